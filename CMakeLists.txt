@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(archcast VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ARCHCAST_TESTS "Build the tests and benchmarks" ON)
+option(ARCHCAST_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(Boost 1.74 CONFIG QUIET)
+if(NOT TARGET Boost::headers) # conda-forge's libboost-headers has no CMake package
+  find_path(BOOST_HEADERS boost/graph/adjacency_list.hpp REQUIRED)
+  add_library(Boost::headers INTERFACE IMPORTED)
+  target_include_directories(Boost::headers INTERFACE ${BOOST_HEADERS})
+endif()
+find_library(Iconv_LIBRARY iconv)
+if(Iconv_LIBRARY) # its header then hides the C library's
+  set(Iconv_IS_BUILT_IN FALSE)
+endif()
+foreach(package CLI11 Eigen3 fmt HighFive Iconv indicators nlohmann_json PNG spdlog Torch yaml-cpp)
+  find_package(${package} REQUIRED)
+endforeach()
+# The CMake packages of these two ask for command-line tools that are often not installed.
+foreach(library zip turbojpeg)
+  find_path(${library}_HEADERS ${library}.h REQUIRED)
+  find_library(${library}_LIBRARY ${library} REQUIRED)
+  add_library(${library}::${library} INTERFACE IMPORTED)
+  target_include_directories(${library}::${library} INTERFACE ${${library}_HEADERS})
+  target_link_libraries(${library}::${library} INTERFACE ${${library}_LIBRARY})
+endforeach()
+
+include(cmake/modules.cmake)
+
+# A module may use only those above it.
+archcast_module(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv indicators::indicators spdlog::spdlog)
+archcast_module(space USES core PUBLIC Boost::headers)
+archcast_module(data USES space)
+archcast_module(io USES data PRIVATE HighFive::HighFive PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp)
+archcast_module(stats USES core PRIVATE Eigen3::Eigen Boost::headers)
+archcast_module(report USES stats)
+archcast_module(nn TORCH USES data)
+archcast_module(train TORCH USES io nn stats)
+archcast_module(measure TORCH USES io nn stats)
+archcast_module(jobs TORCH USES measure report train)
+archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
+
+set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
+
+add_executable(archcast src/main.cpp)
+target_link_libraries(archcast PRIVATE archcast_cli archcast_warnings)
+
+if(ARCHCAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

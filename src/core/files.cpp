@@ -1,0 +1,133 @@
+#include "core/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace archcast {
+namespace {
+
+namespace fs = std::filesystem;
+
+Path folder_of(const Path& path) { return fs::absolute(path).parent_path(); }
+
+Path hidden_beside(const Path& path, std::string_view suffix) {
+  return folder_of(path) / fmt::format(".{}.{}", path.filename().string(), suffix);
+}
+
+[[noreturn]] void cannot_write(const Path& path) {
+  throw std::runtime_error(fmt::format("{}: cannot write: {}", path.string(), std::strerror(errno)));
+}
+
+bool flush_to_disk(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool flushed = descriptor >= 0 && ::fsync(descriptor) == 0;
+  if (descriptor >= 0) ::close(descriptor);
+  return flushed;
+}
+
+}  // namespace
+
+std::string read_file(const Path& path, std::size_t most) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) fail("{}: cannot read: {}", path.string(), std::strerror(errno));
+  if (fs::is_directory(path)) fail("{}: this is a folder, and a file is needed", path.string());
+  std::string bytes;
+  std::string buffer(std::min<std::size_t>(most, 1U << 16U), '\0');
+  while (file && bytes.size() < most) {
+    file.read(buffer.data(), std::min(buffer.size(), most - bytes.size()));
+    bytes.append(buffer, 0, file.gcount());
+  }
+  if (file.bad()) fail("{}: cannot read: {}", path.string(), std::strerror(errno));
+  return bytes;
+}
+
+std::string read_text(const Path& path) {
+  std::string bytes = read_file(path);
+  return with_place([&] { return path.string(); }, [&] { return decode_text(std::move(bytes)); });
+}
+
+void write_atomically(const Path& path, const std::function<void(const Path&)>& write) {
+  check_output(path);
+  if (fs::exists(path) && !fs::is_regular_file(path)) return write(path);  // such as /dev/stdout
+  const Path target = fs::weakly_canonical(fs::absolute(path));            // a link stays a link
+  fs::create_directories(folder_of(target));
+  const Path temporary = hidden_beside(target, fmt::format("{}.partial", ::getpid()));
+  try {
+    write(temporary);
+    if (!flush_to_disk(temporary) || ::rename(temporary.c_str(), target.c_str()) != 0) cannot_write(path);
+  } catch (...) {
+    ::unlink(temporary.c_str());
+    throw;
+  }
+  flush_to_disk(folder_of(target));
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  write_atomically(path, [&](const Path& temporary) {
+    std::ofstream file(temporary, std::ios::binary);
+    file << bytes;
+    file.close();
+    if (!file) cannot_write(path);
+  });
+}
+
+void check_output(const Path& output, const Paths& inputs) {
+  std::error_code ignored;
+  if (output.empty()) fail("the name of the output is empty");
+  if (fs::is_directory(output, ignored)) fail("{}: this is a folder; name a file to write", output.string());
+  for (const auto& input : inputs) {
+    if (fs::equivalent(input, output, ignored)) fail("{}: this is also an input; name another output", output.string());
+  }
+  if (fs::exists(output, ignored) && !fs::is_regular_file(output, ignored)) return;
+  Path folder = folder_of(output);
+  while (!fs::exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
+  if (!fs::is_directory(folder, ignored)) fail("{}: {} is not a folder", output.string(), folder.string());
+  if (::access(folder.c_str(), W_OK) != 0) fail("{}: cannot write: {}", output.string(), std::strerror(errno));
+}
+
+Paths list_folder(const Path& folder) {
+  std::error_code error;
+  Paths entries;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
+  }
+  if (error) fail("{}: cannot read the folder: {}", folder.string(), error.message());
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::string extension(const Path& path) { return lower(path.extension().string()); }
+
+Lock::Lock(const Path& path) {
+  if (!fs::is_directory(path)) {
+    check_output(path);
+    fs::create_directories(folder_of(path));
+    side_file_ = hidden_beside(path, "lock");
+  }
+  const Path& locked = side_file_.empty() ? path : side_file_;
+  descriptor_ = ::open(locked.c_str(), O_RDONLY | O_CLOEXEC | (side_file_.empty() ? 0 : O_CREAT), 0666);
+  if (descriptor_ < 0) cannot_write(path);
+  // With no links left, the holder removed the file between our opening and locking it.
+  struct stat status{};
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 || ::fstat(descriptor_, &status) != 0 || status.st_nlink == 0) {
+    ::close(descriptor_);
+    fail("{}: another archcast process is writing to it; wait until that ends", path.string());
+  }
+}
+
+Lock::~Lock() {
+  if (!side_file_.empty()) ::unlink(side_file_.c_str());
+  ::close(descriptor_);
+}
+
+}  // namespace archcast

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace archcast {
+
+using Path = std::filesystem::path;
+using Paths = std::vector<Path>;
+
+/// The file's bytes, `most` of them at most. Throws a UserError if it cannot be read.
+std::string read_file(const Path& path, std::size_t most = std::string::npos);
+/// The file as decode_text() gives it.
+std::string read_text(const Path& path);
+
+/// Has `write` fill a temporary file, which then replaces `path` in one step. Makes missing folders.
+void write_atomically(const Path& path, const std::function<void(const Path&)>& write);
+void write_file(const Path& path, std::string_view bytes);
+
+/// Fails now, before any long work, if `output` cannot be written or would replace one of `inputs`.
+void check_output(const Path& output, const Paths& inputs = {});
+
+/// A folder's entries in name order, without hidden ones.
+Paths list_folder(const Path& folder);
+/// In lower case, with the dot.
+std::string extension(const Path& path);
+
+/// Keeps other archcast processes from changing a folder or file. The system releases it if the process dies.
+class Lock {
+ public:
+  explicit Lock(const Path& path);
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+
+ private:
+  int descriptor_;
+  Path side_file_;  ///< A file is replaced by renaming, so it is locked through another beside it.
+};
+
+}  // namespace archcast

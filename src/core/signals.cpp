@@ -1,0 +1,32 @@
+#include "core/signals.hpp"
+
+#include <atomic>
+
+namespace archcast {
+namespace {
+
+std::atomic<bool> requested{false};
+
+}  // namespace
+
+StopGuard::StopGuard() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { requested = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, &interrupt_);
+  sigaction(SIGTERM, &action, &terminate_);
+}
+
+StopGuard::~StopGuard() {
+  sigaction(SIGINT, &interrupt_, nullptr);
+  sigaction(SIGTERM, &terminate_, nullptr);
+  requested = false;
+}
+
+bool stop_requested() { return requested; }
+
+void throw_if_stopped() {
+  if (requested) throw Interrupted("stopped");
+}
+
+}  // namespace archcast

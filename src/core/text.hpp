@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace archcast {
+
+using Strings = std::vector<std::string>;
+
+/// Without leading and trailing white space, no-break spaces included.
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The parts of `text` between runs of white space.
+Strings words(std::string_view text);
+std::string join(const Strings& parts, std::string_view separator);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+/// "a, b or c" for messages. A long list is cut short.
+std::string listing(const Strings& names, std::string_view conjunction = "or");
+/// "1 row", "2 rows", "2 classes".
+std::string count_of(std::size_t count, std::string_view noun);
+/// The start of `text` in quotes, for messages.
+std::string excerpt(std::string_view text);
+/// `; did you mean "x"?` if one of `known` is close to `name`, else nothing.
+std::string did_you_mean(std::string_view name, const Strings& known);
+
+/// The whole of `text` as a finite number.
+std::optional<double> parse_number(std::string_view text);
+/// The whole of `text` as an integer. "224.0" counts, as pandas writes it.
+std::optional<long> parse_integer(std::string_view text);
+/// With `digits` significant digits, or as many as it takes to read back the same. Blank for NaN.
+std::string format_number(double value, int digits = 0);
+
+/// The position of `name` in `names`.
+std::optional<std::size_t> position(const Strings& names, std::string_view name);
+
+/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with or without a BOM. Throws on binary data.
+std::string decode_text(std::string bytes);
+
+}  // namespace archcast

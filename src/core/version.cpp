@@ -1,0 +1,7 @@
+#include "core/version.hpp"
+
+namespace archcast {
+
+std::string version() { return ARCHCAST_VERSION; }
+
+}  // namespace archcast

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace archcast {
+
+inline constexpr int store_version = 1;
+inline constexpr int run_version = 1;
+inline constexpr int checkpoint_version = 1;
+inline constexpr int export_version = 1;
+
+std::string version();
+
+}  // namespace archcast
