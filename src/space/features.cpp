@@ -1,0 +1,70 @@
+#include "space/features.hpp"
+
+#include <algorithm>
+
+namespace archcast {
+namespace {
+
+/// Every stride divides it and leaves more than one pixel, so a map's side tells its level.
+constexpr int probe_resolution = 256;
+
+/// Adds a layer's costs to the row of `table` at `row`, from column `first` on.
+void add_layer(SumTable& table, int row, int first, const Layer& layer) {
+  const auto add = [&](int kind, int side, double value) {
+    const bool scales = table.levels > 1 && side > 1;
+    const auto level = scales ? std::ranges::find(map_strides, probe_resolution / side) - map_strides.begin() : 0;
+    table.weights[(((row * table.levels) + level) * table.columns) + first + kind] +=
+        scales ? value / side / side : value;
+  };
+  Costs costs;
+  costs += layer;
+  add(0, layer.out_h(), costs.macs);
+  add(1, 1, costs.parameters);
+  add(3, layer.out_h(), costs.depthwise_macs);
+  if (costs.traffic == 0) return;
+  // The image has no level of its own. Its traffic is the same for every architecture, and is counted at stride 2.
+  add(2, std::min(layer.in_h, probe_resolution / 2), layer.inputs());
+  add(2, layer.out_h(), layer.outputs());
+  add(2, 1, layer.weights());
+}
+
+}  // namespace
+
+SumTable tally(const Space& space, std::string name, int columns, const std::function<double(int, int, int)>& weight,
+               double offset) {
+  SumTable table{.name = std::move(name), .columns = columns};
+  for (int cell = 0; cell < space.nodes() * space.operations(); ++cell) {
+    for (int column = 0; column < columns; ++column) {
+      table.weights.push_back(weight(cell / space.operations(), cell % space.operations(), column));
+    }
+  }
+  table.weights.insert(table.weights.end(), columns, offset);
+  return table;
+}
+
+SumTable cost_table(const Space& space, const Ops& full, bool by_stage) {
+  SumTable table{.name = by_stage ? "stage costs" : "costs",
+                 .columns = cost_kinds * (by_stage ? space.shape().stages : 1),
+                 .levels = space.has_resolution() ? static_cast<int>(map_strides.size()) : 1,
+                 .logarithm = true};
+  const int cells = space.nodes() * space.operations();
+  table.weights.resize((cells + 1) * table.levels * table.columns);
+  const int resolution = space.has_resolution() ? probe_resolution : space.shape().default_resolution;
+  const auto add_node = [&](const Ops& ops, int node, int row) {
+    for (const PlacedLayer& placed : space.layer_graph({ops, resolution}).layers()) {
+      if (placed.node != node || (by_stage && placed.stage < 0)) continue;
+      add_layer(table, row, by_stage ? placed.stage * cost_kinds : 0, placed.layer);
+    }
+  };
+  add_node(full, -1, cells);
+  for (int node = 0; node < space.nodes(); ++node) {
+    Ops ops = full;
+    for (const auto op : space.shape().choices[node]) {
+      ops[node] = op;
+      if (op != empty_node) add_node(ops, node, (node * space.operations()) + op);
+    }
+  }
+  return table;
+}
+
+}  // namespace archcast

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "space/space.hpp"
+
+namespace archcast {
+
+/// A feature map's side is ceil(resolution / stride) for one of these, or does not depend on the resolution (0).
+inline constexpr std::array<int, 6> map_strides{0, 2, 4, 8, 16, 32};
+
+/// Features that are sums over the nodes. With x the flattened node matrix followed by a 1, and area(level) the pixels
+/// of the feature map at map_strides[level]:  feature = sum over levels of area(level) * (x . weights[level]).
+struct SumTable {
+  std::string name;
+  int columns = 0;
+  int levels = 1;
+  bool logarithm = false;      ///< The model sees the log of the sum.
+  bool live = false;           ///< Only nodes on a live path count.
+  std::vector<float> weights;  ///< [nodes * operations + 1, levels, columns]
+};
+
+/// For spaces where an operation can cut the way from input to output.
+struct PathTable {
+  std::vector<std::vector<int>> paths;  ///< The nodes along each way.
+  /// A path is live for a set if all its operations are in it. The last set holds all that carry a signal.
+  std::vector<Ops> live_sets;
+  std::vector<Ops> counted_sets;  ///< The operations that are counted along each live path.
+};
+
+/// All that is needed to compute a space's structure features from the node matrix.
+struct FeatureTables {
+  std::vector<SumTable> sums;
+  PathTable paths;
+};
+
+/// A table of `weight(node, operation, column)`, plus `offset` in every column.
+SumTable tally(const Space& space, std::string name, int columns, const std::function<double(int, int, int)>& weight,
+               double offset = 0);
+
+/// The fields of Costs, in their order, for the whole network or for each stage. They equal the layer graph's.
+/// `full` is an architecture with no empty node.
+SumTable cost_table(const Space& space, const Ops& full, bool by_stage);
+
+inline constexpr int cost_kinds = 4;
+
+}  // namespace archcast
