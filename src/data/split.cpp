@@ -1,0 +1,201 @@
+#include "data/split.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+
+namespace archcast {
+namespace {
+
+std::size_t amount(double size, std::size_t total) {
+  return size < 1 ? std::max<std::size_t>(size > 0 ? 1 : 0, std::lround(size * total)) : static_cast<std::size_t>(size);
+}
+
+Strings shuffled_names(const Strings& names, std::uint64_t seed) {
+  const std::set<std::string> distinct(names.begin(), names.end());
+  Strings result(distinct.begin(), distinct.end());
+  Rng(seed).shuffle(result);
+  return result;
+}
+
+std::vector<Part> hold_out(const Strings& groups, const SplitOptions& options, std::uint64_t seed) {
+  Strings names = shuffled_names(groups, mix_seed(seed, 1));
+  if (options.held_out.empty()) {
+    const std::size_t size = amount(options.train > 0 ? options.train : options.test, names.size());
+    if (size > names.size() || (options.train == 0 && size == names.size())) {
+      fail("too few rows: split.{} asks for {} of the {} in the table", options.train > 0 ? "train" : "test", size,
+           count_of(names.size(), "group"));
+    }
+    names.resize(options.train > 0 ? names.size() - size : size);
+  } else {
+    for (const auto& name : options.held_out) {
+      if (!position(names, name))
+        fail("split.held_out names {}, which no row has{}", excerpt(name), did_you_mean(name, names));
+    }
+    names = options.held_out;
+  }
+  const std::set<std::string> test(names.begin(), names.end());
+  std::vector<Part> parts;
+  for (const auto& group : groups) parts.push_back(test.contains(group) ? Part::test : Part::train);
+  return parts;
+}
+
+/// Holds out classes, and learns only from tasks with none of them. The test tasks are those with most. Tasks share
+/// classes, so classes are held out until 2.5 times the test's size is touched, and the rest of those go unused.
+std::vector<Part> hold_out_classes(const Strings& task_classes, const SplitOptions& options, std::uint64_t seed) {
+  Strings tasks = shuffled_names(task_classes, mix_seed(seed, 1));
+  std::map<std::string, Indices> tasks_with;
+  std::vector<double> sizes;
+  Strings classes;
+  for (const auto& task : tasks) {
+    const Strings members = words(task);
+    for (const auto& name : members) tasks_with[name].push_back(sizes.size());
+    classes.insert(classes.end(), members.begin(), members.end());
+    sizes.push_back(members.size());
+  }
+  const std::size_t wanted = amount(options.test, tasks.size());
+  std::map<std::size_t, double> unseen;  // for each task touched, the share of its classes
+  const auto enough = [&] {
+    const auto whole = std::ranges::count_if(unseen, [](const auto& task) { return task.second > 0.9999; });
+    return whole >= wanted || unseen.size() >= std::min(2.5 * wanted, (wanted + tasks.size()) / 2.0);
+  };
+  for (const auto& name : options.held_out.empty() ? shuffled_names(classes, mix_seed(seed, 3)) : options.held_out) {
+    if (options.held_out.empty() && enough()) break;
+    if (!tasks_with.contains(name)) fail("split.held_out names the class {}, which no task has", excerpt(name));
+    for (const std::size_t task : tasks_with[name]) unseen[task] += 1 / sizes[task];
+  }
+  std::vector<std::pair<std::size_t, double>> ranked(unseen.begin(), unseen.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& task) { return task.second; });
+  std::map<std::string, Part> part_of;
+  for (const auto& task : tasks) part_of[task] = Part::train;
+  for (std::size_t rank = 0; rank < ranked.size(); ++rank) {
+    part_of[tasks[ranked[rank].first]] = rank < wanted ? Part::test : Part::unused;
+  }
+  std::vector<Part> parts;
+  for (const auto& task : task_classes) parts.push_back(part_of[task]);
+  return parts;
+}
+
+template <typename Name>
+Strings name_each(const LabelTable& data, const Name& name) {
+  Strings names;
+  for (const Subject& subject : data.subjects) names.push_back(name(subject));
+  return names;
+}
+
+Strings column_groups(const LabelTable& data, const std::string& header) {
+  const std::size_t column = data.table.require(header);
+  const auto blank = position(data.table.cells(column), "");
+  if (blank) fail("{}: it is blank, and the split is by this column", data.table.place(*blank, column));
+  return data.table.cells(column);
+}
+
+/// A split that the user gave, by a column or outright, can test on what it trained on.
+void warn_of_overlap(const LabelTable& data, const Split& split) {
+  std::set<Subject> learned;
+  for (const std::size_t row : split.learned()) learned.insert(data.subjects[row]);
+  Indices shared = split.rows(Part::test);
+  std::erase_if(shared, [&](std::size_t row) { return !learned.contains(data.subjects[row]); });
+  if (shared.empty()) return;
+  warn("{}: this test row repeats one that is learned from ({} in all), so the held-out figures flatter the model",
+       data.table.place(shared.front()), count_of(shared.size(), "such row"));
+}
+
+}  // namespace
+
+Indices Split::rows(Part part) const {
+  Indices result;
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    if (parts[row] == part) result.push_back(row);
+  }
+  return result;
+}
+
+Indices Split::learned() const {
+  Indices result;
+  std::ranges::merge(rows(Part::train), rows(Part::valid), std::back_inserter(result));
+  return result;
+}
+
+std::vector<Part> split_groups(const Strings& groups, const Strings& valid_groups, const SplitOptions& options,
+                               std::uint64_t seed, std::vector<Part> fixed) {
+  std::vector<Part> parts = fixed.empty() ? hold_out(groups, options, seed) : std::move(fixed);
+  if (std::ranges::count(parts, Part::valid) > 0) return parts;
+  Strings names;
+  for (const std::size_t row : Split{.parts = parts}.rows(Part::train)) names.push_back(valid_groups[row]);
+  names = shuffled_names(names, mix_seed(seed, 2));
+  names.resize(std::min(amount(options.valid, names.size()), names.size() / 2));
+  const std::set<std::string> valid(names.begin(), names.end());
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    if (parts[row] == Part::train && valid.contains(valid_groups[row])) parts[row] = Part::valid;
+  }
+  return parts;
+}
+
+Split split_labels(const LabelTable& data, const SplitOptions& options, std::uint64_t seed, bool tasks_have_features) {
+  const Strings architectures = name_each(data, [](const Subject& subject) {
+    return std::string(reinterpret_cast<const char*>(subject.architecture.ops.data()),
+                       2 * subject.architecture.ops.size());
+  });
+  // A task is its classes, whatever it is called. Rows with no task, such as latencies, go by architecture.
+  const bool by_name = !options.held_out.empty() && column_key(options.by) != "class";
+  Strings tasks =
+      name_each(data, [&](const Subject& s) { return s.classes.empty() || by_name ? s.task_name() : s.classes; });
+  std::set<std::string> distinct(tasks.begin(), tasks.end());
+  distinct.erase("");
+  constexpr std::size_t fewest_tasks = 10;  // with fewer, holding some out would leave too little to learn from
+  const bool many_tasks = tasks_have_features && distinct.size() >= fewest_tasks;
+  for (std::size_t row = 0; row < tasks.size(); ++row) {
+    if (tasks[row].empty()) tasks[row] = architectures[row];
+  }
+
+  Split split{.by = column_key(options.by)};
+  if (split.by == "auto") split.by = data.table.find("split") ? "table" : (many_tasks ? "task" : "row");
+  if (split.by == "arch") split.by = "row";
+  const Strings& usual = many_tasks && split.by != "row" ? tasks : architectures;
+  if (split.by == "table") {
+    split.parts = split_groups({}, usual, options, seed, parse_parts(data.table));
+  } else if (split.by == "row") {
+    if (!options.held_out.empty()) fail("split.held_out needs split.by to name a column");
+    split.parts = split_groups(architectures, usual, options, seed);
+  } else if (split.by == "class") {
+    data.table.require("classes");
+    const Strings classes = name_each(data, [](const Subject& subject) { return subject.classes; });
+    split.parts = split_groups({}, usual, options, seed, hold_out_classes(classes, options, seed));
+  } else if (split.by == "task" && !distinct.empty()) {
+    split.parts = split_groups(tasks, usual, options, seed);
+  } else {
+    // Validation rows of unseen hardware could not be predicted, so they are drawn as for a row split.
+    split.parts = split_groups(column_groups(data, split.by), usual, options, seed);
+  }
+  warn_of_overlap(data, split);
+  return split;
+}
+
+std::vector<Part> parse_parts(const Table& table) {
+  static const std::map<std::string, Part> spellings{
+      {"train", Part::train},      {"training", Part::train}, {"valid", Part::valid},  {"val", Part::valid},
+      {"validation", Part::valid}, {"test", Part::test},      {"testing", Part::test}, {"unused", Part::unused}};
+  const std::size_t column = table.require("split");
+  std::vector<Part> parts;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto part = spellings.find(lower(table.text(row, column)));
+    if (part == spellings.end()) {
+      fail("{}: {} is not train, valid or test", table.place(row, column), excerpt(table.text(row, column)));
+    }
+    parts.push_back(part->second);
+  }
+  return parts;
+}
+
+void set_parts(Table& table, const std::vector<Part>& parts) {
+  Strings cells;
+  for (const Part part : parts) cells.emplace_back(part_names[static_cast<int>(part)]);
+  table.set_column("split", std::move(cells));
+}
+
+}  // namespace archcast

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "data/labels.hpp"
+
+namespace archcast {
+
+enum class Part : std::uint8_t { train, valid, test, unused };
+inline constexpr std::array<std::string_view, 4> part_names{"train", "valid", "test", "unused"};
+
+/// Sizes below 1 are shares, and the others count groups: architectures, or the values of the column.
+struct SplitOptions {
+  std::string by = "auto";  ///< auto, table, row, class, or the name of a column
+  double test = 0.2;
+  double train = 0;     ///< If not 0, so many are learned from, validation included, and all others are held out.
+  double valid = 0.15;  ///< Of those learned from.
+  Strings held_out;     ///< The column's values to hold out, instead of a random choice.
+};
+
+struct Split {
+  std::string by;
+  std::vector<Part> parts;
+
+  Indices rows(Part part) const;
+  /// Those of training and validation.
+  Indices learned() const;
+};
+
+/// Assigns whole groups to parts. The result depends on the groups' names and the seed, not on the order of the rows.
+/// `fixed` gives parts that are already settled: then only validation groups are drawn, if it has none.
+std::vector<Part> split_groups(const Strings& groups, const Strings& valid_groups, const SplitOptions& options,
+                               std::uint64_t seed, std::vector<Part> fixed = {});
+
+/// `tasks_have_features` says that a task can be predicted without rows of its own.
+Split split_labels(const LabelTable& data, const SplitOptions& options, std::uint64_t seed, bool tasks_have_features);
+
+/// The table's `split` column.
+std::vector<Part> parse_parts(const Table& table);
+void set_parts(Table& table, const std::vector<Part>& parts);
+
+}  // namespace archcast

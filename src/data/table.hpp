@@ -1,0 +1,81 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace archcast {
+
+inline constexpr double unmeasured = std::numeric_limits<double>::quiet_NaN();
+
+using Indices = std::vector<std::size_t>;
+
+/// A header without its letter case, spacing and punctuation: "Latency (ms)" is "latency_ms".
+std::string column_key(std::string_view header);
+
+/// Cells of text under named columns. Each row remembers where it came from, so that errors can say so.
+class Table {
+ public:
+  using Column = std::optional<std::size_t>;
+
+  Table() = default;
+  /// `unit` is what the source's rows are counted in.
+  explicit Table(const Strings& headers, std::string source = "", std::string unit = "line");
+
+  std::size_t rows() const { return origins_.size(); }
+  bool empty() const { return origins_.empty(); }
+  const Strings& headers() const { return headers_; }
+  const Strings& keys() const { return keys_; }
+  /// The files that it was read from.
+  std::string name() const;
+
+  /// The column whose key is that of `header`. Throws a UserError if there are two.
+  Column find(std::string_view header) const;
+  std::size_t require(std::string_view header) const;
+  /// Makes a column answer to `key`. Its header stays.
+  void alias(std::size_t column, std::string key) { keys_[column] = std::move(key); }
+
+  const Strings& cells(std::size_t column) const { return columns_[column]; }
+  /// Blank if there is no such column.
+  const std::string& text(std::size_t row, Column column) const;
+  /// `unmeasured` if blank. Throws a UserError for anything but a finite number.
+  double number(std::size_t row, Column column) const;
+
+  const std::string& source(std::size_t row) const { return sources_[origins_[row].source].name; }
+  /// Such as `phones.csv, line 41, column "arch"`.
+  std::string place(std::size_t row, Column column = std::nullopt) const;
+
+  /// `line` 0 numbers the rows from 1. Missing cells are blank.
+  void add_row(Strings cells, std::size_t line = 0);
+  /// Adds the column, or replaces the one with that key.
+  void set_column(const std::string& header, Strings cells);
+  void set(std::size_t row, std::size_t column, std::string text) { columns_[column][row] = std::move(text); }
+  void remove_column(std::size_t column);
+  /// Adds the rows of `other`, matching columns by key.
+  void append(const Table& other);
+  Table select(const Indices& rows) const;
+  /// Replaces each header with its key.
+  void use_keys_as_headers() { headers_ = keys_; }
+
+ private:
+  struct Source {
+    std::string name;
+    std::string unit;
+  };
+  struct Origin {
+    std::size_t source;
+    std::size_t line;
+  };
+
+  Strings headers_;
+  Strings keys_;
+  std::vector<Strings> columns_;
+  std::vector<Source> sources_;
+  std::vector<Origin> origins_;
+};
+
+}  // namespace archcast

@@ -1,0 +1,151 @@
+#include "io/csv.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "io/number_marks.hpp"
+
+namespace archcast {
+namespace {
+
+constexpr std::string_view formula_starts = "=+-@\t";
+
+bool looks_like_formula(std::string_view cell) {
+  const auto start = cell.find_first_not_of('\'');
+  return start != std::string_view::npos && formula_starts.find(cell[start]) != std::string_view::npos &&
+         !parse_number(cell);
+}
+
+/// Splits text into records by RFC 4180, allowing spaces around a quoted cell.
+class Records {
+ public:
+  Records(std::string_view text, char delimiter) : text_(text), ends_{delimiter, '\n'} {}
+
+  /// Skips records with no text. False at the end.
+  bool next(Strings& cells) {
+    while (at_ < text_.size()) {
+      line_ = next_line_;
+      cells.clear();
+      do {
+        cells.push_back(cell());
+      } while (at_ < text_.size() && text_[at_++] != '\n');
+      ++next_line_;
+      if (!std::ranges::all_of(cells, &std::string::empty)) return true;
+    }
+    return false;
+  }
+
+  std::size_t line() const { return line_; }
+  char delimiter() const { return ends_.front(); }
+  bool unclosed_quote() const { return unclosed_; }
+  bool ended_within_line() const { return at_ >= text_.size() && !text_.ends_with('\n'); }
+
+ private:
+  std::string cell() {
+    std::string value;
+    at_ = std::min(text_.find_first_not_of(' ', at_), text_.size());
+    bool more = at_ < text_.size() && text_[at_] == '"';
+    while (more) {
+      const auto close = text_.find('"', at_ + 1);
+      unclosed_ = close == std::string_view::npos;
+      more = !unclosed_ && text_.substr(close + 1).starts_with('"');
+      const auto part = text_.substr(at_ + 1, close - at_ - (more ? 0 : 1));
+      next_line_ += std::ranges::count(part, '\n');
+      value += part;
+      at_ = unclosed_ ? text_.size() : close + 1;
+    }
+    const std::size_t start = at_;
+    while (at_ < text_.size() && text_[at_] != ends_[0] && text_[at_] != ends_[1]) ++at_;
+    value += text_.substr(start, at_ - start);
+    const std::string_view plain = trim(value);
+    return std::string(plain.starts_with('\'') && looks_like_formula(plain) ? plain.substr(1) : plain);
+  }
+
+  std::string_view text_;
+  std::array<char, 2> ends_;
+  std::size_t at_ = 0;
+  std::size_t line_ = 0;
+  std::size_t next_line_ = 1;
+  bool unclosed_ = false;
+};
+
+struct Header {
+  Records rest;
+  Strings cells;
+  bool anchored = false;
+};
+
+/// Of the first rows under each delimiter, the widest that has an anchor, or else the first of the widest.
+Header find_header(std::string_view text, const Strings& anchors) {
+  constexpr int searched_rows = 50;
+  Header best{Records(text, ',')};
+  for (const char delimiter : {',', ';', '\t'}) {
+    Records records(text, delimiter);
+    Strings cells;
+    for (int row = 0; row < searched_rows && records.next(cells); ++row) {
+      const bool anchored =
+          std::ranges::any_of(cells, [&](const auto& cell) { return position(anchors, column_key(cell)).has_value(); });
+      const auto named = [](const Strings& names) { return names.size() - std::ranges::count(names, ""); };
+      if ((anchored || row == 0) && std::pair(anchored, named(cells)) > std::pair(best.anchored, named(best.cells))) {
+        best = {records, cells, anchored};
+      }
+    }
+  }
+  return best;
+}
+
+void append_cell(std::string& text, const std::string& cell) {
+  const std::string guarded = looks_like_formula(cell) ? '\'' + cell : cell;
+  if (guarded.find_first_of(",\"\n\r;\t") == std::string::npos) {
+    text += guarded;
+  } else {
+    text.append(1, '"').append(replace_all(guarded, "\"", "\"\"")).append(1, '"');
+  }
+}
+
+}  // namespace
+
+Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors) {
+  auto [records, headers, anchored] = find_header(text, anchors);
+  if (headers.empty()) fail("{}: the file is empty", source);
+  Table table(headers, source);
+  for (Strings cells; records.next(cells);) {
+    const auto wrong = [&](const std::string& what) { fail("{}, line {}: {}", source, records.line(), what); };
+    if (records.unclosed_quote()) wrong("a quote is never closed; the file may be cut short");
+    if (cells == headers || (cells.size() == 1 && cells[0].starts_with('#'))) continue;
+    if (!anchored) break;  // the caller will name the column that is missing
+    if (cells.size() < headers.size() && records.ended_within_line()) {
+      wrong(fmt::format("the file ends after {} of {} cells; it may be cut short", cells.size(), headers.size()));
+    }
+    while (cells.size() > headers.size() && cells.back().empty()) cells.pop_back();
+    if (cells.size() > headers.size()) {
+      wrong(fmt::format("{} cells stand under {} headers; put quotes around a cell that holds \"{}\"", cells.size(),
+                        headers.size(), records.delimiter()));
+    }
+    table.add_row(std::move(cells), records.line());
+  }
+  for (std::size_t column = headers.size(); column-- > 0;) {
+    const std::string& key = table.keys()[column];
+    if (key.empty() || key.starts_with("unnamed_")) table.remove_column(column);
+  }
+  unify_number_marks(table, records.delimiter() == ';');
+  return table;
+}
+
+Table read_csv(const Path& path, const Strings& anchors) { return parse_csv(read_text(path), path.string(), anchors); }
+
+std::string format_csv(const Table& table) {
+  std::string text;
+  const std::size_t width = table.headers().size();
+  for (std::size_t row = 0; row <= table.rows(); ++row) {
+    for (std::size_t column = 0; column < width; ++column) {
+      append_cell(text, row == 0 ? table.headers()[column] : table.text(row - 1, column));
+      text += column + 1 == width ? '\n' : ',';
+    }
+  }
+  return text;
+}
+
+void write_csv(const Path& path, const Table& table) { write_file(path, format_csv(table)); }
+
+}  // namespace archcast

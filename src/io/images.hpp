@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace archcast {
+
+struct Image {
+  int height = 0;
+  int width = 0;
+  std::vector<std::uint8_t> pixels;  ///< [height, width, 3], RGB
+};
+
+/// A PNG or JPEG, whatever its name. Grey becomes RGB and alpha is dropped, as Pillow's convert("RGB") does.
+Image read_image(const Path& path);
+
+struct ImageClass {
+  std::string name;  ///< The folder's, with "_" for white space.
+  Paths files;
+};
+
+/// The class folders in `folder`, with the image files in and below each. Throws a UserError if one has none.
+std::vector<ImageClass> list_image_classes(const Path& folder);
+
+}  // namespace archcast

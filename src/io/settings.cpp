@@ -1,0 +1,247 @@
+#include "io/settings.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+
+namespace archcast {
+namespace {
+
+void emit(YAML::Emitter& out, const Json& value) {
+  if (value.is_object()) {
+    out << YAML::BeginMap;
+    for (const auto& [key, item] : value.items()) emit(out << YAML::Key << key << YAML::Value, item);
+    out << YAML::EndMap;
+  } else if (value.is_array()) {
+    out << YAML::Flow << YAML::BeginSeq;
+    for (const Json& item : value) emit(out, item);
+    out << YAML::EndSeq;
+  } else {
+    out << (value.is_string() ? value.get<std::string>() : value.dump());
+  }
+}
+
+bool below(const std::string& key, const std::string& parent) { return key.starts_with(parent + '.'); }
+
+}  // namespace
+
+/// Flattens one YAML document into entries.
+struct Settings::Loader {
+  Settings& settings;
+  std::string source;
+  bool has_lines;
+  Path base;
+  std::set<std::string> seen;
+  int budget = 100'000;  // aliases can make a small file stand for a huge tree
+
+  void load(const std::string& text, const std::string& key) {
+    try {
+      const auto documents = YAML::LoadAll(text);
+      if (documents.size() > 1 && !documents[1].IsNull()) fail("{}: it holds several YAML documents; keep one", source);
+      const YAML::Node root = documents.empty() ? YAML::Node() : documents.front();
+      if (key.empty() && !root.IsMap())
+        fail("{}: a config is a map of keys, such as \"data: {{table: mine.csv}}\"", source);
+      add(root, key, root.Mark());
+    } catch (const YAML::Exception& error) {
+      fail("{}: not valid YAML: {}", place(error.mark), error.msg);
+    }
+  }
+
+  std::string place(const YAML::Mark& mark) const {
+    return has_lines && !mark.is_null() ? fmt::format("{}, line {}", source, mark.line + 1) : source;
+  }
+
+  void add(const YAML::Node& node, const std::string& key, const YAML::Mark& mark) {
+    budget -= 1 + static_cast<int>(node.size());
+    if (budget < 0 || key.size() > 500) fail("{}: the config is too large or too deeply nested", place(mark));
+    if (!seen.insert(key).second && !node.IsMap()) fail("{}: the key \"{}\" is given twice", place(mark), key);
+    Entry entry{.place = place(mark), .base = base, .order = settings.entries_.size()};
+    if (node.IsMap()) entry.value = Json::object();
+    if (node.IsScalar()) entry.value = node.Scalar();
+    if (node.IsSequence()) {
+      entry.value = Json::array();
+      for (const YAML::Node& item : node) {
+        if (!item.IsScalar()) fail("{}: the items of \"{}\" must be plain values", place(item.Mark()), key);
+        entry.value.push_back(item.Scalar());
+      }
+    }
+    if (!key.empty()) replace(key, std::move(entry));
+    if (!node.IsMap()) return;
+    for (const auto& item : node) {
+      add(item.second, (key.empty() ? "" : key + '.') + item.first.Scalar(), item.first.Mark());
+    }
+  }
+
+  /// A map merges into one that is there. Anything else replaces what stood at, above or below its key.
+  void replace(const std::string& key, Entry entry) const {
+    auto& entries = settings.entries_;
+    if (!entry.value.is_object()) entries.erase(entries.lower_bound(key + '.'), entries.lower_bound(key + '/'));
+    for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+      Entry& parent = entries[key.substr(0, dot)];
+      if (!parent.value.is_object()) parent = {Json::object(), entry.place, base, entry.order};
+    }
+    entries[key] = std::move(entry);
+  }
+};
+
+Settings::Settings(const Path& file, const Strings& overrides) : file_(file.string()) {
+  Loader{*this, file_, true, file.parent_path()}.load(read_text(file), "");
+  for (const std::string& text : overrides) {
+    const auto equals = text.find('=');
+    if (equals == std::string::npos || equals == 0) fail("--set {}: expected KEY=VALUE", text);
+    Loader{*this, "--set " + text, false}.load(text.substr(equals + 1), std::string(trim(text.substr(0, equals))));
+  }
+}
+
+const Settings::Entry* Settings::take(const std::string& key) {
+  known_.insert(key);
+  const auto entry = entries_.find(key);
+  return entry == entries_.end() || entry->second.value.is_null() ? nullptr : &entry->second;
+}
+
+std::optional<std::string> Settings::scalar(const std::string& key) {
+  const Entry* entry = take(key);
+  if (entry == nullptr) return std::nullopt;
+  if (entry->value.is_string()) return entry->value.get<std::string>();
+  reject(key, "must be a single value, not a list or map");
+  return std::nullopt;
+}
+
+std::optional<double> Settings::number(const std::string& key, Bounds bounds, bool whole) {
+  const auto text = scalar(key);
+  if (!text) return std::nullopt;
+  const auto value = parse_number(*text);
+  if (value && *value >= bounds.least && *value <= bounds.most && (!whole || parse_integer(*text))) return value;
+  reject(key, fmt::format("must be a {}number from {:g} to {:g}, not {}", whole ? "whole " : "", bounds.least,
+                          bounds.most, excerpt(*text)));
+  return std::nullopt;
+}
+
+void Settings::read(const std::string& key, bool& value) {
+  const auto text = scalar(key);
+  if (text && !YAML::convert<bool>::decode(YAML::Node(*text), value))
+    reject(key, "must be true or false, not " + excerpt(*text));
+  record(key, value);
+}
+
+void Settings::read(const std::string& key, int& value, Bounds bounds) {
+  value = static_cast<int>(number(key, bounds, true).value_or(value));
+  record(key, value);
+}
+
+void Settings::read(const std::string& key, std::uint64_t& value) {
+  value = static_cast<std::uint64_t>(number(key, {0, 1e15}, true).value_or(value));
+  record(key, value);
+}
+
+void Settings::read(const std::string& key, double& value, Bounds bounds) {
+  value = number(key, bounds, false).value_or(value);
+  record(key, value);
+}
+
+void Settings::read(const std::string& key, std::string& value) {
+  value = scalar(key).value_or(value);
+  record(key, value);
+}
+
+void Settings::read(const std::string& key, Strings& value) {
+  if (const Entry* entry = take(key); entry != nullptr && entry->value.is_array()) {
+    value = entry->value.get<Strings>();
+  } else if (const auto one = scalar(key)) {
+    value = {*one};
+  }
+  record(key, value);
+}
+
+void Settings::read(const std::string& key, Paths& value) {
+  Strings names;
+  read(key, names);
+  for (std::string& name : names) {
+    for (const auto& [prefix, variable] : {std::pair("~", "HOME"), {"$ARCHCAST_DATA", "ARCHCAST_DATA"}}) {
+      if (name != prefix && !name.starts_with(prefix + std::string("/"))) continue;
+      const char* folder = std::getenv(variable);
+      if (folder == nullptr || *folder == 0) {
+        reject(key, fmt::format("is {}, but {} is not set. Name your own data with --set {}=PATH, or get the public "
+                                "data as datasets/README.md says",
+                                name, variable, key));
+      } else {
+        name.replace(0, std::string_view(prefix).size(), std::filesystem::absolute(folder).string());
+      }
+    }
+    const Path path = entries_.at(key).base / name;
+    std::error_code ignored;
+    name = std::filesystem::absolute(path.empty() ? "." : path, ignored).lexically_normal().string();
+    value.push_back(std::filesystem::exists(path.lexically_normal(), ignored) ? path.lexically_normal() : path);
+  }
+  record(key, names);
+}
+
+std::size_t Settings::read_choice(const std::string& key, std::size_t value, std::span<const std::string_view> names) {
+  const Strings choices(names.begin(), names.end());
+  if (const auto text = scalar(key)) {
+    const auto chosen = position(choices, lower(*text));
+    if (!chosen) reject(key, fmt::format("must be {}, not {}", listing(choices), excerpt(*text)));
+    value = chosen.value_or(value);
+  }
+  record(key, choices[value]);
+  return value;
+}
+
+Strings Settings::members(const std::string& key) {
+  known_.insert(key + ".NAME");
+  Strings names;
+  for (const auto& [name, entry] : entries_) {
+    if (below(name, key) && name.find('.', key.size() + 1) == std::string::npos) names.push_back(name);
+  }
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) { return entries_.at(name).order; });
+  for (std::string& name : names) name.erase(0, key.size() + 1);
+  return names;
+}
+
+void Settings::reject(const std::string& key, const std::string& why) {
+  const auto entry = entries_.find(key);
+  mistakes_.push_back(fmt::format("{}: \"{}\" {}", entry == entries_.end() ? file_ : entry->second.place, key, why));
+}
+
+void Settings::finish() {
+  std::set<std::string> sections;
+  for (const std::string& key : known_) {
+    for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1))
+      sections.insert(key.substr(0, dot));
+  }
+  Strings candidates(known_.begin(), known_.end());
+  candidates.insert(candidates.end(), sections.begin(), sections.end());
+  Strings unknown;
+  for (const auto& [key, entry] : entries_) {
+    if (known_.contains(key)) continue;
+    if (sections.contains(key)) {
+      if (!entry.value.is_null() && !entry.value.is_object()) reject(key, "must be a map of keys");
+      continue;
+    }
+    const std::string parent = key.substr(0, key.rfind('.'));
+    if (parent != key && !sections.contains(parent)) continue;  // its section has been named already
+    std::string hint = did_you_mean(key, candidates);
+    const auto moved = std::ranges::find_if(
+        known_, [&](const std::string& name) { return ('.' + name).ends_with('.' + key.substr(key.rfind('.') + 1)); });
+    if (hint.empty() && moved != known_.end()) hint = did_you_mean(*moved, {*moved});
+    unknown.push_back(fmt::format("{}: unknown key \"{}\"{}", entry.place, key, hint));
+  }
+  unknown.insert(unknown.end(), mistakes_.begin(), mistakes_.end());
+  if (!unknown.empty()) throw UserError(join(unknown, "\nerror: "));
+}
+
+std::string Settings::resolved() const {
+  Json tree;
+  for (const auto& [key, value] : values_.items()) {
+    Json* node = &tree;
+    for (const auto part : split(key, '.')) node = &(*node)[std::string(part)];
+    *node = value;
+  }
+  YAML::Emitter out;
+  emit(out, tree);
+  return std::string(out.c_str()) + '\n';
+}
+
+}  // namespace archcast

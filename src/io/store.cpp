@@ -1,0 +1,179 @@
+#include "io/store.hpp"
+
+#include <hdf5.h>
+
+#include <algorithm>
+#include <highfive/highfive.hpp>
+
+#include "core/error.hpp"
+#include "core/version.hpp"
+#include "data/serial.hpp"
+
+namespace archcast {
+namespace {
+
+constexpr const char* format_name = "archcast-store";
+
+template <typename T, typename Node>
+T attribute(const Node& node, const std::string& name) {
+  return node.getAttribute(name).template read<T>();
+}
+
+/// Numbers are compressed and carry a checksum.
+template <typename T>
+HighFive::DataSet write_numbers(HighFive::Group& group, const std::string& name, const std::vector<T>& values,
+                                const std::vector<std::size_t>& shape) {
+  HighFive::DataSetCreateProps properties;
+  if (!values.empty()) {
+    std::vector<hsize_t> chunk(shape.begin(), shape.end());
+    chunk[0] = std::clamp<hsize_t>((1U << 16U) / (values.size() / shape[0]), 1, shape[0]);
+    properties.add(HighFive::Chunking(chunk));
+    properties.add(HighFive::Shuffle());
+    properties.add(HighFive::Deflate(3));
+    H5Pset_fletcher32(properties.getId());
+  }
+  auto dataset = group.createDataSet<T>(name, HighFive::DataSpace(shape), properties);
+  dataset.write_raw(values.data());
+  return dataset;
+}
+
+/// A column as numbers, if that loses nothing: names such as "007" stay text.
+std::optional<std::vector<double>> as_numbers(const std::string& key, const Strings& cells) {
+  if (position({"arch", "task", "classes", "hardware", "backend", "network"}, key)) return std::nullopt;
+  std::vector<double> values;
+  for (const std::string& cell : cells) {
+    const auto value = cell.empty() ? unmeasured : parse_number(cell);
+    const bool whole = cell.find_first_not_of("0123456789") == std::string::npos;
+    if (!value || (whole && format_number(*value) != cell)) return std::nullopt;
+    values.push_back(*value);
+  }
+  return values;
+}
+
+std::string units(const std::string& key) {
+  static const std::map<std::string, std::string> by_ending{{"accuracy", "percent"}, {"resolution", "pixels"},
+                                                            {"_ms", "ms"},           {"power_w", "W"},
+                                                            {"_mb", "MiB"},          {"_bytes", "bytes"}};
+  const auto found = std::ranges::find_if(by_ending, [&](const auto& entry) { return key.ends_with(entry.first); });
+  return found == by_ending.end() ? "" : found->second;
+}
+
+void write_table(HighFive::File& file, const std::string& name, const Table& table) {
+  if (table.empty()) return;
+  auto group = file.createGroup(name);
+  group.createAttribute("columns", table.keys());
+  for (const std::string& key : table.keys()) {
+    const Strings& cells = table.cells(table.require(key));
+    const auto numbers = as_numbers(key, cells);
+    auto dataset = numbers ? write_numbers(group, key, *numbers, {cells.size()}) : group.createDataSet(key, cells);
+    if (!units(key).empty()) dataset.createAttribute("units", units(key));
+  }
+}
+
+/// Refuses a data set that claims far more than its compressed bytes could hold.
+HighFive::DataSet open_dataset(const HighFive::Group& group, const std::string& name) {
+  auto dataset = group.getDataSet(name);
+  if (dataset.getElementCount() > (1000 * dataset.getStorageSize()) + 1000)
+    fail("{} claims more than it holds", dataset.getPath());
+  return dataset;
+}
+
+Table read_table(const HighFive::File& file, const std::string& name) {
+  if (!file.exist(name)) return {};
+  const auto group = file.getGroup(name);
+  const auto keys = attribute<Strings>(group, "columns");
+  Table table(keys, file.getName(), "row");
+  for (const std::string& key : keys) {
+    const auto dataset = open_dataset(group, key);
+    Strings cells;
+    if (dataset.getDataType().getClass() == HighFive::DataTypeClass::String) {
+      dataset.read(cells);
+    } else {
+      for (const double value : dataset.read<std::vector<double>>()) cells.push_back(format_number(value));
+    }
+    while (key == keys.front() && table.rows() < cells.size()) table.add_row({});
+    if (cells.size() != table.rows())
+      fail("{} has {} rows, and the first column {}", dataset.getPath(), cells.size(), table.rows());
+    table.set_column(key, std::move(cells));
+  }
+  return table;
+}
+
+void write_features(HighFive::File& file, const ClassFeatures& features) {
+  auto group = file.createGroup("tasks");
+  group.createAttribute("extractor", features.extractor.name);
+  group.createAttribute("preprocessing", features.extractor.preprocessing);
+  group.createDataSet("classes", features.catalog.classes);
+  write_numbers(group, "offsets", features.offsets, {features.offsets.size()});
+  write_numbers(group, "features", features.values,
+                {features.offsets.back(), static_cast<std::size_t>(features.extractor.width)});
+}
+
+ClassFeatures read_features(const HighFive::Group& group) {
+  const auto classes = open_dataset(group, "classes").read<Strings>();
+  const auto offsets = open_dataset(group, "offsets").read<Indices>();
+  const auto dataset = open_dataset(group, "features");
+  const auto shape = dataset.getDimensions();
+  if (shape.size() != 2 || offsets.size() != classes.size() + 1 || offsets.back() != shape[0] ||
+      !std::ranges::is_sorted(offsets)) {
+    fail("/tasks/offsets does not fit /tasks/classes and /tasks/features");
+  }
+  std::vector<float> values(dataset.getElementCount());
+  dataset.read_raw(values.data());
+  ClassFeatures features{{attribute<std::string>(group, "extractor"), attribute<std::string>(group, "preprocessing")}};
+  for (std::size_t index = 0; index < classes.size(); ++index) {
+    const auto rows =
+        std::span(values).subspan(offsets[index] * shape[1], (offsets[index + 1] - offsets[index]) * shape[1]);
+    features.add_class(classes[index], rows, static_cast<int>(shape[1]));
+  }
+  return features;
+}
+
+}  // namespace
+
+Database read_store(const Path& path) {
+  const HighFive::SilenceHDF5 silence;
+  try {
+    const HighFive::File file(path.string(), HighFive::File::ReadOnly);
+    if (!file.hasAttribute("format") || attribute<std::string>(file, "format") != format_name) {
+      fail("{}: this HDF5 file is not an archcast store; make one with `archcast data import`", path.string());
+    }
+    check_version(path.string(), "store", attribute<long>(file, "version"), store_version);
+    return with_place([&] { return path.string(); },
+                      [&] {
+                        Database database{.labels = read_table(file, "labels")};
+                        if (file.hasAttribute("space"))
+                          database.space = Json::parse(attribute<std::string>(file, "space")).get<SpaceSpec>();
+                        if (file.exist("tasks")) database.features = read_features(file.getGroup("tasks"));
+                        if (file.exist("provenance")) file.getDataSet("provenance").read(database.provenance);
+                        return database;
+                      });
+  } catch (const HighFive::Exception& error) {
+    fail("{}: the store is cut short or damaged ({})", path.string(), error.what());
+  } catch (const Json::exception&) {
+    fail("{}: the store's \"space\" attribute is damaged", path.string());
+  }
+}
+
+void write_store(const Path& path, const Database& database) {
+  // HDF5 copes badly with a full disk, so the file is built in memory.
+  HighFive::FileAccessProps in_memory;
+  in_memory.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V18));  // the first with checksums on metadata
+  H5Pset_fapl_core(in_memory.getId(), 1U << 20U, false);
+  HighFive::File file("archcast-store-in-memory", HighFive::File::Truncate, in_memory);
+  file.createAttribute("format", std::string(format_name));
+  file.createAttribute("version", store_version);
+  if (database.space) file.createAttribute("space", dump(*database.space, -1));
+  if (!database.provenance.empty()) file.createDataSet("provenance", database.provenance);
+  write_table(file, "labels", database.labels);
+  if (database.features) write_features(file, *database.features);
+  file.flush();
+  const auto size = H5Fget_file_image(file.getId(), nullptr, 0);
+  std::string image(std::max<ssize_t>(size, 0), '\0');
+  if (size <= 0 || H5Fget_file_image(file.getId(), image.data(), image.size()) != size) {
+    throw std::runtime_error(path.string() + ": HDF5 could not build the store");
+  }
+  write_file(path, image);
+}
+
+}  // namespace archcast
