@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace archcast {
+
+struct Series {
+  std::string name;
+  std::vector<double> x;
+  std::vector<double> y;
+  bool line = false;  ///< Otherwise points.
+};
+
+struct Chart {
+  std::string title;
+  std::string x_label;
+  std::string y_label;
+  bool log_x = false;
+  bool log_y = false;
+  bool diagonal = false;  ///< Gives both axes one range, and draws y = x.
+  std::vector<Series> series;
+};
+
+/// An `<svg>` element. Points that are not finite are left out, and those of a large series are thinned evenly.
+std::string render_svg(const Chart& chart);
+
+/// For the text and attributes of HTML and SVG.
+std::string escape_markup(std::string_view text);
+
+}  // namespace archcast

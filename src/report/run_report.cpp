@@ -1,0 +1,122 @@
+#include "report/run_report.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ranges>
+
+namespace archcast {
+namespace {
+
+constexpr std::array main_metrics{Metric::spearman, Metric::kendall, Metric::pearson,
+                                  Metric::rmse,     Metric::mape,    Metric::coverage};
+constexpr std::size_t most_groups_shown = 24;
+
+std::string title_of(Metric metric) { return std::string(metric_names[static_cast<std::size_t>(metric)].title); }
+
+std::string range_of(const Comparison& comparison, Metric metric) {
+  if (!comparison.range || std::isnan(comparison.range->low.of(metric))) return "–";
+  return fmt::format("{} to {}", figure(comparison.range->low.of(metric)), figure(comparison.range->high.of(metric)));
+}
+
+/// A row for each metric, and a column for the model and each baseline.
+Grid metric_grid(const Comparison& comparison, bool full) {
+  Grid grid{{"", "archcast"}};
+  if (comparison.range) grid[0].emplace_back("95% interval");
+  for (const auto& baseline : comparison.baselines) grid[0].push_back(baseline.first + " baseline");
+  for (std::size_t index = 0; index < metric_names.size(); ++index) {
+    const auto metric = static_cast<Metric>(index);
+    if (!full && std::ranges::count(main_metrics, metric) == 0) continue;
+    Strings& row = grid.emplace_back(Strings{title_of(metric), figure(comparison.model.of(metric))});
+    if (comparison.range) row.push_back(range_of(comparison, metric));
+    for (const auto& baseline : comparison.baselines) row.push_back(figure(baseline.second.of(metric)));
+  }
+  return grid;
+}
+
+/// A row for each task or hardware, with the baselines' error last.
+Grid group_grid(const Evaluation& evaluation) {
+  const Metric error = evaluation.rows.logarithmic ? Metric::mape : Metric::rmse;
+  Grid grid{{evaluation.rows.context, "rows"}};
+  for (const Metric metric : {Metric::spearman, Metric::kendall, Metric::coverage, error})
+    grid[0].push_back(title_of(metric));
+  grid[0].emplace_back("95% interval");
+  for (const auto& baseline : evaluation.overall.baselines) grid[0].push_back(baseline.first + ' ' + title_of(error));
+  for (const auto& [name, group] : evaluation.groups) {
+    Strings& row = grid.emplace_back(Strings{name, std::to_string(group.rows)});
+    for (const Metric metric : {Metric::spearman, Metric::kendall, Metric::coverage, error})
+      row.push_back(figure(group.model.of(metric)));
+    row.push_back(range_of(group, error));
+    for (const auto& baseline : group.baselines) row.push_back(figure(baseline.second.of(error)));
+  }
+  return grid;
+}
+
+std::string overall_caption(const Evaluation& evaluation) {
+  std::string caption = fmt::format("{}, {}", evaluation.rows.label, count_of(evaluation.overall.rows, "row"));
+  if (evaluation.groups.size() == 1) caption += " of " + evaluation.groups.begin()->first;
+  if (evaluation.within)
+    caption += fmt::format(" pooled over {} values of {}", evaluation.groups.size(), evaluation.rows.context);
+  return caption;
+}
+
+std::string within_caption(const Evaluation& evaluation) {
+  const auto ranked = std::ranges::count_if(
+      evaluation.groups, [](const auto& group) { return !std::isnan(group.second.model.of(Metric::spearman)); });
+  return fmt::format("{}, mean within each {} ({} of {} have the three rows that a correlation needs)",
+                     evaluation.rows.label, evaluation.rows.context, ranked, evaluation.groups.size());
+}
+
+Chart scatter(const Evaluation& evaluation) {
+  const HeldOut& rows = evaluation.rows;
+  std::map<std::string, Series> by_group;
+  for (std::size_t row = 0; row < rows.model.size(); ++row) {
+    const std::string name = evaluation.groups.size() > 10 ? "" : rows.groups[row];
+    Series& series = by_group.try_emplace(name, Series{name}).first->second;
+    series.x.push_back(rows.model.measured[row]);
+    series.y.push_back(rows.model.predicted[row]);
+  }
+  Chart chart{"Predicted against measured",
+              "measured " + rows.label,
+              "predicted " + rows.label,
+              rows.logarithmic,
+              rows.logarithmic,
+              true};
+  for (auto& entry : by_group) chart.series.push_back(std::move(entry.second));
+  return chart;
+}
+
+}  // namespace
+
+std::string summarise(const std::vector<Evaluation>& evaluations, bool full) {
+  std::string text;
+  for (const Evaluation& evaluation : evaluations) {
+    text += fmt::format("\n{}\n{}", overall_caption(evaluation), render_text(metric_grid(evaluation.overall, full)));
+    if (!evaluation.within) continue;
+    const bool listed = evaluation.groups.size() <= most_groups_shown;
+    if (full || !listed)
+      text += fmt::format("\n{}\n{}", within_caption(evaluation), render_text(metric_grid(*evaluation.within, full)));
+    if (listed) text += '\n' + render_text(group_grid(evaluation));
+  }
+  return text;
+}
+
+std::string render_html(const RunReport& report) {
+  Page page(report.title);
+  for (const auto& fact : report.facts) page.paragraph(fact);
+  for (const Evaluation& evaluation : report.evaluations) {
+    page.heading("Held out: " + overall_caption(evaluation));
+    page.chart(scatter(evaluation));
+    page.table(metric_grid(evaluation.overall, true));
+    if (!evaluation.within) continue;
+    page.table(group_grid(evaluation),
+               evaluation.groups.size() > most_groups_shown ? "Each " + evaluation.rows.context : "");
+    page.table(metric_grid(*evaluation.within, true), within_caption(evaluation));
+  }
+  page.heading("Training");
+  for (const Chart& curve : report.curves) page.chart(curve);
+  page.code("Config", report.config);
+  return page.html();
+}
+
+}  // namespace archcast

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/page.hpp"
+#include "stats/evaluation.hpp"
+
+namespace archcast {
+
+/// The figures that a terminal shows: the main ones, or with `full` all of them.
+std::string summarise(const std::vector<Evaluation>& evaluations, bool full);
+
+struct RunReport {
+  std::string title;
+  Strings facts;  ///< Paragraphs on the data and the split.
+  std::vector<Evaluation> evaluations;
+  std::vector<Chart> curves;
+  std::string config;
+};
+
+std::string render_html(const RunReport& report);
+
+}  // namespace archcast

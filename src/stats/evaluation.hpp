@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "stats/metrics.hpp"
+
+namespace archcast {
+
+/// One label's held-out rows, as a model and its baselines predicted them.
+struct HeldOut {
+  std::string label;
+  std::string context;  ///< What `groups` are: "task", "hardware" or "none".
+  bool higher_is_better = true;
+  bool logarithmic = false;
+  Predictions model;
+  std::map<std::string, std::vector<double>> baselines;
+  Strings groups;                     ///< For each row.
+  std::vector<std::size_t> clusters;  ///< For each row: see bootstrap().
+};
+
+struct Comparison {
+  std::size_t rows = 0;
+  Scores model{};
+  std::optional<ScoreRange> range;
+  std::map<std::string, Scores> baselines;
+};
+
+struct Evaluation {
+  HeldOut rows;
+  Comparison overall;
+  /// With several tasks or hardware: each alone, and the mean over those for which a metric is defined.
+  std::map<std::string, Comparison> groups;
+  std::optional<Comparison> within;
+};
+
+Evaluation evaluate(HeldOut rows, std::uint64_t seed);
+
+/// As it stands in metrics.json.
+Json describe(const Evaluation& evaluation);
+
+}  // namespace archcast
