@@ -1,0 +1,48 @@
+#include "nn/compute.hpp"
+
+#include <malloc.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "nn/torch.hpp"
+
+namespace archcast {
+
+torch::Device prepare_device(const ComputeOptions& options) {
+  // By default glibc returns each large tensor's pages to the system. Faulting them in again takes longer than the
+  // arithmetic of these small models.
+  mallopt(M_MMAP_THRESHOLD, 1 << 26);
+  mallopt(M_TRIM_THRESHOLD, 1 << 29);
+  mallopt(M_TOP_PAD, 1 << 24);
+  if (options.threads > 0) at::set_num_threads(options.threads);
+
+  const std::string name = lower(options.device);
+  if (name == "cpu") return torch::kCPU;
+  const auto gpus = static_cast<long>(torch::cuda::device_count());
+  if (name == "auto") return gpus > 0 ? torch::Device(torch::kCUDA, 0) : torch::Device(torch::kCPU);
+  const auto index = name == "cuda" ? 0 : (name.starts_with("cuda:") ? parse_integer(name.substr(5)) : std::nullopt);
+  if (!index || *index < 0) fail("--device {}: use auto, cpu, cuda or cuda:N", options.device);
+  if (*index >= gpus) {
+    fail("--device {}: {}; use --device cpu", options.device,
+         !at::detail::getCUDAHooks().isBuilt() ? "no GPU can be used, since this build's LibTorch has no CUDA"
+                                               : "CUDA finds " + count_of(gpus, "GPU"));
+  }
+  return {torch::kCUDA, static_cast<c10::DeviceIndex>(*index)};
+}
+
+void check_device(const ComputeOptions& options) { prepare_device(options); }
+
+void seed_device(const torch::Device& device, std::uint64_t seed) {
+  at::Generator generator = at::globalContext().defaultGenerator(device);
+  const std::scoped_lock lock(generator.mutex());
+  generator.set_current_seed(seed);
+}
+
+std::string library_version() {
+  const auto& cuda = at::detail::getCUDAHooks();
+  if (!cuda.isBuilt()) return "LibTorch " TORCH_VERSION " (CPU)";
+  return fmt::format("LibTorch {} (CUDA {}.{})", TORCH_VERSION, cuda.versionCUDART() / 1000,
+                     cuda.versionCUDART() % 1000 / 10);
+}
+
+}  // namespace archcast

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "nn/heads.hpp"
+#include "nn/network.hpp"
+#include "nn/predictor_info.hpp"
+#include "nn/script.hpp"
+
+namespace archcast {
+
+/// The traced cores of an exported predictor, which a scripted shell joins.
+struct PredictorParts {
+  PredictorInfo info;
+  torch::jit::Module network;
+  std::vector<torch::jit::Module> heads;
+  Tensor class_codes;  ///< A row for each class of info.catalog.
+};
+
+/// Moves the network and heads to the CPU, and freezes them.
+PredictorParts trace_predictor(PredictorInfo info, Network& network, const std::vector<HeadPtr>& heads,
+                               const Tensor& class_codes);
+
+void save_predictor(const PredictorParts& parts, const Path& path);
+
+}  // namespace archcast

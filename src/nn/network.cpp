@@ -1,0 +1,105 @@
+#include "nn/network.hpp"
+
+namespace archcast {
+
+using torch::nn::Linear;
+
+StandardiserImpl::StandardiserImpl(std::int64_t width) {
+  centre_ = register_buffer("centre", torch::zeros({width}));
+  scale_ = register_buffer("scale", torch::ones({width}));
+}
+
+void StandardiserImpl::fit(const Tensor& rows) {
+  const Tensor deviation = rows.std(0, false);
+  centre_.copy_(rows.mean(0));
+  scale_.copy_((deviation > 1e-5) / deviation.clamp_min(1e-5));
+}
+
+Tensor StandardiserImpl::forward(const Tensor& x) const { return ((x - centre_) * scale_).clamp(-6, 6); }
+
+NetworkImpl::NetworkImpl(const Space& space, const PredictorOptions& options, std::vector<bool> takes_task,
+                         int feature_width)
+    : takes_task_(std::move(takes_task)),
+      hidden_width_(options.hidden),
+      usual_resolution_(space.shape().default_resolution) {
+  structure_ = register_module("structure", Structure(space, options.structure));
+  scale_structure_ = register_module("scale_structure", Standardiser(structure_->width()));
+  // The node matrix itself reaches the hidden layers through the encoder, if there is one.
+  std::int64_t joined = structure_->width() + 1;
+  if (options.encoder.layers > 0) {
+    encoder_ = register_module("encoder", GraphEncoder(options.encoder, space.nodes(), space.operations(), 2));
+    joined += options.encoder.width - structure_->blocks().front().size;
+  }
+  join_ = register_module("join", Linear(joined, hidden_width_));
+  hidden_ = register_module("hidden", Linear(hidden_width_, hidden_width_));
+  outputs_ = register_module("outputs", Linear(hidden_width_, std::ssize(takes_task_)));
+  if (feature_width == 0) return;
+  tasks = register_module("tasks", TaskEncoder(options.task, feature_width));
+  scale_statistics_ = register_module("scale_statistics", Standardiser(TaskEncoderImpl::statistics));
+  join_task_ = register_module("join_task", Linear(tasks->width() + TaskEncoderImpl::statistics, hidden_width_));
+  task_hidden_ = register_module("task_hidden", Linear(hidden_width_, hidden_width_));
+  task_outputs_ =
+      register_buffer("task_outputs", to_tensor(std::vector<float>(takes_task_.begin(), takes_task_.end())));
+}
+
+void NetworkImpl::fit_scaling(const Tensor& nodes, const Tensor& resolution, const Tensor& task_statistics) {
+  scale_structure_->fit(structure_(nodes, resolution));
+  if (tasks) scale_statistics_->fit(task_statistics);
+}
+
+NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
+  Layers layers{structure_(input.nodes, input.resolution)};
+  const Tensor noise = input.noise.log1p().unsqueeze(1);
+  std::vector<Tensor> parts{scale_structure_(layers.structure), noise};
+  if (encoder_) {
+    const Tensor size = 4 * (input.resolution / usual_resolution_).log().unsqueeze(1);
+    parts.front() = parts.front().slice(1, structure_->blocks().front().size);
+    parts.push_back(encoder_(input.nodes, input.adjacency, torch::cat({size, noise}, 1)).mean(1));
+  }
+  const Tensor joined = join_(torch::cat(parts, 1));
+  layers.hidden = joined + hidden_(torch::silu(joined));
+  layers.plain = outputs_(layers.hidden);
+  if (!tasks) return layers;
+
+  const auto statistics = input.task.slice(1, tasks->width(), tasks->width() + TaskEncoderImpl::statistics);
+  const Tensor with_task =
+      joined + join_task_(torch::cat({input.task.slice(1, 0, tasks->width()), scale_statistics_(statistics)}, 1));
+  layers.task_hidden = with_task + task_hidden_(torch::silu(with_task));
+  layers.plain = (layers.plain * (1 - task_outputs_)) + (outputs_(layers.task_hidden) * task_outputs_);
+  return layers;
+}
+
+Tensor NetworkImpl::forward(const NetworkInput& input) { return run(input).plain; }
+
+Tensor NetworkImpl::features(const NetworkInput& input) {
+  const Layers layers = run(input);
+  if (!tasks) return torch::cat({layers.structure, layers.hidden, layers.plain}, 1);
+  return torch::cat(
+      {layers.structure, layers.hidden, input.task.slice(1, tasks->width()), layers.task_hidden, layers.plain}, 1);
+}
+
+FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {
+  using Kind = FeatureBlock::Kind;
+  FeatureBlocks all = structure_->blocks();
+  FeatureBlocks used = all;
+  const auto add = [&](bool use, const char* name, std::int64_t size, Kind kind) {
+    const FeatureBlock block = add_block(all, name, size, kind);
+    if (use) used.push_back(block);
+  };
+  const bool task = takes_task_[output];
+  add(!task, "hidden", hidden_width_, Kind::learned);
+  if (tasks) {
+    add(task, "task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(task, "task identity", tasks->feature_width(), Kind::vector);
+    add(task, "hidden", hidden_width_, Kind::learned);
+  }
+  add(false, "other outputs", static_cast<std::int64_t>(output), Kind::learned);
+  add(true, "plain", 1, Kind::learned);
+  return used;
+}
+
+std::int64_t NetworkImpl::task_width() const {
+  return tasks ? tasks->width() + TaskEncoderImpl::statistics + tasks->feature_width() : 1;
+}
+
+}  // namespace archcast

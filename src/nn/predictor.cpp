@@ -1,0 +1,82 @@
+#include "nn/predictor.hpp"
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "nn/nodes.hpp"
+#include "nn/script.hpp"
+
+namespace archcast {
+
+struct Predictor::Loaded {
+  torch::Device device;
+  torch::jit::Module module;
+  Tensors task_codes;  ///< The first stands for no task.
+
+  /// The JIT's optimiser takes longer to profile these graphs than it saves.
+  template <typename... Args>
+  static Tensor call(torch::jit::Module target, const char* method, Args... args) {
+    const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
+    const torch::NoGradGuard no_grad;
+    return target.run_method(method, args...).toTensor();
+  }
+
+  torch::jit::Module network() const { return module.attr("network").toModule(); }
+
+  TaskId add_task(const Tensor& class_codes) {
+    task_codes.push_back(call(network(), "encode_task", class_codes));
+    return static_cast<TaskId>(task_codes.size()) - 2;
+  }
+};
+
+Predictor::Predictor(const Path& file, const ComputeOptions& compute) {
+  const torch::Device device = prepare_device(compute);
+  const auto [module, metadata] = load_script(file, predictor_format, device);
+  info_ = metadata.get<PredictorInfo>();
+  space_ = make_space(info_.space);
+  loaded_ =
+      std::make_unique<Loaded>(Loaded{device, module, {torch::zeros({1, module.attr("task_width").toInt()}, device)}});
+}
+
+Predictor::~Predictor() = default;
+
+Predictor::TaskId Predictor::encode_task(const Members& members) {
+  return loaded_->add_task(
+      loaded_->module.attr("class_codes").toTensor().index_select(0, to_tensor(members).to(loaded_->device)));
+}
+
+Predictor::TaskId Predictor::encode_task(const ClassFeatures& features) {
+  Tensors codes;
+  for (std::size_t index = 0; index < features.size(); ++index) {
+    const auto values = features.of_class(index);
+    const Tensor images = to_tensor(std::vector(values.begin(), values.end()), {1, -1, features.extractor.width});
+    codes.push_back(Loaded::call(loaded_->network(), "encode_classes", images.to(loaded_->device)));
+  }
+  return loaded_->add_task(torch::cat(codes));
+}
+
+std::vector<std::vector<Estimate>> Predictor::predict(std::span<const Architecture> architectures,
+                                                      std::span<const TaskId> tasks, const std::vector<int>& heads) {
+  const torch::Device device = loaded_->device;
+  const std::size_t batch = device.is_cpu() ? 512 : 8192;
+  const Tensor adjacency = adjacency_tensor(*space_).to(device);
+  std::vector<std::vector<Estimate>> result(heads.size());
+  Progress progress("predicting", architectures.size());
+  for (std::size_t first = 0; first < architectures.size(); first += batch) {
+    const auto part = architectures.subspan(first, std::min(batch, architectures.size() - first));
+    Tensors codes;
+    for (std::size_t row = first; row < first + part.size(); ++row) {
+      codes.push_back(loaded_->task_codes[1 + (tasks.empty() ? no_task : tasks[row])]);
+    }
+    const Tensor features = Loaded::call(loaded_->network(), "features", node_tensor(*space_, part).to(device),
+                                         adjacency, resolution_tensor(part).to(device), torch::cat(codes));
+    for (std::size_t head = 0; head < heads.size(); ++head) {
+      const auto values = to_vector(Loaded::call(loaded_->module, "run_head", heads[head], features));
+      for (std::size_t at = 0; at < values.size(); at += 3)
+        result[head].push_back({values[at], values[at + 1], values[at + 2]});
+    }
+    progress.update(first + part.size());
+  }
+  return result;
+}
+
+}  // namespace archcast

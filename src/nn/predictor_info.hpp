@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/serial.hpp"
+
+namespace archcast {
+
+/// One label in one context.
+struct HeadInfo {
+  std::string label;
+  std::string context;      ///< The hardware, or a task that has no features. Blank if it has no name.
+  bool takes_task = false;  ///< It serves any task, given its features.
+  std::size_t rows = 0;     ///< The labels that it learned from.
+  Transform transform = Transform::linear;
+  double trust = 0;  ///< The prior variance of the network's features in it. 0 if they did not help on validation rows.
+};
+
+/// What an exported predictor says of itself.
+struct PredictorInfo {
+  SpaceSpec space;
+  std::vector<LabelSpec> labels;
+  std::vector<HeadInfo> heads;
+  int resolution = 0;  ///< For rows that state none.
+  int least_resolution = 0;
+  int most_resolution = 0;
+  Extractor extractor;  ///< Its width is 0 unless a head takes a task.
+  TaskCatalog catalog;
+
+  std::vector<int> heads_of(const std::string& label) const {
+    std::vector<int> found;
+    for (int head = 0; head < heads.size(); ++head) {
+      if (heads[head].label == label) found.push_back(head);
+    }
+    return found;
+  }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadInfo, label, context, takes_task, rows, transform, trust)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PredictorInfo, space, labels, heads, resolution, least_resolution,
+                                                most_resolution, extractor, catalog)
+
+inline constexpr const char* predictor_format = "archcast-predictor";
+
+}  // namespace archcast

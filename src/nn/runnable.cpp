@@ -1,0 +1,161 @@
+#include "nn/runnable.hpp"
+
+#include <ATen/CPUGeneratorImpl.h>
+
+namespace archcast {
+namespace {
+
+/// In place when `x` is the layer's own result.
+Tensor activate(const Tensor& x, Activation activation, bool own) {
+  Tensor y = x;
+  switch (activation) {
+    case Activation::none:
+      return x;
+    case Activation::relu:
+      return own ? y.relu_() : x.relu();
+    case Activation::relu6:
+      return own ? torch::relu6_(y) : torch::relu6(x);
+    case Activation::hswish:
+      return own ? torch::hardswish_(y) : torch::hardswish(x);
+    case Activation::hsigmoid:
+      return torch::hardsigmoid(x);
+    case Activation::sigmoid:
+      return x.sigmoid();
+    case Activation::tanh:
+      return x.tanh();
+    case Activation::leaky_relu:
+      return torch::leaky_relu(x);
+    case Activation::elu:
+      return torch::elu(x);
+    case Activation::swish:
+      return torch::silu(x);
+    case Activation::gelu:
+      return torch::gelu(x);
+  }
+  return x;
+}
+
+/// Pads the input for `same`, which can be uneven, and gives the padding that the operator should still add.
+std::pair<Tensor, int> padded(const Layer& layer, const Tensor& x, double value) {
+  if (layer.padding != Layer::same) return {x, layer.padding};
+  const auto total = [&](int in, int out) {
+    return std::max(0, ((out - 1) * layer.stride) + (layer.dilation * (layer.kernel - 1)) + 1 - in);
+  };
+  const int rows = total(layer.in_h, layer.out_h());
+  const int columns = total(layer.in_w, layer.out_w());
+  if (rows == columns && rows % 2 == 0) return {x, rows / 2};
+  return {torch::constant_pad_nd(x, {columns / 2, columns - (columns / 2), rows / 2, rows - (rows / 2)}, value), 0};
+}
+
+Tensor transposed_convolution(const Layer& layer, const LayerWeights& weights, const Tensor& x) {
+  const bool same = layer.padding == Layer::same;
+  const Tensor y = torch::conv_transpose2d(x, weights.weight, weights.bias, layer.stride, same ? 0 : layer.padding, 0,
+                                           layer.groups, layer.dilation);
+  if (!same) return y;
+  const int spare = (layer.dilation * (layer.kernel - 1)) + 1 - layer.stride;
+  const int before = std::max(spare, 0) / 2;
+  return torch::constant_pad_nd(y, {-before, before - spare, -before, before - spare});
+}
+
+/// Across `kernel` channels, with the constants of AlexNet's as PyTorch has them. The bias may be given.
+Tensor local_response_norm(const Layer& layer, const LayerWeights& weights, const Tensor& x) {
+  const Tensor squares = torch::constant_pad_nd(x.square(), {0, 0, 0, 0, layer.kernel / 2, (layer.kernel - 1) / 2});
+  const Tensor scaled = 1e-4 * squares.unfold(1, layer.kernel, 1).mean(-1);
+  return x / (weights.bias.defined() ? scaled + weights.bias : scaled + 1).pow(0.75);
+}
+
+Tensor run_op(const Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs) {
+  const Tensor& x = inputs.front();
+  switch (layer.op) {
+    case Op::conv2d: {
+      const auto [input, padding] = padded(layer, x, 0);
+      return torch::conv2d(input, weights.weight, weights.bias, layer.stride, torch::IntArrayRef{padding},
+                           layer.dilation, layer.groups);
+    }
+    case Op::max_pool2d: {
+      const auto [input, padding] = padded(layer, x, -INFINITY);
+      return torch::max_pool2d(input, layer.kernel, layer.stride, padding);
+    }
+    case Op::avg_pool2d: {
+      const auto [input, padding] = padded(layer, x, 0);
+      return torch::avg_pool2d(input, layer.kernel, layer.stride, padding, false, false);
+    }
+    case Op::conv_transpose2d:
+      return transposed_convolution(layer, weights, x);
+    case Op::dense:
+      return torch::linear(x.flatten(1), weights.weight, weights.bias);
+    case Op::global_pool:
+      return x.mean({2, 3}, true);
+    case Op::concat:
+      return torch::cat(inputs, 1);
+    case Op::add:
+      return x + inputs.back();
+    case Op::mul:
+      return x * inputs.back();
+    case Op::batch_norm:
+      return torch::addcmul(weights.bias.view({-1, 1, 1}), x, weights.weight.view({-1, 1, 1}));
+    case Op::softmax:
+      return x.softmax(1);
+    case Op::lrn:
+      return local_response_norm(layer, weights, x);
+    case Op::activation:
+      break;
+  }
+  return x;
+}
+
+}  // namespace
+
+std::vector<std::int64_t> weight_shape(const Layer& layer) {
+  if (layer.op == Op::conv2d) return {layer.out_c, layer.in_c / layer.groups, layer.kernel, layer.kernel};
+  if (layer.op == Op::conv_transpose2d) return {layer.in_c, layer.out_c / layer.groups, layer.kernel, layer.kernel};
+  if (layer.op == Op::dense) return {layer.out_c, std::int64_t{layer.in_c} * layer.in_h * layer.in_w};
+  return {layer.out_c};
+}
+
+Tensor run_layer(const Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs) {
+  return activate(run_op(layer, weights, inputs), layer.activation, layer.op != Op::activation);
+}
+
+RandomWeights::RandomWeights(torch::Device device, std::uint64_t seed)
+    : pool_(torch::randn({1 << 22}, at::detail::createCPUGenerator(seed)).to(device)) {}
+
+Tensor RandomWeights::values(torch::IntArrayRef shape, double scale) {
+  const std::int64_t count = c10::multiply_integers(shape);
+  const Tensor flat =
+      (count <= pool_.numel() ? pool_ : pool_.repeat({1 + (count / pool_.numel())})).slice(0, 0, count) * scale;
+  if (shape.size() != 4) return flat.view(shape);
+  return flat.view({shape[0], shape[2], shape[3], shape[1]}).permute({0, 3, 1, 2});
+}
+
+LayerWeights RandomWeights::operator()(const Layer& layer) {
+  if (layer.op == Op::batch_norm) return {1 + values({layer.out_c}, 0.1), values({layer.out_c}, 0.1)};
+  if (!layer.has_weights()) return {};
+  return {values(weight_shape(layer), std::sqrt(layer.out_c / layer.weights())),
+          layer.bias || layer.batch_norm ? values({layer.out_c}, 0.1) : Tensor()};
+}
+
+RunnableNetwork::RunnableNetwork(const LayerGraph& graph,
+                                 const std::function<LayerWeights(const Layer&, int)>& weights_of)
+    : layers_(graph.layers()), last_uses_(graph.last_uses()) {
+  for (int id = 0; id < layers_.size(); ++id) {
+    const LayerWeights& weights = weights_.emplace_back(weights_of(layers_[id].layer, id));
+    if (weights.weight.defined()) register_buffer(fmt::format("weight{}", id), weights.weight);
+    if (weights.bias.defined()) register_buffer(fmt::format("bias{}", id), weights.bias);
+  }
+}
+
+Tensor RunnableNetwork::forward(const Tensor& images) const {
+  std::vector<Tensor> outputs(layers_.size());
+  std::vector<Tensor> inputs;
+  for (std::size_t id = 0; id < layers_.size(); ++id) {
+    if (layers_[id].inputs.empty()) inputs.push_back(images);
+    for (const int input : layers_[id].inputs) inputs.push_back(outputs[input]);
+    outputs[id] = run_layer(layers_[id].layer, weights_[id], inputs);
+    inputs.clear();
+    for (const int done : last_uses_[id]) outputs[done].reset();
+  }
+  return outputs.back();
+}
+
+}  // namespace archcast

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "nn/torch.hpp"
+#include "space/layer_graph.hpp"
+
+namespace archcast {
+
+/// In PyTorch's layouts. A batch norm that follows a layer is folded into them.
+struct LayerWeights {
+  Tensor weight;
+  Tensor bias;
+};
+
+std::vector<std::int64_t> weight_shape(const Layer& layer);
+
+/// Runs one layer and its activation on [batch, channels, height, width] inputs.
+Tensor run_layer(const Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs);
+
+/// Weights that keep activations near unit size, since tiny numbers slow some processors down. They are cut from one
+/// random pool, which is far quicker than drawing them.
+class RandomWeights {
+ public:
+  RandomWeights(torch::Device device, std::uint64_t seed);
+  LayerWeights operator()(const Layer& layer);
+  /// Standard normal values, channels last if there are four dimensions.
+  Tensor values(torch::IntArrayRef shape, double scale = 1);
+
+ private:
+  Tensor pool_;
+};
+
+/// A layer graph that can be run, for inference.
+class RunnableNetwork : public torch::nn::Module {
+ public:
+  /// `weights_of` is given each layer and its id.
+  RunnableNetwork(const LayerGraph& graph, const std::function<LayerWeights(const Layer&, int)>& weights_of);
+
+  Tensor forward(const Tensor& images) const;
+
+ private:
+  std::vector<PlacedLayer> layers_;
+  std::vector<std::vector<int>> last_uses_;
+  std::vector<LayerWeights> weights_;
+};
+
+}  // namespace archcast

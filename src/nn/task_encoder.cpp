@@ -1,0 +1,64 @@
+#include "nn/task_encoder.hpp"
+
+namespace archcast {
+namespace {
+
+Tensor unit(const Tensor& x) { return x * x.square().sum(-1, true).clamp_min(1e-12).rsqrt(); }
+
+Tensor present_samples(const Tensor& features) { return features.abs().amax(2).sign(); }
+
+}  // namespace
+
+TaskEncoderImpl::TaskEncoderImpl(const TransformerOptions& options, std::int64_t feature_width) {
+  within = register_module("within", SetEncoder(options));
+  across = register_module("across", SetEncoder(options));
+  centre_ = register_buffer("centre", torch::zeros({feature_width}));
+  whiten_ = register_buffer("whiten", torch::eye(feature_width));
+  project_ = register_module("project", torch::nn::Linear(feature_width, options.width));
+}
+
+void TaskEncoderImpl::fit_scaling(const Tensor& means) {
+  centre_.copy_(unit(means).mean(0));
+  const Tensor directions = unit(unit(means) - centre_).to(torch::kFloat64);
+  const auto [variances, axes] = torch::linalg_eigh(directions.t().matmul(directions));
+  // Adding the median keeps directions in which the classes barely vary from being blown up.
+  const Tensor floor = variances.slice(0, -std::min(means.size(0), feature_width())).median().clamp_min(1e-3);
+  whiten_.copy_((axes * (variances.clamp_min(0) + floor).rsqrt()).matmul(axes.t()));
+}
+
+Tensor TaskEncoderImpl::class_means(const Tensor& features) {
+  return unit(features).sum(1) / present_samples(features).sum(1, true).clamp_min(1);
+}
+
+Tensor TaskEncoderImpl::project(const Tensor& features) {
+  // The layer is linear, so scaling to unit length and centring can be done on its narrow output.
+  const Tensor length = torch::linalg_vector_norm(features, 2, {-1}, true).clamp_min(1e-6);
+  const Tensor centred = (torch::linear(features, project_->weight) / length) - project_->weight.mv(centre_);
+  return (centred * std::sqrt(feature_width())) + project_->bias;
+}
+
+Tensor TaskEncoderImpl::summarise(const Tensor& means) const {
+  const Tensor directions = unit(unit(means) - centre_);
+  const Tensor cosines = directions.matmul(directions.t());
+  const Tensor self = torch::diag_embed(cosines.diagonal());
+  const Tensor others = cosines - self;
+  const Tensor nearest = (cosines - (3 * self)).amax(1).clamp(-1, 1);
+  const Tensor spread = (1 - means.square().sum(1)).clamp_min(0);  // the variance of a class's unit features
+  const Tensor count = torch::ones_like(spread).sum();
+  const Tensor pairs = (count * (count - 1)).clamp_min(1);
+  const Tensor separability = ((1.01 - nearest) / (spread + 0.1)).log().mean();
+  const Tensor numbers =
+      torch::stack({count.log(), count.reciprocal(), others.sum() / pairs, (others.square().sum() / pairs).sqrt(),
+                    nearest.mean(), spread.mean(), separability});
+  return torch::cat({numbers, unit(directions.matmul(whiten_)).mean(0)}).unsqueeze(0);
+}
+
+Tensor TaskEncoderImpl::encode_classes(const Tensor& features) {
+  return torch::cat({within(project(features), present_samples(features)), class_means(features)}, 1);
+}
+
+Tensor TaskEncoderImpl::encode_task(const Tensor& codes) {
+  return torch::cat({across(codes.slice(1, 0, width()).unsqueeze(0)), summarise(codes.slice(1, width()))}, 1);
+}
+
+}  // namespace archcast

@@ -1,0 +1,76 @@
+#include "nn/transformer.hpp"
+
+#include "nn/nodes.hpp"
+
+namespace archcast {
+
+using torch::nn::LayerNorm;
+using torch::nn::Linear;
+
+TransformerImpl::TransformerImpl(const TransformerOptions& options) : options_(options) {
+  const int width = options.width;
+  const auto norm = [&](const std::string& name) {
+    return register_module(name, LayerNorm(std::vector<std::int64_t>{width}));
+  };
+  const auto linear = [&](const std::string& name, int in, int out) { return register_module(name, Linear(in, out)); };
+  for (int layer = 0; layer < options.layers; ++layer) {
+    const auto name = [&](const char* part) { return fmt::format("{}{}", part, layer); };
+    blocks_.push_back({norm(name("before_attention")), norm(name("before_feedforward")),
+                       linear(name("qkv"), width, 3 * width), linear(name("mix"), width, width),
+                       linear(name("widen"), width, options.feedforward),
+                       linear(name("narrow"), options.feedforward, width)});
+  }
+  norm_ = norm("norm");
+}
+
+Tensor TransformerImpl::forward(Tensor x, const Tensor& bias) {
+  const auto drop = [&](const Tensor& y) {
+    return options_.dropout > 0 && is_training() ? torch::dropout(y, options_.dropout, true) : y;
+  };
+  const auto mask = bias.defined() ? std::optional(bias) : std::nullopt;
+  for (Block& block : blocks_) {
+    const auto qkv =
+        block.qkv(block.before_attention(x)).unflatten(-1, {3 * options_.heads, -1}).transpose(1, 2).chunk(3, 1);
+    const Tensor attended = torch::scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], mask);
+    x = x + drop(block.mix(attended.transpose(1, 2).flatten(2)));
+    x = x + drop(block.narrow(torch::silu(block.widen(block.before_feedforward(x)))));
+  }
+  return norm_(x);
+}
+
+GraphEncoderImpl::GraphEncoderImpl(const TransformerOptions& options, int nodes, int operations, int conditions)
+    : heads_(options.heads) {
+  positions_ = register_parameter("positions", 0.3 * torch::randn({nodes, options.width}));
+  identity_ = register_buffer("identity", torch::eye(nodes));
+  embed_ = register_module("embed", Linear(operations, options.width));
+  condition_in_ = register_module("condition_in", Linear(conditions, 4 * options.width));
+  condition_out_ = register_module("condition_out", Linear(4 * options.width, options.width));
+  transformer_ = register_module("transformer", Transformer(options));
+}
+
+Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition) {
+  const Tensor descendants = reachability(adjacency);
+  const std::array views{descendants.transpose(1, 2), descendants, adjacency + adjacency.transpose(1, 2),
+                         torch::ones_like(adjacency)};
+  std::vector<Tensor> seen;
+  seen.reserve(heads_);
+  for (int head = 0; head < heads_; ++head) seen.push_back(views[heads_ == 1 ? 3 : head % views.size()]);
+  const Tensor bias = (1 - (torch::stack(seen, 1) + identity_).clamp_max(1)) * masked_out;
+  const Tensor shared = condition_out_(torch::silu(condition_in_(condition))).unsqueeze(1);
+  return transformer_(embed_(centred(nodes)) + positions_ + shared, bias);
+}
+
+SetEncoderImpl::SetEncoderImpl(const TransformerOptions& options) {
+  transformer_ = register_module("transformer", Transformer(options));
+  score_ = register_module("score", Linear(options.width, 1));
+  out_ = register_module("out", Linear(options.width, options.width));
+}
+
+Tensor SetEncoderImpl::forward(const Tensor& items, const Tensor& present) {
+  const Tensor bias = present.defined() ? (1 - present) * masked_out : Tensor();
+  const Tensor x = transformer_(items, bias.defined() ? bias.unsqueeze(1).unsqueeze(1) : bias);
+  const Tensor scores = score_(x).squeeze(2);
+  return out_(((bias.defined() ? scores + bias : scores).softmax(1).unsqueeze(2) * x).sum(1));
+}
+
+}  // namespace archcast

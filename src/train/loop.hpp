@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "train/checkpoint.hpp"
+#include "train/run_folder.hpp"
+
+namespace archcast {
+
+/// What the loop trains. Its data stays on the model's device, and it draws random numbers from LibTorch's generator.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  virtual torch::nn::Module& model() = 0;
+  /// The number of training examples.
+  virtual std::int64_t size() const = 0;
+  /// The loss on the examples at `indices`. It must not wait for the device.
+  virtual Tensor loss(const Tensor& indices) = 0;
+  /// NaN if there are no validation examples.
+  virtual double validation_loss() = 0;
+};
+
+/// AdamW with clipping and a moving average, over all parameters as one vector.
+class Trainer {
+ public:
+  Trainer(Objective& objective, const LoopOptions& options, std::uint64_t seed);
+
+  void step();
+  /// Trains to the end, from the stage's checkpoint if there is one, and leaves the best averaged weights in the model.
+  /// Saves and throws Interrupted when a stop is requested. Throws a UserError if the loss diverges.
+  void run(const RunFolder& folder, const std::string& stage);
+
+  const Checkpoint& state() const { return state_; }
+
+ private:
+  double learning_rate() const;
+  Tensor next_batch();
+  void check(const Path& checkpoint);
+  /// How many checks ago the validation loss was least.
+  std::size_t checks_since_best() const;
+
+  Objective& objective_;
+  LoopOptions options_;
+  std::uint64_t seed_;
+  std::vector<Tensor> parameters_;
+  Checkpoint state_;
+  Tensor order_;  ///< Of the examples in `epoch_`.
+  std::int64_t epoch_ = -1;
+};
+
+}  // namespace archcast

@@ -1,0 +1,116 @@
+#include "train/run_folder.hpp"
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+
+namespace archcast {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr const char* format_name = "archcast-run";
+
+double number_or_nan(const Json& value) { return value.is_number() ? value.get<double>() : std::nan(""); }
+
+}  // namespace
+
+RunFolder RunFolder::open(const Path& path) {
+  const Path file = path / "run.json";
+  if (!fs::exists(file)) {
+    fail("{}: {}", path.string(),
+         fs::exists(path) ? "this is not a run folder: it has no run.json" : "there is no such run or file");
+  }
+  const Json content = Json::parse(read_file(file), nullptr, false);
+  if (!content.is_object() || content.value("format", Json()) != format_name ||
+      !content.value("version", Json()).is_number()) {
+    fail("{}: the file is cut short or damaged", file.string());
+  }
+  check_version(file.string(), "run folder", content["version"].get<long>(), run_version);
+  RunFolder folder;
+  folder.path_ = path;
+  folder.identity_ = content.value("identity", Json::object());
+  return folder;
+}
+
+RunFolder RunFolder::claim(const Path& path, const Json& identity, bool resume) {
+  if (fs::exists(path) && !fs::is_directory(path)) fail("{}: this is a file; --out names a folder", path.string());
+  check_output(path / "run.json");
+  fs::create_directories(path);
+  RunFolder folder;
+  folder.path_ = path;
+  folder.identity_ = identity;
+  folder.lock_ = std::make_shared<Lock>(path);
+  if (list_folder(path).empty()) {
+    const Json content{
+        {"format", format_name}, {"version", run_version}, {"archcast", version()}, {"identity", identity}};
+    write_file(path / "run.json", dump(content) + '\n');
+    return folder;
+  }
+  if (!fs::exists(path / "run.json"))
+    fail("{}: this folder holds other files; choose a new or empty one for --out", path.string());
+  if (!resume)
+    fail("{}: it already holds a run; choose another --out, or add --resume to go on with it", path.string());
+  // Settings that the run's version didn't have yet are at their defaults, so only those it recorded are compared.
+  const RunFolder existing = open(path);
+  for (const auto& [key, value] : existing.identity().items()) {
+    if (identity.value(key, Json()) == value) continue;
+    fail("{}: it holds another run, whose {} is {} and not {}; choose another --out", path.string(), key,
+         dump(value, -1), dump(identity.value(key, Json()), -1));
+  }
+  return folder;
+}
+
+Path RunFolder::find_export(const Path& run, const std::string& name) {
+  if (fs::is_regular_file(run)) return run;
+  Path file = open(run).exported(name);
+  if (!fs::exists(file))
+    fail("{}: it has no {}.pt; if its training was stopped, finish it with --resume", run.string(), name);
+  return file;
+}
+
+Path RunFolder::checkpoint(const std::string& stage) const {
+  return path_ / (stage == "predictor" ? "checkpoint.pt" : "checkpoint-" + stage + ".pt");
+}
+
+void RunFolder::write_log(const std::string& stage, const std::vector<LogEntry>& entries) const {
+  auto stages = read_log();
+  stages[stage] = entries;
+  std::string text;
+  for (const auto& [name, log] : stages) {
+    for (const LogEntry& entry : log) {
+      const Json line{{"stage", name},
+                      {"step", entry.step},
+                      {"learning_rate", entry.learning_rate},
+                      {"train_loss", entry.train_loss},
+                      {"valid_loss", entry.valid_loss}};
+      text += dump(line, -1) + '\n';
+    }
+  }
+  write_file(path_ / "log.jsonl", text);
+}
+
+std::map<std::string, std::vector<LogEntry>> RunFolder::read_log() const {
+  std::map<std::string, std::vector<LogEntry>> stages;
+  const std::string text = fs::exists(path_ / "log.jsonl") ? read_file(path_ / "log.jsonl") : "";
+  for (const auto line : archcast::split(text, '\n')) {
+    Json entry = Json::parse(line, nullptr, false);
+    if (!entry.is_object() || !entry["stage"].is_string() || !entry["step"].is_number())
+      continue;  // checkpoints hold it too
+    stages[entry["stage"]].push_back({entry["step"], number_or_nan(entry["learning_rate"]),
+                                      number_or_nan(entry["train_loss"]), number_or_nan(entry["valid_loss"])});
+  }
+  return stages;
+}
+
+Path default_run_path(const std::string& name, bool resume) {
+  const auto numbered = [&](int number) {
+    return Path("runs") / (number == 1 ? name : fmt::format("{}-{}", name, number));
+  };
+  int free = 1;
+  while (fs::exists(numbered(free))) ++free;
+  return numbered(resume ? std::max(1, free - 1) : free);
+}
+
+}  // namespace archcast
