@@ -1,0 +1,12 @@
+# Accuracy, from a table with the columns arch and accuracy (in percent). docs/config.md lists every key.
+#   ./run train configs/accuracy.yaml --set data.table=mine.csv
+space: ofa-mbv3 # or ofa-mbv3-w1.2, nb201
+seed: 0
+
+data:
+  table: $ARCHCAST_DATA/dynast # a file, a folder or a list; this one is DyNAS-T's ImageNet results
+  labels: [accuracy]
+  # columns: {arch: Model, accuracy: Top-1} # if your headers are others
+
+split:
+  test: 0.2 # of the architectures. A split column in the table takes its place

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <memory>
+
+#include "io/sources.hpp"
+#include "jobs/outcome.hpp"
+#include "nn/compute.hpp"
+
+namespace archcast {
+
+/// A subcommand that fills an Options, passes it to a job, and prints the outcome.
+template <typename Options>
+class Command {
+ public:
+  Command(CLI::App& parent, const std::string& name, const std::string& purpose, const std::string& example,
+          Outcome (*job)(const Options&))
+      : app_(parent.add_subcommand(name, purpose)) {
+    app_->footer("Example:\n  archcast " + example);
+    app_->add_flag("--json", state_->json, "Print the result as JSON");
+    app_->callback([state = state_, job] {
+      const Outcome outcome = job(state->options);
+      std::cout << (state->json ? dump(outcome.json) + '\n' : outcome.text);
+    });
+  }
+
+  Options& options() const { return state_->options; }
+  CLI::App& app() const { return *app_; }
+
+  template <typename T>
+  CLI::Option* need(const std::string& name, T& value, const std::string& help) const {
+    return app_->add_option(name, value, help)->required();
+  }
+
+  /// A list takes one value each time that its flag is given.
+  template <typename T>
+  CLI::Option* take(const std::string& name, T& value, const std::string& help) const {
+    CLI::Option* option = app_->add_option(name, value, help)->allow_extra_args(false);
+    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+      if (value != T{}) option->capture_default_str();
+    }
+    return option;
+  }
+
+  CLI::Option* take_count(const std::string& name, int& value, const std::string& help, int most = 1'000'000) const {
+    return take(name, value, help)->check(CLI::Range(1, most).description(""));
+  }
+
+  void take_compute(ComputeOptions& compute) const {
+    take("--device", compute.device, "Where to compute: auto, cpu, cuda or cuda:N");
+    take_count("--threads", compute.threads, "CPU threads (default: all cores)", 1024);
+  }
+
+  void take_seed(std::uint64_t& seed) const {
+    take("--seed", seed, "Seed of the random draws")->check(CLI::NonNegativeNumber.description(""));
+  }
+
+  void take_columns(ReadOptions& read) const {
+    take_pairs(
+        "--column", "NAME=HEADER", "Read the column HEADER as NAME, such as arch=Model",
+        [&read](const std::string& name, const std::string& header) { return !(read.columns[name] = header).empty(); });
+    take_pairs("--scale", "NAME=FACTOR", "Multiply a column, such as accuracy=100",
+               [&read](const std::string& name, const std::string& factor) {
+                 return (read.scale[name] = parse_number(factor).value_or(0)) > 0;
+               });
+  }
+
+  /// A repeatable flag whose values are NAME=VALUE. `use` says whether the value is good.
+  void take_pairs(const std::string& flag, const std::string& form, const std::string& help,
+                  const std::function<bool(const std::string&, const std::string&)>& use) const {
+    const auto each = [=](const Strings& pairs) {
+      for (const std::string& pair : pairs) {
+        const auto equals = pair.find('=');
+        if (equals != std::string::npos && use(pair.substr(0, equals), pair.substr(equals + 1))) continue;
+        throw CLI::ValidationError(flag, "expected " + form + ", not " + excerpt(pair));
+      }
+    };
+    app_->add_option_function<Strings>(flag, each, help)->type_name(form)->allow_extra_args(false);
+  }
+
+ private:
+  struct State {
+    Options options;
+    bool json = false;
+  };
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+  CLI::App* app_;
+};
+
+void add_model_commands(CLI::App& app);
+void add_data_commands(CLI::App& app);
+
+}  // namespace archcast

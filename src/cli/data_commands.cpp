@@ -1,0 +1,75 @@
+#include "cli/command.hpp"
+#include "jobs/data.hpp"
+#include "jobs/measure.hpp"
+
+namespace archcast {
+namespace {
+
+CLI::App& add_group(CLI::App& app, const char* name, const char* purpose, const std::string& example) {
+  return *app.add_subcommand(name, purpose)->require_subcommand(1)->footer("Example:\n  archcast " + example);
+}
+
+Command<DataOptions> add_reader(CLI::App& data, const char* name, const char* purpose, const char* example,
+                                Outcome (*job)(const DataOptions&)) {
+  const Command command(data, name, purpose, example, job);
+  DataOptions& options = command.options();
+  command.need("SOURCE", options.sources, "Files or folders of any format that archcast reads");
+  command.take("--space", options.space, "The architectures' space, which a store then records");
+  command.take("--hardware", options.read.hardware, "Keep only this hardware's rows");
+  command.take_columns(options.read);
+  return command;
+}
+
+void add_embed(CLI::App& data) {
+  const Command command(data, "embed", "Turn class folders of images into task features",
+                        "data embed photos -o photos.h5", embed_data);
+  EmbedOptions& options = command.options();
+  command.need("FOLDER", options.folder, "A folder with a folder of PNG or JPEG images for each class");
+  command.need("-o,--out", options.out, "The store to write");
+  command.take("--weights", options.embedding.weights,
+               "ResNet-18's weights: a file, or a name in the Hugging Face cache");
+  command.take("--size", options.embedding.size, "The side that images are resized to")->check(CLI::Range(32, 1024));
+  command.take_count("--per-class", options.embedding.per_class, "Use at most so many images of each class");
+  command.take_compute(options.embedding.compute);
+  command.take_seed(options.embedding.seed);
+}
+
+void add_data(CLI::App& app) {
+  CLI::App& data = add_group(app, "data", "Import, export and look at data", "data inspect mine.csv");
+  const auto importer = add_reader(data, "import", "Check sources and write them to an HDF5 store",
+                                   "data import mine.csv -o mine.h5", import_data);
+  importer.need("-o,--out", importer.options().out, "The store to write");
+  const auto exporter =
+      add_reader(data, "export", "Write sources as one CSV table", "data export mine.h5 -o mine.csv", export_data);
+  exporter.need("-o,--out", exporter.options().out, "The CSV file to write");
+  exporter.app().add_flag("--keep-repeats", exporter.options().keep_repeats, "Do not average repeated measurements");
+  add_reader(data, "inspect", "Say what sources hold", "data inspect mine.csv", inspect_data);
+  add_embed(data);
+}
+
+void add_measure(CLI::App& app) {
+  const std::string example = "measure networks -n 400 --threads 1 -o latency.csv";
+  CLI::App& measure = add_group(app, "measure", "Make labels on this machine", example);
+  const Command command(measure, "networks", "Time sampled or listed architectures", example, measure_networks);
+  MeasureOptions& options = command.options();
+  command.take("TABLE", options.table, "The architectures to time");
+  command.take_count("-n", options.count, "Sample so many instead");
+  command.need("-o,--out", options.out, "The CSV file to write or add to");
+  command.take("--space", options.space, "The architectures' space");
+  command.take("--resolution", options.resolutions, "For architectures that state none; several may be given")
+      ->delimiter(',');
+  command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
+  command.take_count("--batch", options.batch, "Images in each run", 4096);
+  command.take_count("--repeats", options.timing.repeats, "Passes over the list");
+  command.take_compute(options.timing.compute);
+  command.take_seed(options.timing.seed);
+}
+
+}  // namespace
+
+void add_data_commands(CLI::App& app) {
+  add_data(app);
+  add_measure(app);
+}
+
+}  // namespace archcast

@@ -1,0 +1,71 @@
+#include "cli/command.hpp"
+#include "jobs/predict.hpp"
+#include "jobs/train.hpp"
+
+namespace archcast {
+namespace {
+
+constexpr const char* run_help = "A run folder, or an exported file";
+
+template <typename Options>
+void take_context(const Command<Options>& command) {
+  ContextChoice& context = command.options().context;
+  command.take("--task", context.task, "For every row: a task's name, a feature file, or classes separated by spaces");
+  command.take("--hardware", context.hardware, "For every row: the hardware to predict for");
+}
+
+void add_train(CLI::App& app) {
+  const Command command(app, "train", "Train from a config, judge on held-out rows, and export",
+                        "train configs/accuracy.yaml --set data.table=mine.csv --out runs/mine", train);
+  TrainOptions& options = command.options();
+  command.need("CONFIG", options.config, "A YAML file");
+  command.take("--set", options.overrides, "Override a key of the config; VALUE is YAML")->type_name("KEY=VALUE");
+  command.take("-o,--out", options.out, "The run folder (default: a new one in runs/)");
+  command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
+  command.take_compute(options.compute);
+  command.app().add_option_function<std::string>(
+      "--seed", [&options](const std::string& seed) { options.overrides.push_back("seed=" + seed); },
+      "The same as --set seed=N");
+}
+
+void add_eval(CLI::App& app) {
+  const Command command(app, "eval", "Judge a run on its test split, or on a table", "eval runs/mine new_labels.csv",
+                        eval);
+  EvalOptions& options = command.options();
+  command.need("RUN", options.run, run_help);
+  command.take("TABLE", options.table, "Measured architectures");
+  take_context(command);
+  command.take_columns(options.read);
+  command.take_compute(options.compute);
+  command.take_seed(options.seed);
+}
+
+void add_predict(CLI::App& app) {
+  const Command command(app, "predict", "Add predictions and 90% intervals to a table",
+                        "predict runs/mine candidates.csv -o ranked.csv", predict);
+  PredictOptions& options = command.options();
+  command.need("RUN", options.run, run_help);
+  command.need("TABLE", options.table, "Architectures");
+  command.need("-o,--out", options.out, "The CSV file to write");
+  take_context(command);
+  command.take_columns(options.read);
+  command.take_compute(options.compute);
+  command.app().add_option("--seed", "Has no effect: predictions are not random");
+}
+
+void add_export(CLI::App& app) {
+  const Command command(app, "export", "Write a run's TorchScript file", "export runs/mine -o mine.pt", export_run);
+  command.need("RUN", command.options().run, run_help);
+  command.need("-o,--out", command.options().out, "The file to write");
+}
+
+}  // namespace
+
+void add_model_commands(CLI::App& app) {
+  add_train(app);
+  add_eval(app);
+  add_predict(app);
+  add_export(app);
+}
+
+}  // namespace archcast

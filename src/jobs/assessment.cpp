@@ -1,0 +1,127 @@
+#include "jobs/assessment.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/version.hpp"
+#include "io/csv.hpp"
+#include "stats/ridge.hpp"
+
+namespace archcast {
+namespace {
+
+using Inputs = std::function<std::vector<double>(const Architecture&)>;
+
+/// "macs" is a line in log MACs, and "ridge" is linear in the node matrix and log resolution.
+std::map<std::string, Inputs> baseline_inputs(const Space& space) {
+  std::map<std::string, Inputs> inputs;
+  inputs["ridge"] = [&space](const Architecture& architecture) {
+    std::vector<float> nodes(space.nodes() * space.operations());
+    space.encode(architecture.ops, nodes.data());
+    nodes.push_back(std::log(static_cast<float>(architecture.resolution)));
+    return std::vector<double>(nodes.begin(), nodes.end());
+  };
+  if (!space.has_layers()) return inputs;
+  inputs["macs"] = [&space, known = std::map<Architecture, double>()](const Architecture& architecture) mutable {
+    const auto [entry, added] = known.try_emplace(architecture);
+    if (added) entry->second = std::log(space.layer_graph(architecture).costs().macs);
+    return std::vector{entry->second};
+  };
+  return inputs;
+}
+
+/// A model for each task or hardware that has its own head, and one over all rows for the rest.
+std::vector<double> predict_baseline(const Inputs& inputs, const SavedSplit& learned, const LabelSpec& label,
+                                     bool shared, const HeldOut& held_out,
+                                     const std::vector<const Architecture*>& architectures) {
+  const LabelTable& data = learned.data;
+  const auto groups =
+      data.observations(std::ranges::find(data.labels, label) - data.labels.begin(), learned.split.learned());
+  std::map<std::optional<std::string>, Ridge> models;
+  std::vector<double> predicted;
+  for (std::size_t row = 0; row < architectures.size(); ++row) {
+    const auto own =
+        !shared && groups.contains(held_out.groups[row]) ? std::optional(held_out.groups[row]) : std::nullopt;
+    if (!models.contains(own)) {
+      std::vector<double> x;
+      std::vector<double> y;
+      for (const auto& [name, observations] : groups) {
+        if (own && name != *own) continue;
+        for (const Observation& observation : observations) {
+          std::ranges::copy(inputs(data.subjects[observation.row].architecture), std::back_inserter(x));
+          y.push_back(held_out.logarithmic ? std::log(observation.value) : observation.value);
+        }
+      }
+      models.emplace(own, Ridge(x, y));
+    }
+    const double value = models.at(own).predict(inputs(*architectures[row]));
+    predicted.push_back(held_out.logarithmic ? std::exp(value) : value);
+  }
+  return predicted;
+}
+
+}  // namespace
+
+SavedSplit read_saved_split(const RunFolder& folder, const Predictor& predictor) {
+  LabelTable data(read_csv(folder.split(), {"arch"}), predictor.space(), predictor.info().labels);
+  fill_resolutions(data.subjects, predictor.info().resolution);
+  Split split{folder.identity().value("held_out_by", ""), parse_parts(data.table)};
+  return {std::move(data), std::move(split)};
+}
+
+std::vector<Evaluation> assess(Predictor& predictor, const LabelTable& data, const Indices& rows,
+                               const SavedSplit* learned, const ContextChoice& choice, std::uint64_t seed) {
+  Inference inference(predictor, data.table, data.subjects, choice);
+  const auto baselines = baseline_inputs(predictor.space());
+  std::vector<Evaluation> evaluations;
+  for (std::size_t index = 0; index < data.labels.size(); ++index) {
+    const LabelSpec& label = data.labels[index];
+    const bool takes_task = predictor.info().heads[predictor.info().heads_of(label.name).front()].takes_task;
+    const std::string& chosen = label.per == Context::task ? choice.task : choice.hardware;
+    HeldOut held_out{label.name, std::string(context_names[static_cast<int>(label.per)]),
+                     label.better == Better::higher, label.transform == Transform::log};
+    Indices first_rows;
+    std::vector<const Architecture*> architectures;
+    std::map<Ops, std::size_t> numbers;
+    std::size_t group = 0;
+    const auto groups = data.observations(index, rows);
+    for (const auto& [context, observations] : groups) {
+      ++group;
+      for (const Observation& observation : observations) {
+        first_rows.push_back(observation.row);
+        architectures.push_back(&data.subjects[observation.row].architecture);
+        held_out.model.measured.push_back(observation.value);
+        held_out.groups.push_back(label.per == Context::none || chosen.empty() ? context : chosen);
+        // Rows of one task share its error. Otherwise those of one architecture do.
+        const std::size_t number = numbers.try_emplace(architectures.back()->ops, numbers.size()).first->second;
+        held_out.clusters.push_back(takes_task && groups.size() >= 5 ? group : number);
+      }
+    }
+    if (first_rows.empty()) continue;
+    for (const Estimate& estimate : inference.predict_rows(label, first_rows)) {
+      held_out.model.predicted.push_back(estimate.value);
+      held_out.model.low.push_back(estimate.low);
+      held_out.model.high.push_back(estimate.high);
+    }
+    for (const auto& [name, inputs] : baselines) {
+      if (learned != nullptr)
+        held_out.baselines[name] = predict_baseline(inputs, *learned, label, takes_task, held_out, architectures);
+    }
+    evaluations.push_back(evaluate(std::move(held_out), seed));
+  }
+  return evaluations;
+}
+
+Json describe_metrics(const std::vector<Evaluation>& evaluations, const Split* split) {
+  Json result{{"format", "archcast-metrics"}, {"version", run_version}};
+  if (split != nullptr) {
+    result["split"]["by"] = split->by;
+    for (std::size_t part = 0; part < part_names.size(); ++part)
+      result["split"][part_names[part]] = split->rows(static_cast<Part>(part)).size();
+  }
+  result["labels"] = Json::object();
+  for (const Evaluation& evaluation : evaluations) result["labels"][evaluation.rows.label] = describe(evaluation);
+  return result;
+}
+
+}  // namespace archcast

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "io/sources.hpp"
+#include "jobs/outcome.hpp"
+#include "measure/embedding.hpp"
+
+/// The `data` commands.
+namespace archcast {
+
+struct DataOptions {
+  Paths sources;
+  Path out;
+  std::string space;  ///< Blank for the one that the source names, or else that its architectures look like.
+  ReadOptions read;
+  bool keep_repeats = false;
+};
+
+/// Checks every row, and writes a store that keeps each measurement with the name of its file.
+Outcome import_data(const DataOptions& options);
+/// Writes CSV with canonical architectures, and repeats averaged unless they are to be kept.
+Outcome export_data(const DataOptions& options);
+Outcome inspect_data(const DataOptions& options);
+
+struct EmbedOptions {
+  Path folder;
+  Path out;
+  EmbeddingOptions embedding;
+};
+
+/// Writes a store with the features of a folder of class folders.
+Outcome embed_data(const EmbedOptions& options);
+
+}  // namespace archcast

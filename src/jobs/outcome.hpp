@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "core/json.hpp"
+
+namespace archcast {
+
+/// What a command has to tell, for people and for programs.
+struct Outcome {
+  std::string text;
+  Json json;
+};
+
+}  // namespace archcast

@@ -1,0 +1,159 @@
+#include "measure/embedding.hpp"
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/random.hpp"
+#include "io/images.hpp"
+#include "io/weights.hpp"
+#include "nn/runnable.hpp"
+
+namespace archcast {
+namespace {
+
+constexpr int feature_width = 512;
+constexpr double crop_share = 0.95;
+
+/// The graph, and for each convolution's id, the names that it and its batch norm have in torchvision and timm.
+struct ResNet18 {
+  LayerGraph graph;
+  std::map<int, std::pair<std::string, std::string>> names;
+
+  explicit ResNet18(int size) : graph(size, 3) {
+    int x = conv("conv1", "bn1", LayerGraph::image, 64, 7, 2, Activation::relu);
+    x = graph.append({.op = Op::max_pool2d, .out_c = 0, .kernel = 3, .stride = 2, .padding = 1}, {x});
+    for (int block = 0; block < 8; ++block) {
+      const std::string name = fmt::format("layer{}.{}.", 1 + (block / 2), block % 2);
+      const int channels = 64 << (block / 2);
+      const int stride = channels == graph.channels(x) ? 1 : 2;
+      int y = conv(name + "conv1", name + "bn1", x, channels, 3, stride, Activation::relu);
+      y = conv(name + "conv2", name + "bn2", y, channels, 3, 1, Activation::none);
+      if (stride == 2) x = conv(name + "downsample.0", name + "downsample.1", x, channels, 1, 2, Activation::none);
+      x = graph.apply(Op::add, {y, x}, Activation::relu);
+    }
+    graph.apply(Op::global_pool, {x});
+  }
+
+  int conv(const std::string& name, const std::string& norm, int x, int channels, int kernel, int stride,
+           Activation activation) {
+    const int id = graph.conv_bn(x, channels, kernel, stride, activation);
+    names[id] = {name, norm};
+    return id;
+  }
+};
+
+class Extraction {
+ public:
+  Extraction(const Path& weights, int size, torch::Device device)
+      : file_(weights),
+        arrays_(read_weights(weights)),
+        model_(size),
+        device_(device),
+        network_(model_.graph, [this](const Layer& layer, int id) { return folded(layer, id); }) {}
+
+  /// It names the weights by their values, so that a copy in another format or place counts as the same.
+  std::string name() const { return fmt::format("resnet18 {:016x}", hash_); }
+
+  std::vector<float> run(const std::vector<Tensor>& images) const {
+    return to_vector<float>(
+        network_.forward(torch::cat(images).to(device_).contiguous(torch::MemoryFormat::ChannelsLast)));
+  }
+
+ private:
+  Tensor tensor(const std::string& name, const std::vector<std::int64_t>& shape) {
+    const auto array = arrays_.find(name);
+    if (array == arrays_.end() || array->second.shape != shape) {
+      fail("{}: these are not ResNet-18's weights: the tensor {} of shape {} is missing", file_.string(), name,
+           c10::str(torch::IntArrayRef(shape)));
+    }
+    for (const double value : array->second.values) hash_ = mix_seed(hash_, std::bit_cast<std::uint64_t>(value));
+    return to_tensor(array->second.values, shape);
+  }
+
+  LayerWeights folded(const Layer& layer, int id) {
+    if (!layer.has_weights()) return {};
+    const auto& [conv, norm] = model_.names.at(id);
+    std::vector<Tensor> parts{tensor(conv + ".weight", weight_shape(layer))};
+    for (const char* part : {".weight", ".bias", ".running_mean", ".running_var"})
+      parts.push_back(tensor(norm + part, {layer.out_c}));
+    const Tensor scale = parts[1] * (parts[4] + 1e-5).rsqrt();
+    return {(parts[0] * scale.view({-1, 1, 1, 1}))
+                .to(device_, torch::kFloat32)
+                .contiguous(torch::MemoryFormat::ChannelsLast),
+            (parts[2] - (parts[3] * scale)).to(device_, torch::kFloat32)};
+  }
+
+  Path file_;
+  NamedArrays arrays_;
+  ResNet18 model_;
+  torch::Device device_;
+  std::uint64_t hash_ = 0;
+  RunnableNetwork network_;
+};
+
+/// [1, 3, size, size]
+Tensor prepare(Image image, int size) {
+  Tensor x =
+      torch::from_blob(image.pixels.data(), {1, image.height, image.width, 3}, torch::kUInt8).permute({0, 3, 1, 2});
+  const double shorter = std::floor(size / crop_share);
+  const int least = std::min(image.height, image.width);
+  if (std::max(image.height, image.width) > 100 * least) fail("it is over 100 times as long as it is wide");
+  // Pillow resizes the width and then the height, and rounds to bytes after each.
+  for (const int axis : {3, 2}) {
+    std::array<std::int64_t, 2> sides{x.size(2), x.size(3)};
+    const auto side = sides[axis - 2] = static_cast<std::int64_t>(shorter * x.size(axis) / least);
+    x = torch::_upsample_bicubic2d_aa(x.to(torch::kFloat32), sides, false);
+    x = (x.narrow(axis, static_cast<std::int64_t>(std::nearbyint((side - size) / 2.0)), size) + 0.5)
+            .floor()
+            .clamp(0, 255);
+  }
+  const auto by_channel = [](const std::vector<float>& values) { return to_tensor(values, {3, 1, 1}); };
+  return ((x / 255) - by_channel({0.485, 0.456, 0.406})) / by_channel({0.229, 0.224, 0.225});
+}
+
+}  // namespace
+
+Embedding embed_images(const Path& folder, const EmbeddingOptions& options) {
+  const torch::Device device = prepare_device(options.compute);
+  auto classes = list_image_classes(folder);
+  if (classes.size() < 2) fail("{}: a task needs two class folders or more", folder.string());
+  const c10::InferenceMode inference;
+  const Extraction extraction(find_weights(options.weights), options.size, device);
+  Embedding result{{{extraction.name(), fmt::format("bicubic, centre crop of {} at {}, ImageNet mean and deviation",
+                                                    options.size, crop_share)}}};
+
+  Rng rng(options.seed);
+  std::size_t total = 0;
+  for (ImageClass& images : classes) {
+    if (options.per_class > 0 && images.files.size() > options.per_class) {
+      rng.shuffle(images.files);
+      images.files.resize(options.per_class);
+      std::ranges::sort(images.files);
+    }
+    total += images.files.size();
+  }
+  Progress progress("embedding", total);
+  for (const ImageClass& images : classes) {
+    std::vector<float> features;
+    std::vector<Tensor> batch;
+    for (const Path& file : images.files) {
+      try {
+        Image image = read_image(file);
+        batch.push_back(
+            with_place([&] { return file.string(); }, [&] { return prepare(std::move(image), options.size); }));
+      } catch (const UserError& error) {
+        warn("skipped {}", error.what());
+        ++result.skipped;
+      }
+      if (!batch.empty() && (batch.size() == 32 || &file == &images.files.back())) {
+        std::ranges::copy(extraction.run(batch), std::back_inserter(features));
+        batch.clear();
+      }
+      progress.advance();
+    }
+    with_place([&] { return folder.string(); },
+               [&] { result.features.add_class(images.name, features, feature_width); });
+  }
+  return result;
+}
+
+}  // namespace archcast
