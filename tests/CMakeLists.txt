@@ -1,0 +1,48 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Sets OUT to the sources in the folders, and configures again when a file is added to one.
+function(sources_in out)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB files ${ARGN})
+  set(${out} ${files} PARENT_SCOPE)
+endfunction()
+
+sources_in(sources support)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC archcast_io archcast_warnings GTest::gmock GTest::gtest_main)
+target_compile_options(test_support PUBLIC -O0)
+target_compile_definitions(test_support PRIVATE ARCHCAST_SOURCE="${PROJECT_SOURCE_DIR}"
+                                                ARCHCAST_BINARY="${PROJECT_BINARY_DIR}/archcast")
+
+sources_in(sources core space data io stats report)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE test_support archcast_report)
+
+sources_in(sources nn train)
+add_executable(tensor_tests ${sources})
+target_link_libraries(tensor_tests PRIVATE archcast_jobs GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
+target_include_directories(tensor_tests PRIVATE .)
+archcast_use_torch(tensor_tests)
+
+sources_in(sources cli)
+add_executable(command_tests ${sources})
+target_link_libraries(command_tests PRIVATE test_support archcast_stats)
+add_dependencies(command_tests archcast)
+
+foreach(tests unit_tests tensor_tests command_tests)
+  gtest_discover_tests(${tests} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endforeach()
+
+# Cross-checks against PyTorch, SciPy, h5py and timm. They skip if the Python in ARCHCAST_PYTHON lacks those.
+file(GLOB scripts python/test_*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/python)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME python.${name} COMMAND sh -c "exec \"\${ARCHCAST_PYTHON:-python3}\" -B \"$0\" -v" ${script})
+  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT ARCHCAST_BINARY=${PROJECT_BINARY_DIR}/archcast
+                                                 SKIP_REGULAR_EXPRESSION "ModuleNotFoundError" TIMEOUT 600)
+endforeach()

@@ -158,7 +158,6 @@ Database read_store(const Path& path) {
 void write_store(const Path& path, const Database& database) {
   // HDF5 copes badly with a full disk, so the file is built in memory.
   HighFive::FileAccessProps in_memory;
-  in_memory.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V18));  // the first with checksums on metadata
   H5Pset_fapl_core(in_memory.getId(), 1U << 20U, false);
   HighFive::File file("archcast-store-in-memory", HighFive::File::Truncate, in_memory);
   file.createAttribute("format", std::string(format_name));

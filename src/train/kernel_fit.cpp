@@ -91,9 +91,10 @@ void KernelFit::optimise(const HeadRows& rows, int steps, double rate) {
   for (const std::int64_t first : {std::int64_t{0}, blocks_ + smooth_}) pace.narrow(0, first, blocks_) /= block_prior;
   pace.slice(0, -2) /= to_tensor(std::vector{block_prior, noise_prior}).to(pace.device());
 
-  for (int step = 0; step < steps; ++step) {
+  // The steps before 0 only find outliers. Their gradients would stay in Adam's averages for the whole fit.
+  for (auto step = -2 * std::min<std::int64_t>(subsets, 4); step < steps; ++step) {
     throw_if_stopped();
-    const Tensor subset = order.slice(0, step % subsets, std::nullopt, subsets);
+    const Tensor subset = order.slice(0, (step + (8 * subsets)) % subsets, std::nullopt, subsets);
     const Tensor x = standardised(rows.features.index_select(0, subset)).slice(1, 0, fitted_);
     const Tensor y = rows.targets.index_select(0, subset);
     const Tensor own = excess.index_select(0, subset);
@@ -103,15 +104,16 @@ void KernelFit::optimise(const HeadRows& rows, int steps, double rate) {
     const Tensor covariance =
         torch::addmm((now.variance * matern(smooth, smooth)) + torch::diag(own + now.noise) + 1, linear, linear.t());
 
-    // The likelihood's gradient in the covariance has a closed form, which spares autograd the factorisation.
     const Tensor precision = torch::cholesky_inverse(torch::linalg_cholesky(covariance.detach()));
     const Tensor alpha = precision.mv(y);
-    const Tensor slope = torch::addr(precision, alpha, alpha, 0.5, -0.5) * std::min<std::int64_t>(subsets, 3);
-    const Tensor gradient = torch::autograd::grad({covariance}, {theta_}, {slope}).front() + theta_.detach();
-
     // A row over four deviations from its leave-one-out prediction gets the noise that brings it back to four.
     const Tensor variance = precision.diagonal().reciprocal();
     excess.index_copy_(0, subset, (((alpha * variance).square() / 16) - (variance - own)).clamp_min(0));
+    if (step < 0) continue;
+
+    // The likelihood's gradient in the covariance has a closed form, which spares autograd the factorisation.
+    const Tensor slope = torch::addr(precision, alpha, alpha, 0.5, -0.5) * std::min<std::int64_t>(subsets, 3);
+    const Tensor gradient = torch::autograd::grad({covariance}, {theta_}, {slope}).front() + theta_.detach();
 
     const torch::NoGradGuard no_grad;
     mean = mean.lerp(gradient, 0.2);

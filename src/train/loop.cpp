@@ -116,7 +116,6 @@ void Trainer::run(const RunFolder& folder, const std::string& stage) {
 
   Progress progress("training the " + stage, options_.steps);
   std::string status;
-  Stopwatch since_save;
   while (state_.step < options_.steps && (options_.patience == 0 || checks_since_best() < options_.patience)) {
     if (stop_requested()) {
       if (state_.weights.isfinite().all().item<bool>()) save();
@@ -127,10 +126,7 @@ void Trainer::run(const RunFolder& folder, const std::string& stage) {
       check(checkpoint);
       status =
           fmt::format("loss {:.4g}, validation {:.4g}", state_.log.back().train_loss, state_.log.back().valid_loss);
-      if (since_save.seconds() > 1) {
-        save();
-        since_save = {};
-      }
+      save();
     }
     progress.update(state_.step, status);
   }

@@ -1,0 +1,145 @@
+#include <csignal>
+#include <thread>
+
+#include "io/csv.hpp"
+#include "support/support.hpp"
+
+namespace archcast {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Train : public testing::Test {
+ protected:
+  Train() { write_csv(table, synthetic_table(*make_space({}), 120)); }
+
+  Strings command(const Strings& settings = {}, const Strings& more = {}, const std::string& name = "run") const {
+    Strings all{"data.table=" + table};
+    all.insert(all.end(), settings.begin(), settings.end());
+    return quick_train("quickstart", scratch / name, all, more);
+  }
+
+  const Scratch scratch;
+  const std::string table = scratch / "t.csv";
+  const std::string folder = scratch / "run";
+};
+
+TEST_F(Train, LearnsBothLabelsAndItsRunStandsAlone) {
+  const Json metrics = succeed(command({}, {"--json"})).json();
+  for (const char* label : {"accuracy", "latency_ms"}) {
+    const Json& overall = metrics["labels"][label]["overall"];
+    EXPECT_LT(overall["model"]["mape"], 1) << label;
+    EXPECT_LT(overall["model"]["mape"], overall["baselines"]["ridge"]["mape"]) << label;
+  }
+  EXPECT_THAT(read_file(folder + "/report.html"),
+              AllOf(HasSubstr("Learning curve"), HasSubstr("Predicted against measured")));
+
+  const Table source = read_csv(table, {"arch"});
+  succeed({"export", folder, "-o", scratch / "m.pt"});
+  succeed({"predict", scratch / "m.pt", table, "-o", scratch / "p.csv"});
+  const Table predicted = read_csv(scratch / "p.csv", {"arch"});
+  ASSERT_EQ(predicted.cells(0), source.cells(0));
+  for (std::size_t row = 0; row < source.rows(); ++row) {
+    const auto value = [&](const char* name) { return predicted.number(row, predicted.require(name)); };
+    EXPECT_NEAR(value("latency_ms_pred") / value("latency_ms"), 1, 0.1);
+    EXPECT_TRUE(value("accuracy_lo") < value("accuracy_pred") && value("accuracy_pred") < value("accuracy_hi"));
+  }
+  EXPECT_THAT(succeed({"eval", folder, table}).err, HasSubstr("not held out"));
+  EXPECT_THAT(refused({"predict", folder, table, "-o", scratch / "q.csv", "--hardware", "tv"}),
+              HasSubstr("board or phone"));
+  EXPECT_THAT(refused({"predict", folder, table, "-o", table}), HasSubstr("also an input"));
+  EXPECT_THAT(
+      refused({"predict", scratch.write("cut.pt", read_file(scratch / "m.pt", 9000)), table, "-o", scratch / "q.csv"}),
+      HasSubstr("cut short"));
+  fs::remove(table);
+  EXPECT_EQ(succeed({"eval", folder, "--json"}).json()["labels"], metrics["labels"]);
+}
+
+TEST_F(Train, TestLabelsDoNotReachTheModel) {
+  succeed(command({}, {"--device", "cpu"}));
+  Table split = read_csv(folder + "/split.csv", {"arch"});
+  for (std::size_t row = 0; row < split.rows(); ++row) {
+    if (split.text(row, split.find("split")) == "test") split.set(row, split.require("latency_ms"), "999");
+  }
+  write_csv(table, split);
+  succeed(command({}, {"--device", "cpu"}, "again"));
+  for (const char* name : {"run", "again"}) succeed({"predict", scratch / name, table, "-o", scratch / name + ".csv"});
+  EXPECT_EQ(read_file(scratch / "run.csv"), read_file(scratch / "again.csv"));
+}
+
+TEST_F(Train, ASignalSavesAndResumeFinishesTheSame) {
+  const Strings longer{"train.steps=400", "train.patience=0"};
+  succeed(command(longer, {"--device", "cpu"}, "whole"));
+  for (const int signal : {SIGINT, SIGTERM}) {
+    const std::string name = std::to_string(signal);
+    const Process process(command(longer, {"--device", "cpu"}, name));
+    for (int tries = 0; tries < 6000 && !fs::exists(scratch / name + "/checkpoint.pt"); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    process.signal(signal);
+    const Finished stopped = process.wait();
+    EXPECT_EQ(stopped.status, 1);
+    EXPECT_THAT(stopped.err, HasSubstr("--resume"));
+    succeed(command(longer, {"--device", "cpu", "--resume"}, name));
+    EXPECT_EQ(read_file(scratch / name + "/metrics.json"), read_file(scratch / "whole/metrics.json"));
+  }
+}
+
+TEST_F(Train, BadInputLeavesAnExistingRunUntouched) {
+  succeed(command());
+  const auto snapshot = [&] {
+    std::map<Path, std::string> files;
+    for (const Path& file : list_folder(folder)) files[file] = read_file(file);
+    return files;
+  };
+  const auto before = snapshot();
+  EXPECT_THAT(refused(command()), HasSubstr("already holds a run"));
+  EXPECT_THAT(refused(command({"seed=3"}, {"--resume"})), HasSubstr("another run, whose seed is 0"));
+  EXPECT_THAT(refused(command({"train.step=1", "modle.hidden=2"}, {"--resume"})),
+              AllOf(HasSubstr("\"train.steps\"?"), HasSubstr("\"model\"?")));
+  EXPECT_THAT(refused(command({}, {"--device", "cuda:99", "--resume"})), HasSubstr("use --device cpu"));
+  write_csv(table, synthetic_table(*make_space({}), 120, 2));
+  EXPECT_THAT(refused(command({}, {"--resume"})), HasSubstr("fingerprint of the rows"));
+  write_csv(table, synthetic_table(*make_space({}), 4));
+  EXPECT_THAT(refused(command({}, {}, "new")), HasSubstr("too few rows"));
+  EXPECT_FALSE(fs::exists(scratch / "new"));
+  EXPECT_TRUE(before == snapshot());
+}
+
+TEST_F(Train, ADivergedRunGoesOnWithALowerRate) {
+  EXPECT_THAT(refused(command({"train.learning_rate=1e9"})), HasSubstr("diverged"));
+  EXPECT_FALSE(fs::exists(folder + "/predictor.pt"));
+  succeed(command({}, {"--resume"}));
+}
+
+TEST_F(Train, ReportsNothingAsHeldOutWhenEveryRowIsForTraining) {
+  Table all = read_csv(table, {"arch"});
+  all.set_column("split", Strings(all.rows(), "train"));
+  write_csv(table, all);
+  EXPECT_TRUE(succeed(command({}, {"--json"})).json()["labels"].empty());
+  EXPECT_EQ(succeed({"export", folder, "-o", scratch / "m.pt", "--json"}).json()["heads"][0]["rows"], 120);
+  EXPECT_THAT(refused({"eval", folder}), HasSubstr("held no rows out"));
+}
+
+TEST_F(Train, TakesALabelAndColumnsThatTheConfigNames) {
+  scratch.write("t.csv", replace_all(replace_all(read_file(table), "latency_ms", "Energy (mJ)"), "arch,", "Net,"));
+  const Json metrics =
+      succeed(command({"data.columns.arch=Net", "data.labels={energy_mj: {per: hardware, transform: log}}",
+                       "split={by: hardware, held_out: board}"},
+                      {"--json"}))
+          .json();
+  EXPECT_GT(metrics["labels"]["energy_mj"]["groups"]["board"]["model"]["spearman"], 0.3);
+  EXPECT_THAT(succeed({"predict", folder, table, "-o", scratch / "p.csv", "--hardware", "phone"}).out,
+              HasSubstr("energy_mj"));
+}
+
+TEST(Quickstart, BeatsItsBaselinesOnTheShippedMeasurements) {
+  const Scratch scratch;
+  const Json overall = succeed({"train", source_path("configs/quickstart.yaml"), "--out", scratch / "run", "--json"})
+                           .json()["labels"]["latency_ms"]["overall"];
+  EXPECT_LT(overall["model"]["mape"], overall["baselines"]["macs"]["mape"]);
+  EXPECT_LT(overall["model"]["mape"], overall["baselines"]["ridge"]["mape"]);
+}
+
+}  // namespace
+}  // namespace archcast

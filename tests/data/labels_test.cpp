@@ -1,0 +1,73 @@
+#include "data/labels.hpp"
+
+#include "support/support.hpp"
+
+namespace archcast {
+namespace {
+
+/// "A" stands for an architecture, and "B" for another spelling of it.
+LabelTable labels_of(const std::string& csv) {
+  const std::string dict = "\"{'ks': [3,3,3,3,3,3,3,3,3,3], 'e': [3,3,3,3,3,3,3,3,3,3], 'd': [2,2,2,2,2], 'r': 224}\"";
+  return {table_of(replace_all(replace_all(csv, "A", smallest_ofa), "B", dict)), *make_space({})};
+}
+
+std::string error_in(const std::string& csv) {
+  return error_of([&] { labels_of(csv); });
+}
+
+TEST(Labels, AveragesRepeatsHoweverTheyAreSpelled) {
+  const LabelTable data =
+      labels_of("arch,resolution,hardware,accuracy,latency_ms\nA,224,x,70,1\nB,,y,72%,3\nA,224,y,,5\n");
+  const auto accuracy = data.observations(0, data.all_rows());
+  ASSERT_EQ(accuracy.at("").size(), 1);
+  EXPECT_EQ(accuracy.at("")[0].value, 71);
+  const auto latency = data.observations(1, data.all_rows());
+  EXPECT_EQ(latency.at("x")[0].value, 1);
+  EXPECT_EQ(latency.at("y")[0].value, 4);
+
+  const Table pooled = pool_repeats(data.canonical(*make_space({})), subject_columns());
+  EXPECT_THAT(pooled.cells(pooled.require("latency_ms")), ElementsAre("1", "4"));
+  EXPECT_THAT(pooled.cells(pooled.require("repeats")), ElementsAre("1", "2"));
+}
+
+TEST(Labels, NamesThePlaceAndCauseOfABadCell) {
+  EXPECT_THAT(error_in("arch,accuracy\nA,70\n\nA,nan\n"),
+              HasSubstr("t.csv, line 4, column \"accuracy\": \"nan\" is not a finite"));
+  EXPECT_THAT(error_in("arch,accuracy\nA,170\n"), HasSubstr("not a percentage"));
+  EXPECT_THAT(error_in("arch,latency_ms\nA,0\n"), HasSubstr("must be above zero"));
+  EXPECT_THAT(error_in("arch,latency_ms\nA,-2\n"), HasSubstr("must be above zero"));
+  EXPECT_THAT(error_in("arch,resolution\nB,160\n"), HasSubstr("\"r\" says 224"));
+  EXPECT_THAT(error_in("arch,resolution\nA,0\n"), HasSubstr("resolution 0"));
+  EXPECT_THAT(error_in("arch,hardware,latency_ms\nA,x,1\nA,,2\n"),
+              HasSubstr("line 3: this latency_ms has no hardware"));
+  EXPECT_THAT(error_in("arch,task,classes\nA,t,1 2\nA,t,1 3\n"), HasSubstr("has other classes"));
+  EXPECT_THAT(error_in("arch,accuracy,accuracy\nA,1,2\n"), HasSubstr("two columns"));
+}
+
+TEST(Labels, RefusesAccuraciesThatLookLikeFractions) {
+  EXPECT_THAT(error_in("arch,accuracy\nA,0.75\nA,0.76\n"), HasSubstr("look like fractions"));
+  EXPECT_EQ(labels_of("arch,accuracy\nA,0.1\nA,76\n").values[0][0], 0.1);
+}
+
+TEST(Tasks, ResolvesClassesAndNamesWhatIsMissing) {
+  const auto all = join_features({{"one", synthetic_features(2, 8)}, {"two", synthetic_features(3, 8)}});
+  EXPECT_THAT(all.catalog.resolve("two", ""), ElementsAre(2, 3, 4));
+  EXPECT_THAT(all.catalog.resolve("", "c2 one/c0"), ElementsAre(0, 4));
+  EXPECT_THAT(error_of([&] { all.catalog.resolve("", "c0 c2"); }), HasSubstr("could be one/c0 or two/c0"));
+  EXPECT_THAT(error_of([&] { all.catalog.resolve("", "c2 cat"); }), HasSubstr("\"cat\" has no features"));
+  EXPECT_THAT(error_of([&] { all.catalog.resolve("", "c2"); }), HasSubstr("two classes or more"));
+}
+
+TEST(Tasks, NeverMixesExtractorsOrWidths) {
+  ClassFeatures other = synthetic_features(2, 8);
+  other.extractor.preprocessing = "cropped";
+  const auto with = [](const ClassFeatures& second) {
+    return error_of([&] { join_features({{"a", synthetic_features(2, 8)}, {"b", second}}); });
+  };
+  EXPECT_THAT(with(other), HasSubstr("cannot be mixed"));
+  EXPECT_THAT(with(synthetic_features(2, 9)), HasSubstr("9 wide"));
+  EXPECT_THAT(error_of([&] { other.add_class("none", {}, 8); }), HasSubstr("is empty"));
+}
+
+}  // namespace
+}  // namespace archcast

@@ -1,0 +1,60 @@
+"""Runs the binary in a temporary folder, and makes up small tables."""
+
+import csv
+import os
+import random
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+NB201_OPS = ["none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3"]
+
+
+def ofa_dict():
+    return {
+        "ks": random.choices([3, 5, 7], k=20),
+        "e": random.choices([3, 4, 6], k=20),
+        "d": random.choices([2, 3, 4], k=5),
+    }
+
+
+def ofa_string(net):
+    depths = [net["d"][slot // 4] for slot in range(20)]
+    slots = zip(depths, net["ks"], net["e"], strict=True)
+    return "_".join(f"{d}-{k}-{e}" if slot % 4 < d else "0-0-0" for slot, (d, k, e) in enumerate(slots))
+
+
+def nb201_string():
+    return "|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|".format(*random.choices(NB201_OPS, k=6))
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        random.seed(0)
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def archcast(self, *arguments, status=0, **environment):
+        command = [os.environ["ARCHCAST_BINARY"], *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, env=os.environ | environment)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def train(self, config, *settings):
+        flags = [word for setting in ("train.steps=40", *settings) for word in ("--set", setting)]
+        self.archcast("train", CONFIGS / f"{config}.yaml", "--out", "run", *flags)
+
+    def write(self, name, rows):
+        with open(self.folder / name, "w", newline="") as file:
+            writer = csv.DictWriter(file, rows[0].keys())
+            writer.writeheader()
+            writer.writerows(rows)
+
+    def read(self, name):
+        with open(self.folder / name, newline="") as file:
+            return list(csv.DictReader(file))
+
+    def exported(self, source):
+        self.archcast("data", "export", source, "--keep-repeats", "-o", "exported.csv")
+        return self.read("exported.csv")

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "nn/torch.hpp"
+#include "support/support.hpp"
+
+namespace archcast {
+
+/// Runs a test on the CPU and on CUDA.
+class OnDevice : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    if (device().is_cuda() && !torch::cuda::is_available()) GTEST_SKIP() << "there is no GPU, or LibTorch has no CUDA";
+    torch::manual_seed(0);
+  }
+  static torch::Device device() { return {GetParam()}; }
+};
+
+#define ON_EACH_DEVICE(Suite)       \
+  class Suite : public OnDevice {}; \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })
+
+inline double largest_gap(const Tensor& a, const Tensor& b) { return (a.cpu() - b.cpu()).abs().max().item<double>(); }
+
+}  // namespace archcast
