@@ -52,6 +52,8 @@ archcast_module(jobs TORCH USES measure report train)
 archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
 
 set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
+# GCC 14 mistakes the placeholders in its own AVX-512 header for uninitialised values.
+set_source_files_properties(src/nn/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-uninitialized")
 
 add_executable(archcast src/main.cpp)
 target_link_libraries(archcast PRIVATE archcast_cli archcast_warnings)

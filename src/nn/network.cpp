@@ -36,6 +36,7 @@ NetworkImpl::NetworkImpl(const Space& space, const PredictorOptions& options, st
   if (feature_width == 0) return;
   tasks = register_module("tasks", TaskEncoder(options.task, feature_width));
   scale_statistics_ = register_module("scale_statistics", Standardiser(TaskEncoderImpl::statistics));
+  statistics_range_ = register_buffer("statistics_range", torch::zeros({2, TaskEncoderImpl::statistics}));
   join_task_ = register_module("join_task", Linear(tasks->width() + TaskEncoderImpl::statistics, hidden_width_));
   task_hidden_ = register_module("task_hidden", Linear(hidden_width_, hidden_width_));
   task_outputs_ =
@@ -44,7 +45,9 @@ NetworkImpl::NetworkImpl(const Space& space, const PredictorOptions& options, st
 
 void NetworkImpl::fit_scaling(const Tensor& nodes, const Tensor& resolution, const Tensor& task_statistics) {
   scale_structure_->fit(structure_(nodes, resolution));
-  if (tasks) scale_statistics_->fit(task_statistics);
+  if (!tasks) return;
+  scale_statistics_->fit(task_statistics);
+  statistics_range_.copy_(torch::stack({task_statistics.amin(0), task_statistics.amax(0)}));
 }
 
 NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
@@ -74,8 +77,11 @@ Tensor NetworkImpl::forward(const NetworkInput& input) { return run(input).plain
 Tensor NetworkImpl::features(const NetworkInput& input) {
   const Layers layers = run(input);
   if (!tasks) return torch::cat({layers.structure, layers.hidden, layers.plain}, 1);
-  return torch::cat(
-      {layers.structure, layers.hidden, input.task.slice(1, tasks->width()), layers.task_hidden, layers.plain}, 1);
+  // A task far from those of training would take the Matérn kernel out of reach of all its rows, and with it what that
+  // knows of architectures. So it sees statistics held to their range, and only the linear kernel sees them as they are.
+  const auto code = input.task.split_with_sizes({tasks->width(), TaskEncoderImpl::statistics, tasks->feature_width()}, 1);
+  const Tensor bounded = code[1].clamp(statistics_range_[0], statistics_range_[1]);
+  return torch::cat({layers.structure, layers.hidden, bounded, scale_statistics_(code[1]), code[2], layers.task_hidden, layers.plain}, 1);
 }
 
 FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {
@@ -89,7 +95,8 @@ FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {
   const bool task = takes_task_[output];
   add(!task, "hidden", hidden_width_, Kind::learned);
   if (tasks) {
-    add(task, "task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(task, "bounded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(task, "task statistics", TaskEncoderImpl::statistics, Kind::vector);
     add(task, "task identity", tasks->feature_width(), Kind::vector);
     add(task, "hidden", hidden_width_, Kind::learned);
   }

@@ -64,6 +64,7 @@ class NetworkImpl : public torch::nn::Module {
   Standardiser scale_structure_{nullptr}, scale_statistics_{nullptr};
   GraphEncoder encoder_{nullptr};
   torch::nn::Linear join_{nullptr}, hidden_{nullptr}, join_task_{nullptr}, task_hidden_{nullptr}, outputs_{nullptr};
+  Tensor statistics_range_;  ///< [2, statistics], the least and most in training
   Tensor task_outputs_;  ///< [outputs], 1 for those that take a task
 };
 TORCH_MODULE(Network);

@@ -1,13 +1,15 @@
 #include "nn/task_encoder.hpp"
 
+#include "nn/fast_ops.hpp"
+
 namespace archcast {
 namespace {
-
-Tensor unit(const Tensor& x) { return x * x.square().sum(-1, true).clamp_min(1e-12).rsqrt(); }
 
 Tensor present_samples(const Tensor& features) { return features.abs().amax(2).sign(); }
 
 }  // namespace
+
+Tensor TaskEncoderImpl::unit(const Tensor& x) { return x * x.square().sum(-1, true).clamp_min(1e-12).rsqrt(); }
 
 TaskEncoderImpl::TaskEncoderImpl(const TransformerOptions& options, std::int64_t feature_width) {
   within = register_module("within", SetEncoder(options));
@@ -30,11 +32,10 @@ Tensor TaskEncoderImpl::class_means(const Tensor& features) {
   return unit(features).sum(1) / present_samples(features).sum(1, true).clamp_min(1);
 }
 
-Tensor TaskEncoderImpl::project(const Tensor& features) {
-  // The layer is linear, so scaling to unit length and centring can be done on its narrow output.
-  const Tensor length = torch::linalg_vector_norm(features, 2, {-1}, true).clamp_min(1e-6);
-  const Tensor centred = (torch::linear(features, project_->weight) / length) - project_->weight.mv(centre_);
-  return (centred * std::sqrt(feature_width())) + project_->bias;
+Tensor TaskEncoderImpl::project(const Tensor& unit_features) {
+  // Centring and scaling go into the weights, which are far smaller than the features.
+  const Tensor weight = project_->weight * std::sqrt(feature_width());
+  return linear(unit_features, weight, project_->bias - weight.mv(centre_));
 }
 
 Tensor TaskEncoderImpl::summarise(const Tensor& means) const {
@@ -54,7 +55,7 @@ Tensor TaskEncoderImpl::summarise(const Tensor& means) const {
 }
 
 Tensor TaskEncoderImpl::encode_classes(const Tensor& features) {
-  return torch::cat({within(project(features), present_samples(features)), class_means(features)}, 1);
+  return torch::cat({within(project(unit(features)), present_samples(features)), class_means(features)}, 1);
 }
 
 Tensor TaskEncoderImpl::encode_task(const Tensor& codes) {

@@ -25,7 +25,8 @@ class TaskEncoderImpl : public torch::nn::Module {
 
   /// The steps of those two, for batches in which tasks share classes.
   static Tensor class_means(const Tensor& features);
-  Tensor project(const Tensor& features);
+  static Tensor unit(const Tensor& x);
+  Tensor project(const Tensor& unit_features);
   Tensor summarise(const Tensor& means) const;
   SetEncoder within{nullptr};
   SetEncoder across{nullptr};

@@ -1,5 +1,6 @@
 #include "nn/transformer.hpp"
 
+#include "nn/fast_ops.hpp"
 #include "nn/nodes.hpp"
 
 namespace archcast {
@@ -25,15 +26,13 @@ TransformerImpl::TransformerImpl(const TransformerOptions& options) : options_(o
 
 Tensor TransformerImpl::forward(Tensor x, const Tensor& bias) {
   const auto drop = [&](const Tensor& y) {
-    return options_.dropout > 0 && is_training() ? torch::dropout(y, options_.dropout, true) : y;
+    if (options_.dropout == 0 || !is_training()) return y;
+    // Uniform numbers are drawn several times as fast as torch::dropout's Bernoulli ones.
+    return y * torch::rand_like(y).ge_(options_.dropout).div_(1 - options_.dropout);
   };
-  const auto mask = bias.defined() ? std::optional(bias) : std::nullopt;
   for (Block& block : blocks_) {
-    const auto qkv =
-        block.qkv(block.before_attention(x)).unflatten(-1, {3 * options_.heads, -1}).transpose(1, 2).chunk(3, 1);
-    const Tensor attended = torch::scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], mask);
-    x = x + drop(block.mix(attended.transpose(1, 2).flatten(2)));
-    x = x + drop(block.narrow(torch::silu(block.widen(block.before_feedforward(x)))));
+    x = x + drop(linear(self_attention(linear(block.before_attention(x), block.qkv), bias, options_.heads), block.mix));
+    x = x + drop(linear(torch::silu(linear(block.before_feedforward(x), block.widen)), block.narrow));
   }
   return norm_(x);
 }
@@ -69,7 +68,7 @@ SetEncoderImpl::SetEncoderImpl(const TransformerOptions& options) {
 Tensor SetEncoderImpl::forward(const Tensor& items, const Tensor& present) {
   const Tensor bias = present.defined() ? (1 - present) * masked_out : Tensor();
   const Tensor x = transformer_(items, bias.defined() ? bias.unsqueeze(1).unsqueeze(1) : bias);
-  const Tensor scores = score_(x).squeeze(2);
+  const Tensor scores = linear(x, score_).squeeze(2);
   return out_(((bias.defined() ? scores + bias : scores).softmax(1).unsqueeze(2) * x).sum(1));
 }
 

@@ -6,7 +6,7 @@ TaskBatches::TaskBatches(TaskEncoder encoder, const ClassFeatures& features, con
                          std::size_t train_tasks, torch::Device device)
     : encoder_(std::move(encoder)),
       offsets_(features.offsets),
-      images_(to_tensor(features.values, {-1, features.extractor.width}).to(device)) {
+      images_(TaskEncoderImpl::unit(to_tensor(features.values, {-1, features.extractor.width}).to(device))) {
   const torch::NoGradGuard no_grad;
   const Tensor offsets = to_tensor(std::vector<std::int64_t>(offsets_.begin(), offsets_.end())).to(device);
   firsts_ = offsets.slice(0, 0, -1);

@@ -31,7 +31,7 @@ class TaskBatches {
   TaskEncoder encoder_;
   std::vector<std::size_t> offsets_;
   std::vector<Tensor> tasks_;
-  Tensor images_;   ///< [images, width]
+  Tensor images_;   ///< [images, width], of unit length
   Tensor firsts_;   ///< [classes], where each one's images start
   Tensor counts_;   ///< [classes]
   Tensor members_;  ///< [tasks, most classes], padded with each task's first class

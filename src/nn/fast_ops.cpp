@@ -1,0 +1,121 @@
+#include "nn/fast_ops.hpp"
+
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "nn/cpu_kernels.hpp"
+
+namespace archcast {
+namespace {
+
+using std::int64_t;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+bool use_kernels(const Tensor& x) {
+  static const bool available = kernels::available();
+  return available && x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 && !torch::jit::tracer::isTracing();
+}
+
+const float* in(const Tensor& tensor) { return tensor.defined() ? tensor.const_data_ptr<float>() : nullptr; }
+
+/// start + a b, with the rows shared among the threads.
+Tensor product(const Tensor& a, const Tensor& b, const Tensor& start) {
+  const int64_t inner = b.size(0);
+  const int64_t columns = b.size(1);
+  auto shape = a.sizes().vec();
+  shape.back() = columns;
+  Tensor out = a.new_empty(shape);
+  at::parallel_for(0, a.numel() / inner, 1 + (1 << 19) / b.numel(), [&](int64_t first, int64_t end) {
+    kernels::multiply({end - first, inner, columns}, {in(a) + (first * inner), inner}, {in(b), columns}, {in(start), 0},
+                      out.data_ptr<float>() + (first * columns), columns);
+  });
+  return out;
+}
+
+struct LinearFunction : torch::autograd::Function<LinearFunction> {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+    context->save_for_backward({x, weight});
+    return product(x, weight.t().contiguous(), bias);
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const Tensor gradient = gradients.front().contiguous();
+    const int64_t outputs = saved[1].size(0);
+    const int64_t inputs = saved[1].size(1);
+    // Each thread sums its rows in blocks that stay in the cache. The last row of its sum is for the bias.
+    const Tensor sums = gradient.new_zeros({at::get_num_threads(), outputs * (inputs + 1)});
+    at::parallel_for(0, gradient.numel() / outputs, 1 + (1 << 19) / saved[1].numel(), [&](int64_t first, int64_t end) {
+      constexpr int64_t block = 64;
+      constexpr float one = 1;
+      float* weight = sums.data_ptr<float>() + (at::get_thread_num() * sums.size(1));
+      float* bias = weight + (outputs * inputs);
+      for (; first < end; first += block) {
+        const int64_t rows = std::min(block, end - first);
+        const float* part = in(gradient) + (first * outputs);
+        kernels::multiply({outputs, rows, inputs}, {part, 1, outputs}, {in(saved[0]) + (first * inputs), inputs}, {weight, inputs}, weight, inputs);
+        kernels::multiply({1, rows, outputs}, {&one, 0, 0}, {part, outputs}, {bias, 0}, bias, 0);
+      }
+    });
+    const auto sum = sums.sum(0).split_with_sizes({outputs * inputs, outputs});
+    return {context->needs_input_grad(0) ? product(gradient, saved[1], {}) : Tensor(), sum[0].view({outputs, inputs}), sum[1]};
+  }
+};
+
+struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
+  /// Calls `work` with each head of each set, the offset of its output, and its number.
+  template <typename Work>
+  static void for_each_head(const Tensor& qkv, int64_t heads, const Work& work) {
+    const int64_t items = qkv.size(1);
+    const int64_t width = qkv.size(2) / 3;
+    at::parallel_for(0, qkv.size(0) * heads, 32, [&](int64_t first, int64_t end) {
+      for (int64_t at = first; at < end; ++at) {
+        const int64_t set = at / heads * items * width;
+        const int64_t column = at % heads * width / heads;
+        work(kernels::Head{items, width, width / heads, in(qkv) + (3 * set) + column}, set + column, at);
+      }
+    });
+  }
+
+  static Tensor forward(AutogradContext* context, const Tensor& qkv, const std::optional<Tensor>& mask, int64_t heads) {
+    const int64_t items = qkv.size(1);
+    const Tensor weights = qkv.new_empty({qkv.size(0), heads, items, items});
+    const Tensor bias = mask ? mask->contiguous().expand_as(weights) : Tensor();
+    Tensor out = qkv.new_empty({qkv.size(0), items, qkv.size(2) / 3});
+    for_each_head(qkv, heads, [&](kernels::Head head, int64_t offset, int64_t at) {
+      const kernels::Strided rows = mask ? kernels::Strided{in(bias) + (at / heads * bias.stride(0)) + (at % heads * bias.stride(1)), bias.stride(2)}
+                                         : kernels::Strided{};
+      kernels::attend(head, rows, weights.data_ptr<float>() + (at * items * items), out.data_ptr<float>() + offset);
+    });
+    context->save_for_backward({qkv, weights});
+    return out;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const Tensor gradient = gradients.front().contiguous();
+    const Tensor result = torch::empty_like(saved[0]);
+    for_each_head(saved[0], saved[1].size(1), [&](kernels::Head head, int64_t offset, int64_t at) {
+      kernels::attend_backward(head, in(saved[1]) + (at * head.items * head.items), in(gradient) + offset,
+                               result.data_ptr<float>() + (head.qkv - in(saved[0])));
+    });
+    return {result, Tensor(), Tensor()};
+  }
+};
+
+}  // namespace
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  return use_kernels(x) ? LinearFunction::apply(x.contiguous(), weight.contiguous(), bias.contiguous()) : torch::linear(x, weight, bias);
+}
+
+Tensor self_attention(const Tensor& qkv, const Tensor& bias, int64_t heads) {
+  const auto mask = bias.defined() ? std::optional(bias) : std::nullopt;
+  if (use_kernels(qkv) && qkv.size(1) <= kernels::most_items && qkv.size(2) <= 3 * heads * kernels::widest_head) {
+    return AttentionFunction::apply(qkv.contiguous(), mask, heads);
+  }
+  const auto parts = qkv.unflatten(-1, {3 * heads, -1}).transpose(1, 2).chunk(3, 1);
+  return torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], mask).transpose(1, 2).flatten(2);
+}
+
+}  // namespace archcast
