@@ -54,6 +54,10 @@ archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
 set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
 # GCC 14 mistakes the placeholders in its own AVX-512 header for uninitialised values.
 set_source_files_properties(src/nn/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-uninitialized")
+# at::parallel_for is inline, and runs on one thread unless its caller is compiled with OpenMP.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+set_source_files_properties(src/nn/fast_ops.cpp PROPERTIES COMPILE_FLAGS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
+target_link_libraries(archcast_nn PRIVATE ${OpenMP_CXX_LIBRARIES})
 
 add_executable(archcast src/main.cpp)
 target_link_libraries(archcast PRIVATE archcast_cli archcast_warnings)

@@ -7,7 +7,7 @@ work=$build/tidy
 mkdir -p "$work"
 
 # Clang cannot read GCC's precompiled header.
-sed -E 's/ -Winvalid-pch| -fpch-preprocess| -Werror| -include [^ ]*cmake_pch\.hxx//g' \
+sed -E 's/ -Winvalid-pch| -fpch-preprocess| -fopenmp| -Werror| -include [^ ]*cmake_pch\.hxx//g' \
   "$build/compile_commands.json" >"$work/compile_commands.json"
 
 check() {

@@ -22,6 +22,7 @@ class Command {
     app_->callback([state = state_, job] {
       const Outcome outcome = job(state->options);
       std::cout << (state->json ? dump(outcome.json) + '\n' : outcome.text);
+      if (outcome.failed) throw std::runtime_error("the check failed");
     });
   }
 

@@ -14,9 +14,11 @@ Command<DataOptions> add_reader(CLI::App& data, const char* name, const char* pu
   const Command command(data, name, purpose, example, job);
   DataOptions& options = command.options();
   command.need("SOURCE", options.sources, "Files or folders of any format that archcast reads");
-  command.take("--space", options.space, "The architectures' space, which a store then records");
+  command.take("--space", options.space, "The architectures' space, or a config that has it. A store records it");
   command.take("--hardware", options.read.hardware, "Keep only this hardware's rows");
   command.take_columns(options.read);
+  command.app().add_flag("--skip-broken", options.read.skip_broken,
+                         "Name broken records and leave them out, instead of stopping");
   return command;
 }
 
@@ -39,30 +41,58 @@ void add_data(CLI::App& app) {
   const auto importer = add_reader(data, "import", "Check sources and write them to an HDF5 store",
                                    "data import mine.csv -o mine.h5", import_data);
   importer.need("-o,--out", importer.options().out, "The store to write");
+  const auto merger = add_reader(data, "merge", "Add sources to a store, except what it already has",
+                                 "data merge monday.csv tuesday.h5 -o all.h5", merge_data);
+  merger.need("-o,--out", merger.options().out, "The store to write or add to");
   const auto exporter =
       add_reader(data, "export", "Write sources as one CSV table", "data export mine.h5 -o mine.csv", export_data);
   exporter.need("-o,--out", exporter.options().out, "The CSV file to write");
+  exporter.take("--table", exporter.options().table,
+                "labels, layers, blocks or networks (default: the first that has rows)");
   exporter.app().add_flag("--keep-repeats", exporter.options().keep_repeats, "Do not average repeated measurements");
   add_reader(data, "inspect", "Say what sources hold", "data inspect mine.csv", inspect_data);
   add_embed(data);
 }
 
-void add_measure(CLI::App& app) {
-  const std::string example = "measure networks -n 400 --threads 1 -o latency.csv";
-  CLI::App& measure = add_group(app, "measure", "Make labels on this machine", example);
-  const Command command(measure, "networks", "Time sampled or listed architectures", example, measure_networks);
+void take_timing(const Command<MeasureOptions>& command) {
   MeasureOptions& options = command.options();
-  command.take("TABLE", options.table, "The architectures to time");
-  command.take_count("-n", options.count, "Sample so many instead");
-  command.need("-o,--out", options.out, "The CSV file to write or add to");
   command.take("--space", options.space, "The architectures' space");
-  command.take("--resolution", options.resolutions, "For architectures that state none; several may be given")
-      ->delimiter(',');
+  command.take("--resolution", options.resolutions, "For what states none; several may be given")->delimiter(',');
   command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
   command.take_count("--batch", options.batch, "Images in each run", 4096);
   command.take_count("--repeats", options.timing.repeats, "Passes over the list");
   command.take_compute(options.timing.compute);
   command.take_seed(options.timing.seed);
+}
+
+void add_measure(CLI::App& app) {
+  const std::string example = "measure networks -n 400 --threads 1 -o latency.csv";
+  CLI::App& measure = add_group(app, "measure", "Make labels on this machine", example);
+  const Command networks(measure, "networks", "Time sampled or listed architectures", example, measure_networks);
+  networks.take("TABLE", networks.options().table, "The architectures to time");
+  networks.take_count("-n", networks.options().count, "Sample so many instead");
+  networks.take("-o,--out", networks.options().out, "The CSV file or store to write or add to");
+  networks.take("--emit", networks.options().emit,
+                "Write the networks into this folder as TorchScript, with a table to fill in");
+  take_timing(networks);
+
+  const Command layers(measure, "layers", "Time single layers: those of the space, random ones, or a list",
+                       "measure layers --resolution 160,224 -o layers.csv", measure_layers);
+  layers.take("TABLE", layers.options().table, "A layer table to time (default: the distinct layers of the space)");
+  layers.take_count("-n", layers.options().count, "Time so many random layers of six workloads instead");
+  layers.need("-o,--out", layers.options().out, "The CSV file or store to write or add to");
+  take_timing(layers);
+
+  const Command ops(measure, "ops", "Check that the operators which are timed compute the right thing",
+                    "measure ops -o fixtures.h5", measure_ops);
+  ops.take("-o,--out", ops.options().out, "Write the inputs, weights and expected outputs to this HDF5 file");
+  auto* check =
+      ops.take("--check", ops.options().check, "Check the outputs that another runtime wrote to this file instead")
+          ->excludes("--out");
+  ops.take("--fixtures", ops.options().fixtures, "The expected outputs for --check, if they are in another file")
+      ->needs(check);
+  ops.take_compute(ops.options().compute);
+  ops.take_seed(ops.options().seed);
 }
 
 }  // namespace

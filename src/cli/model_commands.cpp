@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "jobs/adapt.hpp"
 #include "jobs/predict.hpp"
 #include "jobs/train.hpp"
 
@@ -45,7 +46,10 @@ void add_predict(CLI::App& app) {
                         "predict runs/mine candidates.csv -o ranked.csv", predict);
   PredictOptions& options = command.options();
   command.need("RUN", options.run, run_help);
-  command.need("TABLE", options.table, "Architectures");
+  command.need("TABLE", options.table, "Architectures, layers or blocks");
+  auto* sum = command.app().add_flag("--per-network", options.per_network,
+                                     "A row for each network and hardware of a layer table");
+  command.app().add_flag("--per-layer", options.per_layer, "A row for each layer of each architecture")->excludes(sum);
   command.need("-o,--out", options.out, "The CSV file to write");
   take_context(command);
   command.take_columns(options.read);
@@ -59,6 +63,38 @@ void add_export(CLI::App& app) {
   command.need("-o,--out", command.options().out, "The file to write");
 }
 
+void add_adapt(CLI::App& app) {
+  const Command command(app, "adapt", "Add new hardware or a new task from a few measurements",
+                        "adapt runs/mine phone.csv --out runs/phone", adapt);
+  AdaptOptions& options = command.options();
+  command.need("RUN", options.run, run_help);
+  command.need("TABLE", options.table, "Three measurements or more");
+  command.need("-o,--out", options.out, "The new run folder");
+  command.take("--hardware", options.context.hardware,
+               "The new hardware's name (default: the table's column, or its file name)");
+  command.take("--task", options.context.task, "The new task's name (default: the same)");
+  command.app().add_flag("--update", options.update, "Allow replacing hardware or a task that the run already knows");
+  command.take_columns(options.read);
+  command.take_compute(options.compute);
+  command.take_seed(options.seed);
+}
+
+void add_suggest(CLI::App& app) {
+  const Command command(app, "suggest", "Pick the architectures most worth measuring next",
+                        "suggest runs/mine -n 10 -o todo.csv", suggest);
+  SuggestOptions& options = command.options();
+  command.need("RUN", options.run, run_help);
+  command.take_count("-n", options.count, "How many to pick", 2000)->required();
+  command.need("-o,--out", options.out, "The CSV file to write");
+  command.take("--measured", options.measured, "A table of what has been measured on the new hardware or task so far");
+  command.take("--candidates", options.candidates, "A table to pick from (default: a sample of the space)");
+  command.take("--label", options.label, "What will be measured (default: latency_ms if the run has it)");
+  command.take("--hardware", options.context.hardware, "Count the run's own rows of this hardware as measured");
+  command.take("--task", options.context.task, "The same for a task");
+  command.take_compute(options.compute);
+  command.take_seed(options.seed);
+}
+
 }  // namespace
 
 void add_model_commands(CLI::App& app) {
@@ -66,6 +102,8 @@ void add_model_commands(CLI::App& app) {
   add_eval(app);
   add_predict(app);
   add_export(app);
+  add_adapt(app);
+  add_suggest(app);
 }
 
 }  // namespace archcast

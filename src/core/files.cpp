@@ -81,6 +81,25 @@ void write_file(const Path& path, std::string_view bytes) {
   });
 }
 
+void write_folder_atomically(const Path& path, const std::function<void(const Path&)>& write) {
+  const Path target = (fs::weakly_canonical(fs::absolute(path)) / "").parent_path();
+  if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target))) {
+    fail("{}: it already holds something; name a new or empty folder", path.string());
+  }
+  check_output(target / "file");
+  const Path temporary = hidden_beside(target, fmt::format("{}.partial", ::getpid()));
+  fs::create_directories(temporary);
+  try {
+    write(temporary);
+    if (::rename(temporary.c_str(), target.c_str()) != 0) cannot_write(path);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(temporary, ignored);
+    throw;
+  }
+  flush_to_disk(folder_of(target));
+}
+
 void check_output(const Path& output, const Paths& inputs) {
   std::error_code ignored;
   if (output.empty()) fail("the name of the output is empty");

@@ -20,6 +20,9 @@ std::string read_text(const Path& path);
 void write_atomically(const Path& path, const std::function<void(const Path&)>& write);
 void write_file(const Path& path, std::string_view bytes);
 
+/// The same for a folder, which must be new or empty.
+void write_folder_atomically(const Path& path, const std::function<void(const Path&)>& write);
+
 /// Fails now, before any long work, if `output` cannot be written or would replace one of `inputs`.
 void check_output(const Path& output, const Paths& inputs = {});
 

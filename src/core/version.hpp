@@ -8,6 +8,7 @@ inline constexpr int store_version = 1;
 inline constexpr int run_version = 1;
 inline constexpr int checkpoint_version = 1;
 inline constexpr int export_version = 1;
+inline constexpr int ops_version = 1;
 
 std::string version();
 

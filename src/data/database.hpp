@@ -13,8 +13,28 @@ namespace archcast {
 struct Database {
   std::optional<SpaceSpec> space;  ///< If the source says which its architectures are in.
   Table labels;
+  Table layers;
+  Table blocks;
+  Table networks;
   std::optional<ClassFeatures> features;
-  Strings provenance;  ///< A line for each step that made it.
+  Strings provenance;                           ///< A line for each step that made it.
+  std::map<std::string, std::size_t> left_out;  ///< How many records reading left out, by reason. It is not stored.
 };
+
+struct NamedTable {
+  const char* name;
+  Table Database::* table;
+};
+inline constexpr std::array<NamedTable, 4> database_tables{{{"labels", &Database::labels},
+                                                            {"layers", &Database::layers},
+                                                            {"blocks", &Database::blocks},
+                                                            {"networks", &Database::networks}}};
+
+/// Over all its tables.
+std::size_t row_count(const Database& database);
+
+/// Adds what `all` lacks of `other`, whose tables are both in canonical form. A row that stands k times in one and n
+/// times in the other ends up max(k, n) times, so merging again changes nothing. The `source` column is not compared.
+void merge_into(Database& all, const Database& other, const std::string& other_name);
 
 }  // namespace archcast

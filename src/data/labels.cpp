@@ -183,6 +183,13 @@ LabelTable::LabelTable(Table source, const Space& space, std::vector<LabelSpec> 
   }
 }
 
+void LabelTable::remove_label(const std::string& name) {
+  const auto label = std::ranges::find(labels, name, &LabelSpec::name);
+  if (label == labels.end()) return;
+  values.erase(values.begin() + (label - labels.begin()));
+  labels.erase(label);
+}
+
 Indices LabelTable::all_rows() const {
   Indices rows(subjects.size());
   std::iota(rows.begin(), rows.end(), 0);

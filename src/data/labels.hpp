@@ -49,6 +49,8 @@ struct LabelTable {
   /// With no `wanted`, takes whichever of accuracy and latency_ms have been measured.
   LabelTable(Table source, const Space& space, std::vector<LabelSpec> wanted = {});
 
+  void remove_label(const std::string& name);
+
   Indices all_rows() const;
   /// The label's measurements among `rows`, by task or hardware, with repeats averaged.
   std::map<std::string, std::vector<Observation>> observations(std::size_t label, const Indices& rows) const;

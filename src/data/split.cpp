@@ -176,18 +176,21 @@ Split split_labels(const LabelTable& data, const SplitOptions& options, std::uin
   return split;
 }
 
-std::vector<Part> parse_parts(const Table& table) {
+Part parse_part(const std::string& text) {
   static const std::map<std::string, Part> spellings{
       {"train", Part::train},      {"training", Part::train}, {"valid", Part::valid},  {"val", Part::valid},
       {"validation", Part::valid}, {"test", Part::test},      {"testing", Part::test}, {"unused", Part::unused}};
+  const auto part = spellings.find(lower(text));
+  if (part == spellings.end()) fail("{} is not train, valid or test", excerpt(text));
+  return part->second;
+}
+
+std::vector<Part> parse_parts(const Table& table) {
   const std::size_t column = table.require("split");
   std::vector<Part> parts;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    const auto part = spellings.find(lower(table.text(row, column)));
-    if (part == spellings.end()) {
-      fail("{}: {} is not train, valid or test", table.place(row, column), excerpt(table.text(row, column)));
-    }
-    parts.push_back(part->second);
+    parts.push_back(
+        with_place([&] { return table.place(row, column); }, [&] { return parse_part(table.text(row, column)); }));
   }
   return parts;
 }

@@ -38,7 +38,8 @@ std::vector<Part> split_groups(const Strings& groups, const Strings& valid_group
 /// `tasks_have_features` says that a task can be predicted without rows of its own.
 Split split_labels(const LabelTable& data, const SplitOptions& options, std::uint64_t seed, bool tasks_have_features);
 
-/// The table's `split` column.
+/// A cell of a `split` column, and the whole column.
+Part parse_part(const std::string& text);
 std::vector<Part> parse_parts(const Table& table);
 void set_parts(Table& table, const std::vector<Part>& parts);
 

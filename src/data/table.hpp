@@ -46,6 +46,7 @@ class Table {
   double number(std::size_t row, Column column) const;
 
   const std::string& source(std::size_t row) const { return sources_[origins_[row].source].name; }
+  std::size_t line(std::size_t row) const { return origins_[row].line; }
   /// Such as `phones.csv, line 41, column "arch"`.
   std::string place(std::size_t row, Column column = std::nullopt) const;
 

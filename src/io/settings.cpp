@@ -87,7 +87,7 @@ struct Settings::Loader {
 };
 
 Settings::Settings(const Path& file, const Strings& overrides) : file_(file.string()) {
-  Loader{*this, file_, true, file.parent_path()}.load(read_text(file), "");
+  if (!file.empty()) Loader{*this, file_, true, file.parent_path()}.load(read_text(file), "");
   for (const std::string& text : overrides) {
     const auto equals = text.find('=');
     if (equals == std::string::npos || equals == 0) fail("--set {}: expected KEY=VALUE", text);
@@ -205,7 +205,7 @@ void Settings::reject(const std::string& key, const std::string& why) {
   mistakes_.push_back(fmt::format("{}: \"{}\" {}", entry == entries_.end() ? file_ : entry->second.place, key, why));
 }
 
-void Settings::finish() {
+void Settings::finish(bool whole) {
   std::set<std::string> sections;
   for (const std::string& key : known_) {
     for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1))
@@ -215,7 +215,7 @@ void Settings::finish() {
   candidates.insert(candidates.end(), sections.begin(), sections.end());
   Strings unknown;
   for (const auto& [key, entry] : entries_) {
-    if (known_.contains(key)) continue;
+    if (!whole || known_.contains(key)) continue;
     if (sections.contains(key)) {
       if (!entry.value.is_null() && !entry.value.is_object()) reject(key, "must be a map of keys");
       continue;

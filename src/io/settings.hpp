@@ -24,7 +24,7 @@ struct Bounds {
 /// Mistakes are collected, and finish() reports them all at once.
 class Settings {
  public:
-  /// Each override is KEY=VALUE, where VALUE is YAML.
+  /// Each override is KEY=VALUE, where VALUE is YAML. There may be no file.
   Settings(const Path& file, const Strings& overrides);
 
   void read(const std::string& key, bool& value);
@@ -41,12 +41,13 @@ class Settings {
     value = static_cast<Enum>(read_choice(key, static_cast<std::size_t>(value), names));
   }
 
+  bool has(const std::string& key) const { return entries_.contains(key) && !entries_.at(key).value.is_null(); }
   /// The keys of the map at `key`. None if it is anything else.
   Strings members(const std::string& key);
   /// Records a mistake in the value at `key`.
   void reject(const std::string& key, const std::string& why);
-  /// Throws a UserError if there were mistakes, or keys that nothing read.
-  void finish();
+  /// Throws a UserError if there were mistakes, or if the `whole` config has been read, keys that nothing read.
+  void finish(bool whole = true);
   /// Every key that was read, with its value, as YAML.
   std::string resolved() const;
   /// The same as one map with dotted keys.

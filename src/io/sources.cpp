@@ -5,9 +5,11 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/diffusionnag.hpp"
 #include "io/help.hpp"
+#include "io/profiles.hpp"
 #include "io/store.hpp"
 
 namespace archcast {
@@ -15,81 +17,77 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Headers of public tables: DyNAS-T's, and that of the NAS-Bench-201 table.
-const std::map<std::string, std::string>& known_headers() {
-  static const std::map<std::string, std::string> headers{
-      {"sub_network", "arch"}, {"architecture", "arch"}, {"architecturestring", "arch"}, {"top_1_acc", "accuracy"}};
-  return headers;
-}
-
-/// DyNAS-T writes 0 in every row of a search that didn't measure latency.
-void blank_unmeasured_latency(Table& table) {
-  const auto latency = table.find("latency_ms");
-  if (!table.find("sub_network") || !latency) return;
-  if (std::ranges::all_of(table.cells(*latency), [](const auto& cell) { return parse_number(cell) == 0.0; })) {
-    table.set_column("latency_ms", {});
-  }
-}
-
-void name_columns(Table& table, const ReadOptions& options) {
-  blank_unmeasured_latency(table);
-  std::map<std::size_t, std::string> renamed;
-  for (const auto& [name, header] : options.columns) {
-    // Among several files, some may use archcast's name already.
-    if (table.find(header) || !table.find(name)) renamed[table.require(header)] = column_key(name);
-  }
-  for (const auto& [column, key] : renamed) {
-    const auto taken = table.find(key);
-    if (taken && !renamed.contains(*taken)) table.alias(*taken, "original_" + key);
-  }
-  for (const auto& [column, key] : renamed) table.alias(column, key);
-  for (const auto& [name, header] : options.usual_columns) {
-    if (table.find(header) && !table.find(name)) table.alias(table.require(header), column_key(name));
-  }
-  for (const auto& [header, key] : known_headers()) {
-    if (table.find(header) && !table.find(key)) table.alias(table.require(header), key);
-  }
-}
-
-void scale_columns(Table& table, const ReadOptions& options) {
-  for (const auto& [name, factor] : options.scale) {
-    const std::size_t column = table.require(name);
+void keep_hardware(Database& database, const Strings& wanted, const Path& source) {
+  std::set<std::string> known;
+  for (const auto& [name, member] : database_tables) {
+    Table& table = database.*member;
+    const auto column = table.find("hardware");
+    Indices rows;
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      table.set(row, column, format_number(table.number(row, column) * factor, 15));
+      const std::string& hardware = table.text(row, column);
+      if (!hardware.empty()) known.insert(hardware);
+      if (hardware.empty() || position(wanted, hardware)) rows.push_back(row);
     }
+    if (rows.size() < table.rows()) database.left_out["of other hardware"] += table.rows() - rows.size();
+    table = table.select(rows);
   }
-}
-
-Table keep_hardware(const Table& table, const Strings& wanted) {
-  const Strings& cells = table.cells(table.require("hardware"));
-  const std::set<std::string> known(cells.begin(), cells.end());
   for (const auto& name : wanted) {
-    if (!known.contains(name)) {
-      fail("{}: no row has the hardware {}; there is {}", table.name(), excerpt(name),
-           listing({known.begin(), known.end()}, "and"));
-    }
+    if (known.contains(name)) continue;
+    fail("{}: no row has the hardware {}; there is {}", source.string(), excerpt(name),
+         listing({known.begin(), known.end()}, "and"));
   }
-  Indices rows;
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (position(wanted, cells[row])) rows.push_back(row);
-  }
-  return table.select(rows);
 }
 
-/// Nothing for a file that only goes with others.
-std::optional<Database> read_one(const Path& path, const ReadOptions& options) {
+/// A table's kind is told by its columns.
+std::optional<Database> read_table_file(const Path& path, const ReadOptions& options) {
+  Table table = read_csv(path, header_anchors(options));
+  const auto has = [&](const char* header) { return table.find(header).has_value(); };
+  if (has("operation") && has("feature")) return read_phone_layers(table, options.skip_broken);
+  if (has("model") && std::ranges::any_of(table.keys(), [](const auto& key) { return key.ends_with("_float_mean"); })) {
+    return read_phone_networks(table, options.skip_broken);
+  }
+  if (path.filename() == "layer_shapes.csv" && !has("op")) return std::nullopt;
+  standardise_columns(table, options);
+  if (has("arch") || !(has("op") || has("block") || has("network"))) {
+    table.require("arch");
+    return Database{.labels = std::move(table)};
+  }
+  refuse_unclear_units(table);
+  Database database;
+  (has("op") ? database.layers : (has("block") ? database.blocks : database.networks)) = std::move(table);
+  return database;
+}
+
+std::optional<Database> read_other_file(const Path& path, const ReadOptions& options, bool& is_table) {
   if (is_help_data(path)) return Database{.labels = read_help(path)};
+  if (is_tvm_profile(path)) return read_tvm_profile(path, options.skip_broken);
   const std::string start = fs::is_regular_file(path) ? read_file(path, 8) : "";
   const std::string suffix = extension(path);
   if (start.starts_with("\x89HDF") || suffix == ".h5" || suffix == ".hdf5") return read_store(path);
   if (suffix == ".xlsx" || suffix == ".xls" || suffix == ".ods") fail("{}: save this workbook as CSV", path.string());
   if (start.starts_with("PK\x03") || start.starts_with('\x80') || suffix == ".pt") return read_diffusionnag(path);
-  Strings anchors{"arch"};
-  for (const auto& [header, key] : known_headers()) anchors.push_back(header);
-  for (const auto& columns : {options.columns, options.usual_columns}) {
-    for (const auto& [name, header] : columns) anchors.push_back(column_key(header));
+  if (suffix == ".yaml" || suffix == ".yml") return read_lookup_table(path, options.skip_broken);
+  if (suffix == ".log") return read_kernel_log(path, options.skip_broken);
+  is_table = true;
+  return std::nullopt;
+}
+
+/// Nothing for a file that only goes with others.
+std::optional<Database> read_one(const Path& path, const ReadOptions& options) {
+  bool is_table = false;
+  auto database = read_other_file(path, options, is_table);
+  if (is_table) return read_table_file(path, options);
+  for (const auto& [name, table] : database_tables) {
+    if (database && !((*database).*table).empty()) standardise_columns((*database).*table, options);
   }
-  return Database{.labels = read_csv(path, anchors)};
+  return database;
+}
+
+/// Whether a file in a folder is one to read.
+bool holds_data(const Path& path) {
+  const std::string name = lower(path.filename().string());
+  return position({".csv", ".tsv", ".h5", ".hdf5", ".pt"}, extension(path)) || name.ends_with("_lookup_table.yaml") ||
+         name.ends_with("-cudnn.log") || name.ends_with("-cnnopt.log");
 }
 
 /// Calls `use` with each file of `sources` that holds data.
@@ -97,10 +95,10 @@ void for_each_source(const Paths& sources, const ReadOptions& options,
                      const std::function<void(const Path&, Database)>& use) {
   for (const Path& source : sources) {
     if (!fs::exists(source)) fail("{}: there is no such file or folder", source.string());
-    const bool folder = fs::is_directory(source) && !is_help_data(source);
+    const bool folder = fs::is_directory(source) && !is_help_data(source) && !is_tvm_profile(source);
     bool found = false;
     for (const Path& path : folder ? list_folder(source) : Paths{source}) {
-      if (folder && !position({".csv", ".tsv", ".h5", ".hdf5", ".pt"}, extension(path))) continue;
+      if (folder && !holds_data(path)) continue;
       if (auto database = read_one(path, options)) {
         use(path, std::move(*database));
         found = true;
@@ -108,8 +106,8 @@ void for_each_source(const Paths& sources, const ReadOptions& options,
     }
     if (found) continue;
     fail("{}: {}", source.string(),
-         folder ? "this folder has no .csv, .tsv, .h5 or .pt files with data"
-                : "this is a bare list or tensor; name the file or folder that it goes with");
+         folder ? "this folder has no files of a kind that archcast reads"
+                : "this file only goes with others; name its folder");
   }
 }
 
@@ -125,23 +123,25 @@ Database read_sources(const Paths& sources, const ReadOptions& options) {
     if (one.space) all.space = one.space;
     if (one.features) features.emplace_back(path.stem().string(), std::move(*one.features));
     all.provenance.insert(all.provenance.end(), one.provenance.begin(), one.provenance.end());
-    if (one.labels.headers().empty()) return;
-    name_columns(one.labels, options);
-    scale_columns(one.labels, options);
-    one.labels.require("arch");
-    all.labels.append(one.labels);
+    for (const auto& [reason, count] : one.left_out) all.left_out[reason] += count;
+    for (const auto& [name, table] : database_tables) {
+      if (!(one.*table).headers().empty()) (all.*table).append(one.*table);
+    }
   });
   if (!features.empty()) all.features = join_features(features);
-  if (!options.hardware.empty()) all.labels = keep_hardware(all.labels, options.hardware);
+  if (!options.hardware.empty()) keep_hardware(all, options.hardware, sources.front());
   return all;
+}
+
+void check_space(const Database& database, const SpaceSpec& space) {
+  if (database.labels.empty() || !database.space || *database.space == space) return;
+  fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
 }
 
 Table read_label_table(const Paths& sources, const SpaceSpec& space, const ReadOptions& options) {
   Database database = read_sources(sources, options);
   if (database.labels.empty()) fail("{}: it has no rows of architectures", sources.front().string());
-  if (database.space && *database.space != space) {
-    fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
-  }
+  check_space(database, space);
   return std::move(database.labels);
 }
 

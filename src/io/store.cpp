@@ -3,11 +3,11 @@
 #include <hdf5.h>
 
 #include <algorithm>
-#include <highfive/highfive.hpp>
 
 #include "core/error.hpp"
 #include "core/version.hpp"
 #include "data/serial.hpp"
+#include "io/hdf5.hpp"
 
 namespace archcast {
 namespace {
@@ -70,14 +70,6 @@ void write_table(HighFive::File& file, const std::string& name, const Table& tab
   }
 }
 
-/// Refuses a data set that claims far more than its compressed bytes could hold.
-HighFive::DataSet open_dataset(const HighFive::Group& group, const std::string& name) {
-  auto dataset = group.getDataSet(name);
-  if (dataset.getElementCount() > (1000 * dataset.getStorageSize()) + 1000)
-    fail("{} claims more than it holds", dataset.getPath());
-  return dataset;
-}
-
 Table read_table(const HighFive::File& file, const std::string& name) {
   if (!file.exist(name)) return {};
   const auto group = file.getGroup(name);
@@ -132,47 +124,31 @@ ClassFeatures read_features(const HighFive::Group& group) {
 }  // namespace
 
 Database read_store(const Path& path) {
-  const HighFive::SilenceHDF5 silence;
-  try {
-    const HighFive::File file(path.string(), HighFive::File::ReadOnly);
+  Database database;
+  read_hdf5(path, "store", store_version, [&](const HighFive::File& file) {
     if (!file.hasAttribute("format") || attribute<std::string>(file, "format") != format_name) {
-      fail("{}: this HDF5 file is not an archcast store; make one with `archcast data import`", path.string());
+      fail("this HDF5 file is not an archcast store; make one with `archcast data import`");
     }
-    check_version(path.string(), "store", attribute<long>(file, "version"), store_version);
-    return with_place([&] { return path.string(); },
-                      [&] {
-                        Database database{.labels = read_table(file, "labels")};
-                        if (file.hasAttribute("space"))
-                          database.space = Json::parse(attribute<std::string>(file, "space")).get<SpaceSpec>();
-                        if (file.exist("tasks")) database.features = read_features(file.getGroup("tasks"));
-                        if (file.exist("provenance")) file.getDataSet("provenance").read(database.provenance);
-                        return database;
-                      });
-  } catch (const HighFive::Exception& error) {
-    fail("{}: the store is cut short or damaged ({})", path.string(), error.what());
-  } catch (const Json::exception&) {
-    fail("{}: the store's \"space\" attribute is damaged", path.string());
-  }
+    for (const auto& [name, table] : database_tables) database.*table = read_table(file, name);
+    if (file.exist("tasks")) database.features = read_features(file.getGroup("tasks"));
+    if (file.exist("provenance")) file.getDataSet("provenance").read(database.provenance);
+    try {
+      if (file.hasAttribute("space"))
+        database.space = Json::parse(attribute<std::string>(file, "space")).get<SpaceSpec>();
+    } catch (const Json::exception&) {
+      fail("its attribute \"space\" is damaged");
+    }
+  });
+  return database;
 }
 
 void write_store(const Path& path, const Database& database) {
-  // HDF5 copes badly with a full disk, so the file is built in memory.
-  HighFive::FileAccessProps in_memory;
-  H5Pset_fapl_core(in_memory.getId(), 1U << 20U, false);
-  HighFive::File file("archcast-store-in-memory", HighFive::File::Truncate, in_memory);
-  file.createAttribute("format", std::string(format_name));
-  file.createAttribute("version", store_version);
-  if (database.space) file.createAttribute("space", dump(*database.space, -1));
-  if (!database.provenance.empty()) file.createDataSet("provenance", database.provenance);
-  write_table(file, "labels", database.labels);
-  if (database.features) write_features(file, *database.features);
-  file.flush();
-  const auto size = H5Fget_file_image(file.getId(), nullptr, 0);
-  std::string image(std::max<ssize_t>(size, 0), '\0');
-  if (size <= 0 || H5Fget_file_image(file.getId(), image.data(), image.size()) != size) {
-    throw std::runtime_error(path.string() + ": HDF5 could not build the store");
-  }
-  write_file(path, image);
+  write_hdf5(path, format_name, store_version, [&](HighFive::File& file) {
+    if (database.space) file.createAttribute("space", dump(*database.space, -1));
+    if (!database.provenance.empty()) file.createDataSet("provenance", database.provenance);
+    for (const auto& [name, table] : database_tables) write_table(file, name, database.*table);
+    if (database.features) write_features(file, *database.features);
+  });
 }
 
 }  // namespace archcast

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/error.hpp"
 #include "core/version.hpp"
+#include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "stats/ridge.hpp"
 
@@ -31,12 +33,14 @@ std::map<std::string, Inputs> baseline_inputs(const Space& space) {
 }
 
 /// A model for each task or hardware that has its own head, and one over all rows for the rest.
+/// Empty if there are too few rows for that.
 std::vector<double> predict_baseline(const Inputs& inputs, const SavedSplit& learned, const LabelSpec& label,
                                      bool shared, const HeldOut& held_out,
                                      const std::vector<const Architecture*>& architectures) {
   const LabelTable& data = learned.data;
-  const auto groups =
-      data.observations(std::ranges::find(data.labels, label) - data.labels.begin(), learned.split.learned());
+  const std::size_t index = std::ranges::find(data.labels, label.name, &LabelSpec::name) - data.labels.begin();
+  if (index == data.labels.size()) return {};
+  const auto groups = data.observations(index, learned.split.learned());
   std::map<std::optional<std::string>, Ridge> models;
   std::vector<double> predicted;
   for (std::size_t row = 0; row < architectures.size(); ++row) {
@@ -52,6 +56,7 @@ std::vector<double> predict_baseline(const Inputs& inputs, const SavedSplit& lea
           y.push_back(held_out.logarithmic ? std::log(observation.value) : observation.value);
         }
       }
+      if (y.size() < 2) return {};
       models.emplace(own, Ridge(x, y));
     }
     const double value = models.at(own).predict(inputs(*architectures[row]));
@@ -62,9 +67,23 @@ std::vector<double> predict_baseline(const Inputs& inputs, const SavedSplit& lea
 
 }  // namespace
 
-SavedSplit read_saved_split(const RunFolder& folder, const Predictor& predictor) {
-  LabelTable data(read_csv(folder.split(), {"arch"}), predictor.space(), predictor.info().labels);
+LabelTable labels_for_run(Table table, const Predictor& predictor) {
+  const auto& known = predictor.info().labels;
+  std::vector<LabelSpec> labels;
+  std::ranges::copy_if(known, std::back_inserter(labels),
+                       [&](const LabelSpec& label) { return table.find(label.name).has_value(); });
+  if (known.empty()) fail("{}: this run predicts nothing for architectures", table.name());
+  if (labels.empty()) {
+    refuse_unclear_units(table);
+    table.require(known.front().name);
+  }
+  LabelTable data(std::move(table), predictor.space(), labels);
   fill_resolutions(data.subjects, predictor.info().resolution);
+  return data;
+}
+
+SavedSplit read_saved_split(const RunFolder& folder, const Predictor& predictor) {
+  LabelTable data = labels_for_run(read_csv(folder.split(), {"arch"}), predictor);
   Split split{folder.identity().value("held_out_by", ""), parse_parts(data.table)};
   return {std::move(data), std::move(split)};
 }
@@ -81,6 +100,7 @@ std::vector<Evaluation> assess(Predictor& predictor, const LabelTable& data, con
     HeldOut held_out{label.name, std::string(context_names[static_cast<int>(label.per)]),
                      label.better == Better::higher, label.transform == Transform::log};
     Indices first_rows;
+    std::vector<double> measured;
     std::vector<const Architecture*> architectures;
     std::map<Ops, std::size_t> numbers;
     std::size_t group = 0;
@@ -90,7 +110,7 @@ std::vector<Evaluation> assess(Predictor& predictor, const LabelTable& data, con
       for (const Observation& observation : observations) {
         first_rows.push_back(observation.row);
         architectures.push_back(&data.subjects[observation.row].architecture);
-        held_out.model.measured.push_back(observation.value);
+        measured.push_back(observation.value);
         held_out.groups.push_back(label.per == Context::none || chosen.empty() ? context : chosen);
         // Rows of one task share its error. Otherwise those of one architecture do.
         const std::size_t number = numbers.try_emplace(architectures.back()->ops, numbers.size()).first->second;
@@ -99,28 +119,22 @@ std::vector<Evaluation> assess(Predictor& predictor, const LabelTable& data, con
     }
     if (first_rows.empty()) continue;
     for (const Estimate& estimate : inference.predict_rows(label, first_rows)) {
-      held_out.model.predicted.push_back(estimate.value);
-      held_out.model.low.push_back(estimate.low);
-      held_out.model.high.push_back(estimate.high);
+      held_out.model.add(measured[held_out.model.size()], estimate.value, estimate.low, estimate.high);
     }
     for (const auto& [name, inputs] : baselines) {
-      if (learned != nullptr)
-        held_out.baselines[name] = predict_baseline(inputs, *learned, label, takes_task, held_out, architectures);
+      if (learned == nullptr) break;
+      auto predicted = predict_baseline(inputs, *learned, label, takes_task, held_out, architectures);
+      if (!predicted.empty()) held_out.baselines[name] = std::move(predicted);
     }
     evaluations.push_back(evaluate(std::move(held_out), seed));
   }
   return evaluations;
 }
 
-Json describe_metrics(const std::vector<Evaluation>& evaluations, const Split* split) {
-  Json result{{"format", "archcast-metrics"}, {"version", run_version}};
-  if (split != nullptr) {
-    result["split"]["by"] = split->by;
-    for (std::size_t part = 0; part < part_names.size(); ++part)
-      result["split"][part_names[part]] = split->rows(static_cast<Part>(part)).size();
-  }
-  result["labels"] = Json::object();
-  for (const Evaluation& evaluation : evaluations) result["labels"][evaluation.rows.label] = describe(evaluation);
+Json describe_metrics(const std::vector<Evaluation>& evaluations) {
+  Json result{{"format", "archcast-metrics"}, {"version", run_version}, {"labels", Json::object()}};
+  for (const Evaluation& evaluation : evaluations)
+    result[evaluation.rows.kind][evaluation.rows.label] = describe(evaluation);
   return result;
 }
 

@@ -16,6 +16,8 @@ struct SavedSplit {
   Split split;
 };
 
+/// The table with those of the predictor's labels that it has. Throws a UserError if it has none.
+LabelTable labels_for_run(Table table, const Predictor& predictor);
 SavedSplit read_saved_split(const RunFolder& folder, const Predictor& predictor);
 
 /// Judges the predictor on `rows` of `data`, for each of its labels that they have. With `learned`, baselines fitted to
@@ -23,7 +25,7 @@ SavedSplit read_saved_split(const RunFolder& folder, const Predictor& predictor)
 std::vector<Evaluation> assess(Predictor& predictor, const LabelTable& data, const Indices& rows,
                                const SavedSplit* learned, const ContextChoice& choice, std::uint64_t seed);
 
-/// The content of metrics.json.
-Json describe_metrics(const std::vector<Evaluation>& evaluations, const Split* split);
+/// As they stand in metrics.json.
+Json describe_metrics(const std::vector<Evaluation>& evaluations);
 
 }  // namespace archcast

@@ -7,7 +7,13 @@ namespace archcast {
 namespace {
 
 void read_space(Settings& settings, SpaceSpec& space) {
-  settings.read("space", space.name);
+  if (settings.members("space").empty()) {
+    settings.read("space", space.name);
+  } else {
+    settings.read("space.kind", space.name = "chain");
+    settings.read("space.positions", space.positions);
+    settings.read("space.choices", space.choices);
+  }
   try {
     space = make_space(space)->spec();
   } catch (const UserError& error) {
@@ -38,13 +44,20 @@ std::vector<LabelSpec> read_labels(Settings& settings) {
 void read_data(Settings& settings, RunConfig& config) {
   settings.read("data.table", config.table);
   settings.read("data.tasks", config.tasks);
+  settings.read("data.layers", config.layers);
+  settings.read("data.networks", config.networks);
+  settings.read("data.skip_broken", config.read.skip_broken);
+  const Strings batched = settings.members("data.batch");
+  if (batched.empty()) settings.read("data.batch", config.batches[""] = 1, {1, 1e6});
+  for (const auto& hardware : batched) settings.read("data.batch." + hardware, config.batches[hardware] = 1, {1, 1e6});
   settings.read("data.hardware", config.read.hardware);
   for (const auto& name : settings.members("data.columns"))
     settings.read("data.columns." + name, config.read.columns[name]);
   for (const auto& name : settings.members("data.scale"))
     settings.read("data.scale." + name, config.read.scale[name] = 1, {1e-12, 1e12});
   config.labels = read_labels(settings);
-  if (config.table.empty()) settings.reject("data.table", "is needed: a table of measured architectures");
+  if (config.table.empty() && !config.has_profile())
+    settings.reject("data.table", "is needed: a table of measured architectures (or data.layers)");
 }
 
 void read_split(Settings& settings, SplitOptions& split) {
@@ -93,6 +106,14 @@ void read_predictor(Settings& settings, PredictorTraining& predictor) {
   settings.read("train.samples", predictor.objective.samples, {1, 1000});
 }
 
+void read_layer_model(Settings& settings, RunConfig& config) {
+  settings.read("model.latency", config.latency, std::array<std::string_view, 2>{"auto", "layers"});
+  settings.read("layers.members", config.layer_model.model.members, {1, 64});
+  settings.read("layers.width", config.layer_model.model.width, {1, 4096});
+  settings.read("layers.depth", config.layer_model.model.depth, {1, 32});
+  read_loop(settings, "layers.train", config.layer_model.loop);
+}
+
 /// Data may move, as it is compared by content. A diverged run needs a lower rate, and a short one more steps.
 Json identity_of(const Json& values) {
   Json identity;
@@ -100,21 +121,33 @@ Json identity_of(const Json& values) {
     const std::string last = key.substr(key.rfind('.') + 1);
     const bool changeable =
         key.find("train.") != std::string::npos && position({"learning_rate", "steps", "patience", "clip"}, last);
-    if (!changeable && key != "data.table" && key != "data.tasks") identity[key] = value;
+    if (!changeable && !position({"data.table", "data.tasks", "data.layers", "data.networks"}, key))
+      identity[key] = value;
   }
   return identity;
 }
 
 }  // namespace
 
+SpaceSpec parse_space(const std::string& text) {
+  const bool file = position({".yaml", ".yml"}, extension(text)).has_value();
+  Settings settings(file ? text : "", file ? Strings() : Strings{"space=" + text});
+  SpaceSpec space;
+  read_space(settings, space);
+  settings.finish(false);
+  return space;
+}
+
 RunConfig read_config(const Path& file, const Strings& overrides) {
   Settings settings(file, overrides);
   RunConfig config;
+  config.space_stated = settings.has("space");
   read_space(settings, config.space);
   settings.read("seed", config.seed);
   read_data(settings, config);
   read_split(settings, config.split);
   read_predictor(settings, config.predictor);
+  read_layer_model(settings, config);
   settings.finish();
   config.resolved = settings.resolved();
   config.identity = identity_of(settings.values());

@@ -6,20 +6,34 @@
 
 namespace archcast {
 
+/// What predicts the latency of architectures. `automatic` is the layer model if there are layers to learn from.
+enum class LatencyModel : std::uint8_t { automatic, layers };
+
 /// A run's config. docs/config.md describes each key.
 struct RunConfig {
   std::uint64_t seed = 0;
   SpaceSpec space;
+  bool space_stated = false;
   Paths table;
   Paths tasks;
+  Paths layers;
+  Paths networks;
+  Batches batches;
   ReadOptions read;
   std::vector<LabelSpec> labels;
   SplitOptions split;
   PredictorTraining predictor;
+  LatencyModel latency = LatencyModel::automatic;
+  LayerTraining layer_model;
 
   std::string resolved;  ///< All of it as YAML, defaults included.
   Json identity;         ///< The settings that may not change when a run is resumed.
+
+  bool has_profile() const { return !layers.empty() || !networks.empty(); }
 };
+
+/// A name, a chain written as in a config, or a config file that has the space.
+SpaceSpec parse_space(const std::string& text);
 
 /// Throws a UserError that lists every mistake.
 RunConfig read_config(const Path& file, const Strings& overrides);

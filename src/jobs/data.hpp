@@ -13,10 +13,13 @@ struct DataOptions {
   std::string space;  ///< Blank for the one that the source names, or else that its architectures look like.
   ReadOptions read;
   bool keep_repeats = false;
+  std::string table;  ///< Which to export. Blank for the first that has rows.
 };
 
 /// Checks every row, and writes a store that keeps each measurement with the name of its file.
 Outcome import_data(const DataOptions& options);
+/// The same, but adds to the store if it exists. Rows that it already has are not added again.
+Outcome merge_data(const DataOptions& options);
 /// Writes CSV with canonical architectures, and repeats averaged unless they are to be kept.
 Outcome export_data(const DataOptions& options);
 Outcome inspect_data(const DataOptions& options);

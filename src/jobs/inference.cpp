@@ -53,6 +53,7 @@ void Inference::check_choice() const {
 }
 
 void Inference::warn_of_resolutions() const {
+  if (info_.least_resolution == 0) return;
   const auto outside = [&](const Subject& subject) {
     return subject.architecture.resolution < info_.least_resolution ||
            subject.architecture.resolution > info_.most_resolution;
@@ -75,10 +76,13 @@ int Inference::head_for(const LabelSpec& label, std::size_t row) {
   if (!added) return entry->second;
   const std::vector<int> heads = info_.heads_of(label.name);
   const HeadInfo& first = info_.heads[heads.front()];
-  if (first.takes_task) return entry->second = name.empty() && info_.catalog.tasks.size() != 1 ? none : heads.front();
+  const bool only_task = info_.catalog.tasks.size() == 1;
   for (const int head : heads) {
-    if (info_.heads[head].context == name || (heads.size() == 1 && name.empty())) return entry->second = head;
+    const HeadInfo& known = info_.heads[head];
+    if (!known.takes_task && (known.context == name || (heads.size() == 1 && name.empty())))
+      return entry->second = head;
   }
+  if (first.takes_task) return entry->second = name.empty() && !only_task ? none : heads.front();
   if (heads.size() == 1 && first.context.empty()) {
     warn("{0}: this run's {1} was learned with no {2} named, and is given for the {2} {3} too", table_.place(row),
          label.name, noun(label.per), excerpt(name));
@@ -124,6 +128,7 @@ std::vector<std::vector<Estimate>> Inference::run(const Indices& rows, const std
 std::vector<std::vector<Estimate>> Inference::predict_all() {
   warn_of_resolutions();
   const auto& labels = info_.labels;
+  if (labels.empty()) fail("{}: this run predicts nothing for architectures", table_.name());
   std::map<std::vector<int>, Indices> groups;  // rows that need the same heads go through the network together
   std::vector<std::size_t> missing(labels.size());
   std::vector<int> heads(labels.size());

@@ -3,97 +3,17 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "core/signals.hpp"
-#include "data/labels.hpp"
+#include "core/log.hpp"
+#include "data/layer_table.hpp"
+#include "data/profile.hpp"
 #include "io/csv.hpp"
-#include "io/sources.hpp"
-#include "stats/metrics.hpp"
+#include "jobs/config.hpp"
+#include "jobs/ledger.hpp"
+#include "measure/workloads.hpp"
+#include "space/menu.hpp"
 
 namespace archcast {
 namespace {
-
-/// A CSV file of timings that grows by whole blocks of rows, each saved in one step.
-class Ledger {
- public:
-  Ledger(const MeasureOptions& options, Strings subject_headers)
-      : options_(options),
-        machine_(describe_machine(options.timing.compute)),
-        lock_(options.out),
-        headers_(std::move(subject_headers)),
-        hardware_(options.hardware.empty() ? fmt::format("{}_b{}", machine_.short_name, options.batch)
-                                           : options.hardware) {
-    if (position({".h5", ".hdf5"}, extension(options.out)))
-      fail("{}: measure writes CSV; `data import` makes a store of it", options.out.string());
-    headers_.insert(headers_.end(),
-                    {"hardware", "latency_ms", "spread_ms", "passes", "processor", "threads", "library"});
-    if (!std::filesystem::exists(options.out)) return;
-    table_ = read_csv(options.out, {headers_.front()});
-    for (const auto& header : headers_) {
-      if (!table_.find(header))
-        fail("{}: it holds other data, with no column \"{}\"; name another output", options.out.string(), header);
-    }
-  }
-
-  /// The rows that are already there for this hardware. Throws a UserError if they were measured another way.
-  Table earlier(const std::map<std::string, std::string>& settings) const {
-    Indices rows;
-    auto all = settings;
-    all.insert({{"processor", machine_.processor}, {"threads", std::to_string(machine_.threads)}});
-    for (std::size_t row = 0; row < table_.rows(); ++row) {
-      if (table_.text(row, table_.find("hardware")) != hardware_) continue;
-      rows.push_back(row);
-      for (const auto& [header, value] : all) {
-        if (table_.text(row, table_.find(header)) == value) continue;
-        fail("{}: {} was measured with another {} than {}; choose another --hardware", table_.place(row), hardware_,
-             header, value);
-      }
-    }
-    return table_.select(rows);
-  }
-
-  /// Times `count` items in blocks, and saves after each. `describe` gives an item's first cells.
-  Outcome record(std::size_t count, std::size_t known,
-                 const std::function<std::vector<Timing>(std::size_t, std::size_t)>& time,
-                 const std::function<Strings(std::size_t)>& describe) {
-    constexpr std::size_t block = 500;  // a larger one evens out more drift, and loses more if the process is killed
-    const StopGuard guard;
-    std::vector<double> noise;
-    for (std::size_t first = 0; first < count && !stop_requested(); first += block) {
-      Table rows(headers_);
-      std::size_t item = first;
-      for (const Timing& timing : time(first, std::min(block, count - first))) {
-        Strings cells = describe(item++);
-        if (timing.passes < std::min(3, options_.timing.repeats)) continue;
-        cells.insert(cells.end(), {hardware_, format_number(timing.median_ms, 6), format_number(timing.spread_ms, 3),
-                                   std::to_string(timing.passes), machine_.processor, std::to_string(machine_.threads),
-                                   machine_.library});
-        rows.add_row(std::move(cells));
-        noise.push_back(100 * timing.spread_ms / timing.median_ms);
-      }
-      table_.append(rows);
-      if (!rows.empty()) write_csv(options_.out, table_);
-    }
-    std::string text =
-        fmt::format("Saved {} for {} in {}", count_of(noise.size(), "new row"), hardware_, options_.out.string());
-    if (stop_requested()) throw Interrupted(fmt::format("stopped. {}; the same command measures the rest", text));
-    if (known > 0) text += fmt::format(", which had {} of them already", known);
-    if (!noise.empty()) text += fmt::format(". The median spread between passes is {:.1f}%", quantile(noise, 0.5));
-    return {text + ".\n",
-            {{"out", options_.out.string()},
-             {"hardware", hardware_},
-             {"measured", noise.size()},
-             {"known", known},
-             {"median_spread_percent", quantile(noise, 0.5)}}};
-  }
-
- private:
-  const MeasureOptions& options_;
-  Machine machine_;
-  Lock lock_;
-  Strings headers_;
-  std::string hardware_;
-  Table table_;
-};
 
 /// Distinct, and in the order listed or drawn.
 std::vector<Architecture> choose_architectures(const MeasureOptions& options, const Space& space) {
@@ -123,13 +43,86 @@ std::vector<Architecture> choose_architectures(const MeasureOptions& options, co
   return chosen;
 }
 
+/// The networks as TorchScript files, with a table to fill in.
+Outcome emit(const MeasureOptions& options, const Space& space, const std::vector<Architecture>& architectures) {
+  write_folder_atomically(options.emit, [&](const Path& folder) {
+    Table table({"file", "arch", "resolution", "hardware", "latency_ms"});
+    Progress progress("writing networks", architectures.size());
+    for (const Architecture& architecture : architectures) {
+      const std::string name = fmt::format("net{:03}.pt", table.rows() + 1);
+      emit_network(space, architecture, folder / name, options.timing.seed);
+      table.add_row({name, space.format(architecture.ops), std::to_string(architecture.resolution), options.hardware});
+      progress.advance();
+    }
+    write_csv(folder / "measurements.csv", table);
+  });
+  const std::string table = (options.emit / "measurements.csv").string();
+  return {fmt::format("Wrote {}. Time each on an input of [batch, 3, resolution, resolution], and fill in {}\n",
+                      count_of(architectures.size(), "network"), table),
+          {{"out", options.emit.string()}, {"table", table}, {"networks", architectures.size()}}};
+}
+
+std::vector<Layer> listed_layers(const Path& source) {
+  const Table table = read_sources({source}).layers;
+  if (table.empty())
+    fail("{}: it has no layers; a layer table has the columns {}", source.string(), listing(layer_columns(), "and"));
+  std::vector<Layer> layers;
+  for (const Measurement& row : parse_measurements(table, Level::layer)) {
+    Layer& layer = layers.emplace_back(row.layers.front());
+    if (!table.find("layout")) layer.layout = Layout::nhwc;
+    with_place([&] { return table.place(row.row); }, [&] { check_runnable(layer); });
+  }
+  return layers;
+}
+
+std::set<Layer> choose_layers(const MeasureOptions& options) {
+  if (!options.table.empty() && options.count > 0) fail("give either a table of layers or -n, not both");
+  std::vector<Layer> layers;
+  if (!options.table.empty()) {
+    layers = listed_layers(options.table);
+  } else if (options.count > 0) {
+    layers = random_layers(options.count, options.batch, options.timing.seed);
+  } else {
+    const SpacePtr space = make_space(parse_space(options.space));
+    const LayerMenu menu(*space);
+    for (const int resolution : options.resolutions.empty() ? space->shape().resolutions : options.resolutions) {
+      space->check_resolution(resolution);
+      for (Layer layer : menu.layers(resolution, options.batch)) {
+        layer.layout = Layout::nhwc;
+        layers.push_back(layer);
+      }
+    }
+  }
+  return {layers.begin(), layers.end()};
+}
+
 }  // namespace
 
+Outcome measure_layers(const MeasureOptions& options) {
+  std::set<Layer> wanted = choose_layers(options);
+  Ledger ledger(options, &Database::layers, layer_columns());
+  std::size_t known = 0;
+  for (const Measurement& row : parse_measurements(ledger.earlier({}), Level::layer))
+    known += wanted.erase(row.layers.front());
+  // In a random order, a slow spell of the machine does not fall on one kind of layer.
+  std::vector<Layer> layers(wanted.begin(), wanted.end());
+  Rng(options.timing.seed).shuffle(layers);
+  return ledger.record(
+      layers.size(), known,
+      [&](std::size_t first, std::size_t count) {
+        return time_layers(std::span(layers).subspan(first, count), options.timing);
+      },
+      [&](std::size_t item) { return layer_cells(layers[item]); });
+}
+
 Outcome measure_networks(const MeasureOptions& options) {
-  const SpacePtr space = make_space({options.space});
+  const SpacePtr space = make_space(parse_space(options.space));
+  space->check_layers();
   auto architectures = choose_architectures(options, *space);
-  check_output(options.out, {options.table});
-  Ledger ledger(options, {"arch", "resolution", "space", "batch"});
+  if (options.out.empty() == options.emit.empty())
+    fail("give either -o to time the networks here, or --emit to write them out");
+  if (!options.emit.empty()) return emit(options, *space, architectures);
+  Ledger ledger(options, &Database::labels, {"arch", "resolution", "space", "batch"});
   const std::string batch = std::to_string(options.batch);
   const Table earlier = ledger.earlier({{"batch", batch}, {"space", space->name()}});
   std::set<Architecture> measured;

@@ -10,6 +10,7 @@ namespace archcast {
 struct Outcome {
   std::string text;
   Json json;
+  bool failed = false;  ///< A check did not pass. The exit status is 1.
 };
 
 }  // namespace archcast

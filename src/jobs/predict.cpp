@@ -5,31 +5,12 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "io/csv.hpp"
-#include "jobs/assessment.hpp"
+#include "jobs/predict_layers.hpp"
+#include "jobs/saved_run.hpp"
 #include "report/run_report.hpp"
 
 namespace archcast {
 namespace {
-
-/// The run's own mapping of columns applies to a table that has those headers.
-Table read_for_run(const Path& table, const Path& run, const Predictor& predictor, ReadOptions read) {
-  if (std::filesystem::is_directory(run)) {
-    const RunFolder folder = RunFolder::open(run);
-    constexpr std::string_view prefix = "data.columns.";
-    for (const auto& [key, header] : folder.identity().items()) {
-      if (key.starts_with(prefix) && header.is_string()) read.usual_columns[key.substr(prefix.size())] = header;
-    }
-  }
-  return read_label_table({table}, predictor.info().space, read);
-}
-
-/// Keeps an output from replacing the run's files or the table.
-void check_not_input(const Path& out, const Path& run, const Path& table = {}) {
-  Paths inputs{run, table};
-  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", "predictor.pt"})
-    inputs.push_back(run / name);
-  check_output(out, inputs);
-}
 
 void warn_if_learned(const LabelTable& data, const SavedSplit& saved) {
   std::set<Subject> learned;
@@ -41,58 +22,93 @@ void warn_if_learned(const LabelTable& data, const SavedSplit& saved) {
          data.subjects.size());
 }
 
-LabelTable labels_to_judge(Table table, const Predictor& predictor) {
-  std::vector<LabelSpec> labels = predictor.info().labels;
-  std::erase_if(labels, [&](const LabelSpec& label) { return !table.find(label.name); });
-  if (labels.empty()) table.require(predictor.info().labels.front().name);
-  LabelTable data(std::move(table), predictor.space(), labels);
-  fill_resolutions(data.subjects, predictor.info().resolution);
-  return data;
+std::vector<Evaluation> judge_on(SavedRun& run, const EvalOptions& options) {
+  Database database = read_for_run(options.table, options.run, run.predictor, options.read);
+  if (database.labels.empty()) {
+    const Profile profile(std::move(database));
+    const LayerInference inference(run.predictor, options.run, options.context.hardware);
+    for (const Measurement& row : profile.rows)
+      with_place([&] { return profile.place(row); }, [&] { return inference.output("latency_ms", row); });
+    return assess_profile(inference, profile,
+                          Split{.parts = std::vector(profile.rows.size(), Part::test)}.rows(Part::test),
+                          run.profile ? &*run.profile : nullptr, options.seed);
+  }
+  const LabelTable data = labels_for_run(std::move(database.labels), run.predictor);
+  if (run.table) warn_if_learned(data, *run.table);
+  return assess(run.predictor, data, data.all_rows(), run.table ? &*run.table : nullptr, options.context, options.seed);
+}
+
+Table predict_table(Predictor& predictor, Database database, const PredictOptions& options) {
+  if (options.per_network && database.layers.empty())
+    fail("{}: --per-network needs a layer table", options.table.string());
+  if (options.per_network) return predict_networks(predictor, database.layers, options);
+  if (database.labels.empty()) {
+    if (database.layers.empty() && database.blocks.empty())
+      fail("{}: to predict networks, give their layer table and --per-network", options.table.string());
+    const Level level = database.layers.empty() ? Level::block : Level::layer;
+    return predict_parts(predictor, database.*table_of(level).table, level, options);
+  }
+  Table& table = database.labels;
+  auto subjects = parse_subjects(table, predictor.space());
+  fill_resolutions(subjects, predictor.info().resolution);
+  if (options.per_layer) return predict_breakdown(predictor, table, subjects, options);
+  const auto estimates = Inference(predictor, table, subjects, options.context).predict_all();
+  for (std::size_t label = 0; label < estimates.size(); ++label) {
+    add_estimates(table, predictor.info().labels[label].name, estimates[label]);
+    warn_of_outside(estimates[label], [&](std::size_t row) { return table.place(row); });
+  }
+  return std::move(table);
 }
 
 }  // namespace
 
+Database read_for_run(const Path& table, const Path& run, const Predictor& predictor, ReadOptions read) {
+  if (std::filesystem::is_directory(run)) {
+    const RunFolder folder = RunFolder::open(run);
+    constexpr std::string_view prefix = "data.columns.";
+    for (const auto& [key, header] : folder.identity().items()) {
+      if (key.starts_with(prefix) && header.is_string()) read.usual_columns[key.substr(prefix.size())] = header;
+    }
+  }
+  Database database = read_sources({table}, read);
+  if (row_count(database) == 0) fail("{}: it has no rows", table.string());
+  check_space(database, predictor.info().space);
+  return database;
+}
+
+void check_not_input(const Path& out, const Path& run, const Path& table) {
+  Paths inputs{run, table};
+  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", "predictor.pt"})
+    inputs.push_back(run / name);
+  check_output(out, inputs);
+}
+
 Outcome predict(const PredictOptions& options) {
   check_not_input(options.out, options.run, options.table);
   Predictor predictor(RunFolder::find_export(options.run), options.compute);
-  Table table = read_for_run(options.table, options.run, predictor, options.read);
-  auto subjects = parse_subjects(table, predictor.space());
-  fill_resolutions(subjects, predictor.info().resolution);
-  const auto estimates = Inference(predictor, table, subjects, options.context).predict_all();
-
-  Strings labels;
-  for (const LabelSpec& label : predictor.info().labels) {
-    for (const auto& [ending, member] :
-         {std::pair("_pred", &Estimate::value), {"_lo", &Estimate::low}, {"_hi", &Estimate::high}}) {
-      Strings cells;
-      for (const Estimate& estimate : estimates[labels.size()]) cells.push_back(format_number(estimate.*member, 8));
-      table.set_column(label.name + ending, std::move(cells));
-    }
-    labels.push_back(label.name);
-  }
+  ReadOptions read = options.read;
+  read.convert_units = false;  // the table's own columns are passed through as they are
+  const Table table = predict_table(predictor, read_for_run(options.table, options.run, predictor, read), options);
   write_csv(options.out, table);
+  Strings labels;
+  for (const std::string& key : table.keys()) {
+    if (key.ends_with("_pred")) labels.push_back(key.substr(0, key.rfind('_')));
+  }
   return {fmt::format("Wrote {} with {} to {}\n", count_of(table.rows(), "row"), listing(labels, "and"),
                       options.out.string()),
           {{"out", options.out.string()}, {"rows", table.rows()}, {"labels", labels}}};
 }
 
 Outcome eval(const EvalOptions& options) {
-  Predictor predictor(RunFolder::find_export(options.run), options.compute);
-  std::optional<SavedSplit> saved;
-  if (std::filesystem::is_directory(options.run)) saved = read_saved_split(RunFolder::open(options.run), predictor);
-
+  SavedRun run(options.run, options.compute);
   const bool own = options.table.empty();
-  if (own && !saved) fail("{}: an export has no test split; name a table to judge it on", options.run.string());
-  const LabelTable data =
-      own ? saved->data : labels_to_judge(read_for_run(options.table, options.run, predictor, options.read), predictor);
-  if (!own && saved) warn_if_learned(data, *saved);
-  const Indices rows = own ? saved->split.rows(Part::test) : data.all_rows();
-  const auto evaluations = assess(predictor, data, rows, saved ? &*saved : nullptr, options.context, options.seed);
+  if (own && !run.folder) fail("{}: an export has no test split; name a table to judge it on", options.run.string());
+  const auto evaluations = own ? run.judge(options.context, options.seed) : judge_on(run, options);
   if (evaluations.empty()) {
     fail("{}", own ? options.run.string() + ": this run held no rows out; name a table to judge it on"
-                   : data.table.name() + ": no row has a label that the run predicts");
+                   : options.table.string() + ": no row has a label that the run predicts");
   }
-  return {summarise(evaluations, true).substr(1), describe_metrics(evaluations, own ? &saved->split : nullptr)};
+  return {summarise(evaluations, true).substr(1), own ? run.metrics(evaluations) : describe_metrics(evaluations)};
 }
 
 Outcome export_run(const ExportOptions& options) {

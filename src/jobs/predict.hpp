@@ -7,6 +7,11 @@
 /// The commands that use a trained run. `run` is a run folder or an exported file.
 namespace archcast {
 
+/// Reads a table to use with a run. The run's own mapping of columns applies if the table has those headers.
+Database read_for_run(const Path& table, const Path& run, const Predictor& predictor, ReadOptions read);
+/// Keeps an output from replacing the run's files or the table.
+void check_not_input(const Path& out, const Path& run, const Path& table = {});
+
 struct PredictOptions {
   Path run;
   Path table;
@@ -14,6 +19,8 @@ struct PredictOptions {
   ReadOptions read;
   ContextChoice context;
   ComputeOptions compute;
+  bool per_network = false;  ///< Adds a layer table up.
+  bool per_layer = false;    ///< Breaks architectures down.
 };
 
 /// Writes the table's rows in order, with LABEL_pred, LABEL_lo and LABEL_hi for each label.

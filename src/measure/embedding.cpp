@@ -75,11 +75,11 @@ class Extraction {
     std::vector<Tensor> parts{tensor(conv + ".weight", weight_shape(layer))};
     for (const char* part : {".weight", ".bias", ".running_mean", ".running_var"})
       parts.push_back(tensor(norm + part, {layer.out_c}));
-    const Tensor scale = parts[1] * (parts[4] + 1e-5).rsqrt();
+    const auto [scale, shift] = fold_batch_norm(parts[1], parts[2], parts[3], parts[4]);
     return {(parts[0] * scale.view({-1, 1, 1, 1}))
                 .to(device_, torch::kFloat32)
                 .contiguous(torch::MemoryFormat::ChannelsLast),
-            (parts[2] - (parts[3] * scale)).to(device_, torch::kFloat32)};
+            shift.to(device_, torch::kFloat32)};
   }
 
   Path file_;

@@ -1,14 +1,14 @@
 #include "measure/timing.hpp"
 
-#include <dlfcn.h>
-
-#include <fstream>
 #include <numeric>
+#include <sstream>
 
 #include "core/log.hpp"
 #include "core/signals.hpp"
 #include "data/table.hpp"
+#include "measure/sensors.hpp"
 #include "nn/runnable.hpp"
+#include "nn/script.hpp"
 #include "stats/metrics.hpp"
 
 namespace archcast {
@@ -16,21 +16,45 @@ namespace {
 
 using Work = std::function<void()>;
 
-std::string cpu_name() {
-  std::ifstream file("/proc/cpuinfo");
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+/// Hears of every allocation and release that LibTorch makes on this thread.
+class PeakMemory final : public c10::MemoryReportingInfoBase {
+ public:
+  static std::int64_t of(const Work& work) {
+    const auto listener = std::make_shared<PeakMemory>();
+    const c10::DebugInfoGuard guard(c10::DebugInfoKind::PROFILER_STATE, listener);
+    work();
+    return listener->peak_;
   }
-  return "cpu";
-}
 
-/// Through the driver's library, which is there whenever a GPU is, so that a build without CUDA needs no headers.
-std::string gpu_name(int index) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  const auto get_name =
-      reinterpret_cast<int (*)(char*, int, int)>(driver == nullptr ? nullptr : dlsym(driver, "cuDeviceGetName"));
-  std::array<char, 256> name{};
-  return get_name != nullptr && get_name(name.data(), name.size() - 1, index) == 0 ? name.data() : "gpu";
+  void reportMemoryUsage(void* /*pointer*/, std::int64_t change, std::size_t /*allocated*/, std::size_t /*reserved*/,
+                         c10::Device /*device*/) override {
+    peak_ = std::max(peak_, held_ += change);
+  }
+  bool memoryProfilingEnabled() const override { return true; }
+
+ private:
+  std::int64_t held_ = 0;
+  std::int64_t peak_ = 0;
+};
+
+/// A layer with random weights and inputs, and the bytes that those take.
+std::pair<Work, std::int64_t> prepare_layer(const Layer& layer, RandomWeights& random) {
+  const auto input = [&](int channels, int height, int width) {
+    const Tensor values = random.values({layer.batch, channels, height, width});
+    return layer.layout == Layout::nhwc ? values : values.contiguous();
+  };
+  std::vector<Tensor> tensors{input(layer.in_c, layer.in_h, layer.in_w)};
+  if (layer.op == Op::add) tensors.push_back(input(layer.in_c, layer.in_h, layer.in_w));
+  if (layer.op == Op::mul) tensors.push_back(input(layer.in_c, 1, 1));  // a gate, as in squeeze-excite
+  if (layer.op == Op::concat && layer.out_c > layer.in_c)
+    tensors.push_back(input(layer.out_c - layer.in_c, layer.in_h, layer.in_w));
+  LayerWeights weights = random(layer);
+  if (layer.layout == Layout::nchw && weights.weight.defined()) weights.weight = weights.weight.contiguous();
+  std::int64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += static_cast<std::int64_t>(tensor.nbytes());
+  for (const Tensor& tensor : {weights.weight, weights.bias})
+    bytes += tensor.defined() ? static_cast<std::int64_t>(tensor.nbytes()) : 0;
+  return {[=] { run_layer(layer, weights, tensors); }, bytes};
 }
 
 /// One pass's timing: the median of the runs that fit in a few milliseconds, after two that warm up.
@@ -68,7 +92,9 @@ std::vector<Timing> time_interleaved(std::size_t count, torch::Device device, co
   std::vector<Timing> result;
   result.reserve(count);
   for (const auto& item : times) {
-    result.push_back({quantile(item, 0.5), quantile(item, 0.75) - quantile(item, 0.25), static_cast<int>(item.size())});
+    result.push_back({.median_ms = quantile(item, 0.5),
+                      .spread_ms = quantile(item, 0.75) - quantile(item, 0.25),
+                      .passes = static_cast<int>(item.size())});
   }
   return result;
 }
@@ -92,6 +118,39 @@ std::vector<Timing> time_networks(const Space& space, std::span<const Architectu
                                                            [&](const Layer& layer, int) { return random(layer); });
     return [network, images = random.values({batch, 3, side, side})] { network->forward(images); };
   });
+}
+
+std::vector<Timing> time_layers(std::span<const Layer> layers, const TimingOptions& options) {
+  const torch::Device device = prepare_device(options.compute);
+  RandomWeights random(device, options.seed);
+  auto timings = time_interleaved(layers.size(), device, options,
+                                  [&](std::size_t item) { return prepare_layer(layers[item], random).first; });
+
+  const c10::InferenceMode inference;
+  const EnergyMeter meter = device.is_cuda() ? gpu_energy_meter(device.index()) : cpu_energy_meter();
+  Progress progress("memory and power", layers.size());
+  for (std::size_t item = 0; item < layers.size() && !stop_requested(); ++item) {
+    const auto [work, bytes] = prepare_layer(layers[item], random);
+    work();  // so that buffers which the library keeps for good are not counted
+    timings[item].memory_mb = static_cast<double>(bytes + PeakMemory::of(work)) / (1 << 20);
+    timings[item].power_w = mean_power(meter, device.is_cuda() ? 0.5 : 0.05, [&] {
+      work();
+      if (device.is_cuda()) torch::cuda::synchronize(device.index());
+    });
+    progress.advance();
+  }
+  return timings;
+}
+
+void emit_network(const Space& space, const Architecture& architecture, const Path& file, std::uint64_t seed) {
+  RandomWeights random(torch::kCPU, seed);
+  RunnableNetwork network(space.layer_graph(architecture), [&](const Layer& layer, int) { return random(layer); });
+  torch::jit::Module module = script_module("Subnet", network);
+  trace_method(module, "forward", {random.values({1, 3, architecture.resolution, architecture.resolution})},
+               [&](const Tensors& x) { return network.forward(x[0]); });
+  std::ostringstream bytes;
+  module.save(bytes);
+  write_file(file, bytes.view());
 }
 
 }  // namespace archcast

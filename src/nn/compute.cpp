@@ -14,6 +14,7 @@ torch::Device prepare_device(const ComputeOptions& options) {
   mallopt(M_MMAP_THRESHOLD, 1 << 26);
   mallopt(M_TRIM_THRESHOLD, 1 << 29);
   mallopt(M_TOP_PAD, 1 << 24);
+  at::globalContext().setAllowTF32CuDNN(false);  // what is timed and embedded is float32 on every device
   if (options.threads > 0) at::set_num_threads(options.threads);
 
   const std::string name = lower(options.device);

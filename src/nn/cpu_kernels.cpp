@@ -26,13 +26,16 @@ AVX512 void tile(int64_t inner, __mmask16 last, Strided a, Strided b, Strided st
   const auto mask = [last](int vector) -> __mmask16 { return vector + 1 == Vectors ? last : 0xFFFF; };
 #pragma GCC unroll 32
   for (int at = 0; at < Rows * Vectors; ++at) {
-    sums[at] = start.data == nullptr ? _mm512_setzero_ps()
-                                     : _mm512_maskz_loadu_ps(mask(at % Vectors), start.data + (at / Vectors * start.row) + (at % Vectors * lanes));
+    sums[at] = start.data == nullptr
+                   ? _mm512_setzero_ps()
+                   : _mm512_maskz_loadu_ps(mask(at % Vectors),
+                                           start.data + (at / Vectors * start.row) + (at % Vectors * lanes));
   }
   for (int64_t k = 0; k < inner; ++k, a.data += a.column, b.data += b.row) {
     __m512 right[Vectors];
 #pragma GCC unroll 4
-    for (int vector = 0; vector < Vectors; ++vector) right[vector] = _mm512_maskz_loadu_ps(mask(vector), b.data + (vector * lanes));
+    for (int vector = 0; vector < Vectors; ++vector)
+      right[vector] = _mm512_maskz_loadu_ps(mask(vector), b.data + (vector * lanes));
 #pragma GCC unroll 32
     for (int at = 0; at < Rows * Vectors; ++at) {
       sums[at] = _mm512_fmadd_ps(_mm512_set1_ps(a.data[at / Vectors * a.row]), right[at % Vectors], sums[at]);
@@ -65,7 +68,8 @@ AVX512 __m512 exponential(__m512 x) {
   const __m512 power = _mm512_maskz_roundscale_ps(0xFFFF, x * std::numbers::log2e_v<float>, 0);
   const __m512 rest = x - (power * std::numbers::ln2_v<float>);
   __m512 sum = _mm512_set1_ps(1.0F / 720);
-  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) sum = _mm512_fmadd_ps(sum, rest, _mm512_set1_ps(term));
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    sum = _mm512_fmadd_ps(sum, rest, _mm512_set1_ps(term));
   return _mm512_maskz_scalef_ps(0xFFFF, sum, power);
 }
 
@@ -83,12 +87,14 @@ AVX512 void softmax(float* row, const float* bias, int64_t items) {
   __m512 sum = _mm512_setzero_ps();
   for (int64_t at = 0; at < vectors; ++at) {
     const __m512 shifted = values[at] - shift;
-    const __mmask16 counts = _mm512_mask_cmp_ps_mask(first_lanes(items - (at * lanes)), shifted, _mm512_set1_ps(-30), _CMP_NLE_UQ);
+    const __mmask16 counts =
+        _mm512_mask_cmp_ps_mask(first_lanes(items - (at * lanes)), shifted, _mm512_set1_ps(-30), _CMP_NLE_UQ);
     values[at] = _mm512_maskz_mov_ps(counts, exponential(shifted));
     sum += values[at];
   }
   const float scale = 1 / _mm512_reduce_add_ps(sum);
-  for (int64_t at = 0; at < vectors; ++at) _mm512_mask_storeu_ps(row + (at * lanes), first_lanes(items - (at * lanes)), values[at] * scale);
+  for (int64_t at = 0; at < vectors; ++at)
+    _mm512_mask_storeu_ps(row + (at * lanes), first_lanes(items - (at * lanes)), values[at] * scale);
 }
 
 AVX512 void softmax_backward(float* gradient, const float* weights, int64_t items) {
@@ -100,7 +106,9 @@ AVX512 void softmax_backward(float* gradient, const float* weights, int64_t item
   const float mean = _mm512_reduce_add_ps(sum);
   for (int64_t at = 0; at < items; at += lanes) {
     const __mmask16 mask = first_lanes(items - at);
-    _mm512_mask_storeu_ps(gradient + at, mask, (_mm512_maskz_loadu_ps(mask, gradient + at) - mean) * _mm512_maskz_loadu_ps(mask, weights + at));
+    _mm512_mask_storeu_ps(
+        gradient + at, mask,
+        (_mm512_maskz_loadu_ps(mask, gradient + at) - mean) * _mm512_maskz_loadu_ps(mask, weights + at));
   }
 }
 
@@ -108,7 +116,8 @@ AVX512 void softmax_backward(float* gradient, const float* weights, int64_t item
 void scaled_transpose(Head head, const float* from, float* to) {
   const float scale = 1 / std::sqrt(static_cast<float>(head.head_width));
   for (int64_t item = 0; item < head.items; ++item) {
-    for (int64_t at = 0; at < head.head_width; ++at) to[(at * most_items) + item] = scale * from[(item * 3 * head.width) + at];
+    for (int64_t at = 0; at < head.head_width; ++at)
+      to[(at * most_items) + item] = scale * from[(item * 3 * head.width) + at];
   }
 }
 
@@ -116,14 +125,17 @@ void scaled_transpose(Head head, const float* from, float* to) {
 
 bool available() { return __builtin_cpu_supports("avx512f") != 0; }
 
-void multiply(Sizes sizes, Strided a, Strided b, Strided start, float* out, int64_t out_row) { strips<6>(sizes, a, b, start, out, out_row); }
+void multiply(Sizes sizes, Strided a, Strided b, Strided start, float* out, int64_t out_row) {
+  strips<6>(sizes, a, b, start, out, out_row);
+}
 
 void attend(Head head, Strided bias, float* weights, float* out) {
   const auto [items, width, head_width, qkv] = head;
   alignas(64) float keys[widest_head * most_items];
   scaled_transpose(head, qkv + width, keys);
   multiply({items, head_width, items}, {qkv, 3 * width}, {keys, most_items}, {}, weights, items);
-  for (int64_t item = 0; item < items; ++item) softmax(weights + (item * items), bias.data == nullptr ? nullptr : bias.data + (item * bias.row), items);
+  for (int64_t item = 0; item < items; ++item)
+    softmax(weights + (item * items), bias.data == nullptr ? nullptr : bias.data + (item * bias.row), items);
   multiply({items, items, head_width}, {weights, items}, {qkv + (2 * width), 3 * width}, {}, out, width);
 }
 
@@ -135,7 +147,8 @@ void attend_backward(Head head, const float* weights, const float* out_gradient,
   multiply(mixing, {weights, 1, items}, {out_gradient, width}, {}, qkv_gradient + (2 * width), 3 * width);
   scaled_transpose(head, qkv + (2 * width), values);
   multiply({items, head_width, items}, {out_gradient, width}, {values, most_items}, {}, scores, most_items);
-  for (int64_t item = 0; item < items; ++item) softmax_backward(scores + (item * most_items), weights + (item * items), items);
+  for (int64_t item = 0; item < items; ++item)
+    softmax_backward(scores + (item * most_items), weights + (item * items), items);
   multiply(mixing, {scores, most_items}, {qkv + width, 3 * width}, {}, qkv_gradient, 3 * width);
   multiply(mixing, {scores, 1, most_items}, {qkv, 3 * width}, {}, qkv_gradient + width, 3 * width);
 }

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-/// AVX-512 kernels for the narrow layers and short sets of archcast's models. General libraries spend most of their time
-/// on such shapes packing operands, or in one call for each attention head.
+/// AVX-512 kernels for the narrow layers and short sets of archcast's models. General libraries spend most of their
+/// time on such shapes packing operands, or in one call for each attention head.
 namespace archcast::kernels {
 
 /// Whether this processor can run the others.

@@ -1,5 +1,6 @@
 #include "nn/export.hpp"
 
+#include "data/layer_table.hpp"
 #include "nn/nodes.hpp"
 
 namespace archcast {
@@ -27,18 +28,23 @@ def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optiona
 )";
 
 constexpr const char* forward_source = R"(
+def _put(self, result: Dict[str, Tensor], label: str, values: Tensor) -> None:
+    for column, ending in enumerate(["", "_lo", "_hi"]):
+        result[label + ending] = values[:, column].to(self.adjacency.dtype)
+
 def _head_for(self, label: str, context: Optional[str]) -> int:
     heads: List[int] = []
     for head, name in enumerate(self.head_labels):
         if name == label:
             heads.append(head)
+    wanted = "" if context is None else context
+    for head in heads:
+        if self.head_contexts[head] == wanted:
+            return head
     if context is None:
         return heads[0] if len(heads) == 1 else -1
-    for head in heads:
-        if self.head_contexts[head] == context:
-            return head
     known = ", ".join([self.head_contexts[head] for head in heads])
-    raise AssertionError("there is no " + label + " for " + context + "; known: " + known)
+    raise AssertionError("there is no " + label + " for " + wanted + "; known: " + known)
 
 def forward(self, nodes: Tensor, adjacency: Tensor, resolution: Optional[Tensor] = None, task: Optional[Tensor] = None,
             hardware: Optional[str] = None, task_name: Optional[str] = None) -> Dict[str, Tensor]:
@@ -49,30 +55,97 @@ def forward(self, nodes: Tensor, adjacency: Tensor, resolution: Optional[Tensor]
     sides = nodes.new_full([batch], self.resolution)
     if resolution is not None:
         sides = resolution.to(nodes).reshape([-1]).expand([batch])
-    code = self.task_code(task, task_name)
+    adapted = False
+    if task is None and task_name is not None:
+        adapted = task_name in self.head_contexts
+    code: Optional[Tensor] = None if adapted else self.task_code(task, task_name)
     codes = nodes.new_zeros([batch, self.task_width])
     if code is not None:
         codes = code.expand([batch, -1])
-    features = self.network.features(nodes, adjacency.to(nodes).reshape([-1, self.node_count, self.node_count]), sides, codes)
+    features = self.features(nodes, adjacency.to(nodes).reshape([-1, self.node_count, self.node_count]), sides, codes)
     result: Dict[str, Tensor] = {}
     for label, per in zip(self.labels, self.label_needs):
-        head = self._head_for(label, hardware if per == "hardware" else (task_name if per == "task" else None))
-        if head >= 0 and (per != "features" or code is not None):
-            values = self.run_head(head, features).to(nodes.dtype)
-            result[label] = values[:, 0]
-            result[label + "_lo"] = values[:, 1]
-            result[label + "_hi"] = values[:, 2]
+        named = per == "task" or (per == "features" and adapted)
+        head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
+        if head >= 0 and (per != "features" or adapted or code is not None):
+            self._put(result, label, self.run_head(head, features, nodes, sides))
     if len(result) == 0:
         raise AssertionError("say what to predict for, with task, task_name or hardware: " + ", ".join(self.head_contexts))
     return result
 )";
 
-std::string run_head_source(std::size_t heads) {
-  std::string source = "def run_head(self, head: int, features: Tensor) -> Tensor:\n    result = features\n";
-  for (std::size_t head = 0; head < heads; ++head) {
-    source += fmt::format("    if head == {0}:\n        result = self.head{0}.forward(features)\n", head);
+constexpr const char* layers_source = R"(
+def _layer_output(self, label: str, hardware: Optional[str]) -> int:
+    name = self.layer_contexts[0] if hardware is None else hardware
+    if name not in self.layer_contexts or (hardware is None and self.layer_contexts.count(name) < len(self.layer_contexts)):
+        raise AssertionError("hardware must be one of: " + ", ".join(self.layer_contexts))
+    for output, context in enumerate(self.layer_contexts):
+        if context == name and self.layer_labels[output] == label:
+            return output
+    return -1
+
+def predict_layers(self, layers: Tensor, hardware: Optional[str] = None) -> Dict[str, Tensor]:
+    result: Dict[str, Tensor] = {}
+    for label in self.layer_labels:
+        output = self._layer_output(label, hardware)
+        if output >= 0 and label not in result:
+            values = self.layers.cost(layers.reshape([-1, len(self.layer_columns)]), output)
+            self._put(result, label, values)
+            if "outside" not in result:
+                result["outside"] = values[:, 3] > 1e-6
+    return result
+
+def predict_network(self, layers: Tensor, hardware: Optional[str] = None) -> Dict[str, Tensor]:
+    result: Dict[str, Tensor] = {}
+    values = self.layers.network(layers.reshape([-1, len(self.layer_columns)]), self._layer_output("latency_ms", hardware))
+    self._put(result, "latency_ms", values)
+    return result
+)";
+
+/// An adapted head takes its sources' predictions as its first features. TorchScript has no recursion, so the heads
+/// that can be sources have a method of their own.
+void define_heads(torch::jit::Module& module, const PredictorParts& parts) {
+  std::map<std::size_t, std::string> trained;
+  std::map<std::size_t, std::string> all;
+  const auto call_trained = [](std::size_t head) {
+    return fmt::format("self._run_trained({}, features, nodes, sides)", head);
+  };
+  for (std::size_t head = 0; head < parts.info.heads.size(); ++head) {
+    const HeadInfo& info = parts.info.heads[head];
+    if (info.layer_output < 0) module.register_module(fmt::format("head{}", head), parts.heads.at(head));
+    if (info.sources.empty()) {
+      trained[head] = info.layer_output < 0
+                          ? fmt::format("self.head{}.forward(features)", head)
+                          : fmt::format("self.layers.architectures(nodes, sides, {})", info.layer_output);
+      all[head] = call_trained(head);
+      continue;
+    }
+    Strings sources;
+    for (const int source : info.sources) sources.push_back(call_trained(source) + "[:, 0]");
+    all[head] = fmt::format("self.head{}.forward(torch.stack([{}], 1), nodes, sides)", head, join(sources, ", "));
   }
-  return source + "    return result\n";
+  constexpr const char* arguments = "(self, index: int, features: Tensor, nodes: Tensor, sides: Tensor)";
+  module.define(dispatch_source(fmt::format("_run_trained{}", arguments), trained));
+  module.define(dispatch_source(fmt::format("run_head{}", arguments), all));
+  module.define(fmt::format(
+      "def features(self, nodes: Tensor, adjacency: Tensor, sides: Tensor, codes: Tensor) -> Tensor:\n    return {}\n",
+      parts.network ? "self.network.features(nodes, adjacency, sides, codes)" : "codes"));
+}
+
+void define_layers(torch::jit::Module& module, const PredictorInfo& info) {
+  Strings labels;
+  Strings contexts;
+  for (const LayerOutput& output : info.layer_outputs) {
+    labels.push_back(output.label);
+    contexts.push_back(output.context);
+  }
+  set_strings(module, "layer_labels", labels);
+  set_strings(module, "layer_contexts", contexts);
+  set_strings(module, "layer_columns", layer_columns());
+  set_strings(module, "layer_ops", {op_names.begin(), op_names.end()});
+  set_strings(module, "layer_activations", {activation_names.begin(), activation_names.end()});
+  set_strings(module, "layer_dtypes", {dtype_names.begin(), dtype_names.end()});
+  module.define(layers_source);
 }
 
 void define_tasks(torch::jit::Module& module, const PredictorParts& parts) {
@@ -110,33 +183,46 @@ PredictorParts trace_predictor(PredictorInfo info, Network& network, const std::
   };
 
   PredictorParts parts{std::move(info), script_module("Network", *network)};
-  trace_method(parts.network, "features", inputs, clean);
-  trace_method(parts.network, "plain", {inputs[0], inputs[1], inputs[2], torch::ones({2}), inputs[3]},
+  trace_method(*parts.network, "features", inputs, clean);
+  trace_method(*parts.network, "plain", {inputs[0], inputs[1], inputs[2], torch::ones({2}), inputs[3]},
                [&](const Tensors& x) { return network->forward({x[0], x[1], x[2], x[3], x[4]}); });
   if (TaskEncoder tasks = network->tasks) {
     parts.class_codes = class_codes.cpu();
-    trace_method(parts.network, "encode_classes", {torch::ones({2, 3, tasks->feature_width()})},
+    trace_method(*parts.network, "encode_classes", {torch::ones({2, 3, tasks->feature_width()})},
                  [&](const Tensors& x) { return tasks->encode_classes(x[0]); });
-    trace_method(parts.network, "encode_task", {parts.class_codes.slice(0, 0, 2).clone()},
+    trace_method(*parts.network, "encode_task", {parts.class_codes.slice(0, 0, 2).clone()},
                  [&](const Tensors& x) { return tasks->encode_task(x[0]); });
   }
   for (const HeadPtr& head : heads) {
-    parts.heads.push_back(script_module("Head", *head));
-    trace_method(parts.heads.back(), "forward", {clean(inputs)}, [&](const Tensors& x) { return head->forward(x[0]); });
+    torch::jit::Module& traced = parts.heads.emplace(parts.heads.size(), script_module("Head", *head)).first->second;
+    trace_method(traced, "forward", {clean(inputs)}, [&](const Tensors& x) { return head->forward(x[0]); });
   }
+  return parts;
+}
+
+PredictorParts load_predictor(const Path& path) {
+  const auto [module, metadata] = load_script(path, predictor_format, torch::kCPU);
+  const auto child = [&](const std::string& name) {
+    return module.hasattr(name) ? std::optional(module.attr(name).toModule()) : std::nullopt;
+  };
+  PredictorParts parts{metadata.get<PredictorInfo>(), child("network"), child("layers")};
+  for (std::size_t head = 0; head < parts.info.heads.size(); ++head) {
+    if (const auto found = child(fmt::format("head{}", head))) parts.heads.emplace(head, *found);
+  }
+  if (module.hasattr("class_codes")) parts.class_codes = module.attr("class_codes").toTensor();
   return parts;
 }
 
 void save_predictor(const PredictorParts& parts, const Path& path) {
   const PredictorInfo& info = parts.info;
   torch::jit::Module module = script_module("Predictor");
-  module.register_module("network", parts.network);
+  if (parts.network) module.register_module("network", *parts.network);
+  if (parts.layers) module.register_module("layers", *parts.layers);
   Strings head_labels;
   Strings head_contexts;
-  for (std::size_t head = 0; head < parts.heads.size(); ++head) {
-    module.register_module(fmt::format("head{}", head), parts.heads[head]);
-    head_labels.push_back(info.heads[head].label);
-    head_contexts.push_back(info.heads[head].context);
+  for (const HeadInfo& head : info.heads) {
+    head_labels.push_back(head.retired ? "" : head.label);
+    head_contexts.push_back(head.context);
   }
   Strings labels;
   Strings needs;
@@ -152,8 +238,9 @@ void save_predictor(const PredictorParts& parts, const Path& path) {
   module.register_attribute("resolution", c10::IntType::get(), info.resolution);
   define_encode(module, *make_space(info.space));
   define_tasks(module, parts);
-  module.define(run_head_source(parts.heads.size()));
+  define_heads(module, parts);
   module.define(forward_source);
+  if (parts.layers) define_layers(module, info);
   save_script(module, path, predictor_format, info);
 }
 

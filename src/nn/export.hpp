@@ -10,8 +10,10 @@ namespace archcast {
 /// The traced cores of an exported predictor, which a scripted shell joins.
 struct PredictorParts {
   PredictorInfo info;
-  torch::jit::Module network;
-  std::vector<torch::jit::Module> heads;
+  std::optional<torch::jit::Module> network;
+  std::optional<torch::jit::Module> layers;
+  std::map<std::size_t, torch::jit::Module>
+      heads;           ///< By their places in info.heads. Those that add up layers have none.
   Tensor class_codes;  ///< A row for each class of info.catalog.
 };
 
@@ -19,6 +21,8 @@ struct PredictorParts {
 PredictorParts trace_predictor(PredictorInfo info, Network& network, const std::vector<HeadPtr>& heads,
                                const Tensor& class_codes);
 
+/// Takes an export apart, on the CPU.
+PredictorParts load_predictor(const Path& path);
 void save_predictor(const PredictorParts& parts, const Path& path);
 
 }  // namespace archcast

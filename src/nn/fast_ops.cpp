@@ -13,7 +13,8 @@ using torch::autograd::variable_list;
 
 bool use_kernels(const Tensor& x) {
   static const bool available = kernels::available();
-  return available && x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 && !torch::jit::tracer::isTracing();
+  return available && x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 &&
+         !torch::jit::tracer::isTracing();
 }
 
 const float* in(const Tensor& tensor) { return tensor.defined() ? tensor.const_data_ptr<float>() : nullptr; }
@@ -53,12 +54,17 @@ struct LinearFunction : torch::autograd::Function<LinearFunction> {
       for (; first < end; first += block) {
         const int64_t rows = std::min(block, end - first);
         const float* part = in(gradient) + (first * outputs);
-        kernels::multiply({outputs, rows, inputs}, {part, 1, outputs}, {in(saved[0]) + (first * inputs), inputs}, {weight, inputs}, weight, inputs);
+        for (int64_t column = 0; column < inputs; column += block) {
+          kernels::multiply({outputs, rows, std::min(block, inputs - column)}, {part, 1, outputs},
+                            {in(saved[0]) + (first * inputs) + column, inputs}, {weight + column, inputs},
+                            weight + column, inputs);
+        }
         kernels::multiply({1, rows, outputs}, {&one, 0, 0}, {part, outputs}, {bias, 0}, bias, 0);
       }
     });
     const auto sum = sums.sum(0).split_with_sizes({outputs * inputs, outputs});
-    return {context->needs_input_grad(0) ? product(gradient, saved[1], {}) : Tensor(), sum[0].view({outputs, inputs}), sum[1]};
+    return {context->needs_input_grad(0) ? product(gradient, saved[1], {}) : Tensor(), sum[0].view({outputs, inputs}),
+            sum[1]};
   }
 };
 
@@ -83,8 +89,10 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
     const Tensor bias = mask ? mask->contiguous().expand_as(weights) : Tensor();
     Tensor out = qkv.new_empty({qkv.size(0), items, qkv.size(2) / 3});
     for_each_head(qkv, heads, [&](kernels::Head head, int64_t offset, int64_t at) {
-      const kernels::Strided rows = mask ? kernels::Strided{in(bias) + (at / heads * bias.stride(0)) + (at % heads * bias.stride(1)), bias.stride(2)}
-                                         : kernels::Strided{};
+      const kernels::Strided rows =
+          mask ? kernels::Strided{in(bias) + (at / heads * bias.stride(0)) + (at % heads * bias.stride(1)),
+                                  bias.stride(2)}
+               : kernels::Strided{};
       kernels::attend(head, rows, weights.data_ptr<float>() + (at * items * items), out.data_ptr<float>() + offset);
     });
     context->save_for_backward({qkv, weights});
@@ -106,7 +114,8 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
 }  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  return use_kernels(x) ? LinearFunction::apply(x.contiguous(), weight.contiguous(), bias.contiguous()) : torch::linear(x, weight, bias);
+  return use_kernels(x) ? LinearFunction::apply(x.contiguous(), weight.contiguous(), bias.contiguous())
+                        : torch::linear(x, weight, bias);
 }
 
 Tensor self_attention(const Tensor& qkv, const Tensor& bias, int64_t heads) {

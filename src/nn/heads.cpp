@@ -9,8 +9,7 @@ Head::Head(const Warp& warp, Spread spread) : warp_(warp) {
   bends_ = register_buffer("bends", torch::constant_pad_nd(slopes.diff(), {1, 0}));
 }
 
-Tensor Head::forward(const Tensor& features) const {
-  const Belief belief = believe(features);
+Tensor Head::express(const Belief& belief) const {
   const Tensor z = belief.mean.unsqueeze(1) + (belief.deviation.unsqueeze(1) * spread_);
   const double slope = (warp_.from[1] - warp_.from[0]) / (warp_.to[1] - warp_.to[0]);
   const Tensor x = warp_.from[0] + (slope * (z - warp_.to[0])) + ((z.unsqueeze(2) - knots_).relu() * bends_).sum(2);
@@ -26,6 +25,14 @@ Tensor matern(const Tensor& a, const Tensor& b) {
   const Tensor squares = torch::addmm(a.square().sum(1, true) + b.square().sum(1), a, b.t(), 3, -6);
   const Tensor distance = squares.clamp_min(1e-12).sqrt();
   return (1 + distance) * (-distance).exp();
+}
+
+void Basis::set_inducing(const Tensor& points) {
+  inducing = points;
+  const Tensor identity = torch::eye(points.size(0), points.options());
+  whiten = torch::linalg_solve_triangular(torch::linalg_cholesky(matern(points, points) + (1e-7 * identity)), identity,
+                                          false)
+               .t();
 }
 
 std::pair<Tensor, Tensor> Basis::expand(const Tensor& features) const {

@@ -24,7 +24,8 @@ struct Spread {
 class Head : public torch::nn::Module {
  public:
   /// features [batch, columns] -> [batch, 3]: the prediction and the interval's ends, in the label's unit
-  Tensor forward(const Tensor& features) const;
+  Tensor forward(const Tensor& features) const { return express(believe(features)); }
+  Tensor express(const Belief& belief) const;
   virtual Belief believe(const Tensor& features) const = 0;
 
  protected:
@@ -67,6 +68,8 @@ struct Basis {
   Tensor whiten;        ///< [points, points]
   double variance = 0;  ///< Of the Matérn part.
 
+  /// Sets `inducing` and `whiten`.
+  void set_inducing(const Tensor& points);
   /// The functions [batch, inputs + points + 1], and the variance [batch] that the inducing points leave out. That
   /// grows with the distance from them, so intervals widen away from the data.
   std::pair<Tensor, Tensor> expand(const Tensor& features) const;

@@ -9,10 +9,10 @@ StandardiserImpl::StandardiserImpl(std::int64_t width) {
   scale_ = register_buffer("scale", torch::ones({width}));
 }
 
-void StandardiserImpl::fit(const Tensor& rows) {
+void StandardiserImpl::fit(const Tensor& rows, double least) {
   const Tensor deviation = rows.std(0, false);
   centre_.copy_(rows.mean(0));
-  scale_.copy_((deviation > 1e-5) / deviation.clamp_min(1e-5));
+  scale_.copy_((deviation > 1e-5) / deviation.clamp_min(least));
 }
 
 Tensor StandardiserImpl::forward(const Tensor& x) const { return ((x - centre_) * scale_).clamp(-6, 6); }
@@ -78,10 +78,14 @@ Tensor NetworkImpl::features(const NetworkInput& input) {
   const Layers layers = run(input);
   if (!tasks) return torch::cat({layers.structure, layers.hidden, layers.plain}, 1);
   // A task far from those of training would take the Matérn kernel out of reach of all its rows, and with it what that
-  // knows of architectures. So it sees statistics held to their range, and only the linear kernel sees them as they are.
-  const auto code = input.task.split_with_sizes({tasks->width(), TaskEncoderImpl::statistics, tasks->feature_width()}, 1);
+  // knows of architectures. So it sees statistics held to their range, and only the linear kernel sees them as they
+  // are.
+  const auto code =
+      input.task.split_with_sizes({tasks->width(), TaskEncoderImpl::statistics, tasks->feature_width()}, 1);
   const Tensor bounded = code[1].clamp(statistics_range_[0], statistics_range_[1]);
-  return torch::cat({layers.structure, layers.hidden, bounded, scale_statistics_(code[1]), code[2], layers.task_hidden, layers.plain}, 1);
+  return torch::cat(
+      {layers.structure, layers.hidden, bounded, scale_statistics_(code[1]), code[2], layers.task_hidden, layers.plain},
+      1);
 }
 
 FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {

@@ -19,7 +19,8 @@ struct NetworkInput {
 class StandardiserImpl : public torch::nn::Module {
  public:
   explicit StandardiserImpl(std::int64_t width);
-  void fit(const Tensor& rows);
+  /// A column is scaled as if its deviation were at least `least`, which keeps a rare flag from being blown up.
+  void fit(const Tensor& rows, double least = 1e-5);
   Tensor forward(const Tensor& x) const;
 
  private:
@@ -65,7 +66,7 @@ class NetworkImpl : public torch::nn::Module {
   GraphEncoder encoder_{nullptr};
   torch::nn::Linear join_{nullptr}, hidden_{nullptr}, join_task_{nullptr}, task_hidden_{nullptr}, outputs_{nullptr};
   Tensor statistics_range_;  ///< [2, statistics], the least and most in training
-  Tensor task_outputs_;  ///< [outputs], 1 for those that take a task
+  Tensor task_outputs_;      ///< [outputs], 1 for those that take a task
 };
 TORCH_MODULE(Network);
 

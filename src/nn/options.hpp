@@ -14,6 +14,12 @@ struct TransformerOptions {
   double dropout = 0;
 };
 
+struct LayerOptions {
+  int members = 4;
+  int width = 128;
+  int depth = 3;
+};
+
 enum class HeadKind : std::uint8_t { bayesian, plain };
 inline constexpr std::array<std::string_view, 2> head_kind_names{"bayesian", "plain"};
 

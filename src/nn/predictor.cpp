@@ -2,10 +2,24 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "nn/layer_network.hpp"
 #include "nn/nodes.hpp"
 #include "nn/script.hpp"
 
 namespace archcast {
+
+namespace {
+
+/// From rows of a prediction and its interval, to which the layer model adds two columns.
+void append_estimates(const Tensor& rows, std::vector<Estimate>& estimates) {
+  const auto values = to_vector(torch::constant_pad_nd(rows, {0, 5 - rows.size(1)}));
+  for (std::size_t at = 0; at < values.size(); at += 5) {
+    estimates.push_back(
+        {values[at], values[at + 1], values[at + 2], values[at + 3] > 1e-6, values[at + 4] == 1, values[at + 4]});
+  }
+}
+
+}  // namespace
 
 struct Predictor::Loaded {
   torch::Device device;
@@ -67,16 +81,30 @@ std::vector<std::vector<Estimate>> Predictor::predict(std::span<const Architectu
     for (std::size_t row = first; row < first + part.size(); ++row) {
       codes.push_back(loaded_->task_codes[1 + (tasks.empty() ? no_task : tasks[row])]);
     }
-    const Tensor features = Loaded::call(loaded_->network(), "features", node_tensor(*space_, part).to(device),
-                                         adjacency, resolution_tensor(part).to(device), torch::cat(codes));
+    const Tensor nodes = node_tensor(*space_, part).to(device);
+    const Tensor sides = resolution_tensor(part).to(device);
+    const Tensor features = Loaded::call(loaded_->module, "features", nodes, adjacency, sides, torch::cat(codes));
     for (std::size_t head = 0; head < heads.size(); ++head) {
-      const auto values = to_vector(Loaded::call(loaded_->module, "run_head", heads[head], features));
-      for (std::size_t at = 0; at < values.size(); at += 3)
-        result[head].push_back({values[at], values[at + 1], values[at + 2]});
+      append_estimates(Loaded::call(loaded_->module, "run_head", heads[head], features, nodes, sides), result[head]);
     }
     progress.update(first + part.size());
   }
   return result;
+}
+
+std::vector<Estimate> Predictor::predict_layers(std::span<const Layer> layers, int output) {
+  std::vector<Estimate> result;
+  for (const Tensor& part : layer_tensor(layers).split(4096)) {
+    append_estimates(Loaded::call(loaded_->module.attr("layers").toModule(), "cost", part, output), result);
+  }
+  return result;
+}
+
+Estimate Predictor::predict_network(std::span<const Layer> layers, int output) {
+  std::vector<Estimate> result;
+  append_estimates(Loaded::call(loaded_->module.attr("layers").toModule(), "network", layer_tensor(layers), output),
+                   result);
+  return result.front();
 }
 
 }  // namespace archcast

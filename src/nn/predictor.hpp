@@ -15,6 +15,9 @@ struct Estimate {
   double value = std::numeric_limits<double>::quiet_NaN();
   double low = value;
   double high = value;
+  bool outside = false;   ///< It rests on a layer outside the kinds and sizes that were measured.
+  bool measured = false;  ///< It is of a layer that was itself measured.
+  double sum = 0;         ///< For a list of layers, their plain sum.
 };
 
 /// Runs an exported predictor. Every figure that archcast reports comes through here.
@@ -38,6 +41,10 @@ class Predictor {
   /// [head][row]. Every architecture needs its resolution. `tasks` has one for each row, or is empty.
   std::vector<std::vector<Estimate>> predict(std::span<const Architecture> architectures, std::span<const TaskId> tasks,
                                              const std::vector<int>& heads);
+
+  /// By an output of the layer model: each layer alone, and all as one network.
+  std::vector<Estimate> predict_layers(std::span<const Layer> layers, int output);
+  Estimate predict_network(std::span<const Layer> layers, int output);
 
  private:
   struct Loaded;

@@ -31,6 +31,10 @@ Tensor activate(const Tensor& x, Activation activation, bool own) {
       return torch::silu(x);
     case Activation::gelu:
       return torch::gelu(x);
+    case Activation::abs:
+      return x.abs();
+    case Activation::sqrt:
+      return x.sqrt();
   }
   return x;
 }
@@ -89,7 +93,7 @@ Tensor run_op(const Layer& layer, const LayerWeights& weights, const std::vector
     case Op::concat:
       return torch::cat(inputs, 1);
     case Op::add:
-      return x + inputs.back();
+      return inputs.size() == 1 ? x + 0 : x + inputs[1];
     case Op::mul:
       return x * inputs.back();
     case Op::batch_norm:
@@ -105,6 +109,11 @@ Tensor run_op(const Layer& layer, const LayerWeights& weights, const std::vector
 }
 
 }  // namespace
+
+LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance) {
+  const Tensor scale = weight * (variance + 1e-5).rsqrt();
+  return {scale, bias - (mean * scale)};
+}
 
 std::vector<std::int64_t> weight_shape(const Layer& layer) {
   if (layer.op == Op::conv2d) return {layer.out_c, layer.in_c / layer.groups, layer.kernel, layer.kernel};
@@ -149,8 +158,7 @@ Tensor RunnableNetwork::forward(const Tensor& images) const {
   std::vector<Tensor> outputs(layers_.size());
   std::vector<Tensor> inputs;
   for (std::size_t id = 0; id < layers_.size(); ++id) {
-    if (layers_[id].inputs.empty()) inputs.push_back(images);
-    for (const int input : layers_[id].inputs) inputs.push_back(outputs[input]);
+    for (const int input : layers_[id].inputs) inputs.push_back(input == LayerGraph::image ? images : outputs[input]);
     outputs[id] = run_layer(layers_[id].layer, weights_[id], inputs);
     inputs.clear();
     for (const int done : last_uses_[id]) outputs[done].reset();

@@ -14,6 +14,9 @@ struct LayerWeights {
   Tensor bias;
 };
 
+/// A batch norm as a scale and a shift for each channel.
+LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance);
+
 std::vector<std::int64_t> weight_shape(const Layer& layer);
 
 /// Runs one layer and its activation on [batch, channels, height, width] inputs.

@@ -53,6 +53,13 @@ void trace_method(torch::jit::Module& module, const std::string& name, const Ten
       module._ivalue()->compilation_unit()->create_function(c10::QualifiedName(*module.type()->name(), name), graph));
 }
 
+std::string dispatch_source(const std::string& signature, const std::map<std::size_t, std::string>& calls) {
+  std::string source = fmt::format("def {} -> Tensor:\n    result: Optional[Tensor] = None\n", signature);
+  for (const auto& [index, call] : calls)
+    source += fmt::format("    if index == {}:\n        result = {}\n", index, call);
+  return source + "    assert result is not None, \"there is no such output\"\n    return result\n";
+}
+
 void set_strings(torch::jit::Module& module, const std::string& name, const Strings& values) {
   module.register_attribute(name, c10::ListType::ofStrings(), c10::List<std::string>(values));
 }

@@ -22,6 +22,9 @@ torch::jit::Module script_module(const std::string& type);
 void trace_method(torch::jit::Module& module, const std::string& name, const Tensors& examples,
                   const std::function<Tensor(const Tensors&)>& code);
 
+/// The source of a method that has an argument `index`, and returns the expression in `calls` for it.
+std::string dispatch_source(const std::string& signature, const std::map<std::size_t, std::string>& calls);
+
 /// Adds `encode(archs: List[str]) -> (nodes, adjacency)`.
 void define_encode(torch::jit::Module& module, const Space& space);
 

@@ -53,7 +53,10 @@ Grid group_grid(const Evaluation& evaluation) {
 }
 
 std::string overall_caption(const Evaluation& evaluation) {
-  std::string caption = fmt::format("{}, {}", evaluation.rows.label, count_of(evaluation.overall.rows, "row"));
+  const std::string& kind = evaluation.rows.kind;
+  std::string caption =
+      fmt::format("{}{}, {}", evaluation.rows.label, kind == "labels" ? "" : " of " + replace_all(kind, "_", " "),
+                  count_of(evaluation.overall.rows, "row"));
   if (evaluation.groups.size() == 1) caption += " of " + evaluation.groups.begin()->first;
   if (evaluation.within)
     caption += fmt::format(" pooled over {} values of {}", evaluation.groups.size(), evaluation.rows.context);
@@ -105,7 +108,7 @@ std::string render_html(const RunReport& report) {
   Page page(report.title);
   for (const auto& fact : report.facts) page.paragraph(fact);
   for (const Evaluation& evaluation : report.evaluations) {
-    page.heading("Held out: " + overall_caption(evaluation));
+    page.heading(report.judged + ": " + overall_caption(evaluation));
     page.chart(scatter(evaluation));
     page.table(metric_grid(evaluation.overall, true));
     if (!evaluation.within) continue;
@@ -113,6 +116,7 @@ std::string render_html(const RunReport& report) {
                evaluation.groups.size() > most_groups_shown ? "Each " + evaluation.rows.context : "");
     page.table(metric_grid(*evaluation.within, true), within_caption(evaluation));
   }
+  if (report.config.empty()) return page.html();
   page.heading("Training");
   for (const Chart& curve : report.curves) page.chart(curve);
   page.code("Config", report.config);

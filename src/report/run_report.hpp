@@ -17,6 +17,7 @@ struct RunReport {
   std::vector<Evaluation> evaluations;
   std::vector<Chart> curves;
   std::string config;
+  std::string judged = "Held out";  ///< How the evaluations' rows were kept from the model.
 };
 
 std::string render_html(const RunReport& report);

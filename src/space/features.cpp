@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "space/menu.hpp"
+
 namespace archcast {
 namespace {
-
-/// Every stride divides it and leaves more than one pixel, so a map's side tells its level.
-constexpr int probe_resolution = 256;
 
 /// Adds a layer's costs to the row of `table` at `row`, from column `first` on.
 void add_layer(SumTable& table, int row, int first, const Layer& layer) {
@@ -42,28 +41,16 @@ SumTable tally(const Space& space, std::string name, int columns, const std::fun
   return table;
 }
 
-SumTable cost_table(const Space& space, const Ops& full, bool by_stage) {
+SumTable cost_table(const Space& space, bool by_stage) {
   SumTable table{.name = by_stage ? "stage costs" : "costs",
                  .columns = cost_kinds * (by_stage ? space.shape().stages : 1),
                  .levels = space.has_resolution() ? static_cast<int>(map_strides.size()) : 1,
                  .logarithm = true};
   const int cells = space.nodes() * space.operations();
   table.weights.resize((cells + 1) * table.levels * table.columns);
-  const int resolution = space.has_resolution() ? probe_resolution : space.shape().default_resolution;
-  const auto add_node = [&](const Ops& ops, int node, int row) {
-    for (const PlacedLayer& placed : space.layer_graph({ops, resolution}).layers()) {
-      if (placed.node != node || (by_stage && placed.stage < 0)) continue;
-      add_layer(table, row, by_stage ? placed.stage * cost_kinds : 0, placed.layer);
-    }
-  };
-  add_node(full, -1, cells);
-  for (int node = 0; node < space.nodes(); ++node) {
-    Ops ops = full;
-    for (const auto op : space.shape().choices[node]) {
-      ops[node] = op;
-      if (op != empty_node) add_node(ops, node, (node * space.operations()) + op);
-    }
-  }
+  for_each_choice(space, [&](int row, const PlacedLayer& placed) {
+    if (!by_stage || placed.stage >= 0) add_layer(table, row, by_stage ? placed.stage * cost_kinds : 0, placed.layer);
+  });
   return table;
 }
 

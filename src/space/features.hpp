@@ -41,8 +41,7 @@ SumTable tally(const Space& space, std::string name, int columns, const std::fun
                double offset = 0);
 
 /// The fields of Costs, in their order, for the whole network or for each stage. They equal the layer graph's.
-/// `full` is an architecture with no empty node.
-SumTable cost_table(const Space& space, const Ops& full, bool by_stage);
+SumTable cost_table(const Space& space, bool by_stage);
 
 inline constexpr int cost_kinds = 4;
 

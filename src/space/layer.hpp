@@ -37,10 +37,20 @@ enum class Activation : std::uint8_t {
   leaky_relu,
   elu,
   swish,
-  gelu
+  gelu,
+  abs,
+  sqrt
 };
-inline constexpr std::array<std::string_view, 11> activation_names{
-    "none", "relu", "relu6", "hswish", "hsigmoid", "sigmoid", "tanh", "leaky_relu", "elu", "swish", "gelu"};
+inline constexpr std::array<std::string_view, 13> activation_names{
+    "none",       "relu", "relu6", "hswish", "hsigmoid", "sigmoid", "tanh",
+    "leaky_relu", "elu",  "swish", "gelu",   "abs",      "sqrt"};
+
+enum class Dtype : std::uint8_t { float32, float16, bfloat16, int8, uint8, int16, int32, float64 };
+inline constexpr std::array<std::string_view, 8> dtype_names{"float32", "float16", "bfloat16", "int8",
+                                                             "uint8",   "int16",   "int32",    "float64"};
+
+enum class Layout : std::uint8_t { nchw, nhwc };
+inline constexpr std::array<std::string_view, 2> layout_names{"nchw", "nhwc"};
 
 /// One operator with its shapes. A batch norm and an activation that follow it are part of it, as runtimes fuse them.
 struct Layer {
@@ -52,7 +62,7 @@ struct Layer {
   int in_w = 1;
   int in_c = 1;
   int out_c = 1;
-  int kernel = 1;
+  int kernel = 1;  ///< For `concat` the number of inputs, and for `lrn` of channels.
   int stride = 1;
   int padding = 0;
   int groups = 1;
@@ -60,6 +70,8 @@ struct Layer {
   bool bias = false;
   bool batch_norm = false;
   Activation activation = Activation::none;
+  Dtype dtype = Dtype::float32;
+  Layout layout = Layout::nchw;
 
   int out_h() const { return out_side(in_h); }
   int out_w() const { return out_side(in_w); }
@@ -76,6 +88,11 @@ struct Layer {
   double macs() const;
   /// Weights, biases, and the scale and shift of a batch norm.
   double parameters() const;
+
+  /// Throws a UserError if no such layer can exist.
+  void check() const;
+  /// As a runtime sees it: a batch norm has become a bias, and of paddings that give one output size, one is chosen.
+  Layer deployed() const;
 
   auto operator<=>(const Layer&) const = default;
 };

@@ -11,6 +11,8 @@ struct Vertex {
   Layer layer;
   int node = -1;
   int stage = -1;
+  int block = 0;
+  bool reads_image = false;
 };
 
 }  // namespace
@@ -38,6 +40,7 @@ LayerGraph::LayerGraph(LayerGraph&&) noexcept = default;
 void LayerGraph::enter(int node, int stage) {
   node_ = node;
   stage_ = stage;
+  ++block_;
 }
 
 int LayerGraph::append(Layer layer, const std::vector<int>& inputs) {
@@ -47,10 +50,11 @@ int LayerGraph::append(Layer layer, const std::vector<int>& inputs) {
   layer.in_w = source.out_w();
   layer.in_c = source.out_c;
   if (layer.out_c == 0) layer.out_c = layer.in_c;
-  const auto vertex = boost::add_vertex({layer, node_, stage_}, flow);
+  const auto vertex = boost::add_vertex({layer, node_, stage_, block_}, flow);
   for (const int input : inputs) {
     if (input != image) boost::add_edge(input, vertex, flow);
   }
+  flow[vertex].reads_image = std::ranges::count(inputs, image) > 0;
   return static_cast<int>(vertex);
 }
 
@@ -69,14 +73,22 @@ int LayerGraph::apply(Op op, const std::vector<int>& inputs, Activation activati
   return append({.op = op, .out_c = 0, .activation = activation}, inputs);
 }
 
-int LayerGraph::channels(int id) const { return graph_->flow[id].layer.out_c; }
+int LayerGraph::squeeze_excite(int input, int squeezed) {
+  int gate = apply(Op::global_pool, {input});
+  gate = append({.out_c = squeezed, .bias = true, .activation = Activation::relu}, {gate});
+  gate = append({.out_c = channels(input), .bias = true, .activation = Activation::hsigmoid}, {gate});
+  return apply(Op::mul, {input, gate});
+}
+
+int LayerGraph::channels(int id) const { return id == image ? image_.out_c : graph_->flow[id].layer.out_c; }
 
 std::vector<PlacedLayer> LayerGraph::layers() const {
   const auto& flow = graph_->flow;
   std::vector<PlacedLayer> result;
   for (const auto vertex : boost::make_iterator_range(boost::vertices(flow))) {
     const auto [first, last] = boost::inv_adjacent_vertices(vertex, flow);
-    result.push_back({flow[vertex].layer, {first, last}, flow[vertex].node, flow[vertex].stage});
+    result.push_back({flow[vertex].layer, {first, last}, flow[vertex].node, flow[vertex].stage, flow[vertex].block});
+    if (flow[vertex].reads_image) result.back().inputs.insert(result.back().inputs.begin(), image);
   }
   return result;
 }
@@ -96,6 +108,12 @@ std::vector<std::vector<int>> LayerGraph::last_uses() const {
     result[first == last ? vertex : *std::max_element(first, last)].push_back(static_cast<int>(vertex));
   }
   return result;
+}
+
+std::vector<Layer> deployed_layers(const LayerGraph& graph, int batch) {
+  std::vector<Layer> layers;
+  for (const PlacedLayer& placed : graph.layers()) layers.emplace_back(placed.layer.deployed()).batch = batch;
+  return layers;
 }
 
 }  // namespace archcast

@@ -10,9 +10,10 @@ namespace archcast {
 /// A layer's place in its network.
 struct PlacedLayer {
   Layer layer;
-  std::vector<int> inputs;  ///< The layers that feed it. None for the one that reads the image.
+  std::vector<int> inputs;  ///< The layers that feed it, or LayerGraph::image.
   int node = -1;            ///< The row of the node matrix that chose it, or -1 if every architecture has it.
   int stage = -1;
+  int block = 0;  ///< Layers that a block table measures together share a number.
 };
 
 struct Costs {
@@ -35,7 +36,7 @@ class LayerGraph {
   ~LayerGraph();
   LayerGraph(LayerGraph&&) noexcept;
 
-  /// The node and stage of the layers added from now on.
+  /// Starts a block, and gives the node and stage of its layers.
   void enter(int node, int stage);
 
   /// `layer`, with its input shape taken from the first of `inputs`. An `out_c` of 0 keeps the channels.
@@ -43,6 +44,8 @@ class LayerGraph {
   /// Padded by kernel / 2, and followed by a batch norm.
   int conv_bn(int input, int channels, int kernel, int stride, Activation activation, int groups = 1);
   int apply(Op op, const std::vector<int>& inputs, Activation activation = Activation::none);
+  /// Scales each channel by a gate that is worked out from the means of all, through `squeezed` channels.
+  int squeeze_excite(int input, int squeezed);
 
   int channels(int id) const;
   /// In an order in which they can run, which is that of their ids.
@@ -57,6 +60,10 @@ class LayerGraph {
   Layer image_;
   int node_ = -1;
   int stage_ = -1;
+  int block_ = 0;
 };
+
+/// The graph's layers in order, as deployed at this batch.
+std::vector<Layer> deployed_layers(const LayerGraph& graph, int batch);
 
 }  // namespace archcast

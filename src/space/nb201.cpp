@@ -28,6 +28,7 @@ Space::Shape nb201_shape() {
       .resolutions = {resolution},
       .default_resolution = resolution,
       .stages = stages};
+  shape.full = {input, skip, skip, skip, skip, skip, skip, output};
   shape.choices.front() = {input};
   shape.choices.back() = {output};
   return shape;
@@ -49,7 +50,7 @@ int add_cell(LayerGraph& graph, int x, const Ops& ops, int stage) {
     if (op == conv1 || op == conv3) y = relu_conv_bn(graph, y, graph.channels(x), op == conv1 ? 1 : 3, 1);
     if (op == pool) y = graph.append({.op = Op::avg_pool2d, .out_c = 0, .kernel = 3, .padding = 1}, {y});
     auto& sum = states[edges[edge].to];
-    sum = sum ? graph.apply(Op::add, {*sum, y}) : y;
+    sum = graph.apply(Op::add, sum ? std::vector{*sum, y} : std::vector{y});  // the benchmark adds the first to zero
   }
   graph.enter(-1, stage);
   return states.back().value_or(x);
@@ -126,7 +127,7 @@ class Nb201 final : public Space {
 
   FeatureTables feature_tables() const override {
     constexpr int carriers = operation_count - skip;
-    const SumTable costs = cost_table(*this, {input, skip, skip, skip, skip, skip, skip, output}, false);
+    const SumTable costs = cost_table(*this, false);
     const SumTable counts =
         tally(*this, "counts", carriers, [](int, int op, int column) { return op == skip + column; });
     const SumTable choices = tally(*this, "edges", edges.size() * carriers, [](int node, int op, int column) {

@@ -38,28 +38,13 @@ int round8(double value) {
 }
 
 Space::Shape ofa_shape() {
-  Space::Shape shape{.arcs = chain_arcs(slots), .default_resolution = 224, .stages = stages};
+  Space::Shape shape{.arcs = chain_arcs(slots), .default_resolution = 224, .stages = stages, .full = Ops(slots, 0)};
   for (int op = 0; op < 9; ++op) shape.operations.push_back(fmt::format("{}-{}", kernel_of(op), expansion_of(op)));
   for (int slot = 0; slot < slots; ++slot) {
     shape.choices.push_back(op_range(slot % stage_slots < depths.front() ? 0 : empty_node, 9));
   }
   for (int resolution = 128; resolution <= 224; resolution += 4) shape.resolutions.push_back(resolution);
   return shape;
-}
-
-int add_block(LayerGraph& graph, int input, const Stage& stage, int width, int op, bool first) {
-  const int middle = round8(graph.channels(input) * expansion_of(op));
-  int x = graph.conv_bn(input, middle, 1, 1, stage.activation);
-  x = graph.conv_bn(x, middle, kernel_of(op), first ? stage.stride : 1, stage.activation, middle);
-  if (stage.squeeze_excite) {
-    int gate = graph.apply(Op::global_pool, {x});
-    gate =
-        graph.append({.out_c = round8(std::floor(middle / 4.0)), .bias = true, .activation = Activation::relu}, {gate});
-    gate = graph.append({.out_c = middle, .bias = true, .activation = Activation::hsigmoid}, {gate});
-    x = graph.apply(Op::mul, {x, gate});
-  }
-  x = graph.conv_bn(x, width, 1, 1, Activation::none);
-  return first ? x : graph.apply(Op::add, {x, input});
 }
 
 class Ofa final : public Space {
@@ -125,19 +110,26 @@ class Ofa final : public Space {
   LayerGraph layer_graph(const Architecture& architecture) const override {
     const auto scaled = [&](int width) { return round8(width * width_); };
     LayerGraph graph(architecture.resolution, 3);
-    const int stem = graph.conv_bn(LayerGraph::image, scaled(16), 3, 2, Activation::hswish);
-    int x = graph.conv_bn(stem, scaled(16), 3, 1, Activation::relu, scaled(16));
-    x = graph.apply(Op::add, {graph.conv_bn(x, scaled(16), 1, 1, Activation::none), stem});
-    for (int slot = 0; slot < slots; ++slot) {
-      if (architecture.ops[slot] == empty_node) continue;
-      const Stage& stage = plan[slot / stage_slots];
-      graph.enter(slot, slot / stage_slots);
-      x = add_block(graph, x, stage, scaled(stage.width), architecture.ops[slot], slot % stage_slots == 0);
-    }
+    int x = graph.conv_bn(LayerGraph::image, scaled(16), 3, 2, Activation::hswish);
     graph.enter(-1, -1);
-    x = graph.apply(Op::global_pool, {graph.conv_bn(x, scaled(960), 1, 1, Activation::hswish)});
-    x = graph.append({.out_c = scaled(1280), .activation = Activation::hswish}, {x});
-    graph.append({.op = Op::dense, .out_c = 1000, .bias = true}, {x});
+    x = add_block(graph, x, {.middle = scaled(16), .width = scaled(16), .residual = true});
+    for (int slot = 0; slot < slots; ++slot) {
+      const int op = architecture.ops[slot];
+      if (op == empty_node) continue;
+      const Stage& stage = plan[slot / stage_slots];
+      const bool first = slot % stage_slots == 0;
+      graph.enter(slot, slot / stage_slots);
+      x = add_block(graph, x,
+                    {round8(graph.channels(x) * expansion_of(op)), scaled(stage.width), kernel_of(op),
+                     first ? stage.stride : 1, stage.activation, stage.squeeze_excite, !first});
+    }
+    for (const Layer& layer :
+         {Layer{.out_c = scaled(960), .batch_norm = true, .activation = Activation::hswish},
+          Layer{.op = Op::global_pool, .out_c = 0}, Layer{.out_c = scaled(1280), .activation = Activation::hswish},
+          Layer{.op = Op::dense, .out_c = 1000, .bias = true}}) {
+      graph.enter(-1, -1);
+      x = graph.append(layer, {x});
+    }
     return graph;
   }
 
@@ -154,9 +146,7 @@ class Ofa final : public Space {
     SumTable stage_counts = tally(*this, "stage counts", stages * 6, [](int slot, int op, int column) {
       return column / 6 == slot / stage_slots && (column % 6 == op / 3 || column % 6 == 3 + (op % 3));
     });
-    const Ops full(slots, 0);
-    return {
-        {cost_table(*this, full, false), cost_table(*this, full, true), slot_sizes, stage_sums, sums, stage_counts}};
+    return {{cost_table(*this, false), cost_table(*this, true), slot_sizes, stage_sums, sums, stage_counts}};
   }
 
  private:
@@ -164,6 +154,14 @@ class Ofa final : public Space {
 };
 
 }  // namespace
+
+int ofa::add_block(LayerGraph& graph, int input, const Block& block) {
+  int x = block.middle == graph.channels(input) ? input : graph.conv_bn(input, block.middle, 1, 1, block.activation);
+  x = graph.conv_bn(x, block.middle, block.kernel, block.stride, block.activation, block.middle);
+  if (block.squeeze_excite) x = graph.squeeze_excite(x, round8(std::floor(block.middle / 4.0)));
+  x = graph.conv_bn(x, block.width, 1, 1, Activation::none);
+  return block.residual ? graph.apply(Op::add, {x, input}) : x;
+}
 
 SpacePtr make_ofa(const SpaceSpec& spec, double width) { return std::make_shared<Ofa>(spec, width); }
 

@@ -20,6 +20,21 @@ constexpr int kernel_of(int op) { return kernels[op / 3]; }
 constexpr int expansion_of(int op) { return expansions[op % 3]; }
 int depth_of(const Ops& ops, int stage);
 
+/// An inverted residual block. It has no expanding convolution if `middle` is the width of its input.
+struct Block {
+  int middle;
+  int width;
+  int kernel = 3;
+  int stride = 1;
+  Activation activation = Activation::relu;
+  bool squeeze_excite = false;
+  bool residual = false;
+};
+int add_block(LayerGraph& graph, int input, const Block& block);
+
+/// The layers of a block that OFA's lookup tables name, such as "Conv-input:160x160x3-output:80x80x24".
+std::vector<Layer> parse_block(std::string_view key);
+
 /// Reads 20 tokens `d-k-e`, or a dict of `ks`, `e`, `d` and `r`. `space` is the name that errors give.
 Architecture parse(std::string_view text, std::string_view space);
 

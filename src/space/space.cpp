@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "space/chain.hpp"
 #include "space/nb201.hpp"
 #include "space/ofa.hpp"
 
@@ -21,7 +22,12 @@ Architecture Space::sample(Rng& rng) const {
 }
 
 LayerGraph Space::layer_graph(const Architecture& /*architecture*/) const {
-  fail("a {} has no layers, so it cannot be timed and has no MACs or parameters", name());
+  check_layers();
+  throw std::logic_error("a space that has layers must build them");
+}
+
+void Space::check_layers() const {
+  if (!has_layers()) fail("a {} has no layers, so it cannot be timed and has no MACs or parameters", name());
 }
 
 void Space::check_resolution(long resolution) const {
@@ -61,10 +67,15 @@ SpacePtr make_space(const SpaceSpec& spec) {
   if (canonical.name == "ofa-mbv3") return make_ofa(canonical, 1.0);
   if (canonical.name == "ofa-mbv3-w1.2") return make_ofa(canonical, 1.2);
   if (canonical.name == "nb201") return make_nb201(canonical);
-  fail("unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2 or nb201", excerpt(spec.name));
+  if (canonical.name == "chain") return make_chain(canonical);
+  fail("unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, nb201 or {{kind: chain, positions: N, choices: [...]}}",
+       excerpt(spec.name));
 }
 
 SpaceSpec guess_space(std::string_view text) {
+  if (text.find('|') != std::string_view::npos && text.find('~') == std::string_view::npos) {
+    fail("its architectures look like a chain; name the config that describes it with --space");
+  }
   return text.find('~') == std::string_view::npos ? SpaceSpec{} : SpaceSpec{.name = "nb201"};
 }
 

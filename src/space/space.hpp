@@ -46,6 +46,7 @@ class Space {
     std::vector<int> resolutions;  ///< Those that are sampled. A single one is the only one allowed.
     int default_resolution = 0;
     int stages = 0;  ///< Of the layer graph. 0 if the space has none.
+    Ops full;        ///< An architecture with no empty node, if it has layers.
   };
 
   virtual ~Space() = default;
@@ -73,6 +74,8 @@ class Space {
   /// At batch 1. Throws a UserError if the space has no layers.
   virtual LayerGraph layer_graph(const Architecture& architecture) const;
 
+  /// Throws a UserError unless its architectures are networks of layers.
+  void check_layers() const;
   /// Throws a UserError unless the space can take this resolution.
   void check_resolution(long resolution) const;
   /// [nodes, nodes], where (i, j) is 1 for an arc from i to j.

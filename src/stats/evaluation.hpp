@@ -21,6 +21,8 @@ struct HeldOut {
   std::map<std::string, std::vector<double>> baselines;
   Strings groups;                     ///< For each row.
   std::vector<std::size_t> clusters;  ///< For each row: see bootstrap().
+  /// The section of metrics.json: "labels" for architectures, or "layers", "unseen_layers", "blocks" or "networks".
+  std::string kind = "labels";
 };
 
 struct Comparison {

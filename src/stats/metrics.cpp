@@ -121,6 +121,13 @@ double kendall(Values a, Values b) {
   return (untied - (2 * discordant)) / std::sqrt((all - tied_a) * (all - tied_b));
 }
 
+void Predictions::add(double truth, double value, double from, double to) {
+  measured.push_back(truth);
+  predicted.push_back(value);
+  low.push_back(from);
+  high.push_back(to);
+}
+
 Predictions Predictions::select(const std::vector<std::size_t>& rows) const {
   Predictions result;
   for (const auto column : {&Predictions::measured, &Predictions::predicted, &Predictions::low, &Predictions::high}) {

@@ -30,6 +30,7 @@ struct Predictions {
   std::vector<double> high;
 
   std::size_t size() const { return measured.size(); }
+  void add(double truth, double value, double from, double to);
   Predictions select(const std::vector<std::size_t>& rows) const;
 };
 

@@ -129,16 +129,11 @@ Basis KernelFit::basis(const Tensor& features, int points) const {
   const Scales now = scales();
   const Tensor order = torch::randperm(features.size(0), at::detail::createCPUGenerator(seed_)).slice(0, 0, 2 * points);
   const Tensor candidates = standardised(features.index_select(0, order.to(features.device()))).slice(1, 0, smooth_);
-  const Tensor inducing = spread_out(candidates * now.kernel, points);
-  const Tensor identity = torch::eye(inducing.size(0), inducing.options());
-  const Tensor root = torch::linalg_cholesky(matern(inducing, inducing) + (1e-7 * identity));
-  return {columns_,
-          centre_,
-          torch::cat({now.linear, share_.slice(0, fitted_).sqrt()}) * scale_,
-          now.kernel * scale_.slice(0, 0, smooth_),
-          inducing,
-          torch::linalg_solve_triangular(root, identity, false).t(),
-          now.variance.item<double>()};
+  Basis result{columns_, centre_, torch::cat({now.linear, share_.slice(0, fitted_).sqrt()}) * scale_,
+               now.kernel * scale_.slice(0, 0, smooth_)};
+  result.set_inducing(spread_out(candidates * now.kernel, points));
+  result.variance = now.variance.item<double>();
+  return result;
 }
 
 }  // namespace archcast

@@ -5,6 +5,7 @@
 #include "nn/nodes.hpp"
 #include "stats/ridge.hpp"
 #include "train/head_fit.hpp"
+#include "train/layer_training.hpp"
 #include "train/predictor_objective.hpp"
 
 namespace archcast {
@@ -44,12 +45,9 @@ HeadRows head_rows(const Tensor& features, const Examples::Labels& labels, const
           to_tensor(warped(warp, labels.values), shape).to(features.device())};
 }
 
-}  // namespace
-
-void train_predictor(const Examples& examples, const std::optional<ClassFeatures>& features,
-                     const PredictorTraining& options, const RunFolder& folder, const ComputeOptions& compute,
-                     std::uint64_t seed) {
-  const torch::Device device = prepare_device(compute);
+PredictorParts train_graph(const Examples& examples, const std::optional<ClassFeatures>& features,
+                           const PredictorTraining& options, const RunFolder& folder, torch::Device device,
+                           std::uint64_t seed) {
   PredictorInfo info = examples.info;
   const SpacePtr space = make_space(info.space);
   std::vector<Warp> warps;
@@ -78,8 +76,18 @@ void train_predictor(const Examples& examples, const std::optional<ClassFeatures
     info.heads[head].trust = fitted.trust;
     progress.advance();
   }
-  save_predictor(trace_predictor(std::move(info), objective.network(), heads, described.class_codes),
-                 folder.exported("predictor"));
+  return trace_predictor(std::move(info), objective.network(), heads, described.class_codes);
+}
+
+}  // namespace
+
+void train_predictor(const TrainingData& data, const PredictorTraining& graph, const LayerTraining& layers,
+                     const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {
+  const torch::Device device = prepare_device(compute);
+  PredictorParts parts{{.space = data.space, .resolution = data.resolution}};
+  if (data.examples) parts = train_graph(*data.examples, data.features, graph, folder, device, seed);
+  if (data.profile) add_layer_model(parts, *data.profile, layers, folder, device, seed);
+  save_predictor(parts, folder.exported("predictor"));
 }
 
 }  // namespace archcast

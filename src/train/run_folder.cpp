@@ -74,6 +74,14 @@ Path RunFolder::checkpoint(const std::string& stage) const {
   return path_ / (stage == "predictor" ? "checkpoint.pt" : "checkpoint-" + stage + ".pt");
 }
 
+void RunFolder::copy_training_from(const RunFolder& other) const {
+  for (const Path& file : list_folder(other.path_)) {
+    const std::string name = file.filename().string();
+    if (name == "config.yaml" || name == "log.jsonl" || name.starts_with("checkpoint") || name.starts_with("split-"))
+      write_file(path_ / name, read_file(file));
+  }
+}
+
 void RunFolder::write_log(const std::string& stage, const std::vector<LogEntry>& entries) const {
   auto stages = read_log();
   stages[stage] = entries;

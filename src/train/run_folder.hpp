@@ -31,6 +31,9 @@ class RunFolder {
   Path exported(const std::string& stage) const { return path_ / (stage + ".pt"); }
   Path checkpoint(const std::string& stage) const;
 
+  /// Copies what training left in `other`: all but its identity, predictor, architectures, metrics and report.
+  void copy_training_from(const RunFolder& other) const;
+
   /// Replaces the stage's lines of log.jsonl.
   void write_log(const std::string& stage, const std::vector<LogEntry>& entries) const;
   std::map<std::string, std::vector<LogEntry>> read_log() const;

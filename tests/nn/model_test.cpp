@@ -1,5 +1,9 @@
+#include "measure/op_cases.hpp"
+#include "measure/sensors.hpp"
+#include "measure/workloads.hpp"
 #include "nn/export.hpp"
 #include "nn/fast_ops.hpp"
+#include "nn/layer_network.hpp"
 #include "nn/nodes.hpp"
 #include "nn/predictor.hpp"
 #include "nn/runnable.hpp"
@@ -91,7 +95,8 @@ void expect_same_as_float64(Tensors inputs, const std::function<Tensor(const Ten
   const Tensor upstream = torch::randn_like(result);
   const Tensors gradients = torch::autograd::grad({result}, inputs, {upstream});
   const Tensors wanted = torch::autograd::grad({expected}, exact, {upstream.to(torch::kFloat64)});
-  for (std::size_t index = 0; index < inputs.size(); ++index) EXPECT_LT(largest_gap(gradients[index], wanted[index]), 1e-3) << index;
+  for (std::size_t index = 0; index < inputs.size(); ++index)
+    EXPECT_LT(largest_gap(gradients[index], wanted[index]), 1e-3) << index;
 }
 
 TEST_P(Model, FastOperatorsEqualLibTorchsOnAnyShape) {
@@ -106,8 +111,9 @@ TEST_P(Model, FastOperatorsEqualLibTorchsOnAnyShape) {
     const std::int64_t heads = upto(4);
     const Tensor hidden = draw % 2 == 0 ? random({1, heads, items, items}) : random({sets, 1, 1, items});
     const Tensor bias = (hidden < hidden.amax(3, true) - 1) * masked_out;
-    expect_same_as_float64({random({sets, items, 3 * heads * upto(40)})},
-                           [&](const Tensors& x) { return self_attention(x[0], draw % 3 == 0 ? Tensor() : bias.to(x[0].dtype()), heads); });
+    expect_same_as_float64({random({sets, items, 3 * heads * upto(40)})}, [&](const Tensors& x) {
+      return self_attention(x[0], draw % 3 == 0 ? Tensor() : bias.to(x[0].dtype()), heads);
+    });
   }
 }
 
@@ -155,6 +161,79 @@ TEST_P(Model, TheExportGivesWhatTheModulesGiveAtAnyBatchSize) {
     for (std::size_t row = 0; row < count; ++row)
       ASSERT_NEAR(estimates[0][row].value, expected[row].item<double>(), 1e-4);
   }
+}
+
+TEST_P(Model, LayerShapesEqualTheLayersAndWhatRuns) {
+  auto layers = random_layers(60, 2, 1);
+  layers.push_back({.op = Op::conv_transpose2d,
+                    .in_h = 5,
+                    .in_w = 7,
+                    .in_c = 4,
+                    .out_c = 6,
+                    .kernel = 3,
+                    .stride = 2,
+                    .padding = Layer::same});
+  layers.push_back({.op = Op::conv_transpose2d,
+                    .in_h = 5,
+                    .in_w = 7,
+                    .in_c = 4,
+                    .out_c = 6,
+                    .kernel = 4,
+                    .stride = 2,
+                    .padding = 1,
+                    .groups = 2});
+  const LayerShapes shapes(layer_tensor(layers).to(device()));
+  RandomWeights random(device(), 0);
+  for (int at = 0; at < layers.size(); ++at) {
+    const Layer& layer = layers[at];
+    EXPECT_EQ(shapes.macs[at].item<double>(), layer.macs());
+    EXPECT_EQ(shapes.outputs[at].item<double>(), layer.outputs());
+    EXPECT_EQ(
+        run_layer(layer, random(layer), {random.values({layer.batch, layer.in_c, layer.in_h, layer.in_w})}).numel(),
+        layer.outputs());
+  }
+}
+
+TEST_P(Model, LayersThatDifferALittleHaveDifferentKeys) {
+  std::vector<Layer> layers;
+  layers.reserve(1 << 14);
+  for (int bits = 0; bits < 1 << 14; ++bits) {
+    const auto two = [&](int field) { return bits >> (2 * field) & 3; };
+    layers.push_back({.batch = 1 + two(0),
+                      .in_h = 7 + two(1),
+                      .in_c = 8 + two(2),
+                      .out_c = 8 + two(3),
+                      .kernel = 1 + two(4),
+                      .stride = 1 + two(5),
+                      .padding = Layer::same,
+                      .activation = static_cast<Activation>(two(6))});
+  }
+  EXPECT_EQ(std::get<0>(torch::_unique(LayerShapes(layer_tensor(layers).to(device())).key())).numel(), layers.size());
+}
+
+TEST_P(Model, EveryOperatorAgreesWithPlainLoops) {
+  for (const ArrayGroup& test : make_op_cases(3)) {
+    const Array& expected = test.arrays.at("expected");
+    const Array output = device_output(test, {GetParam()});
+    ASSERT_EQ(output.shape, expected.shape) << test.name;
+    EXPECT_LT(largest_gap(to_tensor(output.values), to_tensor(expected.values)), 1e-3) << test.name;
+  }
+}
+
+TEST(Sensors, RaplSumsThePackagesAcrossAWrap) {
+  const Scratch scratch;
+  EXPECT_FALSE(cpu_energy_meter(scratch / ""));
+  for (const auto& [zone, name] :
+       {std::pair("intel-rapl:0/", "package-0"), {"intel-rapl:0:0/", "core"}, {"intel-rapl:1/", "package-1"}}) {
+    scratch.write(zone + std::string("name"), name);
+    scratch.write(zone + std::string("energy_uj"), "9000000\n");
+    scratch.write(zone + std::string("max_energy_range_uj"), "10000000\n");
+  }
+  const EnergyMeter meter = cpu_energy_meter(scratch / "");
+  scratch.write("intel-rapl:0/energy_uj", "9500000");
+  scratch.write("intel-rapl:0:0/energy_uj", "9400000");
+  scratch.write("intel-rapl:1/energy_uj", "1000000");
+  EXPECT_DOUBLE_EQ(meter(), 2.5);
 }
 
 TEST_P(Model, RunnableNetworksGiveLogitsOfASaneSize) {

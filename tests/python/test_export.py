@@ -45,6 +45,51 @@ class Export(Case):
             with self.assertRaisesRegex(torch.jit.Error, "token"):
                 model.encode([bad])
 
+    def test_the_layer_model_and_an_adapted_head(self):
+        layers = [
+            {"op": "conv2d", "in_h": 8 * i, "in_c": 4 * i, "out_c": 8, "kernel": 3, "padding": "same"}
+            for i in range(1, 30)
+        ]
+        self.write("l.csv", [row | {"hardware": "a", "latency_ms": row["in_h"] / 50, "power_w": 3} for row in layers])
+        self.train("layers", "data.layers=l.csv", "layers.train.steps=30")
+        rows = [{"arch": ofa_string(ofa_dict()), "resolution": 128 + 4 * i, "latency_ms": 9 + i} for i in range(9)]
+        self.write("phone.csv", rows)
+        self.archcast("adapt", "run", "phone.csv", "--out", "adapted")
+        model = torch.jit.load(self.folder / "adapted/predictor.pt")
+        for hardware in ("a", "phone"):
+            self.archcast("predict", "adapted", "phone.csv", "--hardware", hardware, "-o", "p.csv")
+            resolution = torch.tensor([row["resolution"] for row in rows])
+            result = model(*model.encode([row["arch"] for row in rows]), resolution, hardware=hardware)
+            self.assert_matches(result, self.read("p.csv"), "latency_ms")
+
+        conv = model.layer_ops.index("conv2d")
+        matrix = torch.tensor(
+            [[conv, 1, r["in_h"], r["in_h"], r["in_c"], 8, 3, 1, -1, 1, 1, 0, 0, 0, 0] for r in layers]
+        )
+        self.archcast("predict", "adapted", "l.csv", "-o", "p.csv")
+        for label in ("latency_ms", "power_w"):
+            self.assert_matches(model.predict_layers(matrix), self.read("p.csv"), label)
+        self.archcast("predict", "adapted", "l.csv", "--per-network", "-o", "p.csv")
+        self.assert_matches(model.predict_network(matrix, "a"), self.read("p.csv"), "latency_ms")
+
+    def test_a_chain_whose_choices_are_odd_text(self):
+        choices = ['a"b', "c\\", "{0}"]
+        archs = ["|".join(random.choices(choices, k=5)) for _ in range(60)]
+        self.write("t.csv", [{"arch": arch, "accuracy": 50 + len(arch)} for arch in archs])
+        self.train(
+            "accuracy", "data.table=t.csv", f"space={json.dumps({'kind': 'chain', 'positions': 5, 'choices': choices})}"
+        )
+        self.archcast("predict", "run", "t.csv", "-o", "p.csv")
+        model = torch.jit.load(self.folder / "run/predictor.pt")
+        self.assert_matches(model(*model.encode(archs)), self.read("p.csv"), "accuracy")
+
+    def test_emitted_networks_run(self):
+        self.archcast("measure", "networks", "-n", 2, "--resolution", 64, "--emit", "nets")
+        for row in self.read("nets/measurements.csv"):
+            logits = torch.jit.load(self.folder / "nets" / row["file"])(torch.randn(3, 3, 64, 64))
+            self.assertEqual((logits.shape, row["latency_ms"]), ((3, 1000), ""))
+            self.assertTrue(logits.isfinite().all())
+
     def test_a_task_as_a_tensor(self):
         torch.manual_seed(0)
         torch.save([[torch.rand(3, 512)] for _ in range(12)], self.folder / "trainbylabel.pt")
@@ -63,6 +108,13 @@ class Export(Case):
             self.assert_matches(model(nodes, adjacency, task=task), self.read("p.csv"), "accuracy")
         with self.assertRaisesRegex(torch.jit.Error, "512"):
             model(nodes, adjacency, task=torch.rand(3, 2, 100))
+
+        self.write("mine.csv", [{"arch": row["arch"], "accuracy": 80 + row["arch"].count("conv")} for row in rows[:10]])
+        self.archcast("adapt", "run", "mine.csv", "--out", "adapted")
+        self.archcast("predict", "adapted", "t.csv", "--task", "mine", "-o", "p.csv")
+        adapted = torch.jit.load(self.folder / "adapted/predictor.pt")
+        self.assert_matches(adapted(nodes, adjacency, task_name="mine"), self.read("p.csv"), "accuracy")
+        torch.testing.assert_close(adapted(nodes, adjacency, task=task), model(nodes, adjacency, task=task))
 
 
 if __name__ == "__main__":

@@ -82,6 +82,26 @@ class Formats(Case):
             store.attrs["version"] = 99
         self.assertIn("version 99 is not supported", self.archcast("data", "inspect", "s.h5", status=2).stderr)
 
+    def test_another_runtimes_outputs_are_checked(self):
+        self.archcast("measure", "ops", "-o", "ops.h5")
+        with h5py.File(self.folder / "ops.h5") as fixtures, h5py.File(self.folder / "theirs.h5", "w") as theirs:
+            for name, case in fixtures.items():
+                x, output = torch.tensor(case["input0"][:]), case["expected"][:]
+                if case.attrs["op"] == "lrn":
+                    output = torch.nn.functional.local_response_norm(
+                        x, int(case.attrs["size"]), k=int(case.attrs["bias"])
+                    )
+                theirs[f"{name}/output"] = np.asarray(output, np.float32)
+        check = ["measure", "ops", "--check", "theirs.h5", "--fixtures", "ops.h5", "--json"]
+        self.archcast(*check)
+        with h5py.File(self.folder / "theirs.h5", "r+") as theirs:
+            theirs["relu_2d/output"][0, 0] += 0.01
+            theirs["tanh_2d/output"][0, 0] = np.nan
+            del theirs["elu_4d"]
+        self.assertEqual(
+            set(json.loads(self.archcast(*check, status=1).stdout)["failed"]), {"relu_2d", "tanh_2d", "elu_4d"}
+        )
+
     def test_metrics_equal_scipys_with_ties(self):
         nets = [ofa_dict() for _ in range(200)]
         self.write(

@@ -130,7 +130,10 @@ std::string refused(const Strings& arguments) {
 }
 
 Strings quick_train(const std::string& config, const std::string& out, const Strings& settings, const Strings& more) {
-  Strings arguments{"train", source_path("configs/" + config + ".yaml"), "--out", out, "--set", "train.steps=60"};
+  Strings arguments{"train", source_path("configs/" + config + ".yaml"),
+                    "--out", out,
+                    "--set", "train.steps=60",
+                    "--set", "layers.train.steps=300"};
   for (const auto& setting : settings) arguments.insert(arguments.end(), {"--set", setting});
   arguments.insert(arguments.end(), more.begin(), more.end());
   return arguments;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/table.hpp"
+#include "space/layer.hpp"
+
+namespace archcast {
+
+/// The columns that describe a layer, from `op` to `layout`.
+const Strings& layer_columns();
+/// A layer's cells under those.
+Strings layer_cells(const Layer& layer);
+
+/// Reads the layers of a table's rows.
+class LayerParser {
+ public:
+  explicit LayerParser(const Table& table);
+  /// As deployed. Throws a UserError that names the cell, or the row if its shape is impossible.
+  Layer operator()(std::size_t row) const;
+
+ private:
+  int size(std::size_t row, std::size_t field, int fallback, int least = 1) const;
+  std::size_t choice(std::size_t row, std::size_t field, std::span<const std::string_view> names) const;
+
+  const Table& table_;
+  std::vector<Table::Column> columns_;
+};
+
+/// The layer as deployed. Fields that its
+/// operator ignores are reset, so that equal layers compare equal. Throws a UserError if it is impossible.
+Layer checked_layer(Layer layer);
+
+}  // namespace archcast

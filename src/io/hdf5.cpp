@@ -1,0 +1,54 @@
+#include "io/hdf5.hpp"
+
+#include <hdf5.h>
+
+#include "core/error.hpp"
+
+namespace archcast {
+namespace {
+
+struct InMemory {
+  static void apply(hid_t properties) { H5Pset_fapl_core(properties, 1U << 20U, false); }
+};
+
+}  // namespace
+
+void write_hdf5(const Path& path, const std::string& format, int version,
+                const std::function<void(HighFive::File&)>& fill) {
+  HighFive::FileAccessProps in_memory;
+  in_memory.add(InMemory{});
+  HighFive::File file("archcast-in-memory", HighFive::File::Truncate, in_memory);
+  file.createAttribute("format", format);
+  file.createAttribute("version", version);
+  fill(file);
+  file.flush();
+  const auto size = H5Fget_file_image(file.getId(), nullptr, 0);
+  std::string image(std::max<ssize_t>(size, 0), '\0');
+  if (size <= 0 || H5Fget_file_image(file.getId(), image.data(), image.size()) != size) {
+    throw std::runtime_error(path.string() + ": HDF5 could not build the file");
+  }
+  write_file(path, image);
+}
+
+void read_hdf5(const Path& path, const std::string& what, int newest,
+               const std::function<void(const HighFive::File&)>& use) {
+  read_file(path, 1);  // for a plain message if it is not there
+  const HighFive::SilenceHDF5 silence;
+  try {
+    const HighFive::File file(path.string(), HighFive::File::ReadOnly);
+    if (file.hasAttribute("version"))
+      check_version(path.string(), what, file.getAttribute("version").read<long>(), newest);
+    with_place([&] { return path.string(); }, [&] { use(file); });
+  } catch (const HighFive::Exception& error) {
+    fail("{}: the {} is cut short or damaged ({})", path.string(), what, error.what());
+  }
+}
+
+HighFive::DataSet open_dataset(const HighFive::Group& group, const std::string& name) {
+  auto dataset = group.getDataSet(name);
+  if (dataset.getElementCount() > (1000 * dataset.getStorageSize()) + 1000)
+    fail("{} claims more than it holds", dataset.getPath());
+  return dataset;
+}
+
+}  // namespace archcast

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "data/database.hpp"
+
+namespace archcast {
+
+/// Counts a broken record as left out if the user asked for that, and otherwise stops with its error.
+inline void broken_record(const std::string& error, bool skip, Database& database) {
+  constexpr std::size_t most_named = 20;
+  if (!skip) fail("{}", error);
+  if (database.left_out["broken"]++ < most_named) warn("left out {}", error);
+}
+
+/// Runs `read`, and gives a UserError from it to broken_record().
+template <typename Read>
+void read_record(bool skip, Database& database, const Read& read) {
+  try {
+    read();
+  } catch (const UserError& error) {
+    broken_record(error.what(), skip, database);
+  }
+}
+
+}  // namespace archcast

@@ -1,0 +1,92 @@
+#include "jobs/saved_run.hpp"
+
+#include <fmt/format.h>
+
+#include "core/version.hpp"
+#include "report/run_report.hpp"
+
+namespace archcast {
+namespace {
+
+Json describe(const Split& split) {
+  Json result{{"by", split.by}};
+  for (std::size_t part = 0; part < part_names.size(); ++part)
+    result[part_names[part]] = split.rows(static_cast<Part>(part)).size();
+  return result;
+}
+
+std::string in_words(const Split& split, std::string_view what) {
+  const std::size_t test = split.rows(Part::test).size();
+  return fmt::format(
+      "Learned from {} of {} ({} for validation), and held out {}.", count_of(split.learned().size(), "row"), what,
+      split.rows(Part::valid).size(),
+      test == 0 ? "none" : fmt::format("{}, split by {}", test, split.by == "table" ? "the table's column" : split.by));
+}
+
+std::vector<Chart> learning_curves(const RunFolder& folder) {
+  std::vector<Chart> charts;
+  for (const auto& [stage, log] : folder.read_log()) {
+    Series train{.name = "training", .line = true};
+    Series valid{.name = "validation", .line = true};
+    for (const LogEntry& entry : log) {
+      train.x.push_back(entry.step);
+      train.y.push_back(entry.train_loss);
+      valid.y.push_back(entry.valid_loss);
+    }
+    valid.x = train.x;
+    charts.push_back({.title = "Learning curve of the " + stage,
+                      .x_label = "step",
+                      .y_label = "loss",
+                      .log_y = true,
+                      .series = {train, valid}});
+  }
+  return charts;
+}
+
+}  // namespace
+
+SavedRun::SavedRun(const Path& run, const ComputeOptions& compute)
+    : path(run), predictor(RunFolder::find_export(run), compute) {
+  if (!std::filesystem::is_directory(run)) return;
+  folder = RunFolder::open(run);
+  if (std::filesystem::exists(folder->split())) table = read_saved_split(*folder, predictor);
+  profile = read_saved_profile(*folder);
+}
+
+std::vector<Evaluation> SavedRun::judge(const ContextChoice& choice, std::uint64_t seed) {
+  std::vector<Evaluation> evaluations;
+  if (table) evaluations = assess(predictor, table->data, table->split.rows(Part::test), &*table, choice, seed);
+  if (!profile) return evaluations;
+  std::ranges::move(assess_profile({predictor, path, choice.hardware}, profile->profile,
+                                   profile->split.rows(Part::test), &*profile, seed),
+                    std::back_inserter(evaluations));
+  return evaluations;
+}
+
+Json SavedRun::metrics(const std::vector<Evaluation>& evaluations) const {
+  Json result = describe_metrics(evaluations);
+  if (table) result["split"] = describe(table->split);
+  if (profile) result["profile_split"] = describe(profile->split);
+  return result;
+}
+
+Outcome SavedRun::conclude(Strings facts, std::uint64_t seed) {
+  const auto evaluations = judge({}, seed);
+  Json json = metrics(evaluations);
+  write_file(folder->metrics(), dump(json) + '\n');
+  if (table) facts.push_back(in_words(table->split, "architectures"));
+  if (profile) facts.push_back(in_words(profile->split, "layers, blocks and networks"));
+  if (evaluations.empty()) facts.emplace_back("There are no held-out figures.");
+  const std::string text = join(facts, "\n");
+  facts.insert(facts.begin(),
+               fmt::format("Space {}, seed {}, archcast {}.", predictor.space().name(), seed, version()));
+  const std::string config = std::filesystem::exists(folder->config()) ? read_file(folder->config()) : "";
+  write_file(folder->report(), render_html({"archcast run " + std::filesystem::canonical(path).filename().string(),
+                                            facts, evaluations, learning_curves(*folder), config}));
+  json["run"] = path.string();
+  return {fmt::format("{}\n{}\nReport: {}\nExport: {}\n", text, summarise(evaluations, false),
+                      folder->report().string(), folder->exported("predictor").string()),
+          json};
+}
+
+}  // namespace archcast
