@@ -12,7 +12,7 @@ sed -E 's/ -Winvalid-pch| -fpch-preprocess| -fopenmp| -Werror| -include [^ ]*cma
 
 check() {
   local source=$1 headers stamp output
-  mapfile -t headers < <("$prefix"/bin/*-conda-linux-gnu-g++ -std=c++20 -MM -MG -nostdinc -Isrc -Itests "$source" |
+  mapfile -t headers < <("$prefix/bin/$(uname -m)-conda-linux-gnu-g++" -std=c++20 -MM -MG -nostdinc -Isrc -Itests "$source" |
     grep -oE '(src|tests)/[^ ]+\.hpp' | sort -u)
   stamp=$work/$({ clang-tidy --version; cat .clang-tidy "$source" "${headers[@]}"; } | sha256sum | cut -c1-32)
   [[ ! -e $stamp ]] || return 0

@@ -26,9 +26,10 @@ class Records {
     while (at_ < text_.size()) {
       line_ = next_line_;
       cells.clear();
-      do {
+      for (bool more = true; more; ++at_) {
         cells.push_back(cell());
-      } while (at_ < text_.size() && text_[at_++] != '\n');
+        more = at_ < text_.size() && text_[at_] != '\n';
+      }
       ++next_line_;
       if (!std::ranges::all_of(cells, &std::string::empty)) return true;
     }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view style = R"(
 :root { color-scheme: light dark }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 960px; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 1.8em; border-bottom: 1px solid #8884 }
 svg { max-width: 100%; vertical-align: top; margin: .6em 1em .6em 0 }
 div, pre { overflow-x: auto }

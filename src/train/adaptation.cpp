@@ -40,7 +40,16 @@ constexpr LogNormal leading_prior{-0.5, 1};  // in each draw, one known context 
 constexpr LogNormal source_prior{-6, 3};
 constexpr LogNormal structure_prior{-8, 2.5};
 constexpr LogNormal kernel_prior{-8, 2.5};
-constexpr LogNormal noise_prior{-5, 2.5};
+constexpr LogNormal noise_prior{-6, 3};
+
+/// So few residuals have no usable quantiles, but their size tells whether the deviations are too large or too small.
+Spread calibrate_few(const Belief& left_out, const Tensor& targets) {
+  const auto rows = static_cast<double>(targets.size(0));
+  if (rows >= 40) return calibrate(left_out, targets);
+  const auto squares = ((targets - left_out.mean) / left_out.deviation).square().clamp_max(9).sum().item<double>();
+  const double reach = Spread::normal * std::sqrt((squares + 1) / (rows - 1));
+  return {-reach, reach};
+}
 
 }  // namespace
 
@@ -205,7 +214,7 @@ AdaptedFit Adaptation::fit(const std::vector<Architecture>& architectures, const
     for (const double label : weighed) evidence += std::log(warp.slope(label));
     if (evidence <= best) continue;
     best = evidence;
-    const Spread spread = calibrate(mixture.leave_one_out(), to_tensor(targets).slice(0, 0, std::ssize(weighed)));
+    const Spread spread = calibrate_few(mixture.leave_one_out(), to_tensor(targets).slice(0, 0, std::ssize(weighed)));
     model.finish(mixture, warp, spread);
     result.head = model.head;
     result.info.transform = scale == Scale::log ? Transform::log : Transform::linear;
