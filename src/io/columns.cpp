@@ -82,7 +82,7 @@ void convert_units(Table& table, const Quantity& quantity) {
 }  // namespace
 
 Strings header_anchors(const ReadOptions& options) {
-  Strings anchors{"arch", "op", "block", "network", "feature", "flops", "out_hw"};
+  Strings anchors{"arch", "op", "block", "network", "feature", "flops", "out_hw", "in_c"};
   for (const auto& [header, key] : known_headers()) anchors.push_back(header);
   for (const auto& columns : {options.columns, options.usual_columns}) {
     for (const auto& [name, header] : columns) anchors.push_back(column_key(header));

@@ -8,6 +8,7 @@
 namespace archcast {
 namespace {
 
+constexpr std::string_view no_break_space = "\xC2\xA0";
 constexpr std::string_view formula_starts = "=+-@\t";
 
 bool looks_like_formula(std::string_view cell) {
@@ -130,6 +131,12 @@ Table parse_csv(std::string_view text, const std::string& source, const Strings&
     if (key.empty() || key.starts_with("unnamed_")) table.remove_column(column);
   }
   unify_number_marks(table, records.delimiter() == ';');
+  // Text copied from a web page has no-break spaces, which would make two names of one.
+  for (std::size_t column = 0; column < table.keys().size() && text.find(no_break_space) != std::string_view::npos;
+       ++column) {
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      table.set(row, column, replace_all(table.text(row, column), no_break_space, " "));
+  }
   return table;
 }
 

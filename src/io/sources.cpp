@@ -49,7 +49,7 @@ std::optional<Database> read_table_file(const Path& path, const ReadOptions& opt
   if (path.filename() == "layer_shapes.csv" && !has("op")) return std::nullopt;
   standardise_columns(table, options);
   if (has("arch") || !(has("op") || has("block") || has("network"))) {
-    table.require("arch");
+    table.require(has("in_c") && !has("arch") ? "op" : "arch");
     return Database{.labels = std::move(table)};
   }
   refuse_unclear_units(table);

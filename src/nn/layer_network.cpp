@@ -105,7 +105,7 @@ LayerNetworkImpl::LayerNetworkImpl(const LayerOptions& options, const std::vecto
   for (int member = 0; member < options.members; ++member) {
     auto& layers = members_.emplace_back();
     for (int layer = 0; layer <= options.depth; ++layer) {
-      layers.push_back(
+      layers.emplace_back(
           register_module(fmt::format("member{}_{}", member, layer),
                           torch::nn::Linear(layer == 0 ? inputs : options.width,
                                             layer == options.depth ? 3 * std::ssize(grows) : options.width)));

@@ -4,7 +4,7 @@ namespace archcast {
 
 Tensor node_tensor(const Space& space, std::span<const Architecture> architectures) {
   Tensor nodes = torch::zeros({std::ssize(architectures), space.nodes(), space.operations()});
-  float* matrix = nodes.data_ptr<float>();
+  auto* matrix = nodes.data_ptr<float>();
   for (const Architecture& architecture : architectures) {
     space.encode(architecture.ops, matrix);
     matrix += space.nodes() * space.operations();

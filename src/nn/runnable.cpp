@@ -53,8 +53,8 @@ std::pair<Tensor, int> padded(const Layer& layer, const Tensor& x, double value)
 
 Tensor transposed_convolution(const Layer& layer, const LayerWeights& weights, const Tensor& x) {
   const bool same = layer.padding == Layer::same;
-  const Tensor y = torch::conv_transpose2d(x, weights.weight, weights.bias, layer.stride, same ? 0 : layer.padding, 0,
-                                           layer.groups, layer.dilation);
+  Tensor y = torch::conv_transpose2d(x, weights.weight, weights.bias, layer.stride, same ? 0 : layer.padding, 0,
+                                     layer.groups, layer.dilation);
   if (!same) return y;
   const int spare = (layer.dilation * (layer.kernel - 1)) + 1 - layer.stride;
   const int before = std::max(spare, 0) / 2;

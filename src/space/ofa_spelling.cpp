@@ -42,7 +42,7 @@ class Parser {
     for (int stage = 0; stage < stages; ++stage) choice("depth", d[stage], depths, "stage", stage);
     const long used = std::reduce(d.begin(), d.end());
     if (ks.size() != e.size() || (ks.size() != slots && ks.size() != used)) {
-      fail("\"ks\" and \"e\" have {} and {} entries; both need {}, or {} for the used slots alone", ks.size(), e.size(),
+      fail(R"("ks" and "e" have {} and {} entries; both need {}, or {} for the used slots alone)", ks.size(), e.size(),
            slots, used);
     }
     Architecture result{Ops(slots, empty_node)};

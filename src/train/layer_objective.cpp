@@ -1,5 +1,7 @@
 #include "train/layer_objective.hpp"
 
+#include <ranges>
+
 #include "nn/compute.hpp"
 #include "stats/metrics.hpp"
 
@@ -38,8 +40,8 @@ LayerObjective::LayerObjective(const ProfileExamples& data, const LayerOptions& 
   // Each output starts at the right scale, by the finest level that has it.
   const torch::NoGradGuard no_grad;
   Tensor shift = torch::zeros_like(has_parts_);
-  for (auto set = train_.rbegin(); set != train_.rend(); ++set) {
-    const auto [sum, count] = total(*set, [](const Tensor& error) { return error; });
+  for (const Set& set : std::views::reverse(train_)) {
+    const auto [sum, count] = total(set, [](const Tensor& error) { return error; });
     shift = torch::where(count > 0, -sum / count, shift);
   }
   network->shift(shift);

@@ -7,12 +7,11 @@ namespace archcast {
 namespace {
 
 TEST(Csv, ReadsFilesAsPeopleSaveThem) {
-  for (const char* text : {"arch,latency_ms\na,1.5\nb,1234.25\n",
-                           "\xEF\xBB\xBF"
-                           "ARCH ; Latency (ms)\r\n\r\na;1,5\r\n;\r\nb;1.234,25",
-                           "sep=;\narch;latency_ms;;\na;1,5;;\nb;1234,25;;\n",
-                           "Results, May\n\narch\tlatency_ms\na\t1.5\narch\tlatency_ms\nb\t1234.25\n",
-                           ",arch,latency_ms\n0, \"a\" ,1.5\n1,b,\"1,234.25\"\n"}) {
+  for (const char* text :
+       {"arch,latency_ms\na,1.5\nb,1234.25\n", "\uFEFFARCH ; Latency (ms)\r\n\r\na;1,5\r\n;\r\nb;1.234,25",
+        "sep=;\narch;latency_ms;;\na;1,5;;\nb;1234,25;;\n",
+        "Results, May\n\narch\tlatency_ms\na\t1.5\narch\tlatency_ms\nb\t1234.25\n",
+        ",arch,latency_ms\n0, \"a\" ,1.5\n1,b,\"1,234.25\"\n"}) {
     Table table = table_of(decode_text(text));
     table.use_keys_as_headers();
     EXPECT_EQ(format_csv(table), "arch,latency_ms\na,1.5\nb,1234.25\n") << text;

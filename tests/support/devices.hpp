@@ -15,9 +15,11 @@ class OnDevice : public testing::TestWithParam<const char*> {
   static torch::Device device() { return {GetParam()}; }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a class name cannot have them
 #define ON_EACH_DEVICE(Suite)       \
   class Suite : public OnDevice {}; \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 inline double largest_gap(const Tensor& a, const Tensor& b) { return (a.cpu() - b.cpu()).abs().max().item<double>(); }
 
