@@ -9,6 +9,7 @@ from scipy import stats
 
 SEEDS = range(3)
 EMBED = ["--size", "64", "--per-class", "20"]  # the images are 32×32
+SAME_HEAD = ["space=nb201", "model.inducing=384"]  # as configs/meta.yaml has it
 TARGETS = {"cifar10": ("cifar10", "CIFAR10"), "cifar100": ("cifar100/train", "CIFAR100")}
 
 
@@ -29,7 +30,7 @@ def without_tasks(name: str, runs: list[Row]) -> list[Row]:
         learned = write_rows(
             "meta/blind.csv", [row | {"split": "train"} for row in rows if row["split"] in ("train", "valid")]
         )
-        blind = train(f"meta/{name}-blind-{seed}", "accuracy", "space=nb201", f"data.table={learned}", f"seed={seed}")
+        blind = train(f"meta/{name}-blind-{seed}", "accuracy", *SAME_HEAD, f"data.table={learned}", f"seed={seed}")
         results.append(blind | {"pearson": pearson(blind, [row for row in rows if row["split"] == "test"])})
     return results
 
