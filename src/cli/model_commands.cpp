@@ -81,7 +81,7 @@ void add_adapt(CLI::App& app) {
 
 void add_suggest(CLI::App& app) {
   const Command command(app, "suggest", "Pick the architectures most worth measuring next",
-                        "suggest runs/mine -n 10 -o todo.csv", suggest);
+                        "suggest runs/mine -n 10 -o picks.csv", suggest);
   SuggestOptions& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take_count("-n", options.count, "How many to pick", 2000)->required();

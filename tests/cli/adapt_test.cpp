@@ -49,8 +49,8 @@ class Adapt : public testing::Test {
 };
 
 TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
-  succeed({"suggest", run_a, "-n", "10", "-o", scratch / "todo.csv"});
-  const Strings picks = read_csv(scratch / "todo.csv", {"arch"}).cells(0);
+  succeed({"suggest", run_a, "-n", "10", "-o", scratch / "picks.csv"});
+  const Strings picks = read_csv(scratch / "picks.csv", {"arch"}).cells(0);
   const std::string rows = file("new.csv", measured(picks, "new", 7));
   const Json added = succeed({"adapt", run_a, rows, "--out", run_b, "--json"}).json()["adapted"][0];
   EXPECT_EQ(added["most_alike"], "b");
