@@ -22,7 +22,7 @@ sources_in(sources core space data io stats report)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE test_support archcast_report)
 
-sources_in(sources nn train)
+sources_in(sources nn search train)
 add_executable(tensor_tests ${sources})
 target_link_libraries(tensor_tests PRIVATE archcast_jobs GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
 target_include_directories(tensor_tests PRIVATE .)

@@ -26,6 +26,7 @@ int run_cli(int argc, const char* const* argv) {
                        library_version(), store_version, run_version, checkpoint_version, export_version);
   });
   add_model_commands(app);
+  add_search_commands(app);
   add_data_commands(app);
   try {
     app.parse(argc, argv);

@@ -48,6 +48,19 @@ class Command {
     return take(name, value, help)->check(CLI::Range(1, most).description(""));
   }
 
+  template <typename Enum>
+  void take_choice(const std::string& name, Enum& value, std::span<const std::string_view> names, const std::string& help) const {
+    const Strings choices(names.begin(), names.end());
+    app_->add_option_function<std::string>(name, [&value, choices](const std::string& text) { value = static_cast<Enum>(position(choices, lower(text)).value_or(0)); }, help)
+        ->check(CLI::IsMember(choices, CLI::ignore_case));
+  }
+
+  template <typename Choice>
+  void take_context(Choice& context) const {
+    take("--task", context.task, "The task to predict for: its name, a feature file, or classes separated by spaces");
+    take("--hardware", context.hardware, "The hardware to predict for");
+  }
+
   void take_compute(ComputeOptions& compute) const {
     take("--device", compute.device, "Where to compute: auto, cpu, cuda or cuda:N");
     take_count("--threads", compute.threads, "CPU threads (default: all cores)", 1024);
@@ -90,6 +103,7 @@ class Command {
 };
 
 void add_model_commands(CLI::App& app);
+void add_search_commands(CLI::App& app);
 void add_data_commands(CLI::App& app);
 
 }  // namespace archcast

@@ -44,6 +44,7 @@ void add_data(CLI::App& app) {
   const auto merger = add_reader(data, "merge", "Add sources to a store, except what it already has",
                                  "data merge monday.csv tuesday.h5 -o all.h5", merge_data);
   merger.need("-o,--out", merger.options().out, "The store to write or add to");
+  merger.app().add_flag("--partial", merger.options().partial, "Merge shards although some are missing");
   const auto exporter =
       add_reader(data, "export", "Write sources as one CSV table", "data export mine.h5 -o mine.csv", export_data);
   exporter.need("-o,--out", exporter.options().out, "The CSV file to write");
@@ -54,11 +55,39 @@ void add_data(CLI::App& app) {
   add_embed(data);
 }
 
-void take_timing(const Command<MeasureOptions>& command) {
-  MeasureOptions& options = command.options();
+template <typename Options>
+void take_selection(const Command<Options>& command) {
+  Selection& options = command.options();
   command.take("--space", options.space, "The architectures' space");
   command.take("--resolution", options.resolutions, "For what states none; several may be given")->delimiter(',');
-  command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
+  command.take("--shard", options.shard, "Do only this part, into OUT.shard-I-of-N (default: from srun, mpirun or torchrun)")->type_name("I/N");
+}
+
+void add_accuracy(CLI::App& measure) {
+  const Command command(measure, "accuracy", "Score a supernet's subnets on sets of classes",
+                        "measure accuracy --supernet runs/supernet --images cifar100 -n 400 --tasks 300 -o labels.csv", measure_accuracy);
+  AccuracyOptions& options = command.options();
+  command.take("TABLE", options.table, "The subnets to score");
+  command.take_count("-n", options.count, "Sample so many instead");
+  command.need("-o,--out", options.out, "The CSV file or store to write or add to");
+  command.need("--supernet", options.scoring.supernet, "A run of configs/supernet.yaml, or an OFA checkpoint");
+  command.need("--images", options.scoring.images, "Held-out class folders, or a folder with train and test or val");
+  command.take("--train-images", options.scoring.train_images, "Class folders to calibrate batch norms on");
+  command.take("--calibration", options.scoring.calibration, "How many of those to use")->check(CLI::Range(2, 1'000'000).description(""));
+  auto* sampled = command.take_count("--tasks", options.tasks, "Sample so many tasks (default: one task of all classes)");
+  command.take("--classes", options.ways, "The least and most classes in each (default: 5,20)")->delimiter(',')->type_name("MIN,MAX")->needs(sampled);
+  command.take_count("--apart", options.apart, "Keep so many classes in tasks of their own, to test on unseen classes")->needs(sampled);
+  command.take("--task-table", options.task_table, "A table of the tasks instead, with the columns task and classes")->excludes(sampled);
+  command.app().add_flag("--halves", options.halves, "Add the accuracy on each half of the images, which shows the noise");
+  take_selection(command);
+  command.take_compute(options.compute);
+  command.take_seed(options.seed);
+}
+
+void take_timing(const Command<MeasureOptions>& command) {
+  MeasureOptions& options = command.options();
+  take_selection(command);
+command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
   command.take_count("--batch", options.batch, "Images in each run", 4096);
   command.take_count("--repeats", options.timing.repeats, "Passes over the list");
   command.take_compute(options.timing.compute);
@@ -74,6 +103,7 @@ void add_measure(CLI::App& app) {
   networks.take("-o,--out", networks.options().out, "The CSV file or store to write or add to");
   networks.take("--emit", networks.options().emit,
                 "Write the networks into this folder as TorchScript, with a table to fill in");
+  networks.take("--supernet", networks.options().supernet, "Give those the weights of this supernet, instead of random ones")->needs("--emit");
   take_timing(networks);
 
   const Command layers(measure, "layers", "Time single layers: those of the space, random ones, or a list",
@@ -82,6 +112,7 @@ void add_measure(CLI::App& app) {
   layers.take_count("-n", layers.options().count, "Time so many random layers of six workloads instead");
   layers.need("-o,--out", layers.options().out, "The CSV file or store to write or add to");
   take_timing(layers);
+  add_accuracy(measure);
 
   const Command ops(measure, "ops", "Check that the operators which are timed compute the right thing",
                     "measure ops -o fixtures.h5", measure_ops);

@@ -8,13 +8,6 @@ namespace {
 
 constexpr const char* run_help = "A run folder, or an exported file";
 
-template <typename Options>
-void take_context(const Command<Options>& command) {
-  ContextChoice& context = command.options().context;
-  command.take("--task", context.task, "For every row: a task's name, a feature file, or classes separated by spaces");
-  command.take("--hardware", context.hardware, "For every row: the hardware to predict for");
-}
-
 void add_train(CLI::App& app) {
   const Command command(app, "train", "Train from a config, judge on held-out rows, and export",
                         "train configs/accuracy.yaml --set data.table=mine.csv --out runs/mine", train);
@@ -35,7 +28,7 @@ void add_eval(CLI::App& app) {
   EvalOptions& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take("TABLE", options.table, "Measured architectures");
-  take_context(command);
+  command.take_context(options.context);
   command.take_columns(options.read);
   command.take_compute(options.compute);
   command.take_seed(options.seed);
@@ -51,7 +44,7 @@ void add_predict(CLI::App& app) {
                                      "A row for each network and hardware of a layer table");
   command.app().add_flag("--per-layer", options.per_layer, "A row for each layer of each architecture")->excludes(sum);
   command.need("-o,--out", options.out, "The CSV file to write");
-  take_context(command);
+  command.take_context(options.context);
   command.take_columns(options.read);
   command.take_compute(options.compute);
   command.app().add_option("--seed", "Has no effect: predictions are not random");
@@ -61,6 +54,7 @@ void add_export(CLI::App& app) {
   const Command command(app, "export", "Write a run's TorchScript file", "export runs/mine -o mine.pt", export_run);
   command.need("RUN", command.options().run, run_help);
   command.need("-o,--out", command.options().out, "The file to write");
+  command.take("--model", command.options().model, "Which to write (default: the predictor, if the run has one)")->check(CLI::IsMember({"predictor", "score"}));
 }
 
 void add_adapt(CLI::App& app) {

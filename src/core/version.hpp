@@ -9,6 +9,8 @@ inline constexpr int run_version = 1;
 inline constexpr int checkpoint_version = 1;
 inline constexpr int export_version = 1;
 inline constexpr int ops_version = 1;
+inline constexpr int supernet_version = 1;
+inline constexpr int study_version = 1;
 
 std::string version();
 

@@ -16,6 +16,7 @@ Table read_csv(const Path& path, const Strings& anchors);
 
 /// Text that a spreadsheet would run as a formula gets a leading apostrophe, which parse_csv() takes off again.
 std::string format_csv(const Table& table);
+std::string format_csv_row(const Strings& cells);
 void write_csv(const Path& path, const Table& table);
 
 }  // namespace archcast

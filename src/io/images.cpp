@@ -3,6 +3,7 @@
 #include <png.h>
 #include <turbojpeg.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "core/error.hpp"
@@ -96,6 +97,18 @@ std::vector<ImageClass> list_image_classes(const Path& folder) {
   }
   if (classes.empty()) fail("{}: it needs a folder of images for each class, and has none", folder.string());
   return classes;
+}
+
+std::optional<Path> find_part(const Path& folder, const Strings& names) {
+  const Paths entries = list_folder(folder);
+  const auto is_folder = [](const Path& entry) { return std::filesystem::is_directory(entry); };
+  for (const std::string& name : names) {
+    for (const Path& entry : entries) {
+      // CIFAR-100 has a class called "train", which holds images and no folders.
+      if (lower(entry.filename().string()) == name && is_folder(entry) && std::ranges::any_of(list_folder(entry), is_folder)) return entry;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace archcast

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,5 +25,8 @@ struct ImageClass {
 
 /// The class folders in `folder`, with the image files in and below each. Throws a UserError if one has none.
 std::vector<ImageClass> list_image_classes(const Path& folder);
+
+/// The first folder of one of these names in `folder`, in any letter case, such as a data set's "train".
+std::optional<Path> find_part(const Path& folder, const std::vector<std::string>& names);
 
 }  // namespace archcast

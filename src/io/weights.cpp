@@ -1,5 +1,6 @@
 #include "io/weights.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/error.hpp"
@@ -23,12 +24,21 @@ Path hub_cache() {
   return {};
 }
 
+bool is_safetensors(const Path& path) { return read_file(path, 9).ends_with('{') || extension(path) == ".safetensors"; }
+
+/// Takes the header off the front of `bytes`.
+Json take_header(std::string_view& bytes) {
+  const double size = Element{'u', 8}.read(bytes, 0);
+  if (size > bytes.size() - 8.0) fail("its header ends too soon; the file is cut short");
+  Json header = parse_literal(bytes.substr(8, static_cast<std::size_t>(size)));
+  if (!header.is_object()) fail("its header is damaged");
+  bytes.remove_prefix(8 + static_cast<std::size_t>(size));
+  return header;
+}
+
 NamedArrays read_safetensors(std::string_view bytes) {
-  const double header_size = Element{'u', 8}.read(bytes, 0);
-  if (header_size > bytes.size() - 8.0) fail("its header ends too soon; the file is cut short");
-  const Json header = parse_literal(bytes.substr(8, static_cast<std::size_t>(header_size)));
-  bytes.remove_prefix(8 + static_cast<std::size_t>(header_size));
-  NamedArrays arrays;
+  const Json header = take_header(bytes);
+NamedArrays arrays;
   std::size_t left = bytes.size();
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
@@ -87,12 +97,39 @@ Path find_weights(const std::string& name) {
 
 NamedArrays read_weights(const Path& path) {
   const auto place = [&] { return path.string(); };
-  if (read_file(path, 9).ends_with('{') || extension(path) == ".safetensors") {
+  if (is_safetensors(path)) {
     const std::string bytes = read_file(path);
     return with_place(place, [&] { return read_safetensors(bytes); });
   }
   const TorchFile file(path);
   return with_place(place, [&] { return read_state_dict(file); });
+}
+
+Metadata read_metadata(const Path& path) {
+  if (!is_safetensors(path)) return {};
+  const std::string content = read_file(path);
+  std::string_view bytes = content;
+  const Json entries = with_place([&] { return path.string(); }, [&] { return take_header(bytes); }).value("__metadata__", Json());
+  Metadata metadata;
+  for (const auto& [key, value] : entries.items()) {
+    if (value.is_string()) metadata[key] = value;
+  }
+  return metadata;
+}
+
+void write_safetensors(const Path& path, std::vector<StoredTensor> tensors, const Metadata& metadata) {
+  // With the widest elements first, every tensor is aligned.
+  std::ranges::stable_sort(tensors, std::greater(), [](const StoredTensor& tensor) { return Element::named(tensor.dtype).size; });
+  Json header{{"__metadata__", metadata}};
+  std::string data;
+  for (const auto& [name, dtype, shape, bytes] : tensors) {
+    header[name] = {{"dtype", dtype}, {"shape", shape}, {"data_offsets", {data.size(), data.size() + bytes.size()}}};
+    data += bytes;
+  }
+  std::string text = dump(header, -1);
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const std::uint64_t size = text.size();
+  write_file(path, std::string(reinterpret_cast<const char*>(&size), sizeof size) + text + data);
 }
 
 }  // namespace archcast

@@ -56,7 +56,7 @@ void read_data(Settings& settings, RunConfig& config) {
   for (const auto& name : settings.members("data.scale"))
     settings.read("data.scale." + name, config.read.scale[name] = 1, {1e-12, 1e12});
   config.labels = read_labels(settings);
-  if (config.table.empty() && !config.has_profile())
+  if (config.trains_predictor && config.table.empty() && !config.has_profile())
     settings.reject("data.table", "is needed: a table of measured architectures (or data.layers)");
 }
 
@@ -114,6 +114,72 @@ void read_layer_model(Settings& settings, RunConfig& config) {
   read_loop(settings, "layers.train", config.layer_model.loop);
 }
 
+/// One path, or none.
+Path read_path(Settings& settings, const std::string& key) {
+  Paths paths;
+  settings.read(key, paths);
+  if (paths.size() > 1) settings.reject(key, "takes one path, not a list");
+  return paths.empty() ? Path() : paths.front();
+}
+
+std::vector<int> read_resolutions(Settings& settings, const std::string& key, const SpaceSpec& space) {
+  Strings texts;
+  settings.read(key, texts);
+  std::vector<int> resolutions;
+  try {
+    for (const std::string& text : texts) {
+      const auto resolution = parse_integer(text);
+      if (!resolution) fail("{} is not a whole number", excerpt(text));
+      make_space(space)->check_resolution(*resolution);
+      resolutions.push_back(static_cast<int>(*resolution));
+    }
+  } catch (const UserError& error) {
+    settings.reject(key, std::string("is wrong: ") + error.what());
+  }
+  return resolutions;
+}
+
+void read_models(Settings& settings, RunConfig& config) {
+  Strings models{"predictor"};
+  settings.read("models", models);
+  config.trains_predictor = std::erase(models, "predictor") > 0;
+  config.trains_score = std::erase(models, "score") > 0;
+  if (!models.empty() || !(config.trains_predictor || config.trains_score))
+    settings.reject("models", "takes predictor, score or both" + (models.empty() ? "" : ", not " + excerpt(models.front())));
+}
+
+void read_score(Settings& settings, RunConfig& config) {
+  settings.read("score.from", config.score_source, std::array<std::string_view, 2>{"auto", "space"});
+  settings.read("score.samples", config.score_samples, {2, 2e7});
+  config.score_resolutions = read_resolutions(settings, "score.resolutions", config.space);
+  Sde& sde = config.score.sde;
+  settings.read("score.sde.kind", sde.kind, sde_names);
+  settings.read("score.sde.sigma_min", sde.sigma_min, {0.001, 1000});
+  settings.read("score.sde.sigma_max", sde.sigma_max, {0.001, 1000});
+  settings.read("score.sde.beta_min", sde.beta_min, {0.001, 50});
+  settings.read("score.sde.beta_max", sde.beta_max, {0.001, 50});
+  if (sde.sigma_max <= sde.sigma_min) settings.reject("score.sde.sigma_max", "must be above sigma_min");
+  if (sde.beta_max < sde.beta_min) settings.reject("score.sde.beta_max", "must not be below beta_min");
+  read_transformer(settings, "score.encoder", config.score.model.encoder);
+  settings.read("score.head.joined", config.score.model.joined);
+  settings.read("score.head.layers", config.score.model.head_layers, {0, 16});
+  settings.read("score.head.width", config.score.model.head_width, {1, 8192});
+  read_loop(settings, "score.train", config.score.loop);
+}
+
+void read_supernet(Settings& settings, RunConfig& config) {
+  SupernetTraining& supernet = config.supernet;
+  supernet.images = read_path(settings, "data.images");
+  if (supernet.images.empty()) settings.reject("data.images", "is needed: a folder with a folder of images for each class");
+  supernet.start = read_path(settings, "supernet.start");
+  supernet.resolutions = read_resolutions(settings, "supernet.resolutions", config.space);
+  settings.read("supernet.subnets", supernet.subnets, {0, 64});
+  settings.read("supernet.distillation", supernet.distillation, {0, 1});
+  settings.read("supernet.valid", supernet.valid, {0, 0.5});
+  read_loop(settings, "supernet.train", supernet.loop);
+  if (supernet.loop.batch < 2) settings.reject("supernet.train.batch", "must be 2 or more, for the batch norms");
+}
+
 /// Data may move, as it is compared by content. A diverged run needs a lower rate, and a short one more steps.
 Json identity_of(const Json& values) {
   Json identity;
@@ -121,7 +187,7 @@ Json identity_of(const Json& values) {
     const std::string last = key.substr(key.rfind('.') + 1);
     const bool changeable =
         key.find("train.") != std::string::npos && position({"learning_rate", "steps", "patience", "clip"}, last);
-    if (!changeable && !position({"data.table", "data.tasks", "data.layers", "data.networks"}, key))
+    if (!changeable && !position({"data.table", "data.tasks", "data.layers", "data.networks", "data.images", "supernet.start"}, key))
       identity[key] = value;
   }
   return identity;
@@ -144,10 +210,16 @@ RunConfig read_config(const Path& file, const Strings& overrides) {
   config.space_stated = settings.has("space");
   read_space(settings, config.space);
   settings.read("seed", config.seed);
-  read_data(settings, config);
-  read_split(settings, config.split);
-  read_predictor(settings, config.predictor);
-  read_layer_model(settings, config);
+  if (settings.has("data.images") || !settings.members("supernet").empty()) {
+    read_supernet(settings, config);
+  } else {
+    read_models(settings, config);
+    read_data(settings, config);
+    read_split(settings, config.split);
+    read_predictor(settings, config.predictor);
+    read_layer_model(settings, config);
+    read_score(settings, config);
+  }
   settings.finish();
   config.resolved = settings.resolved();
   config.identity = identity_of(settings.values());

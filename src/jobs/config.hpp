@@ -3,11 +3,16 @@
 #include "data/split.hpp"
 #include "io/sources.hpp"
 #include "train/predictor_training.hpp"
+#include "train/score_training.hpp"
+#include "train/supernet_training.hpp"
 
 namespace archcast {
 
 /// What predicts the latency of architectures. `automatic` is the layer model if there are layers to learn from.
 enum class LatencyModel : std::uint8_t { automatic, layers };
+
+/// What a score model learns from. `automatic` is the table if there is one.
+enum class ScoreSource : std::uint8_t { automatic, space };
 
 /// A run's config. docs/config.md describes each key.
 struct RunConfig {
@@ -25,6 +30,13 @@ struct RunConfig {
   PredictorTraining predictor;
   LatencyModel latency = LatencyModel::automatic;
   LayerTraining layer_model;
+  bool trains_predictor = true;
+  bool trains_score = false;
+  ScoreTraining score;
+  ScoreSource score_source = ScoreSource::automatic;
+  int score_samples = 100'000;
+  std::vector<int> score_resolutions;  ///< Of the samples. Empty for the space's.
+  SupernetTraining supernet;  ///< If it has images, the run trains nothing else.
 
   std::string resolved;  ///< All of it as YAML, defaults included.
   Json identity;         ///< The settings that may not change when a run is resumed.

@@ -1,6 +1,7 @@
 #include "jobs/data.hpp"
 
 #include "core/error.hpp"
+#include "core/shard.hpp"
 #include "core/version.hpp"
 #include "data/profile.hpp"
 #include "io/csv.hpp"
@@ -115,7 +116,7 @@ Outcome merge_data(const DataOptions& options) {
   Checked all;
   if (std::filesystem::exists(options.out)) all = read_for_store({options.out}, {.out = options.out});
   const std::size_t before = row_count(all.database);
-  for (const Path& source : options.sources) {
+  for (const Path& source : order_shards(options.sources, options.partial)) {
     const Checked one = read_for_store({source}, options);
     if (!one.database.labels.empty() && !all.database.labels.empty() &&
         one.space->shape().operations != all.space->shape().operations) {

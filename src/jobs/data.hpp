@@ -12,6 +12,7 @@ struct DataOptions {
   Path out;
   std::string space;  ///< Blank for the one that the source names, or else that its architectures look like.
   ReadOptions read;
+  bool partial = false;  ///< For merging: shards may be missing.
   bool keep_repeats = false;
   std::string table;  ///< Which to export. Blank for the first that has rows.
 };

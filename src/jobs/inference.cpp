@@ -169,6 +169,16 @@ std::vector<std::vector<Estimate>> Inference::predict_all() {
   return result;
 }
 
+std::pair<int, Predictor::TaskId> Inference::route(Predictor& predictor, const LabelSpec& label, const ContextChoice& choice) {
+  Table table({"arch"}, "the search", "row");
+  table.add_row({});
+  const std::vector<Subject> subjects(1);
+  Inference inference(predictor, table, subjects, {label.per == Context::task ? choice.task : "", label.per == Context::hardware ? choice.hardware : ""});
+  const int head = inference.head_for(label, 0);
+  if (head < 0) fail("{0} needs a {1} that it was learned for; --{1} takes {2}", label.name, noun(label.per), inference.known_contexts(label));
+  return {head, predictor.info().heads[head].takes_task ? inference.task_for(0) : Predictor::no_task};
+}
+
 std::vector<Estimate> Inference::predict_rows(const LabelSpec& label, const Indices& rows) {
   std::map<int, Indices> groups;  // of positions in `rows`
   for (std::size_t at = 0; at < rows.size(); ++at) groups[head_for(label, rows[at])].push_back(at);

@@ -32,6 +32,9 @@ class Inference {
   /// For judging: a task or hardware that the predictor has no head for gets the mean of the label's heads.
   std::vector<Estimate> predict_rows(const LabelSpec& label, const Indices& rows);
 
+  /// The head and task that give a label for every architecture. Throws a UserError if the choice names none.
+  static std::pair<int, Predictor::TaskId> route(Predictor& predictor, const LabelSpec& label, const ContextChoice& choice);
+
  private:
   static constexpr int none = -1;
   static constexpr int unknown = -2;

@@ -4,58 +4,47 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/shard.hpp"
 #include "core/signals.hpp"
-#include "io/csv.hpp"
-#include "io/store.hpp"
 #include "stats/metrics.hpp"
 
 namespace archcast {
 
+namespace {
+
+Strings with_timing_headers(Strings headers, bool layers) {
+  headers.insert(headers.end(), {"hardware", "latency_ms", "spread_ms", "passes", "processor", "threads", "library"});
+  if (layers) headers.insert(headers.end(), {"power_w", "memory_mb"});
+  return headers;
+}
+
+}  // namespace
+
 Ledger::Ledger(const MeasureOptions& options, Table Database::* table, Strings subject_headers)
     : options_(options),
       machine_(describe_machine(options.timing.compute)),
-      lock_(options.out),
-      is_store_(position({".h5", ".hdf5"}, extension(options.out))),
-      table_(database_.*table),
-      headers_(std::move(subject_headers)),
+      output_(Shard::choose(options.shard).output(options.out), table, with_timing_headers(std::move(subject_headers), table == &Database::layers)),
       hardware_(options.hardware.empty() ? fmt::format("{}_b{}", machine_.short_name, options.batch)
                                          : options.hardware) {
-  check_output(options.out, {options.table});
-  headers_.insert(headers_.end(), {"hardware", "latency_ms", "spread_ms", "passes", "processor", "threads", "library"});
-  if (table == &Database::layers) headers_.insert(headers_.end(), {"power_w", "memory_mb"});
-  if (!std::filesystem::exists(options.out)) return;
-  if (is_store_) {
-    database_ = read_store(options.out);
-    return;
-  }
-  table_ = read_csv(options.out, {headers_.front()});
-  for (const auto& header : headers_) {
-    if (!table_.find(header))
-      fail("{}: it holds other data, with no column \"{}\"; name another output", options.out.string(), header);
-  }
+  check_output(output_.path(), {options.table});
 }
 
 Table Ledger::earlier(std::map<std::string, std::string> settings) const {
   settings.insert({{"processor", machine_.processor}, {"threads", std::to_string(machine_.threads)}});
-  const auto hardware = table_.find("hardware");
+  const auto hardware = output_.rows().find("hardware");
   Indices rows;
-  for (std::size_t row = 0; row < table_.rows(); ++row) {
-    if (table_.text(row, hardware) == hardware_) rows.push_back(row);
+  for (std::size_t row = 0; row < output_.rows().rows(); ++row) {
+    if (output_.rows().text(row, hardware) == hardware_) rows.push_back(row);
   }
   for (const auto& [header, value] : settings) {
-    const auto column = table_.find(header);
+    const auto column = output_.rows().find(header);
     for (const std::size_t row : rows) {
-      if (table_.text(row, column) == value) continue;
-      fail("{}: {} was measured with another {} than {}; choose another --hardware", table_.place(row), hardware_,
+      if (output_.rows().text(row, column) == value) continue;
+      fail("{}: {} was measured with another {} than {}; choose another --hardware", output_.rows().place(row), hardware_,
            header, value);
     }
   }
-  return table_.select(rows);
-}
-
-void Ledger::save(const Table& rows) {
-  table_.append(rows);
-  is_store_ ? write_store(options_.out, database_) : write_csv(options_.out, table_);
+  return output_.rows().select(rows);
 }
 
 Outcome Ledger::record(std::size_t count, std::size_t known,
@@ -63,9 +52,10 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
                        const std::function<Strings(std::size_t)>& describe) {
   constexpr std::size_t block = 500;  // a larger one evens out more drift, and loses more if the process is killed
   const StopGuard guard;
+  if (count + known == 0) output_.save(Table(output_.headers()));  // an empty shard must not look like a missing one
   std::vector<double> noise;
   for (std::size_t first = 0; first < count && !stop_requested(); first += block) {
-    Table rows(headers_);
+    Table rows(output_.headers());
     std::size_t item = first;
     for (const Timing& timing : time(first, std::min(block, count - first))) {
       Strings cells = describe(item++);
@@ -78,16 +68,16 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
       noise.push_back(100 * timing.spread_ms / timing.median_ms);
     }
     if (rows.empty()) continue;
-    save(rows);
+    output_.save(rows);
     if (first + block < count) note("saved {} of {}", noise.size(), count);
   }
   std::string text =
-      fmt::format("Saved {} for {} in {}", count_of(noise.size(), "new row"), hardware_, options_.out.string());
+      fmt::format("Saved {} for {} in {}", count_of(noise.size(), "new row"), hardware_, output_.path().string());
   if (stop_requested()) throw Interrupted(fmt::format("stopped. {}; the same command measures the rest", text));
   if (known > 0) text += fmt::format(", which had {} of them already", known);
   if (!noise.empty()) text += fmt::format(". The median spread between passes is {:.1f}%", quantile(noise, 0.5));
   return {text + ".\n",
-          {{"out", options_.out.string()},
+          {{"out", output_.path().string()},
            {"hardware", hardware_},
            {"measured", noise.size()},
            {"known", known},

@@ -3,13 +3,12 @@
 #include <functional>
 #include <map>
 
-#include "data/database.hpp"
 #include "jobs/measure.hpp"
+#include "jobs/output_table.hpp"
 
 namespace archcast {
 
-/// The output of a `measure` command: a CSV file, or one table of a store. It grows by whole blocks of rows, each saved
-/// in one step, and other processes are kept out of it.
+/// The timings in the output of a `measure` command.
 class Ledger {
  public:
   /// `subject_headers` are the columns that say what was measured.
@@ -25,15 +24,9 @@ class Ledger {
                  const std::function<Strings(std::size_t)>& describe);
 
  private:
-  void save(const Table& rows);
-
   const MeasureOptions& options_;
   Machine machine_;
-  Lock lock_;
-  bool is_store_;
-  Database database_;
-  Table& table_;
-  Strings headers_;
+  OutputTable output_;
   std::string hardware_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/shard.hpp"
 #include "data/layer_table.hpp"
 #include "data/profile.hpp"
 #include "io/csv.hpp"
@@ -15,42 +16,17 @@
 namespace archcast {
 namespace {
 
-/// Distinct, and in the order listed or drawn.
-std::vector<Architecture> choose_architectures(const MeasureOptions& options, const Space& space) {
-  for (const int resolution : options.resolutions) space.check_resolution(resolution);
-  if (options.table.empty() == (options.count == 0)) fail("give either a table of architectures, or -n to sample some");
-  std::vector<Architecture> chosen;
-  std::set<Architecture> seen;
-  const auto add = [&](const Architecture& architecture) {
-    if (seen.insert(architecture).second) chosen.push_back(architecture);
-  };
-  Rng rng(options.timing.seed);
-  for (long draw = 0; chosen.size() < options.count; ++draw) {
-    if (draw > 100L * options.count)
-      fail("-n {}: {} has only about {} architectures", options.count, space.name(), chosen.size());
-    Architecture architecture = space.sample(rng);
-    if (!options.resolutions.empty()) architecture.resolution = rng.pick(options.resolutions);
-    add(architecture);
-  }
-  if (options.table.empty()) return chosen;
-  const auto subjects = parse_subjects(read_label_table({options.table}, space.spec()), space);
-  const auto unstated =
-      options.resolutions.empty() ? std::vector{usual_resolution(subjects, space)} : options.resolutions;
-  for (const Subject& subject : subjects) {
-    const auto& [ops, stated] = subject.architecture;
-    for (const int resolution : stated == 0 ? unstated : std::vector{stated}) add({ops, resolution});
-  }
-  return chosen;
-}
-
 /// The networks as TorchScript files, with a table to fill in.
 Outcome emit(const MeasureOptions& options, const Space& space, const std::vector<Architecture>& architectures) {
+  const auto write = !options.supernet.empty() ? subnet_writer(options.supernet, space) : [&](const Architecture& architecture, const Path& file) {
+    emit_network(space, architecture, file, options.timing.seed);
+  };
   write_folder_atomically(options.emit, [&](const Path& folder) {
     Table table({"file", "arch", "resolution", "hardware", "latency_ms"});
     Progress progress("writing networks", architectures.size());
     for (const Architecture& architecture : architectures) {
       const std::string name = fmt::format("net{:03}.pt", table.rows() + 1);
-      emit_network(space, architecture, folder / name, options.timing.seed);
+      write(architecture, folder / name);
       table.add_row({name, space.format(architecture.ops), std::to_string(architecture.resolution), options.hardware});
       progress.advance();
     }
@@ -99,15 +75,16 @@ std::set<Layer> choose_layers(const MeasureOptions& options) {
 }  // namespace
 
 Outcome measure_layers(const MeasureOptions& options) {
-  std::set<Layer> wanted = choose_layers(options);
-  Ledger ledger(options, &Database::layers, layer_columns());
-  std::size_t known = 0;
-  for (const Measurement& row : parse_measurements(ledger.earlier({}), Level::layer))
-    known += wanted.erase(row.layers.front());
   // In a random order, a slow spell of the machine does not fall on one kind of layer.
+  const std::set<Layer> wanted = choose_layers(options);
   std::vector<Layer> layers(wanted.begin(), wanted.end());
   Rng(options.timing.seed).shuffle(layers);
-  return ledger.record(
+  layers = Shard::choose(options.shard).of(layers);
+  Ledger ledger(options, &Database::layers, layer_columns());
+  std::set<Layer> measured;
+  for (const Measurement& row : parse_measurements(ledger.earlier({}), Level::layer)) measured.insert(row.layers.front());
+  const std::size_t known = std::erase_if(layers, [&](const Layer& layer) { return measured.contains(layer); });
+return ledger.record(
       layers.size(), known,
       [&](std::size_t first, std::size_t count) {
         return time_layers(std::span(layers).subspan(first, count), options.timing);
@@ -118,10 +95,11 @@ Outcome measure_layers(const MeasureOptions& options) {
 Outcome measure_networks(const MeasureOptions& options) {
   const SpacePtr space = make_space(parse_space(options.space));
   space->check_layers();
-  auto architectures = choose_architectures(options, *space);
+  auto architectures = choose_architectures(options, *space, options.timing.seed);
   if (options.out.empty() == options.emit.empty())
     fail("give either -o to time the networks here, or --emit to write them out");
   if (!options.emit.empty()) return emit(options, *space, architectures);
+  architectures = Shard::choose(options.shard).of(architectures);
   Ledger ledger(options, &Database::labels, {"arch", "resolution", "space", "batch"});
   const std::string batch = std::to_string(options.batch);
   const Table earlier = ledger.earlier({{"batch", batch}, {"space", space->name()}});

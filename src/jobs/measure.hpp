@@ -4,27 +4,39 @@
 
 #include "core/files.hpp"
 #include "jobs/outcome.hpp"
+#include "jobs/selection.hpp"
+#include "measure/accuracy.hpp"
 #include "measure/timing.hpp"
 
 /// The `measure` commands. Each adds to its output, and skips what that already has for the same hardware.
 namespace archcast {
 
-struct MeasureOptions {
-  Path table;     ///< What to measure. Empty to sample the space.
-  int count = 0;  ///< How many to sample.
-  Path out;
-  std::string space = "ofa-mbv3";
-  std::vector<int> resolutions;  ///< For architectures that state none. Empty for the space's.
-  std::string hardware;          ///< The name to record. Blank for one made of the processor, threads and batch.
+struct MeasureOptions : Selection {
+std::string hardware;          ///< The name to record. Blank for one made of the processor, threads and batch.
   int batch = 1;
   TimingOptions timing;
   Path emit;  ///< For networks: a folder to write them into, instead of timing them.
+  Path supernet;  ///< For those: where their weights come from. Empty for random ones.
 };
 
 Outcome measure_networks(const MeasureOptions& options);
 
 /// The table's layers, `count` random ones of six workloads, or else the distinct layers of the space.
 Outcome measure_layers(const MeasureOptions& options);
+
+struct AccuracyOptions : Selection {
+  ScoringOptions scoring;
+  Path task_table;  ///< Tasks as rows of `classes`, with an optional `task`.
+  int tasks = 0;    ///< How many to sample instead. With none, all classes make one task.
+  std::pair<int, int> ways{5, 20};  ///< The least and most classes in a sampled task.
+  int apart = 0;    ///< So many classes share no task with the others.
+  bool halves = false;
+  ComputeOptions compute;
+  std::uint64_t seed = 0;
+};
+
+/// A row for each subnet and task.
+Outcome measure_accuracy(const AccuracyOptions& options);
 
 struct OpsOptions {
   Path out;       ///< Where to write the fixtures, if anywhere.

@@ -7,7 +7,9 @@
 #include "io/csv.hpp"
 #include "jobs/predict_layers.hpp"
 #include "jobs/saved_run.hpp"
+#include "jobs/score_run.hpp"
 #include "report/run_report.hpp"
+#include "search/generator.hpp"
 
 namespace archcast {
 namespace {
@@ -63,7 +65,7 @@ Table predict_table(Predictor& predictor, Database database, const PredictOption
 }  // namespace
 
 Database read_for_run(const Path& table, const Path& run, const Predictor& predictor, ReadOptions read) {
-  if (std::filesystem::is_directory(run)) {
+  if (std::filesystem::exists(run / "run.json")) {
     const RunFolder folder = RunFolder::open(run);
     constexpr std::string_view prefix = "data.columns.";
     for (const auto& [key, header] : folder.identity().items()) {
@@ -78,7 +80,7 @@ Database read_for_run(const Path& table, const Path& run, const Predictor& predi
 
 void check_not_input(const Path& out, const Path& run, const Path& table) {
   Paths inputs{run, table};
-  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", "predictor.pt"})
+  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", "predictor.pt", "score.pt", "report.html", "metrics.json", score_split_name})
     inputs.push_back(run / name);
   check_output(out, inputs);
 }
@@ -100,24 +102,38 @@ Outcome predict(const PredictOptions& options) {
 }
 
 Outcome eval(const EvalOptions& options) {
-  SavedRun run(options.run, options.compute);
   const bool own = options.table.empty();
+  const Paths exports = RunFolder::find_exports(options.run);
+  const bool only_score = is_score_model(exports.front());
+  const auto score = only_score || (own && exports.size() > 1) ? judge_score_model(options.run, options.table, options.compute, options.seed) : std::nullopt;
+  const auto with_score = [&](Outcome outcome) {
+    if (!score) return outcome;
+    outcome.json["score"] = score->json;
+    return Outcome{outcome.text + score->text, outcome.json};
+  };
+  if (only_score && !score) fail("{}: it has no held-out rows; name a table to judge it on", options.run.string());
+  if (only_score) return with_score({"", describe_metrics({})});
+  SavedRun run(options.run, options.compute);
   if (own && !run.folder) fail("{}: an export has no test split; name a table to judge it on", options.run.string());
   const auto evaluations = own ? run.judge(options.context, options.seed) : judge_on(run, options);
   if (evaluations.empty()) {
     fail("{}", own ? options.run.string() + ": this run held no rows out; name a table to judge it on"
                    : options.table.string() + ": no row has a label that the run predicts");
   }
-  return {summarise(evaluations, true).substr(1), own ? run.metrics(evaluations) : describe_metrics(evaluations)};
+  return with_score({summarise(evaluations, true).substr(1), own ? run.metrics(evaluations) : describe_metrics(evaluations)});
 }
 
 Outcome export_run(const ExportOptions& options) {
   check_not_input(options.out, options.run);
-  const Path file = RunFolder::find_export(options.run);
-  const Predictor predictor(file, {.device = "cpu"});
+  const Path file = options.model.empty() ? RunFolder::find_exports(options.run).front() : RunFolder::find_export(options.run, options.model);
+  Outcome outcome{fmt::format("Wrote {}\n", options.out.string()), {{"out", options.out.string()}}};
+  if (is_score_model(file)) {
+    outcome.json["resolutions"] = Generator(file, {.device = "cpu"}).info().resolutions;
+  } else {
+    outcome.json["heads"] = Predictor(file, {.device = "cpu"}).info().heads;
+  }
   write_file(options.out, read_file(file));
-  return {fmt::format("Wrote {}\n", options.out.string()),
-          {{"out", options.out.string()}, {"heads", predictor.info().heads}}};
+  return outcome;
 }
 
 }  // namespace archcast

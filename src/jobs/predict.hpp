@@ -41,6 +41,7 @@ Outcome eval(const EvalOptions& options);
 struct ExportOptions {
   Path run;
   Path out;
+  std::string model;  ///< predictor or score. Blank for the first of these that the run has.
 };
 
 /// Checks that the run's TorchScript file loads, and copies it.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/version.hpp"
+#include "jobs/score_run.hpp"
 #include "report/run_report.hpp"
 
 namespace archcast {
@@ -43,11 +44,33 @@ std::vector<Chart> learning_curves(const RunFolder& folder) {
   return charts;
 }
 
+/// Adds the score model's loss, if the run has one.
+Outcome write_results(const RunFolder& folder, Strings facts, const std::vector<Evaluation>& evaluations, Json metrics,
+                      const ComputeOptions& compute, std::uint64_t seed) {
+  std::string text = facts.empty() ? "" : join(facts, "\n") + '\n' + summarise(evaluations, false) + '\n';
+  if (std::filesystem::exists(folder.exported("score"))) {
+    if (const auto score = judge_score_model(folder.path(), {}, compute, seed)) {
+      metrics["score"] = score->json;
+      facts.push_back(score->text);
+      text += score->text + '\n';
+    }
+  }
+  write_file(folder.metrics(), dump(metrics) + '\n');
+  facts.insert(facts.begin(), fmt::format("Seed {}, archcast {}.", seed, version()));
+  const std::string config = std::filesystem::exists(folder.config()) ? read_file(folder.config()) : "";
+  write_file(folder.report(), render_html({"archcast run " + std::filesystem::canonical(folder.path()).filename().string(),
+                                           facts, evaluations, learning_curves(folder), config}));
+  text += fmt::format("Report: {}\n", folder.report().string());
+  for (const Path& file : RunFolder::find_exports(folder.path())) text += fmt::format("Export: {}\n", file.string());
+  metrics["run"] = folder.path().string();
+  return {text, metrics};
+}
+
 }  // namespace
 
-SavedRun::SavedRun(const Path& run, const ComputeOptions& compute)
-    : path(run), predictor(RunFolder::find_export(run), compute) {
-  if (!std::filesystem::is_directory(run)) return;
+SavedRun::SavedRun(const Path& run, const ComputeOptions& options)
+    : path(run), compute(options), predictor(RunFolder::find_export(run), compute) {
+  if (!std::filesystem::exists(run / "run.json")) return;
   folder = RunFolder::open(run);
   if (std::filesystem::exists(folder->split())) table = read_saved_split(*folder, predictor);
   profile = read_saved_profile(*folder);
@@ -72,21 +95,14 @@ Json SavedRun::metrics(const std::vector<Evaluation>& evaluations) const {
 
 Outcome SavedRun::conclude(Strings facts, std::uint64_t seed) {
   const auto evaluations = judge({}, seed);
-  Json json = metrics(evaluations);
-  write_file(folder->metrics(), dump(json) + '\n');
   if (table) facts.push_back(in_words(table->split, "architectures"));
   if (profile) facts.push_back(in_words(profile->split, "layers, blocks and networks"));
   if (evaluations.empty()) facts.emplace_back("There are no held-out figures.");
-  const std::string text = join(facts, "\n");
-  facts.insert(facts.begin(),
-               fmt::format("Space {}, seed {}, archcast {}.", predictor.space().name(), seed, version()));
-  const std::string config = std::filesystem::exists(folder->config()) ? read_file(folder->config()) : "";
-  write_file(folder->report(), render_html({"archcast run " + std::filesystem::canonical(path).filename().string(),
-                                            facts, evaluations, learning_curves(*folder), config}));
-  json["run"] = path.string();
-  return {fmt::format("{}\n{}\nReport: {}\nExport: {}\n", text, summarise(evaluations, false),
-                      folder->report().string(), folder->exported("predictor").string()),
-          json};
+  return write_results(*folder, facts, evaluations, metrics(evaluations), compute, seed);
+}
+
+Outcome conclude_score_run(const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {
+  return write_results(folder, {}, {}, describe_metrics({}), compute, seed);
 }
 
 }  // namespace archcast

@@ -5,6 +5,7 @@
 #include "io/csv.hpp"
 #include "jobs/inference.hpp"
 #include "jobs/profile_assessment.hpp"
+#include "jobs/score_run.hpp"
 
 namespace archcast {
 namespace {
@@ -66,19 +67,10 @@ Strings names_of(const std::vector<LabelSpec>& labels) {
   return names;
 }
 
-}  // namespace
-
-PreparedRun prepare_run(const Path& config_file, Strings overrides) {
-  PreparedRun run{read_config(config_file, overrides)};
+/// Returns the parts of the rows of the label table, if there is one.
+std::vector<Part> prepare_predictor(PreparedRun& run, const std::optional<Profile>& profile) {
   const RunConfig& config = run.config;
-  std::optional<Profile> profile;
-  if (config.has_profile()) profile.emplace(read_profile(config));
-  if (profile && profile->database.space && !config.space_stated) {
-    overrides.push_back("space=" + profile->database.space->name);
-    run.config = read_config(config_file, overrides);
-  }
   const SpacePtr space = make_space(config.space);
-  run.identity = config.identity;
   run.data.space = config.space;
   run.data.resolution = space->shape().default_resolution;
 
@@ -113,6 +105,23 @@ PreparedRun prepare_run(const Path& config_file, Strings overrides) {
         gather_profile({profile ? &*profile : nullptr, &profile_split, table ? &*table : nullptr, &table_split}, *space,
                        names_of(config.labels), config.batches);
   }
+  return table_split.parts;
+}
+
+}  // namespace
+
+PreparedRun prepare_run(const Path& config_file, Strings overrides) {
+  PreparedRun run{read_config(config_file, overrides)};
+  const RunConfig& config = run.config;
+  std::optional<Profile> profile;
+  if (config.trains_predictor && config.has_profile()) profile.emplace(read_profile(config));
+  if (profile && profile->database.space && !config.space_stated) {
+    overrides.push_back("space=" + profile->database.space->name);
+    run.config = read_config(config_file, overrides);
+  }
+  run.identity = config.identity;
+  const auto parts = config.trains_predictor ? prepare_predictor(run, profile) : std::vector<Part>();
+  if (config.trains_score) std::tie(run.score, run.files[score_split_name]) = gather_score_data(config, parts);
 
   std::uint64_t rows = 0;
   for (const auto& [name, text] : run.files) rows = fingerprint(text, rows);

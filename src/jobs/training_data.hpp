@@ -11,6 +11,7 @@ namespace archcast {
 struct PreparedRun {
   RunConfig config;
   TrainingData data;
+  std::optional<ScoreData> score;
   std::map<std::string, std::string> files;  ///< The split tables, by their names in the run folder.
   Json identity;
 };

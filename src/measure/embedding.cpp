@@ -3,9 +3,9 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/random.hpp"
-#include "io/images.hpp"
 #include "io/weights.hpp"
 #include "nn/runnable.hpp"
+#include "train/image_set.hpp"
 
 namespace archcast {
 namespace {
@@ -55,7 +55,7 @@ class Extraction {
 
   std::vector<float> run(const std::vector<Tensor>& images) const {
     return to_vector<float>(
-        network_.forward(torch::cat(images).to(device_).contiguous(torch::MemoryFormat::ChannelsLast)));
+        network_.forward(network_input(torch::cat(images).to(device_), images.front().size(2))));
   }
 
  private:
@@ -90,26 +90,6 @@ class Extraction {
   RunnableNetwork network_;
 };
 
-/// [1, 3, size, size]
-Tensor prepare(Image image, int size) {
-  Tensor x =
-      torch::from_blob(image.pixels.data(), {1, image.height, image.width, 3}, torch::kUInt8).permute({0, 3, 1, 2});
-  const double shorter = std::floor(size / crop_share);
-  const int least = std::min(image.height, image.width);
-  if (std::max(image.height, image.width) > 100 * least) fail("it is over 100 times as long as it is wide");
-  // Pillow resizes the width and then the height, and rounds to bytes after each.
-  for (const int axis : {3, 2}) {
-    std::array<std::int64_t, 2> sides{x.size(2), x.size(3)};
-    const auto side = sides[axis - 2] = static_cast<std::int64_t>(shorter * x.size(axis) / least);
-    x = torch::_upsample_bicubic2d_aa(x.to(torch::kFloat32), sides, false);
-    x = (x.narrow(axis, static_cast<std::int64_t>(std::nearbyint((side - size) / 2.0)), size) + 0.5)
-            .floor()
-            .clamp(0, 255);
-  }
-  const auto by_channel = [](const std::vector<float>& values) { return to_tensor(values, {3, 1, 1}); };
-  return ((x / 255) - by_channel({0.485, 0.456, 0.406})) / by_channel({0.229, 0.224, 0.225});
-}
-
 }  // namespace
 
 Embedding embed_images(const Path& folder, const EmbeddingOptions& options) {
@@ -135,21 +115,15 @@ Embedding embed_images(const Path& folder, const EmbeddingOptions& options) {
   for (const ImageClass& images : classes) {
     std::vector<float> features;
     std::vector<Tensor> batch;
-    for (const Path& file : images.files) {
-      try {
-        Image image = read_image(file);
-        batch.push_back(
-            with_place([&] { return file.string(); }, [&] { return prepare(std::move(image), options.size); }));
-      } catch (const UserError& error) {
-        warn("skipped {}", error.what());
-        ++result.skipped;
-      }
-      if (!batch.empty() && (batch.size() == 32 || &file == &images.files.back())) {
-        std::ranges::copy(extraction.run(batch), std::back_inserter(features));
-        batch.clear();
-      }
+    const auto flush = [&] {
+      if (!batch.empty()) std::ranges::copy(extraction.run(std::exchange(batch, {})), std::back_inserter(features));
+    };
+    read_squares(images.files, options.size, crop_share, [&](const Tensor& square) {
+      if (square.defined()) batch.push_back(square); else ++result.skipped;
+      if (batch.size() == 32) flush();
       progress.advance();
-    }
+    });
+    flush();
     with_place([&] { return folder.string(); },
                [&] { result.features.add_class(images.name, features, feature_width); });
   }

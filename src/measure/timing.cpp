@@ -1,14 +1,12 @@
 #include "measure/timing.hpp"
 
 #include <numeric>
-#include <sstream>
 
 #include "core/log.hpp"
 #include "core/signals.hpp"
 #include "data/table.hpp"
 #include "measure/sensors.hpp"
 #include "nn/runnable.hpp"
-#include "nn/script.hpp"
 #include "stats/metrics.hpp"
 
 namespace archcast {
@@ -144,13 +142,7 @@ std::vector<Timing> time_layers(std::span<const Layer> layers, const TimingOptio
 
 void emit_network(const Space& space, const Architecture& architecture, const Path& file, std::uint64_t seed) {
   RandomWeights random(torch::kCPU, seed);
-  RunnableNetwork network(space.layer_graph(architecture), [&](const Layer& layer, int) { return random(layer); });
-  torch::jit::Module module = script_module("Subnet", network);
-  trace_method(module, "forward", {random.values({1, 3, architecture.resolution, architecture.resolution})},
-               [&](const Tensors& x) { return network.forward(x[0]); });
-  std::ostringstream bytes;
-  module.save(bytes);
-  write_file(file, bytes.view());
+  RunnableNetwork(space.layer_graph(architecture), [&](const Layer& layer, int) { return random(layer); }).save(file, architecture.resolution);
 }
 
 }  // namespace archcast

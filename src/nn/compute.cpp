@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "core/error.hpp"
+#include "core/shard.hpp"
 #include "core/text.hpp"
 #include "nn/torch.hpp"
 
@@ -20,7 +21,7 @@ torch::Device prepare_device(const ComputeOptions& options) {
   const std::string name = lower(options.device);
   if (name == "cpu") return torch::kCPU;
   const long gpus = static_cast<unsigned char>(torch::cuda::device_count());
-  if (name == "auto") return gpus > 0 ? torch::Device(torch::kCUDA, 0) : torch::Device(torch::kCPU);
+  if (name == "auto") return gpus > 0 ? torch::Device(torch::kCUDA, static_cast<c10::DeviceIndex>(local_rank() % gpus)) : torch::Device(torch::kCPU);
   const auto index = name == "cuda" ? 0 : (name.starts_with("cuda:") ? parse_integer(name.substr(5)) : std::nullopt);
   if (!index || *index < 0) fail("--device {}: use auto, cpu, cuda or cuda:N", options.device);
   if (*index >= gpus) {

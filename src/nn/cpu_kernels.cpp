@@ -121,6 +121,71 @@ void scaled_transpose(Head head, const float* from, float* to) {
   }
 }
 
+/// For one pixel of the output, the offsets of each input pixel and of its weights. Taps that fall on the padding are
+/// left out, which on small maps is most of them.
+struct Taps {
+  std::array<std::pair<int64_t, int64_t>, widest_kernel * widest_kernel> offsets;
+  int count = 0;
+
+  void find(const Depthwise& layer, int64_t row, int64_t column) {
+    const int64_t top = row - (layer.kernel / 2);
+    const int64_t left = column - (layer.kernel / 2);
+    count = 0;
+    for (int64_t y = std::max<int64_t>(top, 0); y < std::min(top + layer.kernel, layer.height); ++y) {
+      for (int64_t x = std::max<int64_t>(left, 0); x < std::min(left + layer.kernel, layer.width); ++x)
+        offsets[count++] = {((y * layer.width) + x) * layer.channels, (((y - top) * layer.kernel) + x - left) * layer.channels};
+    }
+  }
+};
+
+AVX512 void depthwise_pixel(const Depthwise& layer, const Taps& taps, const float* bias, float* out) {
+  for (int64_t at = 0; at < layer.channels; at += 2 * lanes) {  // two sums hide the latency of each
+    const __mmask16 masks[2] = {first_lanes(layer.channels - at), first_lanes(std::max<int64_t>(layer.channels - at - lanes, 0))};
+    __m512 sums[2] = {_mm512_maskz_loadu_ps(masks[0], bias + at), _mm512_maskz_loadu_ps(masks[1], bias + at + lanes)};
+    for (int tap = 0; tap < taps.count; ++tap) {
+      const auto [pixel, weight] = taps.offsets[tap];
+      for (int half = 0; half < 2; ++half) {
+        sums[half] += _mm512_maskz_loadu_ps(masks[half], layer.input + pixel + at + (half * lanes)) *
+                      _mm512_maskz_loadu_ps(masks[half], layer.weights + weight + at + (half * lanes));
+      }
+    }
+    for (int half = 0; half < 2; ++half) _mm512_mask_storeu_ps(out + at + (half * lanes), masks[half], sums[half]);
+  }
+}
+
+/// to += a * b
+AVX512 inline void accumulate(__mmask16 mask, float* to, __m512 a, const float* b) {
+  _mm512_mask_storeu_ps(to, mask, _mm512_fmadd_ps(a, _mm512_maskz_loadu_ps(mask, b), _mm512_maskz_loadu_ps(mask, to)));
+}
+
+AVX512 void depthwise_pixel_backward(const Depthwise& layer, const Taps& taps, int64_t first, int64_t end,
+                                     const float* gradient, float* input_gradient, float* weight_gradient) {
+  for (int tap = 0; tap < taps.count; ++tap) {
+    const auto [pixel, weight] = taps.offsets[tap];
+    for (int64_t at = first; at < end; at += lanes) {
+      const __mmask16 mask = first_lanes(end - at);
+      const __m512 out = _mm512_maskz_loadu_ps(mask, gradient + at);
+      accumulate(mask, input_gradient + pixel + at, out, layer.weights + weight + at);
+      accumulate(mask, weight_gradient + weight + at, out, layer.input + pixel + at);
+    }
+  }
+}
+
+/// Calls `work` with the layer at each image, the taps of each pixel of its output, and that pixel's offset.
+template <typename Work>
+void for_each_pixel(Depthwise layer, const Work& work) {
+  Taps taps;
+  int64_t offset = 0;
+  for (int64_t image = 0; image < layer.images; ++image, layer.input += layer.height * layer.width * layer.channels) {
+    for (int64_t y = 0; y < layer.height; y += layer.stride) {
+      for (int64_t x = 0; x < layer.width; x += layer.stride, offset += layer.channels) {
+        taps.find(layer, y, x);
+        work(layer, taps, offset);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool available() { return __builtin_cpu_supports("avx512f") != 0; }
@@ -153,6 +218,17 @@ void attend_backward(Head head, const float* weights, const float* out_gradient,
   multiply(mixing, {scores, 1, most_items}, {qkv, 3 * width}, {}, qkv_gradient + width, 3 * width);
 }
 
+void depthwise_forward(Depthwise layer, const float* bias, float* out) {
+  for_each_pixel(layer, [&](const Depthwise& image, const Taps& taps, int64_t offset) { depthwise_pixel(image, taps, bias, out + offset); });
+}
+
+void depthwise_backward(Depthwise layer, int64_t first, int64_t end, const float* out_gradient, float* input_gradient,
+                        float* weight_gradient) {
+  for_each_pixel(layer, [&](const Depthwise& image, const Taps& taps, int64_t offset) {
+    depthwise_pixel_backward(image, taps, first, end, out_gradient + offset, input_gradient + (image.input - layer.input), weight_gradient);
+  });
+}
+
 }  // namespace archcast::kernels
 // NOLINTEND(modernize-avoid-c-arrays)
 
@@ -166,6 +242,8 @@ bool available() { return false; }
 void multiply(Sizes, Strided, Strided, Strided, float*, std::int64_t) { std::abort(); }
 void attend(Head, Strided, float*, float*) { std::abort(); }
 void attend_backward(Head, const float*, const float*, float*) { std::abort(); }
+void depthwise_forward(Depthwise, const float*, float*) { std::abort(); }
+void depthwise_backward(Depthwise, std::int64_t, std::int64_t, const float*, float*, float*) { std::abort(); }
 
 }  // namespace archcast::kernels
 

@@ -36,4 +36,18 @@ struct Head {
 void attend(Head head, Strided bias, float* weights, float* out);
 void attend_backward(Head head, const float* weights, const float* out_gradient, float* qkv_gradient);
 
+inline constexpr std::int64_t widest_kernel = 7;
+
+/// A depthwise convolution over channels-last images, padded by kernel / 2. Weights are [kernel, kernel, channels].
+struct Depthwise {
+  std::int64_t images, height, width, channels, kernel, stride;
+  const float *input, *weights;
+};
+
+/// `bias` is [channels].
+void depthwise_forward(Depthwise layer, const float* bias, float* out);
+/// Adds to the gradients of the channels from `first` up to `end`.
+void depthwise_backward(Depthwise layer, std::int64_t first, std::int64_t end, const float* out_gradient,
+                        float* input_gradient, float* weight_gradient);
+
 }  // namespace archcast::kernels

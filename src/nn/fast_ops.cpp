@@ -111,7 +111,55 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
   }
 };
 
+/// x [images, height, width, channels], weight [kernel, kernel, channels]
+struct DepthwiseFunction : torch::autograd::Function<DepthwiseFunction> {
+  static kernels::Depthwise layer_of(const Tensor& x, const Tensor& weight, int64_t stride) {
+    return {x.size(0), x.size(1), x.size(2), x.size(3), weight.size(0), stride, in(x), in(weight)};
+  }
+
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride) {
+    context->save_for_backward({x, weight});
+    context->saved_data["stride"] = stride;
+    Tensor out = x.new_empty({x.size(0), (x.size(1) + stride - 1) / stride, (x.size(2) + stride - 1) / stride, x.size(3)});
+    at::parallel_for(0, x.size(0), 1, [&](int64_t first, int64_t end) {
+      kernels::Depthwise layer = layer_of(x, weight, stride);
+      layer.images = end - first;
+      layer.input += first * (x.numel() / x.size(0));
+      kernels::depthwise_forward(layer, in(bias), out.data_ptr<float>() + (first * (out.numel() / out.size(0))));
+    });
+    return out;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const kernels::Depthwise layer = layer_of(saved[0], saved[1], context->saved_data["stride"].toInt());
+    const Tensor gradient = gradients.front().contiguous();
+    const variable_list result{torch::zeros_like(saved[0]), torch::zeros_like(saved[1]),
+                               context->needs_input_grad(2) ? gradient.sum({0, 1, 2}) : Tensor(), Tensor()};
+    constexpr int64_t line = 16;  // threads do not share a cache line
+    at::parallel_for(0, (layer.channels + line - 1) / line, 1, [&](int64_t first, int64_t end) {
+      kernels::depthwise_backward(layer, first * line, std::min(end * line, layer.channels), in(gradient),
+                                  result[0].data_ptr<float>(), result[1].data_ptr<float>());
+    });
+    return result;
+  }
+};
+
 }  // namespace
+
+Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride) {
+  const int64_t kernel = weight.size(2);
+  const int64_t groups = x.size(1) / weight.size(1);
+  const bool pointwise = kernel == 1 && stride == 1 && groups == 1;
+  const bool depthwise = groups == x.size(1) && groups == weight.size(0) && kernel % 2 == 1 && kernel <= kernels::widest_kernel;
+  if (!use_kernels(x) || !(pointwise || depthwise))
+    return torch::conv2d(x, weight, bias, stride, torch::IntArrayRef{kernel / 2}, 1, groups);
+  const Tensor pixels = x.permute({0, 2, 3, 1}).contiguous();
+  const Tensor shift = bias.defined() ? bias.contiguous() : x.new_zeros({weight.size(0)});
+  const Tensor y = pointwise ? linear(pixels, weight.flatten(1), shift)
+                             : DepthwiseFunction::apply(pixels, weight.squeeze(1).permute({1, 2, 0}).contiguous(), shift, stride);
+  return y.permute({0, 3, 1, 2});
+}
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   return use_kernels(x) ? LinearFunction::apply(x.contiguous(), weight.contiguous(), bias.contiguous())

@@ -13,4 +13,11 @@ inline Tensor linear(const Tensor& x, const torch::nn::Linear& layer) { return l
 /// and gets no gradient.
 Tensor self_attention(const Tensor& qkv, const Tensor& bias, std::int64_t heads);
 
+/// Over the last dimension, for when that is shorter than a vector register.
+inline Tensor short_log_softmax(const Tensor& x) { return x.log_softmax(-1); }
+
+/// Of x [batch, channels, height, width], padded by kernel / 2. `bias` may be undefined. A supernet meets so many shapes
+/// that oneDNN keeps compiling, and on maps smaller than the kernel it falls back to slow code.
+Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, std::int64_t stride);
+
 }  // namespace archcast

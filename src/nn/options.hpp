@@ -14,6 +14,13 @@ struct TransformerOptions {
   double dropout = 0;
 };
 
+struct ScoreOptions {
+  TransformerOptions encoder{.layers = 3};
+  bool joined = false;  ///< The head sees every layer's output, and not only the last one's.
+  int head_layers = 0;  ///< Hidden ones.
+  int head_width = 64;
+};
+
 struct LayerOptions {
   int members = 4;
   int width = 128;

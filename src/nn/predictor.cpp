@@ -26,15 +26,13 @@ struct Predictor::Loaded {
   torch::jit::Module module;
   Tensors task_codes;  ///< The first stands for no task.
 
-  /// The JIT's optimiser takes longer to profile these graphs than it saves.
   template <typename... Args>
-  static Tensor call(torch::jit::Module target, const char* method, Args... args) {
-    const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
+  static Tensor call(const torch::jit::Module& target, const char* method, Args... args) {
     const torch::NoGradGuard no_grad;
-    return target.run_method(method, args...).toTensor();
+    return call_script(target, method, {args...});
   }
 
-  torch::jit::Module network() const { return module.attr("network").toModule(); }
+torch::jit::Module network() const { return module.attr("network").toModule(); }
 
   TaskId add_task(const Tensor& class_codes) {
     task_codes.push_back(call(network(), "encode_task", class_codes));
@@ -90,6 +88,27 @@ std::vector<std::vector<Estimate>> Predictor::predict(std::span<const Architectu
     progress.update(first + part.size());
   }
   return result;
+}
+
+Tensor Predictor::soft_value(const Tensor& nodes, const Tensor& sides, double noise, TaskId task, int head) {
+  const HeadInfo& about = info_.heads[head];
+  const Tensor adjacency = loaded_->module.attr("adjacency").toTensor();
+  const Tensor codes = loaded_->task_codes[1 + task].expand({nodes.size(0), -1});
+  if (info_.noise > 0 && about.layer_output < 0 && about.sources.empty()) {
+    const Tensor levels = torch::full_like(sides, std::min(noise, info_.noise)).detach();
+    return call_script(loaded_->network(), "plain", {nodes, adjacency, sides, levels, codes}).select(1, head);
+  }
+  const bool logarithm = std::ranges::find(info_.labels, about.label, &LabelSpec::name)->transform == Transform::log;
+  const auto at = [&](const Tensor& where) {
+    const Tensor features = call_script(loaded_->module, "features", {nodes, adjacency, where, codes});
+    const Tensor value = call_script(loaded_->module, "run_head", {head, features, nodes, where}).select(1, 0).to(torch::kFloat32);
+    return logarithm ? value.clamp_min(1e-20).log() : value;
+  };
+  if (info_.layer_outputs.empty()) return at(sides);
+  // The layer model costs each whole resolution anew, and has no gradient in it. So two are costed, and joined by a line.
+  const double least = std::floor(sides.min().item<double>() * 0.9);
+  const double most = std::ceil(sides.max().item<double>() * 1.1);
+  return torch::lerp(at(torch::full_like(sides, least)), at(torch::full_like(sides, most)), (sides / least).log() / std::log(most / least));
 }
 
 std::vector<Estimate> Predictor::predict_layers(std::span<const Layer> layers, int output) {

@@ -8,6 +8,10 @@
 #include "nn/compute.hpp"
 #include "nn/predictor_info.hpp"
 
+namespace at {
+class Tensor;
+}
+
 namespace archcast {
 
 /// A prediction and its 90% interval. NaN if there is none.
@@ -41,6 +45,10 @@ class Predictor {
   /// [head][row]. Every architecture needs its resolution. `tasks` has one for each row, or is empty.
   std::vector<std::vector<Estimate>> predict(std::span<const Architecture> architectures, std::span<const TaskId> tasks,
                                              const std::vector<int>& heads);
+
+  /// For guidance: a differentiable value [batch] that rises with a head's label, from soft nodes and resolutions. It is the
+  /// noise-aware plain head's if that was trained with noise.
+  at::Tensor soft_value(const at::Tensor& nodes, const at::Tensor& sides, double noise, TaskId task, int head);
 
   /// By an output of the layer model: each layer alone, and all as one network.
   std::vector<Estimate> predict_layers(std::span<const Layer> layers, int output);

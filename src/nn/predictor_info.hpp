@@ -38,6 +38,8 @@ struct PredictorInfo {
   int resolution = 0;        ///< For rows that state none.
   int least_resolution = 0;  ///< Of the graph predictor's rows. 0 if there is none.
   int most_resolution = 0;
+  std::vector<int> resolutions;  ///< The distinct ones in those rows.
+  double noise = 0;  ///< The most that its plain head was trained with.
   Extractor extractor;  ///< Its width is 0 unless a head takes a task.
   TaskCatalog catalog;
 
@@ -54,7 +56,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadInfo, label, context, takes_
                                                 layer_output, sources, retired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LayerOutput, label, context, batch, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PredictorInfo, space, labels, heads, layer_outputs, resolution,
-                                                least_resolution, most_resolution, extractor, catalog)
+                                                least_resolution, most_resolution, resolutions, noise, extractor, catalog)
 
 inline constexpr const char* predictor_format = "archcast-predictor";
 

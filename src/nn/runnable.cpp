@@ -2,6 +2,11 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 
+#include <sstream>
+
+#include "nn/fast_ops.hpp"
+#include "nn/script.hpp"
+
 namespace archcast {
 namespace {
 
@@ -111,7 +116,7 @@ Tensor run_op(const Layer& layer, const LayerWeights& weights, const std::vector
 }  // namespace
 
 LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance) {
-  const Tensor scale = weight * (variance + 1e-5).rsqrt();
+  const Tensor scale = weight * (variance + batch_norm_epsilon).rsqrt();
   return {scale, bias - (mean * scale)};
 }
 
@@ -124,6 +129,19 @@ std::vector<std::int64_t> weight_shape(const Layer& layer) {
 
 Tensor run_layer(const Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs) {
   return activate(run_op(layer, weights, inputs), layer.activation, layer.op != Op::activation);
+}
+
+Tensor run_graph(const std::vector<PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses, const Tensor& images,
+                 const std::function<Tensor(int, const std::vector<Tensor>&)>& run) {
+  std::vector<Tensor> outputs(layers.size());
+  std::vector<Tensor> inputs;
+  for (int id = 0; id < layers.size(); ++id) {
+    for (const int input : layers[id].inputs) inputs.push_back(input == LayerGraph::image ? images : outputs[input]);
+    outputs[id] = run(id, inputs);
+    inputs.clear();
+    for (const int done : last_uses[id]) outputs[done].reset();
+  }
+  return outputs.back();
 }
 
 RandomWeights::RandomWeights(torch::Device device, std::uint64_t seed)
@@ -155,15 +173,24 @@ RunnableNetwork::RunnableNetwork(const LayerGraph& graph,
 }
 
 Tensor RunnableNetwork::forward(const Tensor& images) const {
-  std::vector<Tensor> outputs(layers_.size());
-  std::vector<Tensor> inputs;
-  for (std::size_t id = 0; id < layers_.size(); ++id) {
-    for (const int input : layers_[id].inputs) inputs.push_back(input == LayerGraph::image ? images : outputs[input]);
-    outputs[id] = run_layer(layers_[id].layer, weights_[id], inputs);
-    inputs.clear();
-    for (const int done : last_uses_[id]) outputs[done].reset();
-  }
-  return outputs.back();
+  return run_graph(layers_, last_uses_, images,
+                   [this](int id, const std::vector<Tensor>& inputs) { return run_layer(layers_[id].layer, weights_[id], inputs); });
+}
+
+Tensor RunnableNetwork::forward_quickly(const Tensor& images) const {
+  return run_graph(layers_, last_uses_, images, [this](int id, const std::vector<Tensor>& inputs) {
+    const Layer& layer = layers_[id].layer;
+    if (layer.op != Op::conv2d) return run_layer(layer, weights_[id], inputs);
+    return activate(convolve(inputs.front(), weights_[id].weight, weights_[id].bias, layer.stride), layer.activation, true);
+  });
+}
+
+void RunnableNetwork::save(const Path& file, int resolution) {
+  torch::jit::Module module = script_module("Subnet", *this);
+  trace_method(module, "forward", {torch::zeros({1, 3, resolution, resolution})}, [&](const Tensors& x) { return forward(x[0]); });
+  std::ostringstream bytes;
+  module.save(bytes);
+  write_file(file, bytes.view());
 }
 
 }  // namespace archcast

@@ -97,4 +97,9 @@ std::pair<torch::jit::Module, Json> load_script(const Path& path, const std::str
   }
 }
 
+Tensor call_script(const torch::jit::Module& module, const char* method, torch::jit::Stack arguments) {
+  const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
+  return module.get_method(method)(std::move(arguments)).toTensor();
+}
+
 }  // namespace archcast

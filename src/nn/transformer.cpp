@@ -24,7 +24,7 @@ TransformerImpl::TransformerImpl(const TransformerOptions& options) : options_(o
   norm_ = norm("norm");
 }
 
-Tensor TransformerImpl::forward(Tensor x, const Tensor& bias) {
+Tensor TransformerImpl::forward(Tensor x, const Tensor& bias, std::vector<Tensor>* layers) {
   const auto drop = [&](const Tensor& y) {
     if (options_.dropout == 0 || !is_training()) return y;
     // Uniform numbers are drawn several times as fast as torch::dropout's Bernoulli ones.
@@ -33,6 +33,7 @@ Tensor TransformerImpl::forward(Tensor x, const Tensor& bias) {
   for (Block& block : blocks_) {
     x = x + drop(linear(self_attention(linear(block.before_attention(x), block.qkv), bias, options_.heads), block.mix));
     x = x + drop(linear(torch::silu(linear(block.before_feedforward(x), block.widen)), block.narrow));
+    if (layers != nullptr) layers->push_back(x);
   }
   return norm_(x);
 }
@@ -47,7 +48,7 @@ GraphEncoderImpl::GraphEncoderImpl(const TransformerOptions& options, int nodes,
   transformer_ = register_module("transformer", Transformer(options));
 }
 
-Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition) {
+Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition, std::vector<Tensor>* layers) {
   const Tensor descendants = reachability(adjacency);
   const std::array views{descendants.transpose(1, 2), descendants, adjacency + adjacency.transpose(1, 2),
                          torch::ones_like(adjacency)};
@@ -56,7 +57,7 @@ Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, c
   for (int head = 0; head < heads_; ++head) seen.push_back(views[heads_ == 1 ? 3 : head % views.size()]);
   const Tensor bias = (1 - (torch::stack(seen, 1) + identity_).clamp_max(1)) * masked_out;
   const Tensor shared = condition_out_(torch::silu(condition_in_(condition))).unsqueeze(1);
-  return transformer_(embed_(centred(nodes)) + positions_ + shared, bias);
+  return transformer_(embed_(centred(nodes)) + positions_ + shared, bias, layers);
 }
 
 SetEncoderImpl::SetEncoderImpl(const TransformerOptions& options) {

@@ -14,7 +14,8 @@ class TransformerImpl : public torch::nn::Module {
   explicit TransformerImpl(const TransformerOptions& options);
 
   /// x [batch, items, width]. `bias`, if defined, broadcasts to [batch, heads, items, items].
-  Tensor forward(Tensor x, const Tensor& bias);
+  /// `layers`, if given, gets each block's output.
+  Tensor forward(Tensor x, const Tensor& bias, std::vector<Tensor>* layers = nullptr);
 
  private:
   struct Block {
@@ -36,7 +37,7 @@ class GraphEncoderImpl : public torch::nn::Module {
 
   /// nodes [batch, nodes, operations], adjacency [batch or 1, nodes, nodes], condition [batch, conditions]
   /// -> [batch, nodes, width]
-  Tensor forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition);
+  Tensor forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition, std::vector<Tensor>* layers = nullptr);
 
  private:
   int heads_;

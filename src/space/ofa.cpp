@@ -38,7 +38,7 @@ int round8(double value) {
 }
 
 Space::Shape ofa_shape() {
-  Space::Shape shape{.arcs = chain_arcs(slots), .default_resolution = 224, .stages = stages, .full = Ops(slots, 0)};
+  Space::Shape shape{.arcs = chain_arcs(slots), .default_resolution = 224, .stages = stages, .full = Ops(slots, 0), .largest = Ops(slots, 8)};
   for (int op = 0; op < 9; ++op) shape.operations.push_back(fmt::format("{}-{}", kernel_of(op), expansion_of(op)));
   for (int slot = 0; slot < slots; ++slot) {
     shape.choices.push_back(op_range(slot % stage_slots < depths.front() ? 0 : empty_node, 9));
@@ -132,6 +132,9 @@ class Ofa final : public Space {
     }
     return graph;
   }
+
+  std::string subnet_arguments(const Architecture& architecture) const override { return format_dict(architecture); }
+  std::vector<WeightNames> weight_names(const LayerGraph& graph) const override { return checkpoint_names(graph); }
 
   FeatureTables feature_tables() const override {
     const auto size = [](int op, int kind) { return std::array{1, kernel_of(op), expansion_of(op)}[kind]; };

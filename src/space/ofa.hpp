@@ -38,5 +38,11 @@ std::vector<Layer> parse_block(std::string_view key);
 /// Reads 20 tokens `d-k-e`, or a dict of `ks`, `e`, `d` and `r`. `space` is the name that errors give.
 Architecture parse(std::string_view text, std::string_view space);
 
+/// The dict that OFA's `set_active_subnet` takes, as JSON. A skipped slot has the smallest kernel and expansion.
+std::string format_dict(const Architecture& architecture);
+
+/// The names in the state dict of OFA's `OFAMobileNetV3`.
+std::vector<WeightNames> checkpoint_names(const LayerGraph& graph);
+
 }  // namespace ofa
 }  // namespace archcast

@@ -51,4 +51,35 @@ std::vector<Layer> parse_block(std::string_view key) {
   return deployed_layers(graph, 1);
 }
 
+std::vector<WeightNames> checkpoint_names(const LayerGraph& graph) {
+  const auto plain = [](const std::string& name) { return WeightNames{name + ".conv", name + ".bn"}; };
+  const std::array shared{plain("first_conv"),
+                          plain("blocks.0.conv.depth_conv"),
+                          plain("blocks.0.conv.point_linear"),
+                          plain("final_expand_layer"),
+                          WeightNames{"feature_mix_layer.conv"},
+                          WeightNames{"classifier.linear"}};
+  std::vector<WeightNames> names;
+  std::size_t next_shared = 0;
+  for (const auto& [layer, inputs, slot, stage, block] : graph.layers()) {
+    const std::string prefix = fmt::format("blocks.{}.conv.", slot + 1);
+    const auto elastic = [&](const std::string& part) {
+      return WeightNames{prefix + part + ".conv.conv", prefix + part + ".bn.bn",
+                         layer.depthwise() ? prefix + part + ".conv" : ""};
+    };
+    if (!layer.has_weights()) {
+      names.emplace_back();
+    } else if (slot < 0) {
+      names.push_back(shared.at(next_shared++));
+    } else if (layer.bias) {
+      names.push_back({prefix + "depth_conv.se.fc." + (layer.activation == Activation::relu ? "reduce" : "expand")});
+    } else if (layer.depthwise()) {
+      names.push_back(elastic("depth_conv"));
+    } else {
+      names.push_back(elastic(layer.activation == Activation::none ? "point_linear" : "inverted_bottleneck"));
+    }
+  }
+  return names;
+}
+
 }  // namespace archcast::ofa

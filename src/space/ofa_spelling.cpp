@@ -112,4 +112,15 @@ Architecture parse(std::string_view text, std::string_view space) {
   return text.starts_with('{') ? parser.from_dict(parse_literal(lower(text))) : parser.from_tokens(text);
 }
 
+std::string format_dict(const Architecture& architecture) {
+  Json dict;
+  for (const int op : architecture.ops) {
+    dict["ks"].push_back(kernel_of(std::max(op, 0)));
+    dict["e"].push_back(expansion_of(std::max(op, 0)));
+  }
+  for (int stage = 0; stage < stages; ++stage) dict["d"].push_back(depth_of(architecture.ops, stage));
+  dict["r"] = Json::array({architecture.resolution});
+  return dump(dict, -1);
+}
+
 }  // namespace archcast::ofa

@@ -26,6 +26,10 @@ LayerGraph Space::layer_graph(const Architecture& /*architecture*/) const {
   throw std::logic_error("a space that has layers must build them");
 }
 
+std::vector<WeightNames> Space::weight_names(const LayerGraph& /*graph*/) const {
+  fail("the space {} has no supernet; ofa-mbv3 and ofa-mbv3-w1.2 have", name());
+}
+
 void Space::check_layers() const {
   if (!has_layers()) fail("a {} has no layers, so it cannot be timed and has no MACs or parameters", name());
 }

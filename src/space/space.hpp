@@ -36,6 +36,13 @@ struct SpaceSpec {
   bool operator==(const SpaceSpec&) const = default;
 };
 
+/// What a supernet's checkpoint calls one layer's tensors. Blank for what the layer lacks.
+struct WeightNames {
+  std::string layer;   ///< Followed by ".weight" and ".bias".
+  std::string norm;    ///< Its batch norm.
+  std::string shrink;  ///< Followed by ".7to5_matrix" and so on, which turn a kernel's centre into a smaller kernel.
+};
+
 /// A search space: a fixed graph whose nodes each hold one operation or none.
 class Space {
  public:
@@ -47,6 +54,7 @@ class Space {
     int default_resolution = 0;
     int stages = 0;  ///< Of the layer graph. 0 if the space has none.
     Ops full;        ///< An architecture with no empty node, if it has layers.
+    Ops largest;     ///< The one that holds every weight of the supernet, if it has one.
   };
 
   virtual ~Space() = default;
@@ -73,6 +81,12 @@ class Space {
   virtual Architecture sample(Rng& rng) const;
   /// At batch 1. Throws a UserError if the space has no layers.
   virtual LayerGraph layer_graph(const Architecture& architecture) const;
+
+  /// The arguments, as JSON, that select the architecture in the space's own supernet code. Blank if there is none.
+  virtual std::string subnet_arguments(const Architecture& /*architecture*/) const { return {}; }
+  /// For each layer of one of its graphs. Layers of the same name share weights. Throws a UserError if the space has no
+  /// supernet.
+  virtual std::vector<WeightNames> weight_names(const LayerGraph& graph) const;
 
   /// Throws a UserError unless its architectures are networks of layers.
   void check_layers() const;

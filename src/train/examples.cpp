@@ -121,6 +121,7 @@ Examples gather_examples(const LabelTable& data, const Split& split, const Space
   }
   std::set<int> resolutions;
   for (const std::size_t row : split.learned()) resolutions.insert(data.subjects[row].architecture.resolution);
+  info.resolutions.assign(resolutions.begin(), resolutions.end());
   info.least_resolution = *resolutions.begin();
   info.most_resolution = *resolutions.rbegin();
   info.resolution = resolutions.size() == 1 ? info.least_resolution : space.shape().default_resolution;

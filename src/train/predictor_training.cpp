@@ -49,6 +49,7 @@ PredictorParts train_graph(const Examples& examples, const std::optional<ClassFe
                            const PredictorTraining& options, const RunFolder& folder, torch::Device device,
                            std::uint64_t seed) {
   PredictorInfo info = examples.info;
+  info.noise = options.objective.noise;
   const SpacePtr space = make_space(info.space);
   std::vector<Warp> warps;
   for (std::size_t head = 0; head < info.heads.size(); ++head) {

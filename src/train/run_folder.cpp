@@ -64,10 +64,21 @@ RunFolder RunFolder::claim(const Path& path, const Json& identity, bool resume) 
 
 Path RunFolder::find_export(const Path& run, const std::string& name) {
   if (fs::is_regular_file(run)) return run;
-  Path file = open(run).exported(name);
-  if (!fs::exists(file))
-    fail("{}: it has no {}.pt; if its training was stopped, finish it with --resume", run.string(), name);
-  return file;
+  Path file = run / (name + ".pt");
+  if (fs::exists(file) && !fs::exists(run / "run.json")) return file;
+  const RunFolder folder = open(run);
+  if (fs::exists(file)) return file;
+  if (fs::exists(folder.metrics()))
+    fail("{}: it has no {}.pt, since its config's `models` does not list {}", run.string(), name, name);
+  fail("{}: it has no {}.pt; if its training was stopped, finish it with --resume", run.string(), name);
+}
+
+Paths RunFolder::find_exports(const Path& run) {
+  const bool scored = fs::exists(run / "score.pt");
+  Paths files;
+  if (!scored || fs::exists(run / "predictor.pt")) files.push_back(find_export(run));
+  if (scored) files.push_back(find_export(run, "score"));
+  return files;
 }
 
 Path RunFolder::checkpoint(const std::string& stage) const {
@@ -77,7 +88,7 @@ Path RunFolder::checkpoint(const std::string& stage) const {
 void RunFolder::copy_training_from(const RunFolder& other) const {
   for (const Path& file : list_folder(other.path_)) {
     const std::string name = file.filename().string();
-    if (name == "config.yaml" || name == "log.jsonl" || name.starts_with("checkpoint") || name.starts_with("split-"))
+    if (name == "config.yaml" || name == "log.jsonl" || name == "score.pt" || name.starts_with("checkpoint") || name.starts_with("split-"))
       write_file(path_ / name, read_file(file));
   }
 }

@@ -19,8 +19,11 @@ class RunFolder {
   /// For writing, locked against other processes. `identity` holds the settings and data that make this run what it is.
   /// The folder must be new or empty, or with `resume`, hold a run of the same identity.
   static RunFolder claim(const Path& path, const Json& identity, bool resume);
-  /// `run` if it is a file, else the export of that name in the run folder.
+  /// `run` if it is a file, else the export of that name in the folder, which may hold only exports.
   static Path find_export(const Path& run, const std::string& name = "predictor");
+
+  /// The same for the predictor and the score model, as far as there are any. Throws a UserError if there is neither.
+  static Paths find_exports(const Path& run);
 
   const Path& path() const { return path_; }
   const Json& identity() const { return identity_; }
@@ -31,7 +34,7 @@ class RunFolder {
   Path exported(const std::string& stage) const { return path_ / (stage + ".pt"); }
   Path checkpoint(const std::string& stage) const;
 
-  /// Copies what training left in `other`: all but its identity, predictor, architectures, metrics and report.
+  /// Copies what training left in `other`: its score model too, but not its identity, predictor, architectures, metrics and report.
   void copy_training_from(const RunFolder& other) const;
 
   /// Replaces the stage's lines of log.jsonl.

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/shard.hpp"
+#include "core/signals.hpp"
+#include "data/labels.hpp"
+#include "io/csv.hpp"
+#include "jobs/config.hpp"
+#include "jobs/measure.hpp"
+#include "jobs/output_table.hpp"
+
+namespace archcast {
+namespace {
+
+struct Tasks {
+  Strings names;
+  Strings classes;  ///< Of each, separated by spaces.
+  std::vector<Members> members;
+
+  void add(std::string name, Members task, const Strings& all) {
+    std::ranges::sort(task);
+    Strings own;
+    for (const int member : task) own.push_back(all[member]);
+    std::ranges::sort(own);
+    names.push_back(std::move(name));
+    classes.push_back(join(own, " "));
+    members.push_back(std::move(task));
+  }
+};
+
+Tasks listed_tasks(const Path& file, const Strings& classes) {
+  const Table table = read_csv(file, {"classes"});
+  const std::size_t listed = table.require("classes");
+  Tasks tasks;
+  std::map<std::string, Members> named;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto place = [&] { return table.place(row, listed); };
+    if (words(table.text(row, listed)).size() < 2) fail("{}: a task needs two classes or more, separated by spaces", place());
+    const Members task = with_place(place, [&] { return TaskCatalog{classes}.resolve("", table.text(row, listed)); });
+    std::string name = table.text(row, table.find("task"));
+    if (name.empty()) name = fmt::format("task{:03}", row + 1);
+    const auto [known, added] = named.emplace(name, task);
+    if (added) tasks.add(name, task, classes);
+    if (known->second != task) fail("{}: the task {} has other classes in an earlier row", place(), excerpt(name));
+  }
+  if (tasks.names.empty()) fail("{}: it lists no tasks", file.string());
+  return tasks;
+}
+
+/// With classes set apart, the tasks that use them are in proportion to their number.
+Tasks sampled_tasks(const AccuracyOptions& options, const Strings& classes) {
+  Members pool(classes.size());
+  std::iota(pool.begin(), pool.end(), 0);
+  Tasks tasks;
+  if (options.tasks == 0) tasks.add("all", pool, classes);
+  const auto [least, most] = options.ways;
+  if (least < 2 || most < least) fail("--classes {},{}: a task has from 2 classes up, and the least comes first", least, most);
+  Rng rng(mix_seed(options.seed, 1));
+  rng.shuffle(pool);
+  const auto border = pool.end() - std::min<std::ptrdiff_t>(options.apart, std::ssize(pool));
+  const int mixed = static_cast<int>(options.tasks * (border - pool.begin()) / std::ssize(pool));
+  std::set<Members> seen;
+  for (long draw = 0; tasks.names.size() < options.tasks; ++draw) {
+    const bool apart = tasks.names.size() >= mixed;
+    Members task = apart ? Members(border, pool.end()) : Members(pool.begin(), border);
+    if (task.size() < least || draw > 100L * options.tasks) {
+      fail("--tasks {}: {} give too few tasks of {} to {} classes; change --classes", options.tasks,
+           count_of(task.size(), "class"), least, most);
+    }
+    rng.shuffle(task);
+    task.resize(least + rng.below(std::min<std::size_t>(most, task.size()) - least + 1));
+    std::ranges::sort(task);
+    if (seen.insert(task).second) tasks.add(fmt::format("{}{:03}", apart ? "apart" : "task", tasks.names.size() + 1), task, classes);
+  }
+  return tasks;
+}
+
+/// The pairs of subnet and task that the output has. Throws a UserError if they were scored in another way.
+std::set<std::pair<Architecture, std::size_t>> scored_before(const Table& rows, const Space& space, const Tasks& tasks,
+                                                             const std::string& scorer) {
+  std::set<std::pair<Architecture, std::size_t>> scored;
+  if (rows.empty()) return scored;
+  const auto subjects = parse_subjects(rows, space);
+  const auto column = rows.find("scorer");
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    const auto task = position(tasks.names, subjects[row].task);
+    if (!task) continue;
+    if (tasks.classes[*task] != subjects[row].classes)
+      fail("{}: the task {} has other classes there; name another output", rows.place(row), excerpt(subjects[row].task));
+    if (rows.text(row, column) != scorer)
+      fail("{}: it was scored with another supernet, other images or other settings; name another output", rows.place(row));
+    scored.emplace(subjects[row].architecture, *task);
+  }
+  return scored;
+}
+
+}  // namespace
+
+Outcome measure_accuracy(const AccuracyOptions& options) {
+  const Shard shard = Shard::choose(options.shard);
+  check_output(shard.output(options.out), {options.table, options.task_table, options.scoring.supernet});
+  SubnetScorer scorer(options.scoring, parse_space(options.space), options.compute);
+  const Space& space = scorer.space();
+  Selection selection = options;  // NOLINT(cppcoreguidelines-slicing)
+  if (selection.resolutions.empty()) selection.resolutions = scorer.resolutions();
+  const auto all = choose_architectures(selection, space, options.seed);
+  const Tasks tasks = options.task_table.empty() ? sampled_tasks(options, scorer.classes()) : listed_tasks(options.task_table, scorer.classes());
+  Strings headers{"arch", "resolution", "space", "task", "classes", "scorer", "accuracy"};
+  if (options.halves) headers.insert(headers.end(), {"half1", "half2"});
+  OutputTable output(shard.output(options.out), &Database::labels, headers);
+
+  // Images are kept at one size and shrunk from it, so that size must not depend on the shard.
+  int side = 0;
+  for (const int resolution : selection.resolutions) side = std::max(side, resolution);
+  for (const Architecture& architecture : all) side = std::max(side, architecture.resolution);
+  scorer.load(tasks.members, side);
+  const std::string fingerprint = scorer.fingerprint();
+  const auto scored = scored_before(output.rows(), space, tasks, fingerprint);
+
+  const StopGuard guard;
+  const auto subnets = shard.of(all);
+  Progress progress("scoring subnets", subnets.size());
+  Table rows(headers);
+  Stopwatch unsaved;
+  std::size_t measured = 0;
+  for (const Architecture& subnet : subnets) {
+    if (stop_requested()) break;
+    std::vector<TaskScore> scores;
+    for (std::size_t task = 0; task < tasks.names.size(); ++task) {
+      if (scored.contains({subnet, task})) continue;
+      if (scores.empty()) scores = scorer.score(subnet);
+      Strings cells{space.format(subnet.ops), std::to_string(subnet.resolution), space.name(), tasks.names[task],
+                    tasks.classes[task], fingerprint, format_number(scores[task].accuracy, 5),
+                    format_number(scores[task].halves[0], 4), format_number(scores[task].halves[1], 4)};
+      cells.resize(headers.size());
+      rows.add_row(std::move(cells));
+    }
+    measured += scores.empty() ? 0 : 1;
+    progress.advance();
+    if (unsaved.seconds() < 30) continue;
+    output.save(std::exchange(rows, Table(headers)));
+    unsaved = {};
+  }
+  output.save(rows);
+  std::string text = fmt::format("Scored {} on {}, in {}", count_of(measured, "new subnet"),
+                                 count_of(tasks.names.size(), "task"), output.path().string());
+  if (stop_requested()) throw Interrupted(fmt::format("stopped. {}; the same command scores the rest", text));
+  if (measured < subnets.size()) text += fmt::format(", which had {} already", subnets.size() - measured);
+  return {text + ".\n",
+          {{"out", output.path().string()}, {"measured", measured}, {"known", subnets.size() - measured}, {"tasks", tasks.names.size()}}};
+}
+
+}  // namespace archcast

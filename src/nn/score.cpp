@@ -1,0 +1,125 @@
+#include "nn/score.hpp"
+
+#include "nn/fast_ops.hpp"
+#include "nn/nodes.hpp"
+#include "nn/script.hpp"
+
+namespace archcast {
+namespace {
+
+using torch::nn::Linear;
+
+constexpr const char* forward_source = R"(
+def scores(self, nodes: Tensor, adjacency: Tensor, t: Tensor, resolution: Optional[Tensor] = None) -> Tuple[Tensor, Tensor]:
+    if nodes.dim() != 3 or nodes.size(1) != self.node_count or nodes.size(2) != len(self.operations):
+        raise AssertionError("nodes must be [batch, nodes, operations], centred and noised")
+    batch = nodes.size(0)
+    nodes = nodes.to(self.adjacency.dtype)
+    sides = nodes.new_zeros([batch, len(self.resolutions)])
+    if resolution is not None:
+        sides = resolution.to(nodes).reshape([batch, len(self.resolutions)])
+    t = t.to(nodes).reshape([-1]).expand([batch])
+    scale = self.scale(t).unsqueeze(1)
+    noise = self.noise(t)
+    noisy = torch.cat([nodes.flatten(1), sides], 1) / scale
+    expected = self.denoise(noisy, adjacency.to(nodes).reshape([-1, self.node_count, self.node_count]), noise)
+    score = (expected - noisy) / (scale * noise.square().unsqueeze(1))
+    return score[:, :-len(self.resolutions)].reshape(nodes.shape), score[:, -len(self.resolutions):]
+
+def forward(self, nodes: Tensor, adjacency: Tensor, t: Tensor, resolution: Optional[Tensor] = None) -> Tensor:
+    return self.scores(nodes, adjacency, t, resolution)[0]
+)";
+
+/// Against an empty node, a choice has the log likelihood ratio 2 x / noise².
+ScoreNetworkImpl::Posterior evidence(const StateLayout& layout, const Tensor& noisy, const Tensor& noise) {
+  const auto [nodes, resolution] = layout.parts(noisy * (2 / noise.square()).unsqueeze(1));
+  return {torch::constant_pad_nd(nodes, {1, 0}), resolution};
+}
+
+/// The floor keeps sure choices from making denormal numbers, which are slow.
+Tensor chances(const Tensor& log_probabilities) { return log_probabilities.clamp_min(-30).exp(); }
+
+}  // namespace
+
+StateLayout::StateLayout(const ScoreInfo& info) : resolutions_(info.resolutions) {
+  const SpacePtr space = make_space(info.space);
+  nodes_ = space->nodes();
+  operations_ = space->operations();
+}
+
+Tensor StateLayout::choices(std::span<const Architecture> architectures) const {
+  Ops all;
+  all.reserve(architectures.size() * (nodes_ + 1));
+  for (const auto& [ops, resolution] : architectures) {
+    all.insert(all.end(), ops.begin(), ops.end());
+    all.push_back(static_cast<std::int16_t>(nearest_resolution(resolutions_, resolution)));
+  }
+  return to_tensor(all, {std::ssize(architectures), nodes_ + 1});
+}
+
+Tensor StateLayout::state(const Tensor& choices) const {
+  const auto one_hot = [](const Tensor& x, std::int64_t count) { return (x.unsqueeze(2) == torch::arange(count, x.options())).flatten(1); };
+  return centred(torch::cat({one_hot(choices.slice(1, 0, nodes_), operations_), one_hot(choices.slice(1, nodes_), std::ssize(resolutions_))}, 1).to(torch::kFloat32));
+}
+
+std::pair<Tensor, Tensor> StateLayout::parts(const Tensor& state) const {
+  return {state.slice(1, 0, nodes_ * operations_).unflatten(1, {nodes_, operations_}), state.slice(1, nodes_ * operations_)};
+}
+
+Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise) {
+  return ((expected - clean).square().sum(1) / noise.square()).mean();
+}
+
+ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info, const ScoreOptions& options) : layout_(info), joined_(options.joined && options.encoder.layers > 0) {
+  const SpacePtr space = make_space(info.space);
+  const int waves = (options.encoder.width + 1) / 2;
+  const auto resolutions = static_cast<int>(info.resolutions.size());
+  frequencies_ = register_buffer("frequencies", torch::logspace(-1, 0.6, waves));
+  encoder_ = register_module("encoder", GraphEncoder(options.encoder, space->nodes(), space->operations(), (2 * waves) + resolutions));
+  int width = options.encoder.width * (joined_ ? options.encoder.layers : 1);
+  resolution_ = register_module("resolution", Linear(width, resolutions));
+  for (int layer = 0; layer <= options.head_layers; ++layer) {
+    const int next = layer == options.head_layers ? 1 + space->operations() : options.head_width;
+    head_.push_back(register_module(fmt::format("head{}", layer), Linear(std::exchange(width, next), next)));
+  }
+}
+
+ScoreNetworkImpl::Posterior ScoreNetworkImpl::forward(const Tensor& noisy, const Tensor& adjacency, const Tensor& noise) {
+  const auto [nodes, resolution] = evidence(layout_, noisy, noise);
+  const Tensor phases = noise.log().unsqueeze(1) * frequencies_;
+  const Tensor condition = torch::cat({phases.sin(), phases.cos(), chances(resolution.log_softmax(1))}, 1);
+  std::vector<Tensor> layers;
+  Tensor x = encoder_(chances(short_log_softmax(nodes)).slice(2, 1), adjacency, condition, joined_ ? &layers : nullptr);
+  if (joined_) {
+    layers.back() = x;
+    x = torch::cat(layers, 2);
+  }
+  const Tensor resolution_prior = resolution_(x.mean(1));
+  for (const Linear& layer : head_) x = linear(&layer == &head_.front() ? x : torch::silu(x), layer);
+  return {short_log_softmax(nodes + x), (resolution + resolution_prior).log_softmax(1)};
+}
+
+ScoreNetworkImpl::Posterior ScoreNetworkImpl::posterior(const StateLayout& layout, const Tensor& noisy, const Tensor& noise, const Posterior& prior) {
+  const auto [nodes, resolution] = evidence(layout, noisy, noise);
+  return {short_log_softmax(nodes + prior.first), (resolution + prior.second).log_softmax(1)};
+}
+
+Tensor ScoreNetworkImpl::expected_state(const Posterior& posterior) {
+  return centred(chances(torch::cat({posterior.first.slice(2, 1).flatten(1), posterior.second}, 1)));
+}
+
+void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::vector<std::int64_t>& learned, const Path& path) {
+  const SpacePtr space = make_space(info.space);
+  torch::jit::Module module = script_module("ScoreModel", *network);
+  define_encode(module, *space);
+  module.register_attribute("resolutions", c10::ListType::ofInts(), c10::List<std::int64_t>(std::vector<std::int64_t>(info.resolutions.begin(), info.resolutions.end())));
+  module.register_buffer("learned", to_tensor(learned));
+  trace_method(module, "denoise", {torch::zeros({2, StateLayout(info).width()}), adjacency_tensor(*space), torch::ones({2})},
+               [&](const Tensors& x) { return ScoreNetworkImpl::expected_state(network(x[0], x[1], x[2])); });
+  trace_method(module, "noise", {torch::ones({2})}, [&](const Tensors& x) { return info.sde.noise(x[0]); });
+  trace_method(module, "scale", {torch::ones({2})}, [&](const Tensors& x) { return info.sde.scale(x[0]); });
+  module.define(forward_source);
+  save_script(module, path, score_format, info);
+}
+
+}  // namespace archcast

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/files.hpp"
+#include "nn/score_info.hpp"
+#include "nn/transformer.hpp"
+
+namespace archcast {
+
+/// How an architecture lies in one vector of -1 and 1, which is what gets noised: its flattened node matrix, and then
+/// its resolution as one of the model's.
+class StateLayout {
+ public:
+  explicit StateLayout(const ScoreInfo& info);
+
+  std::int64_t width() const { return (nodes_ * operations_) + std::ssize(resolutions_); }
+  const std::vector<int>& resolutions() const { return resolutions_; }
+
+  /// Small integers [batch, nodes + 1]: each node's operation, and the position of the resolution.
+  Tensor choices(std::span<const Architecture> architectures) const;
+  /// choices() -> [batch, width]
+  Tensor state(const Tensor& choices) const;
+  /// [batch, width] -> [batch, nodes, operations] and [batch, resolutions]
+  std::pair<Tensor, Tensor> parts(const Tensor& state) const;
+
+ private:
+  std::int64_t nodes_, operations_;
+  std::vector<int> resolutions_;
+};
+
+/// The expected clean state, given data + noise z [batch, width] and that noise's deviation [batch]. It carries the same
+/// information as the score, which is (expected - noisy) / noise².
+using Denoiser = std::function<Tensor(const Tensor& noisy, const Tensor& noise)>;
+
+/// The denoising score matching loss, with the usual weight of noise², as a mean over the batch of sums over the state.
+Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise);
+
+/// A time-conditioned graph transformer. By Bayes' rule, a node's posterior is the likelihood of its own noisy row, which
+/// is known, times a prior given the other nodes, which is all that has to be learned. Nothing tells it which
+/// architectures are valid.
+class ScoreNetworkImpl : public torch::nn::Module {
+ public:
+  ScoreNetworkImpl(const ScoreInfo& info, const ScoreOptions& options);
+
+  /// Log probabilities: [batch, nodes, 1 + operations] with an empty node first, and [batch, resolutions].
+  using Posterior = std::pair<Tensor, Tensor>;
+  Posterior forward(const Tensor& noisy, const Tensor& adjacency, const Tensor& noise);
+  /// With the same prior for every state.
+  static Posterior posterior(const StateLayout& layout, const Tensor& noisy, const Tensor& noise, const Posterior& prior);
+  static Tensor expected_state(const Posterior& posterior);
+
+ private:
+  StateLayout layout_;
+  bool joined_;
+  Tensor frequencies_;
+  GraphEncoder encoder_{nullptr};
+  std::vector<torch::nn::Linear> head_;
+  torch::nn::Linear resolution_{nullptr};
+};
+TORCH_MODULE(ScoreNetwork);
+
+/// `learned` are the fingerprints of the architectures that it learned from, by which novelty is judged.
+void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::vector<std::int64_t>& learned, const Path& path);
+
+}  // namespace archcast

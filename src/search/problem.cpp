@@ -1,0 +1,102 @@
+#include "search/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace archcast {
+namespace {
+
+using Candidates = std::vector<const Candidate*>;
+
+double gain(const Goal& goal, const Candidate* candidate) { return goal.sign() * candidate->estimates[goal.quantity].value; }
+
+/// Moves the front out of `sorted`, which is in order of the first goal and then of the second.
+Candidates take_front(Candidates& sorted, const Goal& second) {
+  Candidates front;
+  Candidates rest;
+  for (const Candidate* candidate : sorted)
+    (front.empty() || gain(second, candidate) > gain(second, front.back()) ? front : rest).push_back(candidate);
+  sorted = std::move(rest);
+  return front;
+}
+
+/// Drops the most crowded points of a front until `count` are left. Its ends go last.
+Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& goals) {
+  while (front.size() > std::max<std::size_t>(count, 2)) {
+    std::pair<double, std::size_t> tightest{INFINITY, 1};
+    for (std::size_t at = 1; at + 1 < front.size(); ++at) {
+      double room = 0;
+      for (const Goal& goal : goals)
+        room += (gain(goal, front[at + 1]) - gain(goal, front[at - 1])) / (gain(goal, front.back()) - gain(goal, front.front()));
+      tightest = std::min(tightest, {room, at});
+    }
+    front.erase(front.begin() + tightest.second);
+  }
+  front.resize(std::min(front.size(), count));
+  return front;
+}
+
+}  // namespace
+
+std::size_t Archive::add(const std::vector<Architecture>& architectures) {
+  std::vector<Architecture> fresh;
+  std::ranges::copy_if(architectures, std::back_inserter(fresh), [&](const Architecture& one) { return known_.insert(one).second; });
+  const std::size_t first = candidates_.size();
+  std::vector<Costs> costs;
+  for (const Architecture& architecture : fresh) {
+    candidates_.push_back({architecture});
+    if (problem_.space->has_layers()) costs.push_back(problem_.space->layer_graph(architecture).costs());
+  }
+  for (const Quantity& quantity : problem_.quantities) {
+    std::vector<Estimate> estimates;
+    if (quantity.predictor != nullptr) {
+      estimates = quantity.predictor->predict(fresh, std::vector(fresh.size(), quantity.task), {quantity.head}).front();
+    } else {
+      for (const Costs& cost : costs) estimates.push_back({quantity.head == 0 ? cost.macs : cost.parameters});
+    }
+    for (std::size_t at = 0; at < fresh.size(); ++at) candidates_[first + at].estimates.push_back(estimates[at]);
+  }
+  for (Candidate& candidate : std::span(candidates_).subspan(first)) {
+    for (const Limit& limit : problem_.limits)
+      candidate.violation += std::max(0.0, limit.excess(candidate.estimates[limit.quantity])) / std::max(std::abs(limit.bound), 1e-9);
+  }
+  return fresh.size();
+}
+
+Candidates Archive::feasible(const Goal& first, const Goal& second) const {
+  Candidates result;
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.violation == 0) result.push_back(&candidate);
+  }
+  std::ranges::stable_sort(result, std::greater(), [&](const Candidate* one) { return std::pair(gain(first, one), gain(second, one)); });
+  return result;
+}
+
+Candidates Archive::front(const Goal& first, const Goal& second) const {
+  Candidates sorted = feasible(first, second);
+  return take_front(sorted, second);
+}
+
+Candidates Archive::best(std::size_t count) const {
+  const auto& goals = problem_.goals;
+  if (goals.size() > 1) return thin(front(goals.front(), goals.back()), count, goals);
+  Candidates sorted = feasible(goals.front(), goals.front());
+  sorted.resize(std::min(sorted.size(), count));
+  return sorted;
+}
+
+Candidates Archive::parents(std::size_t count) const {
+  const auto& goals = problem_.goals;
+  Candidates sorted = feasible(goals.front(), goals.back());
+  Candidates result;
+  while (result.size() < count && !sorted.empty())
+    std::ranges::copy(thin(take_front(sorted, goals.back()), count - result.size(), goals), std::back_inserter(result));
+  for (const Candidate& candidate : candidates_) {
+    if (result.size() < count && candidate.violation > 0) sorted.push_back(&candidate);
+  }
+  std::ranges::stable_sort(sorted, {}, &Candidate::violation);
+  result.insert(result.end(), sorted.begin(), sorted.begin() + std::min(sorted.size(), count - result.size()));
+  return result;
+}
+
+}  // namespace archcast
