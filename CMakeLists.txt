@@ -24,7 +24,7 @@ find_library(Iconv_LIBRARY iconv)
 if(Iconv_LIBRARY) # its header then hides the C library's
   set(Iconv_IS_BUILT_IN FALSE)
 endif()
-foreach(package CLI11 Eigen3 fmt HighFive Iconv indicators nlohmann_json PNG spdlog Torch yaml-cpp)
+foreach(package CLI11 Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json PNG spdlog Torch yaml-cpp)
   find_package(${package} REQUIRED)
 endforeach()
 # The CMake packages of these two ask for command-line tools that are often not installed.
@@ -45,7 +45,7 @@ archcast_module(data USES space)
 archcast_module(io USES data PRIVATE HighFive::HighFive PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp)
 archcast_module(stats USES core PRIVATE Eigen3::Eigen Boost::headers)
 archcast_module(report USES stats)
-archcast_module(nn TORCH USES data)
+archcast_module(nn TORCH USES data PRIVATE hwy::hwy)
 archcast_module(train TORCH USES io nn stats)
 archcast_module(measure TORCH USES train)
 archcast_module(search TORCH USES nn)
@@ -55,6 +55,13 @@ archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
 set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
 # GCC 14 mistakes the placeholders in its own AVX-512 header for uninitialised values.
 set_source_files_properties(src/nn/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-uninitialized")
+# Vectors whose size is unknown when compiling have no operators. Highway's other targets here would only add build time.
+set_source_files_properties(src/nn/lane_transformer.cpp src/nn/lane_process.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-strict-aliasing"
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+if(TARGET torch_cuda)
+  set_source_files_properties(src/nn/replay.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_CUDA)
+endif()
 # at::parallel_for is inline, and runs on one thread unless its caller is compiled with OpenMP.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 set_source_files_properties(src/nn/fast_ops.cpp PROPERTIES COMPILE_FLAGS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)

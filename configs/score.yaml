@@ -9,9 +9,9 @@ data:
   table: null # architectures to learn the distribution of; with none, samples of the space
 
 score:
-  sde: {kind: ve, sigma_min: 0.25, sigma_max: 8} # or {kind: vp, beta_min: 0.1, beta_max: 20}
+  sde: {kind: ve, sigma_min: 0.25, sigma_max: 6} # or {kind: vp, beta_min: 0.1, beta_max: 20}
   encoder: {layers: 3, width: 32, heads: 4, feedforward: 64}
-  train: {steps: 6000, batch: 256}
+  train: {steps: 3000, batch: 256}
 
 # DiffusionNAG's sizes:
 #   sde: {kind: ve, sigma_min: 0.1, sigma_max: 1}

@@ -3,8 +3,10 @@
 
 #include "core/log.hpp"
 #include "nn/compute.hpp"
+#include "nn/fast_ops.hpp"
 #include "stats/metrics.hpp"
 #include "train/predictor_objective.hpp"
+#include "train/score_objective.hpp"
 
 namespace archcast {
 namespace {
@@ -32,33 +34,48 @@ std::pair<Examples, ClassFeatures> meta_data() {
   return {examples, features};
 }
 
-double median_step(Objective& objective, int batch) {
-  Trainer trainer(objective, {.batch = batch}, 0);
+double median_seconds(torch::Device device, int repeats, const std::function<void()>& work) {
   std::vector<double> times;
-  for (int step = 0; step < 45; ++step) {
+  for (int repeat = -5; repeat < repeats; ++repeat) {
     const Stopwatch clock;
-    trainer.step();
-    if (step >= 5) times.push_back(clock.seconds());
+    work();
+    if (device.is_cuda()) torch::cuda::synchronize(device.index());
+    if (repeat >= 0) times.push_back(clock.seconds());
   }
   return quantile(times, 0.5);
 }
 
-Json measure(int threads) {
-  const torch::Device device = prepare_device({"cpu", threads});
-  const auto [examples, features] = meta_data();
-  const auto meta_step = [&](const PredictorOptions& model, const ObjectiveOptions& options) {
-    PredictorObjective objective(examples, features, {Warp{.from = {0, 1}, .to = {0, 1}}}, model, options, device, 0);
-    return median_step(objective, 128);
+Json time_steps(torch::Device device) {
+  const auto median_step = [&](Objective& objective, int batch) {
+    Trainer trainer(objective, {.batch = batch}, 0);
+    return median_seconds(device, 60, [&] { trainer.step(); });
+  };
+  auto [examples, features] = meta_data();
+  const auto predictor_step = [&](const std::optional<ClassFeatures>& tasks, const PredictorOptions& model, const ObjectiveOptions& options) {
+    PredictorObjective objective(examples, tasks, {Warp{.from = {0, 1}, .to = {0, 1}}}, model, options, device, 0);
+    return median_step(objective, tasks ? 128 : 64);
   };
   const PredictorOptions reference{.encoder = {2, 64, 2, 32, 0.1}, .task = {2, 56, 4, 56}, .hidden = 512};
-  return {{"meta_reference", meta_step(reference, {.noise = 5, .samples = 20})}, {"meta_default", meta_step({}, {})}};
+  Json result{{"meta_reference", predictor_step(features, reference, {.noise = 5, .samples = 20})}, {"meta", predictor_step(features, {}, {})}};
+  examples.info = {.heads = {{}}};
+  result["predictor"] = predictor_step({}, {}, {});
+  ScoreObjective score({.train = examples.train.architectures}, {}, device, 0);
+  result["score"] = median_step(score, ScoreTraining().loop.batch);
+
+  // On some processors archcast's own product is faster than LibTorch's, and the peak is the better of the two.
+  const Tensor rows = torch::rand({8192, 256}, device);
+  const Tensor matrix = torch::rand({256, 256}, device);
+  result["peak"] = 2e-9 * rows.numel() * matrix.size(1) / median_seconds(device, 30, [&] { times(rows, matrix); });
+  return result;
 }
 
 }  // namespace
 }  // namespace archcast
 
 int main(int argc, char** argv) try {
-  std::cout << archcast::dump(archcast::measure(argc > 1 ? std::stoi(argv[1]) : 0)) << '\n';
+  if (argc != 4) throw std::invalid_argument("usage: archcast_bench PART DEVICE THREADS");
+  const torch::Device device = archcast::prepare_device({argv[2], std::stoi(argv[3])});
+  std::cout << archcast::dump(archcast::time_steps(device)) << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

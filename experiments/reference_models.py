@@ -74,6 +74,18 @@ class MetaPredictor(nn.Module):
 
     def forward(self, nodes: Tensor, t: Tensor, tasks: Tensor) -> Tensor:
         """tasks is [batch, classes, samples, 512], and is encoded one task at a time."""
-        codes = torch.cat([self.across(self.within(task)[None]) for task in tasks])
+        return self.score(nodes, t, torch.cat([self.across(self.within(task)[None]) for task in tasks]))
+
+    def score(self, nodes: Tensor, t: Tensor, code: Tensor) -> Tensor:
+        """The bare forward pass, for a task that has been encoded."""
         graph = self.graph(self.per_node(self.encoder(nodes, t)).flatten(1))
-        return self.head(torch.cat([graph, codes], 1)).squeeze(1)
+        return self.head(torch.cat([graph, code], 1)).squeeze(1)
+
+
+class ScoreModel(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder, self.head = NodeEncoder(12, 8, 128), mlp(768, 1536, 1536, 9)
+
+    def forward(self, nodes: Tensor, t: Tensor) -> Tensor:
+        return self.head(self.encoder(nodes, t))

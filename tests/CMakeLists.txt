@@ -24,7 +24,7 @@ target_link_libraries(unit_tests PRIVATE test_support archcast_report)
 
 sources_in(sources nn search train)
 add_executable(tensor_tests ${sources})
-target_link_libraries(tensor_tests PRIVATE archcast_jobs GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
+target_link_libraries(tensor_tests PRIVATE archcast_jobs hwy::hwy GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
 target_include_directories(tensor_tests PRIVATE .)
 archcast_use_torch(tensor_tests)
 

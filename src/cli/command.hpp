@@ -66,6 +66,10 @@ class Command {
     take_count("--threads", compute.threads, "CPU threads (default: all cores)", 1024);
   }
 
+  void take_precision(ComputeOptions& compute) const {
+    take("--precision", compute.precision, "Of the bulk of the products. The lower ones are for GPUs")->check(CLI::IsMember({"fp32", "tf32", "bf16"}));
+  }
+
   void take_seed(std::uint64_t& seed) const {
     take("--seed", seed, "Seed of the random draws")->check(CLI::NonNegativeNumber.description(""));
   }

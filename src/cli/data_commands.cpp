@@ -78,6 +78,7 @@ void add_accuracy(CLI::App& measure) {
   command.take("--classes", options.ways, "The least and most classes in each (default: 5,20)")->delimiter(',')->type_name("MIN,MAX")->needs(sampled);
   command.take_count("--apart", options.apart, "Keep so many classes in tasks of their own, to test on unseen classes")->needs(sampled);
   command.take("--task-table", options.task_table, "A table of the tasks instead, with the columns task and classes")->excludes(sampled);
+  command.take_count("--tasks-each", options.tasks_each, "Keep only so many of the tasks for each subnet, for a smaller table");
   command.app().add_flag("--halves", options.halves, "Add the accuracy on each half of the images, which shows the noise");
   take_selection(command);
   command.take_compute(options.compute);

@@ -17,6 +17,7 @@ void add_train(CLI::App& app) {
   command.take("-o,--out", options.out, "The run folder (default: a new one in runs/)");
   command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
   command.take_compute(options.compute);
+  command.take_precision(options.compute);
   command.app().add_option_function<std::string>(
       "--seed", [&options](const std::string& seed) { options.overrides.push_back("seed=" + seed); },
       "The same as --set seed=N");

@@ -20,6 +20,7 @@ void add_generate(CLI::App& app) {
   command.take_count("-n", options.count, "How many to write")->required();
   command.need("-o,--out", options.out, "The CSV file to write");
   take_sampler(command, options.sampler);
+  command.take_precision(options.compute);
   command.take_compute(options.compute);
   command.take_seed(options.seed);
 }

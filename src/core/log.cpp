@@ -4,11 +4,15 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <cmath>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 
 namespace archcast {
 namespace {
+
+std::atomic<int> living = 0;
 
 bool on_terminal() { return ::isatty(STDERR_FILENO) != 0; }
 
@@ -32,9 +36,12 @@ struct Progress::Bar : indicators::ProgressBar {
                     indicators::option::Stream{std::cerr}) {}
 };
 
-Progress::Progress(std::string title, std::size_t total) : title_(std::move(title)), total_(total) {}
+Progress::Progress(std::string title, std::size_t total) : title_(std::move(title)), total_(total) {
+  if (living++ > 0) shown_ = INFINITY;  // it is part of longer work, whose own progress is shown
+}
 
 Progress::~Progress() {
+  --living;
   if (bar_) std::cerr << clear_line;
 }
 

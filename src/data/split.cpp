@@ -94,6 +94,19 @@ Strings column_groups(const LabelTable& data, const std::string& header) {
   return data.table.cells(column);
 }
 
+/// Keeps the rows whose group and architecture are in the same part. Rows with no task go by architecture alone.
+void cross_with_architectures(const LabelTable& data, const Strings& architectures, const SplitOptions& options, std::uint64_t seed, Split& split) {
+  const SplitOptions shares{.test = options.test < 1 ? options.test : 0.2, .valid = options.valid < 1 ? options.valid : 0.15};
+  const auto parts = split_groups(architectures, architectures, shares, mix_seed(seed, 4));
+  const bool of_tasks = split.by == "task" || split.by == "class";
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    Part& part = split.parts[row];
+    if (of_tasks && data.subjects[row].task_name().empty()) part = parts[row];
+    if (part != parts[row]) part = Part::unused;
+  }
+  split.by += " and architecture";
+}
+
 /// A split that the user gave, by a column or outright, can test on what it trained on.
 void warn_of_overlap(const LabelTable& data, const Split& split) {
   std::set<Subject> learned;
@@ -172,6 +185,7 @@ Split split_labels(const LabelTable& data, const SplitOptions& options, std::uin
     // Validation rows of unseen hardware could not be predicted, so they are drawn as for a row split.
     split.parts = split_groups(column_groups(data, split.by), usual, options, seed);
   }
+  if (options.unseen_archs && split.by != "row") cross_with_architectures(data, architectures, options, seed, split);
   warn_of_overlap(data, split);
   return split;
 }

@@ -19,6 +19,7 @@ struct SplitOptions {
   double train = 0;     ///< If not 0, so many are learned from, validation included, and all others are held out.
   double valid = 0.15;  ///< Of those learned from.
   Strings held_out;     ///< The column's values to hold out, instead of a random choice.
+  bool unseen_archs = false;  ///< Architectures are held out too, and a test row needs both to be.
 };
 
 struct Split {

@@ -19,21 +19,35 @@ T attribute(const Node& node, const std::string& name) {
   return node.getAttribute(name).template read<T>();
 }
 
-/// Numbers are compressed and carry a checksum.
-template <typename T>
-HighFive::DataSet write_numbers(HighFive::Group& group, const std::string& name, const std::vector<T>& values,
-                                const std::vector<std::size_t>& shape) {
+/// Compressed, and with a checksum. `row_bytes` sets the length of a chunk.
+HighFive::DataSetCreateProps packing(const std::vector<std::size_t>& shape, std::size_t row_bytes, bool numbers) {
   HighFive::DataSetCreateProps properties;
-  if (!values.empty()) {
-    std::vector<hsize_t> chunk(shape.begin(), shape.end());
-    chunk[0] = std::clamp<hsize_t>((1U << 16U) / (values.size() / shape[0]), 1, shape[0]);
-    properties.add(HighFive::Chunking(chunk));
-    properties.add(HighFive::Shuffle());
-    properties.add(HighFive::Deflate(3));
-    H5Pset_fletcher32(properties.getId());
-  }
-  auto dataset = group.createDataSet<T>(name, HighFive::DataSpace(shape), properties);
+  if (shape[0] == 0) return properties;
+  std::vector<hsize_t> chunk(shape.begin(), shape.end());
+  chunk[0] = std::clamp<hsize_t>((1U << 19U) / row_bytes, 1, shape[0]);
+  properties.add(HighFive::Chunking(chunk));
+  if (numbers) properties.add(HighFive::Shuffle());
+  properties.add(HighFive::Deflate(numbers ? 3 : 2));
+  H5Pset_fletcher32(properties.getId());
+  return properties;
+}
+
+template <typename T>
+HighFive::DataSet write_numbers(HighFive::Group& group, const std::string& name, const std::vector<T>& values, const std::vector<std::size_t>& shape) {
+  auto dataset = group.createDataSet<T>(name, HighFive::DataSpace(shape), packing(shape, sizeof(T) * (shape.size() > 1 ? shape[1] : 1), true));
   dataset.write_raw(values.data());
+  return dataset;
+}
+
+/// HDF5 compresses only strings of a fixed length. One very long cell would make those wasteful.
+HighFive::DataSet write_text(HighFive::Group& group, const std::string& name, const Strings& cells) {
+  const std::size_t width = std::max<std::size_t>(1, std::ranges::max_element(cells, {}, &std::string::size)->size());
+  if (width > 512) return group.createDataSet(name, cells);
+  std::string padded(width * cells.size(), 0);
+  for (std::size_t row = 0; row < cells.size(); ++row) cells[row].copy(&padded[row * width], width);
+  const HighFive::FixedLengthStringType type(width, HighFive::StringPadding::NullPadded, HighFive::CharacterSet::Utf8);
+  auto dataset = group.createDataSet(name, HighFive::DataSpace(cells.size()), type, packing({cells.size()}, width, false));
+  dataset.write_raw(padded.data(), type);
   return dataset;
 }
 
@@ -65,7 +79,7 @@ void write_table(HighFive::File& file, const std::string& name, const Table& tab
   for (const std::string& key : table.keys()) {
     const Strings& cells = table.cells(table.require(key));
     const auto numbers = as_numbers(key, cells);
-    auto dataset = numbers ? write_numbers(group, key, *numbers, {cells.size()}) : group.createDataSet(key, cells);
+    auto dataset = numbers ? write_numbers(group, key, *numbers, {cells.size()}) : write_text(group, key, cells);
     if (!units(key).empty()) dataset.createAttribute("units", units(key));
   }
 }
@@ -80,6 +94,7 @@ Table read_table(const HighFive::File& file, const std::string& name) {
     Strings cells;
     if (dataset.getDataType().getClass() == HighFive::DataTypeClass::String) {
       dataset.read(cells);
+      for (std::string& cell : cells) cell.resize(std::min(cell.size(), cell.find('\0')));
     } else {
       for (const double value : dataset.read<std::vector<double>>()) cells.push_back(format_number(value));
     }

@@ -66,6 +66,7 @@ void read_split(Settings& settings, SplitOptions& split) {
   settings.read("split.train", split.train);
   settings.read("split.valid", split.valid);
   settings.read("split.held_out", split.held_out);
+  settings.read("split.unseen_archs", split.unseen_archs);
 }
 
 void read_transformer(Settings& settings, const std::string& section, TransformerOptions& options) {

@@ -30,6 +30,7 @@ struct AccuracyOptions : Selection {
   int tasks = 0;    ///< How many to sample instead. With none, all classes make one task.
   std::pair<int, int> ways{5, 20};  ///< The least and most classes in a sampled task.
   int apart = 0;    ///< So many classes share no task with the others.
+  int tasks_each = 0;  ///< If not 0, each subnet gets rows for only so many of the tasks.
   bool halves = false;
   ComputeOptions compute;
   std::uint64_t seed = 0;

@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "core/shard.hpp"
 #include "core/signals.hpp"
+#include "data/frequencies.hpp"
 #include "data/labels.hpp"
 #include "io/csv.hpp"
 #include "jobs/config.hpp"
@@ -78,6 +79,16 @@ Tasks sampled_tasks(const AccuracyOptions& options, const Strings& classes) {
   return tasks;
 }
 
+Indices tasks_for(const Architecture& subnet, const Tasks& tasks, const AccuracyOptions& options) {
+  Indices chosen(tasks.names.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  if (options.tasks_each == 0 || options.tasks_each >= chosen.size()) return chosen;
+  Rng(mix_seed(options.seed, fingerprint_of(subnet.ops) + subnet.resolution)).shuffle(chosen);
+  chosen.resize(options.tasks_each);
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
 /// The pairs of subnet and task that the output has. Throws a UserError if they were scored in another way.
 std::set<std::pair<Architecture, std::size_t>> scored_before(const Table& rows, const Space& space, const Tasks& tasks,
                                                              const std::string& scorer) {
@@ -104,7 +115,7 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   check_output(shard.output(options.out), {options.table, options.task_table, options.scoring.supernet});
   SubnetScorer scorer(options.scoring, parse_space(options.space), options.compute);
   const Space& space = scorer.space();
-  Selection selection = options;  // NOLINT(cppcoreguidelines-slicing)
+  Selection selection = options;
   if (selection.resolutions.empty()) selection.resolutions = scorer.resolutions();
   const auto all = choose_architectures(selection, space, options.seed);
   const Tasks tasks = options.task_table.empty() ? sampled_tasks(options, scorer.classes()) : listed_tasks(options.task_table, scorer.classes());
@@ -129,7 +140,7 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   for (const Architecture& subnet : subnets) {
     if (stop_requested()) break;
     std::vector<TaskScore> scores;
-    for (std::size_t task = 0; task < tasks.names.size(); ++task) {
+    for (const std::size_t task : tasks_for(subnet, tasks, options)) {
       if (scored.contains({subnet, task})) continue;
       if (scores.empty()) scores = scorer.score(subnet);
       Strings cells{space.format(subnet.ops), std::to_string(subnet.resolution), space.name(), tasks.names[task],

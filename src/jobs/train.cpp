@@ -30,8 +30,9 @@ Outcome train(const TrainOptions& options) {
       train_predictor(run.data, run.config.predictor, run.config.layer_model, folder, options.compute, run.config.seed);
     if (run.score) train_score_model(*run.score, run.config.score, folder, options.compute, run.config.seed);
     // Exports are judged as they were saved, on the split as it was saved.
-    if (!run.config.trains_predictor) return conclude_score_run(folder, options.compute, run.config.seed);
-    return SavedRun(out, options.compute).conclude({}, run.config.seed);
+    const ComputeOptions exact{options.compute.device, options.compute.threads};
+    if (!run.config.trains_predictor) return conclude_score_run(folder, exact, run.config.seed);
+    return SavedRun(out, exact).conclude({}, run.config.seed);
 } catch (const Interrupted& stop) {
     throw Interrupted(
         fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(), out.string()));

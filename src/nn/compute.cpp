@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "core/shard.hpp"
 #include "core/text.hpp"
-#include "nn/torch.hpp"
+#include "nn/precision.hpp"
 
 namespace archcast {
 
@@ -15,7 +15,9 @@ torch::Device prepare_device(const ComputeOptions& options) {
   mallopt(M_MMAP_THRESHOLD, 1 << 26);
   mallopt(M_TRIM_THRESHOLD, 1 << 29);
   mallopt(M_TOP_PAD, 1 << 24);
-  at::globalContext().setAllowTF32CuDNN(false);  // what is timed and embedded is float32 on every device
+  at::globalContext().setAllowTF32CuDNN(options.precision != "fp32");
+  at::globalContext().setAllowTF32CuBLAS(options.precision != "fp32");
+  use_bfloat16(options.precision == "bf16");
   if (options.threads > 0) at::set_num_threads(options.threads);
 
   const std::string name = lower(options.device);

@@ -13,6 +13,7 @@ namespace archcast {
 struct ComputeOptions {
   std::string device = "auto";  ///< auto, cpu, cuda or cuda:N
   int threads = 0;              ///< 0 leaves it to LibTorch.
+  std::string precision = "fp32";  ///< Or tf32 or bf16, for training and sampling.
 };
 
 /// Sets up the threads and the allocator, and returns the device. Throws a UserError if there is no such device.

@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "nn/cpu_kernels.hpp"
+#include "nn/precision.hpp"
 
 namespace archcast {
 namespace {
@@ -11,10 +12,13 @@ using std::int64_t;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
+bool is_plain(const Tensor& x) {
+  return x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 && !torch::jit::tracer::isTracing() && !HalfPrecision::active(x.device());
+}
+
 bool use_kernels(const Tensor& x) {
   static const bool available = kernels::available();
-  return available && x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 &&
-         !torch::jit::tracer::isTracing();
+  return available && is_plain(x);
 }
 
 const float* in(const Tensor& tensor) { return tensor.defined() ? tensor.const_data_ptr<float>() : nullptr; }
@@ -42,6 +46,7 @@ struct LinearFunction : torch::autograd::Function<LinearFunction> {
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
     const Tensor gradient = gradients.front().contiguous();
+    if (!context->needs_input_grad(1) && !context->needs_input_grad(2)) return {product(gradient, saved[1], {}), Tensor(), Tensor()};
     const int64_t outputs = saved[1].size(0);
     const int64_t inputs = saved[1].size(1);
     // Each thread sums its rows in blocks that stay in the cache. The last row of its sum is for the bias.
@@ -145,7 +150,90 @@ struct DepthwiseFunction : torch::autograd::Function<DepthwiseFunction> {
   }
 };
 
+/// The inputs are x, the pairs' bias, the keys' bias and the parameters. A bias that is not used is empty.
+struct TransformerFunction : torch::autograd::Function<TransformerFunction> {
+  static constexpr int first_parameter = 3;
+
+  struct Call {
+    std::vector<const float*> parameters;
+    lanes::Encoder encoder;
+    int64_t tiles;
+
+    Call(at::TensorList inputs, int64_t heads, int64_t feedforward) {
+      for (const Tensor& parameter : inputs.slice(first_parameter)) parameters.push_back(in(parameter));
+      const auto bias = [](const Tensor& values) { return values.numel() > 0 ? in(values) : nullptr; };
+      const Tensor& x = inputs[0];
+      encoder = {x.size(0), x.size(1), x.size(2), heads, feedforward, std::ssize(parameters) / lanes::Encoder::block_parameters, bias(inputs[1]), bias(inputs[2]), parameters.data()};
+      tiles = (x.size(0) + lanes::tile_size() - 1) / lanes::tile_size();
+    }
+  };
+
+  static Tensor forward(AutogradContext* context, at::TensorList inputs, int64_t heads, int64_t feedforward, bool keep) {
+    const Call call(inputs, heads, feedforward);
+    Tensor out = torch::empty_like(inputs[0]);
+    const Tensor kept = out.new_empty({keep ? call.tiles * call.encoder.kept_size() : 0});
+    at::parallel_for(0, call.tiles, 1, [&](int64_t first, int64_t end) {
+      lanes::encode(call.encoder, first, end, in(inputs[0]), out.data_ptr<float>(), keep ? kept.data_ptr<float>() : nullptr);
+    });
+    variable_list saved = inputs.vec();
+    saved.push_back(kept);
+    context->save_for_backward(saved);
+    context->saved_data = {{"heads", heads}, {"feedforward", feedforward}};
+    return out;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const at::TensorList inputs = at::TensorList(saved).slice(0, saved.size() - 1);
+    const Call call(inputs, context->saved_data["heads"].toInt(), context->saved_data["feedforward"].toInt());
+    const Tensor gradient = gradients.front().contiguous();
+    const bool learning = context->needs_input_grad(first_parameter);
+    std::vector<int64_t> sizes;
+    for (const Tensor& parameter : inputs.slice(first_parameter)) sizes.push_back(parameter.numel());
+    const Tensor sums = gradient.new_zeros({at::get_num_threads(), c10::sum_integers(sizes)});
+    variable_list result{torch::empty_like(gradient), Tensor(), Tensor()};
+    at::parallel_for(0, call.tiles, 1, [&](int64_t first, int64_t end) {
+      std::vector<float*> own{sums.data_ptr<float>() + (at::get_thread_num() * sums.size(1))};
+      for (const int64_t size : sizes) own.push_back(own.back() + size);
+      lanes::encode_backward(call.encoder, first, end, in(saved.back()), in(gradient), result.front().data_ptr<float>(), learning ? own.data() : nullptr);
+    });
+    for (const Tensor& sum : sums.sum(0).split_with_sizes(sizes)) result.push_back(sum.view_as(inputs[result.size()]));
+    result.resize(result.size() + 3);
+    return result;
+  }
+};
+
 }  // namespace
+
+Tensor fused_transformer(const Tensor& x, const Tensor& bias, const TransformerOptions& options, const std::vector<Tensor>& parameters) {
+  constexpr int64_t fits_cache = 1 << 14;  // vectors of activations in one block
+  if (!is_plain(x) || x.size(1) * ((4 * options.width) + options.feedforward + (options.heads * x.size(1))) > fits_cache) return {};
+  variable_list inputs{x.contiguous(), x.new_empty({0}), x.new_empty({0})};
+  if (bias.defined() && bias.size(1) * bias.size(2) == 1) {
+    inputs[2] = bias.expand({x.size(0), 1, 1, x.size(1)}).contiguous();
+  } else if (bias.defined()) {
+    if (bias.size(0) > 1) return {};
+    inputs[1] = bias.expand({1, options.heads, x.size(1), x.size(1)}).contiguous();
+  }
+  inputs.insert(inputs.end(), parameters.begin(), parameters.end());
+  const bool keep = torch::GradMode::is_enabled() && (x.requires_grad() || parameters.front().requires_grad());
+  return TransformerFunction::apply(at::TensorList(inputs), int64_t{options.heads}, int64_t{options.feedforward}, keep);
+}
+
+std::pair<Tensor, Tensor> fused_belief(const lanes::Process& process, const Tensor& features) {
+  const Tensor rows = features.contiguous();
+  const Tensor result = torch::empty({2, rows.size(0)}, torch::kFloat64);
+  at::parallel_for(0, rows.size(0), 64, [&](int64_t first, int64_t end) {
+    double* means = result.data_ptr<double>() + first;
+    lanes::believe(process, in(rows) + (first * rows.size(1)), end - first, rows.size(1), means, means + rows.size(0));
+  });
+  return {result[0], result[1]};
+}
+
+Tensor times(const Tensor& x, const Tensor& matrix) {
+  const bool tracked = torch::GradMode::is_enabled() && (x.requires_grad() || matrix.requires_grad());
+  return use_kernels(x) && !tracked ? product(x.contiguous(), matrix.contiguous(), {}) : x.matmul(matrix);
+}
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride) {
   const int64_t kernel = weight.size(2);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "nn/lane_kernels.hpp"
 #include "nn/torch.hpp"
 #include "nn/warp.hpp"
 
@@ -89,9 +90,13 @@ class BayesianHead final : public Head {
   BayesianHead(const Warp& warp, Spread spread, Basis basis, Posterior posterior);
   Belief believe(const Tensor& features) const override;
 
+  /// What the fused kernel needs of an exported head, or nothing if that is of another kind.
+  static std::optional<lanes::Process> unpack(const torch::jit::Module& exported);
+
  private:
   Basis basis_;
   Posterior posterior_;
+  std::vector<Tensor> factor_;  ///< In blocks of columns, each without the rows of zeros at its foot.
 };
 
 }  // namespace archcast

@@ -1,5 +1,7 @@
 #include "nn/network.hpp"
 
+#include "nn/fast_ops.hpp"
+
 namespace archcast {
 
 using torch::nn::Linear;
@@ -59,15 +61,15 @@ NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
     parts.front() = parts.front().slice(1, structure_->blocks().front().size);
     parts.push_back(encoder_(input.nodes, input.adjacency, torch::cat({size, noise}, 1)).mean(1));
   }
-  const Tensor joined = join_(torch::cat(parts, 1));
-  layers.hidden = joined + hidden_(torch::silu(joined));
+  const Tensor joined = linear(torch::cat(parts, 1), join_);
+  layers.hidden = joined + linear(torch::silu(joined), hidden_);
   layers.plain = outputs_(layers.hidden);
   if (!tasks) return layers;
 
   const auto statistics = input.task.slice(1, tasks->width(), tasks->width() + TaskEncoderImpl::statistics);
   const Tensor with_task =
       joined + join_task_(torch::cat({input.task.slice(1, 0, tasks->width()), scale_statistics_(statistics)}, 1));
-  layers.task_hidden = with_task + task_hidden_(torch::silu(with_task));
+  layers.task_hidden = with_task + linear(torch::silu(with_task), task_hidden_);
   layers.plain = (layers.plain * (1 - task_outputs_)) + (outputs_(layers.task_hidden) * task_outputs_);
   return layers;
 }

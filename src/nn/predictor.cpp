@@ -2,6 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "nn/fast_ops.hpp"
+#include "nn/heads.hpp"
 #include "nn/layer_network.hpp"
 #include "nn/nodes.hpp"
 #include "nn/script.hpp"
@@ -25,6 +27,33 @@ struct Predictor::Loaded {
   torch::Device device;
   torch::jit::Module module;
   Tensors task_codes;  ///< The first stands for no task.
+  /// On the CPU, the export's network and Bayesian heads are run by archcast's own kernels, where it can rebuild them.
+  Network rebuilt{nullptr};
+  std::map<int, std::optional<lanes::Process>> processes;
+
+  void rebuild(const PredictorInfo& info, const Space& space) {
+    if (info.modules != module_version || !device.is_cpu() || !module.hasattr("network")) return;
+    std::vector<bool> takes_task;
+    for (const HeadInfo& head : info.heads) {
+      if (head.of_network()) takes_task.push_back(head.takes_task);
+    }
+    rebuilt = Network(space, info.model, takes_task, info.extractor.width);
+    restore_module(*rebuilt, network());
+  }
+
+  Tensor features(const Tensor& nodes, const Tensor& sides, const Tensor& codes) {
+    const Tensor adjacency = module.attr("adjacency").toTensor();
+    if (rebuilt) return rebuilt->features({nodes, adjacency, sides, torch::zeros_like(sides), codes});
+    return call_script(module, "features", {nodes, adjacency, sides, codes});
+  }
+
+  Tensor run_head(int head, const Tensor& features, const Tensor& nodes, const Tensor& sides) {
+    const std::string name = fmt::format("head{}", head);
+    if (rebuilt && module.hasattr(name) && !processes.contains(head)) processes[head] = BayesianHead::unpack(module.attr(name).toModule());
+    if (!processes[head]) return call(module, "run_head", head, features, nodes, sides);
+    const auto [mean, deviation] = fused_belief(*processes[head], features);
+    return call(module.attr(name).toModule(), "express", mean, deviation);
+  }
 
   template <typename... Args>
   static Tensor call(const torch::jit::Module& target, const char* method, Args... args) {
@@ -47,6 +76,7 @@ Predictor::Predictor(const Path& file, const ComputeOptions& compute) {
   space_ = make_space(info_.space);
   loaded_ =
       std::make_unique<Loaded>(Loaded{device, module, {torch::zeros({1, module.attr("task_width").toInt()}, device)}});
+  with_place([&] { return file.string(); }, [&] { loaded_->rebuild(info_, *space_); });
 }
 
 Predictor::~Predictor() = default;
@@ -69,23 +99,20 @@ Predictor::TaskId Predictor::encode_task(const ClassFeatures& features) {
 std::vector<std::vector<Estimate>> Predictor::predict(std::span<const Architecture> architectures,
                                                       std::span<const TaskId> tasks, const std::vector<int>& heads) {
   const torch::Device device = loaded_->device;
-  const std::size_t batch = device.is_cpu() ? 512 : 8192;
-  const Tensor adjacency = adjacency_tensor(*space_).to(device);
+  const std::size_t batch = device.is_cpu() ? 512 * at::get_num_threads() : 8192;
+  const torch::NoGradGuard no_grad;
   std::vector<std::vector<Estimate>> result(heads.size());
   Progress progress("predicting", architectures.size());
+  const Tensor task_codes = torch::cat(loaded_->task_codes);
   for (std::size_t first = 0; first < architectures.size(); first += batch) {
     const auto part = architectures.subspan(first, std::min(batch, architectures.size() - first));
-    Tensors codes;
-    for (std::size_t row = first; row < first + part.size(); ++row) {
-      codes.push_back(loaded_->task_codes[1 + (tasks.empty() ? no_task : tasks[row])]);
-    }
+    std::vector<TaskId> own(part.size(), no_task);
+    if (!tasks.empty()) std::ranges::copy(tasks.subspan(first, part.size()), own.begin());
     const Tensor nodes = node_tensor(*space_, part).to(device);
     const Tensor sides = resolution_tensor(part).to(device);
-    const Tensor features = Loaded::call(loaded_->module, "features", nodes, adjacency, sides, torch::cat(codes));
-    for (std::size_t head = 0; head < heads.size(); ++head) {
-      append_estimates(Loaded::call(loaded_->module, "run_head", heads[head], features, nodes, sides), result[head]);
-    }
-    progress.update(first + part.size());
+    const Tensor features = loaded_->features(nodes, sides, task_codes.index_select(0, to_tensor(own).to(device) + 1));
+    for (std::size_t head = 0; head < heads.size(); ++head) append_estimates(loaded_->run_head(heads[head], features, nodes, sides), result[head]);
+progress.update(first + part.size());
   }
   return result;
 }
@@ -94,13 +121,14 @@ Tensor Predictor::soft_value(const Tensor& nodes, const Tensor& sides, double no
   const HeadInfo& about = info_.heads[head];
   const Tensor adjacency = loaded_->module.attr("adjacency").toTensor();
   const Tensor codes = loaded_->task_codes[1 + task].expand({nodes.size(0), -1});
-  if (info_.noise > 0 && about.layer_output < 0 && about.sources.empty()) {
+  if (info_.noise > 0 && about.of_network()) {
     const Tensor levels = torch::full_like(sides, std::min(noise, info_.noise)).detach();
+    if (loaded_->rebuilt) return loaded_->rebuilt(NetworkInput{nodes, adjacency, sides, levels, codes}).select(1, head);
     return call_script(loaded_->network(), "plain", {nodes, adjacency, sides, levels, codes}).select(1, head);
   }
   const bool logarithm = std::ranges::find(info_.labels, about.label, &LabelSpec::name)->transform == Transform::log;
   const auto at = [&](const Tensor& where) {
-    const Tensor features = call_script(loaded_->module, "features", {nodes, adjacency, where, codes});
+    const Tensor features = loaded_->features(nodes, where, codes);
     const Tensor value = call_script(loaded_->module, "run_head", {head, features, nodes, where}).select(1, 0).to(torch::kFloat32);
     return logarithm ? value.clamp_min(1e-20).log() : value;
   };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/serial.hpp"
+#include "nn/options_json.hpp"
 
 namespace archcast {
 
@@ -19,6 +20,9 @@ struct HeadInfo {
   int layer_output = -1;     ///< If it adds up layers, its place among the layer model's outputs.
   std::vector<int> sources;  ///< If it was adapted, the heads whose predictions it builds on.
   bool retired = false;      ///< An update replaced it. It stays as a source of other heads.
+
+  /// Whether it was trained with the network, whose outputs are in the order of such heads.
+  bool of_network() const { return layer_output < 0 && sources.empty(); }
 };
 
 /// One label of the layer model on one hardware.
@@ -42,6 +46,8 @@ struct PredictorInfo {
   double noise = 0;  ///< The most that its plain head was trained with.
   Extractor extractor;  ///< Its width is 0 unless a head takes a task.
   TaskCatalog catalog;
+  PredictorOptions model;  ///< Of the graph predictor.
+  int modules = 0;  ///< The module_version that it was made with.
 
   std::vector<int> heads_of(const std::string& label) const {
     std::vector<int> found;
@@ -56,7 +62,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadInfo, label, context, takes_
                                                 layer_output, sources, retired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LayerOutput, label, context, batch, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PredictorInfo, space, labels, heads, layer_outputs, resolution,
-                                                least_resolution, most_resolution, resolutions, noise, extractor, catalog)
+                                                least_resolution, most_resolution, resolutions, noise, extractor, catalog, model, modules)
 
 inline constexpr const char* predictor_format = "archcast-predictor";
 

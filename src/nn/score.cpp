@@ -30,12 +30,6 @@ def forward(self, nodes: Tensor, adjacency: Tensor, t: Tensor, resolution: Optio
     return self.scores(nodes, adjacency, t, resolution)[0]
 )";
 
-/// Against an empty node, a choice has the log likelihood ratio 2 x / noise².
-ScoreNetworkImpl::Posterior evidence(const StateLayout& layout, const Tensor& noisy, const Tensor& noise) {
-  const auto [nodes, resolution] = layout.parts(noisy * (2 / noise.square()).unsqueeze(1));
-  return {torch::constant_pad_nd(nodes, {1, 0}), resolution};
-}
-
 /// The floor keeps sure choices from making denormal numbers, which are slow.
 Tensor chances(const Tensor& log_probabilities) { return log_probabilities.clamp_min(-30).exp(); }
 
@@ -70,12 +64,21 @@ Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Te
   return ((expected - clean).square().sum(1) / noise.square()).mean();
 }
 
-ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info, const ScoreOptions& options) : layout_(info), joined_(options.joined && options.encoder.layers > 0) {
+ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info) : layout_(info), joined_(info.model.joined && info.model.encoder.layers > 0) {
+  const ScoreOptions& options = info.model;
   const SpacePtr space = make_space(info.space);
   const int waves = (options.encoder.width + 1) / 2;
   const auto resolutions = static_cast<int>(info.resolutions.size());
   frequencies_ = register_buffer("frequencies", torch::logspace(-1, 0.6, waves));
   encoder_ = register_module("encoder", GraphEncoder(options.encoder, space->nodes(), space->operations(), (2 * waves) + resolutions));
+  const auto log_shares = [&](const char* name, const Distributions& shares) {
+    Tensors rows;
+    for (const auto& row : shares) rows.push_back(to_tensor(row));
+    return register_buffer(name, (torch::stack(rows) + (0.01 / info.rows)).log().to(torch::kFloat32));
+  };
+  shares_ = {log_shares("operation_shares", info.frequencies.operations), log_shares("resolution_shares", info.frequencies.resolutions)};
+  emptiness_ = register_module("emptiness", Linear(2 * space->nodes(), space->nodes()));
+  emptiness_->weight.detach().zero_();
   int width = options.encoder.width * (joined_ ? options.encoder.layers : 1);
   resolution_ = register_module("resolution", Linear(width, resolutions));
   for (int layer = 0; layer <= options.head_layers; ++layer) {
@@ -85,23 +88,29 @@ ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info, const ScoreOptions& op
 }
 
 ScoreNetworkImpl::Posterior ScoreNetworkImpl::forward(const Tensor& noisy, const Tensor& adjacency, const Tensor& noise) {
-  const auto [nodes, resolution] = evidence(layout_, noisy, noise);
+  const auto [nodes, resolution] = independent(noisy, noise);
   const Tensor phases = noise.log().unsqueeze(1) * frequencies_;
-  const Tensor condition = torch::cat({phases.sin(), phases.cos(), chances(resolution.log_softmax(1))}, 1);
-  std::vector<Tensor> layers;
-  Tensor x = encoder_(chances(short_log_softmax(nodes)).slice(2, 1), adjacency, condition, joined_ ? &layers : nullptr);
+  const Tensor condition = torch::cat({phases.sin(), phases.cos(), chances(resolution)}, 1);
+  const Tensor operations = chances(nodes).slice(2, 1);
+std::vector<Tensor> layers;
+  Tensor x = encoder_(operations, adjacency, condition, joined_ ? &layers : nullptr);
   if (joined_) {
     layers.back() = x;
     x = torch::cat(layers, 2);
   }
-  const Tensor resolution_prior = resolution_(x.mean(1));
+  const Tensor resolution_prior = linear(x.mean(1), resolution_);
   for (const Linear& layer : head_) x = linear(&layer == &head_.front() ? x : torch::silu(x), layer);
+  // A rule such as "this node is empty only if the next is" adds one node's log chance to another's. The transformer sees
+  // chances, which level off near 0, so it could not hold to such a rule against strong evidence.
+  const Tensor use = torch::cat({nodes.select(2, 0), operations.sum(2).log()}, 1).clamp_min(-20) / 4;
+  x = x + torch::constant_pad_nd(linear(use, emptiness_).unsqueeze(2), {0, x.size(2) - 1});
   return {short_log_softmax(nodes + x), (resolution + resolution_prior).log_softmax(1)};
 }
 
-ScoreNetworkImpl::Posterior ScoreNetworkImpl::posterior(const StateLayout& layout, const Tensor& noisy, const Tensor& noise, const Posterior& prior) {
-  const auto [nodes, resolution] = evidence(layout, noisy, noise);
-  return {short_log_softmax(nodes + prior.first), (resolution + prior.second).log_softmax(1)};
+ScoreNetworkImpl::Posterior ScoreNetworkImpl::independent(const Tensor& noisy, const Tensor& noise) const {
+  // Against an empty node, a choice has the log likelihood ratio 2 x / noise².
+  const auto [nodes, resolution] = layout_.parts(noisy * (2 / noise.square()).unsqueeze(1));
+  return {short_log_softmax(torch::constant_pad_nd(nodes, {1, 0}) + shares_.first), (resolution + shares_.second).log_softmax(1)};
 }
 
 Tensor ScoreNetworkImpl::expected_state(const Posterior& posterior) {

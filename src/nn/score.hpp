@@ -38,26 +38,27 @@ using Denoiser = std::function<Tensor(const Tensor& noisy, const Tensor& noise)>
 Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise);
 
 /// A time-conditioned graph transformer. By Bayes' rule, a node's posterior is the likelihood of its own noisy row, which
-/// is known, times a prior given the other nodes, which is all that has to be learned. Nothing tells it which
-/// architectures are valid.
+/// is known, times a prior given the other nodes, which is all that has to be learned. Only its
+/// training rows tell it which architectures are valid.
 class ScoreNetworkImpl : public torch::nn::Module {
  public:
-  ScoreNetworkImpl(const ScoreInfo& info, const ScoreOptions& options);
+  explicit ScoreNetworkImpl(const ScoreInfo& info);
 
   /// Log probabilities: [batch, nodes, 1 + operations] with an empty node first, and [batch, resolutions].
   using Posterior = std::pair<Tensor, Tensor>;
   Posterior forward(const Tensor& noisy, const Tensor& adjacency, const Tensor& noise);
-  /// With the same prior for every state.
-  static Posterior posterior(const StateLayout& layout, const Tensor& noisy, const Tensor& noise, const Posterior& prior);
-  static Tensor expected_state(const Posterior& posterior);
+  /// That of the best model whose nodes are independent. Training starts near it.
+  Posterior independent(const Tensor& noisy, const Tensor& noise) const;
+static Tensor expected_state(const Posterior& posterior);
 
  private:
   StateLayout layout_;
   bool joined_;
-  Tensor frequencies_;
+  Tensor frequencies_;  ///< Of the time embedding.
+  Posterior shares_;  ///< The logs of the choices' shares in the training rows.
   GraphEncoder encoder_{nullptr};
   std::vector<torch::nn::Linear> head_;
-  torch::nn::Linear resolution_{nullptr};
+  torch::nn::Linear resolution_{nullptr}, emptiness_{nullptr};
 };
 TORCH_MODULE(ScoreNetwork);
 

@@ -39,6 +39,17 @@ torch::jit::Module script_module(const std::string& type, torch::nn::Module& sou
   return module;
 }
 
+void restore_module(torch::nn::Module& target, const torch::jit::Module& source) {
+  target.eval();
+  for (const auto& tensors : {target.named_parameters(), target.named_buffers()}) {
+    for (const auto& entry : tensors) {
+      const Tensor stored = source.attr(replace_all(entry.key(), ".", "_")).toTensor();
+      if (stored.sizes() != entry.value().sizes()) fail("the export is damaged: its tensor {} has the wrong shape", entry.key());
+      entry.value().set_requires_grad(false).set_data(stored.contiguous());
+    }
+  }
+}
+
 void trace_method(torch::jit::Module& module, const std::string& name, const Tensors& examples,
                   const std::function<Tensor(const Tensors&)>& code) {
   const auto run = [&](const torch::jit::Stack& stack) {

@@ -17,6 +17,9 @@ torch::jit::Module script_module(const std::string& type, torch::nn::Module& sou
 /// One that starts empty.
 torch::jit::Module script_module(const std::string& type);
 
+/// The reverse: gives `target`, which is of the same sizes, the tensors of such a module, and freezes it.
+void restore_module(torch::nn::Module& target, const torch::jit::Module& source);
+
 /// Records what `code` does to `examples` as a method, so that a model is written only once. The code may use the
 /// module's tensors, and must not read the sizes that vary between calls.
 void trace_method(torch::jit::Module& module, const std::string& name, const Tensors& examples,

@@ -17,7 +17,7 @@ struct Sde {
 
   SdeKind kind = SdeKind::ve;
   double sigma_min = 0.25;  ///< Of the variance-exploding process.
-  double sigma_max = 8;
+  double sigma_max = 6;
   double beta_min = 0.1;  ///< Of the variance-preserving one.
   double beta_max = 20;
 

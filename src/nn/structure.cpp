@@ -1,5 +1,7 @@
 #include "nn/structure.hpp"
 
+#include "nn/fast_ops.hpp"
+
 namespace archcast {
 namespace {
 
@@ -76,7 +78,7 @@ Tensor StructureImpl::forward(const Tensor& nodes, const Tensor& resolution) {
   if (has_resolution_) parts.push_back(sides.log());
   for (std::size_t index = 0; index < tables_.sums.size(); ++index) {
     const SumTable& table = tables_.sums[index];
-    Tensor sum = (table.live ? live : all).matmul(sum_weights_[index]);
+    Tensor sum = times(table.live ? live : all, sum_weights_[index]);
     if (table.levels > 1) sum = (sum.unflatten(1, {table.levels, table.columns}) * areas).sum(1);
     parts.push_back(table.logarithm ? sum.clamp_min(1).log() : sum);
   }

@@ -1,6 +1,7 @@
 #include "nn/supernet.hpp"
 
 #include "nn/fast_ops.hpp"
+#include "nn/precision.hpp"
 
 namespace archcast {
 namespace {
@@ -72,10 +73,11 @@ Tensor Supernet::run(const Architecture& architecture, const Tensor& images, con
 }
 
 Tensor Supernet::forward(const Architecture& architecture, const Tensor& images) const {
+  const HalfPrecision half(images.device());
   return run(architecture, images, [&](const Tensor& x, const std::string& norm) {
     return torch::batch_norm(x, first(norm + ".weight", x.size(1)), first(norm + ".bias", x.size(1)), {}, {}, true, 0,
                              batch_norm_epsilon, true);
-  });
+  }).to(torch::kFloat32);
 }
 
 void Supernet::calibrate(const Architecture& architecture, const std::vector<Tensor>& batches) {

@@ -2,6 +2,7 @@
 
 #include "nn/fast_ops.hpp"
 #include "nn/nodes.hpp"
+#include "nn/precision.hpp"
 
 namespace archcast {
 
@@ -22,11 +23,17 @@ TransformerImpl::TransformerImpl(const TransformerOptions& options) : options_(o
                        linear(name("narrow"), options.feedforward, width)});
   }
   norm_ = norm("norm");
+  const auto list = [&](const auto&... layers) { (ordered_.insert(ordered_.end(), {layers->weight, layers->bias}), ...); };
+  for (const Block& block : blocks_) list(block.before_attention, block.qkv, block.mix, block.before_feedforward, block.widen, block.narrow);
+  list(norm_);
 }
 
 Tensor TransformerImpl::forward(Tensor x, const Tensor& bias, std::vector<Tensor>* layers) {
+  const HalfPrecision half(x.device());
+  const bool dropping = options_.dropout > 0 && is_training();
+  if (Tensor fused = dropping || layers != nullptr ? Tensor() : fused_transformer(x, bias, options_, ordered_); fused.defined()) return fused;
   const auto drop = [&](const Tensor& y) {
-    if (options_.dropout == 0 || !is_training()) return y;
+    if (!dropping) return y;
     // Uniform numbers are drawn several times as fast as torch::dropout's Bernoulli ones.
     return y * torch::rand_like(y).ge_(options_.dropout).div_(1 - options_.dropout);
   };
@@ -56,8 +63,8 @@ Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, c
   seen.reserve(heads_);
   for (int head = 0; head < heads_; ++head) seen.push_back(views[heads_ == 1 ? 3 : head % views.size()]);
   const Tensor bias = (1 - (torch::stack(seen, 1) + identity_).clamp_max(1)) * masked_out;
-  const Tensor shared = condition_out_(torch::silu(condition_in_(condition))).unsqueeze(1);
-  return transformer_(embed_(centred(nodes)) + positions_ + shared, bias, layers);
+  const Tensor shared = linear(torch::silu(linear(condition, condition_in_)), condition_out_).unsqueeze(1);
+  return transformer_(linear(centred(nodes), embed_) + positions_ + shared, bias, layers);
 }
 
 SetEncoderImpl::SetEncoderImpl(const TransformerOptions& options) {
@@ -70,7 +77,7 @@ Tensor SetEncoderImpl::forward(const Tensor& items, const Tensor& present) {
   const Tensor bias = present.defined() ? (1 - present) * masked_out : Tensor();
   const Tensor x = transformer_(items, bias.defined() ? bias.unsqueeze(1).unsqueeze(1) : bias);
   const Tensor scores = linear(x, score_).squeeze(2);
-  return out_(((bias.defined() ? scores + bias : scores).softmax(1).unsqueeze(2) * x).sum(1));
+  return linear(((bias.defined() ? scores + bias : scores).softmax(1).unsqueeze(2) * x).sum(1), out_);
 }
 
 }  // namespace archcast

@@ -26,6 +26,7 @@ class TransformerImpl : public torch::nn::Module {
   TransformerOptions options_;
   std::vector<Block> blocks_;
   torch::nn::LayerNorm norm_{nullptr};
+  std::vector<Tensor> ordered_;  ///< The parameters, as the fused kernel takes them.
 };
 TORCH_MODULE(Transformer);
 

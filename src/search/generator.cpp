@@ -1,6 +1,8 @@
 #include "search/generator.hpp"
 
+#include "core/error.hpp"
 #include "nn/nodes.hpp"
+#include "nn/replay.hpp"
 #include "nn/script.hpp"
 #include "search/samplers.hpp"
 
@@ -30,8 +32,11 @@ struct Generator::Loaded {
   Tensor adjacency;
   std::vector<std::int64_t> learned;
 
-  Tensor denoise(const Tensor& noisy, const Tensor& noise) const {
+  ScoreNetwork rebuilt{nullptr};
+
+  Tensor denoise(const Tensor& noisy, const Tensor& noise) {
     const torch::NoGradGuard no_grad;
+    if (rebuilt) return ScoreNetworkImpl::expected_state(rebuilt(noisy, adjacency, noise));
     return call_script(module, "denoise", {noisy, adjacency, noise});
   }
 };
@@ -42,6 +47,10 @@ Generator::Generator(const Path& file, const ComputeOptions& compute) {
   info_ = metadata.get<ScoreInfo>();
   space_ = make_space(info_.space);
   loaded_ = std::make_unique<Loaded>(module, adjacency_tensor(*space_).to(device), to_vector<std::int64_t>(module.attr("learned").toTensor()));
+  if (info_.modules != module_version) return;
+  loaded_->rebuilt = ScoreNetwork(info_);
+  loaded_->rebuilt->to(device);
+  with_place([&] { return file.string(); }, [&] { restore_module(*loaded_->rebuilt, module); });
 }
 
 Generator::~Generator() = default;
@@ -52,16 +61,26 @@ bool Generator::on_cpu() const { return device().is_cpu(); }
 
 std::vector<std::optional<Architecture>> Generator::sample(int count, const SamplerOptions& options, std::uint64_t seed, const Guide& guide) {
   const std::int64_t width = StateLayout(info_).width();
+  const Tensor state = torch::empty({count, width}, device());
+  const Tensor level = torch::empty({count}, device());
+  Tensor result;
+  Replay network("the sampling step", [&] { result = loaded_->denoise(state, level); }, Replay::capture_for(device()));
+  const auto run = [&](const Tensor& noisy, const Tensor& noise) {
+    state.copy_(noisy);
+    level.copy_(noise);
+    network();
+    return result.clone();
+  };
   Tensor estimate;
   const Denoiser denoise = [&](const Tensor& noisy, const Tensor& noise) {
-    if (!guide) return loaded_->denoise(noisy, noise);
-    if (!estimate.defined()) estimate = loaded_->denoise(noisy, noise);
+    if (!guide) return run(noisy, noise);
+    if (!estimate.defined()) estimate = run(noisy, noise);
     // Weighting the data by exp(g . x) is the same as moving the noisy state by noise² g. Unlike adding g to the score,
     // this keeps what the model knows of valid architectures however strong the guidance is.
-    const auto level = noise[0].item<double>();
-    return estimate = loaded_->denoise(noisy.add(guide(estimate, level), level * level), noise);
+    const auto deviation = noise[0].item<double>();
+    return estimate = run(noisy.add(guide(estimate, deviation), deviation * deviation), noise);
   };
-  seed_device(device(), seed);
+seed_device(device(), seed);
   const auto states = to_vector<float>(run_sampler(denoise, info_.sde, options, torch::randn({count, width}, device())));
   std::vector<std::optional<Architecture>> samples;
   samples.reserve(count);
@@ -74,13 +93,9 @@ bool Generator::has_seen(const Ops& ops) const { return std::ranges::binary_sear
 ScoreLoss Generator::loss(std::span<const Architecture> architectures, std::uint64_t seed) {
   constexpr std::int64_t rows = 8192;  // a smaller set is gone through several times, with other noise
   const StateLayout layout(info_);
-  const auto log_shares = [&](const Distributions& shares) {
-    Tensors parts;
-    for (const auto& row : shares) parts.push_back(to_tensor(row));
-    return (torch::stack(parts) + (0.1 / info_.rows)).log().to(device(), torch::kFloat32);
-  };
-  const ScoreNetworkImpl::Posterior prior{log_shares(info_.frequencies.operations), log_shares(info_.frequencies.resolutions)};
-  seed_device(torch::kCPU, seed);
+  ScoreNetwork untrained(info_);
+  untrained->to(device());
+seed_device(torch::kCPU, seed);
   const Tensor picks = torch::randperm(std::ssize(architectures)).index({torch::arange(rows) % std::ssize(architectures)});
   const auto batches = layout.choices(architectures).index({picks}).split(512);
   ScoreLoss loss;
@@ -90,7 +105,7 @@ ScoreLoss Generator::loss(std::span<const Architecture> architectures, std::uint
     const Tensor noisy = clean + (noise.unsqueeze(1) * torch::randn(clean.sizes()).to(device()));
     const auto share = [&](const Tensor& expected) { return score_matching_loss(expected, clean, noise).item<double>() / batches.size(); };
     loss.model += share(loaded_->denoise(noisy, noise));
-    loss.independent += share(ScoreNetworkImpl::expected_state(ScoreNetworkImpl::posterior(layout, noisy, noise, prior)));
+    loss.independent += share(ScoreNetworkImpl::expected_state(untrained->independent(noisy, noise)));
   }
   return loss;
 }

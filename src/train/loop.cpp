@@ -27,7 +27,10 @@ Trainer::Trainer(Objective& objective, const LoopOptions& options, std::uint64_t
       options_(options),
       seed_(seed),
       parameters_(objective.model().parameters()),
-      state_(Checkpoint::start(flatten(parameters_))) {
+      state_(Checkpoint::start(flatten(parameters_))),
+      batch_(state_.weights.new_empty({std::min<std::int64_t>(options.batch, objective.size())}, torch::kInt64)),
+      schedule_(state_.weights.new_empty({3})),
+      update_("the training step", [this] { update(); }, objective.repeats_itself() ? Replay::capture_for(batch_.device()) : nullptr) {
   std::int64_t offset = 0;
   for (const Tensor& parameter : parameters_) {
     parameter.set_data(state_.weights.narrow(0, offset, parameter.numel()).view(parameter.sizes()));
@@ -43,7 +46,7 @@ double Trainer::learning_rate() const {
 }
 
 Tensor Trainer::next_batch() {
-  const std::int64_t batch = std::min<std::int64_t>(options_.batch, objective_.size());
+  const std::int64_t batch = batch_.size(0);
   const std::int64_t batches = objective_.size() / batch;
   if (const std::int64_t epoch = state_.step / batches; epoch != epoch_) {
     seed_device(state_.weights.device(), mix_seed(mix_seed(seed_, shuffling), epoch));
@@ -54,10 +57,18 @@ Tensor Trainer::next_batch() {
 }
 
 void Trainer::step() {
-  const Tensor indices = next_batch();
+  batch_.copy_(next_batch());
   seed_device(state_.weights.device(), mix_seed(mix_seed(seed_, stepping), state_.step));
-  const Tensor loss = objective_.loss(indices);
-  auto gradients = torch::autograd::grad({loss}, parameters_, {}, false, false, true);
+  const double rate = learning_rate();
+  const double step = ++state_.step;
+  // The average forgets quickly at first, so that the initial weights do not linger in it.
+  schedule_.copy_(to_tensor(std::vector{rate, step, 1 - std::min(options_.ema, step / (step + 9))}).to(torch::kFloat32), true);
+  update_();
+}
+
+void Trainer::update() {
+  const Tensor loss = objective_.loss(batch_);
+auto gradients = torch::autograd::grad({loss}, parameters_, {}, false, false, true);
 
   const torch::NoGradGuard no_grad;
   for (std::size_t index = 0; index < gradients.size(); ++index) {
@@ -65,14 +76,9 @@ void Trainer::step() {
   }
   const Tensor gradient = flatten(gradients);
   if (options_.clip > 0) gradient.mul_((options_.clip / (gradient.norm() + 1e-6)).clamp_max(1));
-  const double rate = learning_rate();
-  ++state_.step;
-  torch::_fused_adamw_({state_.weights}, {gradient}, {state_.first_moment}, {state_.second_moment}, {},
-                       {gradient.new_full({}, state_.step)}, rate, 0.9, 0.99, options_.weight_decay, 1e-8, false,
-                       false);
-  // The average forgets quickly at first, so that the initial weights do not linger in it.
-  state_.average.lerp_(state_.weights, 1 - std::min(options_.ema, state_.step / (state_.step + 9.0)));
-  state_.loss_sum += loss;
+  torch::_fused_adamw_({state_.weights}, {gradient}, {state_.first_moment}, {state_.second_moment}, {}, {schedule_[1]}, schedule_[0], 0.9, 0.99, options_.weight_decay, 1e-8, false, false);
+  state_.average.lerp_(state_.weights, schedule_[2]);
+state_.loss_sum += loss;
 }
 
 std::size_t Trainer::checks_since_best() const {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "nn/replay.hpp"
 #include "train/checkpoint.hpp"
 #include "train/run_folder.hpp"
 
@@ -19,12 +20,16 @@ class Objective {
   virtual Tensor loss(const Tensor& indices) = 0;
   /// NaN if there are no validation examples.
   virtual double validation_loss() = 0;
+  /// Whether every step launches the same kernels, so that a GPU can replay them.
+  virtual bool repeats_itself() const { return true; }
 };
 
 /// AdamW with clipping and a moving average, over all parameters as one vector.
 class Trainer {
  public:
   Trainer(Objective& objective, const LoopOptions& options, std::uint64_t seed);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
 
   void step();
   /// Trains to the end, from the stage's checkpoint if there is one, and leaves the best averaged weights in the model.
@@ -36,6 +41,8 @@ class Trainer {
  private:
   double learning_rate() const;
   Tensor next_batch();
+  /// The part of a step that runs on the device. What varies reaches it through `batch_` and `schedule_`.
+  void update();
   void check(const Path& checkpoint);
   /// How many checks ago the validation loss was least.
   std::size_t checks_since_best() const;
@@ -47,6 +54,9 @@ class Trainer {
   Checkpoint state_;
   Tensor order_;  ///< Of the examples in `epoch_`.
   std::int64_t epoch_ = -1;
+  Tensor batch_;
+  Tensor schedule_;  ///< The learning rate, the step, and the newest weights' share in the average.
+  Replay update_;
 };
 
 }  // namespace archcast

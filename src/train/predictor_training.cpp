@@ -46,10 +46,11 @@ HeadRows head_rows(const Tensor& features, const Examples::Labels& labels, const
 }
 
 PredictorParts train_graph(const Examples& examples, const std::optional<ClassFeatures>& features,
-                           const PredictorTraining& options, const RunFolder& folder, torch::Device device,
-                           std::uint64_t seed) {
+                           const PredictorTraining& options, const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {
   PredictorInfo info = examples.info;
   info.noise = options.objective.noise;
+  info.model = options.model;
+  info.modules = module_version;
   const SpacePtr space = make_space(info.space);
   std::vector<Warp> warps;
   for (std::size_t head = 0; head < info.heads.size(); ++head) {
@@ -59,9 +60,10 @@ PredictorParts train_graph(const Examples& examples, const std::optional<ClassFe
         warp.logarithm ? Transform::log : (warp.from.size() > 2 ? Transform::rank : Transform::linear);
   }
 
-  PredictorObjective objective(examples, features, warps, options.model, options.objective, device, seed);
+  PredictorObjective objective(examples, features, warps, options.model, options.objective, prepare_device(compute), seed);
   Trainer(objective, options.loop, seed).run(folder, "predictor");
 
+  prepare_device({compute.device, compute.threads});  // heads are fitted to the features that the export will give
   const auto described = objective.describe();
   std::vector<HeadPtr> heads;
   Progress progress("fitting heads", warps.size());
@@ -86,7 +88,7 @@ void train_predictor(const TrainingData& data, const PredictorTraining& graph, c
                      const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {
   const torch::Device device = prepare_device(compute);
   PredictorParts parts{{.space = data.space, .resolution = data.resolution}};
-  if (data.examples) parts = train_graph(*data.examples, data.features, graph, folder, device, seed);
+  if (data.examples) parts = train_graph(*data.examples, data.features, graph, folder, compute, seed);
   if (data.profile) add_layer_model(parts, *data.profile, layers, folder, device, seed);
   save_predictor(parts, folder.exported("predictor"));
 }

@@ -5,10 +5,10 @@
 namespace archcast {
 namespace {
 
-ScoreInfo describe(const ScoreData& data, const Sde& sde) {
+ScoreInfo describe(const ScoreData& data, const ScoreTraining& options) {
   std::set<int> resolutions;
   for (const Architecture& architecture : data.train) resolutions.insert(architecture.resolution);
-  ScoreInfo info{data.space, sde, {resolutions.begin(), resolutions.end()}, data.train.size() + data.valid.size()};
+  ScoreInfo info{data.space, options.sde, {resolutions.begin(), resolutions.end()}, data.train.size() + data.valid.size(), {}, options.model, module_version};
   info.frequencies = count_choices(*make_space(data.space), data.train, info.resolutions);
   return info;
 }
@@ -16,13 +16,13 @@ ScoreInfo describe(const ScoreData& data, const Sde& sde) {
 }  // namespace
 
 ScoreObjective::ScoreObjective(const ScoreData& data, const ScoreTraining& options, torch::Device device, std::uint64_t seed)
-    : info_(describe(data, options.sde)),
+    : info_(describe(data, options)),
       layout_(info_),
       adjacency_(adjacency_tensor(*make_space(data.space)).to(device)),
       train_(layout_.choices(data.train).to(device)),
       valid_(layout_.choices(data.valid).to(device)) {
   seed_device(torch::kCPU, seed);
-  network_ = ScoreNetwork(info_, options.model);
+  network_ = ScoreNetwork(info_);
   network_->to(device);
 }
 

@@ -13,7 +13,7 @@ namespace archcast {
 struct ScoreTraining {
   ScoreOptions model;
   Sde sde;
-  LoopOptions loop{.steps = 6000, .batch = 256, .learning_rate = 0.006, .warmup = 100, .weight_decay = 0.01, .ema = 0.995, .check_every = 200, .patience = 0};
+  LoopOptions loop{.steps = 3000, .batch = 256, .learning_rate = 0.01, .warmup = 100, .weight_decay = 0.01, .ema = 0.995, .check_every = 200, .patience = 0};
 };
 
 /// Every architecture has its resolution.

@@ -36,6 +36,8 @@ class SupernetObjective final : public Objective {
   torch::nn::Module& model() override { return network_; }
   std::int64_t size() const override { return train_.size(); }
 
+  bool repeats_itself() const override { return false; }
+
   Tensor loss(const Tensor& indices) override {
     Rng rng(at::globalContext().defaultGenerator(indices.device()).current_seed());
     const ImageSet batch = train_.select(indices);

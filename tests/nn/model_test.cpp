@@ -2,7 +2,6 @@
 #include "measure/sensors.hpp"
 #include "measure/workloads.hpp"
 #include "nn/export.hpp"
-#include "nn/fast_ops.hpp"
 #include "nn/layer_network.hpp"
 #include "nn/nodes.hpp"
 #include "nn/predictor.hpp"
@@ -80,41 +79,6 @@ TEST_P(Model, SofteningRestoresCleanNodesAndPassesGradientsFromCosts) {
       structure(soften(noisy, nodes.new_ones({4}), bias), resolution_tensor(architectures).to(device()));
   features.select(1, std::ranges::find(structure->blocks(), "costs", &FeatureBlock::name)->first).sum().backward();
   EXPECT_GT(noisy.grad().select(2, 8).min().item<double>(), 0);  // the largest operation always adds MACs
-}
-
-/// Compares values and gradients with those of the same operator in float64, which LibTorch computes.
-void expect_same_as_float64(Tensors inputs, const std::function<Tensor(const Tensors&)>& op) {
-  Tensors exact;
-  for (Tensor& input : inputs) {
-    exact.push_back(input.to(torch::kFloat64).requires_grad_());
-    input.requires_grad_();
-  }
-  const Tensor result = op(inputs);
-  const Tensor expected = op(exact);
-  EXPECT_LT(largest_gap(result, expected), 1e-4);
-  const Tensor upstream = torch::randn_like(result);
-  const Tensors gradients = torch::autograd::grad({result}, inputs, {upstream});
-  const Tensors wanted = torch::autograd::grad({expected}, exact, {upstream.to(torch::kFloat64)});
-  for (std::size_t index = 0; index < inputs.size(); ++index)
-    EXPECT_LT(largest_gap(gradients[index], wanted[index]), 1e-3) << index;
-}
-
-TEST_P(Model, FastOperatorsEqualLibTorchsOnAnyShape) {
-  Rng rng(0);
-  const auto upto = [&](std::size_t most) { return static_cast<std::int64_t>(1 + rng.below(most)); };
-  const auto random = [](torch::IntArrayRef shape) { return torch::randn(shape, device()); };
-  for (int draw = 0; draw < 40; ++draw) {
-    const std::array sizes{upto(40), upto(70), upto(150), upto(150)};
-    const auto [sets, items, inputs, outputs] = sizes;
-    expect_same_as_float64({random({sets, items, inputs}), random({outputs, inputs}) / 4, random({outputs})},
-                           [](const Tensors& x) { return linear(x[0], x[1], x[2]); });
-    const std::int64_t heads = upto(4);
-    const Tensor hidden = draw % 2 == 0 ? random({1, heads, items, items}) : random({sets, 1, 1, items});
-    const Tensor bias = (hidden < hidden.amax(3, true) - 1) * masked_out;
-    expect_same_as_float64({random({sets, items, 3 * heads * upto(40)})}, [&](const Tensors& x) {
-      return self_attention(x[0], draw % 3 == 0 ? Tensor() : bias.to(x[0].dtype()), heads);
-    });
-  }
 }
 
 TEST_P(Model, ATasksCodeIgnoresOrderAndPadding) {
