@@ -24,12 +24,12 @@ find_library(Iconv_LIBRARY iconv)
 if(Iconv_LIBRARY) # its header then hides the C library's
   set(Iconv_IS_BUILT_IN FALSE)
 endif()
-foreach(package CLI11 Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json PNG spdlog Torch yaml-cpp)
+foreach(package CLI11 CURL Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json OpenSSL PNG spdlog Threads Torch yaml-cpp)
   find_package(${package} REQUIRED)
 endforeach()
-# The CMake packages of these two ask for command-line tools that are often not installed.
-foreach(library zip turbojpeg)
-  find_path(${library}_HEADERS ${library}.h REQUIRED)
+# These have no CMake package, or one that asks for tools which are often not installed.
+foreach(library svm turbojpeg xgboost zip)
+  find_path(${library}_HEADERS NAMES ${library}.h ${library}/c_api.h PATH_SUFFIXES lib${library} REQUIRED)
   find_library(${library}_LIBRARY ${library} REQUIRED)
   add_library(${library}::${library} INTERFACE IMPORTED)
   target_include_directories(${library}::${library} INTERFACE ${${library}_HEADERS})
@@ -39,29 +39,37 @@ endforeach()
 include(cmake/modules.cmake)
 
 # A module may use only those above it.
-archcast_module(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv indicators::indicators spdlog::spdlog)
+archcast_module(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv indicators::indicators spdlog::spdlog Threads::Threads)
 archcast_module(space USES core PUBLIC Boost::headers)
 archcast_module(data USES space)
-archcast_module(io USES data PRIVATE HighFive::HighFive PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp)
-archcast_module(stats USES core PRIVATE Eigen3::Eigen Boost::headers)
-archcast_module(report USES stats)
+archcast_module(io USES data PRIVATE CURL::libcurl HighFive::HighFive OpenSSL::Crypto PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp)
+archcast_module(stats USES core PRIVATE Eigen3::Eigen Boost::headers svm::svm xgboost::xgboost)
+archcast_module(formula USES core PRIVATE Eigen3::Eigen hwy::hwy)
+archcast_module(report USES stats PRIVATE zip::zip)
 archcast_module(nn TORCH USES data PRIVATE hwy::hwy)
 archcast_module(train TORCH USES io nn stats)
 archcast_module(measure TORCH USES train)
 archcast_module(search TORCH USES nn)
-archcast_module(jobs TORCH USES measure report search)
+archcast_module(jobs TORCH USES formula measure report search)
 archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
 
 set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
 # GCC 14 mistakes the placeholders in its own AVX-512 header for uninitialised values.
 set_source_files_properties(src/nn/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-uninitialized")
 # Vectors whose size is unknown when compiling have no operators. Highway's other targets here would only add build time.
-set_source_files_properties(src/nn/lane_transformer.cpp src/nn/lane_process.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-strict-aliasing"
+set_source_files_properties(src/formula/simd_evaluator.cpp src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
-if(TARGET torch_cuda)
-  set_source_files_properties(src/nn/replay.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_CUDA)
+set_source_files_properties(src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-strict-aliasing")
+if(TARGET torch_cuda) # LibTorch's package has enabled the language
+  set_source_files_properties(src/formula/evaluator.cpp src/nn/replay.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_CUDA)
+  target_sources(archcast_formula PRIVATE src/formula/cuda_evaluator.cu)
+  target_compile_features(archcast_formula PRIVATE cuda_std_20)
+  set_target_properties(archcast_formula PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
 endif()
+# CLI11 takes long to compile, so it is compiled once.
+set_target_properties(archcast_cli PROPERTIES UNITY_BUILD ON)
+target_compile_options(archcast_cli PRIVATE $<$<CONFIG:Release>:-O0>)
 # at::parallel_for is inline, and runs on one thread unless its caller is compiled with OpenMP.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 set_source_files_properties(src/nn/fast_ops.cpp PROPERTIES COMPILE_FLAGS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
@@ -69,6 +77,16 @@ target_link_libraries(archcast_nn PRIVATE ${OpenMP_CXX_LIBRARIES})
 
 add_executable(archcast src/main.cpp)
 target_link_libraries(archcast PRIVATE archcast_cli archcast_warnings)
+
+set_target_properties(archcast PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS archcast DESTINATION bin)
+install(DIRECTORY configs datasets docs models DESTINATION share/archcast)
+install(FILES LICENSE README.md DESTINATION share/archcast)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+foreach(folder configs datasets models) # the program finds these from any working directory
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/${folder} SYMBOLIC)
+endforeach()
 
 if(ARCHCAST_TESTS)
   enable_testing()

@@ -1,6 +1,6 @@
 add_library(archcast_warnings INTERFACE)
-target_compile_options(archcast_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
-                                                   $<$<BOOL:${ARCHCAST_WERROR}>:-Werror>)
+target_compile_options(archcast_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare;$<$<BOOL:${ARCHCAST_WERROR}>:-Werror>>")
 
 # Code that calls LibTorch spends its time inside it, so it is compiled for build speed.
 add_library(archcast_torch INTERFACE)

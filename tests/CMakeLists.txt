@@ -16,11 +16,11 @@ target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC archcast_io archcast_warnings GTest::gmock GTest::gtest_main)
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PRIVATE ARCHCAST_SOURCE="${PROJECT_SOURCE_DIR}"
-                                                ARCHCAST_BINARY="${PROJECT_BINARY_DIR}/archcast")
+                                        PUBLIC ARCHCAST_BINARY="${PROJECT_BINARY_DIR}/archcast")
 
-sources_in(sources core space data io stats report)
+sources_in(sources core space data io stats formula report)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE test_support archcast_report)
+target_link_libraries(unit_tests PRIVATE test_support archcast_formula archcast_report)
 
 sources_in(sources nn search train)
 add_executable(tensor_tests ${sources})

@@ -28,6 +28,7 @@ int run_cli(int argc, const char* const* argv) {
   add_model_commands(app);
   add_search_commands(app);
   add_data_commands(app);
+  add_analysis_commands(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) return complain("name a command\n\n" + app.help(), 2);

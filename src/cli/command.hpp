@@ -31,7 +31,10 @@ class Command {
 
   template <typename T>
   CLI::Option* need(const std::string& name, T& value, const std::string& help) const {
-    return app_->add_option(name, value, help)->required();
+    CLI::Option* option = app_->add_option(name, value, help)->required();
+    return option->get_positional()
+               ? option->transform([](const std::string& path) { return find_shipped(path).string(); })
+               : option;
   }
 
   /// A list takes one value each time that its flag is given.
@@ -49,9 +52,15 @@ class Command {
   }
 
   template <typename Enum>
-  void take_choice(const std::string& name, Enum& value, std::span<const std::string_view> names, const std::string& help) const {
+  void take_choice(const std::string& name, Enum& value, std::span<const std::string_view> names,
+                   const std::string& help) const {
     const Strings choices(names.begin(), names.end());
-    app_->add_option_function<std::string>(name, [&value, choices](const std::string& text) { value = static_cast<Enum>(position(choices, lower(text)).value_or(0)); }, help)
+    app_->add_option_function<std::string>(
+            name,
+            [&value, choices](const std::string& text) {
+              value = static_cast<Enum>(position(choices, lower(text)).value_or(0));
+            },
+            help)
         ->check(CLI::IsMember(choices, CLI::ignore_case));
   }
 
@@ -66,8 +75,17 @@ class Command {
     take_count("--threads", compute.threads, "CPU threads (default: all cores)", 1024);
   }
 
+  /// For a command that reads a config.
+  void take_overrides(Strings& overrides) const {
+    take("--set", overrides, "Override a key of the config; VALUE is YAML")->type_name("KEY=VALUE");
+    app_->add_option_function<std::string>(
+        "--seed", [&overrides](const std::string& seed) { overrides.push_back("seed=" + seed); },
+        "The same as --set seed=N");
+  }
+
   void take_precision(ComputeOptions& compute) const {
-    take("--precision", compute.precision, "Of the bulk of the products. The lower ones are for GPUs")->check(CLI::IsMember({"fp32", "tf32", "bf16"}));
+    take("--precision", compute.precision, "Of the bulk of the products. The lower ones are for GPUs")
+        ->check(CLI::IsMember({"fp32", "tf32", "bf16"}));
   }
 
   void take_seed(std::uint64_t& seed) const {
@@ -108,6 +126,7 @@ class Command {
 
 void add_model_commands(CLI::App& app);
 void add_search_commands(CLI::App& app);
+void add_analysis_commands(CLI::App& app);
 void add_data_commands(CLI::App& app);
 
 }  // namespace archcast

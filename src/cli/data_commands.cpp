@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "jobs/data.hpp"
+#include "jobs/fetch.hpp"
 #include "jobs/measure.hpp"
 
 namespace archcast {
@@ -53,6 +54,11 @@ void add_data(CLI::App& app) {
   exporter.app().add_flag("--keep-repeats", exporter.options().keep_repeats, "Do not average repeated measurements");
   add_reader(data, "inspect", "Say what sources hold", "data inspect mine.csv", inspect_data);
   add_embed(data);
+  const Command fetcher(data, "fetch", "Download public data, or list what there is", "data fetch dynast help",
+                        fetch_data);
+  fetcher.app().add_option("NAME", fetcher.options().names, "From the catalogue");
+  fetcher.take("-o,--out", fetcher.options().out, "The folder that holds public data (default: $ARCHCAST_DATA)");
+  fetcher.take("--catalogue", fetcher.options().catalogue, "Another catalogue, such as one for a mirror");
 }
 
 template <typename Options>
@@ -60,12 +66,16 @@ void take_selection(const Command<Options>& command) {
   Selection& options = command.options();
   command.take("--space", options.space, "The architectures' space");
   command.take("--resolution", options.resolutions, "For what states none; several may be given")->delimiter(',');
-  command.take("--shard", options.shard, "Do only this part, into OUT.shard-I-of-N (default: from srun, mpirun or torchrun)")->type_name("I/N");
+  command
+      .take("--shard", options.shard,
+            "Do only this part, into OUT.shard-I-of-N (default: from srun, mpirun or torchrun)")
+      ->type_name("I/N");
 }
 
 void add_accuracy(CLI::App& measure) {
   const Command command(measure, "accuracy", "Score a supernet's subnets on sets of classes",
-                        "measure accuracy --supernet runs/supernet --images cifar100 -n 400 --tasks 300 -o labels.csv", measure_accuracy);
+                        "measure accuracy --supernet runs/supernet --images cifar100 -n 400 --tasks 300 -o labels.csv",
+                        measure_accuracy);
   AccuracyOptions& options = command.options();
   command.take("TABLE", options.table, "The subnets to score");
   command.take_count("-n", options.count, "Sample so many instead");
@@ -73,13 +83,22 @@ void add_accuracy(CLI::App& measure) {
   command.need("--supernet", options.scoring.supernet, "A run of configs/supernet.yaml, or an OFA checkpoint");
   command.need("--images", options.scoring.images, "Held-out class folders, or a folder with train and test or val");
   command.take("--train-images", options.scoring.train_images, "Class folders to calibrate batch norms on");
-  command.take("--calibration", options.scoring.calibration, "How many of those to use")->check(CLI::Range(2, 1'000'000).description(""));
-  auto* sampled = command.take_count("--tasks", options.tasks, "Sample so many tasks (default: one task of all classes)");
-  command.take("--classes", options.ways, "The least and most classes in each (default: 5,20)")->delimiter(',')->type_name("MIN,MAX")->needs(sampled);
-  command.take_count("--apart", options.apart, "Keep so many classes in tasks of their own, to test on unseen classes")->needs(sampled);
-  command.take("--task-table", options.task_table, "A table of the tasks instead, with the columns task and classes")->excludes(sampled);
-  command.take_count("--tasks-each", options.tasks_each, "Keep only so many of the tasks for each subnet, for a smaller table");
-  command.app().add_flag("--halves", options.halves, "Add the accuracy on each half of the images, which shows the noise");
+  command.take("--calibration", options.scoring.calibration, "How many of those to use")
+      ->check(CLI::Range(2, 1'000'000).description(""));
+  auto* sampled =
+      command.take_count("--tasks", options.tasks, "Sample so many tasks (default: one task of all classes)");
+  command.take("--classes", options.ways, "The least and most classes in each (default: 5,20)")
+      ->delimiter(',')
+      ->type_name("MIN,MAX")
+      ->needs(sampled);
+  command.take_count("--apart", options.apart, "Keep so many classes in tasks of their own, to test on unseen classes")
+      ->needs(sampled);
+  command.take("--task-table", options.task_table, "A table of the tasks instead, with the columns task and classes")
+      ->excludes(sampled);
+  command.take_count("--tasks-each", options.tasks_each,
+                     "Keep only so many of the tasks for each subnet, for a smaller table");
+  command.app().add_flag("--halves", options.halves,
+                         "Add the accuracy on each half of the images, which shows the noise");
   take_selection(command);
   command.take_compute(options.compute);
   command.take_seed(options.seed);
@@ -88,7 +107,7 @@ void add_accuracy(CLI::App& measure) {
 void take_timing(const Command<MeasureOptions>& command) {
   MeasureOptions& options = command.options();
   take_selection(command);
-command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
+  command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
   command.take_count("--batch", options.batch, "Images in each run", 4096);
   command.take_count("--repeats", options.timing.repeats, "Passes over the list");
   command.take_compute(options.timing.compute);
@@ -104,7 +123,10 @@ void add_measure(CLI::App& app) {
   networks.take("-o,--out", networks.options().out, "The CSV file or store to write or add to");
   networks.take("--emit", networks.options().emit,
                 "Write the networks into this folder as TorchScript, with a table to fill in");
-  networks.take("--supernet", networks.options().supernet, "Give those the weights of this supernet, instead of random ones")->needs("--emit");
+  networks
+      .take("--supernet", networks.options().supernet,
+            "Give those the weights of this supernet, instead of random ones")
+      ->needs("--emit");
   take_timing(networks);
 
   const Command layers(measure, "layers", "Time single layers: those of the space, random ones, or a list",

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "jobs/adapt.hpp"
+#include "jobs/init.hpp"
 #include "jobs/predict.hpp"
 #include "jobs/train.hpp"
 
@@ -8,19 +9,22 @@ namespace {
 
 constexpr const char* run_help = "A run folder, or an exported file";
 
+void add_init(CLI::App& app) {
+  const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
+  command.need("TABLE", command.options().table, "Measured architectures or layers");
+  command.take("-o,--out", command.options().out, "The config to write (default: config.yaml)");
+}
+
 void add_train(CLI::App& app) {
   const Command command(app, "train", "Train from a config, judge on held-out rows, and export",
                         "train configs/accuracy.yaml --set data.table=mine.csv --out runs/mine", train);
   TrainOptions& options = command.options();
   command.need("CONFIG", options.config, "A YAML file");
-  command.take("--set", options.overrides, "Override a key of the config; VALUE is YAML")->type_name("KEY=VALUE");
+  command.take_overrides(options.overrides);
   command.take("-o,--out", options.out, "The run folder (default: a new one in runs/)");
   command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
   command.take_compute(options.compute);
   command.take_precision(options.compute);
-  command.app().add_option_function<std::string>(
-      "--seed", [&options](const std::string& seed) { options.overrides.push_back("seed=" + seed); },
-      "The same as --set seed=N");
 }
 
 void add_eval(CLI::App& app) {
@@ -55,7 +59,8 @@ void add_export(CLI::App& app) {
   const Command command(app, "export", "Write a run's TorchScript file", "export runs/mine -o mine.pt", export_run);
   command.need("RUN", command.options().run, run_help);
   command.need("-o,--out", command.options().out, "The file to write");
-  command.take("--model", command.options().model, "Which to write (default: the predictor, if the run has one)")->check(CLI::IsMember({"predictor", "score"}));
+  command.take("--model", command.options().model, "Which to write (default: the predictor, if the run has one)")
+      ->check(CLI::IsMember({"predictor", "score"}));
 }
 
 void add_adapt(CLI::App& app) {
@@ -93,6 +98,7 @@ void add_suggest(CLI::App& app) {
 }  // namespace
 
 void add_model_commands(CLI::App& app) {
+  add_init(app);
   add_train(app);
   add_eval(app);
   add_predict(app);

@@ -7,14 +7,17 @@ namespace {
 
 template <typename Options>
 void take_sampler(const Command<Options>& command, SamplerOptions& sampler) {
-  command.take_choice("--sampler", sampler.sampler, sampler_names, "A few-step solver (the default), or Euler-Maruyama");
+  command.take_choice("--sampler", sampler.sampler, sampler_names,
+                      "A few-step solver (the default), or Euler-Maruyama");
   command.take_count("--steps", sampler.steps, "Of the sampler (default: 40, or 1000 for euler)");
-  command.take("--corrector", sampler.corrector, "Langevin steps after each")->check(CLI::Range(0, 100).description(""));
+  command.take("--corrector", sampler.corrector, "Langevin steps after each")
+      ->check(CLI::Range(0, 100).description(""));
   command.take("--snr", sampler.snr, "Sets the length of those")->check(CLI::Range(0.001, 0.7).description(""));
 }
 
 void add_generate(CLI::App& app) {
-  const Command command(app, "generate", "Sample architectures from a score model", "generate runs/score -n 1000 -o samples.csv", generate);
+  const Command command(app, "generate", "Sample architectures from a score model",
+                        "generate runs/score -n 1000 -o samples.csv", generate);
   GenerateOptions& options = command.options();
   command.need("RUN", options.run, "A run folder that has a score model, or its score.pt");
   command.take_count("-n", options.count, "How many to write")->required();
@@ -26,8 +29,10 @@ void add_generate(CLI::App& app) {
 }
 
 void add_search(CLI::App& app) {
-  const Command command(app, "search", "Find the best architectures within limits",
-                        "search runs/accuracy runs/latency --maximize accuracy --limit latency_ms=20 --hardware pixel2 -n 10 -o best.csv", search);
+  const Command command(
+      app, "search", "Find the best architectures within limits",
+      "search runs/accuracy runs/latency --maximize accuracy --limit latency_ms=20 --hardware pixel2 -n 10 -o best.csv",
+      search);
   SearchOptions& options = command.options();
   command.need("RUN", options.runs, "Run folders or exported files, of one space");
   command.take("--maximize", options.maximize, "A label, macs or params");
@@ -41,15 +46,19 @@ void add_search(CLI::App& app) {
                          return value.has_value();
                        });
   }
-  command.app().add_flag("--cautious", options.cautious, "Hold the limits for the 90% interval's end, and not only for the prediction");
+  command.app().add_flag("--cautious", options.cautious,
+                         "Hold the limits for the 90% interval's end, and not only for the prediction");
   command.take("--pareto", options.pareto, "Return the front between the goal and this label");
   command.take_context(options.context);
-  command.take("--resolution", options.resolutions, "Those to search (default: those that the runs learned from)")->delimiter(',');
+  command.take("--resolution", options.resolutions, "Those to search (default: those that the runs learned from)")
+      ->delimiter(',');
   command.take_count("-n", options.count, "How many results to write", 100'000);
   command.need("-o,--out", options.out, "The CSV file to write; a plot goes beside it as HTML");
-  command.take_choice("--method", options.method, search_method_names, "auto is diffusion if a run has a score model, else evolution");
+  command.take_choice("--method", options.method, search_method_names,
+                      "auto is diffusion if a run has a score model, else evolution");
   command.take_count("--budget", options.budget, "Architectures to look at (default: 8000, or 1536 for diffusion)");
-  command.take("--guidance", options.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")->check(CLI::Range(0.0, 1000.0).description(""));
+  command.take("--guidance", options.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
+      ->check(CLI::Range(0.0, 1000.0).description(""));
   take_sampler(command, options.diffusion.sampler);
   command.take_compute(options.compute);
   command.take_seed(options.seed);

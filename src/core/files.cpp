@@ -83,10 +83,7 @@ void write_file(const Path& path, std::string_view bytes) {
 
 void write_folder_atomically(const Path& path, const std::function<void(const Path&)>& write) {
   const Path target = (fs::weakly_canonical(fs::absolute(path)) / "").parent_path();
-  if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target))) {
-    fail("{}: it already holds something; name a new or empty folder", path.string());
-  }
-  check_output(target / "file");
+  check_new_folder(path);
   const Path temporary = hidden_beside(target, fmt::format("{}.partial", ::getpid()));
   fs::create_directories(temporary);
   try {
@@ -98,6 +95,23 @@ void write_folder_atomically(const Path& path, const std::function<void(const Pa
     throw;
   }
   flush_to_disk(folder_of(target));
+}
+
+void check_new_folder(const Path& path) {
+  if (fs::exists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
+    fail("{}: it already holds something; name a new or empty folder", path.string());
+  check_output(path / "file");
+}
+
+Path find_shipped(const Path& path) {
+  std::error_code error;
+  if (path.empty() || fs::exists(path, error) || !position({"configs", "datasets", "models"}, path.begin()->string()))
+    return path;
+  const Path beside = fs::read_symlink("/proc/self/exe", error).parent_path();
+  for (const char* share : {"../share/archcast", "share"}) {  // installed, and in a build folder
+    if (fs::exists(beside / share / path, error)) return fs::canonical(beside / share / path);
+  }
+  return path;
 }
 
 void check_output(const Path& output, const Paths& inputs) {

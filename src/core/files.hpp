@@ -23,8 +23,13 @@ void write_file(const Path& path, std::string_view bytes);
 /// The same for a folder, which must be new or empty.
 void write_folder_atomically(const Path& path, const std::function<void(const Path&)>& write);
 
+/// Fails now if write_folder_atomically() would.
+void check_new_folder(const Path& path);
 /// Fails now, before any long work, if `output` cannot be written or would replace one of `inputs`.
 void check_output(const Path& output, const Paths& inputs = {});
+
+/// `path`, or if that is missing and starts with configs, datasets or models, the one that came with archcast.
+Path find_shipped(const Path& path);
 
 /// A folder's entries in name order, without hidden ones.
 Paths list_folder(const Path& folder);

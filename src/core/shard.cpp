@@ -18,10 +18,11 @@ struct Launcher {
 };
 
 /// Innermost first: srun may start mpirun or torchrun.
-constexpr std::array<Launcher, 4> launchers{{{"RANK", "WORLD_SIZE", "LOCAL_RANK"},
-                                             {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
-                                             {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
-                                             {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"}}};
+constexpr std::array<Launcher, 4> launchers{
+    {{"RANK", "WORLD_SIZE", "LOCAL_RANK"},
+     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
+     {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"}}};
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -85,6 +86,8 @@ int local_rank() {
   if (launcher == nullptr) return 0;
   return static_cast<int>(std::clamp(parse_integer(variable(launcher->local_rank)).value_or(0), 0L, most_shards));
 }
+
+bool is_shard(const Path& file) { return unshard(file).first.count > 1; }
 
 Paths order_shards(const Paths& files, bool partial) {
   struct Whole {

@@ -28,6 +28,9 @@ struct Shard {
 /// This process's number among those that its launcher started on this machine, or 0.
 int local_rank();
 
+/// Whether Shard::output() gave the file its name.
+bool is_shard(const Path& file);
+
 /// `files`, with the shards of each output in their order. Throws a UserError that names any missing one, unless
 /// `partial` allows that.
 Paths order_shards(const Paths& files, bool partial);

@@ -19,9 +19,12 @@ std::vector<int> stage_of_nodes(const Space& space) {
 
 }  // namespace
 
-Frequencies count_choices(const Space& space, std::span<const Architecture> architectures, const std::vector<int>& resolutions) {
+Frequencies count_choices(const Space& space, std::span<const Architecture> architectures,
+                          const std::vector<int>& resolutions) {
   const auto stages = stage_of_nodes(space);
-  Frequencies result{Distributions(space.nodes(), std::vector<double>(1 + space.operations())), {}, {std::vector<double>(resolutions.size())}};
+  Frequencies result{Distributions(space.nodes(), std::vector<double>(1 + space.operations())),
+                     {},
+                     {std::vector<double>(resolutions.size())}};
   for (int stage = 0; stage < space.shape().stages && !stages.empty(); ++stage)
     result.depths.emplace_back(1 + std::ranges::count(stages, stage));
   const double share = 1.0 / architectures.size();
@@ -47,11 +50,13 @@ double distance(const Distributions& a, const Distributions& b) {
 }
 
 std::size_t nearest_resolution(const std::vector<int>& resolutions, int resolution) {
-  return std::ranges::min_element(resolutions, {}, [&](int known) { return std::abs(known - resolution); }) - resolutions.begin();
+  return std::ranges::min_element(resolutions, {}, [&](int known) { return std::abs(known - resolution); }) -
+         resolutions.begin();
 }
 
 std::int64_t fingerprint_of(const Ops& ops) {
-  return static_cast<std::int64_t>(fingerprint({reinterpret_cast<const char*>(ops.data()), ops.size() * sizeof(Ops::value_type)}));
+  return static_cast<std::int64_t>(
+      fingerprint({reinterpret_cast<const char*>(ops.data()), ops.size() * sizeof(Ops::value_type)}));
 }
 
 }  // namespace archcast

@@ -18,7 +18,8 @@ struct Frequencies {
 };
 
 /// `resolutions` are in rising order. Others count as the nearest.
-Frequencies count_choices(const Space& space, std::span<const Architecture> architectures, const std::vector<int>& resolutions);
+Frequencies count_choices(const Space& space, std::span<const Architecture> architectures,
+                          const std::vector<int>& resolutions);
 
 /// The mean over the rows of the total variation distance, from 0 for equal shares to 1. NaN with no rows.
 double distance(const Distributions& a, const Distributions& b);

@@ -95,8 +95,10 @@ Strings column_groups(const LabelTable& data, const std::string& header) {
 }
 
 /// Keeps the rows whose group and architecture are in the same part. Rows with no task go by architecture alone.
-void cross_with_architectures(const LabelTable& data, const Strings& architectures, const SplitOptions& options, std::uint64_t seed, Split& split) {
-  const SplitOptions shares{.test = options.test < 1 ? options.test : 0.2, .valid = options.valid < 1 ? options.valid : 0.15};
+void cross_with_architectures(const LabelTable& data, const Strings& architectures, const SplitOptions& options,
+                              std::uint64_t seed, Split& split) {
+  const SplitOptions shares{.test = options.test < 1 ? options.test : 0.2,
+                            .valid = options.valid < 1 ? options.valid : 0.15};
   const auto parts = split_groups(architectures, architectures, shares, mix_seed(seed, 4));
   const bool of_tasks = split.by == "task" || split.by == "class";
   for (std::size_t row = 0; row < parts.size(); ++row) {

@@ -16,9 +16,9 @@ inline constexpr std::array<std::string_view, 4> part_names{"train", "valid", "t
 struct SplitOptions {
   std::string by = "auto";  ///< auto, table, row, class, or the name of a column
   double test = 0.2;
-  double train = 0;     ///< If not 0, so many are learned from, validation included, and all others are held out.
-  double valid = 0.15;  ///< Of those learned from.
-  Strings held_out;     ///< The column's values to hold out, instead of a random choice.
+  double train = 0;           ///< If not 0, so many are learned from, validation included, and all others are held out.
+  double valid = 0.15;        ///< Of those learned from.
+  Strings held_out;           ///< The column's values to hold out, instead of a random choice.
   bool unseen_archs = false;  ///< Architectures are held out too, and a test row needs both to be.
 };
 

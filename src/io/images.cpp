@@ -105,7 +105,9 @@ std::optional<Path> find_part(const Path& folder, const Strings& names) {
   for (const std::string& name : names) {
     for (const Path& entry : entries) {
       // CIFAR-100 has a class called "train", which holds images and no folders.
-      if (lower(entry.filename().string()) == name && is_folder(entry) && std::ranges::any_of(list_folder(entry), is_folder)) return entry;
+      if (lower(entry.filename().string()) == name && is_folder(entry) &&
+          std::ranges::any_of(list_folder(entry), is_folder))
+        return entry;
     }
   }
   return std::nullopt;

@@ -42,6 +42,7 @@ class Settings {
   }
 
   bool has(const std::string& key) const { return entries_.contains(key) && !entries_.at(key).value.is_null(); }
+  bool is_list(const std::string& key) const { return has(key) && entries_.at(key).value.is_array(); }
   /// The keys of the map at `key`. None if it is anything else.
   Strings members(const std::string& key);
   /// Records a mistake in the value at `key`.

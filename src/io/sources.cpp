@@ -145,6 +145,23 @@ Table read_label_table(const Paths& sources, const SpaceSpec& space, const ReadO
   return std::move(database.labels);
 }
 
+Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options) {
+  if (fs::is_regular_file(source) && position({".csv", ".tsv", ".txt"}, extension(source))) {
+    Strings anchors = header_anchors(options);
+    anchors.push_back(column_key(label));
+    Table table = read_csv(source, anchors);
+    if (!table.find("op") && !table.find("feature")) {
+      if (!table.find(label) || !options.columns.empty() || !options.scale.empty()) standardise_columns(table, options);
+      return table;
+    }
+  }
+  Database database = read_sources({source}, options);
+  for (Table* table : {&database.layers, &database.labels, &database.blocks, &database.networks}) {
+    if (!table->empty()) return std::move(*table);
+  }
+  fail("{}: it has no rows", source.string());
+}
+
 std::string task_name_of(const Path& file) {
   const std::string stem = file.stem().string();
   constexpr std::string_view ending = "bylabel";

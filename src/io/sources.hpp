@@ -26,6 +26,10 @@ void check_space(const Database& database, const SpaceSpec& space);
 /// The label table of `sources`. Throws a UserError if it has no rows, or is of another space than `space`.
 Table read_label_table(const Paths& sources, const SpaceSpec& space, const ReadOptions& options = {});
 
+/// A source's layers, or else the table that it has. A CSV file may have any columns, and its header is found by
+/// `label`.
+Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options);
+
 /// The file's stem, without the "bylabel" of DiffusionNAG's files.
 std::string task_name_of(const Path& file);
 /// Feature files, or folders of them, each as a task.

@@ -33,8 +33,10 @@ HighFive::DataSetCreateProps packing(const std::vector<std::size_t>& shape, std:
 }
 
 template <typename T>
-HighFive::DataSet write_numbers(HighFive::Group& group, const std::string& name, const std::vector<T>& values, const std::vector<std::size_t>& shape) {
-  auto dataset = group.createDataSet<T>(name, HighFive::DataSpace(shape), packing(shape, sizeof(T) * (shape.size() > 1 ? shape[1] : 1), true));
+HighFive::DataSet write_numbers(HighFive::Group& group, const std::string& name, const std::vector<T>& values,
+                                const std::vector<std::size_t>& shape) {
+  auto dataset = group.createDataSet<T>(name, HighFive::DataSpace(shape),
+                                        packing(shape, sizeof(T) * (shape.size() > 1 ? shape[1] : 1), true));
   dataset.write_raw(values.data());
   return dataset;
 }
@@ -46,7 +48,8 @@ HighFive::DataSet write_text(HighFive::Group& group, const std::string& name, co
   std::string padded(width * cells.size(), 0);
   for (std::size_t row = 0; row < cells.size(); ++row) cells[row].copy(&padded[row * width], width);
   const HighFive::FixedLengthStringType type(width, HighFive::StringPadding::NullPadded, HighFive::CharacterSet::Utf8);
-  auto dataset = group.createDataSet(name, HighFive::DataSpace(cells.size()), type, packing({cells.size()}, width, false));
+  auto dataset =
+      group.createDataSet(name, HighFive::DataSpace(cells.size()), type, packing({cells.size()}, width, false));
   dataset.write_raw(padded.data(), type);
   return dataset;
 }

@@ -38,7 +38,7 @@ Json take_header(std::string_view& bytes) {
 
 NamedArrays read_safetensors(std::string_view bytes) {
   const Json header = take_header(bytes);
-NamedArrays arrays;
+  NamedArrays arrays;
   std::size_t left = bytes.size();
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
@@ -109,7 +109,8 @@ Metadata read_metadata(const Path& path) {
   if (!is_safetensors(path)) return {};
   const std::string content = read_file(path);
   std::string_view bytes = content;
-  const Json entries = with_place([&] { return path.string(); }, [&] { return take_header(bytes); }).value("__metadata__", Json());
+  const Json entries =
+      with_place([&] { return path.string(); }, [&] { return take_header(bytes); }).value("__metadata__", Json());
   Metadata metadata;
   for (const auto& [key, value] : entries.items()) {
     if (value.is_string()) metadata[key] = value;
@@ -119,7 +120,8 @@ Metadata read_metadata(const Path& path) {
 
 void write_safetensors(const Path& path, std::vector<StoredTensor> tensors, const Metadata& metadata) {
   // With the widest elements first, every tensor is aligned.
-  std::ranges::stable_sort(tensors, std::greater(), [](const StoredTensor& tensor) { return Element::named(tensor.dtype).size; });
+  std::ranges::stable_sort(tensors, std::greater(),
+                           [](const StoredTensor& tensor) { return Element::named(tensor.dtype).size; });
   Json header{{"__metadata__", metadata}};
   std::string data;
   for (const auto& [name, dtype, shape, bytes] : tensors) {

@@ -36,7 +36,7 @@ std::map<std::string, Inputs> baseline_inputs(const Space& space) {
     const double classes = std::log(1.0 + std::ranges::count(subject.classes, ' '));
     return std::vector{size, classes, size * classes};
   };
-return inputs;
+  return inputs;
 }
 
 /// A model for each task or hardware that has its own head, and one over all rows for the rest.
@@ -129,7 +129,8 @@ std::vector<Evaluation> assess(Predictor& predictor, const LabelTable& data, con
       held_out.model.add(measured[held_out.model.size()], estimate.value, estimate.low, estimate.high);
     }
     for (const auto& [name, inputs] : baselines) {
-      if (learned == nullptr || (name == "classes_macs" && (!takes_task || subjects.front()->classes.empty()))) continue;
+      if (learned == nullptr || (name == "classes_macs" && (!takes_task || subjects.front()->classes.empty())))
+        continue;
       auto predicted = predict_baseline(inputs, *learned, label, takes_task, held_out, subjects);
       if (!predicted.empty()) held_out.baselines[name] = std::move(predicted);
     }

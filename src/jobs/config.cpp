@@ -146,7 +146,8 @@ void read_models(Settings& settings, RunConfig& config) {
   config.trains_predictor = std::erase(models, "predictor") > 0;
   config.trains_score = std::erase(models, "score") > 0;
   if (!models.empty() || !(config.trains_predictor || config.trains_score))
-    settings.reject("models", "takes predictor, score or both" + (models.empty() ? "" : ", not " + excerpt(models.front())));
+    settings.reject("models",
+                    "takes predictor, score or both" + (models.empty() ? "" : ", not " + excerpt(models.front())));
 }
 
 void read_score(Settings& settings, RunConfig& config) {
@@ -171,7 +172,8 @@ void read_score(Settings& settings, RunConfig& config) {
 void read_supernet(Settings& settings, RunConfig& config) {
   SupernetTraining& supernet = config.supernet;
   supernet.images = read_path(settings, "data.images");
-  if (supernet.images.empty()) settings.reject("data.images", "is needed: a folder with a folder of images for each class");
+  if (supernet.images.empty())
+    settings.reject("data.images", "is needed: a folder with a folder of images for each class");
   supernet.start = read_path(settings, "supernet.start");
   supernet.resolutions = read_resolutions(settings, "supernet.resolutions", config.space);
   settings.read("supernet.subnets", supernet.subnets, {0, 64});
@@ -181,6 +183,32 @@ void read_supernet(Settings& settings, RunConfig& config) {
   if (supernet.loop.batch < 2) settings.reject("supernet.train.batch", "must be 2 or more, for the batch norms");
 }
 
+void read_study(Settings& settings, StudyConfig& config) {
+  const Strings known(study_model_names.begin(), study_model_names.end());
+  Strings models = known;
+  settings.read("study.models", models);
+  for (const std::string& name : models) {
+    const auto model = static_cast<StudyModel>(position(known, lower(name)).value_or(0));
+    if (!position(known, lower(name)))
+      settings.reject("study.models", fmt::format("takes {}, not {}", listing(known), excerpt(name)));
+    if (std::ranges::count(config.models, model) == 0) config.models.push_back(model);
+  }
+  if (models.empty()) settings.reject("study.models", "needs a model");
+  settings.read("study.features", config.costs, std::array<std::string_view, 2>{"raw", "costs"});
+  if (settings.is_list("study.sizes")) {
+    Strings sizes;
+    settings.read("study.sizes", sizes);
+    for (const std::string& size : sizes) {
+      if (config.sizes.emplace_back(std::clamp(parse_integer(size).value_or(0), 0L, 1L << 30)) < 10)
+        settings.reject("study.sizes", "lists whole numbers from 10 up, not " + excerpt(size));
+    }
+  } else {
+    settings.read("study.sizes", config.size_count, {1, 1000});
+  }
+  settings.read("study.test", config.test, {0.001, 1e9});
+  settings.read("study.workloads", config.workloads);
+}
+
 /// Data may move, as it is compared by content. A diverged run needs a lower rate, and a short one more steps.
 Json identity_of(const Json& values) {
   Json identity;
@@ -188,7 +216,8 @@ Json identity_of(const Json& values) {
     const std::string last = key.substr(key.rfind('.') + 1);
     const bool changeable =
         key.find("train.") != std::string::npos && position({"learning_rate", "steps", "patience", "clip"}, last);
-    if (!changeable && !position({"data.table", "data.tasks", "data.layers", "data.networks", "data.images", "supernet.start"}, key))
+    if (!changeable &&
+        !position({"data.table", "data.tasks", "data.layers", "data.networks", "data.images", "supernet.start"}, key))
       identity[key] = value;
   }
   return identity;
@@ -224,6 +253,24 @@ RunConfig read_config(const Path& file, const Strings& overrides) {
   settings.finish();
   config.resolved = settings.resolved();
   config.identity = identity_of(settings.values());
+  return config;
+}
+
+StudyConfig read_study_config(const Path& file, const Strings& overrides) {
+  Settings settings(file, overrides);
+  StudyConfig config;
+  RunConfig& run = config.run;
+  read_space(settings, run.space);
+  settings.read("seed", run.seed);
+  read_data(settings, run);
+  read_predictor(settings, run.predictor);
+  read_layer_model(settings, run);
+  read_study(settings, config);
+  settings.finish();
+  run.resolved = settings.resolved();
+  run.identity = settings.values();
+  // Data is compared by content, and more models or sizes only add fits.
+  for (const char* key : {"data.table", "data.layers", "study.models", "study.sizes"}) run.identity.erase(key);
   return config;
 }
 

@@ -117,6 +117,7 @@ Outcome merge_data(const DataOptions& options) {
   if (std::filesystem::exists(options.out)) all = read_for_store({options.out}, {.out = options.out});
   const std::size_t before = row_count(all.database);
   for (const Path& source : order_shards(options.sources, options.partial)) {
+    if (is_shard(source) && row_count(read_sources({source})) == 0) continue;  // there were more ranks than items
     const Checked one = read_for_store({source}, options);
     if (!one.database.labels.empty() && !all.database.labels.empty() &&
         one.space->shape().operations != all.space->shape().operations) {

@@ -26,13 +26,16 @@ Outcome judge(const Generator& generator, std::span<const Architecture> valid, i
   }
   const Frequencies found = count_choices(generator.space(), valid, generator.info().resolutions);
   Strings distances;
-  for (const auto& [name, member] : {std::pair{"operations", &Frequencies::operations}, {"depths", &Frequencies::depths}, {"resolutions", &Frequencies::resolutions}}) {
+  for (const auto& [name, member] : {std::pair{"operations", &Frequencies::operations},
+                                     {"depths", &Frequencies::depths},
+                                     {"resolutions", &Frequencies::resolutions}}) {
     if ((found.*member).empty() || (found.*member).front().size() < 2) continue;
     const double value = distance(found.*member, generator.info().frequencies.*member);
     outcome.json["distance"][name] = value;
     distances.push_back(fmt::format("{} {:.3f}", name, value));
   }
-  outcome.text += fmt::format("Distance from the training set's frequencies (total variation): {}\n", join(distances, ", "));
+  outcome.text +=
+      fmt::format("Distance from the training set's frequencies (total variation): {}\n", join(distances, ", "));
   return outcome;
 }
 
@@ -49,7 +52,9 @@ Outcome generate(const GenerateOptions& options) {
     Progress progress("sampling", options.count);
     for (long drawn = 0; valid.size() < options.count && drawn < (10L * options.count) + batch;) {
       const bool first = drawn < options.count;
-      const auto count = static_cast<int>(std::min<long>(generator.on_cpu() ? batch : 64 * batch, first ? options.count - drawn : 16 + (2 * (options.count - std::ssize(valid)))));
+      const auto count = static_cast<int>(
+          std::min<long>(generator.on_cpu() ? batch : 64 * batch,
+                         first ? options.count - drawn : 16 + (2 * (options.count - std::ssize(valid)))));
       for (const auto& sample : generator.sample(count, options.sampler, mix_seed(options.seed, drawn))) {
         if (sample && valid.size() < options.count) valid.push_back(*sample);
       }
@@ -59,15 +64,18 @@ Outcome generate(const GenerateOptions& options) {
     }
   }
   const double seconds = clock.seconds();
-  if (valid.empty()) fail("{}: none of its samples is a valid architecture; train it for more steps", options.run.string());
-  if (valid.size() < options.count) warn("only {} samples are valid; train the score model for more steps", valid.size());
+  if (valid.empty())
+    fail("{}: none of its samples is a valid architecture; train it for more steps", options.run.string());
+  if (valid.size() < options.count)
+    warn("only {} samples are valid; train the score model for more steps", valid.size());
 
   const Space& space = generator.space();
   Table table(space.has_resolution() ? Strings{"arch", "resolution"} : Strings{"arch"});
   for (const auto& [ops, resolution] : valid) table.add_row({space.format(ops), std::to_string(resolution)});
   write_csv(options.out, table);
   Outcome outcome = judge(generator, std::span(valid).first(valid_at_first), options.count);
-  outcome.text += fmt::format("Wrote {} to {}, sampled in {:.1f} s\n", count_of(valid.size(), "valid architecture"), options.out.string(), seconds);
+  outcome.text += fmt::format("Wrote {} to {}, sampled in {:.1f} s\n", count_of(valid.size(), "valid architecture"),
+                              options.out.string(), seconds);
   outcome.json.update({{"out", options.out.string()}, {"rows", valid.size()}, {"seconds", seconds}});
   return outcome;
 }

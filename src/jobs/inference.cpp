@@ -169,13 +169,18 @@ std::vector<std::vector<Estimate>> Inference::predict_all() {
   return result;
 }
 
-std::pair<int, Predictor::TaskId> Inference::route(Predictor& predictor, const LabelSpec& label, const ContextChoice& choice) {
+std::pair<int, Predictor::TaskId> Inference::route(Predictor& predictor, const LabelSpec& label,
+                                                   const ContextChoice& choice) {
   Table table({"arch"}, "the search", "row");
   table.add_row({});
   const std::vector<Subject> subjects(1);
-  Inference inference(predictor, table, subjects, {label.per == Context::task ? choice.task : "", label.per == Context::hardware ? choice.hardware : ""});
+  Inference inference(
+      predictor, table, subjects,
+      {label.per == Context::task ? choice.task : "", label.per == Context::hardware ? choice.hardware : ""});
   const int head = inference.head_for(label, 0);
-  if (head < 0) fail("{0} needs a {1} that it was learned for; --{1} takes {2}", label.name, noun(label.per), inference.known_contexts(label));
+  if (head < 0)
+    fail("{0} needs a {1} that it was learned for; --{1} takes {2}", label.name, noun(label.per),
+         inference.known_contexts(label));
   return {head, predictor.info().heads[head].takes_task ? inference.task_for(0) : Predictor::no_task};
 }
 

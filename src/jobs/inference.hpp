@@ -33,7 +33,8 @@ class Inference {
   std::vector<Estimate> predict_rows(const LabelSpec& label, const Indices& rows);
 
   /// The head and task that give a label for every architecture. Throws a UserError if the choice names none.
-  static std::pair<int, Predictor::TaskId> route(Predictor& predictor, const LabelSpec& label, const ContextChoice& choice);
+  static std::pair<int, Predictor::TaskId> route(Predictor& predictor, const LabelSpec& label,
+                                                 const ContextChoice& choice);
 
  private:
   static constexpr int none = -1;

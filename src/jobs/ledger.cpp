@@ -23,7 +23,8 @@ Strings with_timing_headers(Strings headers, bool layers) {
 Ledger::Ledger(const MeasureOptions& options, Table Database::* table, Strings subject_headers)
     : options_(options),
       machine_(describe_machine(options.timing.compute)),
-      output_(Shard::choose(options.shard).output(options.out), table, with_timing_headers(std::move(subject_headers), table == &Database::layers)),
+      output_(Shard::choose(options.shard).output(options.out), table,
+              with_timing_headers(std::move(subject_headers), table == &Database::layers)),
       hardware_(options.hardware.empty() ? fmt::format("{}_b{}", machine_.short_name, options.batch)
                                          : options.hardware) {
   check_output(output_.path(), {options.table});
@@ -40,8 +41,8 @@ Table Ledger::earlier(std::map<std::string, std::string> settings) const {
     const auto column = output_.rows().find(header);
     for (const std::size_t row : rows) {
       if (output_.rows().text(row, column) == value) continue;
-      fail("{}: {} was measured with another {} than {}; choose another --hardware", output_.rows().place(row), hardware_,
-           header, value);
+      fail("{}: {} was measured with another {} than {}; choose another --hardware", output_.rows().place(row),
+           hardware_, header, value);
     }
   }
   return output_.rows().select(rows);

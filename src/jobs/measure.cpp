@@ -18,9 +18,10 @@ namespace {
 
 /// The networks as TorchScript files, with a table to fill in.
 Outcome emit(const MeasureOptions& options, const Space& space, const std::vector<Architecture>& architectures) {
-  const auto write = !options.supernet.empty() ? subnet_writer(options.supernet, space) : [&](const Architecture& architecture, const Path& file) {
-    emit_network(space, architecture, file, options.timing.seed);
-  };
+  const auto write = !options.supernet.empty() ? subnet_writer(options.supernet, space)
+                                               : [&](const Architecture& architecture, const Path& file) {
+                                                   emit_network(space, architecture, file, options.timing.seed);
+                                                 };
   write_folder_atomically(options.emit, [&](const Path& folder) {
     Table table({"file", "arch", "resolution", "hardware", "latency_ms"});
     Progress progress("writing networks", architectures.size());
@@ -82,9 +83,10 @@ Outcome measure_layers(const MeasureOptions& options) {
   layers = Shard::choose(options.shard).of(layers);
   Ledger ledger(options, &Database::layers, layer_columns());
   std::set<Layer> measured;
-  for (const Measurement& row : parse_measurements(ledger.earlier({}), Level::layer)) measured.insert(row.layers.front());
+  for (const Measurement& row : parse_measurements(ledger.earlier({}), Level::layer))
+    measured.insert(row.layers.front());
   const std::size_t known = std::erase_if(layers, [&](const Layer& layer) { return measured.contains(layer); });
-return ledger.record(
+  return ledger.record(
       layers.size(), known,
       [&](std::size_t first, std::size_t count) {
         return time_layers(std::span(layers).subspan(first, count), options.timing);

@@ -12,10 +12,10 @@
 namespace archcast {
 
 struct MeasureOptions : Selection {
-std::string hardware;          ///< The name to record. Blank for one made of the processor, threads and batch.
+  std::string hardware;  ///< The name to record. Blank for one made of the processor, threads and batch.
   int batch = 1;
   TimingOptions timing;
-  Path emit;  ///< For networks: a folder to write them into, instead of timing them.
+  Path emit;      ///< For networks: a folder to write them into, instead of timing them.
   Path supernet;  ///< For those: where their weights come from. Empty for random ones.
 };
 
@@ -26,11 +26,11 @@ Outcome measure_layers(const MeasureOptions& options);
 
 struct AccuracyOptions : Selection {
   ScoringOptions scoring;
-  Path task_table;  ///< Tasks as rows of `classes`, with an optional `task`.
-  int tasks = 0;    ///< How many to sample instead. With none, all classes make one task.
+  Path task_table;                  ///< Tasks as rows of `classes`, with an optional `task`.
+  int tasks = 0;                    ///< How many to sample instead. With none, all classes make one task.
   std::pair<int, int> ways{5, 20};  ///< The least and most classes in a sampled task.
-  int apart = 0;    ///< So many classes share no task with the others.
-  int tasks_each = 0;  ///< If not 0, each subnet gets rows for only so many of the tasks.
+  int apart = 0;                    ///< So many classes share no task with the others.
+  int tasks_each = 0;               ///< If not 0, each subnet gets rows for only so many of the tasks.
   bool halves = false;
   ComputeOptions compute;
   std::uint64_t seed = 0;

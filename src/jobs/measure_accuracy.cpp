@@ -39,7 +39,8 @@ Tasks listed_tasks(const Path& file, const Strings& classes) {
   std::map<std::string, Members> named;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto place = [&] { return table.place(row, listed); };
-    if (words(table.text(row, listed)).size() < 2) fail("{}: a task needs two classes or more, separated by spaces", place());
+    if (words(table.text(row, listed)).size() < 2)
+      fail("{}: a task needs two classes or more, separated by spaces", place());
     const Members task = with_place(place, [&] { return TaskCatalog{classes}.resolve("", table.text(row, listed)); });
     std::string name = table.text(row, table.find("task"));
     if (name.empty()) name = fmt::format("task{:03}", row + 1);
@@ -58,7 +59,8 @@ Tasks sampled_tasks(const AccuracyOptions& options, const Strings& classes) {
   Tasks tasks;
   if (options.tasks == 0) tasks.add("all", pool, classes);
   const auto [least, most] = options.ways;
-  if (least < 2 || most < least) fail("--classes {},{}: a task has from 2 classes up, and the least comes first", least, most);
+  if (least < 2 || most < least)
+    fail("--classes {},{}: a task has from 2 classes up, and the least comes first", least, most);
   Rng rng(mix_seed(options.seed, 1));
   rng.shuffle(pool);
   const auto border = pool.end() - std::min<std::ptrdiff_t>(options.apart, std::ssize(pool));
@@ -74,7 +76,8 @@ Tasks sampled_tasks(const AccuracyOptions& options, const Strings& classes) {
     rng.shuffle(task);
     task.resize(least + rng.below(std::min<std::size_t>(most, task.size()) - least + 1));
     std::ranges::sort(task);
-    if (seen.insert(task).second) tasks.add(fmt::format("{}{:03}", apart ? "apart" : "task", tasks.names.size() + 1), task, classes);
+    if (seen.insert(task).second)
+      tasks.add(fmt::format("{}{:03}", apart ? "apart" : "task", tasks.names.size() + 1), task, classes);
   }
   return tasks;
 }
@@ -100,9 +103,11 @@ std::set<std::pair<Architecture, std::size_t>> scored_before(const Table& rows, 
     const auto task = position(tasks.names, subjects[row].task);
     if (!task) continue;
     if (tasks.classes[*task] != subjects[row].classes)
-      fail("{}: the task {} has other classes there; name another output", rows.place(row), excerpt(subjects[row].task));
+      fail("{}: the task {} has other classes there; name another output", rows.place(row),
+           excerpt(subjects[row].task));
     if (rows.text(row, column) != scorer)
-      fail("{}: it was scored with another supernet, other images or other settings; name another output", rows.place(row));
+      fail("{}: it was scored with another supernet, other images or other settings; name another output",
+           rows.place(row));
     scored.emplace(subjects[row].architecture, *task);
   }
   return scored;
@@ -118,7 +123,8 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   Selection selection = options;
   if (selection.resolutions.empty()) selection.resolutions = scorer.resolutions();
   const auto all = choose_architectures(selection, space, options.seed);
-  const Tasks tasks = options.task_table.empty() ? sampled_tasks(options, scorer.classes()) : listed_tasks(options.task_table, scorer.classes());
+  const Tasks tasks = options.task_table.empty() ? sampled_tasks(options, scorer.classes())
+                                                 : listed_tasks(options.task_table, scorer.classes());
   Strings headers{"arch", "resolution", "space", "task", "classes", "scorer", "accuracy"};
   if (options.halves) headers.insert(headers.end(), {"half1", "half2"});
   OutputTable output(shard.output(options.out), &Database::labels, headers);
@@ -143,9 +149,15 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
     for (const std::size_t task : tasks_for(subnet, tasks, options)) {
       if (scored.contains({subnet, task})) continue;
       if (scores.empty()) scores = scorer.score(subnet);
-      Strings cells{space.format(subnet.ops), std::to_string(subnet.resolution), space.name(), tasks.names[task],
-                    tasks.classes[task], fingerprint, format_number(scores[task].accuracy, 5),
-                    format_number(scores[task].halves[0], 4), format_number(scores[task].halves[1], 4)};
+      Strings cells{space.format(subnet.ops),
+                    std::to_string(subnet.resolution),
+                    space.name(),
+                    tasks.names[task],
+                    tasks.classes[task],
+                    fingerprint,
+                    format_number(scores[task].accuracy, 5),
+                    format_number(scores[task].halves[0], 4),
+                    format_number(scores[task].halves[1], 4)};
       cells.resize(headers.size());
       rows.add_row(std::move(cells));
     }
@@ -161,7 +173,10 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   if (stop_requested()) throw Interrupted(fmt::format("stopped. {}; the same command scores the rest", text));
   if (measured < subnets.size()) text += fmt::format(", which had {} already", subnets.size() - measured);
   return {text + ".\n",
-          {{"out", output.path().string()}, {"measured", measured}, {"known", subnets.size() - measured}, {"tasks", tasks.names.size()}}};
+          {{"out", output.path().string()},
+           {"measured", measured},
+           {"known", subnets.size() - measured},
+           {"tasks", tasks.names.size()}}};
 }
 
 }  // namespace archcast

@@ -80,7 +80,8 @@ Database read_for_run(const Path& table, const Path& run, const Predictor& predi
 
 void check_not_input(const Path& out, const Path& run, const Path& table) {
   Paths inputs{run, table};
-  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", "predictor.pt", "score.pt", "report.html", "metrics.json", score_split_name})
+  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", "predictor.pt", "score.pt",
+                           "report.html", "metrics.json", score_split_name})
     inputs.push_back(run / name);
   check_output(out, inputs);
 }
@@ -105,7 +106,9 @@ Outcome eval(const EvalOptions& options) {
   const bool own = options.table.empty();
   const Paths exports = RunFolder::find_exports(options.run);
   const bool only_score = is_score_model(exports.front());
-  const auto score = only_score || (own && exports.size() > 1) ? judge_score_model(options.run, options.table, options.compute, options.seed) : std::nullopt;
+  const auto score = only_score || (own && exports.size() > 1)
+                         ? judge_score_model(options.run, options.table, options.compute, options.seed)
+                         : std::nullopt;
   const auto with_score = [&](Outcome outcome) {
     if (!score) return outcome;
     outcome.json["score"] = score->json;
@@ -120,12 +123,14 @@ Outcome eval(const EvalOptions& options) {
     fail("{}", own ? options.run.string() + ": this run held no rows out; name a table to judge it on"
                    : options.table.string() + ": no row has a label that the run predicts");
   }
-  return with_score({summarise(evaluations, true).substr(1), own ? run.metrics(evaluations) : describe_metrics(evaluations)});
+  return with_score(
+      {summarise(evaluations, true).substr(1), own ? run.metrics(evaluations) : describe_metrics(evaluations)});
 }
 
 Outcome export_run(const ExportOptions& options) {
   check_not_input(options.out, options.run);
-  const Path file = options.model.empty() ? RunFolder::find_exports(options.run).front() : RunFolder::find_export(options.run, options.model);
+  const Path file = options.model.empty() ? RunFolder::find_exports(options.run).front()
+                                          : RunFolder::find_export(options.run, options.model);
   Outcome outcome{fmt::format("Wrote {}\n", options.out.string()), {{"out", options.out.string()}}};
   if (is_score_model(file)) {
     outcome.json["resolutions"] = Generator(file, {.device = "cpu"}).info().resolutions;

@@ -44,6 +44,34 @@ std::vector<Chart> learning_curves(const RunFolder& folder) {
   return charts;
 }
 
+/// For a shell.
+std::string shell_word(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-./").find(letter) != std::string_view::npos;
+  };
+  return std::ranges::all_of(word, plain) ? word : '\'' + replace_all(word, "'", "'\\''") + '\'';
+}
+
+/// The best accuracy under the median held-out latency, if the run predicts both.
+std::string search_to_try(const Predictor& predictor, const Path& run, const std::vector<Evaluation>& evaluations) {
+  const PredictorInfo& info = predictor.info();
+  const auto latency = std::ranges::find_if(
+      evaluations, [](const Evaluation& one) { return one.rows.kind == "labels" && one.rows.label == "latency_ms"; });
+  if (latency == evaluations.end() || info.heads_of("accuracy").empty()) return {};
+  const HeadInfo& accuracy = info.heads[info.heads_of("accuracy").front()];
+  const std::string& hardware = latency->rows.groups.front();
+  const auto& classes = info.catalog.classes;
+  const std::string task =
+      accuracy.takes_task
+          ? join({classes.begin(), classes.begin() + std::min<std::ptrdiff_t>(std::ssize(classes), 6)}, " ")
+          : accuracy.context;
+  const auto times = std::span(latency->rows.model.measured).first(std::ranges::count(latency->rows.groups, hardware));
+  return fmt::format(
+      "\nNow try a search:\n  {} search {} --maximize accuracy{} --limit latency_ms={:.3g}{} -n 5 -o best.csv\n",
+      program_name(), shell_word(run.string()), task.empty() ? "" : " --task " + shell_word(task),
+      quantile({times.begin(), times.end()}, 0.5), hardware.empty() ? "" : " --hardware " + shell_word(hardware));
+}
+
 /// Adds the score model's loss, if the run has one.
 Outcome write_results(const RunFolder& folder, Strings facts, const std::vector<Evaluation>& evaluations, Json metrics,
                       const ComputeOptions& compute, std::uint64_t seed) {
@@ -58,8 +86,9 @@ Outcome write_results(const RunFolder& folder, Strings facts, const std::vector<
   write_file(folder.metrics(), dump(metrics) + '\n');
   facts.insert(facts.begin(), fmt::format("Seed {}, archcast {}.", seed, version()));
   const std::string config = std::filesystem::exists(folder.config()) ? read_file(folder.config()) : "";
-  write_file(folder.report(), render_html({"archcast run " + std::filesystem::canonical(folder.path()).filename().string(),
-                                           facts, evaluations, learning_curves(folder), config}));
+  write_file(folder.report(),
+             render_html({"archcast run " + std::filesystem::canonical(folder.path()).filename().string(), facts,
+                          evaluations, learning_curves(folder), config}));
   text += fmt::format("Report: {}\n", folder.report().string());
   for (const Path& file : RunFolder::find_exports(folder.path())) text += fmt::format("Export: {}\n", file.string());
   metrics["run"] = folder.path().string();
@@ -98,7 +127,9 @@ Outcome SavedRun::conclude(Strings facts, std::uint64_t seed) {
   if (table) facts.push_back(in_words(table->split, "architectures"));
   if (profile) facts.push_back(in_words(profile->split, "layers, blocks and networks"));
   if (evaluations.empty()) facts.emplace_back("There are no held-out figures.");
-  return write_results(*folder, facts, evaluations, metrics(evaluations), compute, seed);
+  Outcome outcome = write_results(*folder, facts, evaluations, metrics(evaluations), compute, seed);
+  outcome.text += search_to_try(predictor, path, evaluations);
+  return outcome;
 }
 
 Outcome conclude_score_run(const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {

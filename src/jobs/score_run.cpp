@@ -20,7 +20,8 @@ std::vector<Architecture> parse_architectures(const Table& table, const Space& s
 }
 
 /// By operations, so that no architecture is on both sides at two resolutions.
-std::vector<Part> split_architectures(const std::vector<Architecture>& architectures, const RunConfig& config, std::vector<Part> fixed) {
+std::vector<Part> split_architectures(const std::vector<Architecture>& architectures, const RunConfig& config,
+                                      std::vector<Part> fixed) {
   Strings groups;
   groups.reserve(architectures.size());
   for (const Architecture& architecture : architectures) {
@@ -65,22 +66,28 @@ std::pair<ScoreData, std::string> gather_score_data(const RunConfig& config, con
   std::iota(order.begin(), order.end(), 0);
   if (!sampled && !parts.empty()) {
     std::ranges::stable_sort(order, {}, [&](std::size_t row) { return std::tie(all[row], split[row]); });
-    order.erase(std::ranges::unique(order, {}, [&](std::size_t row) -> const Architecture& { return all[row]; }).begin(), order.end());
+    order.erase(
+        std::ranges::unique(order, {}, [&](std::size_t row) -> const Architecture& { return all[row]; }).begin(),
+        order.end());
   }
   ScoreData data{config.space};
   std::string text = "arch,resolution,split\n";
   for (const std::size_t row : order) {
     if (split[row] == Part::unused) continue;
     if (!sampled || split[row] == Part::test)
-      text += format_csv_row({space->format(all[row].ops), std::to_string(all[row].resolution), std::string(part_names[static_cast<int>(split[row])])});
-    (split[row] == Part::train ? data.train : (split[row] == Part::valid ? data.valid : data.test)).push_back(std::move(all[row]));
+      text += format_csv_row({space->format(all[row].ops), std::to_string(all[row].resolution),
+                              std::string(part_names[static_cast<int>(split[row])])});
+    (split[row] == Part::train ? data.train : (split[row] == Part::valid ? data.valid : data.test))
+        .push_back(std::move(all[row]));
   }
   if (data.train.size() < 2)
-    fail("{}: too few rows: the score model has {} to train on", sampled ? "score.samples" : config.table.front().string(), count_of(data.train.size(), "architecture"));
+    fail("{}: too few rows: the score model has {} to train on",
+         sampled ? "score.samples" : config.table.front().string(), count_of(data.train.size(), "architecture"));
   return {std::move(data), std::move(text)};
 }
 
-std::optional<Outcome> judge_score_model(const Path& run, const Path& table, const ComputeOptions& compute, std::uint64_t seed) {
+std::optional<Outcome> judge_score_model(const Path& run, const Path& table, const ComputeOptions& compute,
+                                         std::uint64_t seed) {
   Generator generator(RunFolder::find_export(run, "score"), compute);
   Table rows;
   if (!table.empty()) {
@@ -91,9 +98,10 @@ std::optional<Outcome> judge_score_model(const Path& run, const Path& table, con
   }
   if (rows.empty()) return std::nullopt;
   const ScoreLoss loss = generator.loss(parse_architectures(rows, generator.space()), seed);
-  return Outcome{fmt::format("score model: loss {:.4g} on {}, against {:.4g} with independent nodes\n", loss.model,
-                             count_of(rows.rows(), table.empty() ? "held-out architecture" : "architecture"), loss.independent),
-                 {{"rows", rows.rows()}, {"loss", loss.model}, {"baselines", {{"independent", {{"loss", loss.independent}}}}}}};
+  return Outcome{
+      fmt::format("score model: loss {:.4g} on {}, against {:.4g} with independent nodes\n", loss.model,
+                  count_of(rows.rows(), table.empty() ? "held-out architecture" : "architecture"), loss.independent),
+      {{"rows", rows.rows()}, {"loss", loss.model}, {"baselines", {{"independent", {{"loss", loss.independent}}}}}}};
 }
 
 }  // namespace archcast

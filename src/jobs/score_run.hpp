@@ -16,6 +16,7 @@ inline constexpr const char* score_split_name = "split-score.csv";
 std::pair<ScoreData, std::string> gather_score_data(const RunConfig& config, const std::vector<Part>& parts = {});
 
 /// The loss of a score model on `table`, or if that is empty on its run's test rows. Nothing if there are no rows.
-std::optional<Outcome> judge_score_model(const Path& run, const Path& table, const ComputeOptions& compute, std::uint64_t seed);
+std::optional<Outcome> judge_score_model(const Path& run, const Path& table, const ComputeOptions& compute,
+                                         std::uint64_t seed);
 
 }  // namespace archcast

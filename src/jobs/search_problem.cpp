@@ -74,7 +74,8 @@ std::vector<int> known_resolutions(const Problem& problem) {
   }
   if (known.empty()) return problem.space->shape().resolutions;
   if (least > most)
-    fail("one run learned from resolutions up to {}, and another from {} up; name those to search with --resolution", most, least);
+    fail("one run learned from resolutions up to {}, and another from {} up; name those to search with --resolution",
+         most, least);
   return {known.lower_bound(least), known.upper_bound(most)};
 }
 
@@ -83,7 +84,8 @@ std::vector<int> known_resolutions(const Problem& problem) {
 PosedSearch::PosedSearch(const SearchOptions& options) {
   load_models(options, *this);
   const auto reasons = add_labels(options.context, *this);
-  if (problem.space->has_layers()) problem.quantities.insert(problem.quantities.end(), {{.name = "macs", .head = 0}, {.name = "params", .head = 1}});
+  if (problem.space->has_layers())
+    problem.quantities.insert(problem.quantities.end(), {{.name = "macs", .head = 0}, {.name = "params", .head = 1}});
 
   const auto find = [&](const char* flag, const std::string& label) {
     Strings names;
@@ -95,13 +97,16 @@ PosedSearch::PosedSearch(const SearchOptions& options) {
     for (const auto& [name, reason] : reasons) {
       if (!position(names, name)) names.push_back(name);
     }
-    fail("{} {}: no run predicts this; there is {}{}", flag, label, names.empty() ? "no predictor" : listing(names, "and"), did_you_mean(key, names));
+    fail("{} {}: no run predicts this; there is {}{}", flag, label,
+         names.empty() ? "no predictor" : listing(names, "and"), did_you_mean(key, names));
   };
   if (options.maximize.empty() == options.minimize.empty()) fail("give either --maximize or --minimize, with a label");
-  problem.goals.push_back(options.minimize.empty() ? Goal{find("--maximize", options.maximize), true} : Goal{find("--minimize", options.minimize), false});
+  problem.goals.push_back(options.minimize.empty() ? Goal{find("--maximize", options.maximize), true}
+                                                   : Goal{find("--minimize", options.minimize), false});
   if (!options.pareto.empty()) {
     const std::size_t second = find("--pareto", options.pareto);
-    if (second == problem.goals.front().quantity) fail("--pareto {}: that is the goal already; name the label to trade it against", options.pareto);
+    if (second == problem.goals.front().quantity)
+      fail("--pareto {}: that is the goal already; name the label to trade it against", options.pareto);
     problem.goals.push_back({second, problem.quantities[second].better == Better::higher});
   }
   for (const auto& [label, value, upper] : options.bounds)

@@ -10,7 +10,8 @@ namespace archcast {
 
 std::vector<Architecture> choose_architectures(const Selection& selection, const Space& space, std::uint64_t seed) {
   for (const int resolution : selection.resolutions) space.check_resolution(resolution);
-  if (selection.table.empty() == (selection.count == 0)) fail("give either a table of architectures, or -n to sample some");
+  if (selection.table.empty() == (selection.count == 0))
+    fail("give either a table of architectures, or -n to sample some");
   std::vector<Architecture> chosen;
   std::set<Architecture> seen;
   const auto add = [&](const Architecture& architecture) {

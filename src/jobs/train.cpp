@@ -22,7 +22,8 @@ Outcome train(const TrainOptions& options) {
   };
   try {
     if (!config.supernet.images.empty())
-      return train_supernet_run(config, options.compute, [&](const Json& identity) { return claim(identity, config.resolved); });
+      return train_supernet_run(config, options.compute,
+                                [&](const Json& identity) { return claim(identity, config.resolved); });
     const PreparedRun run = prepare_run(options.config, options.overrides);
     const RunFolder folder = claim(run.identity, run.config.resolved);
     for (const auto& [name, text] : run.files) write_file(out / name, text);
@@ -33,7 +34,7 @@ Outcome train(const TrainOptions& options) {
     const ComputeOptions exact{options.compute.device, options.compute.threads};
     if (!run.config.trains_predictor) return conclude_score_run(folder, exact, run.config.seed);
     return SavedRun(out, exact).conclude({}, run.config.seed);
-} catch (const Interrupted& stop) {
+  } catch (const Interrupted& stop) {
     throw Interrupted(
         fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(), out.string()));
   }

@@ -1,6 +1,8 @@
 #include "jobs/train_supernet.hpp"
 
-#include "core/log.hpp"
+#include <fmt/format.h>
+
+#include "core/version.hpp"
 
 namespace archcast {
 
@@ -21,8 +23,9 @@ Outcome train_supernet_run(const RunConfig& config, const ComputeOptions& comput
     text += fmt::format("  the {} subnet at {}: {:.1f}%\n", subnet["subnet"].get<std::string>(),
                         subnet["resolution"].get<int>(), subnet["accuracy"].get<double>());
   }
-  text += fmt::format("To make labels:\n  archcast measure accuracy --supernet {} --images FOLDER -n 400 --tasks 300 -o labels.csv\n",
-                      folder.value().path().string());
+  text += fmt::format(
+      "To make labels:\n  {} measure accuracy --supernet {} --images FOLDER -n 400 --tasks 300 -o labels.csv\n",
+      program_name(), folder.value().path().string());
   return {text, metrics};
 }
 

@@ -80,8 +80,10 @@ void SubnetScorer::load(const std::vector<Members>& tasks, int side) {
   Strings missing;
   for (const int label : needed) {
     const auto found = std::ranges::find(state.held_out_files, classes()[label], &ImageClass::name);
-    if (found == state.held_out_files.end()) missing.push_back(classes()[label]);
-    else files[label] = *found;
+    if (found == state.held_out_files.end())
+      missing.push_back(classes()[label]);
+    else
+      files[label] = *found;
   }
   if (!missing.empty())
     fail("{}: it has no images of the supernet's {}", state.held_out_folder.string(),
@@ -122,7 +124,8 @@ std::vector<TaskScore> SubnetScorer::score(const Architecture& architecture) {
 std::function<void(const Architecture&, const Path&)> subnet_writer(const Path& supernet, const Space& space) {
   const auto network = SupernetFile::read(supernet, space.spec()).network;
   if (network->space().spec() != space.spec())
-    fail("{}: it is a supernet of {}; add --space {}", supernet.string(), network->space().name(), network->space().name());
+    fail("{}: it is a supernet of {}; add --space {}", supernet.string(), network->space().name(),
+         network->space().name());
   return [network](const Architecture& architecture, const Path& file) {
     network->subnet(architecture).save(file, architecture.resolution);
   };

@@ -54,8 +54,7 @@ class Extraction {
   std::string name() const { return fmt::format("resnet18 {:016x}", hash_); }
 
   std::vector<float> run(const std::vector<Tensor>& images) const {
-    return to_vector<float>(
-        network_.forward(network_input(torch::cat(images).to(device_), images.front().size(2))));
+    return to_vector<float>(network_.forward(network_input(torch::cat(images).to(device_), images.front().size(2))));
   }
 
  private:
@@ -119,7 +118,10 @@ Embedding embed_images(const Path& folder, const EmbeddingOptions& options) {
       if (!batch.empty()) std::ranges::copy(extraction.run(std::exchange(batch, {})), std::back_inserter(features));
     };
     read_squares(images.files, options.size, crop_share, [&](const Tensor& square) {
-      if (square.defined()) batch.push_back(square); else ++result.skipped;
+      if (square.defined())
+        batch.push_back(square);
+      else
+        ++result.skipped;
       if (batch.size() == 32) flush();
       progress.advance();
     });

@@ -142,7 +142,9 @@ std::vector<Timing> time_layers(std::span<const Layer> layers, const TimingOptio
 
 void emit_network(const Space& space, const Architecture& architecture, const Path& file, std::uint64_t seed) {
   RandomWeights random(torch::kCPU, seed);
-  RunnableNetwork(space.layer_graph(architecture), [&](const Layer& layer, int) { return random(layer); }).save(file, architecture.resolution);
+  RunnableNetwork(space.layer_graph(architecture), [&](const Layer& layer, int) {
+    return random(layer);
+  }).save(file, architecture.resolution);
 }
 
 }  // namespace archcast

@@ -23,7 +23,9 @@ torch::Device prepare_device(const ComputeOptions& options) {
   const std::string name = lower(options.device);
   if (name == "cpu") return torch::kCPU;
   const long gpus = static_cast<unsigned char>(torch::cuda::device_count());
-  if (name == "auto") return gpus > 0 ? torch::Device(torch::kCUDA, static_cast<c10::DeviceIndex>(local_rank() % gpus)) : torch::Device(torch::kCPU);
+  if (name == "auto")
+    return gpus > 0 ? torch::Device(torch::kCUDA, static_cast<c10::DeviceIndex>(local_rank() % gpus))
+                    : torch::Device(torch::kCPU);
   const auto index = name == "cuda" ? 0 : (name.starts_with("cuda:") ? parse_integer(name.substr(5)) : std::nullopt);
   if (!index || *index < 0) fail("--device {}: use auto, cpu, cuda or cuda:N", options.device);
   if (*index >= gpus) {
@@ -35,6 +37,11 @@ torch::Device prepare_device(const ComputeOptions& options) {
 }
 
 void check_device(const ComputeOptions& options) { prepare_device(options); }
+
+std::optional<int> chosen_gpu(const ComputeOptions& options) {
+  const torch::Device device = prepare_device(options);
+  return device.is_cuda() ? std::optional<int>(device.index()) : std::nullopt;
+}
 
 void seed_device(const torch::Device& device, std::uint64_t seed) {
   at::Generator generator = at::globalContext().defaultGenerator(device);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace c10 {
@@ -11,8 +12,8 @@ namespace archcast {
 
 /// Where archcast computes.
 struct ComputeOptions {
-  std::string device = "auto";  ///< auto, cpu, cuda or cuda:N
-  int threads = 0;              ///< 0 leaves it to LibTorch.
+  std::string device = "auto";     ///< auto, cpu, cuda or cuda:N
+  int threads = 0;                 ///< 0 leaves it to LibTorch.
   std::string precision = "fp32";  ///< Or tf32 or bf16, for training and sampling.
 };
 
@@ -21,6 +22,9 @@ c10::Device prepare_device(const ComputeOptions& options);
 
 /// The same, for code that doesn't include LibTorch.
 void check_device(const ComputeOptions& options);
+
+/// The GPU's number, or nothing for the CPU.
+std::optional<int> chosen_gpu(const ComputeOptions& options);
 
 /// Seeds LibTorch's generator for the device.
 void seed_device(const c10::Device& device, std::uint64_t seed);

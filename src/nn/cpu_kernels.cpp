@@ -133,14 +133,16 @@ struct Taps {
     count = 0;
     for (int64_t y = std::max<int64_t>(top, 0); y < std::min(top + layer.kernel, layer.height); ++y) {
       for (int64_t x = std::max<int64_t>(left, 0); x < std::min(left + layer.kernel, layer.width); ++x)
-        offsets[count++] = {((y * layer.width) + x) * layer.channels, (((y - top) * layer.kernel) + x - left) * layer.channels};
+        offsets[count++] = {((y * layer.width) + x) * layer.channels,
+                            (((y - top) * layer.kernel) + x - left) * layer.channels};
     }
   }
 };
 
 AVX512 void depthwise_pixel(const Depthwise& layer, const Taps& taps, const float* bias, float* out) {
   for (int64_t at = 0; at < layer.channels; at += 2 * lanes) {  // two sums hide the latency of each
-    const __mmask16 masks[2] = {first_lanes(layer.channels - at), first_lanes(std::max<int64_t>(layer.channels - at - lanes, 0))};
+    const __mmask16 masks[2] = {first_lanes(layer.channels - at),
+                                first_lanes(std::max<int64_t>(layer.channels - at - lanes, 0))};
     __m512 sums[2] = {_mm512_maskz_loadu_ps(masks[0], bias + at), _mm512_maskz_loadu_ps(masks[1], bias + at + lanes)};
     for (int tap = 0; tap < taps.count; ++tap) {
       const auto [pixel, weight] = taps.offsets[tap];
@@ -219,13 +221,16 @@ void attend_backward(Head head, const float* weights, const float* out_gradient,
 }
 
 void depthwise_forward(Depthwise layer, const float* bias, float* out) {
-  for_each_pixel(layer, [&](const Depthwise& image, const Taps& taps, int64_t offset) { depthwise_pixel(image, taps, bias, out + offset); });
+  for_each_pixel(layer, [&](const Depthwise& image, const Taps& taps, int64_t offset) {
+    depthwise_pixel(image, taps, bias, out + offset);
+  });
 }
 
 void depthwise_backward(Depthwise layer, int64_t first, int64_t end, const float* out_gradient, float* input_gradient,
                         float* weight_gradient) {
   for_each_pixel(layer, [&](const Depthwise& image, const Taps& taps, int64_t offset) {
-    depthwise_pixel_backward(image, taps, first, end, out_gradient + offset, input_gradient + (image.input - layer.input), weight_gradient);
+    depthwise_pixel_backward(image, taps, first, end, out_gradient + offset,
+                             input_gradient + (image.input - layer.input), weight_gradient);
   });
 }
 

@@ -197,7 +197,8 @@ PredictorParts trace_predictor(PredictorInfo info, Network& network, const std::
     torch::jit::Module& traced = parts.heads.emplace(parts.heads.size(), script_module("Head", *head)).first->second;
     trace_method(traced, "forward", {clean(inputs)}, [&](const Tensors& x) { return head->forward(x[0]); });
     const Tensor some = torch::ones({2}, torch::kFloat64);
-    trace_method(traced, "express", {some, some.clone()}, [&](const Tensors& x) { return head->express({x[0], x[1]}); });
+    trace_method(traced, "express", {some, some.clone()},
+                 [&](const Tensors& x) { return head->express({x[0], x[1]}); });
   }
   return parts;
 }

@@ -13,7 +13,8 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 bool is_plain(const Tensor& x) {
-  return x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 && !torch::jit::tracer::isTracing() && !HalfPrecision::active(x.device());
+  return x.is_cpu() && x.scalar_type() == torch::kFloat32 && x.numel() > 0 && !torch::jit::tracer::isTracing() &&
+         !HalfPrecision::active(x.device());
 }
 
 bool use_kernels(const Tensor& x) {
@@ -46,7 +47,8 @@ struct LinearFunction : torch::autograd::Function<LinearFunction> {
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
     const Tensor gradient = gradients.front().contiguous();
-    if (!context->needs_input_grad(1) && !context->needs_input_grad(2)) return {product(gradient, saved[1], {}), Tensor(), Tensor()};
+    if (!context->needs_input_grad(1) && !context->needs_input_grad(2))
+      return {product(gradient, saved[1], {}), Tensor(), Tensor()};
     const int64_t outputs = saved[1].size(0);
     const int64_t inputs = saved[1].size(1);
     // Each thread sums its rows in blocks that stay in the cache. The last row of its sum is for the bias.
@@ -122,10 +124,12 @@ struct DepthwiseFunction : torch::autograd::Function<DepthwiseFunction> {
     return {x.size(0), x.size(1), x.size(2), x.size(3), weight.size(0), stride, in(x), in(weight)};
   }
 
-  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride) {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        int64_t stride) {
     context->save_for_backward({x, weight});
     context->saved_data["stride"] = stride;
-    Tensor out = x.new_empty({x.size(0), (x.size(1) + stride - 1) / stride, (x.size(2) + stride - 1) / stride, x.size(3)});
+    Tensor out =
+        x.new_empty({x.size(0), (x.size(1) + stride - 1) / stride, (x.size(2) + stride - 1) / stride, x.size(3)});
     at::parallel_for(0, x.size(0), 1, [&](int64_t first, int64_t end) {
       kernels::Depthwise layer = layer_of(x, weight, stride);
       layer.images = end - first;
@@ -163,17 +167,21 @@ struct TransformerFunction : torch::autograd::Function<TransformerFunction> {
       for (const Tensor& parameter : inputs.slice(first_parameter)) parameters.push_back(in(parameter));
       const auto bias = [](const Tensor& values) { return values.numel() > 0 ? in(values) : nullptr; };
       const Tensor& x = inputs[0];
-      encoder = {x.size(0), x.size(1), x.size(2), heads, feedforward, std::ssize(parameters) / lanes::Encoder::block_parameters, bias(inputs[1]), bias(inputs[2]), parameters.data()};
+      encoder = {x.size(0),       x.size(1),       x.size(2),
+                 heads,           feedforward,     std::ssize(parameters) / lanes::Encoder::block_parameters,
+                 bias(inputs[1]), bias(inputs[2]), parameters.data()};
       tiles = (x.size(0) + lanes::tile_size() - 1) / lanes::tile_size();
     }
   };
 
-  static Tensor forward(AutogradContext* context, at::TensorList inputs, int64_t heads, int64_t feedforward, bool keep) {
+  static Tensor forward(AutogradContext* context, at::TensorList inputs, int64_t heads, int64_t feedforward,
+                        bool keep) {
     const Call call(inputs, heads, feedforward);
     Tensor out = torch::empty_like(inputs[0]);
     const Tensor kept = out.new_empty({keep ? call.tiles * call.encoder.kept_size() : 0});
     at::parallel_for(0, call.tiles, 1, [&](int64_t first, int64_t end) {
-      lanes::encode(call.encoder, first, end, in(inputs[0]), out.data_ptr<float>(), keep ? kept.data_ptr<float>() : nullptr);
+      lanes::encode(call.encoder, first, end, in(inputs[0]), out.data_ptr<float>(),
+                    keep ? kept.data_ptr<float>() : nullptr);
     });
     variable_list saved = inputs.vec();
     saved.push_back(kept);
@@ -195,7 +203,8 @@ struct TransformerFunction : torch::autograd::Function<TransformerFunction> {
     at::parallel_for(0, call.tiles, 1, [&](int64_t first, int64_t end) {
       std::vector<float*> own{sums.data_ptr<float>() + (at::get_thread_num() * sums.size(1))};
       for (const int64_t size : sizes) own.push_back(own.back() + size);
-      lanes::encode_backward(call.encoder, first, end, in(saved.back()), in(gradient), result.front().data_ptr<float>(), learning ? own.data() : nullptr);
+      lanes::encode_backward(call.encoder, first, end, in(saved.back()), in(gradient), result.front().data_ptr<float>(),
+                             learning ? own.data() : nullptr);
     });
     for (const Tensor& sum : sums.sum(0).split_with_sizes(sizes)) result.push_back(sum.view_as(inputs[result.size()]));
     result.resize(result.size() + 3);
@@ -205,9 +214,12 @@ struct TransformerFunction : torch::autograd::Function<TransformerFunction> {
 
 }  // namespace
 
-Tensor fused_transformer(const Tensor& x, const Tensor& bias, const TransformerOptions& options, const std::vector<Tensor>& parameters) {
+Tensor fused_transformer(const Tensor& x, const Tensor& bias, const TransformerOptions& options,
+                         const std::vector<Tensor>& parameters) {
   constexpr int64_t fits_cache = 1 << 14;  // vectors of activations in one block
-  if (!is_plain(x) || x.size(1) * ((4 * options.width) + options.feedforward + (options.heads * x.size(1))) > fits_cache) return {};
+  if (!is_plain(x) ||
+      x.size(1) * ((4 * options.width) + options.feedforward + (options.heads * x.size(1))) > fits_cache)
+    return {};
   variable_list inputs{x.contiguous(), x.new_empty({0}), x.new_empty({0})};
   if (bias.defined() && bias.size(1) * bias.size(2) == 1) {
     inputs[2] = bias.expand({x.size(0), 1, 1, x.size(1)}).contiguous();
@@ -239,13 +251,15 @@ Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, int64
   const int64_t kernel = weight.size(2);
   const int64_t groups = x.size(1) / weight.size(1);
   const bool pointwise = kernel == 1 && stride == 1 && groups == 1;
-  const bool depthwise = groups == x.size(1) && groups == weight.size(0) && kernel % 2 == 1 && kernel <= kernels::widest_kernel;
+  const bool depthwise =
+      groups == x.size(1) && groups == weight.size(0) && kernel % 2 == 1 && kernel <= kernels::widest_kernel;
   if (!use_kernels(x) || !(pointwise || depthwise))
     return torch::conv2d(x, weight, bias, stride, torch::IntArrayRef{kernel / 2}, 1, groups);
   const Tensor pixels = x.permute({0, 2, 3, 1}).contiguous();
   const Tensor shift = bias.defined() ? bias.contiguous() : x.new_zeros({weight.size(0)});
-  const Tensor y = pointwise ? linear(pixels, weight.flatten(1), shift)
-                             : DepthwiseFunction::apply(pixels, weight.squeeze(1).permute({1, 2, 0}).contiguous(), shift, stride);
+  const Tensor y =
+      pointwise ? linear(pixels, weight.flatten(1), shift)
+                : DepthwiseFunction::apply(pixels, weight.squeeze(1).permute({1, 2, 0}).contiguous(), shift, stride);
   return y.permute({0, 3, 1, 2});
 }
 

@@ -18,9 +18,10 @@ Tensor times(const Tensor& x, const Tensor& matrix);
 /// and gets no gradient.
 Tensor self_attention(const Tensor& qkv, const Tensor& bias, std::int64_t heads);
 
-/// A whole transformer with no dropout in one kernel, or nothing if its sizes or device do not suit that. `parameters` are
-/// in the order of lanes::Encoder.
-Tensor fused_transformer(const Tensor& x, const Tensor& bias, const TransformerOptions& options, const std::vector<Tensor>& parameters);
+/// A whole transformer with no dropout in one kernel, or nothing if its sizes or device do not suit that. `parameters`
+/// are in the order of lanes::Encoder.
+Tensor fused_transformer(const Tensor& x, const Tensor& bias, const TransformerOptions& options,
+                         const std::vector<Tensor>& parameters);
 
 /// A Bayesian head's means and deviations for features [rows, columns] on the CPU.
 std::pair<Tensor, Tensor> fused_belief(const lanes::Process& process, const Tensor& features);
@@ -28,8 +29,8 @@ std::pair<Tensor, Tensor> fused_belief(const lanes::Process& process, const Tens
 /// Over a last dimension that is too short to fill vector registers. With that in front, the others fill them.
 inline Tensor short_log_softmax(const Tensor& x) { return x.movedim(-1, 0).log_softmax(0).movedim(0, -1); }
 
-/// Of x [batch, channels, height, width], padded by kernel / 2. `bias` may be undefined. A supernet meets so many shapes
-/// that oneDNN keeps compiling, and on maps smaller than the kernel it falls back to slow code.
+/// Of x [batch, channels, height, width], padded by kernel / 2. `bias` may be undefined. A supernet meets so many
+/// shapes that oneDNN keeps compiling, and on maps smaller than the kernel it falls back to slow code.
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias, std::int64_t stride);
 
 }  // namespace archcast

@@ -7,7 +7,8 @@ template <typename T>
 lanes::Ragged<T> ragged(const Tensor& matrix) {
   lanes::Ragged<T> result{to_vector<T>(matrix), matrix.size(1), std::vector(matrix.size(0), matrix.size(1))};
   for (std::size_t row = 0; row < result.lengths.size(); ++row) {
-    for (auto& length = result.lengths[row]; length > 0 && result.values[(row * result.inputs) + length - 1] == 0;) --length;
+    for (auto& length = result.lengths[row]; length > 0 && result.values[(row * result.inputs) + length - 1] == 0;)
+      --length;
   }
   return result;
 }
@@ -70,11 +71,12 @@ BayesianHead::BayesianHead(const Warp& warp, Spread spread, Basis basis, Posteri
   keep("whiten", basis_.whiten);
   keep("mean", posterior_.mean);
   register_buffer("variances", to_tensor(std::vector{basis_.variance, posterior_.noise}));
-  // The factor is the largest part of an export. It is triangular, and only sets the interval's width, for which float32
-  // is enough.
+  // The factor is the largest part of an export. It is triangular, and only sets the interval's width, for which
+  // float32 is enough.
   for (const Tensor& block : std::exchange(posterior_.factor, {}).to(torch::kFloat32).chunk(12, 1)) {
     const std::int64_t rows = std::max<std::int64_t>(1, std::ranges::max(ragged<float>(block.t()).lengths));
-    factor_.push_back(register_buffer(fmt::format("factor{}", factor_.size()), block.slice(0, 0, rows).clone(torch::MemoryFormat::Contiguous)));
+    factor_.push_back(register_buffer(fmt::format("factor{}", factor_.size()),
+                                      block.slice(0, 0, rows).clone(torch::MemoryFormat::Contiguous)));
   }
 }
 
@@ -82,7 +84,8 @@ Belief BayesianHead::believe(const Tensor& features) const {
   const auto [functions, left_out] = basis_.expand(features);
   const Tensor narrow = functions.to(torch::kFloat32);
   Tensor variance = left_out + posterior_.noise;
-  for (const Tensor& block : factor_) variance = variance + narrow.slice(1, 0, block.size(0)).matmul(block).square().sum(1);
+  for (const Tensor& block : factor_)
+    variance = variance + narrow.slice(1, 0, block.size(0)).matmul(block).square().sum(1);
   return {functions.mv(posterior_.mean), variance.sqrt()};
 }
 
@@ -93,9 +96,17 @@ std::optional<lanes::Process> BayesianHead::unpack(const torch::jit::Module& exp
   for (std::string name; exported.hasattr(name = fmt::format("factor{}", blocks.size()));)
     blocks.push_back(torch::constant_pad_nd(tensor(name).t(), {0, tensor("mean").size(0) - tensor(name).size(0)}));
   const auto variances = to_vector(tensor("variances"));
-  return lanes::Process{to_vector<std::int64_t>(tensor("columns")), to_vector(tensor("centre")), to_vector(tensor("linear_scale")),
-                        to_vector(tensor("kernel_scale")), to_vector(tensor("mean")), to_vector(tensor("inducing").square().sum(1)),
-                        ragged<double>(tensor("inducing")), ragged<double>(tensor("whiten").t()), ragged<float>(torch::cat(blocks)), variances[0], variances[1]};
+  return lanes::Process{to_vector<std::int64_t>(tensor("columns")),
+                        to_vector(tensor("centre")),
+                        to_vector(tensor("linear_scale")),
+                        to_vector(tensor("kernel_scale")),
+                        to_vector(tensor("mean")),
+                        to_vector(tensor("inducing").square().sum(1)),
+                        ragged<double>(tensor("inducing")),
+                        ragged<double>(tensor("whiten").t()),
+                        ragged<float>(torch::cat(blocks)),
+                        variances[0],
+                        variances[1]};
 }
 
 }  // namespace archcast

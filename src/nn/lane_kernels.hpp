@@ -4,8 +4,8 @@
 #include <vector>
 
 /// CPU kernels that give each lane of a vector register a row or a set of its own. Attention, layer norms and narrow
-/// layers are then plain loops at full vector width whatever their sizes, and a whole model runs while a few rows are in
-/// the cache. Highway picks the instruction set at run time. A row's result does not depend on the other rows.
+/// layers are then plain loops at full vector width whatever their sizes, and a whole model runs while a few rows are
+/// in the cache. Highway picks the instruction set at run time. A row's result does not depend on the other rows.
 namespace archcast::lanes {
 
 /// The sets in one tile.
@@ -28,7 +28,8 @@ struct Encoder {
 /// Runs tiles `first` up to `end` of x [sets, items, width]. `kept` is null, or aligned and has room for all tiles.
 void encode(const Encoder& encoder, std::int64_t first, std::int64_t end, const float* x, float* out, float* kept);
 /// Adds to `gradients`, which are like `parameters`, unless that is null.
-void encode_backward(const Encoder& encoder, std::int64_t first, std::int64_t end, const float* kept, const float* out_gradient, float* x_gradient, float* const* gradients);
+void encode_backward(const Encoder& encoder, std::int64_t first, std::int64_t end, const float* kept,
+                     const float* out_gradient, float* x_gradient, float* const* gradients);
 
 /// A matrix [outputs, inputs] whose rows may end in zeros, as a triangular one's do.
 template <typename T>
@@ -49,6 +50,7 @@ struct Process {
 };
 
 /// features [rows, stride] -> a mean and a deviation for each row
-void believe(const Process& process, const float* features, std::int64_t rows, std::int64_t stride, double* means, double* deviations);
+void believe(const Process& process, const float* features, std::int64_t rows, std::int64_t stride, double* means,
+             double* deviations);
 
 }  // namespace archcast::lanes

@@ -40,8 +40,8 @@ struct Matrix {
 
 inline constexpr bool many_registers = HWY_MAX_BYTES >= 64;
 
-/// out[item][o] = bias[o] + the sum of in[item][i] * weights[o][i], added to what is there if `Add`. A tile that reaches
-/// past the last item or output repeats it, so that one loop serves all sizes.
+/// out[item][o] = bias[o] + the sum of in[item][i] * weights[o][i], added to what is there if `Add`. A tile that
+/// reaches past the last item or output repeats it, so that one loop serves all sizes.
 template <int Outputs, bool Add, typename T>
 void multiply(int64_t items, Grid<const T> in, Matrix<T> weights, const T* bias, Grid<T> out) {
   constexpr hn::ScalableTag<T> tag;
@@ -63,7 +63,8 @@ void multiply(int64_t items, Grid<const T> in, Matrix<T> weights, const T* bias,
       for (int64_t input = 0; input < length; ++input) {
 #pragma GCC unroll 24
         for (int at = 0; at < tile * Outputs; ++at) {
-          sums[at] = hn::MulAdd(hn::Load(tag, sources[at % tile] + (input * in.column)), hn::Set(tag, rows[at / tile][input * weights.input_stride]), sums[at]);
+          sums[at] = hn::MulAdd(hn::Load(tag, sources[at % tile] + (input * in.column)),
+                                hn::Set(tag, rows[at / tile][input * weights.input_stride]), sums[at]);
         }
       }
 #pragma GCC unroll 24

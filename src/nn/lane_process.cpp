@@ -19,7 +19,10 @@ using Sums = std::array<double, block>;
 template <typename T>
 void apply(const Ragged<T>& matrix, const T* in, T* out) {
   constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
-  multiply<6, false, T>(block / lanes, {in, lanes, block}, {matrix.values.data(), std::ssize(matrix.lengths), matrix.inputs, matrix.inputs, 1, matrix.lengths.data()}, nullptr, {out, lanes, block});
+  multiply<6, false, T>(
+      block / lanes, {in, lanes, block},
+      {matrix.values.data(), std::ssize(matrix.lengths), matrix.inputs, matrix.inputs, 1, matrix.lengths.data()},
+      nullptr, {out, lanes, block});
 }
 
 template <typename T>
@@ -36,14 +39,16 @@ void to_matern(double* products, const Sums& norms, const std::vector<double>& i
   constexpr hn::ScalableTag<double> tag;
   for (const double inducing : inducing_norms) {
     for (int64_t row = 0; row < block; row += hn::MaxLanes(tag), products += hn::MaxLanes(tag)) {
-      const auto square = hn::MulAdd(hn::Load(tag, products), hn::Set(tag, -2), hn::LoadU(tag, &norms[row]) + hn::Set(tag, inducing));
+      const auto square =
+          hn::MulAdd(hn::Load(tag, products), hn::Set(tag, -2), hn::LoadU(tag, &norms[row]) + hn::Set(tag, inducing));
       const auto distance = hn::Sqrt(hn::Max(square * hn::Set(tag, 3), hn::Set(tag, 1e-12)));
       hn::Store((hn::Set(tag, 1) + distance) * hn::Exp(tag, hn::Neg(distance)), tag, products);
     }
   }
 }
 
-void believe_rows(const Process& process, const float* features, int64_t rows, int64_t stride, double* means, double* deviations) {
+void believe_rows(const Process& process, const float* features, int64_t rows, int64_t stride, double* means,
+                  double* deviations) {
   const auto inputs = std::ssize(process.columns);
   const auto smooth_inputs = std::ssize(process.kernel_scale);
   const auto points = std::ssize(process.inducing_norms);
@@ -79,14 +84,16 @@ void believe_rows(const Process& process, const float* features, int64_t rows, i
     apply(process.inducing, scaled.get(), kernel.get());
     to_matern(kernel.get(), squares(scaled.get(), smooth_inputs), process.inducing_norms);
     apply(process.whiten, kernel.get(), smooth.get());
-    for (int64_t point = 0; point < points; ++point) add_function(inputs + point, &smooth[point * block], std::sqrt(process.variance));
+    for (int64_t point = 0; point < points; ++point)
+      add_function(inputs + point, &smooth[point * block], std::sqrt(process.variance));
     apply(process.factor, basis.get(), unsure.get());
 
     const Sums explained = squares(smooth.get(), points);
     const Sums spread = squares(unsure.get(), functions);
     for (int64_t row = 0; row < count; ++row) {
       means[first + row] = mean[row];
-      deviations[first + row] = std::sqrt((process.variance * std::max(0.0, 1 - explained[row])) + spread[row] + process.noise);
+      deviations[first + row] =
+          std::sqrt((process.variance * std::max(0.0, 1 - explained[row])) + spread[row] + process.noise);
     }
   }
 }
@@ -100,7 +107,8 @@ namespace archcast::lanes {
 
 HWY_EXPORT(believe_rows);
 
-void believe(const Process& process, const float* features, std::int64_t rows, std::int64_t stride, double* means, double* deviations) {
+void believe(const Process& process, const float* features, std::int64_t rows, std::int64_t stride, double* means,
+             double* deviations) {
   HWY_DYNAMIC_DISPATCH(believe_rows)(process, features, rows, stride, means, deviations);
 }
 

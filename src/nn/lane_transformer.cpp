@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "nn/lane_kernels.hpp"
 
@@ -46,7 +47,10 @@ struct Arena {
 /// What a layer norm keeps: [items, width] before and after its weights, and [items].
 struct Normed {
   Vector *unit, *out, *inverse_deviation;
-  Normed(const Encoder& e, Arena& arena) : unit(arena.take(e.items * e.width)), out(arena.take(e.items * e.width)), inverse_deviation(arena.take(e.items)) {}
+  Normed(const Encoder& e, Arena& arena)
+      : unit(arena.take(e.items * e.width)),
+        out(arena.take(e.items * e.width)),
+        inverse_deviation(arena.take(e.items)) {}
 };
 
 /// What a block keeps. Encoder::kept_size() adds these up.
@@ -54,15 +58,23 @@ struct Kept {
   Normed first, second;
   Vector *qkv, *shares, *attended, *wide, *activated;
   Kept(const Encoder& e, Arena& arena)
-      : first(e, arena), second(e, arena), qkv(arena.take(3 * e.items * e.width)), shares(arena.take(e.heads * e.items * e.items)),
-        attended(arena.take(e.items * e.width)), wide(arena.take(e.items * e.feedforward)), activated(arena.take(e.items * e.feedforward)) {}
+      : first(e, arena),
+        second(e, arena),
+        qkv(arena.take(3 * e.items * e.width)),
+        shares(arena.take(e.heads * e.items * e.items)),
+        attended(arena.take(e.items * e.width)),
+        wide(arena.take(e.items * e.feedforward)),
+        activated(arena.take(e.items * e.feedforward)) {}
 };
 
 /// One tile of sets, as [items, columns] of vectors.
 class Tile {
  public:
   Tile(const Encoder& encoder, float* const* gradients)
-      : e_(encoder), gradients_(gradients), size_(e_.items * e_.width), head_width_(e_.width / e_.heads),
+      : e_(encoder),
+        gradients_(gradients),
+        size_(e_.items * e_.width),
+        head_width_(e_.width / e_.heads),
         memory_(hwy::AllocateAligned<float>(lanes * ((5 * size_) + (e_.items * (2 + e_.feedforward))))) {
     Arena arena{reinterpret_cast<Vector*>(memory_.get())};
     x_ = arena.take(size_);
@@ -139,19 +151,22 @@ class Tile {
     const int64_t sets = from == nullptr ? 0 : std::min(lanes, e_.sets - (tile * lanes));
     if (sets < lanes) std::fill_n(to, size, all(0));
     for (int64_t set = 0; set < sets; ++set) {
-      for (int64_t at = 0; at < size; ++at) reinterpret_cast<float*>(to + at)[set] = from[(((tile * lanes) + set) * size) + at];
+      for (int64_t at = 0; at < size; ++at)
+        reinterpret_cast<float*>(to + at)[set] = from[(((tile * lanes) + set) * size) + at];
     }
   }
 
   void scatter(int64_t tile, const Vector* from, float* to) const {
     for (int64_t set = 0; set < std::min(lanes, e_.sets - (tile * lanes)); ++set) {
-      for (int64_t at = 0; at < size_; ++at) to[(((tile * lanes) + set) * size_) + at] = reinterpret_cast<const float*>(from + at)[set];
+      for (int64_t at = 0; at < size_; ++at)
+        to[(((tile * lanes) + set) * size_) + at] = reinterpret_cast<const float*>(from + at)[set];
     }
   }
 
   template <bool Add>
   void apply(Matrix<float> weights, const float* bias, const Vector* in, Vector* out) const {
-    multiply<4, Add, float>(e_.items, {reinterpret_cast<const float*>(in), weights.inputs * lanes, lanes}, weights, bias, {reinterpret_cast<float*>(out), weights.outputs * lanes, lanes});
+    multiply<4, Add, float>(e_.items, {reinterpret_cast<const float*>(in), weights.inputs * lanes, lanes}, weights,
+                            bias, {reinterpret_cast<float*>(out), weights.outputs * lanes, lanes});
   }
 
   template <bool Add>
@@ -159,7 +174,8 @@ class Tile {
     apply<Add>({layer.weight, outputs, inputs, inputs, 1}, layer.bias, in, out);
   }
 
-  void linear_backward(const Layer& layer, const Vector* in, int64_t inputs, const Vector* gradient, int64_t outputs, Vector* in_gradient) const {
+  void linear_backward(const Layer& layer, const Vector* in, int64_t inputs, const Vector* gradient, int64_t outputs,
+                       Vector* in_gradient) const {
     apply<false>({layer.weight, inputs, outputs, 1, inputs}, nullptr, gradient, in_gradient);
     if (gradients_ == nullptr) return;
     for (int64_t output = 0; output < outputs; ++output) {
@@ -168,19 +184,22 @@ class Tile {
       layer.bias_gradient[output] += hn::ReduceSum(tag, sum);
     }
     for (int64_t output = 0; output < outputs; output += lanes / 4) {
-      for (int64_t input = 0; input < inputs; input += 4) add_outer_products(gradient, output, outputs, in, input, inputs, layer.weight_gradient);
+      for (int64_t input = 0; input < inputs; input += 4)
+        add_outer_products(gradient, output, outputs, in, input, inputs, layer.weight_gradient);
     }
   }
 
   /// For as many weights as there are lanes, so that adding up the lanes of all their sums ends in one vector.
-  HWY_INLINE void add_outer_products(const Vector* gradient, int64_t output, int64_t outputs, const Vector* in, int64_t input, int64_t inputs, float* to) const {
+  HWY_INLINE void add_outer_products(const Vector* gradient, int64_t output, int64_t outputs, const Vector* in,
+                                     int64_t input, int64_t inputs, float* to) const {
     Vector sums[lanes];
 #pragma GCC unroll 16
     for (Vector& sum : sums) sum = all(0);
     for (int64_t item = 0; item < e_.items; ++item, gradient += outputs, in += inputs) {
 #pragma GCC unroll 16
       for (int at = 0; at < lanes; ++at)
-        sums[at] = hn::MulAdd(gradient[std::min(output + (at / 4), outputs - 1)], in[std::min(input + (at % 4), inputs - 1)], sums[at]);
+        sums[at] = hn::MulAdd(gradient[std::min(output + (at / 4), outputs - 1)],
+                              in[std::min(input + (at % 4), inputs - 1)], sums[at]);
     }
 #pragma GCC unroll 16
     for (int at = 0; at < lanes - 1; ++at) {  // a queue of pairs, which wraps around
@@ -206,7 +225,8 @@ class Tile {
       Vector mean = all(0);
       for (int64_t at = 0; at < e_.width; ++at) mean += x[at];
       for (int64_t at = 0; at < e_.width; ++at) unit[at] = hn::NegMulAdd(mean, share, x[at]);
-      const Vector scale = normed.inverse_deviation[item] = all(1) / hn::Sqrt(hn::MulAdd(dot(unit, unit, e_.width), share, all(1e-5F)));
+      const Vector scale = normed.inverse_deviation[item] =
+          all(1) / hn::Sqrt(hn::MulAdd(dot(unit, unit, e_.width), share, all(1e-5F)));
       for (int64_t at = 0; at < e_.width; ++at)
         normed.out[(item * e_.width) + at] = hn::MulAdd(unit[at] *= scale, all(layer.weight[at]), all(layer.bias[at]));
     }
@@ -232,12 +252,15 @@ class Tile {
       for (int64_t at = 0; at < e_.width; ++at) mean += gradient[at] *= all(layer.weight[at]);
       const Vector along = dot(gradient, unit, e_.width);
       for (int64_t at = 0; at < e_.width; ++at)
-        x_[(item * e_.width) + at] += normed.inverse_deviation[item] * hn::NegMulAdd(hn::MulAdd(unit[at], along, mean), share, gradient[at]);
+        x_[(item * e_.width) + at] +=
+            normed.inverse_deviation[item] * hn::NegMulAdd(hn::MulAdd(unit[at], along, mean), share, gradient[at]);
     }
   }
 
   /// Where an item's query (part 0), key (1) or value (2) starts for a head.
-  int64_t place(int64_t item, int part, int64_t head) const { return (((3 * item) + part) * e_.width) + (head * head_width_); }
+  int64_t place(int64_t item, int part, int64_t head) const {
+    return (((3 * item) + part) * e_.width) + (head * head_width_);
+  }
 
   void attend(const Kept& kept) const {
     const Vector scale = all(1 / std::sqrt(static_cast<float>(head_width_)));
@@ -249,7 +272,9 @@ class Tile {
       Vector most = all(-INFINITY);
       for (const int64_t key : keys_[row]) {
         const Vector bias = key_bias_[key] + all(e_.pair_bias == nullptr ? 0 : e_.pair_bias[(row * e_.items) + key]);
-        most = hn::Max(most, shares[key] = hn::MulAdd(dot(kept.qkv + place(query, 0, head), kept.qkv + place(key, 1, head), head_width_), scale, bias));
+        most = hn::Max(
+            most, shares[key] = hn::MulAdd(
+                      dot(kept.qkv + place(query, 0, head), kept.qkv + place(key, 1, head), head_width_), scale, bias));
       }
       Vector sum = all(0);
       for (const int64_t key : keys_[row]) {  // tiny shares become 0, as denormal numbers are slow
@@ -258,7 +283,8 @@ class Tile {
       }
       const Vector inverse = all(1) / sum;
       for (const int64_t key : keys_[row])
-        add_scaled(kept.attended + (query * e_.width) + (head * head_width_), shares[key] *= inverse, kept.qkv + place(key, 2, head), head_width_);
+        add_scaled(kept.attended + (query * e_.width) + (head * head_width_), shares[key] *= inverse,
+                   kept.qkv + place(key, 2, head), head_width_);
     }
   }
 
@@ -297,13 +323,17 @@ void forward_tiles(const Encoder& encoder, int64_t first, int64_t end, const flo
   const auto scratch = hwy::AllocateAligned<float>(kept == nullptr ? one_block.kept_size() : 1);
   Tile tile(encoder, nullptr);
   for (int64_t at = first; at < end; ++at)
-    tile.forward(at, x, out, {reinterpret_cast<Vector*>(kept == nullptr ? scratch.get() : kept + (at * encoder.kept_size()))}, kept != nullptr);
+    tile.forward(at, x, out,
+                 {reinterpret_cast<Vector*>(kept == nullptr ? scratch.get() : kept + (at * encoder.kept_size()))},
+                 kept != nullptr);
 }
 
-void backward_tiles(const Encoder& encoder, int64_t first, int64_t end, const float* kept, const float* out_gradient, float* x_gradient, float* const* gradients) {
+void backward_tiles(const Encoder& encoder, int64_t first, int64_t end, const float* kept, const float* out_gradient,
+                    float* x_gradient, float* const* gradients) {
   Tile tile(encoder, gradients);
   for (int64_t at = first; at < end; ++at)
-    tile.backward(at, out_gradient, x_gradient, {reinterpret_cast<Vector*>(const_cast<float*>(kept) + (at * encoder.kept_size()))});
+    tile.backward(at, out_gradient, x_gradient,
+                  {reinterpret_cast<Vector*>(const_cast<float*>(kept) + (at * encoder.kept_size()))});
 }
 
 int64_t lane_count() { return lanes; }
@@ -331,7 +361,8 @@ void encode(const Encoder& encoder, std::int64_t first, std::int64_t end, const 
   HWY_DYNAMIC_DISPATCH(forward_tiles)(encoder, first, end, x, out, kept);
 }
 
-void encode_backward(const Encoder& encoder, std::int64_t first, std::int64_t end, const float* kept, const float* out_gradient, float* x_gradient, float* const* gradients) {
+void encode_backward(const Encoder& encoder, std::int64_t first, std::int64_t end, const float* kept,
+                     const float* out_gradient, float* x_gradient, float* const* gradients) {
   HWY_DYNAMIC_DISPATCH(backward_tiles)(encoder, first, end, kept, out_gradient, x_gradient, gradients);
 }
 

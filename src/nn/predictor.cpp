@@ -49,7 +49,8 @@ struct Predictor::Loaded {
 
   Tensor run_head(int head, const Tensor& features, const Tensor& nodes, const Tensor& sides) {
     const std::string name = fmt::format("head{}", head);
-    if (rebuilt && module.hasattr(name) && !processes.contains(head)) processes[head] = BayesianHead::unpack(module.attr(name).toModule());
+    if (rebuilt && module.hasattr(name) && !processes.contains(head))
+      processes[head] = BayesianHead::unpack(module.attr(name).toModule());
     if (!processes[head]) return call(module, "run_head", head, features, nodes, sides);
     const auto [mean, deviation] = fused_belief(*processes[head], features);
     return call(module.attr(name).toModule(), "express", mean, deviation);
@@ -61,7 +62,7 @@ struct Predictor::Loaded {
     return call_script(target, method, {args...});
   }
 
-torch::jit::Module network() const { return module.attr("network").toModule(); }
+  torch::jit::Module network() const { return module.attr("network").toModule(); }
 
   TaskId add_task(const Tensor& class_codes) {
     task_codes.push_back(call(network(), "encode_task", class_codes));
@@ -111,8 +112,9 @@ std::vector<std::vector<Estimate>> Predictor::predict(std::span<const Architectu
     const Tensor nodes = node_tensor(*space_, part).to(device);
     const Tensor sides = resolution_tensor(part).to(device);
     const Tensor features = loaded_->features(nodes, sides, task_codes.index_select(0, to_tensor(own).to(device) + 1));
-    for (std::size_t head = 0; head < heads.size(); ++head) append_estimates(loaded_->run_head(heads[head], features, nodes, sides), result[head]);
-progress.update(first + part.size());
+    for (std::size_t head = 0; head < heads.size(); ++head)
+      append_estimates(loaded_->run_head(heads[head], features, nodes, sides), result[head]);
+    progress.update(first + part.size());
   }
   return result;
 }
@@ -129,14 +131,17 @@ Tensor Predictor::soft_value(const Tensor& nodes, const Tensor& sides, double no
   const bool logarithm = std::ranges::find(info_.labels, about.label, &LabelSpec::name)->transform == Transform::log;
   const auto at = [&](const Tensor& where) {
     const Tensor features = loaded_->features(nodes, where, codes);
-    const Tensor value = call_script(loaded_->module, "run_head", {head, features, nodes, where}).select(1, 0).to(torch::kFloat32);
+    const Tensor value =
+        call_script(loaded_->module, "run_head", {head, features, nodes, where}).select(1, 0).to(torch::kFloat32);
     return logarithm ? value.clamp_min(1e-20).log() : value;
   };
   if (info_.layer_outputs.empty()) return at(sides);
-  // The layer model costs each whole resolution anew, and has no gradient in it. So two are costed, and joined by a line.
+  // The layer model costs each whole resolution anew, and has no gradient in it. So two are costed, and joined by a
+  // line.
   const double least = std::floor(sides.min().item<double>() * 0.9);
   const double most = std::ceil(sides.max().item<double>() * 1.1);
-  return torch::lerp(at(torch::full_like(sides, least)), at(torch::full_like(sides, most)), (sides / least).log() / std::log(most / least));
+  return torch::lerp(at(torch::full_like(sides, least)), at(torch::full_like(sides, most)),
+                     (sides / least).log() / std::log(most / least));
 }
 
 std::vector<Estimate> Predictor::predict_layers(std::span<const Layer> layers, int output) {

@@ -46,8 +46,8 @@ class Predictor {
   std::vector<std::vector<Estimate>> predict(std::span<const Architecture> architectures, std::span<const TaskId> tasks,
                                              const std::vector<int>& heads);
 
-  /// For guidance: a differentiable value [batch] that rises with a head's label, from soft nodes and resolutions. It is the
-  /// noise-aware plain head's if that was trained with noise.
+  /// For guidance: a differentiable value [batch] that rises with a head's label, from soft nodes and resolutions. It
+  /// is the noise-aware plain head's if that was trained with noise.
   at::Tensor soft_value(const at::Tensor& nodes, const at::Tensor& sides, double noise, TaskId task, int head);
 
   /// By an output of the layer model: each layer alone, and all as one network.

@@ -43,11 +43,11 @@ struct PredictorInfo {
   int least_resolution = 0;  ///< Of the graph predictor's rows. 0 if there is none.
   int most_resolution = 0;
   std::vector<int> resolutions;  ///< The distinct ones in those rows.
-  double noise = 0;  ///< The most that its plain head was trained with.
-  Extractor extractor;  ///< Its width is 0 unless a head takes a task.
+  double noise = 0;              ///< The most that its plain head was trained with.
+  Extractor extractor;           ///< Its width is 0 unless a head takes a task.
   TaskCatalog catalog;
   PredictorOptions model;  ///< Of the graph predictor.
-  int modules = 0;  ///< The module_version that it was made with.
+  int modules = 0;         ///< The module_version that it was made with.
 
   std::vector<int> heads_of(const std::string& label) const {
     std::vector<int> found;
@@ -62,7 +62,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HeadInfo, label, context, takes_
                                                 layer_output, sources, retired)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LayerOutput, label, context, batch, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PredictorInfo, space, labels, heads, layer_outputs, resolution,
-                                                least_resolution, most_resolution, resolutions, noise, extractor, catalog, model, modules)
+                                                least_resolution, most_resolution, resolutions, noise, extractor,
+                                                catalog, model, modules)
 
 inline constexpr const char* predictor_format = "archcast-predictor";
 

@@ -19,7 +19,8 @@ void Replay::operator()() {
       recorded_ = capture_(work_);
     } catch (const std::exception& error) {
       const std::string_view reason = error.what();
-      warn("{} could not be captured as a CUDA graph, and goes on without: {}", name_, reason.substr(0, reason.find('\n')));
+      warn("{} could not be captured as a CUDA graph, and goes on without: {}", name_,
+           reason.substr(0, reason.find('\n')));
     }
   }
   recorded_ ? recorded_() : work_();

@@ -131,8 +131,8 @@ Tensor run_layer(const Layer& layer, const LayerWeights& weights, const std::vec
   return activate(run_op(layer, weights, inputs), layer.activation, layer.op != Op::activation);
 }
 
-Tensor run_graph(const std::vector<PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses, const Tensor& images,
-                 const std::function<Tensor(int, const std::vector<Tensor>&)>& run) {
+Tensor run_graph(const std::vector<PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses,
+                 const Tensor& images, const std::function<Tensor(int, const std::vector<Tensor>&)>& run) {
   std::vector<Tensor> outputs(layers.size());
   std::vector<Tensor> inputs;
   for (int id = 0; id < layers.size(); ++id) {
@@ -173,21 +173,24 @@ RunnableNetwork::RunnableNetwork(const LayerGraph& graph,
 }
 
 Tensor RunnableNetwork::forward(const Tensor& images) const {
-  return run_graph(layers_, last_uses_, images,
-                   [this](int id, const std::vector<Tensor>& inputs) { return run_layer(layers_[id].layer, weights_[id], inputs); });
+  return run_graph(layers_, last_uses_, images, [this](int id, const std::vector<Tensor>& inputs) {
+    return run_layer(layers_[id].layer, weights_[id], inputs);
+  });
 }
 
 Tensor RunnableNetwork::forward_quickly(const Tensor& images) const {
   return run_graph(layers_, last_uses_, images, [this](int id, const std::vector<Tensor>& inputs) {
     const Layer& layer = layers_[id].layer;
     if (layer.op != Op::conv2d) return run_layer(layer, weights_[id], inputs);
-    return activate(convolve(inputs.front(), weights_[id].weight, weights_[id].bias, layer.stride), layer.activation, true);
+    return activate(convolve(inputs.front(), weights_[id].weight, weights_[id].bias, layer.stride), layer.activation,
+                    true);
   });
 }
 
 void RunnableNetwork::save(const Path& file, int resolution) {
   torch::jit::Module module = script_module("Subnet", *this);
-  trace_method(module, "forward", {torch::zeros({1, 3, resolution, resolution})}, [&](const Tensors& x) { return forward(x[0]); });
+  trace_method(module, "forward", {torch::zeros({1, 3, resolution, resolution})},
+               [&](const Tensors& x) { return forward(x[0]); });
   std::ostringstream bytes;
   module.save(bytes);
   write_file(file, bytes.view());

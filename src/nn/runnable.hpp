@@ -26,8 +26,8 @@ std::vector<std::int64_t> weight_shape(const Layer& layer);
 Tensor run_layer(const Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs);
 
 /// Has `run` compute each layer from its id and inputs, and frees outputs once they have been used.
-Tensor run_graph(const std::vector<PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses, const Tensor& images,
-                 const std::function<Tensor(int, const std::vector<Tensor>&)>& run);
+Tensor run_graph(const std::vector<PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses,
+                 const Tensor& images, const std::function<Tensor(int, const std::vector<Tensor>&)>& run);
 
 /// Weights that keep activations near unit size, since tiny numbers slow some processors down. They are cut from one
 /// random pool, which is far quicker than drawing them.
@@ -49,7 +49,8 @@ class RunnableNetwork : public torch::nn::Module {
   RunnableNetwork(const LayerGraph& graph, const std::function<LayerWeights(const Layer&, int)>& weights_of);
 
   Tensor forward(const Tensor& images) const;
-  /// The same through archcast's own kernels, for graphs whose convolutions are padded by kernel / 2. It is never timed.
+  /// The same through archcast's own kernels, for graphs whose convolutions are padded by kernel / 2. It is never
+  /// timed.
   Tensor forward_quickly(const Tensor& images) const;
   /// As TorchScript, for images of this side.
   void save(const Path& file, int resolution);

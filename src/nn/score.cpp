@@ -52,31 +52,40 @@ Tensor StateLayout::choices(std::span<const Architecture> architectures) const {
 }
 
 Tensor StateLayout::state(const Tensor& choices) const {
-  const auto one_hot = [](const Tensor& x, std::int64_t count) { return (x.unsqueeze(2) == torch::arange(count, x.options())).flatten(1); };
-  return centred(torch::cat({one_hot(choices.slice(1, 0, nodes_), operations_), one_hot(choices.slice(1, nodes_), std::ssize(resolutions_))}, 1).to(torch::kFloat32));
+  const auto one_hot = [](const Tensor& x, std::int64_t count) {
+    return (x.unsqueeze(2) == torch::arange(count, x.options())).flatten(1);
+  };
+  return centred(torch::cat({one_hot(choices.slice(1, 0, nodes_), operations_),
+                             one_hot(choices.slice(1, nodes_), std::ssize(resolutions_))},
+                            1)
+                     .to(torch::kFloat32));
 }
 
 std::pair<Tensor, Tensor> StateLayout::parts(const Tensor& state) const {
-  return {state.slice(1, 0, nodes_ * operations_).unflatten(1, {nodes_, operations_}), state.slice(1, nodes_ * operations_)};
+  return {state.slice(1, 0, nodes_ * operations_).unflatten(1, {nodes_, operations_}),
+          state.slice(1, nodes_ * operations_)};
 }
 
 Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise) {
   return ((expected - clean).square().sum(1) / noise.square()).mean();
 }
 
-ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info) : layout_(info), joined_(info.model.joined && info.model.encoder.layers > 0) {
+ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info)
+    : layout_(info), joined_(info.model.joined && info.model.encoder.layers > 0) {
   const ScoreOptions& options = info.model;
   const SpacePtr space = make_space(info.space);
   const int waves = (options.encoder.width + 1) / 2;
   const auto resolutions = static_cast<int>(info.resolutions.size());
   frequencies_ = register_buffer("frequencies", torch::logspace(-1, 0.6, waves));
-  encoder_ = register_module("encoder", GraphEncoder(options.encoder, space->nodes(), space->operations(), (2 * waves) + resolutions));
+  encoder_ = register_module(
+      "encoder", GraphEncoder(options.encoder, space->nodes(), space->operations(), (2 * waves) + resolutions));
   const auto log_shares = [&](const char* name, const Distributions& shares) {
     Tensors rows;
     for (const auto& row : shares) rows.push_back(to_tensor(row));
     return register_buffer(name, (torch::stack(rows) + (0.01 / info.rows)).log().to(torch::kFloat32));
   };
-  shares_ = {log_shares("operation_shares", info.frequencies.operations), log_shares("resolution_shares", info.frequencies.resolutions)};
+  shares_ = {log_shares("operation_shares", info.frequencies.operations),
+             log_shares("resolution_shares", info.frequencies.resolutions)};
   emptiness_ = register_module("emptiness", Linear(2 * space->nodes(), space->nodes()));
   emptiness_->weight.detach().zero_();
   int width = options.encoder.width * (joined_ ? options.encoder.layers : 1);
@@ -87,12 +96,13 @@ ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info) : layout_(info), joine
   }
 }
 
-ScoreNetworkImpl::Posterior ScoreNetworkImpl::forward(const Tensor& noisy, const Tensor& adjacency, const Tensor& noise) {
+ScoreNetworkImpl::Posterior ScoreNetworkImpl::forward(const Tensor& noisy, const Tensor& adjacency,
+                                                      const Tensor& noise) {
   const auto [nodes, resolution] = independent(noisy, noise);
   const Tensor phases = noise.log().unsqueeze(1) * frequencies_;
   const Tensor condition = torch::cat({phases.sin(), phases.cos(), chances(resolution)}, 1);
   const Tensor operations = chances(nodes).slice(2, 1);
-std::vector<Tensor> layers;
+  std::vector<Tensor> layers;
   Tensor x = encoder_(operations, adjacency, condition, joined_ ? &layers : nullptr);
   if (joined_) {
     layers.back() = x;
@@ -100,8 +110,8 @@ std::vector<Tensor> layers;
   }
   const Tensor resolution_prior = linear(x.mean(1), resolution_);
   for (const Linear& layer : head_) x = linear(&layer == &head_.front() ? x : torch::silu(x), layer);
-  // A rule such as "this node is empty only if the next is" adds one node's log chance to another's. The transformer sees
-  // chances, which level off near 0, so it could not hold to such a rule against strong evidence.
+  // A rule such as "this node is empty only if the next is" adds one node's log chance to another's. The transformer
+  // sees chances, which level off near 0, so it could not hold to such a rule against strong evidence.
   const Tensor use = torch::cat({nodes.select(2, 0), operations.sum(2).log()}, 1).clamp_min(-20) / 4;
   x = x + torch::constant_pad_nd(linear(use, emptiness_).unsqueeze(2), {0, x.size(2) - 1});
   return {short_log_softmax(nodes + x), (resolution + resolution_prior).log_softmax(1)};
@@ -110,20 +120,25 @@ std::vector<Tensor> layers;
 ScoreNetworkImpl::Posterior ScoreNetworkImpl::independent(const Tensor& noisy, const Tensor& noise) const {
   // Against an empty node, a choice has the log likelihood ratio 2 x / noise².
   const auto [nodes, resolution] = layout_.parts(noisy * (2 / noise.square()).unsqueeze(1));
-  return {short_log_softmax(torch::constant_pad_nd(nodes, {1, 0}) + shares_.first), (resolution + shares_.second).log_softmax(1)};
+  return {short_log_softmax(torch::constant_pad_nd(nodes, {1, 0}) + shares_.first),
+          (resolution + shares_.second).log_softmax(1)};
 }
 
 Tensor ScoreNetworkImpl::expected_state(const Posterior& posterior) {
   return centred(chances(torch::cat({posterior.first.slice(2, 1).flatten(1), posterior.second}, 1)));
 }
 
-void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::vector<std::int64_t>& learned, const Path& path) {
+void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::vector<std::int64_t>& learned,
+                      const Path& path) {
   const SpacePtr space = make_space(info.space);
   torch::jit::Module module = script_module("ScoreModel", *network);
   define_encode(module, *space);
-  module.register_attribute("resolutions", c10::ListType::ofInts(), c10::List<std::int64_t>(std::vector<std::int64_t>(info.resolutions.begin(), info.resolutions.end())));
+  module.register_attribute(
+      "resolutions", c10::ListType::ofInts(),
+      c10::List<std::int64_t>(std::vector<std::int64_t>(info.resolutions.begin(), info.resolutions.end())));
   module.register_buffer("learned", to_tensor(learned));
-  trace_method(module, "denoise", {torch::zeros({2, StateLayout(info).width()}), adjacency_tensor(*space), torch::ones({2})},
+  trace_method(module, "denoise",
+               {torch::zeros({2, StateLayout(info).width()}), adjacency_tensor(*space), torch::ones({2})},
                [&](const Tensors& x) { return ScoreNetworkImpl::expected_state(network(x[0], x[1], x[2])); });
   trace_method(module, "noise", {torch::ones({2})}, [&](const Tensors& x) { return info.sde.noise(x[0]); });
   trace_method(module, "scale", {torch::ones({2})}, [&](const Tensors& x) { return info.sde.scale(x[0]); });

@@ -30,16 +30,16 @@ class StateLayout {
   std::vector<int> resolutions_;
 };
 
-/// The expected clean state, given data + noise z [batch, width] and that noise's deviation [batch]. It carries the same
-/// information as the score, which is (expected - noisy) / noise².
+/// The expected clean state, given data + noise z [batch, width] and that noise's deviation [batch]. It carries the
+/// same information as the score, which is (expected - noisy) / noise².
 using Denoiser = std::function<Tensor(const Tensor& noisy, const Tensor& noise)>;
 
 /// The denoising score matching loss, with the usual weight of noise², as a mean over the batch of sums over the state.
 Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise);
 
-/// A time-conditioned graph transformer. By Bayes' rule, a node's posterior is the likelihood of its own noisy row, which
-/// is known, times a prior given the other nodes, which is all that has to be learned. Only its
-/// training rows tell it which architectures are valid.
+/// A time-conditioned graph transformer. By Bayes' rule, a node's posterior is the likelihood of its own noisy row,
+/// which is known, times a prior given the other nodes, which is all that has to be learned. Only its training rows
+/// tell it which architectures are valid.
 class ScoreNetworkImpl : public torch::nn::Module {
  public:
   explicit ScoreNetworkImpl(const ScoreInfo& info);
@@ -49,13 +49,13 @@ class ScoreNetworkImpl : public torch::nn::Module {
   Posterior forward(const Tensor& noisy, const Tensor& adjacency, const Tensor& noise);
   /// That of the best model whose nodes are independent. Training starts near it.
   Posterior independent(const Tensor& noisy, const Tensor& noise) const;
-static Tensor expected_state(const Posterior& posterior);
+  static Tensor expected_state(const Posterior& posterior);
 
  private:
   StateLayout layout_;
   bool joined_;
   Tensor frequencies_;  ///< Of the time embedding.
-  Posterior shares_;  ///< The logs of the choices' shares in the training rows.
+  Posterior shares_;    ///< The logs of the choices' shares in the training rows.
   GraphEncoder encoder_{nullptr};
   std::vector<torch::nn::Linear> head_;
   torch::nn::Linear resolution_{nullptr}, emptiness_{nullptr};
@@ -63,6 +63,7 @@ static Tensor expected_state(const Posterior& posterior);
 TORCH_MODULE(ScoreNetwork);
 
 /// `learned` are the fingerprints of the architectures that it learned from, by which novelty is judged.
-void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::vector<std::int64_t>& learned, const Path& path);
+void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::vector<std::int64_t>& learned,
+                      const Path& path);
 
 }  // namespace archcast

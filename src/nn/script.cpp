@@ -44,7 +44,8 @@ void restore_module(torch::nn::Module& target, const torch::jit::Module& source)
   for (const auto& tensors : {target.named_parameters(), target.named_buffers()}) {
     for (const auto& entry : tensors) {
       const Tensor stored = source.attr(replace_all(entry.key(), ".", "_")).toTensor();
-      if (stored.sizes() != entry.value().sizes()) fail("the export is damaged: its tensor {} has the wrong shape", entry.key());
+      if (stored.sizes() != entry.value().sizes())
+        fail("the export is damaged: its tensor {} has the wrong shape", entry.key());
       entry.value().set_requires_grad(false).set_data(stored.contiguous());
     }
   }

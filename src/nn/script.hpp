@@ -39,7 +39,8 @@ void save_script(torch::jit::Module& module, const Path& path, const std::string
 /// Throws a UserError unless the file is a whole export of that format.
 std::pair<torch::jit::Module, Json> load_script(const Path& path, const std::string& format, torch::Device device);
 
-/// Runs a method that returns a tensor. The JIT's optimiser stays off: it takes longer to profile these graphs than it saves.
+/// Runs a method that returns a tensor. The JIT's optimiser stays off: it takes longer to profile these graphs than it
+/// saves.
 Tensor call_script(const torch::jit::Module& module, const char* method, torch::jit::Stack arguments);
 
 }  // namespace archcast

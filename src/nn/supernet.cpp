@@ -68,16 +68,19 @@ Tensor Supernet::run(const Architecture& architecture, const Tensor& images, con
     const LayerWeights weights = layer.has_weights() ? slice(layer, names[id]) : LayerWeights();
     if (layer.op != Op::conv2d) return run_layer(layer, weights, inputs);
     const Tensor x = convolve(inputs.front(), weights.weight, weights.bias, layer.stride);
-    return run_layer({.op = Op::activation, .activation = layer.activation}, {}, {layer.batch_norm ? normalise(x, names[id].norm) : x});
-});
+    return run_layer({.op = Op::activation, .activation = layer.activation}, {},
+                     {layer.batch_norm ? normalise(x, names[id].norm) : x});
+  });
 }
 
 Tensor Supernet::forward(const Architecture& architecture, const Tensor& images) const {
   const HalfPrecision half(images.device());
-  return run(architecture, images, [&](const Tensor& x, const std::string& norm) {
-    return torch::batch_norm(x, first(norm + ".weight", x.size(1)), first(norm + ".bias", x.size(1)), {}, {}, true, 0,
-                             batch_norm_epsilon, true);
-  }).to(torch::kFloat32);
+  return run(architecture, images,
+             [&](const Tensor& x, const std::string& norm) {
+               return torch::batch_norm(x, first(norm + ".weight", x.size(1)), first(norm + ".bias", x.size(1)), {}, {},
+                                        true, 0, batch_norm_epsilon, true);
+             })
+      .to(torch::kFloat32);
 }
 
 void Supernet::calibrate(const Architecture& architecture, const std::vector<Tensor>& batches) {
@@ -88,7 +91,9 @@ void Supernet::calibrate(const Architecture& architecture, const std::vector<Ten
     run(architecture, images, [&](const Tensor& x, const std::string& norm) {
       const auto part = [&](const char* name) { return first(norm + name, x.size(1)); };
       // Sums across images are in float64, where their order, and so the number of threads, leaves no trace.
-      const auto average = [](const Tensor& y) { return y.mean({2, 3}).to(torch::kFloat64).mean(0).to(torch::kFloat32); };
+      const auto average = [](const Tensor& y) {
+        return y.mean({2, 3}).to(torch::kFloat64).mean(0).to(torch::kFloat32);
+      };
       const Tensor mean = average(x);
       const Tensor variance = average((x - mean.view({-1, 1, 1})).square_());
       part(".running_mean").lerp_(mean, share);

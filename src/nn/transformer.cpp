@@ -23,15 +23,20 @@ TransformerImpl::TransformerImpl(const TransformerOptions& options) : options_(o
                        linear(name("narrow"), options.feedforward, width)});
   }
   norm_ = norm("norm");
-  const auto list = [&](const auto&... layers) { (ordered_.insert(ordered_.end(), {layers->weight, layers->bias}), ...); };
-  for (const Block& block : blocks_) list(block.before_attention, block.qkv, block.mix, block.before_feedforward, block.widen, block.narrow);
+  const auto list = [&](const auto&... layers) {
+    (ordered_.insert(ordered_.end(), {layers->weight, layers->bias}), ...);
+  };
+  for (const Block& block : blocks_)
+    list(block.before_attention, block.qkv, block.mix, block.before_feedforward, block.widen, block.narrow);
   list(norm_);
 }
 
 Tensor TransformerImpl::forward(Tensor x, const Tensor& bias, std::vector<Tensor>* layers) {
   const HalfPrecision half(x.device());
   const bool dropping = options_.dropout > 0 && is_training();
-  if (Tensor fused = dropping || layers != nullptr ? Tensor() : fused_transformer(x, bias, options_, ordered_); fused.defined()) return fused;
+  if (Tensor fused = dropping || layers != nullptr ? Tensor() : fused_transformer(x, bias, options_, ordered_);
+      fused.defined())
+    return fused;
   const auto drop = [&](const Tensor& y) {
     if (!dropping) return y;
     // Uniform numbers are drawn several times as fast as torch::dropout's Bernoulli ones.
@@ -55,7 +60,8 @@ GraphEncoderImpl::GraphEncoderImpl(const TransformerOptions& options, int nodes,
   transformer_ = register_module("transformer", Transformer(options));
 }
 
-Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition, std::vector<Tensor>* layers) {
+Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition,
+                                 std::vector<Tensor>* layers) {
   const Tensor descendants = reachability(adjacency);
   const std::array views{descendants.transpose(1, 2), descendants, adjacency + adjacency.transpose(1, 2),
                          torch::ones_like(adjacency)};

@@ -38,7 +38,8 @@ class GraphEncoderImpl : public torch::nn::Module {
 
   /// nodes [batch, nodes, operations], adjacency [batch or 1, nodes, nodes], condition [batch, conditions]
   /// -> [batch, nodes, width]
-  Tensor forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition, std::vector<Tensor>* layers = nullptr);
+  Tensor forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition,
+                 std::vector<Tensor>* layers = nullptr);
 
  private:
   int heads_;

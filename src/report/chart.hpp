@@ -25,6 +25,19 @@ struct Chart {
 /// An `<svg>` element. Points that are not finite are left out, and those of a large series are thinned evenly.
 std::string render_svg(const Chart& chart);
 
+/// A group of bars for each category, with a line at 1. A series has only `y`, where NaN is marked as missing.
+struct BarChart {
+  std::string title;
+  std::string y_label;
+  std::string note_label;
+  std::vector<std::string> categories;
+  std::vector<std::string> notes;  ///< Above each group.
+  std::vector<Series> series;
+};
+
+/// One below the other.
+std::string render_svg(const std::vector<BarChart>& charts);
+
 /// For the text and attributes of HTML and SVG.
 std::string escape_markup(std::string_view text);
 

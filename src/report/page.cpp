@@ -13,6 +13,7 @@ constexpr std::string_view style = R"(
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 1.8em; border-bottom: 1px solid #8884 }
 svg { max-width: 100%; vertical-align: top; margin: .6em 1em .6em 0 }
+.wide svg { max-width: none }
 div, pre { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1em 0 }
 th, td { padding: .2em .8em; text-align: right; border-bottom: 1px solid #8883; white-space: nowrap }
@@ -74,6 +75,10 @@ void Page::table(const Grid& grid, std::string_view summary) {
 }
 
 void Page::chart(const Chart& chart) { body_ += render_svg(chart) + '\n'; }
+
+void Page::bars(const BarChart& chart) {
+  body_ += "<div class=\"wide\">" + render_svg(std::vector{chart}) + "</div>\n";
+}
 
 void Page::code(std::string_view summary, std::string_view text) {
   body_ += folded(summary, element("pre", text)) + '\n';

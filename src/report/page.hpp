@@ -26,6 +26,7 @@ class Page {
   /// With a `summary`, it is folded away behind that.
   void table(const Grid& grid, std::string_view summary = "");
   void chart(const Chart& chart);
+  void bars(const BarChart& chart);
   void code(std::string_view summary, std::string_view text);
 
   std::string html() const;

@@ -9,7 +9,9 @@ namespace {
 constexpr std::size_t generation_size = 200;
 constexpr std::size_t parent_count = 60;
 
-Architecture draw(const Problem& problem, Rng& rng) { return {problem.space->sample(rng).ops, rng.pick(problem.resolutions)}; }
+Architecture draw(const Problem& problem, Rng& rng) {
+  return {problem.space->sample(rng).ops, rng.pick(problem.resolutions)};
+}
 
 /// `parent`, with each node and the resolution taken from `donor` at this chance. It may not be valid.
 Architecture mix(Architecture parent, const Architecture& donor, double chance, Rng& rng) {
@@ -25,7 +27,8 @@ bool add_new(Archive& archive, std::size_t count, const std::function<Architectu
   std::set<Architecture> found;
   for (std::size_t tries = 0; found.size() < count && tries < 50 * count; ++tries) {
     Architecture architecture = propose();
-    if (archive.problem().space->valid(architecture.ops) && !archive.contains(architecture)) found.insert(std::move(architecture));
+    if (archive.problem().space->valid(architecture.ops) && !archive.contains(architecture))
+      found.insert(std::move(architecture));
   }
   return archive.add({found.begin(), found.end()}) > 0;
 }

@@ -46,7 +46,8 @@ Generator::Generator(const Path& file, const ComputeOptions& compute) {
   const auto [module, metadata] = load_script(file, score_format, device);
   info_ = metadata.get<ScoreInfo>();
   space_ = make_space(info_.space);
-  loaded_ = std::make_unique<Loaded>(module, adjacency_tensor(*space_).to(device), to_vector<std::int64_t>(module.attr("learned").toTensor()));
+  loaded_ = std::make_unique<Loaded>(module, adjacency_tensor(*space_).to(device),
+                                     to_vector<std::int64_t>(module.attr("learned").toTensor()));
   if (info_.modules != module_version) return;
   loaded_->rebuilt = ScoreNetwork(info_);
   loaded_->rebuilt->to(device);
@@ -59,7 +60,8 @@ torch::Device Generator::device() const { return loaded_->adjacency.device(); }
 
 bool Generator::on_cpu() const { return device().is_cpu(); }
 
-std::vector<std::optional<Architecture>> Generator::sample(int count, const SamplerOptions& options, std::uint64_t seed, const Guide& guide) {
+std::vector<std::optional<Architecture>> Generator::sample(int count, const SamplerOptions& options, std::uint64_t seed,
+                                                           const Guide& guide) {
   const std::int64_t width = StateLayout(info_).width();
   const Tensor state = torch::empty({count, width}, device());
   const Tensor level = torch::empty({count}, device());
@@ -80,30 +82,36 @@ std::vector<std::optional<Architecture>> Generator::sample(int count, const Samp
     const auto deviation = noise[0].item<double>();
     return estimate = run(noisy.add(guide(estimate, deviation), deviation * deviation), noise);
   };
-seed_device(device(), seed);
-  const auto states = to_vector<float>(run_sampler(denoise, info_.sde, options, torch::randn({count, width}, device())));
+  seed_device(device(), seed);
+  const auto states =
+      to_vector<float>(run_sampler(denoise, info_.sde, options, torch::randn({count, width}, device())));
   std::vector<std::optional<Architecture>> samples;
   samples.reserve(count);
   for (int row = 0; row < count; ++row) samples.push_back(threshold(*space_, info_.resolutions, &states[row * width]));
   return samples;
 }
 
-bool Generator::has_seen(const Ops& ops) const { return std::ranges::binary_search(loaded_->learned, fingerprint_of(ops)); }
+bool Generator::has_seen(const Ops& ops) const {
+  return std::ranges::binary_search(loaded_->learned, fingerprint_of(ops));
+}
 
 ScoreLoss Generator::loss(std::span<const Architecture> architectures, std::uint64_t seed) {
   constexpr std::int64_t rows = 8192;  // a smaller set is gone through several times, with other noise
   const StateLayout layout(info_);
   ScoreNetwork untrained(info_);
   untrained->to(device());
-seed_device(torch::kCPU, seed);
-  const Tensor picks = torch::randperm(std::ssize(architectures)).index({torch::arange(rows) % std::ssize(architectures)});
+  seed_device(torch::kCPU, seed);
+  const Tensor picks =
+      torch::randperm(std::ssize(architectures)).index({torch::arange(rows) % std::ssize(architectures)});
   const auto batches = layout.choices(architectures).index({picks}).split(512);
   ScoreLoss loss;
   for (const Tensor& choices : batches) {
     const Tensor clean = layout.state(choices).to(device());
     const Tensor noise = info_.sde.noise(torch::empty({clean.size(0)}).uniform_(Sde::first_time, 1)).to(device());
     const Tensor noisy = clean + (noise.unsqueeze(1) * torch::randn(clean.sizes()).to(device()));
-    const auto share = [&](const Tensor& expected) { return score_matching_loss(expected, clean, noise).item<double>() / batches.size(); };
+    const auto share = [&](const Tensor& expected) {
+      return score_matching_loss(expected, clean, noise).item<double>() / batches.size();
+    };
     loss.model += share(loaded_->denoise(noisy, noise));
     loss.independent += share(ScoreNetworkImpl::expected_state(untrained->independent(noisy, noise)));
   }

@@ -42,7 +42,8 @@ class Generator {
 
   /// One batch. Each sample's node matrix is thresholded at 0.5, with no masking or repair, and gives no architecture
   /// if that is not a valid one.
-  std::vector<std::optional<Architecture>> sample(int count, const SamplerOptions& options, std::uint64_t seed, const Guide& guide = {});
+  std::vector<std::optional<Architecture>> sample(int count, const SamplerOptions& options, std::uint64_t seed,
+                                                  const Guide& guide = {});
 
   /// Whether it learned from an architecture with these operations.
   bool has_seen(const Ops& ops) const;

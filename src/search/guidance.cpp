@@ -12,7 +12,8 @@ constexpr std::size_t round_size = 256;
 /// A differentiable stand-in for one quantity, which has mean 0 and deviation 1 on unguided samples.
 class Surrogate {
  public:
-  Surrogate(const Archive& unguided, std::size_t index, torch::Device device) : problem_(unguided.problem()), index_(index) {
+  Surrogate(const Archive& unguided, std::size_t index, torch::Device device)
+      : problem_(unguided.problem()), index_(index) {
     if (quantity().predictor == nullptr) {
       structure_ = Structure(*problem_.space, true);
       structure_->to(device);
@@ -20,7 +21,8 @@ class Surrogate {
     std::vector<Architecture> architectures;
     for (const Candidate& candidate : unguided.candidates()) architectures.push_back(candidate.architecture);
     const torch::NoGradGuard no_grad;
-    const Tensor values = (*this)(node_tensor(*problem_.space, architectures).to(device), resolution_tensor(architectures).to(device), 0);
+    const Tensor values =
+        (*this)(node_tensor(*problem_.space, architectures).to(device), resolution_tensor(architectures).to(device), 0);
     mean_ = values.mean().item<double>();
     deviation_ = std::max(values.std(false).item<double>(), 1e-6);
     unguided_ = (values.cpu().to(torch::kFloat64) - mean_) / deviation_;
@@ -28,7 +30,8 @@ class Surrogate {
 
   Tensor operator()(const Tensor& nodes, const Tensor& sides, double noise) {
     const Quantity& own = quantity();
-    if (own.predictor != nullptr) return (own.predictor->soft_value(nodes, sides, noise, own.task, own.head) - mean_) / deviation_;
+    if (own.predictor != nullptr)
+      return (own.predictor->soft_value(nodes, sides, noise, own.task, own.head) - mean_) / deviation_;
     const auto costs = std::ranges::find(structure_->blocks(), "costs", &FeatureBlock::name);
     return (structure_(nodes, sides).select(1, costs->first + own.head) - mean_) / deviation_;
   }
@@ -43,7 +46,8 @@ class Surrogate {
     const Tensor nearest = to_tensor(offsets).abs().argsort().slice(0, 0, 2 + (std::ssize(offsets) / 3));
     const Tensor x = to_tensor(offsets).index({nearest});
     const Tensor y = unguided_.index({nearest});
-    return std::clamp((y.mean() - (x.mean() * y.std(false) / x.std(false).clamp_min(1e-12))).item<double>(), -20.0, 20.0);
+    return std::clamp((y.mean() - (x.mean() * y.std(false) / x.std(false).clamp_min(1e-12))).item<double>(), -20.0,
+                      20.0);
   }
 
  private:
@@ -134,17 +138,22 @@ class Guidance {
 
 }  // namespace
 
-void search_by_diffusion(Archive& archive, Generator& generator, const DiffusionOptions& options, std::size_t budget, std::uint64_t seed) {
+void search_by_diffusion(Archive& archive, Generator& generator, const DiffusionOptions& options, std::size_t budget,
+                         std::uint64_t seed) {
   const Problem& problem = archive.problem();
   Guidance guidance(problem, generator);
   Rng rng(seed);
   Progress progress("sampling", budget);
   bool guided = false;
   for (std::size_t drawn = 0; drawn < budget;) {
-    const auto count = static_cast<int>(std::min(drawn == 0 ? std::min(round_size, (budget + 1) / 2) : round_size, budget - drawn));
+    const auto count =
+        static_cast<int>(std::min(drawn == 0 ? std::min(round_size, (budget + 1) / 2) : round_size, budget - drawn));
     std::vector<Architecture> valid;
-    for (auto& sample : generator.sample(count, options.sampler, mix_seed(seed, drawn), guided ? guidance.for_batch(count, options.guidance, rng) : guidance.idle())) {
-      if (sample) valid.push_back({sample->ops, problem.resolutions[nearest_resolution(problem.resolutions, sample->resolution)]});
+    for (auto& sample : generator.sample(count, options.sampler, mix_seed(seed, drawn),
+                                         guided ? guidance.for_batch(count, options.guidance, rng) : guidance.idle())) {
+      if (sample)
+        valid.push_back(
+            {sample->ops, problem.resolutions[nearest_resolution(problem.resolutions, sample->resolution)]});
     }
     archive.add(valid);
     if (!guided && options.guidance > 0 && archive.candidates().size() >= 2) {

@@ -18,6 +18,7 @@ struct DiffusionOptions {
 };
 
 /// Draws `budget` samples. A first batch without guidance sets the scale of each goal and limit.
-void search_by_diffusion(Archive& archive, Generator& generator, const DiffusionOptions& options, std::size_t budget, std::uint64_t seed);
+void search_by_diffusion(Archive& archive, Generator& generator, const DiffusionOptions& options, std::size_t budget,
+                         std::uint64_t seed);
 
 }  // namespace archcast

@@ -8,7 +8,9 @@ namespace {
 
 using Candidates = std::vector<const Candidate*>;
 
-double gain(const Goal& goal, const Candidate* candidate) { return goal.sign() * candidate->estimates[goal.quantity].value; }
+double gain(const Goal& goal, const Candidate* candidate) {
+  return goal.sign() * candidate->estimates[goal.quantity].value;
+}
 
 /// Moves the front out of `sorted`, which is in order of the first goal and then of the second.
 Candidates take_front(Candidates& sorted, const Goal& second) {
@@ -27,7 +29,8 @@ Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& go
     for (std::size_t at = 1; at + 1 < front.size(); ++at) {
       double room = 0;
       for (const Goal& goal : goals)
-        room += (gain(goal, front[at + 1]) - gain(goal, front[at - 1])) / (gain(goal, front.back()) - gain(goal, front.front()));
+        room += (gain(goal, front[at + 1]) - gain(goal, front[at - 1])) /
+                (gain(goal, front.back()) - gain(goal, front.front()));
       tightest = std::min(tightest, {room, at});
     }
     front.erase(front.begin() + tightest.second);
@@ -40,7 +43,8 @@ Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& go
 
 std::size_t Archive::add(const std::vector<Architecture>& architectures) {
   std::vector<Architecture> fresh;
-  std::ranges::copy_if(architectures, std::back_inserter(fresh), [&](const Architecture& one) { return known_.insert(one).second; });
+  std::ranges::copy_if(architectures, std::back_inserter(fresh),
+                       [&](const Architecture& one) { return known_.insert(one).second; });
   const std::size_t first = candidates_.size();
   std::vector<Costs> costs;
   for (const Architecture& architecture : fresh) {
@@ -58,7 +62,8 @@ std::size_t Archive::add(const std::vector<Architecture>& architectures) {
   }
   for (Candidate& candidate : std::span(candidates_).subspan(first)) {
     for (const Limit& limit : problem_.limits)
-      candidate.violation += std::max(0.0, limit.excess(candidate.estimates[limit.quantity])) / std::max(std::abs(limit.bound), 1e-9);
+      candidate.violation +=
+          std::max(0.0, limit.excess(candidate.estimates[limit.quantity])) / std::max(std::abs(limit.bound), 1e-9);
   }
   return fresh.size();
 }
@@ -68,7 +73,8 @@ Candidates Archive::feasible(const Goal& first, const Goal& second) const {
   for (const Candidate& candidate : candidates_) {
     if (candidate.violation == 0) result.push_back(&candidate);
   }
-  std::ranges::stable_sort(result, std::greater(), [&](const Candidate* one) { return std::pair(gain(first, one), gain(second, one)); });
+  std::ranges::stable_sort(result, std::greater(),
+                           [&](const Candidate* one) { return std::pair(gain(first, one), gain(second, one)); });
   return result;
 }
 

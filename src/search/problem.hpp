@@ -30,7 +30,9 @@ struct Limit {
   bool upper = true;
   bool cautious = false;  ///< It holds for the 90% interval's end, and not only for the prediction.
 
-  double value(const Estimate& estimate) const { return !cautious ? estimate.value : (upper ? estimate.high : estimate.low); }
+  double value(const Estimate& estimate) const {
+    return !cautious ? estimate.value : (upper ? estimate.high : estimate.low);
+  }
   /// How far the value lies on the wrong side. Not above 0 if the limit holds.
   double excess(const Estimate& estimate) const { return (value(estimate) - bound) * (upper ? 1 : -1); }
 };

@@ -48,7 +48,8 @@ void dpm_solver(Chain& chain, const Sde& sde, int steps) {
     const Tensor estimate = chain.estimate();
     const double next = chain.noise() * ratio;
     const double pull = 1 - (ratio * ratio);
-    chain.advance(1 - pull, pull, before.defined() ? torch::lerp(before, estimate, 1.5) : estimate, next * std::sqrt(pull), next);
+    chain.advance(1 - pull, pull, before.defined() ? torch::lerp(before, estimate, 1.5) : estimate,
+                  next * std::sqrt(pull), next);
     before = estimate;
   }
 }

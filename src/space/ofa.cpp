@@ -38,7 +38,11 @@ int round8(double value) {
 }
 
 Space::Shape ofa_shape() {
-  Space::Shape shape{.arcs = chain_arcs(slots), .default_resolution = 224, .stages = stages, .full = Ops(slots, 0), .largest = Ops(slots, 8)};
+  Space::Shape shape{.arcs = chain_arcs(slots),
+                     .default_resolution = 224,
+                     .stages = stages,
+                     .full = Ops(slots, 0),
+                     .largest = Ops(slots, 8)};
   for (int op = 0; op < 9; ++op) shape.operations.push_back(fmt::format("{}-{}", kernel_of(op), expansion_of(op)));
   for (int slot = 0; slot < slots; ++slot) {
     shape.choices.push_back(op_range(slot % stage_slots < depths.front() ? 0 : empty_node, 9));

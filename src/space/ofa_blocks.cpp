@@ -53,12 +53,9 @@ std::vector<Layer> parse_block(std::string_view key) {
 
 std::vector<WeightNames> checkpoint_names(const LayerGraph& graph) {
   const auto plain = [](const std::string& name) { return WeightNames{name + ".conv", name + ".bn"}; };
-  const std::array shared{plain("first_conv"),
-                          plain("blocks.0.conv.depth_conv"),
-                          plain("blocks.0.conv.point_linear"),
-                          plain("final_expand_layer"),
-                          WeightNames{"feature_mix_layer.conv"},
-                          WeightNames{"classifier.linear"}};
+  const std::array shared{
+      plain("first_conv"),         plain("blocks.0.conv.depth_conv"),     plain("blocks.0.conv.point_linear"),
+      plain("final_expand_layer"), WeightNames{"feature_mix_layer.conv"}, WeightNames{"classifier.linear"}};
   std::vector<WeightNames> names;
   std::size_t next_shared = 0;
   for (const auto& [layer, inputs, slot, stage, block] : graph.layers()) {

@@ -7,7 +7,7 @@
 
 namespace archcast {
 
-Ridge::Ridge(Values inputs, Values targets) {
+Ridge::Ridge(Values inputs, Values targets, std::optional<double> fixed_penalty) {
   using Rows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const auto rows = std::ssize(targets);
   Eigen::MatrixXd x = Eigen::Map<const Rows>(inputs.data(), rows, std::ssize(inputs) / rows);
@@ -25,12 +25,13 @@ Ridge::Ridge(Values inputs, Values targets) {
   const Eigen::MatrixXd squares = x.array().square();
   Eigen::VectorXd best = Eigen::VectorXd::Zero(x.cols());
   error_ = INFINITY;
-  for (int power = -6; power <= 8; ++power) {
-    const Eigen::ArrayXd shrink = (basis.eigenvalues().array().max(0) + std::pow(10, power / 2.0)).inverse();
+  for (int power = -6; power <= (fixed_penalty ? -6 : 8); ++power) {
+    const Eigen::ArrayXd shrink =
+        (basis.eigenvalues().array().max(0) + fixed_penalty.value_or(std::pow(10, power / 2.0))).inverse();
     const Eigen::VectorXd weights = projected * shrink;
     const Eigen::ArrayXd leverage = (squares * shrink.matrix()).array() + (1.0 / rows);
     const double error = ((y - (x * weights)).array() / (1 - leverage)).square().mean();
-    if (error < error_) std::tie(error_, best) = std::pair(error, weights);
+    if (fixed_penalty || error < error_) std::tie(error_, best) = std::pair(error, weights);
   }
   best = (basis.eigenvectors() * best).cwiseProduct(scale).eval();
   weights_.assign(best.begin(), best.end());

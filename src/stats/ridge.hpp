@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "stats/metrics.hpp"
@@ -10,7 +11,7 @@ namespace archcast {
 class Ridge {
  public:
   /// `inputs` is [targets.size(), columns], row by row.
-  Ridge(Values inputs, Values targets);
+  Ridge(Values inputs, Values targets, std::optional<double> fixed_penalty = {});
 
   double predict(Values input) const;
   /// The mean squared leave-one-out error.

@@ -34,7 +34,8 @@ void read_squares(const Paths& files, int side, double crop_share, const std::fu
     Tensor square;
     try {
       Image image = read_image(file);
-      square = with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), side, crop_share); });
+      square =
+          with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), side, crop_share); });
     } catch (const UserError& error) {
       warn("skipped {}", error.what());
     }
@@ -55,8 +56,8 @@ ImageSet ImageSet::read(const std::vector<ImageClass>& classes, int side, double
   for (const ImageClass& images : classes) total += std::ssize(images.files);
   const double bytes = 3.0 * side * side * total;
   if (bytes > 0.4 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {
-    fail("{} images of {}×{} take {:.0f} GB, which is too much for this machine; use fewer, or lower resolutions", total,
-         side, side, bytes / 1e9);
+    fail("{} images of {}×{} take {:.0f} GB, which is too much for this machine; use fewer, or lower resolutions",
+         total, side, side, bytes / 1e9);
   }
   const Tensor squares = torch::empty({total, 3, side, side}, torch::kUInt8);
   std::vector<std::int64_t> labels;

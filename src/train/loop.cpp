@@ -30,7 +30,9 @@ Trainer::Trainer(Objective& objective, const LoopOptions& options, std::uint64_t
       state_(Checkpoint::start(flatten(parameters_))),
       batch_(state_.weights.new_empty({std::min<std::int64_t>(options.batch, objective.size())}, torch::kInt64)),
       schedule_(state_.weights.new_empty({3})),
-      update_("the training step", [this] { update(); }, objective.repeats_itself() ? Replay::capture_for(batch_.device()) : nullptr) {
+      update_(
+          "the training step", [this] { update(); },
+          objective.repeats_itself() ? Replay::capture_for(batch_.device()) : nullptr) {
   std::int64_t offset = 0;
   for (const Tensor& parameter : parameters_) {
     parameter.set_data(state_.weights.narrow(0, offset, parameter.numel()).view(parameter.sizes()));
@@ -62,13 +64,14 @@ void Trainer::step() {
   const double rate = learning_rate();
   const double step = ++state_.step;
   // The average forgets quickly at first, so that the initial weights do not linger in it.
-  schedule_.copy_(to_tensor(std::vector{rate, step, 1 - std::min(options_.ema, step / (step + 9))}).to(torch::kFloat32), true);
+  schedule_.copy_(to_tensor(std::vector{rate, step, 1 - std::min(options_.ema, step / (step + 9))}).to(torch::kFloat32),
+                  true);
   update_();
 }
 
 void Trainer::update() {
   const Tensor loss = objective_.loss(batch_);
-auto gradients = torch::autograd::grad({loss}, parameters_, {}, false, false, true);
+  auto gradients = torch::autograd::grad({loss}, parameters_, {}, false, false, true);
 
   const torch::NoGradGuard no_grad;
   for (std::size_t index = 0; index < gradients.size(); ++index) {
@@ -76,9 +79,10 @@ auto gradients = torch::autograd::grad({loss}, parameters_, {}, false, false, tr
   }
   const Tensor gradient = flatten(gradients);
   if (options_.clip > 0) gradient.mul_((options_.clip / (gradient.norm() + 1e-6)).clamp_max(1));
-  torch::_fused_adamw_({state_.weights}, {gradient}, {state_.first_moment}, {state_.second_moment}, {}, {schedule_[1]}, schedule_[0], 0.9, 0.99, options_.weight_decay, 1e-8, false, false);
+  torch::_fused_adamw_({state_.weights}, {gradient}, {state_.first_moment}, {state_.second_moment}, {}, {schedule_[1]},
+                       schedule_[0], 0.9, 0.99, options_.weight_decay, 1e-8, false, false);
   state_.average.lerp_(state_.weights, schedule_[2]);
-state_.loss_sum += loss;
+  state_.loss_sum += loss;
 }
 
 std::size_t Trainer::checks_since_best() const {

@@ -46,7 +46,8 @@ HeadRows head_rows(const Tensor& features, const Examples::Labels& labels, const
 }
 
 PredictorParts train_graph(const Examples& examples, const std::optional<ClassFeatures>& features,
-                           const PredictorTraining& options, const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {
+                           const PredictorTraining& options, const RunFolder& folder, const ComputeOptions& compute,
+                           std::uint64_t seed) {
   PredictorInfo info = examples.info;
   info.noise = options.objective.noise;
   info.model = options.model;
@@ -60,7 +61,8 @@ PredictorParts train_graph(const Examples& examples, const std::optional<ClassFe
         warp.logarithm ? Transform::log : (warp.from.size() > 2 ? Transform::rank : Transform::linear);
   }
 
-  PredictorObjective objective(examples, features, warps, options.model, options.objective, prepare_device(compute), seed);
+  PredictorObjective objective(examples, features, warps, options.model, options.objective, prepare_device(compute),
+                               seed);
   Trainer(objective, options.loop, seed).run(folder, "predictor");
 
   prepare_device({compute.device, compute.threads});  // heads are fitted to the features that the export will give

@@ -52,13 +52,8 @@ RunFolder RunFolder::claim(const Path& path, const Json& identity, bool resume) 
     fail("{}: this folder holds other files; choose a new or empty one for --out", path.string());
   if (!resume)
     fail("{}: it already holds a run; choose another --out, or add --resume to go on with it", path.string());
-  // Settings that the run's version didn't have yet are at their defaults, so only those it recorded are compared.
-  const RunFolder existing = open(path);
-  for (const auto& [key, value] : existing.identity().items()) {
-    if (identity.value(key, Json()) == value) continue;
-    fail("{}: it holds another run, whose {} is {} and not {}; choose another --out", path.string(), key,
-         dump(value, -1), dump(identity.value(key, Json()), -1));
-  }
+  if (const std::string change = first_change(open(path).identity(), identity); !change.empty())
+    fail("{}: it holds another run, whose {}; choose another --out", path.string(), change);
   return folder;
 }
 
@@ -88,7 +83,8 @@ Path RunFolder::checkpoint(const std::string& stage) const {
 void RunFolder::copy_training_from(const RunFolder& other) const {
   for (const Path& file : list_folder(other.path_)) {
     const std::string name = file.filename().string();
-    if (name == "config.yaml" || name == "log.jsonl" || name == "score.pt" || name.starts_with("checkpoint") || name.starts_with("split-"))
+    if (name == "config.yaml" || name == "log.jsonl" || name == "score.pt" || name.starts_with("checkpoint") ||
+        name.starts_with("split-"))
       write_file(path_ / name, read_file(file));
   }
 }
@@ -121,6 +117,14 @@ std::map<std::string, std::vector<LogEntry>> RunFolder::read_log() const {
                                       number_or_nan(entry["train_loss"]), number_or_nan(entry["valid_loss"])});
   }
   return stages;
+}
+
+std::string first_change(const Json& stored, const Json& now) {
+  for (const auto& [key, value] : stored.items()) {
+    if (now.value(key, Json()) != value)
+      return fmt::format("{} is {} and not {}", key, dump(value, -1), dump(now.value(key, Json()), -1));
+  }
+  return {};
 }
 
 Path default_run_path(const std::string& name, bool resume) {

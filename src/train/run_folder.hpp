@@ -34,7 +34,8 @@ class RunFolder {
   Path exported(const std::string& stage) const { return path_ / (stage + ".pt"); }
   Path checkpoint(const std::string& stage) const;
 
-  /// Copies what training left in `other`: its score model too, but not its identity, predictor, architectures, metrics and report.
+  /// Copies what training left in `other`: its score model too, but not its identity, predictor, architectures, metrics
+  /// and report.
   void copy_training_from(const RunFolder& other) const;
 
   /// Replaces the stage's lines of log.jsonl.
@@ -46,6 +47,10 @@ class RunFolder {
   Json identity_;
   std::shared_ptr<Lock> lock_;
 };
+
+/// Such as `seed is 0 and not 1`, for the first key of `stored` whose value differs in `now`. Blank if there is none.
+/// Settings that were not yet known when `stored` was written are at their defaults, so they are not compared.
+std::string first_change(const Json& stored, const Json& now);
 
 /// runs/NAME, or runs/NAME-2 and so on if that is taken. With `resume`, the last one that is taken.
 Path default_run_path(const std::string& name, bool resume);

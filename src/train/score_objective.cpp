@@ -8,14 +8,17 @@ namespace {
 ScoreInfo describe(const ScoreData& data, const ScoreTraining& options) {
   std::set<int> resolutions;
   for (const Architecture& architecture : data.train) resolutions.insert(architecture.resolution);
-  ScoreInfo info{data.space, options.sde, {resolutions.begin(), resolutions.end()}, data.train.size() + data.valid.size(), {}, options.model, module_version};
+  ScoreInfo info{
+      data.space,    options.sde,   {resolutions.begin(), resolutions.end()}, data.train.size() + data.valid.size(), {},
+      options.model, module_version};
   info.frequencies = count_choices(*make_space(data.space), data.train, info.resolutions);
   return info;
 }
 
 }  // namespace
 
-ScoreObjective::ScoreObjective(const ScoreData& data, const ScoreTraining& options, torch::Device device, std::uint64_t seed)
+ScoreObjective::ScoreObjective(const ScoreData& data, const ScoreTraining& options, torch::Device device,
+                               std::uint64_t seed)
     : info_(describe(data, options)),
       layout_(info_),
       adjacency_(adjacency_tensor(*make_space(data.space)).to(device)),
@@ -34,8 +37,10 @@ Tensor ScoreObjective::loss_on(const Tensor& choices) {
   // The cross-entropy is least for the same model as score matching is. It pushes harder on what should never happen.
   const Tensor index = choices.to(torch::kInt64);
   const Tensor cross_entropy = -(posterior.first.gather(2, (index.slice(1, 0, -1) + 1).unsqueeze(2)).sum() +
-                                 posterior.second.gather(1, index.slice(1, -1)).sum()) / clean.size(0);
-  return (score_matching_loss(ScoreNetworkImpl::expected_state(posterior), clean, noise) + cross_entropy) / choices.size(1);
+                                 posterior.second.gather(1, index.slice(1, -1)).sum()) /
+                               clean.size(0);
+  return (score_matching_loss(ScoreNetworkImpl::expected_state(posterior), clean, noise) + cross_entropy) /
+         choices.size(1);
 }
 
 double ScoreObjective::validation_loss() {
@@ -48,7 +53,8 @@ double ScoreObjective::validation_loss() {
   return sum / batches.size();
 }
 
-void train_score_model(const ScoreData& data, const ScoreTraining& options, const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed) {
+void train_score_model(const ScoreData& data, const ScoreTraining& options, const RunFolder& folder,
+                       const ComputeOptions& compute, std::uint64_t seed) {
   ScoreObjective objective(data, options, prepare_device(compute), seed);
   Trainer(objective, options.loop, seed).run(folder, "score");
   std::vector<std::int64_t> learned;

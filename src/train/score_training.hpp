@@ -13,7 +13,14 @@ namespace archcast {
 struct ScoreTraining {
   ScoreOptions model;
   Sde sde;
-  LoopOptions loop{.steps = 3000, .batch = 256, .learning_rate = 0.01, .warmup = 100, .weight_decay = 0.01, .ema = 0.995, .check_every = 200, .patience = 0};
+  LoopOptions loop{.steps = 3000,
+                   .batch = 256,
+                   .learning_rate = 0.01,
+                   .warmup = 100,
+                   .weight_decay = 0.01,
+                   .ema = 0.995,
+                   .check_every = 200,
+                   .patience = 0};
 };
 
 /// Every architecture has its resolution.
@@ -23,6 +30,7 @@ struct ScoreData {
 };
 
 /// Trains a score model, and writes it into the run folder as score.pt.
-void train_score_model(const ScoreData& data, const ScoreTraining& options, const RunFolder& folder, const ComputeOptions& compute, std::uint64_t seed);
+void train_score_model(const ScoreData& data, const ScoreTraining& options, const RunFolder& folder,
+                       const ComputeOptions& compute, std::uint64_t seed);
 
 }  // namespace archcast

@@ -50,7 +50,8 @@ SupernetFile SupernetFile::read(const Path& path, const SpaceSpec& space) {
   const torch::NoGradGuard no_grad;
   for (const auto& [name, tensor] : result.network->state()) {
     const auto array = arrays.find(plain_name(name));
-    if (array == arrays.end()) fail("{}: it has no tensor {}, so it is no supernet of {}", file.string(), name, spec.name);
+    if (array == arrays.end())
+      fail("{}: it has no tensor {}, so it is no supernet of {}", file.string(), name, spec.name);
     if (tensor.sizes() != array->second.shape) {
       fail("{}: the tensor {} has the shape {}, and {} needs {}; name the checkpoint's own space", file.string(), name,
            c10::str(torch::IntArrayRef(array->second.shape)), spec.name, c10::str(tensor.sizes()));
@@ -67,7 +68,8 @@ void SupernetFile::write(const Path& path) const {
   std::vector<StoredTensor> tensors;
   for (const auto& [name, tensor] : network->state()) {
     const Tensor values = tensor.detach().cpu().contiguous();
-    tensors.push_back({name, "F32", values.sizes().vec(), {static_cast<const char*>(values.const_data_ptr()), values.nbytes()}});
+    tensors.push_back(
+        {name, "F32", values.sizes().vec(), {static_cast<const char*>(values.const_data_ptr()), values.nbytes()}});
   }
   const Json about{{"version", supernet_version},
                    {"space", network->space().name()},

@@ -14,8 +14,8 @@ struct SupernetFile {
   double crop_share = 0.875;     ///< Of an image's shorter side, for scoring.
   std::uint64_t fingerprint = 0;
 
-  /// `path` is a run folder, a safetensors file or a PyTorch checkpoint. `space` is for a file that names none. Throws a
-  /// UserError that names the first tensor that does not fit.
+  /// `path` is a run folder, a safetensors file or a PyTorch checkpoint. `space` is for a file that names none. Throws
+  /// a UserError that names the first tensor that does not fit.
   static SupernetFile read(const Path& path, const SpaceSpec& space);
   /// As safetensors, which `OFAMobileNetV3.load_state_dict` takes too.
   void write(const Path& path) const;

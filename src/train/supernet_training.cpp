@@ -49,7 +49,8 @@ class SupernetObjective final : public Objective {
     const Tensor target = torch::lerp(truth, teacher.detach().softmax(1), options_.distillation);
     Tensor sum = torch::cross_entropy_loss(teacher, truth);
     for (int subnet = 0; subnet < options_.subnets; ++subnet)
-      sum = sum + torch::cross_entropy_loss(network_.forward({network_.space().sample(rng).ops, resolution}, images), target);
+      sum = sum +
+            torch::cross_entropy_loss(network_.forward({network_.space().sample(rng).ops, resolution}, images), target);
     return sum / (1 + options_.subnets);
   }
 
@@ -57,7 +58,8 @@ class SupernetObjective final : public Objective {
   double validation_loss() override {
     Rng rng(0);
     double sum = 0;
-    for (const Tensor& indices : torch::arange(valid_.size(), valid_.labels.options()).tensor_split(1 + (valid_.size() / 100))) {
+    for (const Tensor& indices :
+         torch::arange(valid_.size(), valid_.labels.options()).tensor_split(1 + (valid_.size() / 100))) {
       const ImageSet batch = valid_.select(indices);
       const Architecture subnet{network_.space().sample(rng).ops, rng.pick(resolutions_)};
       const Tensor logits = network_.forward(subnet, network_input(batch.squares, subnet.resolution));
@@ -90,11 +92,13 @@ void start_from(const SupernetFile& start, const SupernetFile& supernet, const P
     fail("{}: it is a supernet of {}, and the config's space is {}", file.string(), start.network->space().name(),
          supernet.network->space().name());
   }
-  const bool same_classes = start.classes.empty() ? start.outputs == supernet.outputs : start.classes == supernet.classes;
+  const bool same_classes =
+      start.classes.empty() ? start.outputs == supernet.outputs : start.classes == supernet.classes;
   const torch::NoGradGuard no_grad;
   const auto& state = supernet.network->state();
   for (std::size_t at = 0; at < state.size(); ++at) {
-    if (same_classes || !state[at].first.starts_with("classifier.")) state[at].second.copy_(start.network->state()[at].second);
+    if (same_classes || !state[at].first.starts_with("classifier."))
+      state[at].second.copy_(start.network->state()[at].second);
   }
 }
 
@@ -129,7 +133,8 @@ Json train_supernet(const SpacePtr& space, const SupernetTraining& options,
   std::vector<std::int64_t> order(all.size());
   std::iota(order.begin(), order.end(), 0);
   Rng(seed).shuffle(order);
-  const auto parts = to_tensor(order).tensor_split(std::vector{std::max<std::int64_t>(2, std::lround(options.valid * all.size()))});
+  const auto parts =
+      to_tensor(order).tensor_split(std::vector{std::max<std::int64_t>(2, std::lround(options.valid * all.size()))});
   SupernetObjective objective(supernet, all.select(parts[1]).to(device), all.select(parts[0]).to(device), options);
   Trainer(objective, options.loop, seed).run(folder, "supernet");
 
@@ -137,7 +142,8 @@ Json train_supernet(const SpacePtr& space, const SupernetTraining& options,
   // The largest comes last, since the file keeps its statistics.
   for (const auto& [name, ops] : {std::pair{"smallest", smallest(*space)}, {"largest", space->shape().largest}}) {
     for (const int resolution : std::set{least, most})
-      metrics["subnets"].push_back({{"subnet", name}, {"resolution", resolution}, {"accuracy", objective.accuracy({ops, resolution})}});
+      metrics["subnets"].push_back(
+          {{"subnet", name}, {"resolution", resolution}, {"accuracy", objective.accuracy({ops, resolution})}});
   }
   supernet.write(folder.path() / supernet_file_name);
   return metrics;

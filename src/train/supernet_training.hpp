@@ -14,8 +14,14 @@ struct SupernetTraining {
   int subnets = 2;               ///< Sampled in each step, besides the largest.
   double distillation = 0.5;     ///< The share of their target that is the largest subnet's prediction.
   double valid = 0.04;           ///< The share of the images that is held out.
-  LoopOptions loop{.steps = 4000, .batch = 96, .learning_rate = 0.004, .warmup = 100, .clip = 5, .ema = 0.98,
-                   .check_every = 200, .patience = 0};
+  LoopOptions loop{.steps = 4000,
+                   .batch = 96,
+                   .learning_rate = 0.004,
+                   .warmup = 100,
+                   .clip = 5,
+                   .ema = 0.98,
+                   .check_every = 200,
+                   .patience = 0};
 };
 
 /// Trains in the folder that `claim` gives for the images' fingerprint, and saves the supernet there. Returns the

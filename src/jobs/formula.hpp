@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "formula/evolution.hpp"
+#include "io/sources.hpp"
+#include "jobs/outcome.hpp"
+#include "nn/compute.hpp"
+
+namespace archcast {
+
+enum class FormulaError : std::uint8_t { automatic, relative, absolute, classes };
+inline constexpr std::array<std::string_view, 4> formula_error_names{"auto", "relative", "absolute", "classes"};
+
+struct FormulaOptions {
+  Path table;
+  Path labels;  ///< If given, `table` is numbers separated by white space, with the count of columns first.
+  std::string label;
+  Strings inputs;                            ///< Empty for all that are numbers and vary.
+  std::map<std::string, std::string> where;  ///< Keeps the rows that have these cells.
+  ReadOptions read;
+  FormulaError error = FormulaError::automatic;
+  std::optional<double> at_most;  ///< Classifies rows by whether the label is within this budget.
+  Strings operations;             ///< Empty for all.
+  formula::EvolutionOptions evolution;
+  Path out;
+  ComputeOptions compute;
+};
+
+/// Writes a front of formulas, and its pick as formula.c and formula.py.
+Outcome find_formula(const FormulaOptions& options);
+
+}  // namespace archcast
