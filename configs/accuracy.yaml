@@ -12,4 +12,4 @@ split:
   test: 0.2 # of the architectures. A split column in the table takes its place
 
 model:
-  inducing: 768 # twice the default: better from about 1,000 labels, for a larger and slower export
+  inducing: 512 # more are a little better from about 1,000 labels, for a larger and slower export

@@ -6,9 +6,10 @@ import sys
 import torch
 from bench_commands import predicting, sampling, scaling
 from bench_common import Machine
+from bench_formulas import evaluators, formulas
 from bench_steps import steps
 
-PARTS = {part.__name__: part for part in (steps, predicting, sampling, scaling)}
+PARTS = {part.__name__: part for part in (steps, predicting, sampling, scaling, evaluators, formulas)}
 
 
 def main() -> None:

@@ -16,15 +16,28 @@ def median_run(machine: Machine, *arguments: object) -> Row:
 @torch.no_grad()
 def predicting(machine: Machine) -> None:
     with torch.device(machine.device):
-        model, inputs = reference_models.MetaPredictor().eval(), (torch.randn(256, 20, 9), torch.rand(256), torch.rand(256, 56))
+        model, inputs = (
+            reference_models.MetaPredictor().eval(),
+            (torch.randn(256, 20, 9), torch.rand(256), torch.rand(256, 56)),
+        )
     rate = 256 / machine.median_seconds(lambda: model.score(*inputs), 20)
     labels, many, one = label_table("labels", 2000), label_table("many", 100_000), label_table("one", 1)
     lines = []
-    for inducing in (384, 768):
+    for inducing in (384, 512):
         machine.train("run", "accuracy", f"data.table={labels}", "train.steps=50", f"model.inducing={inducing}")
-        large, single = (median_run(machine, "predict", work("bench/run"), t, "-o", work("bench/out.csv")) for t in (many, one))
+        large, single = (
+            median_run(machine, "predict", work("bench/run"), t, "-o", work("bench/out.csv")) for t in (many, one)
+        )
         ours = 100_000 / large["seconds"]
-        lines.append([inducing, f"{ours:,.0f}", f"{ours / rate:.1f}× of {rate:,.0f}", f"{large['megabytes']:.0f}", f"{single['seconds']:.2f}"])
+        lines.append(
+            [
+                inducing,
+                f"{ours:,.0f}",
+                f"{ours / rate:.1f}× of {rate:,.0f}",
+                f"{large['megabytes']:.0f}",
+                f"{single['seconds']:.2f}",
+            ]
+        )
     show(["predict, by inducing points", "Rows/s", "Over the reference's forward pass", "MB", "One row, s"], lines)
 
 
@@ -35,11 +48,20 @@ def sampling(machine: Machine) -> None:
     theirs = 1000 * machine.median_seconds(lambda: model(*inputs), 3)
     machine.train("run", "score", "score.train.steps=600")
     ours = median_run(machine, "generate", work("bench/run"), "-n", 1000, "-o", work("bench/out.csv"))["seconds"]
-    show(["1,000 samples", "archcast, s", "The reference's 1,000 steps", "Speed-up"], [["generate", f"{ours:.2f}", f"{theirs:.0f}", f"{theirs / ours:.0f}×"]])
+    show(
+        ["1,000 samples", "archcast, s", "The reference's 1,000 steps", "Speed-up"],
+        [["generate", f"{ours:.2f}", f"{theirs:.0f}", f"{theirs / ours:.0f}×"]],
+    )
 
     table, store = label_table("half-million", 500_000), work("bench/half-million.h5")
-    runs = [machine.run("data", "import", table, "-o", store), machine.train("run", "score", f"data.table={store}", "score.train.steps=1")]
-    show(["500,000 architectures", "Cost"], zip(["data import", "train for one step, export and judge"], (cost([r]) for r in runs), strict=True))
+    runs = [
+        machine.run("data", "import", table, "-o", store),
+        machine.train("run", "score", f"data.table={store}", "score.train.steps=1"),
+    ]
+    show(
+        ["500,000 architectures", "Cost"],
+        zip(["data import", "train for one step, export and judge"], (cost([r]) for r in runs), strict=True),
+    )
 
 
 def commands_on(machine: Machine, config: str, settings: list[str], new: Path) -> dict[str, Row]:
@@ -56,7 +78,8 @@ def commands_on(machine: Machine, config: str, settings: list[str], new: Path) -
 
 def scaling(machine: Machine) -> None:
     def on_hardware(count: int) -> list[str]:
-        return [f"data.table={label_table('scaled', 150 * count, 'latency_ms', lambda row: {'hardware': f'h{row % count}'})}"]
+        table = label_table("scaled", 150 * count, "latency_ms", lambda row: {"hardware": f"h{row % count}"})
+        return [f"data.table={table}"]
 
     cases = {
         "rows, from 3,000": ("accuracy", lambda k: [f"data.table={label_table('scaled', 3000 * k)}"]),

@@ -37,7 +37,9 @@ def predictor(machine: Machine, meta: bool) -> Case:
 
     code = export.network.encode_task(export.network.encode_classes(images[:20].cpu())) if meta else torch.zeros(1, 1)
     task = (images[:20], torch.arange(20, device=device).expand(8, -1), code[:, 32:39].expand(8, -1).to(device))
-    theirs = export.network.plain(nodes[:8].cpu(), export.adjacency, sides[:8].cpu(), torch.zeros(8), code.expand(8, -1))
+    theirs = export.network.plain(
+        nodes[:8].cpu(), export.adjacency, sides[:8].cpu(), torch.zeros(8), code.expand(8, -1)
+    )
     same(model(nodes[:8], sides[:8], task if meta else None), theirs)
 
     def draw() -> tuple[Any, ...]:
@@ -56,7 +58,10 @@ def score_model(machine: Machine) -> Case:
     model, device = ScoreModel(export, machine.device), machine.device
     ops, nodes = random_nodes(2000, device)
     sides = torch.randint(25, (2000,), device=device)
-    states, choices = 2 * torch.cat([nodes.flatten(1), F.one_hot(sides, 25)], 1) - 1, torch.cat([ops, sides[:, None]], 1)
+    states, choices = (
+        2 * torch.cat([nodes.flatten(1), F.one_hot(sides, 25)], 1) - 1,
+        torch.cat([ops, sides[:, None]], 1),
+    )
 
     def draw() -> tuple[Any, ...]:
         rows, noise = torch.randint(2000, (256,), device=device), export.noise(torch.rand(256, device=device))
@@ -115,7 +120,11 @@ def steps(machine: Machine) -> None:
     square = torch.rand(2048, 2048, device=machine.device)
     peak = max(ours["peak"], 2 * 2048**3 / 1e9 / machine.median_seconds(lambda: square @ square, 5))
     lines = []
-    for name, case in {"predictor": predictor(machine, False), "meta": predictor(machine, True), "score": score_model(machine)}.items():
+    for name, case in {
+        "predictor": predictor(machine, False),
+        "meta": predictor(machine, True),
+        "score": score_model(machine),
+    }.items():
         theirs = [time_step(machine, case, compiled) for compiled in (False, True)]
         times = [f"{1000 * seconds:.2f}" for seconds in (ours[name], *theirs)]
         ratios = [f"{seconds / ours[name]:.1f}×" for seconds in (theirs[0], min(theirs))]
@@ -124,5 +133,8 @@ def steps(machine: Machine) -> None:
 
     reference = reference_meta_step(machine)
     titles = {"meta_reference": "At the reference's sizes", "meta": "With configs/meta.yaml"}
-    lines = [[title, f"{1000 * ours[key]:.1f}", f"{1000 * reference:.0f}", f"{reference / ours[key]:.0f}×"] for key, title in titles.items()]
+    lines = [
+        [title, f"{1000 * ours[key]:.1f}", f"{1000 * reference:.0f}", f"{reference / ours[key]:.0f}×"]
+        for key, title in titles.items()
+    ]
     show(["Meta-predictor step", "archcast, ms", "The reference's", "Speed-up"], lines)

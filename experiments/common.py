@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 import tarfile
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ def data(name: str) -> Path:
     """A file or folder of public data."""
     path = Path(os.environ.get("ARCHCAST_DATA", "$ARCHCAST_DATA")) / name
     if not path.exists():
-        sys.exit(f"{path} is missing. datasets/README.md says how to get it.")
+        sys.exit(f"{path} is missing. `./run data fetch` lists what it can get, and datasets/README.md has the rest.")
     return path
 
 
@@ -33,16 +32,24 @@ def work(name: str) -> Path:
     return path
 
 
+# A child's peak memory starts at its parent's, so a small process stands between this one and the command.
+MEASURE = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
+
+
 def archcast(*arguments: object) -> Row:
     """A command's JSON, with its wall time and peak memory added."""
-    start = time.perf_counter()
-    with subprocess.Popen([BUILD / "archcast", *map(str, arguments), "--json"], stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
+    command = [sys.executable, "-S", "-c", MEASURE, str(BUILD / "archcast"), *map(str, arguments), "--json"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if done.returncode != 0:
         sys.exit(f"archcast {arguments[0]} failed")
-    return json.loads(output) | {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+    output, seconds, megabytes = done.stdout.rsplit(maxsplit=2)
+    return json.loads(output) | {"seconds": float(seconds), "megabytes": float(megabytes)}
 
 
 def train(name: str, config: str, *settings: str) -> Row:

@@ -48,9 +48,13 @@ def best() -> None:
     fifth = set(ranked[: len(ranked) // 5])
     shares = []
     for seed in SEEDS:
-        run = score_model(f"tenth-{seed}", "space=nb201", f"data.table={source}", f"seed={seed}", "score.train.steps=2000")
+        run = score_model(
+            f"tenth-{seed}", "space=nb201", f"data.table={source}", f"seed={seed}", "score.train.steps=2000"
+        )
         result, rows = generate(run, seed)
-        shares.append((100 * result["validity"] * statistics.fmean(row["arch"] in fifth for row in rows), result["novelty"]))
+        shares.append(
+            (100 * result["validity"] * statistics.fmean(row["arch"] in fifth for row in rows), result["novelty"])
+        )
     show(["In the best fifth, %", "Novelty"], [[mean((s for s, _ in shares), 1), mean(n for _, n in shares)]])
 
 
@@ -64,7 +68,14 @@ def nb201(label: str = CIFAR10) -> None:
     for seed in SEEDS:
         common = ["space=nb201", f"seed={seed}"]
         runs = [f"search/{label}-{seed}", f"search/latency-{seed}"]
-        train(runs[0], "accuracy", *common, f"data.table={data('nb201')}", f"data.columns.accuracy={label}", "split.train=156")
+        train(
+            runs[0],
+            "accuracy",
+            *common,
+            f"data.table={data('nb201')}",
+            f"data.columns.accuracy={label}",
+            "split.train=156",
+        )
         train(runs[1], "latency", *common, f"data.table={source}", "split.train=900")
         for name, times in latency.items():
             for limit in np.quantile(list(times.values()), [0.25, 0.5, 0.75]):

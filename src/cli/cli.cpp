@@ -22,8 +22,10 @@ int run_cli(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   app.footer("Example:\n  archcast train configs/quickstart.yaml");
   app.set_version_flag("--version", [] {
-    return fmt::format("archcast {}\n{}\nformats: store {}, run folder {}, checkpoint {}, export {}", version(),
-                       library_version(), store_version, run_version, checkpoint_version, export_version);
+    return fmt::format(
+        "archcast {}\n{}\nformats: store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}", version(),
+        library_version(), store_version, run_version, checkpoint_version, export_version, supernet_version,
+        study_version);
   });
   add_model_commands(app);
   add_search_commands(app);

@@ -1,8 +1,10 @@
 #include "data/labels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "core/error.hpp"
@@ -106,6 +108,26 @@ std::string pooled_cell(const Strings& cells, const Indices& rows) {
   return count == 0 ? "" : format_number(sum / count, 12);
 }
 
+/// Keeps equal ones in order. The first operations are packed into a number, which settles most comparisons without a
+/// look at the subjects: in a large table each such look misses the cache.
+Indices sort_by_architecture(const std::vector<Subject>& subjects, Indices rows) {
+  unsigned most = 1;
+  for (const std::size_t row : rows)
+    most = std::max<unsigned>(most, std::ranges::max(subjects[row].architecture.ops) + 1);
+  const int bits = std::bit_width(most);
+  std::vector<std::pair<std::uint64_t, std::size_t>> keyed;
+  for (const std::size_t row : rows) {
+    std::uint64_t key = 0;
+    for (const int op : subjects[row].architecture.ops | std::views::take(64 / bits)) key = (key << bits) + (op + 1);
+    keyed.emplace_back(key, row);
+  }
+  std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first : subjects[a.second].architecture < subjects[b.second].architecture;
+  });
+  std::ranges::copy(keyed | std::views::values, rows.begin());
+  return rows;
+}
+
 }  // namespace
 
 const std::string& Subject::context(Context per) const {
@@ -197,18 +219,20 @@ Indices LabelTable::all_rows() const {
 }
 
 std::map<std::string, std::vector<Observation>> LabelTable::observations(std::size_t label, const Indices& rows) const {
-  std::map<std::string, std::map<Architecture, Observation>> pooled;
+  std::map<std::string, Indices> measured;
   for (const std::size_t row : rows) {
-    if (std::isnan(values[label][row])) continue;
-    auto& group = pooled[subjects[row].context(labels[label].per)];
-    Observation& sum = group.try_emplace(subjects[row].architecture, Observation{row, 0, 0}).first->second;
-    sum.value += values[label][row];
-    ++sum.repeats;
+    if (!std::isnan(values[label][row])) measured[subjects[row].context(labels[label].per)].push_back(row);
   }
   std::map<std::string, std::vector<Observation>> result;
-  for (const auto& [context, group] : pooled) {
+  for (const auto& [context, own] : measured) {
     auto& means = result[context];
-    for (const auto& [architecture, sum] : group) means.push_back({sum.row, sum.value / sum.repeats, sum.repeats});
+    for (const std::size_t row : sort_by_architecture(subjects, own)) {
+      if (means.empty() || subjects[means.back().row].architecture != subjects[row].architecture)
+        means.push_back({row, 0, 0});
+      means.back().value += values[label][row];
+      ++means.back().repeats;
+    }
+    for (Observation& observation : means) observation.value /= observation.repeats;
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -16,8 +17,9 @@ std::size_t amount(double size, std::size_t total) {
 }
 
 Strings shuffled_names(const Strings& names, std::uint64_t seed) {
-  const std::set<std::string> distinct(names.begin(), names.end());
-  Strings result(distinct.begin(), distinct.end());
+  Strings result = names;
+  std::ranges::sort(result);
+  result.erase(std::ranges::unique(result).begin(), result.end());
   Rng(seed).shuffle(result);
   return result;
 }
@@ -38,7 +40,7 @@ std::vector<Part> hold_out(const Strings& groups, const SplitOptions& options, s
     }
     names = options.held_out;
   }
-  const std::set<std::string> test(names.begin(), names.end());
+  const std::unordered_set<std::string> test(names.begin(), names.end());
   std::vector<Part> parts;
   for (const auto& group : groups) parts.push_back(test.contains(group) ? Part::test : Part::train);
   return parts;
@@ -144,7 +146,7 @@ std::vector<Part> split_groups(const Strings& groups, const Strings& valid_group
   for (const std::size_t row : Split{.parts = parts}.rows(Part::train)) names.push_back(valid_groups[row]);
   names = shuffled_names(names, mix_seed(seed, 2));
   names.resize(std::min(amount(options.valid, names.size()), names.size() / 2));
-  const std::set<std::string> valid(names.begin(), names.end());
+  const std::unordered_set<std::string> valid(names.begin(), names.end());
   for (std::size_t row = 0; row < parts.size(); ++row) {
     if (parts[row] == Part::train && valid.contains(valid_groups[row])) parts[row] = Part::valid;
   }

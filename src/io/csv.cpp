@@ -98,7 +98,10 @@ Header find_header(std::string_view text, const Strings& anchors) {
 
 void append_cell(std::string& text, const std::string& cell) {
   const std::string guarded = looks_like_formula(cell) ? '\'' + cell : cell;
-  if (guarded.find_first_of(",\"\n\r;\t") == std::string::npos) {
+  const auto special = [](char letter) {
+    return letter == ',' || letter == '"' || letter == ';' || (letter >= 0 && letter < ' ');
+  };
+  if (std::ranges::count_if(guarded, special) == 0) {
     text += guarded;
   } else {
     text.append(1, '"').append(replace_all(guarded, "\"", "\"\"")).append(1, '"');

@@ -211,8 +211,8 @@ void Settings::finish(bool whole) {
     for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1))
       sections.insert(key.substr(0, dot));
   }
-  Strings candidates(known_.begin(), known_.end());
-  candidates.insert(candidates.end(), sections.begin(), sections.end());
+  Strings candidates(sections.begin(), sections.end());
+  candidates.insert(candidates.end(), known_.begin(), known_.end());
   Strings unknown;
   for (const auto& [key, entry] : entries_) {
     if (!whole || known_.contains(key)) continue;

@@ -125,7 +125,11 @@ Database read_sources(const Paths& sources, const ReadOptions& options) {
     all.provenance.insert(all.provenance.end(), one.provenance.begin(), one.provenance.end());
     for (const auto& [reason, count] : one.left_out) all.left_out[reason] += count;
     for (const auto& [name, table] : database_tables) {
-      if (!(one.*table).headers().empty()) (all.*table).append(one.*table);
+      if ((all.*table).headers().empty()) {
+        all.*table = std::move(one.*table);
+      } else if (!(one.*table).headers().empty()) {
+        (all.*table).append(one.*table);
+      }
     }
   });
   if (!features.empty()) all.features = join_features(features);

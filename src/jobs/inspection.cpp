@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <unordered_set>
 
+#include "data/frequencies.hpp"
 #include "data/profile.hpp"
 #include "data/serial.hpp"
 #include "report/page.hpp"
@@ -15,10 +17,10 @@ namespace archcast {
 namespace {
 
 void inspect_labels(const LabelTable& data, const Space& space, Outcome& outcome) {
-  std::set<Ops> architectures;
+  std::unordered_set<std::int64_t> architectures(data.subjects.size());
   std::set<int> resolutions;
   for (const Subject& subject : data.subjects) {
-    architectures.insert(subject.architecture.ops);
+    architectures.insert(fingerprint_of(subject.architecture.ops));
     if (subject.architecture.resolution != 0) resolutions.insert(subject.architecture.resolution);
   }
   outcome.json.update({{"rows", data.subjects.size()},

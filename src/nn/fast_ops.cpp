@@ -242,6 +242,14 @@ std::pair<Tensor, Tensor> fused_belief(const lanes::Process& process, const Tens
   return {result[0], result[1]};
 }
 
+void for_each_batch(std::size_t count, torch::Device device, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  at::parallel_for(0, device.is_cpu() && count > 1 ? at::get_num_threads() : 1, 1,
+                   [&](int64_t /*first*/, int64_t /*end*/) {
+                     for (std::size_t index = next++; index < count; index = next++) work(index);
+                   });
+}
+
 Tensor times(const Tensor& x, const Tensor& matrix) {
   const bool tracked = torch::GradMode::is_enabled() && (x.requires_grad() || matrix.requires_grad());
   return use_kernels(x) && !tracked ? product(x.contiguous(), matrix.contiguous(), {}) : x.matmul(matrix);

@@ -26,6 +26,9 @@ Tensor fused_transformer(const Tensor& x, const Tensor& bias, const TransformerO
 /// A Bayesian head's means and deviations for features [rows, columns] on the CPU.
 std::pair<Tensor, Tensor> fused_belief(const lanes::Process& process, const Tensor& features);
 
+/// On the CPU each thread takes whole batches, which shares out the many small operators too.
+void for_each_batch(std::size_t count, torch::Device device, const std::function<void(std::size_t)>& work);
+
 /// Over a last dimension that is too short to fill vector registers. With that in front, the others fill them.
 inline Tensor short_log_softmax(const Tensor& x) { return x.movedim(-1, 0).log_softmax(0).movedim(0, -1); }
 

@@ -47,13 +47,17 @@ struct Predictor::Loaded {
     return call_script(module, "features", {nodes, adjacency, sides, codes});
   }
 
-  Tensor run_head(int head, const Tensor& features, const Tensor& nodes, const Tensor& sides) {
+  void unpack(int head) {
     const std::string name = fmt::format("head{}", head);
-    if (rebuilt && module.hasattr(name) && !processes.contains(head))
-      processes[head] = BayesianHead::unpack(module.attr(name).toModule());
-    if (!processes[head]) return call(module, "run_head", head, features, nodes, sides);
-    const auto [mean, deviation] = fused_belief(*processes[head], features);
-    return call(module.attr(name).toModule(), "express", mean, deviation);
+    if (!processes.contains(head))
+      processes[head] =
+          rebuilt && module.hasattr(name) ? BayesianHead::unpack(module.attr(name).toModule()) : std::nullopt;
+  }
+
+  Tensor run_head(int head, const Tensor& features, const Tensor& nodes, const Tensor& sides) const {
+    if (!processes.at(head)) return call(module, "run_head", head, features, nodes, sides);
+    const auto [mean, deviation] = fused_belief(*processes.at(head), features);
+    return call(module.attr(fmt::format("head{}", head)).toModule(), "express", mean, deviation);
   }
 
   template <typename... Args>
@@ -100,22 +104,28 @@ Predictor::TaskId Predictor::encode_task(const ClassFeatures& features) {
 std::vector<std::vector<Estimate>> Predictor::predict(std::span<const Architecture> architectures,
                                                       std::span<const TaskId> tasks, const std::vector<int>& heads) {
   const torch::Device device = loaded_->device;
-  const std::size_t batch = device.is_cpu() ? 512 * at::get_num_threads() : 8192;
-  const torch::NoGradGuard no_grad;
-  std::vector<std::vector<Estimate>> result(heads.size());
-  Progress progress("predicting", architectures.size());
+  const std::size_t batch = device.is_cpu() ? 256 : 8192;
   const Tensor task_codes = torch::cat(loaded_->task_codes);
-  for (std::size_t first = 0; first < architectures.size(); first += batch) {
-    const auto part = architectures.subspan(first, std::min(batch, architectures.size() - first));
+  for (const int head : heads) loaded_->unpack(head);
+  std::vector result(heads.size(), std::vector<Estimate>(architectures.size()));
+  Progress progress("predicting", (architectures.size() + batch - 1) / batch);
+  std::mutex showing;
+  for_each_batch((architectures.size() + batch - 1) / batch, device, [&](std::size_t index) {
+    const torch::NoGradGuard no_grad;
+    const auto part = architectures.subspan(index * batch, std::min(batch, architectures.size() - (index * batch)));
     std::vector<TaskId> own(part.size(), no_task);
-    if (!tasks.empty()) std::ranges::copy(tasks.subspan(first, part.size()), own.begin());
+    if (!tasks.empty()) std::ranges::copy(tasks.subspan(index * batch, part.size()), own.begin());
     const Tensor nodes = node_tensor(*space_, part).to(device);
     const Tensor sides = resolution_tensor(part).to(device);
     const Tensor features = loaded_->features(nodes, sides, task_codes.index_select(0, to_tensor(own).to(device) + 1));
-    for (std::size_t head = 0; head < heads.size(); ++head)
-      append_estimates(loaded_->run_head(heads[head], features, nodes, sides), result[head]);
-    progress.update(first + part.size());
-  }
+    for (std::size_t head = 0; head < heads.size(); ++head) {
+      std::vector<Estimate> estimates;
+      append_estimates(loaded_->run_head(heads[head], features, nodes, sides), estimates);
+      std::ranges::copy(estimates, result[head].begin() + (index * batch));
+    }
+    const std::scoped_lock lock(showing);
+    progress.advance();
+  });
   return result;
 }
 

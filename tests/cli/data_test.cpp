@@ -50,5 +50,26 @@ TEST(CommandLine, AMistakeInTheArgumentsHasStatusTwo) {
   EXPECT_THAT(succeed({"train", "--help"}).out, HasSubstr("Example"));
 }
 
+TEST(Fixtures, AScoreModelAndAStudyOfVersion1StillOpen) {
+  const Scratch scratch;
+  const std::string fixtures = source_path("tests/fixtures/v1");
+  EXPECT_GT(
+      succeed({"generate", fixtures + "/score.pt", "-n", "50", "-o", scratch / "out.csv", "--json"}).json()["validity"],
+      0.9);
+  scratch.write("study/study.json", read_file(fixtures + "/study.json"));
+  EXPECT_THAT(succeed({"study", fixtures + "/study.yaml", "--out", scratch / "study"}).err,
+              HasSubstr("2 of 2 fits are done"));
+}
+
+TEST(Compare, ReadsKernelLogsAsTheyAre) {
+  if (public_data("cnnopt").empty()) GTEST_SKIP() << no_public_data;
+  const Scratch scratch;
+  succeed({"compare", public_data("cnnopt"), "--baseline", "ansor", "-o", scratch / "out.csv"});
+  const Table table = read_csv(scratch / "out.csv", {"layer"});
+  const std::size_t row = position(table.cells(table.require("layer")), "res1").value() + 1;
+  EXPECT_EQ(table.text(row, table.find("backend")), "cnnopt");
+  EXPECT_NEAR(table.number(row, table.find("speedup")), 50144.0 / 44384, 1e-9);
+}
+
 }  // namespace
 }  // namespace archcast

@@ -23,9 +23,12 @@ TEST(Generate, LearnsWhichChoicesGoTogether) {
   std::string table = "arch\n";
   for (int row = 0; row < 30; ++row) table += "a|a|a|a\nb|b|b|b\nb|b|b|b\nb|b|b|b\n";
   for (const char* sde : {"ve", "vp"}) {
-    const Json trained = succeed({"train", source_path("configs/score.yaml"), "--out", scratch / sde, "--json", "--set", "space={kind: chain, positions: 4, choices: [a, b, c]}",
-             "--set", "data.table=" + scratch.write("rows.csv", table), "--set", "split={test: 0, valid: 0}", "--set", "score.train={steps: 300, batch: 96}",
-             "--set", std::string("score.sde.kind=") + sde}).json();
+    const Json trained =
+        succeed({"train", source_path("configs/score.yaml"), "--out", scratch / sde, "--json", "--set",
+                 "space={kind: chain, positions: 4, choices: [a, b, c]}", "--set",
+                 "data.table=" + scratch.write("rows.csv", table), "--set", "split={test: 0, valid: 0}", "--set",
+                 "score.train={steps: 300, batch: 96}", "--set", std::string("score.sde.kind=") + sde})
+            .json();
     EXPECT_FALSE(trained.contains("score"));
     const Json loss = succeed({"eval", scratch / sde, scratch / "rows.csv", "--json"}).json()["score"];
     EXPECT_LT(loss["loss"], 0.7 * loss["baselines"]["independent"]["loss"].get<double>());
@@ -44,19 +47,24 @@ TEST(Generate, LearnsWhichChoicesGoTogether) {
 
 TEST(Generate, AnUntrainedModelIsNotValidByConstruction) {
   const Scratch scratch;
-  succeed({"train", source_path("configs/score.yaml"), "--out", scratch / "run", "--set", "score={samples: 100, train: {steps: 0}}"});
-  const Json result = succeed({"generate", scratch / "run", "-n", "200", "--steps", "8", "-o", scratch / "out.csv", "--json"}).json();
+  succeed({"train", source_path("configs/score.yaml"), "--out", scratch / "run", "--set",
+           "score={samples: 100, train: {steps: 0}}"});
+  const Json result =
+      succeed({"generate", scratch / "run", "-n", "200", "--steps", "8", "-o", scratch / "out.csv", "--json"}).json();
   EXPECT_LT(result["validity"], 0.7);
   EXPECT_EQ(parse_subjects(read_csv(scratch / "out.csv", {"arch"}), *make_space({})).size(), 200);
-  EXPECT_THAT(refused({"predict", scratch / "run", scratch / "out.csv", "-o", scratch / "p.csv"}), HasSubstr("does not list predictor"));
+  EXPECT_THAT(refused({"predict", scratch / "run", scratch / "out.csv", "-o", scratch / "p.csv"}),
+              HasSubstr("does not list predictor"));
 }
 
 class Search : public testing::Test {
  protected:
   Search() {
     write_csv(scratch / "labels.csv", synthetic_table(*make_space({}), 80));
-    succeed(quick_train("accuracy", run, {"data.table=" + scratch / "labels.csv", "data.labels=[accuracy, latency_ms]", "models=[predictor, score]",
-                                         "score={from: space, samples: 3000, encoder: {layers: 1}, train: {steps: 150, batch: 64}}"}));
+    succeed(quick_train(
+        "accuracy", run,
+        {"data.table=" + scratch / "labels.csv", "data.labels=[accuracy, latency_ms]", "models=[predictor, score]",
+         "score={from: space, samples: 3000, encoder: {layers: 1}, train: {steps: 150, batch: 64}}"}));
   }
 
   Strings command(const Strings& flags) const { return Strings{"search", run, "-o", scratch / "best.csv"} + flags; }
@@ -70,9 +78,11 @@ class Search : public testing::Test {
 };
 
 TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
-  const Strings goal{"--maximize", "accuracy", "--limit", "macs=350M", "--at-least", "params=4e6", "--hardware", "phone", "-n", "20", "--budget", "600", "--steps", "16"};
+  const Strings goal{"--maximize", "accuracy", "--limit", "macs=350M", "--at-least", "params=4e6", "--hardware",
+                     "phone",      "-n",       "20",      "--budget",  "600",        "--steps",    "16"};
   std::map<std::string, double> twentieth;
-  for (const Strings& method : {Strings{"--method", "evolution"}, {"--method", "random"}, {"--method", "diffusion"}, {"--guidance", "0"}}) {
+  for (const Strings& method :
+       {Strings{"--method", "evolution"}, {"--method", "random"}, {"--method", "diffusion"}, {"--guidance", "0"}}) {
     const Table found = search(goal + method);
     ASSERT_EQ(found.rows(), 20);
     const auto subjects = parse_subjects(found, *make_space({}));
@@ -99,18 +109,21 @@ TEST_F(Search, FindsFrontsAndExplainsRefusals) {
   for (const char* header : {"accuracy_pred", "latency_ms_pred"})
     EXPECT_TRUE(std::ranges::is_sorted(numbers(front, header), std::greater())) << header;
   const double limit = numbers(front, "latency_ms_pred")[3];
-  const Table cautious = search(quick + Strings{"--maximize", "accuracy", "--limit", "latency_ms=" + format_number(limit), "--cautious"});
+  const Table cautious =
+      search(quick + Strings{"--maximize", "accuracy", "--limit", "latency_ms=" + format_number(limit), "--cautious"});
   EXPECT_LE(std::ranges::max(numbers(cautious, "latency_ms_hi")), limit * (1 + 1e-6));
 
   const Strings smallest{"--method", "evolution", "--resolution", "128"};
   const auto macs = make_space({})->layer_graph({make_space({})->parse(smallest_ofa).ops, 128}).costs().macs;
   EXPECT_EQ(search(smallest + Strings{"--minimize", "macs"}).text(0, 0), smallest_ofa);
-  EXPECT_THAT(refused(command(smallest + Strings{"--maximize", "accuracy", "--limit", "macs=1M"})), HasSubstr("the smallest value found is " + format_number(macs)));
+  EXPECT_THAT(refused(command(smallest + Strings{"--maximize", "accuracy", "--limit", "macs=1M"})),
+              HasSubstr("the smallest value found is " + format_number(macs)));
   EXPECT_THAT(refused(command({"--maximize", "acuracy"})), HasSubstr("did you mean \"accuracy\""));
   EXPECT_THAT(refused(command({"--minimize", "latency_ms"})), HasSubstr("--hardware takes board or phone"));
   EXPECT_THAT(refused(command({"--maximize", "accuracy", "--hardware", "watch"})), HasSubstr("unknown hardware"));
   EXPECT_THAT(refused(command({"--maximize", "accuracy", "--limit", "macs=lots"})), HasSubstr("LABEL=MAX"));
-  succeed({"train", source_path("configs/score.yaml"), "--out", scratch / "cells", "--set", "space=nb201", "--set", "score={samples: 100, train: {steps: 1}}"});
+  succeed({"train", source_path("configs/score.yaml"), "--out", scratch / "cells", "--set", "space=nb201", "--set",
+           "score={samples: 100, train: {steps: 1}}"});
   EXPECT_THAT(refused(command({"--maximize", "accuracy", scratch / "cells"})), HasSubstr("its space is nb201"));
 }
 

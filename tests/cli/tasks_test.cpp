@@ -55,7 +55,8 @@ TEST(Meta, TrainsOnTasksThatAreFilesBesideLatency) {
   write_store(scratch / "a.h5", {.features = synthetic_features(3, 16, 1)});
   write_store(scratch / "b.h5", {.features = synthetic_features(5, 16, 2)});
   const Json labels =
-      succeed(quick_train("quickstart", scratch / "run", {"data.table=" + scratch / "t.csv"}, {"--json"}))
+      succeed(quick_train("accuracy", scratch / "run",
+                          {"data.table=" + scratch / "t.csv", "data.labels=[accuracy, latency_ms]"}, {"--json"}))
           .json()["labels"];
   EXPECT_EQ(labels["accuracy"]["groups"].size(), 2);
   EXPECT_LT(labels["latency_ms"]["overall"]["model"]["mape"], 3);

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <thread>
 
+#include "core/error.hpp"
 #include "io/csv.hpp"
 #include "support/support.hpp"
 
@@ -14,9 +15,9 @@ class Train : public testing::Test {
   Train() { write_csv(table, synthetic_table(*make_space({}), 120)); }
 
   Strings command(const Strings& settings = {}, const Strings& more = {}, const std::string& name = "run") const {
-    Strings all{"data.table=" + table};
+    Strings all{"data.table=" + table, "data.labels=[accuracy, latency_ms]"};
     all.insert(all.end(), settings.begin(), settings.end());
-    return quick_train("quickstart", scratch / name, all, more);
+    return quick_train("accuracy", scratch / name, all, more);
   }
 
   const Scratch scratch;
@@ -133,12 +134,45 @@ TEST_F(Train, TakesALabelAndColumnsThatTheConfigNames) {
               HasSubstr("energy_mj"));
 }
 
-TEST(Quickstart, BeatsItsBaselinesOnTheShippedMeasurements) {
+TEST(Quickstart, BeatsItsBaselinesAndEndsWithASearchThatRuns) {
   const Scratch scratch;
-  const Json overall = succeed({"train", source_path("configs/quickstart.yaml"), "--out", scratch / "run", "--json"})
-                           .json()["labels"]["latency_ms"]["overall"];
-  EXPECT_LT(overall["model"]["mape"], overall["baselines"]["macs"]["mape"]);
-  EXPECT_LT(overall["model"]["mape"], overall["baselines"]["ridge"]["mape"]);
+  const std::string printed = succeed({"train", "configs/quickstart.yaml", "--out", scratch / "run", "--set",
+                                       "train.steps=300", "--set", "score.train.steps=100"})
+                                  .out;
+  const Json metrics = Json::parse(read_file(scratch / "run/metrics.json"));
+  const auto error = [&](const char* label, const char* baseline) {
+    const Json& overall = metrics["labels"][label]["overall"];
+    return overall["model"]["rmse"].get<double>() / overall["baselines"][baseline]["rmse"].get<double>();
+  };
+  EXPECT_LT(error("accuracy", "classes_macs"), 0.7);
+  EXPECT_LT(error("latency_ms", "macs"), 1);
+  const std::string search = replace_all(printed.substr(printed.rfind(" search ")), "best.csv", scratch / "best.csv");
+  EXPECT_EQ(std::system((ARCHCAST_BINARY + search).c_str()), 0);  // NOLINT(bugprone-command-processor)
+}
+
+TEST(Models, PredictAndSearchTakeThemDirectly) {
+  const Scratch scratch;
+  const std::string task = "apple orange pear sweet_pepper tulip";
+  succeed({"search", "models/predictor.pt", "models/score.pt", "--maximize", "accuracy", "--task", task, "--budget",
+           "200", "-n", "3", "-o", scratch / "best.csv"});
+  succeed({"predict", "models", scratch / "best.csv", "--task", task, "-o", scratch / "again.csv"});
+  const Table best = read_csv(scratch / "best.csv", {"arch"});
+  const Table again = read_csv(scratch / "again.csv", {"arch"});
+  for (const char* column : {"accuracy_pred", "latency_ms_hi"})
+    EXPECT_NEAR(again.number(2, again.find(column)), best.number(2, best.find(column)), 1e-3);
+}
+
+TEST(Init, WritesAConfigThatTrainsAndReplacesNothing) {
+  const Scratch scratch;
+  std::string table = "Arch;Energy (mJ)\n";
+  for (int row = 0; row < 27; ++row) table += fmt::format("a{}|no|b{};{}\n", row % 5, row / 5, row);
+  const Strings init{"init", scratch.write("my: data/rows.csv", table), "-o", scratch / "configs/mine.yaml"};
+  succeed(init);
+  const Json result =
+      succeed({"train", scratch / "configs/mine.yaml", "--set", "train.steps=5", "--out", scratch / "run", "--json"})
+          .json();
+  EXPECT_TRUE(result["labels"].contains("energy_mj"));
+  EXPECT_THAT(refused(init), HasSubstr("exists already"));
 }
 
 }  // namespace

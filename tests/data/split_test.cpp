@@ -104,5 +104,19 @@ TEST(Split, GivesEveryTestTaskAClassThatNoLearnedTaskHas) {
   }
 }
 
+TEST(Split, CanKeepBothTasksAndArchitecturesUnseen) {
+  const SpacePtr space = make_space({});
+  const Table some = synthetic_tasks(*space, 30, 20);
+  Table table({"arch", "classes", "accuracy"});
+  for (std::size_t row = 0; row < 400; ++row) table.add_row({some.text(row / 20, 0), some.text(row % 20, 1), "50"});
+  const LabelTable data(table, *space);
+  const Split split = split_labels(data, {.unseen_archs = true}, 0, true);
+  EXPECT_EQ(split.rows(Part::test).size(), 4 * 4);
+  for (const std::size_t test : split.rows(Part::test)) {
+    for (const std::size_t learned : split.learned())
+      ASSERT_TRUE(test / 20 != learned / 20 && test % 20 != learned % 20);
+  }
+}
+
 }  // namespace
 }  // namespace archcast

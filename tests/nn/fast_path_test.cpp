@@ -25,7 +25,8 @@ Tensors differentiate(const Tensor& result, const Tensors& inputs) {
 
 void expect_close(const Tensors& found, const Tensors& expected) {
   for (std::size_t index = 0; index < found.size(); ++index)
-    EXPECT_LT(largest_gap(found[index], expected[index]), 2e-4 * (1 + expected[index].abs().max().item<double>())) << index;
+    EXPECT_LT(largest_gap(found[index], expected[index]), 2e-4 * (1 + expected[index].abs().max().item<double>()))
+        << index;
 }
 
 /// In float64, LibTorch computes the operator.
@@ -68,9 +69,11 @@ TEST_P(FastPath, OperatorsEqualLibTorchsOnAnyShape) {
     expect_same_as_float64({random({sets, items, inputs}), random({outputs, inputs}) / 4, random({outputs})},
                            [](const Tensors& x) { return linear(x[0], x[1], x[2]); });
     const Tensor bias = random_bias(draw, sets, heads, items);
-    expect_same_as_float64({random({sets, items, 3 * heads * upto(rng, 40)})}, [&](const Tensors& x) { return self_attention(x[0], like(bias, x[0]), heads); });
+    expect_same_as_float64({random({sets, items, 3 * heads * upto(rng, 40)})},
+                           [&](const Tensors& x) { return self_attention(x[0], like(bias, x[0]), heads); });
     const std::int64_t kernel = 1 + (2 * (draw % 4));
-    expect_same_as_float64({random({heads, inputs, 1 + (sets % 9), 1 + (items % 9)}), random({inputs, kernel == 1 ? inputs : 1, kernel, kernel}), random({inputs})},
+    expect_same_as_float64({random({heads, inputs, 1 + (sets % 9), 1 + (items % 9)}),
+                            random({inputs, kernel == 1 ? inputs : 1, kernel, kernel}), random({inputs})},
                            [&](const Tensors& x) { return convolve(x[0], x[1], x[2], stride); });
   }
 }
@@ -82,7 +85,8 @@ TEST_P(FastPath, ATransformerEqualsItselfInFloat64OnTheCpu) {
       const auto size = [&](std::size_t most) { return static_cast<int>(upto(rng, most)); };
       const int heads = size(4);
       Transformer transformer(TransformerOptions{size(3), heads * (2 + size(9)), heads, size(50)});
-      for (const Tensor& parameter : transformer->parameters()) parameter.detach().add_(torch::randn_like(parameter), 0.1);
+      for (const Tensor& parameter : transformer->parameters())
+        parameter.detach().add_(torch::randn_like(parameter), 0.1);
       const std::array shape{upto(rng, 40), upto(rng, 22), transformer->parameters().front().size(0)};
       const Tensor items = torch::randn(shape);
       const Tensor bias = random_bias(draw, shape[0], heads, shape[1]);
@@ -139,12 +143,15 @@ TEST_P(FastPath, AReplayDrawsWhatTheWorkItselfWould) {
   };
   const Tensor expected = total(nullptr);
   EXPECT_LT(largest_gap(total(Replay::capture_for(device())), expected), 1e-6);
-  EXPECT_LT(largest_gap(total([](const auto&) -> std::function<void()> { throw std::runtime_error("refused"); }), expected), 1e-6);
+  EXPECT_LT(
+      largest_gap(total([](const auto&) -> std::function<void()> { throw std::runtime_error("refused"); }), expected),
+      1e-6);
 }
 
 TEST_P(FastPath, WorkThatWaitsForTheDeviceGoesOnWithoutCapture) {
   double sum = 0;
-  Replay replay("the test", [&] { sum += (torch::rand({1}, device()) < 2).item<double>(); }, Replay::capture_for(device()));
+  Replay replay(
+      "the test", [&] { sum += (torch::rand({1}, device()) < 2).item<double>(); }, Replay::capture_for(device()));
   for (int call = 0; call < 8; ++call) replay();
   EXPECT_EQ(sum, 8);
 }

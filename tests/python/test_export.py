@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import unittest
 
 import torch
@@ -23,7 +24,7 @@ class Export(Case):
             row = {"arch": ofa_string(net), "resolution": side, "hardware": [ODD_NAME, "b"][index % 2]}
             rows.append(row | {"accuracy": 60 + sum(net["d"]) + side / 100, "latency_ms": side * sum(net["e"]) / 999})
         self.write("t.csv", rows)
-        self.train("quickstart", "data.table=t.csv")
+        self.train("accuracy", "data.table=t.csv", "data.labels=[accuracy, latency_ms]")
         self.archcast("predict", "run", "t.csv", "--hardware", ODD_NAME, "-o", "p.csv")
         model = torch.jit.load(self.folder / "run/predictor.pt")
         self.assertEqual(json.loads(model.metadata)["space"]["name"], "ofa-mbv3")
@@ -82,6 +83,22 @@ class Export(Case):
         self.archcast("predict", "run", "t.csv", "-o", "p.csv")
         model = torch.jit.load(self.folder / "run/predictor.pt")
         self.assert_matches(model(*model.encode(archs)), self.read("p.csv"), "accuracy")
+
+    def test_the_score_of_a_single_architecture_is_that_of_a_gaussian(self):
+        arch = ofa_string(ofa_dict())
+        self.write("t.csv", [{"arch": arch}] * 50)
+        t = torch.tensor([0.1, 0.3, 0.5])
+        kept = torch.exp(-t * (0.1 + t * 19.9 / 2) / 2)
+        for kind, scale, deviation in (("ve", 1 + 0 * t, 0.25 * 24**t), ("vp", kept, (1 - kept**2).sqrt())):
+            shutil.rmtree(self.folder / "run", ignore_errors=True)
+            settings = f"score={{sde: {{kind: {kind}}}, head: {{joined: true, layers: 1}}, train: {{steps: 5}}}}"
+            self.train("score", "data.table=t.csv", "split={test: 0, valid: 0}", settings)
+            model = torch.jit.load(self.folder / "run/score.pt")
+            for size in (3, 1):
+                nodes, adjacency = model.encode([arch] * size)
+                z, mean, spread = torch.randn(size, 20, 9), *(x[:size, None, None] for x in (scale, deviation))
+                score = model(mean * (2 * nodes - 1) + spread * z, adjacency, t[:size])
+                self.assertLess((spread * score + z).abs().mean(), 0.01)
 
     def test_emitted_networks_run(self):
         self.archcast("measure", "networks", "-n", 2, "--resolution", 64, "--emit", "nets")

@@ -13,7 +13,7 @@ import torch
 from ofa.imagenet_classification.elastic_nn.networks import OFAMobileNetV3
 from ofa.imagenet_classification.elastic_nn.utils import set_running_statistics
 from PIL import Image
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from support import CONFIGS, Case, ofa_dict
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "grey": (120, 120, 120), "red": (200, 40, 40)}
@@ -42,12 +42,16 @@ class Supernet(Case):
         rng = np.random.default_rng(0)
         tensors = {}
         for part, count in counts.items():
-            pixels = np.clip(rng.normal(np.reshape(list(COLOURS.values()), (4, 1, 1, 1, 3)), noise, (4, count, 16, 16, 3)), 0, 255).astype(np.uint8)
+            pixels = np.clip(
+                rng.normal(np.reshape(list(COLOURS.values()), (4, 1, 1, 1, 3)), noise, (4, count, 16, 16, 3)), 0, 255
+            ).astype(np.uint8)
             for name, images in zip(COLOURS, pixels, strict=True):
                 (self.folder / "images" / part / name).mkdir(parents=True)
                 for index, image in enumerate(images):
                     Image.fromarray(image).save(self.folder / "images" / part / name / f"{index:02}.png")
-            scaled = (torch.tensor(pixels).flatten(0, 1) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
+            scaled = (torch.tensor(pixels).flatten(0, 1) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
+                [0.229, 0.224, 0.225]
+            )
             tensors[part] = scaled.permute(0, 3, 1, 2)
         return tensors
 
@@ -55,11 +59,26 @@ class Supernet(Case):
         for space, width in (("ofa-mbv3", 1.0), ("ofa-mbv3-w1.2", 1.2)):
             network = random_network(1000, width)
             # The official files have the names of an early release.
-            state = {k.replace(".conv.", ".mobile_inverted_conv.", k.startswith("blocks")): v for k, v in network.state_dict().items()}
+            state = {
+                k.replace(".conv.", ".mobile_inverted_conv.", k.startswith("blocks")): v
+                for k, v in network.state_dict().items()
+            }
             torch.save({"state_dict": state}, self.folder / "ofa", _use_new_zipfile_serialization=False)
             subnets = [ofa_dict() for _ in range(3)]
             self.write("subnets.csv", [{"arch": json.dumps(subnet)} for subnet in subnets])
-            self.archcast("measure", "networks", "subnets.csv", "--supernet", "ofa", "--emit", space, "--space", space, "--resolution", 64)
+            self.archcast(
+                "measure",
+                "networks",
+                "subnets.csv",
+                "--supernet",
+                "ofa",
+                "--emit",
+                space,
+                "--space",
+                space,
+                "--resolution",
+                64,
+            )
             images = torch.randn(2, 3, 64, 64)
             for index, subnet in enumerate(subnets):
                 network.set_active_subnet(**subnet)
@@ -69,13 +88,30 @@ class Supernet(Case):
         self.assertIn("first_conv.conv.weight has the shape [24, 3, 3, 3]", error)
 
     def test_trains_and_scores_as_the_ofa_package_does(self):
-        tensors = self.images(500, {"train": 40, "test": 25})
-        settings = ["data.images=images", "supernet={resolutions: [16], subnets: 1, train: {steps: 40, batch: 32, warmup: 5, learning_rate: 0.001}}"]
-        self.archcast("train", CONFIGS / "supernet.yaml", "--out", "run", *(word for s in settings for word in ("--set", s)))
+        tensors = self.images(200, {"train": 40, "test": 25})
+        settings = [
+            "data.images=images",
+            "supernet={resolutions: [16], subnets: 1, train: {steps: 60, batch: 32, warmup: 5, learning_rate: 0.001}}",
+        ]
+        self.archcast(
+            "train", CONFIGS / "supernet.yaml", "--out", "run", *(word for s in settings for word in ("--set", s))
+        )
         subnets = [ofa_dict() for _ in range(2)]
         self.write("subnets.csv", [{"arch": json.dumps(subnet)} for subnet in subnets])
         self.write("tasks.csv", [{"task": "all", "classes": " ".join(COLOURS)}, {"task": "two", "classes": "red grey"}])
-        self.archcast("measure", "accuracy", "subnets.csv", "--supernet", "run", "--images", "images", "--task-table", "tasks.csv", "-o", "labels.csv")
+        self.archcast(
+            "measure",
+            "accuracy",
+            "subnets.csv",
+            "--supernet",
+            "run",
+            "--images",
+            "images",
+            "--task-table",
+            "tasks.csv",
+            "-o",
+            "labels.csv",
+        )
 
         network = ofa_network(4)
         network.load_state_dict(load_file(self.folder / "run/supernet.safetensors"))
@@ -86,27 +122,69 @@ class Supernet(Case):
             extracted = network.get_active_subnet()
             set_running_statistics(extracted, [(tensors["train"], None)])
             logits = extracted.eval()(tensors["test"])
-            expected += [(logits.argmax(1) == truth).float().mean(), (logits[50:, 2:].argmax(1) + 2 == truth[50:]).float().mean()]
+            expected += [
+                (logits.argmax(1) == truth).float().mean(),
+                (logits[50:, 2:].argmax(1) + 2 == truth[50:]).float().mean(),
+            ]
         found = [float(row["accuracy"]) for row in self.read("labels.csv")]
         np.testing.assert_allclose(found, 100 * np.array(expected), atol=0.01)
         self.assertGreater(found[0], 40)  # chance is 25
 
+        torch.save(network.state_dict(), self.folder / "plain.pt")
+        self.archcast(
+            "train",
+            CONFIGS / "supernet.yaml",
+            "--out",
+            "tuned",
+            "--set",
+            settings[0],
+            "--set",
+            "supernet={start: plain.pt, resolutions: [16], train: {steps: 0}}",
+        )
+        tuned = load_file(self.folder / "tuned/supernet.safetensors")
+        for name, parameter in network.named_parameters():
+            self.assertTrue(torch.equal(tuned[name], parameter), name)
+
         shutil.rmtree(self.folder / "images/test/grey")
-        error = self.archcast("measure", "accuracy", "-n", 1, "--supernet", "run", "--images", "images", "-o", "x.csv", status=2).stderr
+        error = self.archcast(
+            "measure", "accuracy", "-n", 1, "--supernet", "run", "--images", "images", "-o", "x.csv", status=2
+        ).stderr
         self.assertIn("no images of the supernet's class grey", error)
 
     def test_two_ranks_and_a_resumed_run_give_the_table_of_one_process(self):
         self.images(60, {"train": 10, "val": 10})
-        torch.save(random_network(4).state_dict(), self.folder / "ofa.pt")
-        command = ["measure", "accuracy", "--supernet", "ofa.pt", "--images", "images", "--resolution", "16,24", "--tasks", "5", "--classes", "2,3", "--halves"]
+        # The weights are too large to keep, so the fixture of version 1 is the metadata alone.
+        metadata = json.loads((CONFIGS.parent / "tests/fixtures/v1/supernet.json").read_text())
+        save_file(random_network(4).state_dict(), self.folder / "ofa.safetensors", metadata)
+        command = [
+            "measure",
+            "accuracy",
+            "--supernet",
+            "ofa.safetensors",
+            "--images",
+            "images",
+            "--resolution",
+            "16,24",
+            "--tasks",
+            "5",
+            "--classes",
+            "2,3",
+            "--halves",
+        ]
         self.archcast(*command, "-n", 2, "-o", "one.csv")
         self.assertIn("3 new subnets", self.archcast(*command, "-n", 5, "-o", "one.csv").stdout)
-        self.assertIn("other settings", self.archcast(*command, "-n", 6, "--calibration", 8, "-o", "one.csv", status=2).stderr)
+        self.assertIn(
+            "other settings", self.archcast(*command, "-n", 6, "--calibration", 8, "-o", "one.csv", status=2).stderr
+        )
 
         mpirun = shutil.which("mpirun", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
         if mpirun is None:
             self.skipTest("there is no mpirun")
-        subprocess.run([mpirun, "-n", "2", os.environ["ARCHCAST_BINARY"], *command, "-n", "5", "--threads", "1", "-o", "two.csv"], cwd=self.folder, check=True)
+        subprocess.run(
+            [mpirun, "-n", "2", os.environ["ARCHCAST_BINARY"], *command, "-n", "5", "--threads", "1", "-o", "two.csv"],
+            cwd=self.folder,
+            check=True,
+        )
         error = self.archcast("data", "merge", "two.shard-1-of-2.csv", "-o", "all.h5", status=2).stderr
         self.assertIn("two.shard-0-of-2.csv is missing", error)
         self.archcast("data", "merge", "two.shard-1-of-2.csv", "two.shard-0-of-2.csv", "-o", "all.h5")

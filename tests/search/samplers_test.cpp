@@ -19,8 +19,12 @@ Tensor denoise_mixture(const Tensor& noisy, const Tensor& noise) {
 
 TEST_P(Samplers, RecoverAMixtureWhoseScoreIsKnown) {
   for (const Sde& sde : {Sde{.sigma_min = 0.02, .sigma_max = 40}, Sde{.kind = SdeKind::vp}}) {
-    for (const SamplerOptions& options : {SamplerOptions{}, {.corrector = 1}, {.sampler = Sampler::euler}, {.sampler = Sampler::euler, .steps = 300, .corrector = 1}}) {
-      SCOPED_TRACE(fmt::format("SDE {}, {} steps, corrector {}", static_cast<int>(sde.kind), options.step_count(), options.corrector));
+    for (const SamplerOptions& options : {SamplerOptions{},
+                                          {.corrector = 1},
+                                          {.sampler = Sampler::euler},
+                                          {.sampler = Sampler::euler, .steps = 300, .corrector = 1}}) {
+      SCOPED_TRACE(fmt::format("SDE {}, {} steps, corrector {}", static_cast<int>(sde.kind), options.step_count(),
+                               options.corrector));
       const Tensor x = run_sampler(denoise_mixture, sde, options, torch::randn({6000, 1}, device()));
       const Tensor left = x.masked_select(x < 0.2);
       const Tensor right = x.masked_select(x >= 0.2);
