@@ -88,7 +88,7 @@ std::string draw(const Series& series, const Axis& x, const Axis& y, const char*
     path += fmt::format("{}{:.1f} {:.1f}{}", series.line && !path.empty() ? 'L' : 'M', px, py, series.line ? "" : "h0");
   }
   return fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}" stroke-linecap="round" opacity="{}"/>)",
-                     path, colour, series.line ? 2 : 4, series.line ? 1 : 0.65);
+                     path, colour, series.line ? 2 : (series.x.size() < 40 ? 9 : 4), series.line ? 1 : 0.65);
 }
 
 std::string legend_entry(double x, double y, const char* colour, std::string_view name) {

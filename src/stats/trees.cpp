@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 #include <queue>
+#include <ranges>
 
 #include "core/random.hpp"
 #include "stats/regressors.hpp"
@@ -18,9 +19,26 @@ struct Cut {
   double threshold;  ///< Rows up to it go left.
 };
 
+/// Moves the queries that go left to the front, and returns their number. Near the leaves, many columns divide the rows
+/// in the same way. Any one would be an arbitrary choice, so they all vote.
+std::ptrdiff_t divide_by_vote(const Regression& data, Rows left, Rows right, Rows queries) {
+  std::vector<std::pair<Cut, bool>> voters;  // and whether its low side is the left
+  for (std::size_t column = 0; column < data.columns; ++column) {
+    const auto range = [&](Rows rows) { return std::ranges::minmax(rows | std::views::transform([&](auto row) { return data.input(row)[column]; })); };
+    const auto [a, b] = std::pair(range(left), range(right));
+    if (a.max < b.min) voters.push_back({{column, std::midpoint(a.max, b.min)}, true});
+    if (b.max < a.min) voters.push_back({{column, std::midpoint(b.max, a.min)}, false});
+  }
+  const auto goes_left = [&](auto query) {
+    const auto says_left = [&](const auto& voter) { return (data.query(query)[voter.first.column] <= voter.first.threshold) == voter.second; };
+    return (2 * std::ranges::count_if(voters, says_left)) + says_left(voters.front()) > std::ssize(voters);
+  };
+  return std::ranges::partition(queries, goes_left).begin() - queries.begin();
+}
+
 /// Adds each query's leaf to `sums`. `find_cut` gives nothing for rows that it cannot tell apart.
 template <typename FindCut, typename Leaf>
-void grow(const Regression& data, const FindCut& find_cut, const Leaf& leaf, std::vector<double>& sums) {
+void grow(const Regression& data, const FindCut& find_cut, const Leaf& leaf, bool vote, std::vector<double>& sums) {
   std::vector<std::uint32_t> all_rows(data.rows());
   std::vector<std::uint32_t> all_queries(data.query_count());
   std::iota(all_rows.begin(), all_rows.end(), 0);
@@ -44,7 +62,7 @@ void grow(const Regression& data, const FindCut& find_cut, const Leaf& leaf, std
              some.begin();
     };
     const auto left_rows = divide(rows, data.inputs);
-    const auto left_queries = divide(queries, data.queries);
+    const auto left_queries = vote ? divide_by_vote(data, rows.first(left_rows), rows.subspan(left_rows), queries) : divide(queries, data.queries);
     open.insert(open.end(), {{rows.first(left_rows), queries.first(left_queries)},
                              {rows.subspan(left_rows), queries.subspan(left_queries)}});
   }
@@ -123,7 +141,7 @@ std::vector<double> predict_by_extra_trees(const Regression& data) {
   };
   std::vector<double> predictions(data.query_count());
   for (int tree = 0; tree < trees; ++tree)
-    grow(data, find_cut, [&](Rows rows) { return mean(targets_of(data, rows)) / trees; }, predictions);
+    grow(data, find_cut, [&](Rows rows) { return mean(targets_of(data, rows)) / trees; }, false, predictions);
   return predictions;
 }
 
@@ -131,7 +149,6 @@ std::vector<double> predict_by_decision_tree(const Regression& data) {
   const auto find_cut = [&](Rows rows) {
     std::optional<Cut> best;
     double least = INFINITY;
-    double widest = 0;
     for (std::size_t column = 0; column < data.columns; ++column) {
       const auto value = [&](auto row) { return data.input(row)[column]; };
       std::ranges::sort(rows, {}, value);
@@ -144,16 +161,14 @@ std::vector<double> predict_by_decision_tree(const Regression& data) {
         const double below = value(rows[count - 1]);
         const double gap = value(rows[count]) - below;
         const double error = left[count - 1] + right[rows.size() - count - 1];
-        // Near the leaves many cuts are equally good. The one with the widest margin generalises best.
-        const double tie = 1e-12 * left.back();
-        if (gap <= 1e-9 * std::abs(below) || error > least + tie || (error > least - tie && gap <= widest)) continue;
-        std::tie(least, widest, best) = std::tuple(error, gap, Cut{column, below + (gap / 2)});
+        if (gap > 1e-9 * std::abs(below) && error < least - (1e-12 * left.back()))
+          std::tie(least, best) = std::pair(error, Cut{column, below + (gap / 2)});
       }
     }
     return best;
   };
   std::vector<double> predictions(data.query_count());
-  grow(data, find_cut, [&](Rows rows) { return quantile(targets_of(data, rows), 0.5); }, predictions);
+  grow(data, find_cut, [&](Rows rows) { return quantile(targets_of(data, rows), 0.5); }, true, predictions);
   return predictions;
 }
 

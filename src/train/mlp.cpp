@@ -35,7 +35,7 @@ std::vector<double> predict_by_mlp(const Regression& data) {
   const Tensor targets = ((labels - labels.mean()) / scale).to(torch::kFloat32);
   // A falling rate gets further in these steps than a constant one does in many times as many.
   const std::int64_t batch = std::min<std::int64_t>(inputs.size(0), 128);
-  const std::int64_t steps = std::min<std::int64_t>(200 + (inputs.size(0) / 2), 1500);
+  const std::int64_t steps = std::min<std::int64_t>(300 + (inputs.size(0) / 2), 4000);
   for (std::int64_t step = 1; step <= steps; ++step) {
     throw_if_stopped();
     const Tensor rows = batch == inputs.size(0) ? torch::arange(batch)
