@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(archcast VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ARCHCAST_TESTS "Build the tests and benchmarks" ON)
+option(ARCHCAST_SANITIZE "Build only what needs no LibTorch, under ASan and UBSan, with a fuzzer. It takes Clang" OFF)
 option(ARCHCAST_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -17,38 +18,38 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 # For programs too: they share a precompiled header with the modules of the shared library.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fPIC> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fPIC>)
 
-find_package(Boost 1.74 CONFIG QUIET)
-if(NOT TARGET Boost::headers) # conda-forge's libboost-headers has no CMake package
-  find_path(BOOST_HEADERS boost/graph/adjacency_list.hpp REQUIRED)
-  add_library(Boost::headers INTERFACE IMPORTED)
-  target_include_directories(Boost::headers INTERFACE ${BOOST_HEADERS})
+if(ARCHCAST_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
 endif()
-find_library(Iconv_LIBRARY iconv)
-if(Iconv_LIBRARY) # its header then hides the C library's
-  set(Iconv_IS_BUILT_IN FALSE)
-endif()
-foreach(package CLI11 CURL Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json OpenSSL PNG spdlog Threads Torch yaml-cpp)
-  find_package(${package} REQUIRED)
-endforeach()
-# These have no CMake package, or one that asks for tools which are often not installed.
-foreach(library svm turbojpeg xgboost zip)
-  find_path(${library}_HEADERS NAMES ${library}.h ${library}/c_api.h PATH_SUFFIXES lib${library} REQUIRED)
-  find_library(${library}_LIBRARY ${library} REQUIRED)
-  add_library(${library}::${library} INTERFACE IMPORTED)
-  target_include_directories(${library}::${library} INTERFACE ${${library}_HEADERS})
-  target_link_libraries(${library}::${library} INTERFACE ${${library}_LIBRARY})
-endforeach()
 
+include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
 
 # A module may use only those above it.
-archcast_module(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Iconv::Iconv indicators::indicators spdlog::spdlog Threads::Threads)
+archcast_module(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS} Iconv::Iconv indicators::indicators spdlog::spdlog Threads::Threads)
 archcast_module(space USES core PUBLIC Boost::headers)
 archcast_module(data USES space)
 archcast_module(io USES data PRIVATE CURL::libcurl HighFive::HighFive OpenSSL::Crypto PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp)
 archcast_module(stats USES core PRIVATE Eigen3::Eigen Boost::headers svm::svm xgboost::xgboost)
 archcast_module(formula USES core PRIVATE Eigen3::Eigen hwy::hwy)
 archcast_module(report USES stats PRIVATE zip::zip)
+set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
+# Vectors whose size is unknown when compiling have no operators. Highway's other targets here would only add build time.
+set_source_files_properties(src/formula/simd_evaluator.cpp src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+if(ARCHCAST_SANITIZE)
+  foreach(module core space data io)
+    target_compile_options(archcast_${module} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  enable_testing()
+  add_subdirectory(tests)
+  return()
+endif()
+
+include(cmake/torch.cmake)
 archcast_module(nn TORCH USES data PRIVATE hwy::hwy)
 archcast_module(train TORCH USES io nn stats)
 archcast_module(measure TORCH USES train)
@@ -56,12 +57,8 @@ archcast_module(search TORCH USES nn)
 archcast_module(jobs TORCH USES formula measure report search)
 archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
 
-set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
 # GCC 14 mistakes the placeholders in its own AVX-512 header for uninitialised values.
 set_source_files_properties(src/nn/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-uninitialized")
-# Vectors whose size is unknown when compiling have no operators. Highway's other targets here would only add build time.
-set_source_files_properties(src/formula/simd_evaluator.cpp src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
-  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 set_source_files_properties(src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-strict-aliasing")
 if(TARGET torch_cuda) # LibTorch's package has enabled the language
@@ -81,10 +78,13 @@ target_link_libraries(archcast_nn PRIVATE ${OpenMP_CXX_LIBRARIES})
 add_executable(archcast src/main.cpp)
 target_link_libraries(archcast PRIVATE archcast_cli archcast_warnings)
 
-set_target_properties(archcast PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS archcast DESTINATION bin)
-install(DIRECTORY configs datasets docs models DESTINATION share/archcast)
-install(FILES LICENSE README.md DESTINATION share/archcast)
+add_library(archcast_library SHARED src/api/model.cpp)
+target_link_libraries(archcast_library PRIVATE archcast_jobs archcast_warnings)
+target_include_directories(archcast_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(archcast_library PUBLIC cxx_std_17)
+set_target_properties(archcast_library PROPERTIES OUTPUT_NAME archcast EXPORT_NAME archcast SOVERSION 1)
+
+include(cmake/install.cmake)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 foreach(folder configs datasets models) # the program finds these from any working directory
@@ -97,4 +97,6 @@ if(ARCHCAST_TESTS)
   add_executable(archcast_bench ${PROJECT_SOURCE_DIR}/experiments/bench.cpp)
   target_link_libraries(archcast_bench PRIVATE archcast_jobs archcast_warnings)
   archcast_use_torch(archcast_bench)
+  add_executable(example_predict examples/predict/predict.cpp)
+  target_link_libraries(example_predict PRIVATE archcast_library archcast_warnings)
 endif()

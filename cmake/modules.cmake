@@ -2,21 +2,6 @@ add_library(archcast_warnings INTERFACE)
 target_compile_options(archcast_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare;$<$<BOOL:${ARCHCAST_WERROR}>:-Werror>>")
 
-# Code that calls LibTorch spends its time inside it, so it is compiled for build speed.
-add_library(archcast_torch INTERFACE)
-target_link_libraries(archcast_torch INTERFACE torch fmt::fmt nlohmann_json::nlohmann_json Boost::headers)
-target_compile_options(archcast_torch INTERFACE $<$<CONFIG:Release>:-O1>)
-if(EXISTS ${TORCH_INSTALL_PREFIX}/include/fmt AND EXISTS ${TORCH_INSTALL_PREFIX}/__init__.py)
-  # PyTorch's wheel brings its own fmt headers, whose version need not match the library that we link.
-  target_compile_definitions(archcast_torch INTERFACE FMT_HEADER_ONLY)
-endif()
-
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
-add_library(archcast_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)
-target_link_libraries(archcast_pch PRIVATE archcast_torch archcast_warnings)
-target_precompile_headers(archcast_pch PRIVATE ${PROJECT_SOURCE_DIR}/src/nn/torch.hpp)
-target_compile_options(archcast_pch PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
-
 # Sets OUT to whether FILE includes LibTorch, itself or through the project's headers.
 function(archcast_includes_torch file out)
   get_property(known GLOBAL PROPERTY "torch:${file}")
@@ -37,20 +22,6 @@ function(archcast_includes_torch file out)
     set_property(GLOBAL PROPERTY "torch:${file}" ${known})
   endif()
   set(${out} ${known} PARENT_SCOPE)
-endfunction()
-
-# Links TARGET to LibTorch, and gives the shared precompiled header to those of its sources that include it.
-function(archcast_use_torch target)
-  target_link_libraries(${target} PRIVATE archcast_torch)
-  target_precompile_headers(${target} REUSE_FROM archcast_pch)
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    archcast_includes_torch(${source} torch)
-    if(NOT torch)
-      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-    endif()
-  endforeach()
 endfunction()
 
 # archcast_module(NAME [TORCH] [USES modules...] [PUBLIC libraries...] [PRIVATE libraries...])

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# tidy.sh BUILD PREFIX: runs clang-tidy on every source of a build made with the GCC in PREFIX.
+# tidy.sh BUILD PREFIX STAMPS: runs clang-tidy on every source of a build made with the GCC in PREFIX.
 # A source that passed is not checked again until it, a header that it includes, or the settings change.
 set -euo pipefail
-build=$1 prefix=$2
+build=$1 prefix=$2 stamps=$3
 work=$build/tidy
-mkdir -p "$work"
+mkdir -p "$work" "$stamps"
 
 # Clang cannot read GCC's precompiled header.
 sed -E 's/ -Winvalid-pch| -fpch-preprocess| -fopenmp| -Werror| -include [^ ]*cmake_pch\.hxx//g' \
@@ -12,9 +12,9 @@ sed -E 's/ -Winvalid-pch| -fpch-preprocess| -fopenmp| -Werror| -include [^ ]*cma
 
 check() {
   local source=$1 headers stamp output
-  mapfile -t headers < <("$prefix/bin/$(uname -m)-conda-linux-gnu-g++" -std=c++20 -MM -MG -nostdinc -Isrc -Itests "$source" |
-    grep -oE '(src|tests)/[^ ]+\.hpp' | sort -u)
-  stamp=$work/$({ clang-tidy --version; cat .clang-tidy "$source" "${headers[@]}"; } | sha256sum | cut -c1-32)
+  mapfile -t headers < <("$prefix/bin/$(uname -m)-conda-linux-gnu-g++" -std=c++20 -MM -MG -nostdinc -Isrc -Iinclude -Itests "$source" |
+    grep -oE '(src|include|tests)/[^ ]+\.hpp' | sort -u)
+  stamp=$stamps/$({ clang-tidy --version; basename "$prefix"; cat .clang-tidy "$source" "${headers[@]}"; } | sha256sum | cut -c1-32)
   [[ ! -e $stamp ]] || return 0
   if ! output=$(clang-tidy --quiet -p "$work" --extra-arg="--gcc-toolchain=$prefix" \
     --extra-arg="--sysroot=$(echo "$prefix"/*-conda-linux-gnu/sysroot)" "$source" 2>&1); then
@@ -25,6 +25,6 @@ check() {
   touch "$stamp"
 }
 export -f check
-export work prefix
+export work prefix stamps
 # shellcheck disable=SC2016
-find src tests experiments -name '*.cpp' -print0 | sort -z | xargs -0 -n 1 -P "$(nproc)" bash -c 'check "$1"' _
+find src examples tests experiments -name '*.cpp' -print0 | sort -z | xargs -0 -n 1 -P "$(nproc)" bash -c 'check "$1"' _

@@ -30,7 +30,7 @@ def predictor(machine: Machine, meta: bool) -> Case:
     data = meta_settings("meta", 200, 60) if meta else [f"data.table={label_table('small', 200)}"]
     machine.train("run", "meta" if meta else "accuracy", *data, "train.steps=5", "model.inducing=16")
     export = torch.jit.load(work("bench/run/predictor.pt"))
-    model, device, batch = Predictor(export.network, machine.device), machine.device, 128 if meta else 64
+    model, device, batch = Predictor(export.network.named_buffers(), machine.device), machine.device, 128 if meta else 64
     nodes, sides = random_nodes(2000, device)[1], torch.randint(128, 225, (2000,), device=device).float()
     images = F.normalize(torch.rand(600, 50, 512, device=device), dim=2)
     members, statistics = torch.rand(2000, 600, device=device).argsort(1)[:, :20], torch.rand(2000, 7, device=device)
@@ -55,7 +55,7 @@ def predictor(machine: Machine, meta: bool) -> Case:
 def score_model(machine: Machine) -> Case:
     machine.train("run", "score", "score={samples: 2000, train: {steps: 5}}")
     export = torch.jit.load(work("bench/run/score.pt"))
-    model, device = ScoreModel(export, machine.device), machine.device
+    model, device = ScoreModel(export.named_buffers(recurse=False), machine.device), machine.device
     ops, nodes = random_nodes(2000, device)
     sides = torch.randint(25, (2000,), device=device)
     states, choices = (

@@ -22,7 +22,11 @@ def data(name: str) -> Path:
     """A file or folder of public data."""
     path = Path(os.environ.get("ARCHCAST_DATA", "$ARCHCAST_DATA")) / name
     if not path.exists():
-        sys.exit(f"{path} is missing. `./run data fetch` lists what it can get, and datasets/README.md has the rest.")
+        source, *below = Path(name).parts
+        listed = json.loads((ROOT / "datasets/catalogue.json").read_text())["sources"].get(source, {"files": []})
+        fetched = any(file.startswith("/".join(below)) for file in listed["files"])
+        remedy = f"run `./run data fetch {source}`" if fetched else "make it as datasets/README.md says"
+        sys.exit(f"{path} is missing. Set ARCHCAST_DATA to a folder, and {remedy}.")
     return path
 
 

@@ -1,6 +1,7 @@
 """archcast's default OFA models in PyTorch, over the weights of an export, so that like is timed against like."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 import torch.nn.functional as F
@@ -10,8 +11,8 @@ from torch import Tensor
 class Model:
     """`w` has the export's tensors by name. Those that training changes need gradients."""
 
-    def __init__(self, export: torch.nn.Module, device: str) -> None:
-        self.w = {name: tensor.clone().to(device) for name, tensor in export.named_buffers(recurse=False)}
+    def __init__(self, weights: Iterable[tuple[str, Tensor]], device: str) -> None:
+        self.w = {name: tensor.clone().to(device) for name, tensor in weights}
         learned = [tensor for name, tensor in self.w.items() if name.endswith(("_weight", "_bias", "_positions"))]
         self.parameters = [tensor.requires_grad_() for tensor in learned]
         ones = torch.ones(20, 20, device=device)
@@ -64,11 +65,14 @@ class Predictor(Model):
         projected = F.linear(unit_features, weight, self.w["tasks_project_bias"] - weight @ self.w["tasks_centre"])
         return self.encode_set("tasks_across", F.embedding(members, self.encode_set("tasks_within", projected)))
 
-    def __call__(self, nodes: Tensor, resolution: Tensor, task: tuple[Tensor, Tensor, Tensor] | None = None) -> Tensor:
+    def join(self, nodes: Tensor, resolution: Tensor) -> Tensor:
         noise = torch.zeros_like(resolution)[:, None]
         encoded = self.encode_graph(nodes, torch.cat([4 * (resolution[:, None] / 224).log(), noise], 1)).mean(1)
         structure = self.standardise("scale_structure", self.structure(nodes, resolution))[:, 180:]
-        joined = self.linear("join", torch.cat([structure, noise, encoded], 1))
+        return self.linear("join", torch.cat([structure, noise, encoded], 1))
+
+    def __call__(self, nodes: Tensor, resolution: Tensor, task: tuple[Tensor, Tensor, Tensor] | None = None) -> Tensor:
+        joined = self.join(nodes, resolution)
         if task is None:
             return self.linear("outputs", joined + self.linear("hidden", F.silu(joined)))
         code = torch.cat([self.encode_tasks(*task[:2]), self.standardise("scale_statistics", task[2])], 1)

@@ -65,6 +65,7 @@ def nb201(label: str = CIFAR10) -> None:
     source = write_rows("search/latency.csv", measured)
     score = score_model("nb201", "space=nb201", "score.train.steps=500")
     regrets: dict[str, list[float]] = {method: [] for method in METHODS}
+    broken: list[bool] = []
     for seed in SEEDS:
         common = ["space=nb201", f"seed={seed}"]
         runs = [f"search/{label}-{seed}", f"search/latency-{seed}"]
@@ -84,9 +85,11 @@ def nb201(label: str = CIFAR10) -> None:
                 for method in METHODS:
                     _, rows = search(*map(work, runs), score, *flags, "--method", method, "--budget", 1536, "-n", 5)
                     kept = [accuracy[row["arch"]] for row in rows if times[row["arch"]] <= limit]
+                    broken += [times[row["arch"]] > limit for row in rows]
                     regrets[method].append(optimum - max(kept) if kept else np.nan)
     lines = [[method, f"{np.nanmean(v):.3f}", f"{np.isnan(v).sum()} of {len(v)}"] for method, v in regrets.items()]
     show(["Method", "Points below the optimum", "Failures"], lines)
+    print(f"{statistics.fmean(broken):.0%} of the results truly break their limit\n")
 
 
 def guided() -> None:

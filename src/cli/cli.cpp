@@ -23,9 +23,10 @@ int run_cli(int argc, const char* const* argv) {
   app.footer("Example:\n  archcast train configs/quickstart.yaml");
   app.set_version_flag("--version", [] {
     return fmt::format(
-        "archcast {}\n{}\nformats: store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}", version(),
-        library_version(), store_version, run_version, checkpoint_version, export_version, supernet_version,
-        study_version);
+        "archcast {}\n{}\nformats: store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}, formula "
+        "{}, operator fixtures {}",
+        version(), library_version(), store_version, run_version, checkpoint_version, export_version, supernet_version,
+        study_version, formula_version, ops_version);
   });
   add_model_commands(app);
   add_search_commands(app);

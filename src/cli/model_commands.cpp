@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "jobs/adapt.hpp"
+#include "jobs/export.hpp"
 #include "jobs/init.hpp"
 #include "jobs/predict.hpp"
 #include "jobs/train.hpp"
@@ -56,11 +57,15 @@ void add_predict(CLI::App& app) {
 }
 
 void add_export(CLI::App& app) {
-  const Command command(app, "export", "Write a run's TorchScript file", "export runs/mine -o mine.pt", export_run);
+  const Command command(app, "export", "Write a run's model as TorchScript or safetensors",
+                        "export runs/mine -o mine.pt", export_run);
   command.need("RUN", command.options().run, run_help);
   command.need("-o,--out", command.options().out, "The file to write");
   command.take("--model", command.options().model, "Which to write (default: the predictor, if the run has one)")
       ->check(CLI::IsMember({"predictor", "score"}));
+  command
+      .take("--format", command.options().format, "Default: safetensors if the file's name ends so, else torchscript")
+      ->transform(CLI::IsMember({"torchscript", "safetensors"}, CLI::ignore_case));
 }
 
 void add_adapt(CLI::App& app) {

@@ -1,6 +1,8 @@
 #include "core/files.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +13,7 @@
 #include <fstream>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace archcast {
@@ -28,6 +31,22 @@ Path hidden_beside(const Path& path, std::string_view suffix) {
   throw std::runtime_error(fmt::format("{}: cannot write: {}", path.string(), std::strerror(errno)));
 }
 
+[[noreturn]] void too_large(const Path& path, std::size_t limit) {
+  fail("{}: it is over the limit of {:g} MiB", path.string(), 1.0 * limit / limits::mebibyte);
+}
+
+/// Removes what killed processes had half-written in `folder`, for the file `name` or, if that is blank, for any.
+void remove_partials(const Path& folder, const std::string& name) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const Path written = entry.path().stem().stem();
+    const std::string process = entry.path().stem().extension();
+    if (entry.path().extension() == ".partial" && process.size() > 1 && parse_integer(process.substr(1)) &&
+        written.string().starts_with('.') && (name.empty() || written == '.' + name))
+      fs::remove_all(entry.path(), ignored);
+  }
+}
+
 bool flush_to_disk(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   const bool flushed = descriptor >= 0 && ::fsync(descriptor) == 0;
@@ -41,18 +60,25 @@ std::string read_file(const Path& path, std::size_t most) {
   std::ifstream file(path, std::ios::binary);
   if (!file) fail("{}: cannot read: {}", path.string(), std::strerror(errno));
   if (fs::is_directory(path)) fail("{}: this is a folder, and a file is needed", path.string());
+  const bool regular = fs::is_regular_file(path);
+  const std::size_t limit = regular ? limits::file_bytes : limits::piped_bytes;
+  const std::size_t expected = regular ? std::min<std::size_t>(fs::file_size(path), most) : 0;
+  if (expected > limit) too_large(path, limit);
   std::string bytes;
+  bytes.reserve(expected);
   std::string buffer(std::min<std::size_t>(most, 1U << 16U), '\0');
   while (file && bytes.size() < most) {
     file.read(buffer.data(), std::min(buffer.size(), most - bytes.size()));
+    if (bytes.size() + file.gcount() > limit) too_large(path, limit);
     bytes.append(buffer, 0, file.gcount());
   }
   if (file.bad()) fail("{}: cannot read: {}", path.string(), std::strerror(errno));
   return bytes;
 }
 
-std::string read_text(const Path& path) {
-  std::string bytes = read_file(path);
+std::string read_text(const Path& path, std::size_t limit) {
+  std::string bytes = read_file(path, limit + 1);
+  if (bytes.size() > limit) too_large(path, limit);
   return with_place([&] { return path.string(); }, [&] { return decode_text(std::move(bytes)); });
 }
 
@@ -83,7 +109,9 @@ void write_file(const Path& path, std::string_view bytes) {
 
 void write_folder_atomically(const Path& path, const std::function<void(const Path&)>& write) {
   const Path target = (fs::weakly_canonical(fs::absolute(path)) / "").parent_path();
+  const Lock lock(target);
   check_new_folder(path);
+  remove_partials(folder_of(target), target.filename());
   const Path temporary = hidden_beside(target, fmt::format("{}.partial", ::getpid()));
   fs::create_directories(temporary);
   try {
@@ -107,7 +135,12 @@ Path find_shipped(const Path& path) {
   std::error_code error;
   if (path.empty() || fs::exists(path, error) || !position({"configs", "datasets", "models"}, path.begin()->string()))
     return path;
-  const Path beside = fs::read_symlink("/proc/self/exe", error).parent_path();
+  // This code lies in the program, or in the library that another program has loaded.
+  Dl_info place{};
+  link_map* object = nullptr;
+  ::dladdr1(reinterpret_cast<void*>(&find_shipped), &place, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool library = object != nullptr && *object->l_name != 0;
+  const Path beside = fs::canonical(library ? object->l_name : "/proc/self/exe", error).parent_path();
   for (const char* share : {"../share/archcast", "share"}) {  // installed, and in a build folder
     if (fs::exists(beside / share / path, error)) return fs::canonical(beside / share / path);
   }
@@ -156,6 +189,7 @@ Lock::Lock(const Path& path) {
     ::close(descriptor_);
     fail("{}: another archcast process is writing to it; wait until that ends", path.string());
   }
+  side_file_.empty() ? remove_partials(path, "") : remove_partials(folder_of(path), path.filename());
 }
 
 Lock::~Lock() {

@@ -11,10 +11,10 @@ namespace archcast {
 using Path = std::filesystem::path;
 using Paths = std::vector<Path>;
 
-/// The file's bytes, `most` of them at most. Throws a UserError if it cannot be read.
+/// The file's bytes, `most` of them at most. Throws a UserError if it cannot be read, or is past the limits.
 std::string read_file(const Path& path, std::size_t most = std::string::npos);
-/// The file as decode_text() gives it.
-std::string read_text(const Path& path);
+/// The file as decode_text() gives it. Throws a UserError if it has over `limit` bytes.
+std::string read_text(const Path& path, std::size_t limit = std::string::npos - 1);
 
 /// Has `write` fill a temporary file, which then replaces `path` in one step. Makes missing folders.
 void write_atomically(const Path& path, const std::function<void(const Path&)>& write);
@@ -36,7 +36,8 @@ Paths list_folder(const Path& folder);
 /// In lower case, with the dot.
 std::string extension(const Path& path);
 
-/// Keeps other archcast processes from changing a folder or file. The system releases it if the process dies.
+/// Keeps other archcast processes from changing a folder or file. The system releases it if the process dies,
+/// and the next holder removes what that one had half-written.
 class Lock {
  public:
   explicit Lock(const Path& path);

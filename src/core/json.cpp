@@ -3,12 +3,37 @@
 #include <cctype>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace archcast {
 namespace {
 
-constexpr std::size_t deepest = 64;
+struct Extent {
+  std::size_t depth = 0;
+  std::size_t keys = 0;
+};
+
+/// Found without parsing: copying a value recurses, and adding a key searches all before it.
+Extent measure(std::string_view json) {
+  Extent extent;
+  std::size_t depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char letter = json[at];
+    quoted = quoted != (letter == '"');
+    if (quoted) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == '[' || letter == '{') {
+      extent.depth = std::max(extent.depth, ++depth);
+    } else if ((letter == ']' || letter == '}') && depth > 0) {
+      --depth;
+    } else if (letter == ':') {
+      ++extent.keys;
+    }
+  }
+  return extent;
+}
 
 /// Appends the string that starts at text[at] in double quotes, and returns the position of its closing quote.
 std::size_t copy_string(std::string_view text, std::size_t at, std::string& json) {
@@ -54,16 +79,24 @@ std::string to_json(std::string_view text) {
     } else {
       json += letter;
     }
-    if (closers.size() > deepest) fail("brackets are nested more than {} deep", deepest);
+    if (closers.size() > limits::json_depth) fail("brackets are nested more than {} deep", limits::json_depth);
   }
   return json;
 }
 
 }  // namespace
 
+Json parse_json(std::string_view text) {
+  return measure(text).depth > limits::json_depth ? Json(Json::value_t::discarded) : Json::parse(text, nullptr, false);
+}
+
 Json parse_literal(std::string_view text) {
+  const std::string json = to_json(text);
+  const Extent extent = measure(json);
+  if (extent.depth > limits::json_depth || extent.keys > limits::json_keys)
+    fail("it has over {} keys, or brackets nested more than {} deep", limits::json_keys, limits::json_depth);
   try {
-    return Json::parse(to_json(text));
+    return Json::parse(json);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail("not valid JSON or a Python literal ({})", message.substr(message.find("] ") + 2, 160));

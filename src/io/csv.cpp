@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "io/number_marks.hpp"
 
 namespace archcast {
@@ -22,13 +23,13 @@ class Records {
  public:
   Records(std::string_view text, char delimiter) : text_(text), ends_{delimiter, '\n'} {}
 
-  /// Skips records with no text. False at the end.
+  /// Skips records with no text, and keeps one cell past the limit. False at the end.
   bool next(Strings& cells) {
     while (at_ < text_.size()) {
       line_ = next_line_;
       cells.clear();
       for (bool more = true; more; ++at_) {
-        cells.push_back(cell());
+        if (std::string next = cell(); cells.size() <= limits::row_cells) cells.push_back(std::move(next));
         more = at_ < text_.size() && text_[at_] != '\n';
       }
       ++next_line_;
@@ -113,10 +114,16 @@ void append_cell(std::string& text, const std::string& cell) {
 Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors) {
   auto [records, headers, anchored] = find_header(text, anchors);
   if (headers.empty()) fail("{}: the file is empty", source);
-  Table table(headers, source);
+  Strings named = headers;
+  while (named.size() > 1 && named.back().empty()) named.pop_back();
+  if (named.size() > limits::columns) fail("{}: it has over {} columns", source, limits::columns);
+  Table table(named, source);
   for (Strings cells; records.next(cells);) {
     const auto wrong = [&](const std::string& what) { fail("{}, line {}: {}", source, records.line(), what); };
     if (records.unclosed_quote()) wrong("a quote is never closed; the file may be cut short");
+    if (cells.size() > limits::row_cells) wrong(fmt::format("it has over {} cells", limits::row_cells));
+    if (table.rows() * named.size() > (2 * text.size()) + limits::mebibyte)
+      wrong("most rows are far shorter than the header");
     if (cells == headers || (cells.size() == 1 && cells[0].starts_with('#'))) continue;
     if (!anchored) break;  // the caller will name the column that is missing
     if (cells.size() < headers.size() && records.ended_within_line()) {

@@ -3,6 +3,7 @@
 #include <hdf5.h>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 
 namespace archcast {
 namespace {
@@ -46,8 +47,16 @@ void read_hdf5(const Path& path, const std::string& what, int newest,
 
 HighFive::DataSet open_dataset(const HighFive::Group& group, const std::string& name) {
   auto dataset = group.getDataSet(name);
-  if (dataset.getElementCount() > (1000 * dataset.getStorageSize()) + 1000)
-    fail("{} claims more than it holds", dataset.getPath());
+  constexpr double best_packing = 1100;  // deflate's is 1,032 to 1
+  double bytes = dataset.getDataType().getSize();
+  for (const std::size_t side : dataset.getDimensions()) {
+    bytes *= side;
+    if (side > limits::stored_rows) fail("{} has over {} rows", dataset.getPath(), limits::stored_rows);
+  }
+  const double held = std::min<double>(dataset.getStorageSize(), group.getFile().getFileSize());
+  if (bytes > (best_packing * held) + 1e4) fail("{} claims more than it holds", dataset.getPath());
+  if (bytes > limits::file_bytes)
+    fail("{} unpacks to over {} MiB", dataset.getPath(), limits::file_bytes / limits::mebibyte);
   return dataset;
 }
 

@@ -7,15 +7,17 @@
 #include <memory>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace archcast {
 namespace {
 
-Image blank_image(std::size_t height, std::size_t width, std::size_t channels) {
-  constexpr std::size_t most_pixels = 100'000'000;
-  if (height * width > most_pixels || height * width == 0)
-    fail("{}×{} pixels is not from 1 to 100 million", width, height);
+Image blank_image(std::size_t height, std::size_t width, std::size_t channels, std::size_t bytes) {
+  constexpr std::size_t most_per_byte = 10'000;  // more than either format can pack
+  if (height * width > limits::pixels || height * width == 0)
+    fail("{}×{} pixels is not from 1 to {} million", width, height, limits::pixels / 1'000'000);
+  if (height * width > most_per_byte * bytes) fail("it is too short for {}×{} pixels", width, height);
   return {static_cast<int>(height), static_cast<int>(width), std::vector<std::uint8_t>(height * width * channels)};
 }
 
@@ -37,7 +39,7 @@ Image decode_png(const std::string& bytes) {
   if (png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()) == 0) fail("broken PNG ({})", png.message);
   png.format = PNG_FORMAT_RGBA;
   png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  Image image = blank_image(png.height, png.width, 4);
+  Image image = blank_image(png.height, png.width, 4, bytes.size());
   if (png_image_finish_read(&png, nullptr, image.pixels.data(), 0, nullptr) == 0) fail("broken PNG ({})", png.message);
   drop_fourth_channel(image, false);
   return image;
@@ -55,7 +57,7 @@ Image decode_jpeg(const std::string& bytes) {
   int colours = 0;
   check(tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &sampling, &colours));
   const bool cmyk = colours == TJCS_CMYK || colours == TJCS_YCCK;
-  Image image = blank_image(height, width, cmyk ? 4 : 3);
+  Image image = blank_image(height, width, cmyk ? 4 : 3, bytes.size());
   check(tjDecompress2(decoder.get(), data, bytes.size(), image.pixels.data(), width, 0, height,
                       cmyk ? TJPF_CMYK : TJPF_RGB, TJFLAG_LIMITSCANS));
   if (cmyk) drop_fourth_channel(image, true);

@@ -1,7 +1,7 @@
-#include <yaml-cpp/yaml.h>
-
+#include "core/limits.hpp"
 #include "io/profiles.hpp"
 #include "io/records.hpp"
+#include "io/yaml.hpp"
 #include "space/ofa.hpp"
 
 namespace archcast {
@@ -18,7 +18,7 @@ Database read_lookup_table(const Path& path, bool skip_broken) {
       .blocks = Table({"block", "resolution", "hardware", "latency_ms", "spread_ms", "passes"}, path.string())};
   YAML::Node root;
   try {
-    root = YAML::Load(read_text(path));
+    root = parse_yaml(read_text(path, limits::record_bytes));
   } catch (const YAML::Exception& error) {
     fail("{}, line {}: not valid YAML: {}", path.string(), error.mark.line + 1, error.msg);
   }

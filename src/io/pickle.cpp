@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace archcast {
@@ -50,7 +51,7 @@ class Machine {
         take(8);
         break;  // FRAME
       case 'N':
-        push({});
+        stack_.push_back(&none_);
         break;
       case 0x88:
         small_integer(1);
@@ -216,7 +217,14 @@ class Machine {
     return taken;
   }
 
-  void push(PyValue value) { stack_.push_back(&values_.emplace_back(std::move(value))); }
+  /// A value takes a hundred bytes here, and hardly ever under three in a pickle.
+  void push(PyValue value) {
+    if (++made_ > ((size_ - bytes_.size()) / 3) + (limits::mebibyte / 2)) too_large();
+    stack_.push_back(&values_.emplace_back(std::move(value)));
+  }
+
+  [[noreturn]] static void too_large() { fail("it expands to far more than the size of the file"); }
+
   void number(double value) { push({.kind = Kind::number, .number = value}); }
   void text(std::size_t length) { push({.kind = Kind::text, .text = std::string(take(length))}); }
 
@@ -285,7 +293,7 @@ class Machine {
     const auto& arguments = parts[1]->items;
     if (maker == "_codecs.encode" && !arguments.empty()) {
       copied_ += arguments[0]->text.size();
-      if (copied_ > 64 * size_) fail("it expands to far more than the size of the file");
+      if (copied_ > (4 * size_) + limits::mebibyte) too_large();
       return push({.kind = Kind::text, .text = latin1_bytes(arguments[0]->text)});
     }
     const auto kept = std::min(arguments.size(), most_arguments);
@@ -295,7 +303,9 @@ class Machine {
   std::string_view& bytes_;
   std::size_t size_;
   std::size_t copied_ = 0;
+  std::size_t made_ = 0;
   std::deque<PyValue>& values_;
+  PyValue& none_ = values_.emplace_back();
   std::vector<PyValue*> stack_;
   std::vector<std::size_t> marks_;
   std::unordered_map<std::size_t, PyValue*> memo_;

@@ -1,10 +1,10 @@
 #include "io/settings.hpp"
 
-#include <yaml-cpp/yaml.h>
-
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
+#include "io/yaml.hpp"
 
 namespace archcast {
 namespace {
@@ -34,13 +34,11 @@ struct Settings::Loader {
   bool has_lines;
   Path base;
   std::set<std::string> seen;
-  int budget = 100'000;  // aliases can make a small file stand for a huge tree
+  long budget = limits::yaml_values;  // aliases can make a small file stand for a huge tree
 
   void load(const std::string& text, const std::string& key) {
     try {
-      const auto documents = YAML::LoadAll(text);
-      if (documents.size() > 1 && !documents[1].IsNull()) fail("{}: it holds several YAML documents; keep one", source);
-      const YAML::Node root = documents.empty() ? YAML::Node() : documents.front();
+      const YAML::Node root = parse_yaml(text);
       if (key.empty() && !root.IsMap())
         fail("{}: a config is a map of keys, such as \"data: {{table: mine.csv}}\"", source);
       add(root, key, root.Mark());
@@ -53,9 +51,14 @@ struct Settings::Loader {
     return has_lines && !mark.is_null() ? fmt::format("{}, line {}", source, mark.line + 1) : source;
   }
 
+  void spend(const YAML::Node& node, const YAML::Mark& mark) {
+    budget -= 1 + static_cast<long>(node.IsScalar() ? node.Scalar().size() / 100 : 0);
+    if (budget < 0) fail("{}: the config is too large, with its aliases written out", place(mark));
+  }
+
   void add(const YAML::Node& node, const std::string& key, const YAML::Mark& mark) {
-    budget -= 1 + static_cast<int>(node.size());
-    if (budget < 0 || key.size() > 500) fail("{}: the config is too large or too deeply nested", place(mark));
+    spend(node, mark);
+    if (key.size() > 500) fail("{}: the config is too deeply nested", place(mark));
     if (!seen.insert(key).second && !node.IsMap()) fail("{}: the key \"{}\" is given twice", place(mark), key);
     Entry entry{.place = place(mark), .base = base, .order = settings.entries_.size()};
     if (node.IsMap()) entry.value = Json::object();
@@ -64,6 +67,7 @@ struct Settings::Loader {
       entry.value = Json::array();
       for (const YAML::Node& item : node) {
         if (!item.IsScalar()) fail("{}: the items of \"{}\" must be plain values", place(item.Mark()), key);
+        spend(item, mark);
         entry.value.push_back(item.Scalar());
       }
     }
@@ -87,7 +91,7 @@ struct Settings::Loader {
 };
 
 Settings::Settings(const Path& file, const Strings& overrides) : file_(file.string()) {
-  if (!file.empty()) Loader{*this, file_, true, file.parent_path()}.load(read_text(file), "");
+  if (!file.empty()) Loader{*this, file_, true, file.parent_path()}.load(read_text(file, limits::record_bytes), "");
   for (const std::string& text : overrides) {
     const auto equals = text.find('=');
     if (equals == std::string::npos || equals == 0) fail("--set {}: expected KEY=VALUE", text);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/version.hpp"
 #include "data/serial.hpp"
 #include "io/hdf5.hpp"
@@ -77,6 +78,7 @@ std::string units(const std::string& key) {
 
 void write_table(HighFive::File& file, const std::string& name, const Table& table) {
   if (table.empty()) return;
+  if (table.rows() > limits::stored_rows) fail("{}: a store takes {} rows at most", table.name(), limits::stored_rows);
   auto group = file.createGroup(name);
   group.createAttribute("columns", table.keys());
   for (const std::string& key : table.keys()) {
@@ -149,10 +151,10 @@ Database read_store(const Path& path) {
     }
     for (const auto& [name, table] : database_tables) database.*table = read_table(file, name);
     if (file.exist("tasks")) database.features = read_features(file.getGroup("tasks"));
-    if (file.exist("provenance")) file.getDataSet("provenance").read(database.provenance);
+    if (file.exist("provenance")) open_dataset(file.getGroup("/"), "provenance").read(database.provenance);
     try {
       if (file.hasAttribute("space"))
-        database.space = Json::parse(attribute<std::string>(file, "space")).get<SpaceSpec>();
+        database.space = parse_json(attribute<std::string>(file, "space")).get<SpaceSpec>();
     } catch (const Json::exception&) {
       fail("its attribute \"space\" is damaged");
     }

@@ -7,13 +7,14 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace archcast {
 namespace {
 
 using Kind = PyValue::Kind;
-constexpr int deepest = 16;
+constexpr int deepest = limits::array_depth;
 
 std::int64_t integer(const PyValue& value) {
   if (value.kind != Kind::number || !(value.number >= 0 && value.number < 1e15))
@@ -97,15 +98,15 @@ void TorchFile::read_zip(const std::string& bytes) {
     zip_source_free(source);
     fail("its zip directory cannot be read; the file is cut short or damaged");
   }
-  // torch.save doesn't compress, so even a file that was packed again stays far below this.
-  const std::size_t most = (100 * bytes.size()) + (1U << 20U);
+  // torch.save doesn't compress, so even a file that was packed again stays below this.
+  const std::size_t most = (4 * bytes.size()) + (4 * limits::mebibyte);
   size_ = 0;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), index, 0, &entry) != 0) fail("entry {} of its zip directory is damaged", index);
     const std::string name = std::string(entry.name).substr(std::string_view(entry.name).find('/') + 1);
     if (name != "data.pkl" && !name.starts_with("data/")) continue;
-    if (entry.size > most - size_) fail("{} claims {} bytes, over 100 times the size of the file", name, entry.size);
+    if (entry.size > most - size_) fail("{} claims {} bytes, far more than the size of the file", name, entry.size);
     size_ += entry.size;
     std::string content(entry.size + 1, '\0');  // reading past the end makes libzip check the CRC
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive.get(), index, 0), zip_fclose);
@@ -169,6 +170,8 @@ Array TorchFile::nested(const PyValue& value, int depth, std::size_t& budget) co
   if (value.kind == Kind::number) return {{}, {value.number}};
   if (is_array(value)) {
     Array result = tensor(value);
+    decoded_ += result.values.size();
+    if (decoded_ > 4 * (size_ + limits::mebibyte)) fail("its tensors repeat the same data too often");
     budget -= std::min(budget, result.values.size());
     return result;
   }
@@ -187,7 +190,7 @@ Array TorchFile::nested(const PyValue& value, int depth, std::size_t& budget) co
 }
 
 Array TorchFile::array(const PyValue& value) const {
-  std::size_t budget = (4 * size_) + 1000;
+  std::size_t budget = size_ + limits::mebibyte;
   return nested(value, 0, budget);
 }
 

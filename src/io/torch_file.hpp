@@ -39,7 +39,8 @@ class TorchFile {
   Unpickler unpickler_;
   const PyValue* root_ = nullptr;
   std::map<std::string, std::string> storages_;
-  std::size_t size_ = 0;  ///< In bytes, unpacked.
+  std::size_t size_ = 0;             ///< In bytes, unpacked.
+  mutable std::size_t decoded_ = 0;  ///< Elements of tensors, which can share their data.
 };
 
 }  // namespace archcast

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "data/layer_table.hpp"
 #include "io/profiles.hpp"
 #include "io/records.hpp"
@@ -45,8 +46,10 @@ struct Result {
 class Record {
  public:
   explicit Record(const Path& file) : file_(fs::absolute(file).lexically_normal()) {
-    std::string bytes = read_file(file);
-    json_ = Json::parse(bytes, nullptr, false);
+    std::string bytes = read_file(file, limits::record_bytes + 1);
+    if (bytes.size() > limits::record_bytes) fail("a record may have {} bytes at most", limits::record_bytes);
+    if (std::ranges::count(bytes, ':') > limits::json_keys) fail("it has over {} keys", limits::json_keys);
+    json_ = parse_json(bytes);
     if (json_.is_discarded()) json_ = parse_literal(decode_text(std::move(bytes)));
     if (!json_.is_object()) fail("it is not a JSON object");
   }
@@ -164,7 +167,7 @@ std::vector<Result> read_all(const Paths& files) {
     for (std::size_t index = next++; index < files.size(); index = next++) {
       try {
         results[index] = Record(files[index]).read();
-      } catch (const std::exception& error) {
+      } catch (const std::exception& error) {  // none may leave the thread
         results[index].error = fmt::format("{}: {}", files[index].string(), error.what());
       }
       if (shows_progress) progress.update(index);

@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, holds, licence, citation, url, files)
 
 std::map<std::string, Source> read_catalogue(const Path& file) {
   try {
-    const Json content = Json::parse(read_text(file));
+    const Json content = parse_json(read_text(file));
     check_version(file.string(), "catalogue", content.at("version").get<long>(), 1);
     auto sources = content.at("sources").get<std::map<std::string, Source>>();
     for (const auto& [name, source] : sources) {

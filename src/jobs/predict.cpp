@@ -127,18 +127,4 @@ Outcome eval(const EvalOptions& options) {
       {summarise(evaluations, true).substr(1), own ? run.metrics(evaluations) : describe_metrics(evaluations)});
 }
 
-Outcome export_run(const ExportOptions& options) {
-  check_not_input(options.out, options.run);
-  const Path file = options.model.empty() ? RunFolder::find_exports(options.run).front()
-                                          : RunFolder::find_export(options.run, options.model);
-  Outcome outcome{fmt::format("Wrote {}\n", options.out.string()), {{"out", options.out.string()}}};
-  if (is_score_model(file)) {
-    outcome.json["resolutions"] = Generator(file, {.device = "cpu"}).info().resolutions;
-  } else {
-    outcome.json["heads"] = Predictor(file, {.device = "cpu"}).info().heads;
-  }
-  write_file(options.out, read_file(file));
-  return outcome;
-}
-
 }  // namespace archcast

@@ -38,13 +38,4 @@ struct EvalOptions {
 /// The JSON has the layout of metrics.json.
 Outcome eval(const EvalOptions& options);
 
-struct ExportOptions {
-  Path run;
-  Path out;
-  std::string model;  ///< predictor or score. Blank for the first of these that the run has.
-};
-
-/// Checks that the run's TorchScript file loads, and copies it.
-Outcome export_run(const ExportOptions& options);
-
 }  // namespace archcast

@@ -92,7 +92,7 @@ class Journal {
       save();
       return;
     }
-    const Json stored = Json::parse(read_file(file_), nullptr, false);
+    const Json stored = parse_json(read_file(file_));
     if (!stored.is_object() || !stored.value("version", Json()).is_number() ||
         !stored.value("fits", Json()).is_object())
       fail("{}: the file is cut short or damaged", file_.string());

@@ -15,18 +15,25 @@ lanes::Ragged<T> ragged(const Tensor& matrix) {
 
 }  // namespace
 
-Head::Head(const Warp& warp, Spread spread) : warp_(warp) {
+Head::Head(const Warp& warp, Spread spread) : logarithm_(warp.logarithm) {
   const Tensor slopes = to_tensor(warp.from).diff() / to_tensor(warp.to).diff();
   spread_ = register_buffer("spread", to_tensor(std::vector{0.0, spread.low, spread.high}));
+  const auto slope = slopes[0].item<double>();
+  scaling_ = register_buffer("scaling",
+                             to_tensor(std::vector{warp.from[0] - (slope * warp.to[0]), slope, logarithm_ ? 1.0 : 0.0,
+                                                   std::max(warp.least, -1e38), std::min(warp.most, 1e38)}));
   knots_ = register_buffer("knots", to_tensor(warp.to).slice(0, 0, -1).clone());
   bends_ = register_buffer("bends", torch::constant_pad_nd(slopes.diff(), {1, 0}));
 }
 
 Tensor Head::express(const Belief& belief) const {
   const Tensor z = belief.mean.unsqueeze(1) + (belief.deviation.unsqueeze(1) * spread_);
-  const double slope = (warp_.from[1] - warp_.from[0]) / (warp_.to[1] - warp_.to[0]);
-  const Tensor x = warp_.from[0] + (slope * (z - warp_.to[0])) + ((z.unsqueeze(2) - knots_).relu() * bends_).sum(2);
-  return (warp_.logarithm ? x.clamp(-80, 80).exp() : x).clamp(std::max(warp_.least, -1e38), std::min(warp_.most, 1e38));
+  const Tensor x = scaling_[0] + (scaling_[1] * z) + ((z.unsqueeze(2) - knots_).relu() * bends_).sum(2);
+  return torch::minimum(torch::maximum(logarithm_ ? x.clamp(-80, 80).exp() : x, scaling_[3]), scaling_[4]);
+}
+
+PlainHead::PlainHead(const Warp& warp, Spread spread, Line line) : Head(warp, spread), line_(line) {
+  register_buffer("line", to_tensor(std::vector{1.0 * line.column, line.slope, line.intercept, line.deviation}));
 }
 
 Belief PlainHead::believe(const Tensor& features) const {

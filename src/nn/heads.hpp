@@ -33,10 +33,11 @@ class Head : public torch::nn::Module {
   Head(const Warp& warp, Spread spread);
 
  private:
-  Warp warp_;
+  bool logarithm_;
   Tensor spread_;
-  Tensor knots_;  ///< Where the inverse warp bends,
-  Tensor bends_;  ///< and by how much its slope changes there.
+  Tensor scaling_;  ///< The inverse warp's offset and first slope, logarithm_, and the label's limits.
+  Tensor knots_;    ///< Where the inverse warp bends,
+  Tensor bends_;    ///< and by how much its slope changes there.
 };
 
 using HeadPtr = std::shared_ptr<Head>;
@@ -48,7 +49,7 @@ class PlainHead final : public Head {
     std::int64_t column;
     double slope, intercept, deviation;
   };
-  PlainHead(const Warp& warp, Spread spread, Line line) : Head(warp, spread), line_(line) {}
+  PlainHead(const Warp& warp, Spread spread, Line line);
   Belief believe(const Tensor& features) const override;
 
  private:

@@ -95,10 +95,12 @@ void save_script(torch::jit::Module& module, const Path& path, const std::string
 
 std::pair<torch::jit::Module, Json> load_script(const Path& path, const std::string& format, torch::Device device) {
   std::istringstream bytes(read_file(path));
+  if (!bytes.view().starts_with("PK") && bytes.view().substr(0, 9).ends_with('{'))
+    fail("{}: safetensors hold weights for other programs; name the run or its TorchScript export", path.string());
   try {
     const torch::jit::Module module = torch::jit::load(bytes, device);
     const Json metadata =
-        module.hasattr("metadata") ? Json::parse(module.attr("metadata").toStringRef()) : Json::object();
+        module.hasattr("metadata") ? parse_json(module.attr("metadata").toStringRef()) : Json::object();
     if (metadata.value("format", "") != format) fail("{}: this TorchScript file is not an {}", path.string(), format);
     check_version(path.string(), "export", metadata.at("version").get<long>(), export_version);
     return {module, metadata};

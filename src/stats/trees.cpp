@@ -24,13 +24,17 @@ struct Cut {
 std::ptrdiff_t divide_by_vote(const Regression& data, Rows left, Rows right, Rows queries) {
   std::vector<std::pair<Cut, bool>> voters;  // and whether its low side is the left
   for (std::size_t column = 0; column < data.columns; ++column) {
-    const auto range = [&](Rows rows) { return std::ranges::minmax(rows | std::views::transform([&](auto row) { return data.input(row)[column]; })); };
+    const auto range = [&](Rows rows) {
+      return std::ranges::minmax(rows | std::views::transform([&](auto row) { return data.input(row)[column]; }));
+    };
     const auto [a, b] = std::pair(range(left), range(right));
     if (a.max < b.min) voters.push_back({{column, std::midpoint(a.max, b.min)}, true});
     if (b.max < a.min) voters.push_back({{column, std::midpoint(b.max, a.min)}, false});
   }
   const auto goes_left = [&](auto query) {
-    const auto says_left = [&](const auto& voter) { return (data.query(query)[voter.first.column] <= voter.first.threshold) == voter.second; };
+    const auto says_left = [&](const auto& voter) {
+      return (data.query(query)[voter.first.column] <= voter.first.threshold) == voter.second;
+    };
     return (2 * std::ranges::count_if(voters, says_left)) + says_left(voters.front()) > std::ssize(voters);
   };
   return std::ranges::partition(queries, goes_left).begin() - queries.begin();
@@ -62,7 +66,8 @@ void grow(const Regression& data, const FindCut& find_cut, const Leaf& leaf, boo
              some.begin();
     };
     const auto left_rows = divide(rows, data.inputs);
-    const auto left_queries = vote ? divide_by_vote(data, rows.first(left_rows), rows.subspan(left_rows), queries) : divide(queries, data.queries);
+    const auto left_queries = vote ? divide_by_vote(data, rows.first(left_rows), rows.subspan(left_rows), queries)
+                                   : divide(queries, data.queries);
     open.insert(open.end(), {{rows.first(left_rows), queries.first(left_queries)},
                              {rows.subspan(left_rows), queries.subspan(left_queries)}});
   }

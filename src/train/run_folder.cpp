@@ -22,7 +22,7 @@ RunFolder RunFolder::open(const Path& path) {
     fail("{}: {}", path.string(),
          fs::exists(path) ? "this is not a run folder: it has no run.json" : "there is no such run or file");
   }
-  const Json content = Json::parse(read_file(file), nullptr, false);
+  const Json content = parse_json(read_file(file));
   if (!content.is_object() || content.value("format", Json()) != format_name ||
       !content.value("version", Json()).is_number()) {
     fail("{}: the file is cut short or damaged", file.string());
@@ -110,7 +110,7 @@ std::map<std::string, std::vector<LogEntry>> RunFolder::read_log() const {
   std::map<std::string, std::vector<LogEntry>> stages;
   const std::string text = fs::exists(path_ / "log.jsonl") ? read_file(path_ / "log.jsonl") : "";
   for (const auto line : archcast::split(text, '\n')) {
-    Json entry = Json::parse(line, nullptr, false);
+    Json entry = parse_json(line);
     if (!entry.is_object() || !entry["stage"].is_string() || !entry["step"].is_number())
       continue;  // checkpoints hold it too
     stages[entry["stage"]].push_back({entry["step"], number_or_nan(entry["learning_rate"]),

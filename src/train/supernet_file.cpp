@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/version.hpp"
-#include "io/weights.hpp"
+#include "train/stored_tensor.hpp"
 
 namespace archcast {
 namespace {
@@ -21,7 +21,7 @@ std::string plain_name(std::string name) {
 void read_description(const Metadata& metadata, const Path& file, SupernetFile& supernet, SpaceSpec& space) {
   if (!metadata.contains("archcast_supernet")) return;
   try {
-    const Json about = Json::parse(metadata.at("archcast_supernet"));
+    const Json about = parse_json(metadata.at("archcast_supernet"));
     check_version(file.string(), "supernet", about.at("version").get<long>(), supernet_version);
     space = {about.at("space").get<std::string>()};
     supernet.classes = about.at("classes").get<Strings>();
@@ -66,11 +66,7 @@ SupernetFile SupernetFile::read(const Path& path, const SpaceSpec& space) {
 
 void SupernetFile::write(const Path& path) const {
   std::vector<StoredTensor> tensors;
-  for (const auto& [name, tensor] : network->state()) {
-    const Tensor values = tensor.detach().cpu().contiguous();
-    tensors.push_back(
-        {name, "F32", values.sizes().vec(), {static_cast<const char*>(values.const_data_ptr()), values.nbytes()}});
-  }
+  for (const auto& [name, tensor] : network->state()) tensors.push_back(stored_tensor(name, tensor));
   const Json about{{"version", supernet_version},
                    {"space", network->space().name()},
                    {"classes", classes},

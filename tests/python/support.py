@@ -8,7 +8,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-CONFIGS = Path(__file__).parents[2] / "configs"
+ROOT = Path(__file__).parents[2]
+CONFIGS = ROOT / "configs"
+FIXTURES = ROOT / "tests/fixtures/v1"
 NB201_OPS = ["none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3"]
 
 

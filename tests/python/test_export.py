@@ -6,7 +6,9 @@ import shutil
 import unittest
 
 import torch
-from support import Case, nb201_string, ofa_dict, ofa_string
+from from_weights import predict
+from safetensors import safe_open
+from support import FIXTURES, Case, nb201_string, ofa_dict, ofa_string
 
 ODD_NAME = 'say "hi"\\ {0} é'
 
@@ -45,6 +47,31 @@ class Export(Case):
         for bad in ("2-3-3", "2-9-3" + rows[0]["arch"][5:], "0-0-0" + rows[0]["arch"][5:]):
             with self.assertRaisesRegex(torch.jit.Error, "token"):
                 model.encode([bad])
+
+    def test_safetensors_hold_all_that_predicting_takes(self):
+        rows = []
+        for index in range(90):
+            net, side = ofa_dict(), random.choice([128, 224])
+            labels = {"accuracy": 60 + sum(net["d"]) + index % 3, "latency_ms": side * sum(net["e"]) / 999}
+            rows.append({"arch": ofa_string(net), "resolution": side} | labels)
+        self.write("t.csv", rows)
+        self.train("accuracy", "data.table=t.csv", "data.labels={accuracy: {transform: rank}, latency_ms: {}}")
+        self.archcast("predict", "run", "t.csv", "-o", "p.csv")
+        self.archcast("export", "run", "--format", "safetensors", "-o", "w")
+        result = predict(self.folder / "w", [row["arch"] for row in rows], [row["resolution"] for row in rows])
+        for label in ("accuracy", "latency_ms"):
+            self.assert_matches({key: value.float() for key, value in result.items()}, self.read("p.csv"), label)
+        with safe_open(self.folder / "w", "pt") as file:
+            self.assertEqual(file.metadata()["config"], (self.folder / "run/config.yaml").read_text())
+        self.assertIn("for other programs", self.archcast("eval", "w", "t.csv", status=2).stderr)
+
+    def test_safetensors_keep_what_version_1_had(self):
+        self.archcast("export", FIXTURES / "score.pt", "-o", "w.safetensors")
+        with safe_open(FIXTURES / "score.safetensors", "pt") as old, safe_open(self.folder / "w.safetensors", "pt") as new:
+            self.assertEqual(json.loads(old.metadata()["archcast"])["version"], 1)
+            self.assertLessEqual(old.metadata().keys(), new.metadata().keys())
+            for name in old.keys():  # noqa: SIM118
+                torch.testing.assert_close(new.get_tensor(name), old.get_tensor(name))
 
     def test_the_layer_model_and_an_adapted_head(self):
         layers = [

@@ -9,7 +9,7 @@ import runpy
 import subprocess
 import unittest
 
-from support import Case
+from support import FIXTURES, Case
 
 
 class Formula(Case):
@@ -39,6 +39,13 @@ class Formula(Case):
         _, predict = self.sources(f"{out}/formula", len(inputs))
         for row in rows:
             self.assertAlmostEqual(predict(**{name: float(row[name]) for name in inputs}), float(row["predicted"]), 6)
+
+    def test_the_summary_keeps_what_version_1_had(self):
+        self.write("table.csv", [{"x": x, "y": 2 * x + 1} for x in range(1, 60)])
+        self.evolve("table.csv", "--label", "y", "--out", "out")
+        old, new = (json.loads((folder / "formula.json").read_text()) for folder in (FIXTURES, self.folder / "out"))
+        self.assertLessEqual(old.keys(), new.keys())
+        self.assertLessEqual(old["front"][0].keys(), new["front"][0].keys())
 
     def test_every_entry_of_a_front_matches_its_sources(self):
         rows = []

@@ -2,14 +2,12 @@
 
 import json
 import random
-import sys
 import unittest
 from xml.etree import ElementTree
 
 import openpyxl
 from support import CONFIGS, Case, ofa_dict, ofa_string
 
-sys.path.append(str(CONFIGS.parent / "experiments"))
 from counterparts import MODELS, fit
 
 NAME = "=A1<b>|"

@@ -14,7 +14,7 @@ from ofa.imagenet_classification.elastic_nn.networks import OFAMobileNetV3
 from ofa.imagenet_classification.elastic_nn.utils import set_running_statistics
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from support import CONFIGS, Case, ofa_dict
+from support import CONFIGS, FIXTURES, Case, ofa_dict
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "grey": (120, 120, 120), "red": (200, 40, 40)}
 
@@ -154,7 +154,7 @@ class Supernet(Case):
     def test_two_ranks_and_a_resumed_run_give_the_table_of_one_process(self):
         self.images(60, {"train": 10, "val": 10})
         # The weights are too large to keep, so the fixture of version 1 is the metadata alone.
-        metadata = json.loads((CONFIGS.parent / "tests/fixtures/v1/supernet.json").read_text())
+        metadata = json.loads((FIXTURES / "supernet.json").read_text())
         save_file(random_network(4).state_dict(), self.folder / "ofa.safetensors", metadata)
         command = [
             "measure",

@@ -1,0 +1,67 @@
+# `./run package` builds this checkout, and `./run package URL` a git repository. Versions follow third_party/build.txt.
+context:
+  git_url: ${{ env.get("ARCHCAST_GIT_URL", default="") }}
+
+package:
+  name: archcast
+  version: 0.1.0
+
+source:
+  - if: git_url == ""
+    then:
+      path: ..
+    else:
+      git: ${{ git_url }}
+
+build:
+  number: 0
+  script:
+    - cmake -S . -B packaged -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX" -DARCHCAST_TESTS=OFF
+    - cmake --build packaged --parallel "$CPU_COUNT"
+    - cmake --install packaged
+
+requirements:
+  build:
+    - gxx_linux-64 14.*
+    - cmake
+    - ninja
+  host:
+    - libtorch 2.10.* cpu_mkl*
+    - libboost-headers 1.91.*
+    - yaml-cpp 0.8.*
+    - hdf5 1.14.*
+    - highfive 3.2.*
+    - eigen 5.0.*
+    - libzip 1.12.*
+    - zlib
+    - libpng
+    - libjpeg-turbo 3.*
+    - libiconv
+    - nlohmann_json 3.12.*
+    - cli11 2.7.*
+    - fmt 12.1.*
+    - spdlog 1.17.*
+    - indicators 2.3.*
+    - libxgboost 3.4.* cpu*
+    - libsvm 337.*
+    - libhwy 1.4.*
+    - libcurl
+    - openssl 3.*
+  run:
+    - libtorch * cpu_mkl*
+    - libxgboost 3.4.* cpu*
+    - libsvm 337.*
+
+tests:
+  - script:
+      - archcast --version
+      - archcast train configs/quickstart.yaml --out run
+      - archcast search models --maximize accuracy --task "apple orange pear" -n 3 -o best.csv
+  - package_contents:
+      include: [archcast/archcast.hpp]
+      files: [lib/cmake/archcast/archcastConfig.cmake]
+
+about:
+  summary: Predicts the accuracy and latency of neural architectures from few measurements
+  license: MIT
+  license_file: LICENSE

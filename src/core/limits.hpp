@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+/// Bounds on what is read, far above real use. docs/formats.md states them.
+namespace archcast::limits {
+
+inline constexpr std::size_t mebibyte = 1U << 20U;
+
+inline constexpr std::size_t file_bytes = 4096 * mebibyte;
+inline constexpr std::size_t piped_bytes = 128 * mebibyte;  ///< Of a pipe or device, whose size is not known ahead.
+inline constexpr std::size_t record_bytes = mebibyte / 2;   ///< Of a YAML file or a JSON record.
+inline constexpr std::size_t yaml_values = 100'000;         ///< With aliases expanded.
+inline constexpr std::size_t json_depth = 64;
+inline constexpr std::size_t json_keys = 20'000;
+inline constexpr std::size_t array_depth = 16;
+inline constexpr std::size_t row_cells = 20'000;  ///< A spreadsheet can save 16,384, mostly blank.
+inline constexpr std::size_t columns = 5'000;
+inline constexpr std::size_t stored_rows = 50'000'000;
+inline constexpr std::size_t pixels = 100'000'000;
+
+}  // namespace archcast::limits

@@ -1,0 +1,138 @@
+#include "fuzz/targets.hpp"
+
+#include <fstream>
+
+#include "core/error.hpp"
+#include "data/labels.hpp"
+#include "data/profile.hpp"
+#include "io/csv.hpp"
+#include "io/number_lists.hpp"
+#include "io/settings.hpp"
+#include "io/sources.hpp"
+#include "io/weights.hpp"
+#include "support/support.hpp"
+
+namespace archcast {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Unlike write_file(), it does not wait for the disk.
+Path put(const std::string& name, std::string_view bytes) {
+  static const Scratch scratch;
+  Path path = scratch / name;
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+template <typename... Reads>
+bool any_takes(const Reads&... reads) {
+  const auto takes = [](const auto& read) {
+    try {
+      read();
+      return 1;
+    } catch (const UserError&) {
+      return 0;
+    }
+  };
+  return (takes(reads) + ...) > 0;
+}
+
+const Space& space_named(const SpaceSpec& spec) {
+  static std::map<std::string, SpacePtr> spaces;
+  if (!spaces.contains(spec.name)) spaces[spec.name] = make_space(spec);
+  return *spaces[spec.name];
+}
+
+/// Reads a source and checks its cells, as `data import` does.
+void import(const Path& source) {
+  Database database = read_sources({source});
+  if (!database.labels.empty()) {
+    const Space& space = space_named(guess_space(database.labels.text(0, database.labels.find("arch"))));
+    format_csv(pool_repeats(LabelTable(database.labels, space).canonical(space), subject_columns()));
+  }
+  for (const Measurement& row : Profile(std::move(database)).rows) {
+    for (const Layer& layer : row.layers) layer.macs();
+  }
+}
+
+bool table(std::string_view bytes) {
+  return any_takes([&] { import(put("table.csv", bytes)); });
+}
+
+bool architecture(std::string_view bytes) {
+  const auto parse = [&](const SpaceSpec& spec) {
+    return [&space = space_named(spec), bytes] {
+      const Ops ops = space.parse(bytes).ops;
+      if (!space.valid(ops) || space.parse(space.format(ops)).ops != ops)
+        throw std::logic_error("an architecture does not read back the same");
+    };
+  };
+  return any_takes(parse({"ofa-mbv3"}), parse({"nb201"}), parse({"chain", 3, {"a", "b c", "d"}}));
+}
+
+bool torch(std::string_view bytes) {
+  static const Path tasks = put("torch/meta_train_task_lst.pt", "\x80\x02]](K\x01K\x02\x65\x61."sv);  // [[1, 2]]
+  static const Path times = put("help/latency/phone.pt", "\x80\x02]K\x05\x61."sv);                    // [5]
+  const Path file = put("torch/abylabel.pt", bytes);
+  return any_takes([&] { import(file); }, [&] { read_weights(file); },
+                   [&] {
+                     put("help/ofa_archs.pt", bytes);
+                     import(times);
+                   });
+}
+
+bool safetensors(std::string_view bytes) {
+  const Path file = put("weights.safetensors", bytes);
+  return any_takes([&] { read_metadata(file); }, [&] { read_weights(file); });
+}
+
+bool config(std::string_view bytes) {
+  const auto read = [](Settings settings) {
+    bool flag = false;
+    int steps = 1;
+    std::uint64_t seed = 0;
+    double rate = 1;
+    Paths tables;
+    settings.read("split.unseen_archs", flag);
+    settings.read("train.steps", steps);
+    settings.read("seed", seed);
+    settings.read("train.learning_rate", rate);
+    settings.read("data.table", tables);
+    for (const std::string& name : settings.members("data.columns")) {
+      std::string header;
+      settings.read("data.columns." + name, header);
+    }
+    settings.finish();
+    settings.resolved();
+  };
+  return any_takes([&] { read({put("config.yaml", bytes), {}}); }, [&] { read({{}, {std::string(bytes)}}); });
+}
+
+bool profile(std::string_view bytes) {
+  static const Path shapes = put("logs/layer_shapes.csv", "name,N,H,W,K,C,R,stride\nres1,1,30,30,8,3,7,2\n");
+  static const Path labels = put("labels.txt", "1 2");
+  const auto as = [&](const char* name) { return [=] { import(put(name, bytes)); }; };
+  return any_takes(as("gpu/conv2d/record.json"), as("phone/160_lookup_table.yaml"), as("logs/m-cudnn.log"),
+                   as("logs/m-ansor-cnnopt.log"), [&] { read_number_lists(put("inputs.txt", bytes), labels, "y"); });
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string, FuzzTarget> targets{{"architecture", architecture}, {"config", config},
+                                                         {"profile", profile},           {"safetensors", safetensors},
+                                                         {"table", table},               {"torch", torch}};
+  return targets;
+}
+
+}  // namespace archcast
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it so
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const char* const name = std::getenv("ARCHCAST_FUZZ_TARGET");
+  static const archcast::FuzzTarget target = archcast::fuzz_targets().at(name == nullptr ? "table" : name);
+  target({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

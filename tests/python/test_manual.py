@@ -1,0 +1,135 @@
+"""Runs the commands and the Python that the manual shows, on small made-up stand-ins for the reader's files."""
+
+import contextlib
+import json
+import random
+import re
+import shlex
+import shutil
+import unittest
+
+import numpy as np
+import timm
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from support import FIXTURES, ROOT, Case, nb201_string, ofa_dict, ofa_string
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
+CLASSES = [f"c{index}" for index in range(36)]
+# These build, need the network or a cluster, or have tests of their own.
+ELSEWHERE = r"(\./run (test|install|package|data fetch \w)|cmake|hf|srun|export|git|cd|micromamba) ?"
+FEW_STEPS = {
+    "supernet": ["supernet.train={steps: 2, batch: 8}"],
+    "layers": ["layers.train.steps=20"],
+    "score": ["score.train.steps=50"],
+    "quickstart": ["train.steps=20", "score.train.steps=50", "model.inducing=8"],
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def shrunk(words):
+    """The same command with less to do."""
+    if words[0] == "train":
+        keys = FEW_STEPS.get(words[1].removeprefix("configs/").removesuffix(".yaml"), ["train.steps=20"])
+        return words + [word for key in keys for word in ("--set", key)]
+    if words[0] == "measure" and words[1] != "ops":
+        if "-n" in words:
+            words[words.index("-n") + 1] = "12"
+        extra = {"accuracy": ["--calibration", "8"], "layers": ["--resolution", "32", "--repeats", "1"]}
+        return words + extra.get(words[1], ["--repeats", "1"])
+    return words
+
+
+class Manual(Case):
+    def make_images(self):
+        rng = np.random.default_rng(0)
+        for part in ("train", "test"):
+            for name in CLASSES:
+                (folder := self.folder / "images" / part / name).mkdir(parents=True)
+                for index in range(2):
+                    Image.fromarray(rng.integers(0, 256, (8, 8, 3), np.uint8)).save(folder / f"{index}.png")
+        for name, target in (("cifar100", "images"), ("all_classes", "images/train"), ("my_images", "images/test")):
+            (self.folder / name).symlink_to(target)
+        model = self.folder / "hub/models--timm--resnet18.a1_in1k"
+        (model / "snapshots/a").mkdir(parents=True)
+        (model / "refs").mkdir()
+        (model / "refs/main").write_text("a")
+        save_file(timm.create_model("resnet18").state_dict(), model / "snapshots/a/model.safetensors")
+
+    def make_tables(self):
+        nets = [ofa_dict() for _ in range(60)]
+        rows = [{"arch": ofa_string(net), "accuracy": 60 + sum(net["d"]) + random.random()} for net in nets]
+        for name in ("mine.csv", "candidates.csv", "archs.csv"):
+            self.write(name, rows)
+        self.write("accuracies.csv", [row | {"classes": " ".join(random.sample(CLASSES, 4))} for row in rows])
+        layer = {"op": "conv2d", "in_h": 8, "in_c": 16, "out_c": 16, "kernel": 3, "network": "mine"}
+        self.write("cnn.csv", [layer])
+        self.write("monday.csv", [layer | {"hardware": "a", "latency_ms": 1}])
+        for name in ("profiles", "logs", "ofa/latency"):
+            (self.folder / name).mkdir(parents=True)
+        self.write("profiles/whole.csv", [{"network": "mine", "hardware": "a", "latency_ms": 2}])
+        self.write("logs/l.csv", [layer | {"hardware": "a", "backend": b, "latency_ms": 1} for b in ("ansor", "cudnn")])
+
+        torch.save({"arch": [net | {"r": [224]} for net in nets]}, self.folder / "ofa/ofa_archs.pt")
+        torch.save([sum(net["e"]) / 7 for net in nets], self.folder / "ofa/latency/v100_1.pt")
+        self.write("new.csv", [{"arch": row["arch"], "latency_ms": row["accuracy"] / 9} for row in rows[:10]])
+        meta = {"str": [nb201_string() for _ in nets], "acc": [row["accuracy"] for row in rows], "task": [*range(60)]}
+        torch.save(meta, self.folder / "meta_train_tasks_predictor.pt")
+        torch.save([random.sample(range(1, 9), 3) for _ in nets], self.folder / "meta_train_task_lst.pt")
+        for name in ("imgnet32", "cifar10"):
+            torch.save([[torch.rand(2, 512)] for _ in range(8)], self.folder / f"{name}bylabel.pt")
+
+    def follow(self, line):
+        words = shlex.split(line, comments=True)
+        self.assertEqual(words[0], "./run", "the manual shows a command that nothing runs")
+        for flag in ("-o", "--out"):  # an earlier page may have used the name
+            if flag in words:
+                out = self.folder / words[words.index(flag) + 1]
+                shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
+        if "--check" in words:  # stands in for the other runtime
+            shutil.copy(FIXTURES / "ops.h5", self.folder / "theirs.h5")
+            shutil.copy(self.folder / "theirs.h5", self.folder / "ops.h5")
+        self.archcast(*shrunk(words[1:]), HF_HUB_CACHE=str(self.folder / "hub"))
+
+    def test_commands_and_python(self):
+        self.make_images()
+        self.make_tables()
+        (self.folder / "models").symlink_to(ROOT / "models")
+        for page in PAGES:
+            for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+                if line and not re.match(ELSEWHERE, line):
+                    with self.subTest(page=page.name, line=line):
+                        self.follow(line)
+        names = {"json": json, "archs": [ofa_string(ofa_dict())]}
+        with contextlib.chdir(self.folder):
+            for block in blocks(ROOT / "docs/exports.md", "python"):
+                exec(block, names)
+        self.assertEqual(names["score"].shape, (1, 20, 9))
+
+    def test_links_lead_to_a_file_and_a_heading(self):
+        for page in PAGES:
+            for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), f"{page}: {name}")
+                if anchor:
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                    self.assertIn(anchor, [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], page)
+
+    def test_every_help_has_an_example_of_its_command(self):
+        pending, seen = [[]], 0
+        while pending:
+            command = pending.pop()
+            text = self.archcast(*command, "--help").stdout
+            self.assertIn(" ".join(["Example:\n  archcast", *command]), text)
+            listed = text.partition("SUBCOMMANDS:")[2].partition("Example:")[0]
+            pending += [[*command, name] for name in re.findall(r"^  (\w+)", listed, re.MULTILINE)]
+            seen += 1
+        self.assertGreater(seen, 20)
+
+
+if __name__ == "__main__":
+    unittest.main()
