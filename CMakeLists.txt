@@ -14,6 +14,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Headers take most of the compiler's time, so sources are compiled in batches. File-local names must differ in a module.
+option(CMAKE_UNITY_BUILD "Compile sources in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 # For programs too: they share a precompiled header with the modules of the shared library.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fPIC> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fPIC>)
@@ -54,21 +57,23 @@ archcast_module(nn TORCH USES data PRIVATE hwy::hwy)
 archcast_module(train TORCH USES io nn stats)
 archcast_module(measure TORCH USES train)
 archcast_module(search TORCH USES nn)
-archcast_module(jobs TORCH USES formula measure report search)
+archcast_module(jobs USES formula measure report search)
 archcast_module(cli USES jobs PRIVATE CLI11::CLI11)
 
 # GCC 14 mistakes the placeholders in its own AVX-512 header for uninitialised values.
 set_source_files_properties(src/nn/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-uninitialized")
 set_source_files_properties(src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-strict-aliasing")
+set_source_files_properties(src/nn/cpu_kernels.cpp src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET torch_cuda) # LibTorch's package has enabled the language
   set_source_files_properties(src/formula/evaluator.cpp src/nn/replay.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_CUDA)
   target_sources(archcast_formula PRIVATE src/formula/cuda_evaluator.cu)
   target_compile_features(archcast_formula PRIVATE cuda_std_20)
   set_target_properties(archcast_formula PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
 endif()
-# CLI11 takes long to compile, so it is compiled once.
-set_target_properties(archcast_cli PROPERTIES UNITY_BUILD ON)
+# These spend their time in the modules that they call.
+target_compile_options(archcast_jobs PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(archcast_cli PRIVATE $<$<CONFIG:Release>:-O0>)
 # at::parallel_for is inline, and runs on one thread unless its caller is compiled with OpenMP.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
@@ -82,6 +87,9 @@ add_library(archcast_library SHARED src/api/model.cpp)
 target_link_libraries(archcast_library PRIVATE archcast_jobs archcast_warnings)
 target_include_directories(archcast_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(archcast_library PUBLIC cxx_std_17)
+# conda's linker does not follow a library's own run path to those that it needs.
+cmake_path(GET zip_LIBRARY PARENT_PATH dependencies)
+target_link_options(archcast_library INTERFACE LINKER:-rpath-link,${dependencies}:${TORCH_INSTALL_PREFIX}/lib)
 set_target_properties(archcast_library PROPERTIES OUTPUT_NAME archcast EXPORT_NAME archcast SOVERSION 1)
 
 include(cmake/install.cmake)

@@ -1,6 +1,6 @@
 add_library(archcast_warnings INTERFACE)
 target_compile_options(archcast_warnings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare;$<$<BOOL:${ARCHCAST_WERROR}>:-Werror>>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare;$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>;$<$<BOOL:${ARCHCAST_WERROR}>:-Werror>>")
 
 # Sets OUT to whether FILE includes LibTorch, itself or through the project's headers.
 function(archcast_includes_torch file out)
@@ -11,12 +11,8 @@ function(archcast_includes_torch file out)
     foreach(line IN LISTS lines)
       if(line MATCHES "<(torch|ATen|c10)/")
         set(known TRUE)
-      elseif(NOT known AND line MATCHES "\"(.+)\"")
-        foreach(header ${PROJECT_SOURCE_DIR}/src/${CMAKE_MATCH_1} ${PROJECT_SOURCE_DIR}/tests/${CMAKE_MATCH_1})
-          if(EXISTS ${header})
-            archcast_includes_torch(${header} known)
-          endif()
-        endforeach()
+      elseif(NOT known AND line MATCHES "\"(.+\\.hpp)\"")
+        archcast_includes_torch(${PROJECT_SOURCE_DIR}/src/${CMAKE_MATCH_1} known)
       endif()
     endforeach()
     set_property(GLOBAL PROPERTY "torch:${file}" ${known})

@@ -13,16 +13,9 @@ target_link_libraries(archcast_pch PRIVATE archcast_torch archcast_warnings)
 target_precompile_headers(archcast_pch PRIVATE ${PROJECT_SOURCE_DIR}/src/nn/torch.hpp)
 target_compile_options(archcast_pch PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
-# Links TARGET to LibTorch, and gives the shared precompiled header to those of its sources that include it.
+# Links TARGET to LibTorch, with the shared precompiled header.
 function(archcast_use_torch target)
   target_link_libraries(${target} PRIVATE archcast_torch)
   target_precompile_headers(${target} REUSE_FROM archcast_pch)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    archcast_includes_torch(${source} torch)
-    if(NOT torch)
-      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-    endif()
-  endforeach()
 endfunction()

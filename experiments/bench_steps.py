@@ -30,7 +30,11 @@ def predictor(machine: Machine, meta: bool) -> Case:
     data = meta_settings("meta", 200, 60) if meta else [f"data.table={label_table('small', 200)}"]
     machine.train("run", "meta" if meta else "accuracy", *data, "train.steps=5", "model.inducing=16")
     export = torch.jit.load(work("bench/run/predictor.pt"))
-    model, device, batch = Predictor(export.network.named_buffers(), machine.device), machine.device, 128 if meta else 64
+    model, device, batch = (
+        Predictor(export.network.named_buffers(), machine.device),
+        machine.device,
+        128 if meta else 64,
+    )
     nodes, sides = random_nodes(2000, device)[1], torch.randint(128, 225, (2000,), device=device).float()
     images = F.normalize(torch.rand(600, 50, 512, device=device), dim=2)
     members, statistics = torch.rand(2000, 600, device=device).argsort(1)[:, :20], torch.rand(2000, 7, device=device)

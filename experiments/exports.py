@@ -1,4 +1,4 @@
-"""Exports under other PyTorch versions. Arguments: versions on conda-forge, or `newest` from PyPI. It needs micromamba."""
+"""Exports under other PyTorch versions, through micromamba. Arguments: conda-forge's versions, or `newest`."""
 
 import json
 import subprocess
@@ -43,7 +43,10 @@ def main() -> None:
         if "error" in result:
             lines.append([version, repr(result["error"])])
             continue
-        gaps = [np.abs(np.subtract(result["values"][key], ours)).max() / np.abs(ours).max() for key, ours in expected.items()]
+        gaps = [
+            np.abs(np.subtract(result["values"][key], ours)).max() / np.abs(ours).max()
+            for key, ours in expected.items()
+        ]
         lines.append([result["version"], f"{max(gaps):.0e}"])
     show(["PyTorch", "Largest relative difference from the pinned version"], lines)
 

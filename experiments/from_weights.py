@@ -41,7 +41,9 @@ def predict(file: Path, archs: list[str], resolutions: list[int]) -> dict[str, T
     """LABEL, LABEL_lo and LABEL_hi for canonical strings, from a run that has one head for each label."""
     tensors = load_file(file)
     with safe_open(file, "pt") as opened:
-        about, operations, rules = (json.loads(opened.metadata()[k]) for k in ("archcast", "operations", "normalisation"))
+        about, operations, rules = (
+            json.loads(opened.metadata()[k]) for k in ("archcast", "operations", "normalisation")
+        )
     nodes = torch.tensor([[[float(slot[2:] == op) for op in operations] for slot in arch.split("_")] for arch in archs])
     resolution = torch.tensor(resolutions).float()
 

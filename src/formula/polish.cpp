@@ -33,14 +33,17 @@ void fit_constants(Expression& expression, const std::vector<std::size_t>& place
     const Eigen::MatrixXd weighted =
         slopes.array().colwise() / (now.array().abs() + (0.01 * size / now.size()) + 1e-300);
     const Eigen::MatrixXd normal = weighted.transpose().lazyProduct(slopes);
-    for (; damping < 1e6; damping *= 10) {
+    while (damping < 1e6) {
       Eigen::MatrixXd damped = normal;
       damped.diagonal() *= 1 + damping;
       const Eigen::VectorXd change = damped.ldlt().solve(weighted.transpose() * now);
       Expression moved = expression;
       for (std::size_t at = 0; at < places.size(); ++at) moved[places[at]].constant *= 1 - change[at];
       const Eigen::VectorXd next = residuals(moved, samples);
-      if (!(next.lpNorm<1>() < size)) continue;
+      if (!(next.lpNorm<1>() < size)) {
+        damping *= 10;
+        continue;
+      }
       expression = moved;
       now = next;
       damping /= 10;

@@ -9,9 +9,9 @@ namespace archcast::formula {
 namespace {
 
 enum class Language : std::uint8_t { text, c, python };
-enum Binding : std::uint8_t { sum, product, sign, atom };
+enum Binding : std::uint8_t { additive, multiplicative, sign, atom };
 
-struct Piece {
+struct Snippet {
   std::string text;
   Binding binding = atom;
 
@@ -40,23 +40,24 @@ std::string_view body(const Helper& helper, Language language) {
   return language == Language::text ? "" : (language == Language::c ? helper.c : helper.python);
 }
 
-Piece write_operation(Code code, const Piece& a, const Piece& b, Language language) {
+Snippet write_operation(Code code, const Snippet& a, const Snippet& b, Language language) {
   const std::string arguments = operands(code) == 1 ? a.text : a.text + ", " + b.text;
   const auto* helper = std::ranges::find(helpers, code, &Helper::code);
   if (helper != helpers.end() && !body(*helper, language).empty())
     return {fmt::format("{}({})", helper->name, arguments)};
-  const auto compare = [&](const char* mark) -> Piece {
+  const auto compare = [&](const char* mark) -> Snippet {
     if (language == Language::c) return {fmt::format("({} {} {} ? 1.0 : 0.0)", a.text, mark, b.text)};
     return {fmt::format("{}({} {} {})", language == Language::python ? "float" : "", a.text, mark, b.text)};
   };
   switch (code) {
     case Code::add:
-      if (b.binding > sum && b.text.starts_with('-')) return {a.text + " - " + b.text.substr(1), sum};
-      return {a.text + " + " + b.at_least(product), sum};
+      if (b.binding > additive && b.text.starts_with('-')) return {a.text + " - " + b.text.substr(1), additive};
+      return {a.text + " + " + b.at_least(multiplicative), additive};
     case Code::mul:  // a * (b * c) differs from a * b * c only by rounding
-      return {a.at_least(product) + " * " + b.at_least(b.text.starts_with('-') ? atom : product), product};
+      return {a.at_least(multiplicative) + " * " + b.at_least(b.text.starts_with('-') ? atom : multiplicative),
+              multiplicative};
     case Code::div:
-      return {a.at_least(product) + " / " + b.at_least(atom), product};
+      return {a.at_least(multiplicative) + " / " + b.at_least(atom), multiplicative};
     case Code::neg:
       return {'-' + a.at_least(atom), sign};
     case Code::greater:
@@ -72,9 +73,9 @@ Piece write_operation(Code code, const Piece& a, const Piece& b, Language langua
 }
 
 std::string write(const Expression& expression, const Strings& names, Language language) {
-  std::vector<Piece> stack;
+  std::vector<Snippet> stack;
   for (const auto& [code, variable, constant] : expression) {
-    Piece piece;
+    Snippet piece;
     if (code == Code::variable) {
       piece = {names[variable]};
     } else if (code == Code::constant) {

@@ -35,7 +35,7 @@ Table tabulate_rows(const FormulaData& data, const Expression& pick) {
   Table table(headers);
   const auto predicted = evaluate(pick, data.samples);
   const auto cell = [&](double value) {
-    return format_number(data.samples.loss != Loss::classes ? value : (value > 0 ? 1 : 0));
+    return format_number(data.samples.loss != formula::Loss::classes ? value : (value > 0 ? 1 : 0));
   };
   for (std::size_t row = 0; row < predicted.size(); ++row) {
     Strings cells;
@@ -53,7 +53,7 @@ class Findings {
   Findings(const FormulaData& data, std::vector<FrontEntry> front, std::size_t pick)
       : data_(data), front_(std::move(front)), pick_(pick) {
     const Samples test = data.samples.select(data.split.rows(Part::test));
-    const double unit = data.samples.loss == Loss::absolute ? 1 : 100;
+    const double unit = data.samples.loss == formula::Loss::absolute ? 1 : 100;
     for (const auto& [expression, valid_error] : front_) {
       entries_.push_back({{"size", expression.size()},
                           {"valid_error", unit * valid_error},
@@ -115,7 +115,7 @@ class Findings {
   }
 
  private:
-  bool classify() const { return data_.samples.loss == Loss::classes; }
+  bool classify() const { return data_.samples.loss == formula::Loss::classes; }
 
   void write_sources(std::size_t at, const Path& stem) const {
     const double error = entries_[at]["test_error"];

@@ -9,7 +9,7 @@ namespace {
 
 using torch::nn::Linear;
 
-constexpr const char* forward_source = R"(
+constexpr const char* score_source = R"(
 def scores(self, nodes: Tensor, adjacency: Tensor, t: Tensor, resolution: Optional[Tensor] = None) -> Tuple[Tensor, Tensor]:
     if nodes.dim() != 3 or nodes.size(1) != self.node_count or nodes.size(2) != len(self.operations):
         raise AssertionError("nodes must be [batch, nodes, operations], centred and noised")
@@ -142,7 +142,7 @@ void save_score_model(ScoreNetwork& network, const ScoreInfo& info, const std::v
                [&](const Tensors& x) { return ScoreNetworkImpl::expected_state(network(x[0], x[1], x[2])); });
   trace_method(module, "noise", {torch::ones({2})}, [&](const Tensors& x) { return info.sde.noise(x[0]); });
   trace_method(module, "scale", {torch::ones({2})}, [&](const Tensors& x) { return info.sde.scale(x[0]); });
-  module.define(forward_source);
+  module.define(score_source);
   save_script(module, path, score_format, info);
 }
 

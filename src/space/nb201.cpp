@@ -17,7 +17,7 @@ struct Edge {
 /// Edge i is node i + 1.
 constexpr std::array<Edge, 6> edges{{{0, 1}, {0, 2}, {1, 2}, {0, 3}, {1, 3}, {2, 3}}};
 constexpr int resolution = 32;
-constexpr int stages = 3;
+constexpr int cell_stages = 3;
 constexpr int stage_cells = 5;
 
 Space::Shape nb201_shape() {
@@ -27,7 +27,7 @@ Space::Shape nb201_shape() {
       .arcs = {{0, 1}, {0, 2}, {0, 4}, {1, 3}, {1, 5}, {2, 6}, {3, 6}, {4, 7}, {5, 7}, {6, 7}},
       .resolutions = {resolution},
       .default_resolution = resolution,
-      .stages = stages};
+      .stages = cell_stages};
   shape.full = {input, skip, skip, skip, skip, skip, skip, output};
   shape.choices.front() = {input};
   shape.choices.back() = {output};
@@ -114,7 +114,7 @@ class Nb201 final : public Space {
   LayerGraph layer_graph(const Architecture& architecture) const override {
     LayerGraph graph(resolution, 3);
     int x = graph.conv_bn(LayerGraph::image, 16, 3, 1, Activation::none);
-    for (int stage = 0; stage < stages; ++stage) {
+    for (int stage = 0; stage < cell_stages; ++stage) {
       graph.enter(-1, stage);
       if (stage > 0) x = add_reduction(graph, x);
       for (int cell = 0; cell < stage_cells; ++cell) x = add_cell(graph, x, architecture.ops, stage);

@@ -16,7 +16,7 @@ int ofa::depth_of(const Ops& ops, int stage) {
 
 namespace {
 
-using namespace ofa;
+using ofa::depth_of, ofa::depths, ofa::expansion_of, ofa::kernel_of, ofa::slots, ofa::stage_slots, ofa::stages;
 
 struct Stage {
   int width;
@@ -116,16 +116,16 @@ class Ofa final : public Space {
     LayerGraph graph(architecture.resolution, 3);
     int x = graph.conv_bn(LayerGraph::image, scaled(16), 3, 2, Activation::hswish);
     graph.enter(-1, -1);
-    x = add_block(graph, x, {.middle = scaled(16), .width = scaled(16), .residual = true});
+    x = ofa::add_block(graph, x, {.middle = scaled(16), .width = scaled(16), .residual = true});
     for (int slot = 0; slot < slots; ++slot) {
       const int op = architecture.ops[slot];
       if (op == empty_node) continue;
       const Stage& stage = plan[slot / stage_slots];
       const bool first = slot % stage_slots == 0;
       graph.enter(slot, slot / stage_slots);
-      x = add_block(graph, x,
-                    {round8(graph.channels(x) * expansion_of(op)), scaled(stage.width), kernel_of(op),
-                     first ? stage.stride : 1, stage.activation, stage.squeeze_excite, !first});
+      x = ofa::add_block(graph, x,
+                         {round8(graph.channels(x) * expansion_of(op)), scaled(stage.width), kernel_of(op),
+                          first ? stage.stride : 1, stage.activation, stage.squeeze_excite, !first});
     }
     for (const Layer& layer :
          {Layer{.out_c = scaled(960), .batch_norm = true, .activation = Activation::hswish},
@@ -137,8 +137,10 @@ class Ofa final : public Space {
     return graph;
   }
 
-  std::string subnet_arguments(const Architecture& architecture) const override { return format_dict(architecture); }
-  std::vector<WeightNames> weight_names(const LayerGraph& graph) const override { return checkpoint_names(graph); }
+  std::string subnet_arguments(const Architecture& architecture) const override {
+    return ofa::format_dict(architecture);
+  }
+  std::vector<WeightNames> weight_names(const LayerGraph& graph) const override { return ofa::checkpoint_names(graph); }
 
   FeatureTables feature_tables() const override {
     const auto size = [](int op, int kind) { return std::array{1, kernel_of(op), expansion_of(op)}[kind]; };

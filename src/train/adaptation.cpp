@@ -40,7 +40,7 @@ constexpr LogNormal leading_prior{-0.5, 1};  // in each draw, one known context 
 constexpr LogNormal source_prior{-6, 3};
 constexpr LogNormal structure_prior{-8, 2.5};
 constexpr LogNormal kernel_prior{-8, 2.5};
-constexpr LogNormal noise_prior{-6, 3};
+constexpr LogNormal log_noise_prior{-6, 3};
 
 /// So few residuals have no usable quantiles, but their size tells whether the deviations are too large or too small.
 Spread calibrate_few(const Belief& left_out, const Tensor& targets) {
@@ -123,7 +123,7 @@ struct Adaptation::Model {
               torch::cat({draw(source_prior, sources) + leaders, draw(structure_prior, kernel_group - sources),
                           draw(kernel_prior, 1), torch::full({draws, 1}, 4, torch::kFloat64)},
                          1),
-              draw(noise_prior, 1).flatten().clamp(1e-5, 1)};
+              draw(log_noise_prior, 1).flatten().clamp(1e-5, 1)};
   }
 
   Tensor functions(const Tensors& rows) const { return basis.expand(head->features(rows)).first; }

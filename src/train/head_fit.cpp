@@ -13,9 +13,9 @@ struct Settings {
 };
 
 /// Bayesian linear regression on a basis, with a noise of its own for each row.
-class Regression {
+class WeightedSolver {
  public:
-  Regression(const KernelFit& kernel, const Basis& basis, const HeadRows& rows)
+  WeightedSolver(const KernelFit& kernel, const Basis& basis, const HeadRows& rows)
       : learned_(kernel.learned()), noise_(kernel.noise()), targets_(rows.targets) {
     std::tie(functions_, left_out_) = basis.expand(rows.features);
     weigh(torch::ones_like(targets_));
@@ -68,7 +68,7 @@ std::pair<Settings, Spread> validate(const KernelFit& kernel, const Basis& basis
   Settings settings;
   if (valid.size() == 0) return {settings, {}};
   const auto [functions, left_out] = basis.expand(valid.features);
-  Regression regression(kernel, basis, train);
+  WeightedSolver regression(kernel, basis, train);
   regression.discount_outliers(settings, 2);
   Belief best = regression.solve(0).believe(functions, left_out);
   const auto consider = [&](const Settings& candidate) {
@@ -107,7 +107,7 @@ FittedHead fit_bayesian_head(const FeatureBlocks& blocks, const Warp& warp, cons
   constexpr int few = 600;  // beyond this, the validation rows would hardly move the hyperparameters
   if (valid.size() > 0 && all.size() <= few) kernel.optimise(all, 30, 0.1);
   const Basis basis = kernel.basis(all.features, inducing);
-  Regression regression(kernel, basis, all);
+  WeightedSolver regression(kernel, basis, all);
   regression.discount_outliers(settings, settings.threshold < 1 ? 5 : 2);
   return {std::make_shared<BayesianHead>(warp, spread, basis, regression.solve(settings.trust)), settings.trust};
 }

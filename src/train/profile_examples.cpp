@@ -9,9 +9,9 @@
 namespace archcast {
 namespace {
 
-class Gatherer {
+class ProfileGatherer {
  public:
-  Gatherer(const Space& space, const Batches& batches) : space_(space), batches_(batches) {}
+  ProfileGatherer(const Space& space, const Batches& batches) : space_(space), batches_(batches) {}
 
   void add_profile(const Profile& profile, const Split& split, const Strings& labels) {
     std::map<std::string, std::set<std::string>> backends;
@@ -77,7 +77,7 @@ class Gatherer {
 
 ProfileExamples gather_profile(const ProfileSources& sources, const Space& space, const Strings& labels,
                                const Batches& batches) {
-  Gatherer gatherer(space, batches);
+  ProfileGatherer gatherer(space, batches);
   if (sources.profile != nullptr) {
     gatherer.add_profile(*sources.profile, *sources.profile_split,
                          labels.empty() ? Strings{"latency_ms", "power_w", "memory_mb"} : labels);

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/version.hpp"
-#include "train/stored_tensor.hpp"
+#include "train/tensor_files.hpp"
 
 namespace archcast {
 namespace {

@@ -49,7 +49,8 @@ const Space& space_named(const SpaceSpec& spec) {
 void import(const Path& source) {
   Database database = read_sources({source});
   if (!database.labels.empty()) {
-    const Space& space = space_named(guess_space(database.labels.text(0, database.labels.find("arch"))));
+    const SpaceSpec spec = guess_space(database.labels.text(0, database.labels.find("arch")));
+    const Space& space = space_named(spec);
     format_csv(pool_repeats(LabelTable(database.labels, space).canonical(space), subject_columns()));
   }
   for (const Measurement& row : Profile(std::move(database)).rows) {
@@ -121,9 +122,9 @@ bool profile(std::string_view bytes) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
-  static const std::map<std::string, FuzzTarget> targets{{"architecture", architecture}, {"config", config},
-                                                         {"profile", profile},           {"safetensors", safetensors},
-                                                         {"table", table},               {"torch", torch}};
+  static const std::map<std::string, FuzzTarget> targets{
+      {"architecture", architecture}, {"config", config}, {"profile", profile},
+      {"safetensors", safetensors},   {"table", table},   {"torch", torch}};
   return targets;
 }
 

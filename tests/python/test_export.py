@@ -67,7 +67,10 @@ class Export(Case):
 
     def test_safetensors_keep_what_version_1_had(self):
         self.archcast("export", FIXTURES / "score.pt", "-o", "w.safetensors")
-        with safe_open(FIXTURES / "score.safetensors", "pt") as old, safe_open(self.folder / "w.safetensors", "pt") as new:
+        with (
+            safe_open(FIXTURES / "score.safetensors", "pt") as old,
+            safe_open(self.folder / "w.safetensors", "pt") as new,
+        ):
             self.assertEqual(json.loads(old.metadata()["archcast"])["version"], 1)
             self.assertLessEqual(old.metadata().keys(), new.metadata().keys())
             for name in old.keys():  # noqa: SIM118

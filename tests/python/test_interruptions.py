@@ -35,7 +35,9 @@ class Interruptions(Case):
 
     def files(self, out):
         return {
-            path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file() and out not in str(path.relative_to(self.folder))
+            path: path.read_bytes()
+            for path in self.folder.rglob("*")
+            if path.is_file() and out not in str(path.relative_to(self.folder))
         }
 
     def predictions(self, run):
@@ -87,7 +89,10 @@ class Interruptions(Case):
         reset()
         if command[0] == "train":
             target.mkdir()
-        held = os.open(target if target.is_dir() else self.folder / f".{out}.lock", os.O_RDONLY | os.O_CREAT * (command[0] != "train"))
+        held = os.open(
+            target if target.is_dir() else self.folder / f".{out}.lock",
+            os.O_RDONLY | os.O_CREAT * (command[0] != "train"),
+        )
         fcntl.flock(held, fcntl.LOCK_EX)
         self.assertIn("another archcast process", self.archcast(*command, status=2).stderr)
         os.close(held)

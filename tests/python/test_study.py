@@ -6,9 +6,8 @@ import unittest
 from xml.etree import ElementTree
 
 import openpyxl
-from support import CONFIGS, Case, ofa_dict, ofa_string
-
 from counterparts import MODELS, fit
+from support import CONFIGS, Case, ofa_dict, ofa_string
 
 NAME = "=A1<b>|"
 
