@@ -136,7 +136,7 @@ Table parse_csv(std::string_view text, const std::string& source, const Strings&
     }
     table.add_row(std::move(cells), records.line());
   }
-  for (std::size_t column = headers.size(); column-- > 0;) {
+  for (std::size_t column = named.size(); column-- > 0;) {
     const std::string& key = table.keys()[column];
     if (key.empty() || key.starts_with("unnamed_")) table.remove_column(column);
   }

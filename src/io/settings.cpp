@@ -174,7 +174,7 @@ void Settings::read(const std::string& key, Paths& value) {
         name.replace(0, std::string_view(prefix).size(), std::filesystem::absolute(folder).string());
       }
     }
-    const Path path = entries_.at(key).base / name;
+    const Path path = find_shipped(entries_.at(key).base / name);
     std::error_code ignored;
     name = std::filesystem::absolute(path.empty() ? "." : path, ignored).lexically_normal().string();
     value.push_back(std::filesystem::exists(path.lexically_normal(), ignored) ? path.lexically_normal() : path);

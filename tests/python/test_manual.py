@@ -18,12 +18,20 @@ from support import FIXTURES, ROOT, Case, nb201_string, ofa_dict, ofa_string
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
 CLASSES = [f"c{index}" for index in range(36)]
 # These build, need the network or a cluster, or have tests of their own.
-ELSEWHERE = r"(\./run (test|install|package|data fetch \w)|cmake|hf|srun|export|git|cd|micromamba) ?"
+ELSEWHERE = r"(\./run (test|install|package|data fetch \w)|cmake|hf|srun|archcast data merge \S+shard|export|git|cd|micromamba) ?"
 FEW_STEPS = {
     "supernet": ["supernet.train={steps: 2, batch: 8}"],
     "layers": ["layers.train.steps=20"],
     "score": ["score.train.steps=50"],
     "quickstart": ["train.steps=20", "score.train.steps=50", "model.inducing=8"],
+}
+LESS = {
+    "data embed": {"--size": "32"},
+    "measure accuracy": {"--calibration": "8"},
+    "measure layers": {"--resolution": "32", "--repeats": "1"},
+    "measure networks": {"--resolution": "32", "--repeats": "1"},
+    "search models": {"--budget": "200"},
+    "search runs/meta": {"--budget": "200"},
 }
 
 
@@ -34,13 +42,14 @@ def blocks(page, language):
 def shrunk(words):
     """The same command with less to do."""
     if words[0] == "train":
-        keys = FEW_STEPS.get(words[1].removeprefix("configs/").removesuffix(".yaml"), ["train.steps=20"])
+        keys = FEW_STEPS.get(
+            words[1].removeprefix("configs/").removesuffix(".yaml"), ["train.steps=20", "model.inducing=8"]
+        )
         return words + [word for key in keys for word in ("--set", key)]
-    if words[0] == "measure" and words[1] != "ops":
-        if "-n" in words:
-            words[words.index("-n") + 1] = "12"
-        extra = {"accuracy": ["--calibration", "8"], "layers": ["--resolution", "32", "--repeats", "1"]}
-        return words + extra.get(words[1], ["--repeats", "1"])
+    if words[0] == "measure" and "-n" in words:
+        words[words.index("-n") + 1] = "12"
+    for flag, value in LESS.get(" ".join(words[:2]), {}).items():
+        words += [] if flag in words else [flag, value]
     return words
 
 
