@@ -7,7 +7,7 @@
 #include <vector>
 
 /// archcast as a library. Errors are std::runtime_error, with the message that the program would print.
-namespace archcast {
+namespace archcast {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot, with an inline one
 inline namespace v1 {
 
 /// An architecture as the models see it. Matrices are in row-major order.

@@ -94,20 +94,6 @@ void check_contexts(const LabelTable& data, std::size_t label) {
        context_names[static_cast<int>(per)]);
 }
 
-std::string pooled_cell(const Strings& cells, const Indices& rows) {
-  std::set<std::string_view> distinct;
-  double sum = 0;
-  int count = 0;
-  for (const std::size_t row : rows) {
-    if (cells[row].empty()) continue;
-    distinct.insert(cells[row]);
-    sum += parse_number(cells[row]).value_or(unmeasured);
-    ++count;
-  }
-  if (distinct.size() == 1) return std::string(*distinct.begin());
-  return count == 0 ? "" : format_number(sum / count, 12);
-}
-
 /// Keeps equal ones in order. The first operations are packed into a number, which settles most comparisons without a
 /// look at the subjects: in a large table each such look misses the cache.
 Indices sort_by_architecture(const std::vector<Subject>& subjects, Indices rows) {
@@ -255,40 +241,6 @@ Table LabelTable::canonical(const Space& space) const {
     fill(labels[label].name, [&](std::size_t row) { return format_number(values[label][row]); });
   }
   result.use_keys_as_headers();
-  return result;
-}
-
-Table pool_repeats(const Table& table, const Strings& identity) {
-  std::vector<Table::Column> columns;
-  for (const auto& name : identity) columns.push_back(table.find(name));
-  std::map<std::vector<std::string_view>, std::size_t> group_of;
-  std::vector<Indices> groups;
-  Indices firsts;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    std::vector<std::string_view> key;
-    key.reserve(columns.size());
-    for (const auto& column : columns) key.emplace_back(table.text(row, column));
-    const auto [entry, added] = group_of.try_emplace(std::move(key), groups.size());
-    if (added) {
-      groups.emplace_back();
-      firsts.push_back(row);
-    }
-    groups[entry->second].push_back(row);
-  }
-  if (groups.size() == table.rows()) return table;
-
-  Table result = table.select(firsts);
-  const auto earlier = table.find("repeats");
-  Strings repeats;
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    for (std::size_t column = 0; column < table.keys().size(); ++column) {
-      result.set(group, column, pooled_cell(table.cells(column), groups[group]));
-    }
-    long count = 0;
-    for (const std::size_t row : groups[group]) count += parse_integer(table.text(row, earlier)).value_or(1);
-    repeats.push_back(std::to_string(count));
-  }
-  result.set_column("repeats", std::move(repeats));
   return result;
 }
 

@@ -97,8 +97,8 @@ Outcome write_results(const RunFolder& folder, Strings facts, const std::vector<
 
 }  // namespace
 
-SavedRun::SavedRun(const Path& run, const ComputeOptions& options)
-    : path(run), compute(options), predictor(RunFolder::find_export(run), compute) {
+SavedRun::SavedRun(const Path& run, ComputeOptions options)
+    : path(run), compute(std::move(options)), predictor(RunFolder::find_export(run), compute) {
   if (!std::filesystem::exists(run / "run.json")) return;
   folder = RunFolder::open(run);
   if (std::filesystem::exists(folder->split())) table = read_saved_split(*folder, predictor);

@@ -17,7 +17,7 @@ struct SavedRun {
   std::optional<SavedSplit> table;
   std::optional<SavedProfile> profile;
 
-  SavedRun(const Path& run, const ComputeOptions& options);
+  SavedRun(const Path& run, ComputeOptions options);
 
   /// On the held-out rows of all its tables.
   std::vector<Evaluation> judge(const ContextChoice& choice, std::uint64_t seed);

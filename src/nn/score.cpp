@@ -92,7 +92,7 @@ ScoreNetworkImpl::ScoreNetworkImpl(const ScoreInfo& info)
   resolution_ = register_module("resolution", Linear(width, resolutions));
   for (int layer = 0; layer <= options.head_layers; ++layer) {
     const int next = layer == options.head_layers ? 1 + space->operations() : options.head_width;
-    head_.push_back(register_module(fmt::format("head{}", layer), Linear(std::exchange(width, next), next)));
+    head_.emplace_back(register_module(fmt::format("head{}", layer), Linear(std::exchange(width, next), next)));
   }
 }
 

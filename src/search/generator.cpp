@@ -12,7 +12,7 @@ namespace {
 std::optional<Architecture> threshold(const Space& space, const std::vector<int>& resolutions, const float* state) {
   Ops ops(space.nodes(), empty_node);
   for (auto& chosen : ops) {
-    for (std::int16_t op = 0; op < space.operations(); ++op) {
+    for (const std::int16_t op : op_range(0, space.operations())) {
       if (*state++ > 0 && std::exchange(chosen, op) != empty_node) return std::nullopt;
     }
   }
