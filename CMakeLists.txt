@@ -39,6 +39,8 @@ archcast_module(stats USES core PRIVATE Eigen3::Eigen Boost::headers svm::svm xg
 archcast_module(formula USES core PRIVATE Eigen3::Eigen hwy::hwy)
 archcast_module(report USES stats PRIVATE zip::zip)
 set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_VERSION="${PROJECT_VERSION}")
+# conda's HDF5 passes on a definition that needs optimisation.
+target_compile_options(archcast_io PRIVATE $<$<CONFIG:None,Debug>:-U_FORTIFY_SOURCE>)
 # Vectors whose size is unknown when compiling have no operators. Highway's other targets here would only add build time.
 set_source_files_properties(src/formula/simd_evaluator.cpp src/nn/lane_process.cpp src/nn/lane_transformer.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
