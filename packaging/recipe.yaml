@@ -48,7 +48,8 @@ requirements:
     - libcurl
     - openssl 3.*
   run:
-    - libtorch * cpu_mkl*
+    - libtorch 2.10.* cpu_mkl*
+    - llvm-openmp
     - libxgboost 3.4.* cpu*
     - libsvm 337.*
 

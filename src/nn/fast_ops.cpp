@@ -282,6 +282,10 @@ Tensor self_attention(const Tensor& qkv, const Tensor& bias, int64_t heads) {
     return AttentionFunction::apply(qkv.contiguous(), mask, heads);
   }
   const auto parts = qkv.unflatten(-1, {3 * heads, -1}).transpose(1, 2).chunk(3, 1);
+  if (torch::jit::tracer::isTracing()) {  // PyTorch before 2.0 lacks the fused operator
+    const Tensor scores = parts[0].matmul(parts[1].transpose(2, 3)) / std::sqrt(qkv.size(2) / (3.0 * heads));
+    return (mask ? scores + bias : scores).softmax(3).matmul(parts[2]).transpose(1, 2).flatten(2);
+  }
   return torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], mask).transpose(1, 2).flatten(2);
 }
 

@@ -4,7 +4,7 @@
 namespace archcast {
 namespace {
 
-/// Files named found-… once crashed or hung a reader. The others are valid inputs for the fuzzer to start from.
+/// Files named found-… can crash or hang a careless reader. The others are valid inputs for the fuzzer to start from.
 TEST(FuzzCorpus, SeedsAreReadAndFindingsAreHarmless) {
   for (const auto& [name, target] : fuzz_targets()) {
     const Paths files = list_folder(source_path("tests/fuzz/corpus/" + name));
