@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from common import Row, archcast, column, data, mean, read_rows, show, table, train, work, write_rows
+from common import Row, archcast, column, data, mean, predict, read_rows, show, table, train, work, write_rows
 
 CIFAR10 = "CIFAR10TestAccuracy200Epochs"
 DEVICES = ["fpga", "gold_6226", "pixel2"]
@@ -58,13 +58,19 @@ def best() -> None:
     show(["In the best fifth, %", "Novelty"], [[mean((s for s, _ in shares), 1), mean(n for _, n in shares)]])
 
 
+def by_prediction(runs: list[str], archs: list[str], hardware: str) -> list[Row]:
+    """All cells with their predictions, best first. No search can do more than look at these."""
+    rows = predict(work(runs[1]), predict(work(runs[0]), [{"arch": arch} for arch in archs]), "--hardware", hardware)
+    return sorted(rows, key=lambda row: -float(row["accuracy_pred"]))
+
+
 def nb201(label: str = CIFAR10) -> None:
     accuracy = cells(label)
     measured = [row for row in table("help/nasbench201", "--keep-repeats") if row["hardware"] in DEVICES]
     latency = {name: {r["arch"]: float(r["latency_ms"]) for r in measured if r["hardware"] == name} for name in DEVICES}
     source = write_rows("search/latency.csv", measured)
     score = score_model("nb201", "space=nb201", "score.train.steps=500")
-    regrets: dict[str, list[float]] = {method: [] for method in METHODS}
+    regrets: dict[str, list[float]] = {method: [] for method in [*METHODS, "every cell"]}
     broken: list[bool] = []
     for seed in SEEDS:
         common = ["space=nb201", f"seed={seed}"]
@@ -79,13 +85,16 @@ def nb201(label: str = CIFAR10) -> None:
         )
         train(runs[1], "latency", *common, f"data.table={source}", "split.train=900")
         for name, times in latency.items():
+            ranked = by_prediction(runs, list(accuracy), name)
             for limit in np.quantile(list(times.values()), [0.25, 0.5, 0.75]):
                 optimum = max(accuracy[arch] for arch, time in times.items() if time <= limit)
                 flags = ["--maximize", "accuracy", "--limit", f"latency_ms={limit}", "--hardware", name, "--seed", seed]
-                for method in METHODS:
-                    _, rows = search(*map(work, runs), score, *flags, "--method", method, "--budget", 1536, "-n", 5)
+                flags += ["--budget", 1536, "-n", 5]
+                found = {method: search(*map(work, runs), score, *flags, "--method", method)[1] for method in METHODS}
+                broken += [times[row["arch"]] > limit for rows in found.values() for row in rows]
+                found["every cell"] = [row for row in ranked if float(row["latency_ms_pred"]) <= limit][:5]
+                for method, rows in found.items():
                     kept = [accuracy[row["arch"]] for row in rows if times[row["arch"]] <= limit]
-                    broken += [times[row["arch"]] > limit for row in rows]
                     regrets[method].append(optimum - max(kept) if kept else np.nan)
     lines = [[method, f"{np.nanmean(v):.3f}", f"{np.isnan(v).sum()} of {len(v)}"] for method, v in regrets.items()]
     show(["Method", "Points below the optimum", "Failures"], lines)
