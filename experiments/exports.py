@@ -38,7 +38,7 @@ def probe(python: Path | str) -> Row:
 def main() -> None:
     expected = probe(sys.executable)["values"]
     lines = []
-    for version in sys.argv[1:] or ["OLDEST", "newest"]:
+    for version in sys.argv[1:] or ["1.9.1", "newest"]:
         result = probe(python_with(version))
         if "error" in result:
             lines.append([version, repr(result["error"])])
