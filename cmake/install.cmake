@@ -2,6 +2,10 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(archcast archcast_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS archcast DESTINATION bin)
+if(TARGET archcast_backend)
+  set_target_properties(archcast_backend PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS archcast_backend DESTINATION lib)
+endif()
 install(DIRECTORY configs datasets docs examples models DESTINATION share/archcast)
 install(FILES LICENSE README.md DESTINATION share/archcast)
 

@@ -20,19 +20,30 @@ function(archcast_includes_torch file out)
   set(${out} ${known} PARENT_SCOPE)
 endfunction()
 
-# archcast_module(NAME [TORCH] [USES modules...] [PUBLIC libraries...] [PRIVATE libraries...])
-# Builds src/NAME. Configuring fails if a file there includes a module that NAME doesn't use, or LibTorch without TORCH:
+# Marks sources that Highway compiles once for each instruction set. Vectors whose size is unknown when compiling have
+# no operators, and Highway's other targets here would only add build time.
+function(archcast_simd_sources)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+    "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+endfunction()
+
+# archcast_module(NAME [TORCH] [USES modules...] [SEES modules...] [EXCEPT file] [PUBLIC libraries...] [PRIVATE libraries...])
+# Builds src/NAME and its subfolders. It may include the headers of a module that it SEES, but does not link to that.
+# Configuring fails if a file there includes a module that NAME doesn't use, or LibTorch without TORCH:
 # a conda prefix has one include folder for all packages, so the compiler would not notice.
 function(archcast_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg TORCH "" "USES;PUBLIC;PRIVATE")
-  set(visible ${name})
+  cmake_parse_arguments(PARSE_ARGV 1 arg TORCH EXCEPT "USES;SEES;PUBLIC;PRIVATE")
+  set(visible ${name} ${arg_SEES})
   foreach(module IN LISTS arg_USES)
     get_target_property(inherited archcast_${module} ARCHCAST_VISIBLE)
     list(APPEND visible ${inherited})
   endforeach()
 
-  file(GLOB files ${PROJECT_SOURCE_DIR}/src/${name}/*.[ch]pp)
+  file(GLOB_RECURSE files ${PROJECT_SOURCE_DIR}/src/${name}/*.[ch]pp)
   foreach(file IN LISTS files)
+    # A file added to a folder changes its time stamp, which makes the build configure again.
+    cmake_path(GET file PARENT_PATH folder)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder})
     archcast_includes_torch(${file} torch)
     if(torch AND NOT arg_TORCH)
       message(FATAL_ERROR "${file} includes LibTorch, which the module ${name} may not use")
@@ -45,9 +56,8 @@ function(archcast_module name)
     endforeach()
   endforeach()
 
-  # A file added to the folder changes its time stamp, which makes the build configure again.
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name})
   list(FILTER files INCLUDE REGEX "\\.cpp$")
+  list(REMOVE_ITEM files ${PROJECT_SOURCE_DIR}/src/${name}/${arg_EXCEPT})
   list(TRANSFORM arg_USES PREPEND archcast_)
   add_library(archcast_${name} STATIC ${files})
   set_target_properties(archcast_${name} PROPERTIES ARCHCAST_VISIBLE "${visible}")

@@ -1,6 +1,6 @@
 # Code that calls LibTorch spends its time inside it, so it is compiled for build speed.
 add_library(archcast_torch INTERFACE)
-target_link_libraries(archcast_torch INTERFACE torch fmt::fmt nlohmann_json::nlohmann_json Boost::headers)
+target_link_libraries(archcast_torch INTERFACE torch fmt::fmt nlohmann_json::nlohmann_json Boost::headers Eigen3::Eigen)
 target_compile_options(archcast_torch INTERFACE $<$<CONFIG:Release>:-O1>)
 if(EXISTS ${TORCH_INSTALL_PREFIX}/include/fmt AND EXISTS ${TORCH_INSTALL_PREFIX}/__init__.py)
   # PyTorch's wheel brings its own fmt headers, whose version need not match the library that we link.
@@ -10,7 +10,7 @@ endif()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
 add_library(archcast_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)
 target_link_libraries(archcast_pch PRIVATE archcast_torch archcast_warnings)
-target_precompile_headers(archcast_pch PRIVATE ${PROJECT_SOURCE_DIR}/src/nn/torch.hpp)
+target_precompile_headers(archcast_pch PRIVATE ${PROJECT_SOURCE_DIR}/src/neural/torch.hpp)
 target_compile_options(archcast_pch PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
 # Links TARGET to LibTorch, with the shared precompiled header.

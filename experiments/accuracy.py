@@ -35,7 +35,9 @@ def headline(source: str, sizes: list[int], seeds: int) -> None:
 def ablation() -> None:
     lines = []
     for title, changes in ABLATIONS.items():
-        few, many = (runs("dynast", size, 5, ["model.inducing=384", *changes]) for size in (50, 1700))
+        few, many = (
+            runs("dynast", size, 5, ["model.inducing=384", "model.network=always", *changes]) for size in (50, 1700)
+        )
         scores = [overall(few, "accuracy", "kendall"), *(overall(many, "accuracy", m) for m in ("kendall", "rmse"))]
         lines.append([title, *map(mean, scores)])
     show(["Model", "τ, 50 labels", "τ, 1,700 labels", "RMSE, 1,700 labels"], lines)

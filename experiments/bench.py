@@ -6,10 +6,14 @@ import sys
 import torch
 from bench_commands import predicting, sampling, scaling
 from bench_common import Machine
+from bench_fitting import contention, fitting, memory
 from bench_formulas import evaluators, formulas
 from bench_steps import steps
 
-PARTS = {part.__name__: part for part in (steps, predicting, sampling, scaling, evaluators, formulas)}
+PARTS = {
+    part.__name__: part
+    for part in (fitting, predicting, memory, contention, steps, sampling, scaling, evaluators, formulas)
+}
 
 
 def main() -> None:
@@ -21,7 +25,8 @@ def main() -> None:
     if options.device != "cpu" and not torch.cuda.is_available():
         sys.exit("This Python's PyTorch finds no GPU.")
     torch.set_num_threads(options.threads)
-    print(f"On {options.device}, with {options.threads} threads\n")
+    instructions = Machine("cpu", 1).native("refit")["instruction_set"]
+    print(f"On {options.device}, with {options.threads} threads and {instructions}\n")
     for name in options.parts or PARTS:
         PARTS[name](Machine(options.device, options.threads))
 

@@ -1,16 +1,17 @@
 """Whole commands, from the start of the process to its end."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import reference_models
 import torch
 from bench_common import Machine, label_table, meta_settings
-from common import Row, cost, show, work
+from common import BUILD, Row, cost, show, work
 
 
 def median_run(machine: Machine, *arguments: object) -> Row:
-    return sorted((machine.run(*arguments) for _ in range(3)), key=lambda run: run["seconds"])[1]
+    return sorted((machine.run(*arguments) for _ in range(5)), key=lambda run: run["seconds"])[2]
 
 
 @torch.no_grad()
@@ -23,22 +24,23 @@ def predicting(machine: Machine) -> None:
     rate = 256 / machine.median_seconds(lambda: model.score(*inputs), 20)
     labels, many, one = label_table("labels", 2000), label_table("many", 100_000), label_table("one", 1)
     lines = []
-    for inducing in (384, 512):
-        machine.train("run", "accuracy", f"data.table={labels}", "train.steps=50", f"model.inducing={inducing}")
+    for inducing, network in ((384, "auto"), (512, "auto"), (512, "always")):
+        settings = f"data.table={labels}", f"model.inducing={inducing}", f"model.network={network}"
+        machine.train("run", "accuracy", *settings)
         large, single = (
             median_run(machine, "predict", work("bench/run"), t, "-o", work("bench/out.csv")) for t in (many, one)
         )
         ours = 100_000 / large["seconds"]
-        lines.append(
-            [
-                inducing,
-                f"{ours:,.0f}",
-                f"{ours / rate:.1f}× of {rate:,.0f}",
-                f"{large['megabytes']:.0f}",
-                f"{single['seconds']:.2f}",
-            ]
-        )
-    show(["predict, by inducing points", "Rows/s", "Over the reference's forward pass", "MB", "One row, s"], lines)
+        speeds = [f"{ours:,.0f}", f"{ours / rate:.1f}× of {rate:,.0f}"]
+        lines.append([f"{inducing}, {network}", *speeds, f"{large['megabytes']:.0f}", f"{single['seconds']:.3f}"])
+    header = ["predict, by inducing points and model.network", "Rows/s", "Over the reference's forward pass"]
+    show([*header, "MB", "One row, s"], lines)
+
+    # The light build is the same program with no neural library beside it.
+    machine.train("run", "accuracy", f"data.table={labels}", "model.network=if_needed")
+    command = [shutil.copy(BUILD / "archcast", work("bench/light/bin/archcast")), "predict", work("bench/run"), one]
+    seconds = machine.median_seconds(lambda: subprocess.check_output([*command, "-o", work("bench/out.csv")]), 30)
+    show(["The light build", "Seconds"], [["predict on one row, the whole process", f"{seconds:.3f}"]])
 
 
 @torch.no_grad()

@@ -28,7 +28,9 @@ def random_nodes(count: int, device: str) -> tuple[Tensor, Tensor]:
 
 def predictor(machine: Machine, meta: bool) -> Case:
     data = meta_settings("meta", 200, 60) if meta else [f"data.table={label_table('small', 200)}"]
-    machine.train("run", "meta" if meta else "accuracy", *data, "train.steps=5", "model.inducing=16")
+    machine.train(
+        "run", "meta" if meta else "accuracy", *data, "train.steps=5", "model={inducing: 16, network: always}"
+    )
     export = torch.jit.load(work("bench/run/predictor.pt"))
     model, device, batch = (
         Predictor(export.network.named_buffers(), machine.device),
@@ -41,9 +43,8 @@ def predictor(machine: Machine, meta: bool) -> Case:
 
     code = export.network.encode_task(export.network.encode_classes(images[:20].cpu())) if meta else torch.zeros(1, 1)
     task = (images[:20], torch.arange(20, device=device).expand(8, -1), code[:, 32:39].expand(8, -1).to(device))
-    theirs = export.network.plain(
-        nodes[:8].cpu(), export.adjacency, sides[:8].cpu(), torch.zeros(8), code.expand(8, -1)
-    )
+    features = export.network.features(nodes[:8].cpu(), export.adjacency, sides[:8].cpu(), code.expand(8, -1))
+    theirs = features[:, -1:]  # the network's own prediction
     same(model(nodes[:8], sides[:8], task if meta else None), theirs)
 
     def draw() -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """PyTorch models of the sizes and habits of DiffusionNAG's (An et al., 2024), to time archcast against."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 
@@ -37,6 +38,33 @@ class SetPool(nn.Module):
         return self.out(self.pool(self.seed.expand(len(x), -1, -1), x)).squeeze(1)
 
 
+class EncoderLayer(nn.Module):
+    """A pre-norm transformer layer.
+
+    nn.TransformerEncoderLayer would compute the same, but the fused path that it takes without gradients is slower on
+    a CPU than these operators when there is a mask.
+    """
+
+    def __init__(self, heads: int, feedforward: int, width: int = 64) -> None:
+        super().__init__()
+        self.heads = heads
+        self.before_attention, self.qkv = nn.LayerNorm(width), nn.Linear(width, 3 * width)
+        self.mix, self.dropout = nn.Linear(width, width), nn.Dropout(0.1)
+        self.feedforward = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, feedforward),
+            nn.ReLU(inplace=True),
+            nn.Dropout(0.1),
+            nn.Linear(feedforward, width),
+        )
+
+    def forward(self, x: Tensor, visible: Tensor) -> Tensor:
+        q, k, v = self.qkv(self.before_attention(x)).unflatten(-1, (3 * self.heads, -1)).transpose(1, 2).chunk(3, 1)
+        attended = F.scaled_dot_product_attention(q, k, v, visible, self.dropout.p if self.training else 0)
+        x = x + self.dropout(self.mix(attended.transpose(1, 2).flatten(2)))
+        return x + self.dropout(self.feedforward(x))
+
+
 class NodeEncoder(nn.Module):
     """A pre-norm transformer with a sinusoidal time embedding, which gives every layer's output for each node."""
 
@@ -44,24 +72,23 @@ class NodeEncoder(nn.Module):
         super().__init__()
         self.embed, self.positions = nn.Linear(9, 64), nn.Parameter(torch.randn(20, 64))
         self.time = nn.Sequential(nn.Linear(64, 256), nn.SiLU(), nn.Linear(256, 64))
-        self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(64, heads, feedforward, 0.1, batch_first=True, norm_first=True)
-            for _ in range(layers)
-        )
-        self.mask = torch.ones(20, 20, dtype=torch.bool).tril(-1)
+        self.layers = nn.ModuleList(EncoderLayer(heads, feedforward) for _ in range(layers))
+        self.visible = torch.ones(20, 20, dtype=torch.bool).triu()
 
     def forward(self, nodes: Tensor, t: Tensor) -> Tensor:
         angles = 999 * t[:, None] * torch.logspace(0, -4, 32)
         x = self.embed(nodes) + self.positions + self.time(torch.cat([angles.sin(), angles.cos()], 1))[:, None]
         outputs = []
         for layer in self.layers:
-            x = layer(x, self.mask)
+            x = layer(x, self.visible)
             outputs.append(x)
         return torch.cat(outputs, -1)
 
 
 def mlp(*widths: int) -> nn.Sequential:
-    layers = [part for a, b in zip(widths, widths[1:], strict=False) for part in (nn.Linear(a, b), nn.SiLU())]
+    layers = [
+        part for a, b in zip(widths, widths[1:], strict=False) for part in (nn.Linear(a, b), nn.SiLU(inplace=True))
+    ]
     return nn.Sequential(*layers[:-1])
 
 

@@ -37,6 +37,7 @@ requirements:
     - libpng
     - libjpeg-turbo 3.*
     - libiconv
+    - icu 78.*
     - nlohmann_json 3.12.*
     - cli11 2.7.*
     - fmt 12.1.*

@@ -26,32 +26,46 @@ endfunction()
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE test_support)
 
-sources_in(sources core space data io stats formula report)
+sources_in(sources core space data io gp model eval measure analysis report)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE fuzz_targets test_support archcast_formula archcast_report GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE fuzz_targets test_support archcast_api hwy::hwy GTest::gtest_main)
 discover(unit_tests)
+
+sources_in(sources api)
+add_executable(library_tests ${sources})
+target_link_libraries(library_tests PRIVATE archcast_library archcast_warnings GTest::gmock GTest::gtest_main)
+target_compile_definitions(library_tests PRIVATE ARCHCAST_SOURCE="${PROJECT_SOURCE_DIR}")
+discover(library_tests)
+
+sources_in(sources light)
+add_executable(light_tests ${sources})
+target_link_libraries(light_tests PRIVATE test_support GTest::gtest_main)
+add_dependencies(light_tests archcast)
+discover(light_tests)
 
 if(ARCHCAST_SANITIZE)
   add_executable(fuzz $<TARGET_OBJECTS:fuzz_targets>)
   target_link_libraries(fuzz PRIVATE -fsanitize=fuzzer test_support)
+endif()
+if(ARCHCAST_LIGHT)
   return()
 endif()
 
-sources_in(sources nn search train)
+sources_in(sources neural)
 add_executable(tensor_tests ${sources})
-target_link_libraries(tensor_tests PRIVATE archcast_jobs hwy::hwy GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
+target_link_libraries(tensor_tests PRIVATE archcast_neural archcast_api hwy::hwy GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
 target_include_directories(tensor_tests PRIVATE .)
 archcast_use_torch(tensor_tests)
 
 sources_in(sources cli)
 add_executable(command_tests ${sources})
-target_link_libraries(command_tests PRIVATE test_support archcast_stats GTest::gtest_main)
+target_link_libraries(command_tests PRIVATE test_support archcast_eval GTest::gtest_main)
 add_dependencies(command_tests archcast)
 
 discover(tensor_tests)
 discover(command_tests)
 
-# Cross-checks against PyTorch, SciPy, h5py and timm. They skip if the Python in ARCHCAST_PYTHON lacks those.
+# Cross-checks against PyTorch, SciPy, h5py and timm. They fail if the Python in ARCHCAST_PYTHON lacks one of those.
 cmake_path(GET CMAKE_MAKE_PROGRAM PARENT_PATH tools)
 file(GLOB scripts python/test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/python)
@@ -61,5 +75,5 @@ foreach(script IN LISTS scripts)
   set_tests_properties(python.${name} PROPERTIES
     ENVIRONMENT "ARCHCAST_BINARY=${PROJECT_BINARY_DIR}/archcast;PYTHONPATH=${PROJECT_SOURCE_DIR}/experiments;CMAKE_COMMAND=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}"
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${tools}
-    SKIP_REGULAR_EXPRESSION "ModuleNotFoundError" TIMEOUT 1800)
+    TIMEOUT 1800)
 endforeach()

@@ -1,14 +1,30 @@
 #pragma once
 
+#include <cstdint>
+#include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-/// archcast as a library. Errors are std::runtime_error, with the message that the program would print.
+#define ARCHCAST_API __attribute__((visibility("default")))
+
+/// archcast as a library. Errors are std::runtime_error, and so is a cancellation.
 namespace archcast {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot, with an inline one
 inline namespace v1 {
+
+/// Where a call computes, and whom it reports to. The functions may be called from any of its threads, one at a time.
+struct Runner {
+  std::string device = "auto";  ///< auto, cpu, cuda or cuda:N. Only networks use it.
+  int threads = 0;              ///< 0 for every core.
+  std::function<void(const std::string& message)> on_warning = [](const std::string& message) {
+    std::fputs(("warning: " + message + '\n').c_str(), stderr);
+  };
+  std::function<void(const std::string& stage, std::size_t done, std::size_t total)> on_progress;
+  std::function<bool()> cancelled;  ///< It is asked often, and the call stops soon after it turns true.
+};
 
 /// An architecture as the models see it. Matrices are in row-major order.
 struct Encoding {
@@ -19,11 +35,23 @@ struct Encoding {
   std::vector<float> adjacency;    ///< [nodes, nodes], where (i, j) is 1 for an arc from i to j.
 };
 
-/// What to predict for. A run that knows only one task or hardware needs neither.
+/// What to predict for, or what a row was measured in. A model that knows only one task or hardware needs neither.
 struct Query {
   std::string task;  ///< A name, a feature file, or classes separated by spaces.
   std::string hardware;
-  int resolution = 0;  ///< 0 for the one that the architecture states, or else the run's.
+  int resolution = 0;  ///< 0 for the one that the architecture states, or else the model's.
+};
+
+/// A measured architecture.
+struct Row {
+  std::string arch;                      ///< In any spelling of the space.
+  std::map<std::string, double> labels;  ///< Such as accuracy in percent, or latency_ms.
+  Query context;
+};
+
+struct Dataset {
+  std::string space = "ofa-mbv3";  ///< As a config names it. Only fit() reads this.
+  std::vector<Row> rows;
 };
 
 /// A prediction, and the ends of its 90% interval.
@@ -36,25 +64,85 @@ struct Interval {
 /// By label, such as accuracy or latency_ms. A label that needs a task or hardware is absent if the query has none.
 using Prediction = std::map<std::string, Interval>;
 
-/// A trained predictor. One thread may use it at a time.
-class __attribute__((visibility("default"))) Model {
+/// A trained predictor. It never changes, so threads may share it.
+class ARCHCAST_API Model {
  public:
-  /// `run` is a run folder, an export, or "models" for the predictor that comes with archcast. `device` is auto, cpu,
-  /// cuda or cuda:N.
+  /// The same as load(), with only a device for the runner.
   explicit Model(const std::filesystem::path& run, const std::string& device = "auto");
   Model(Model&&) noexcept;
   Model& operator=(Model&&) noexcept;
   ~Model();
 
   std::vector<std::string> labels() const;
-  /// Both take any spelling of the run's space.
+  /// These take any spelling of the model's space.
   Encoding encode(const std::string& arch) const;
   std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query = {});
+  std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query, const Runner& runner) const;
+
+  /// Writes a model file, which load() and every command take.
+  void save(const std::filesystem::path& file) const;
 
  private:
+  friend struct ModelAccess;
   struct Loaded;
+  explicit Model(std::unique_ptr<Loaded> loaded);
+
   std::unique_ptr<Loaded> loaded_;
 };
+
+using Predictor = Model;
+
+/// `run` is a model file, a run folder, an export, or "models" for the predictor that comes with archcast.
+ARCHCAST_API Predictor load(const std::filesystem::path& run, const Runner& runner = {});
+
+/// Reads a table of any format that the commands read. With no `labels`, it takes accuracy and latency_ms.
+ARCHCAST_API Dataset read_dataset(const std::filesystem::path& table, const std::string& space = "ofa-mbv3",
+                                  const std::vector<std::string>& labels = {}, const Runner& runner = {});
+
+struct FitOptions {
+  std::uint64_t seed = 0;
+};
+
+/// Learns every label from all the rows, of which it takes 15% to calibrate its intervals.
+ARCHCAST_API Predictor fit(const Dataset& dataset, const FitOptions& options = {}, const Runner& runner = {});
+
+/// A predictor that also knows the dataset's hardware or tasks, from three rows of each or more.
+ARCHCAST_API Predictor adapt(const Predictor& predictor, const Dataset& dataset, const FitOptions& options = {},
+                             const Runner& runner = {});
+
+/// How well one label is predicted for one task or hardware. A metric that is not defined is NaN.
+struct Score {
+  std::string label;
+  std::string context;
+  std::size_t rows = 0;
+  double spearman = 0;
+  double kendall = 0;
+  double rmse = 0;
+  double mape = 0;      ///< In percent.
+  double coverage = 0;  ///< The share of the rows that lie within their 90% intervals.
+};
+
+/// The scores mean something only for rows that the predictor has not learned from.
+ARCHCAST_API std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, const Runner& runner = {});
+
+struct SearchOptions {
+  std::string maximize;  ///< A label, "macs" or "params". Either this or `minimize` must be set.
+  std::string minimize;
+  std::map<std::string, double> limits;  ///< Upper limits on any of those.
+  Query context;                         ///< With no resolution, those that were learned from are searched.
+  int count = 10;
+  std::uint64_t seed = 0;
+};
+
+struct Candidate {
+  std::string arch;
+  int resolution = 0;     ///< 0 in a space that has none.
+  Prediction prediction;  ///< It also has the exact "macs" and "params", if the space has layers.
+};
+
+/// The best architectures within the limits, the best first.
+ARCHCAST_API std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& options,
+                                           const Runner& runner = {});
 
 }  // namespace v1
 }  // namespace archcast

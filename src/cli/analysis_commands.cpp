@@ -1,9 +1,9 @@
 #include "cli/command.hpp"
-#include "jobs/compare.hpp"
-#include "jobs/formula.hpp"
-#include "jobs/study.hpp"
+#include "cli/commands/compare.hpp"
+#include "cli/commands/formula.hpp"
+#include "cli/commands/study.hpp"
 
-namespace archcast {
+namespace archcast::cli {
 namespace {
 
 void add_study(CLI::App& app) {
@@ -14,7 +14,7 @@ void add_study(CLI::App& app) {
   command.take_overrides(options.overrides);
   command.need("-o,--out", options.out, "The folder to write, or that of a study to go on with");
   command.app().add_flag("--resume", "Has no effect: a study always goes on from what its folder has");
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
 }
 
 void add_compare(CLI::App& app) {
@@ -53,13 +53,13 @@ void add_formula(CLI::App& app) {
   command.take("--at-most", options.at_most, "Classify rows by whether the label is within this budget")
       ->excludes("--error");
   command.take("--size", options.evolution.most_size, "The most instructions")
-      ->check(CLI::Range(5, formula::longest_program).description(""));
+      ->check(CLI::Range(5, analysis::formula::longest_program).description(""));
   command.take("--operations", options.operations, "Those to use, such as add,mul,div,max (default: all)")
       ->delimiter(',');
   command.take_count("--population", options.evolution.population, "Programs in each generation");
   command.take_count("--generations", options.evolution.generations, "Run so many, if the seconds allow");
   command.take_columns(options.read);
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.evolution.seed);
 }
 
@@ -71,4 +71,4 @@ void add_analysis_commands(CLI::App& app) {
   add_formula(app);
 }
 
-}  // namespace archcast
+}  // namespace archcast::cli

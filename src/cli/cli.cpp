@@ -1,16 +1,19 @@
 #include "cli/cli.hpp"
 
 #include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/signals.hpp"
 #include "core/error.hpp"
-#include "core/signals.hpp"
 #include "core/version.hpp"
 
-namespace archcast {
+namespace archcast::cli {
 namespace {
+
+constexpr const char* out_of_memory = "out of memory; use fewer rows, a smaller model or a machine with more";
 
 int complain(std::string_view message, int status) {
   // LibTorch's messages go on with a stack trace.
-  std::cerr << "error: " << message.substr(0, message.find("\nException raised from")) << '\n';
+  std::cerr << "error: " << with_flags(std::string(message.substr(0, message.find("\nException raised from")))) << '\n';
   return status;
 }
 
@@ -22,11 +25,13 @@ int run_cli(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   app.footer("Example:\n  archcast train configs/quickstart.yaml");
   app.set_version_flag("--version", [] {
+    const neural::Backend* backend = api::find_backend();
     return fmt::format(
-        "archcast {}\n{}\nformats: store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}, formula "
-        "{}, operator fixtures {}",
-        version(), library_version(), store_version, run_version, checkpoint_version, export_version, supernet_version,
-        study_version, formula_version, ops_version);
+        "archcast {}\n{}\nformats: model {}, store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}, "
+        "formula {}, operator fixtures {}",
+        version(), backend != nullptr ? backend->version() : "the light build, without LibTorch", model_version,
+        store_version, run_version, checkpoint_version, export_version, supernet_version, study_version,
+        formula_version, ops_version);
   });
   add_model_commands(app);
   add_search_commands(app);
@@ -43,9 +48,15 @@ int run_cli(int argc, const char* const* argv) {
   } catch (const Interrupted& stop) {
     std::cerr << stop.what() << '\n';
     return 1;
+  } catch (const std::bad_alloc&) {
+    return complain(out_of_memory, 1);
   } catch (const std::exception& error) {
+    // LibTorch's allocator and the loader of libraries have errors of their own for it.
+    for (const char* sign : {"can't allocate memory", "Cannot allocate memory", "failed to map segment"}) {
+      if (std::string_view(error.what()).find(sign) != std::string_view::npos) return complain(out_of_memory, 1);
+    }
     return complain(error.what(), 1);
   }
 }
 
-}  // namespace archcast
+}  // namespace archcast::cli

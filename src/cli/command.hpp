@@ -1,14 +1,17 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+
 #include <iostream>
 #include <memory>
 
+#include "api/backend.hpp"
+#include "cli/commands/run_arguments.hpp"
+#include "cli/outcome.hpp"
+#include "io/read_options.hpp"
 #include "io/sources.hpp"
-#include "jobs/outcome.hpp"
-#include "nn/compute.hpp"
 
-namespace archcast {
+namespace archcast::cli {
 
 /// A subcommand that fills an Options, passes it to a job, and prints the outcome.
 template <typename Options>
@@ -20,6 +23,7 @@ class Command {
     app_->footer("Example:\n  archcast " + example);
     app_->add_flag("--json", state_->json, "Print the result as JSON");
     app_->callback([state = state_, job] {
+      if constexpr (requires { state->options.runner; }) api::check_device(state->options.runner);
       const Outcome outcome = job(state->options);
       std::cout << (state->json ? dump(outcome.json) + '\n' : outcome.text);
       if (outcome.failed) throw std::runtime_error("the check failed");
@@ -64,15 +68,14 @@ class Command {
         ->check(CLI::IsMember(choices, CLI::ignore_case));
   }
 
-  template <typename Choice>
-  void take_context(Choice& context) const {
+  void take_context(ContextChoice& context) const {
     take("--task", context.task, "The task to predict for: its name, a feature file, or classes separated by spaces");
     take("--hardware", context.hardware, "The hardware to predict for");
   }
 
-  void take_compute(ComputeOptions& compute) const {
-    take("--device", compute.device, "Where to compute: auto, cpu, cuda or cuda:N");
-    take_count("--threads", compute.threads, "CPU threads (default: all cores)", 1024);
+  void take_runner(Runner& runner) const {
+    take("--device", runner.device, "Where to compute: auto, cpu, cuda or cuda:N");
+    take_count("--threads", runner.threads, "CPU threads (default: all cores)", 1024);
   }
 
   /// For a command that reads a config.
@@ -83,16 +86,16 @@ class Command {
         "The same as --set seed=N");
   }
 
-  void take_precision(ComputeOptions& compute) const {
-    take("--precision", compute.precision, "Of the bulk of the products. The lower ones are for GPUs")
-        ->check(CLI::IsMember({"fp32", "tf32", "bf16"}));
+  void take_precision(Runner& runner) const {
+    take_choice("--precision", runner.precision, std::array<std::string_view, 3>{"fp32", "tf32", "bf16"},
+                "The number format of most products (default: fp32). The lower ones are for GPUs");
   }
 
   void take_seed(std::uint64_t& seed) const {
     take("--seed", seed, "Seed of the random draws")->check(CLI::NonNegativeNumber.description(""));
   }
 
-  void take_columns(ReadOptions& read) const {
+  void take_columns(io::ReadOptions& read) const {
     take_pairs(
         "--column", "NAME=HEADER", "Read the column HEADER as NAME, such as arch=Model",
         [&read](const std::string& name, const std::string& header) { return !(read.columns[name] = header).empty(); });
@@ -129,4 +132,4 @@ void add_search_commands(CLI::App& app);
 void add_analysis_commands(CLI::App& app);
 void add_data_commands(CLI::App& app);
 
-}  // namespace archcast
+}  // namespace archcast::cli

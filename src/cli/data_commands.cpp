@@ -1,9 +1,9 @@
 #include "cli/command.hpp"
-#include "jobs/data.hpp"
-#include "jobs/fetch.hpp"
-#include "jobs/measure.hpp"
+#include "cli/commands/data.hpp"
+#include "cli/commands/fetch.hpp"
+#include "cli/commands/measure.hpp"
 
-namespace archcast {
+namespace archcast::cli {
 namespace {
 
 CLI::App& add_group(CLI::App& app, const char* name, const char* purpose, const std::string& example) {
@@ -33,7 +33,7 @@ void add_embed(CLI::App& data) {
                "ResNet-18's weights: a file, or a name in the Hugging Face cache");
   command.take("--size", options.embedding.size, "The side that images are resized to")->check(CLI::Range(32, 1024));
   command.take_count("--per-class", options.embedding.per_class, "Use at most so many images of each class");
-  command.take_compute(options.embedding.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.embedding.seed);
 }
 
@@ -100,7 +100,7 @@ void add_accuracy(CLI::App& measure) {
   command.app().add_flag("--halves", options.halves,
                          "Add the accuracy on each half of the images, which shows the noise");
   take_selection(command);
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.seed);
 }
 
@@ -110,7 +110,7 @@ void take_timing(const Command<MeasureOptions>& command) {
   command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
   command.take_count("--batch", options.batch, "Images in each run", 4096);
   command.take_count("--repeats", options.timing.repeats, "Passes over the list");
-  command.take_compute(options.timing.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.timing.seed);
 }
 
@@ -145,7 +145,7 @@ void add_measure(CLI::App& app) {
           ->excludes("--out");
   ops.take("--fixtures", ops.options().fixtures, "The expected outputs for --check, if they are in another file")
       ->needs(check);
-  ops.take_compute(ops.options().compute);
+  ops.take_runner(ops.options().runner);
   ops.take_seed(ops.options().seed);
 }
 
@@ -156,4 +156,4 @@ void add_data_commands(CLI::App& app) {
   add_measure(app);
 }
 
-}  // namespace archcast
+}  // namespace archcast::cli

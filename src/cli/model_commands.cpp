@@ -1,14 +1,15 @@
 #include "cli/command.hpp"
-#include "jobs/adapt.hpp"
-#include "jobs/export.hpp"
-#include "jobs/init.hpp"
-#include "jobs/predict.hpp"
-#include "jobs/train.hpp"
+#include "cli/commands/adapt.hpp"
+#include "cli/commands/evaluate.hpp"
+#include "cli/commands/export.hpp"
+#include "cli/commands/init.hpp"
+#include "cli/commands/predict.hpp"
+#include "cli/commands/train.hpp"
 
-namespace archcast {
+namespace archcast::cli {
 namespace {
 
-constexpr const char* run_help = "A run folder, or an exported file";
+constexpr const char* run_help = "A run folder, a model file or an export";
 
 void add_init(CLI::App& app) {
   const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
@@ -17,26 +18,26 @@ void add_init(CLI::App& app) {
 }
 
 void add_train(CLI::App& app) {
-  const Command command(app, "train", "Train from a config, judge on held-out rows, and export",
+  const Command command(app, "train", "Train from a config, evaluate on held-out rows, and export",
                         "train configs/accuracy.yaml --set data.table=mine.csv --out runs/mine", train);
   TrainOptions& options = command.options();
   command.need("CONFIG", options.config, "A YAML file");
   command.take_overrides(options.overrides);
   command.take("-o,--out", options.out, "The run folder (default: a new one in runs/)");
   command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
-  command.take_compute(options.compute);
-  command.take_precision(options.compute);
+  command.take_runner(options.runner);
+  command.take_precision(options.runner);
 }
 
 void add_eval(CLI::App& app) {
-  const Command command(app, "eval", "Judge a run on its test split, or on a table", "eval runs/mine new_labels.csv",
-                        eval);
+  const Command command(app, "eval", "Evaluate a run on its test split, or on a table", "eval runs/mine new_labels.csv",
+                        evaluate_run);
   EvalOptions& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take("TABLE", options.table, "Measured architectures");
   command.take_context(options.context);
   command.take_columns(options.read);
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.seed);
 }
 
@@ -52,7 +53,7 @@ void add_predict(CLI::App& app) {
   command.need("-o,--out", options.out, "The CSV file to write");
   command.take_context(options.context);
   command.take_columns(options.read);
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
   command.app().add_option("--seed", "Has no effect: predictions are not random");
 }
 
@@ -70,8 +71,8 @@ void add_export(CLI::App& app) {
 
 void add_adapt(CLI::App& app) {
   const Command command(app, "adapt", "Add new hardware or a new task from a few measurements",
-                        "adapt runs/mine phone.csv --out runs/phone", adapt);
-  AdaptOptions& options = command.options();
+                        "adapt runs/mine phone.csv --out runs/phone", adapt_run);
+  AdaptArguments& options = command.options();
   command.need("RUN", options.run, run_help);
   command.need("TABLE", options.table, "Three measurements or more");
   command.need("-o,--out", options.out, "The new run folder");
@@ -80,13 +81,13 @@ void add_adapt(CLI::App& app) {
   command.take("--task", options.context.task, "The new task's name (default: the same)");
   command.app().add_flag("--update", options.update, "Allow replacing hardware or a task that the run already knows");
   command.take_columns(options.read);
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.seed);
 }
 
 void add_suggest(CLI::App& app) {
   const Command command(app, "suggest", "Pick the architectures most worth measuring next",
-                        "suggest runs/mine -n 10 -o picks.csv", suggest);
+                        "suggest runs/mine -n 10 -o picks.csv", suggest_rows);
   SuggestOptions& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take_count("-n", options.count, "How many to pick", 2000)->required();
@@ -96,7 +97,7 @@ void add_suggest(CLI::App& app) {
   command.take("--label", options.label, "What will be measured (default: latency_ms if the run has it)");
   command.take("--hardware", options.context.hardware, "Count the run's own rows of this hardware as measured");
   command.take("--task", options.context.task, "The same for a task");
-  command.take_compute(options.compute);
+  command.take_runner(options.runner);
   command.take_seed(options.seed);
 }
 
@@ -112,4 +113,4 @@ void add_model_commands(CLI::App& app) {
   add_suggest(app);
 }
 
-}  // namespace archcast
+}  // namespace archcast::cli

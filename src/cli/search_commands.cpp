@@ -1,15 +1,15 @@
 #include "cli/command.hpp"
-#include "jobs/generate.hpp"
-#include "jobs/search.hpp"
+#include "cli/commands/generate.hpp"
+#include "cli/commands/search.hpp"
 
-namespace archcast {
+namespace archcast::cli {
 namespace {
 
 template <typename Options>
-void take_sampler(const Command<Options>& command, SamplerOptions& sampler) {
-  command.take_choice("--sampler", sampler.sampler, sampler_names,
+void take_sampler(const Command<Options>& command, model::SamplerOptions& sampler) {
+  command.take_choice("--sampler", sampler.sampler, model::sampler_names,
                       "A few-step solver (the default), or Euler-Maruyama");
-  command.take_count("--steps", sampler.steps, "Of the sampler (default: 40, or 1000 for euler)");
+  command.take_count("--steps", sampler.steps, "The sampler's steps (default: 40, or 1000 for euler)");
   command.take("--corrector", sampler.corrector, "Langevin steps after each")
       ->check(CLI::Range(0, 100).description(""));
   command.take("--snr", sampler.snr, "Sets the length of those")->check(CLI::Range(0.001, 0.7).description(""));
@@ -23,8 +23,8 @@ void add_generate(CLI::App& app) {
   command.take_count("-n", options.count, "How many to write")->required();
   command.need("-o,--out", options.out, "The CSV file to write");
   take_sampler(command, options.sampler);
-  command.take_precision(options.compute);
-  command.take_compute(options.compute);
+  command.take_precision(options.runner);
+  command.take_runner(options.runner);
   command.take_seed(options.seed);
 }
 
@@ -32,9 +32,9 @@ void add_search(CLI::App& app) {
   const Command command(
       app, "search", "Find the best architectures within limits",
       "search runs/accuracy runs/latency --maximize accuracy --limit latency_ms=20 --hardware pixel2 -n 10 -o best.csv",
-      search);
-  SearchOptions& options = command.options();
-  command.need("RUN", options.runs, "Run folders or exported files, of one space");
+      search_runs);
+  SearchArguments& options = command.options();
+  command.need("RUN", options.runs, "Run folders, model files or exports, of one space");
   command.take("--maximize", options.maximize, "A label, macs or params");
   command.take("--minimize", options.minimize, "The same")->excludes("--maximize");
   for (const bool upper : {true, false}) {
@@ -42,26 +42,27 @@ void add_search(CLI::App& app) {
                        upper ? "An upper limit, such as latency_ms=20 or macs=300M" : "A lower limit",
                        [&options, upper](const std::string& label, const std::string& text) {
                          const auto value = parse_bound(text);
-                         options.bounds.push_back({label, value.value_or(0), upper});
+                         options.search.bounds.push_back({label, value.value_or(0), upper});
                          return value.has_value();
                        });
   }
-  command.app().add_flag("--cautious", options.cautious,
+  command.app().add_flag("--cautious", options.search.cautious,
                          "Hold the limits for the 90% interval's end, and not only for the prediction");
-  command.take("--pareto", options.pareto, "Return the front between the goal and this label");
+  command.take("--pareto", options.search.pareto, "Return the front between the goal and this label");
   command.take_context(options.context);
   command.take("--resolution", options.resolutions, "Those to search (default: those that the runs learned from)")
       ->delimiter(',');
-  command.take_count("-n", options.count, "How many results to write", 100'000);
+  command.take_count("-n", options.search.count, "How many results to write", 100'000);
   command.need("-o,--out", options.out, "The CSV file to write; a plot goes beside it as HTML");
-  command.take_choice("--method", options.method, search_method_names,
+  command.take_choice("--method", options.search.method, search::search_method_names,
                       "auto is diffusion if a run has a score model, else evolution");
-  command.take_count("--budget", options.budget, "Architectures to look at (default: 8000, or 1536 for diffusion)");
-  command.take("--guidance", options.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
+  command.take_count("--budget", options.search.budget,
+                     "Architectures to look at (default: 8000, or 1536 for diffusion)");
+  command.take("--guidance", options.search.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
       ->check(CLI::Range(0.0, 1000.0).description(""));
-  take_sampler(command, options.diffusion.sampler);
-  command.take_compute(options.compute);
-  command.take_seed(options.seed);
+  take_sampler(command, options.search.diffusion.sampler);
+  command.take_runner(options.runner);
+  command.take_seed(options.search.seed);
 }
 
 }  // namespace
@@ -71,4 +72,4 @@ void add_search_commands(CLI::App& app) {
   add_search(app);
 }
 
-}  // namespace archcast
+}  // namespace archcast::cli

@@ -6,13 +6,22 @@
 #include <string_view>
 #include <utility>
 
-namespace archcast {
+namespace archcast::inline core {
 
 /// A mistake in the user's input. Its message says where, what, and what would work. The exit status is 2.
 class UserError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Thrown by work that its caller has cancelled, once it has saved what it can.
+class Interrupted : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// How a message refers to one of the caller's options. The command line rewrites this as its flag.
+inline std::string option_name(std::string_view name) { return fmt::format("the option `{}`", name); }
 
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
@@ -36,4 +45,4 @@ inline void check_version(std::string_view file, std::string_view format, long f
        format, found, newest);
 }
 
-}  // namespace archcast
+}  // namespace archcast::inline core

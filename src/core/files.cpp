@@ -16,7 +16,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::inline core {
 namespace {
 
 namespace fs = std::filesystem;
@@ -131,16 +131,20 @@ void check_new_folder(const Path& path) {
   check_output(path / "file");
 }
 
+Path code_folder() {
+  Dl_info place{};
+  link_map* object = nullptr;
+  ::dladdr1(reinterpret_cast<void*>(&code_folder), &place, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool library = object != nullptr && *object->l_name != 0;
+  std::error_code ignored;
+  return fs::canonical(library ? object->l_name : "/proc/self/exe", ignored).parent_path();
+}
+
 Path find_shipped(const Path& path) {
   std::error_code error;
   if (path.empty() || fs::exists(path, error) || !position({"configs", "datasets", "models"}, path.begin()->string()))
     return path;
-  // This code lies in the program, or in the library that another program has loaded.
-  Dl_info place{};
-  link_map* object = nullptr;
-  ::dladdr1(reinterpret_cast<void*>(&find_shipped), &place, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
-  const bool library = object != nullptr && *object->l_name != 0;
-  const Path beside = fs::canonical(library ? object->l_name : "/proc/self/exe", error).parent_path();
+  const Path beside = code_folder();
   for (const char* share : {"../share/archcast", "share"}) {  // installed, and in a build folder
     if (fs::exists(beside / share / path, error)) return fs::canonical(beside / share / path);
   }
@@ -197,4 +201,4 @@ Lock::~Lock() {
   ::close(descriptor_);
 }
 
-}  // namespace archcast
+}  // namespace archcast::inline core

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace archcast {
+namespace archcast::inline core {
 
 using Path = std::filesystem::path;
 using Paths = std::vector<Path>;
@@ -27,6 +27,9 @@ void write_folder_atomically(const Path& path, const std::function<void(const Pa
 void check_new_folder(const Path& path);
 /// Fails now, before any long work, if `output` cannot be written or would replace one of `inputs`.
 void check_output(const Path& output, const Paths& inputs = {});
+
+/// The folder of the program or library that holds this code.
+Path code_folder();
 
 /// `path`, or if that is missing and starts with configs, datasets or models, the one that came with archcast.
 Path find_shipped(const Path& path);
@@ -50,4 +53,4 @@ class Lock {
   Path side_file_;  ///< A file is replaced by renaming, so it is locked through another beside it.
 };
 
-}  // namespace archcast
+}  // namespace archcast::inline core

@@ -6,7 +6,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::inline core {
 namespace {
 
 struct Extent {
@@ -86,8 +86,10 @@ std::string to_json(std::string_view text) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
-  return measure(text).depth > limits::json_depth ? Json(Json::value_t::discarded) : Json::parse(text, nullptr, false);
+Json parse_json(std::string_view text, std::size_t most_keys) {
+  const Extent extent = measure(text);
+  if (extent.depth > limits::json_depth || extent.keys > most_keys) return Json::value_t::discarded;
+  return Json::parse(text, nullptr, false);
 }
 
 Json parse_literal(std::string_view text) {
@@ -107,4 +109,4 @@ std::string dump(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace archcast
+}  // namespace archcast::inline core

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 /// Bounds on what is read, far above real use. docs/formats.md states them.
-namespace archcast::limits {
+namespace archcast::inline core::limits {
 
 inline constexpr std::size_t mebibyte = 1U << 20U;
 
@@ -13,10 +13,11 @@ inline constexpr std::size_t record_bytes = mebibyte / 2;   ///< Of a YAML file 
 inline constexpr std::size_t yaml_values = 100'000;         ///< With aliases expanded.
 inline constexpr std::size_t json_depth = 64;
 inline constexpr std::size_t json_keys = 20'000;
+inline constexpr std::size_t tensor_header_keys = 100'000;  ///< A safetensors header has four for each tensor.
 inline constexpr std::size_t array_depth = 16;
 inline constexpr std::size_t row_cells = 20'000;  ///< A spreadsheet can save 16,384, mostly blank.
 inline constexpr std::size_t columns = 5'000;
 inline constexpr std::size_t stored_rows = 50'000'000;
 inline constexpr std::size_t pixels = 100'000'000;
 
-}  // namespace archcast::limits
+}  // namespace archcast::inline core::limits

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace archcast {
+namespace archcast::inline core {
 
 int thread_count(int threads) {
   cpu_set_t cores;
@@ -36,4 +36,4 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace archcast
+}  // namespace archcast::inline core

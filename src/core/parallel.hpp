@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace archcast {
+namespace archcast::inline core {
 
 /// `threads`, or if that is 0, the cores that this process may use.
 int thread_count(int threads);
@@ -12,4 +12,4 @@ int thread_count(int threads);
 /// and the first is thrown again.
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
 
-}  // namespace archcast
+}  // namespace archcast::inline core

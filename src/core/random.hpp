@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace archcast {
+namespace archcast::inline core {
 
 /// The seed of an independent stream, by SplitMix64's finaliser.
 constexpr std::uint64_t mix_seed(std::uint64_t seed, std::uint64_t stream) {
@@ -50,4 +50,4 @@ class Rng {
   std::mt19937_64 engine_;
 };
 
-}  // namespace archcast
+}  // namespace archcast::inline core

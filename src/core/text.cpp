@@ -1,6 +1,8 @@
 #include "core/text.hpp"
 
 #include <iconv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -8,8 +10,9 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 
-namespace archcast {
+namespace archcast::inline core {
 namespace {
 
 constexpr std::string_view spaces = " \t\r\n";
@@ -26,20 +29,33 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::optional<std::string> to_utf8(std::string& bytes, const char* encoding) {
+bool is_utf8_text(std::string_view bytes) {
+  const char* text = bytes.data();
+  const auto length = std::ssize(bytes);
+  UChar32 character = 1;
+  for (std::ptrdiff_t at = 0; at < length && character > 0;) U8_NEXT(text, at, length, character);
+  return character > 0;
+}
+
+/// Leaves the bytes as they are if they cannot be converted.
+std::string to_utf8(std::string bytes) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<int>(std::min(bytes.size(), limits::mebibyte)),
+                 &status);
+  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
+  if (match == nullptr) return bytes;
+  iconv_t converter = iconv_open("UTF-8", ucsdet_getName(match, &status));
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return bytes;
+
   std::string text(bytes.size() * 3, '\0');
   char* in = bytes.data();
   char* out = text.data();
   std::size_t in_left = bytes.size();
   std::size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    fail("this system cannot decode {}; save it as UTF-8", encoding);
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
+  return in_left == 0 ? text.substr(0, text.size() - out_left) : bytes;
 }
 
 }  // namespace
@@ -156,20 +172,14 @@ std::optional<std::size_t> position(const Strings& names, std::string_view name)
 }
 
 std::string decode_text(std::string bytes) {
-  std::optional<std::string> text;
-  if (bytes.starts_with("\xFF\xFE") || (bytes.size() > 3 && bytes[1] == 0 && bytes[3] == 0)) {
-    text = to_utf8(bytes, "UTF-16LE");
-  } else if (bytes.starts_with("\xFE\xFF") || (bytes.size() > 3 && bytes[0] == 0 && bytes[2] == 0)) {
-    text = to_utf8(bytes, "UTF-16BE");
-  } else if (std::ranges::all_of(bytes, [](char byte) { return (byte & 0x80) == 0; })) {
-    text = std::move(bytes);
-  } else if (text = to_utf8(bytes, "UTF-8"); !text) {
-    text = to_utf8(bytes, "WINDOWS-1252");
+  // A detector is not asked about valid UTF-8, since it takes prose with a single accent for Latin-1.
+  if (!is_utf8_text(bytes)) {
+    bytes = to_utf8(std::move(bytes));
+    if (!is_utf8_text(bytes)) fail("this is not text, or it is cut short; save it as UTF-8");
   }
-  if (!text || text->find('\0') != std::string::npos) fail("this is not text, or it is cut short; save it as UTF-8");
-  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  if (text->ends_with('\x1A')) text->pop_back();  // the end-of-file mark of DOS
-  return replace_all(replace_all(std::move(*text), "\r\n", "\n"), "\r", "\n");
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (bytes.ends_with('\x1A')) bytes.pop_back();  // This is the end-of-file mark of DOS.
+  return replace_all(replace_all(std::move(bytes), "\r\n", "\n"), "\r", "\n");
 }
 
-}  // namespace archcast
+}  // namespace archcast::inline core

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace archcast {
+namespace archcast::inline core {
 
 using Strings = std::vector<std::string>;
 
@@ -37,7 +37,8 @@ std::string format_number(double value, int digits = 0);
 /// The position of `name` in `names`.
 std::optional<std::size_t> position(const Strings& names, std::string_view name);
 
-/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with or without a BOM. Throws on binary data.
+/// UTF-8 with "\n" line ends and no BOM. ICU detects the encoding of anything that is not UTF-8 already. Throws a
+/// UserError for binary data.
 std::string decode_text(std::string bytes);
 
-}  // namespace archcast
+}  // namespace archcast::inline core

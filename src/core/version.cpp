@@ -1,14 +1,7 @@
 #include "core/version.hpp"
 
-#include <cstdlib>
-
-namespace archcast {
+namespace archcast::inline core {
 
 std::string version() { return ARCHCAST_VERSION; }
 
-std::string program_name() {
-  const char* name = std::getenv("ARCHCAST_COMMAND");
-  return name == nullptr ? "archcast" : name;
-}
-
-}  // namespace archcast
+}  // namespace archcast::inline core

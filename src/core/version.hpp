@@ -2,19 +2,18 @@
 
 #include <string>
 
-namespace archcast {
+namespace archcast::inline core {
 
 inline constexpr int store_version = 1;
 inline constexpr int run_version = 1;
 inline constexpr int checkpoint_version = 1;
-inline constexpr int export_version = 1;
+inline constexpr int model_version = 1;
+inline constexpr int export_version = 2;
 inline constexpr int ops_version = 1;
 inline constexpr int supernet_version = 1;
 inline constexpr int study_version = 1;
 inline constexpr int formula_version = 1;
 
 std::string version();
-/// What the user types to run this program.
-std::string program_name();
 
-}  // namespace archcast
+}  // namespace archcast::inline core

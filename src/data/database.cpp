@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 /// A row's cells by key, with numbers spelled one way.
@@ -65,4 +65,4 @@ void merge_into(Database& all, const Database& other, const std::string& other_n
   for (const auto& [reason, count] : other.left_out) all.left_out[reason] += count;
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

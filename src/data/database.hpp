@@ -7,11 +7,11 @@
 #include "data/tasks.hpp"
 #include "space/space.hpp"
 
-namespace archcast {
+namespace archcast::data {
 
 /// All that a source can hold, whatever its format. The HDF5 store keeps one.
 struct Database {
-  std::optional<SpaceSpec> space;  ///< If the source says which its architectures are in.
+  std::optional<space::SpaceSpec> space;  ///< If the source says which its architectures are in.
   Table labels;
   Table layers;
   Table blocks;
@@ -19,6 +19,7 @@ struct Database {
   std::optional<ClassFeatures> features;
   Strings provenance;                           ///< A line for each step that made it.
   std::map<std::string, std::size_t> left_out;  ///< How many records reading left out, by reason. It is not stored.
+  Strings warnings;  ///< What an importer has to say of those records. It is not stored either.
 };
 
 struct NamedTable {
@@ -37,4 +38,4 @@ std::size_t row_count(const Database& database);
 /// times in the other ends up max(k, n) times, so merging again changes nothing. The `source` column is not compared.
 void merge_into(Database& all, const Database& other, const std::string& other_name);
 
-}  // namespace archcast
+}  // namespace archcast::data

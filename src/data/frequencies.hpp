@@ -1,33 +1,31 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "space/space.hpp"
+#include "space/variable.hpp"
 
-namespace archcast {
+namespace archcast::data {
 
 /// Rows of shares, each of which adds up to 1.
 using Distributions = std::vector<std::vector<double>>;
 
 /// How often a set of architectures makes each choice.
 struct Frequencies {
-  Distributions operations;   ///< [node][1 + operation], with an empty node first.
-  Distributions depths;       ///< [stage][nodes in use]. Empty if no node of the space can be empty.
-  Distributions resolutions;  ///< One row, over the resolutions that were counted.
+  Distributions operations;  ///< [node][1 + operation], with an empty node first.
+  Distributions depths;      ///< [stage][nodes in use]. Empty if no node of the space can be empty.
+  Distributions numbers;     ///< One row, with a share for each combination of numbers that was counted.
 };
 
-/// `resolutions` are in rising order. Others count as the nearest.
-Frequencies count_choices(const Space& space, std::span<const Architecture> architectures,
-                          const std::vector<int>& resolutions);
+/// Numbers that are not among `combinations` count as the nearest that are.
+Frequencies count_choices(const space::Space& space, std::span<const space::Architecture> architectures,
+                          const std::vector<space::Numbers>& combinations);
 
 /// The mean over the rows of the total variation distance, from 0 for equal shares to 1. NaN with no rows.
-double distance(const Distributions& a, const Distributions& b);
+double total_variation(const Distributions& a, const Distributions& b);
 
-/// The position of the one in `resolutions` that is nearest to `resolution`.
-std::size_t nearest_resolution(const std::vector<int>& resolutions, int resolution);
+/// The position of the combination that is nearest to `numbers`.
+std::size_t nearest_combination(const std::vector<space::Numbers>& combinations, const space::Numbers& numbers);
 
-/// Tells architectures apart by their operations alone.
-std::int64_t fingerprint_of(const Ops& ops);
+/// Tells architectures apart by their choices alone.
+std::int64_t fingerprint_of(const space::Choices& choices);
 
-}  // namespace archcast
+}  // namespace archcast::data

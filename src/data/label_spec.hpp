@@ -2,14 +2,18 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
-namespace archcast {
+namespace archcast::data {
 
 /// What a label depends on besides the architecture.
-enum class Context : std::uint8_t { none, task, hardware };
-inline constexpr std::array<std::string_view, 3> context_names{"none", "task", "hardware"};
+enum class Per : std::uint8_t { none, task, hardware };
+inline constexpr std::array<std::string_view, 3> per_names{"none", "task", "hardware"};
+
+/// "task" or "hardware", as columns, options and messages call it.
+inline std::string noun_of(Per per) { return std::string(per_names[static_cast<int>(per)]); }
 
 /// The scale on which a label is learned.
 enum class Transform : std::uint8_t { automatic, linear, log, rank };
@@ -18,23 +22,30 @@ inline constexpr std::array<std::string_view, 4> transform_names{"auto", "linear
 enum class Better : std::uint8_t { higher, lower };
 inline constexpr std::array<std::string_view, 2> better_names{"higher", "lower"};
 
+inline constexpr const char* accuracy_label = "accuracy";
+inline constexpr const char* latency_label = "latency_ms";
+
+/// A measured quantity. Its name ends in its unit, except for accuracy, which is in percent.
 struct LabelSpec {
   std::string name;
-  Context per = Context::none;
+  Per per = Per::none;
   Transform transform = Transform::automatic;
   Better better = Better::higher;
 
-  bool is_percent() const { return name == "accuracy"; }
+  bool is_percent() const { return name == accuracy_label; }
+  /// The bounds that measurements and predictions keep to.
+  double least() const { return is_percent() ? 0 : -std::numeric_limits<double>::max(); }
+  double most() const { return is_percent() ? 100 : std::numeric_limits<double>::max(); }
+  /// Throws a UserError unless the value is a possible measurement.
+  void check(double value) const;
+
   bool operator==(const LabelSpec&) const = default;
 };
 
 /// What archcast knows of a label by its name alone.
-inline LabelSpec default_label(const std::string& name) {
-  if (name == "accuracy") return {name, Context::task};
-  if (name == "latency_ms" || name == "power_w" || name == "memory_mb") {
-    return {name, Context::hardware, Transform::log, Better::lower};
-  }
-  return {name};
-}
+LabelSpec default_label(const std::string& name);
 
-}  // namespace archcast
+/// What is added to a label before its logarithm is taken, since sizes in bytes may be zero.
+inline double log_offset(const std::string& label) { return label.ends_with("_bytes") ? 1 : 0; }
+
+}  // namespace archcast::data

@@ -3,8 +3,9 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "data/label_spec.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 enum Field : std::uint8_t {
@@ -55,7 +56,7 @@ std::string usual_spelling(const std::string& cell) {
 }
 
 template <typename Enum, std::size_t Size>
-std::string name_of(Enum value, const std::array<std::string_view, Size>& names) {
+std::string spelling_of(Enum value, const std::array<std::string_view, Size>& names) {
   return std::string(names[static_cast<std::size_t>(value)]);
 }
 
@@ -67,23 +68,24 @@ const Strings& layer_columns() {
   return columns;
 }
 
-Strings layer_cells(const Layer& layer) {
-  Strings cells{name_of(layer.op, op_names)};
+Strings layer_cells(const graph::Layer& layer) {
+  Strings cells{spelling_of(layer.op, graph::op_names)};
   for (const int value : {layer.batch, layer.in_h, layer.in_w, layer.in_c, layer.out_c, layer.kernel, layer.stride,
                           layer.padding, layer.groups, layer.dilation, static_cast<int>(layer.bias)}) {
     cells.push_back(std::to_string(value));
   }
   if (layer.padding <= 0) cells[padding] = layer.padding == 0 ? "valid" : "same";
-  cells.insert(cells.end(), {name_of(layer.activation, activation_names), name_of(layer.dtype, dtype_names),
-                             name_of(layer.layout, layout_names)});
+  cells.insert(cells.end(),
+               {spelling_of(layer.activation, graph::activation_names), spelling_of(layer.dtype, graph::dtype_names),
+                spelling_of(layer.layout, graph::layout_names)});
   return cells;
 }
 
-Layer checked_layer(Layer layer) {
+graph::Layer checked_layer(graph::Layer layer) {
   if (!layer.has_window()) {
     layer.stride = 1;
     layer.padding = 0;
-    if (layer.op != Op::concat && layer.op != Op::lrn) layer.kernel = 1;
+    if (layer.op != graph::Op::concat && layer.op != graph::Op::lrn) layer.kernel = 1;
   }
   if (!layer.has_window() || !layer.has_weights()) layer.groups = layer.dilation = 1;
   for (const int size : {layer.batch, layer.in_h, layer.in_w, layer.in_c, layer.out_c, layer.kernel, layer.stride,
@@ -121,28 +123,28 @@ std::size_t LayerParser::choice(std::size_t row, std::size_t field, std::span<co
        field == op ? "operator" : layer_columns()[field], excerpt(cell), listing({names.begin(), names.end()}));
 }
 
-Layer LayerParser::operator()(std::size_t row) const {
+graph::Layer LayerParser::operator()(std::size_t row) const {
   constexpr std::array<std::string_view, 2> truth{"0", "1"};
-  Layer layer{static_cast<Op>(choice(row, op, op_names)), size(row, batch, 1)};
+  graph::Layer layer{static_cast<graph::Op>(choice(row, op, graph::op_names)), size(row, batch, 1)};
   const bool window = layer.has_window();
   const bool depthwise = column_key(table_.text(row, columns_[op])) == "depthwise_conv2d";
   layer.in_h = size(row, in_h, window ? 0 : 1);
   layer.in_w = size(row, in_w, layer.in_h);
   layer.in_c = size(row, in_c, 0);
-  layer.out_c = size(row, out_c, (layer.has_weights() && !depthwise) || layer.op == Op::concat ? 0 : layer.in_c);
+  layer.out_c = size(row, out_c, (layer.has_weights() && !depthwise) || layer.op == graph::Op::concat ? 0 : layer.in_c);
   layer.kernel = window ? size(row, kernel, 0) : std::max(1, size(row, kernel, 1, 0));
   if (window) {
     const std::string pad = lower(table_.text(row, columns_[padding]));
     layer.stride = size(row, stride, 1);
-    layer.padding = pad == "same" ? Layer::same : (pad == "valid" ? 0 : size(row, padding, 0, 0));
+    layer.padding = pad == "same" ? graph::Layer::same : (pad == "valid" ? 0 : size(row, padding, 0, 0));
     layer.groups = size(row, groups, depthwise ? layer.in_c : 1);
     layer.dilation = size(row, dilation, 1);
   }
   layer.bias = choice(row, bias, truth) == 1;
-  layer.activation = static_cast<Activation>(choice(row, activation, activation_names));
-  layer.dtype = static_cast<Dtype>(choice(row, dtype, dtype_names));
-  layer.layout = static_cast<Layout>(choice(row, layout, layout_names));
+  layer.activation = static_cast<graph::Activation>(choice(row, activation, graph::activation_names));
+  layer.dtype = static_cast<graph::Dtype>(choice(row, dtype, graph::dtype_names));
+  layer.layout = static_cast<graph::Layout>(choice(row, layout, graph::layout_names));
   return with_place([&] { return table_.place(row); }, [&] { return checked_layer(layer); });
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

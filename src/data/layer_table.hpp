@@ -4,21 +4,21 @@
 #include <vector>
 
 #include "data/table.hpp"
-#include "space/layer.hpp"
+#include "graph/layer.hpp"
 
-namespace archcast {
+namespace archcast::data {
 
 /// The columns that describe a layer, from `op` to `layout`.
 const Strings& layer_columns();
 /// A layer's cells under those.
-Strings layer_cells(const Layer& layer);
+Strings layer_cells(const graph::Layer& layer);
 
 /// Reads the layers of a table's rows.
 class LayerParser {
  public:
   explicit LayerParser(const Table& table);
   /// As deployed. Throws a UserError that names the cell, or the row if its shape is impossible.
-  Layer operator()(std::size_t row) const;
+  graph::Layer operator()(std::size_t row) const;
 
  private:
   int size(std::size_t row, std::size_t field, int fallback, int least = 1) const;
@@ -30,6 +30,6 @@ class LayerParser {
 
 /// The layer as deployed. Fields that its
 /// operator ignores are reset, so that equal layers compare equal. Throws a UserError if it is impossible.
-Layer checked_layer(Layer layer);
+graph::Layer checked_layer(graph::Layer layer);
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -1,9 +1,9 @@
 #include <map>
 #include <set>
 
-#include "data/labels.hpp"
+#include "data/dataset.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 std::string pooled_cell(const Strings& cells, const Indices& rows) {
@@ -56,4 +56,4 @@ Table pool_repeats(const Table& table, const Strings& identity) {
   return result;
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -5,9 +5,9 @@
 
 #include "core/error.hpp"
 #include "data/layer_table.hpp"
-#include "space/ofa.hpp"
+#include "space/ofa/ofa.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 double parse_value(const Table& table, std::size_t row, Table::Column column) {
@@ -51,8 +51,8 @@ std::vector<Measurement> parse_measurements(const Table& table, Level level) {
     if (parser && !one.network.empty())
       one.position = parse_count(table, row, columns[2], listed[{table.source(row), one.network, one.device()}]++);
     if (block) {
-      one.layers =
-          with_place([&] { return table.place(row, block); }, [&] { return ofa::parse_block(table.text(row, block)); });
+      one.layers = with_place([&] { return table.place(row, block); },
+                              [&] { return space::ofa::parse_block(table.text(row, block)); });
       one.resolution = static_cast<int>(parse_count(table, row, columns[3], 0));
     }
     if (level == Level::network && one.network.empty()) fail("{}: the network has no name", table.place(row, network));
@@ -93,11 +93,11 @@ NetworkLayers::NetworkLayers(const std::vector<Measurement>& layers) {
   }
 }
 
-std::vector<Layer> NetworkLayers::of(const Measurement& row) const {
+std::vector<graph::Layer> NetworkLayers::of(const Measurement& row) const {
   const auto network = layers_.find(row.network);
   if (network == layers_.end()) return {};
   const auto own = network->second.find(row.device());
-  std::vector<Layer> result;
+  std::vector<graph::Layer> result;
   for (const auto& entry : (own == network->second.end() ? network->second.begin() : own)->second)
     result.push_back(entry.second);
   return result;
@@ -117,4 +117,4 @@ Profile::Profile(Database source) : database(std::move(source)) {
   }
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "data/database.hpp"
+#include "data/label_spec.hpp"
 #include "data/split.hpp"
 
-namespace archcast {
+namespace archcast::data {
 
-inline constexpr std::array<std::string_view, 5> profile_labels{"latency_ms", "power_w", "memory_mb", "workspace_bytes",
-                                                                "io_bytes"};
+inline constexpr std::array<std::string_view, 5> profile_labels{latency_label, "power_w", "memory_mb",
+                                                                "workspace_bytes", "io_bytes"};
+
+/// The positions of the first labels in profile_labels.
+inline constexpr std::size_t latency_slot = 0;
+inline constexpr std::size_t power_slot = 1;
+inline constexpr std::size_t memory_slot = 2;
 
 enum class Level : std::uint8_t { layer, block, network };
 inline constexpr std::array levels{Level::layer, Level::block, Level::network};
@@ -23,13 +29,20 @@ constexpr NamedTable table_of(Level level) { return database_tables[1 + static_c
 struct Measurement {
   Level level = Level::layer;
   std::size_t row = 0;
-  std::vector<Layer> layers;  ///< Empty for a network that no layer table describes.
+  std::vector<graph::Layer> layers;  ///< Empty for a network that no layer table describes.
   std::string hardware;
   std::string backend;
   std::string network;
-  long position = 0;   ///< Of a layer in its network.
-  int resolution = 0;  ///< Of the network that a block was measured in, if known.
+  long position = 0;   ///< A layer's place in its network.
+  int resolution = 0;  ///< The image size of the network that a block was measured in. 0 if it is not known.
   std::array<double, profile_labels.size()> values{};
+
+  /// Makes it a row of this hardware, unless that is blank.
+  void choose_hardware(const std::string& name) {
+    if (name.empty()) return;
+    hardware = name;
+    backend.clear();
+  }
 
   /// "hardware/backend", or the hardware alone if there is no backend.
   std::string device() const { return backend.empty() ? hardware : hardware + '/' + backend; }
@@ -48,10 +61,11 @@ class NetworkLayers {
  public:
   explicit NetworkLayers(const std::vector<Measurement>& layers);
   /// Those listed for the row's device, or else for any. Empty if there are none.
-  std::vector<Layer> of(const Measurement& row) const;
+  std::vector<graph::Layer> of(const Measurement& row) const;
 
  private:
-  std::map<std::string, std::map<std::string, std::map<long, Layer>>> layers_;  ///< By network, device and position.
+  std::map<std::string, std::map<std::string, std::map<long, graph::Layer>>>
+      layers_;  ///< By network, device and position.
 };
 
 /// The layers, blocks and networks of a database, in that order.
@@ -71,4 +85,4 @@ struct Profile {
 /// With `keep_parts`, layers and blocks that belong to no network are all learned from.
 Split split_profile(const Profile& profile, const SplitOptions& options, std::uint64_t seed, bool keep_parts);
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -4,12 +4,12 @@
 #include "data/layer_table.hpp"
 #include "data/profile.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 std::string shape_name(const Measurement& row) {
   std::string name;
-  for (const Layer& layer : row.layers) name += join(layer_cells(layer), " ") + ';';
+  for (const graph::Layer& layer : row.layers) name += join(layer_cells(layer), " ") + ';';
   return name;
 }
 
@@ -89,4 +89,4 @@ Split split_profile(const Profile& profile, const SplitOptions& options, std::ui
   return split;
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

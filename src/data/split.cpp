@@ -7,9 +7,9 @@
 #include <unordered_set>
 
 #include "core/error.hpp"
-#include "core/log.hpp"
+#include "data/context.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 std::size_t amount(double size, std::size_t total) {
@@ -83,21 +83,21 @@ std::vector<Part> hold_out_classes(const Strings& task_classes, const SplitOptio
 }
 
 template <typename Name>
-Strings name_each(const LabelTable& data, const Name& name) {
+Strings name_each(const Dataset& data, const Name& name) {
   Strings names;
   for (const Subject& subject : data.subjects) names.push_back(name(subject));
   return names;
 }
 
-Strings column_groups(const LabelTable& data, const std::string& header) {
-  const std::size_t column = data.table.require(header);
-  const auto blank = position(data.table.cells(column), "");
-  if (blank) fail("{}: it is blank, and the split is by this column", data.table.place(*blank, column));
-  return data.table.cells(column);
+Strings column_groups(const Table& table, const std::string& header) {
+  const std::size_t column = table.require(header);
+  const auto blank = position(table.cells(column), "");
+  if (blank) fail("{}: it is blank, and the split is by this column", table.place(*blank, column));
+  return table.cells(column);
 }
 
 /// Keeps the rows whose group and architecture are in the same part. Rows with no task go by architecture alone.
-void cross_with_architectures(const LabelTable& data, const Strings& architectures, const SplitOptions& options,
+void cross_with_architectures(const Dataset& data, const Strings& architectures, const SplitOptions& options,
                               std::uint64_t seed, Split& split) {
   const SplitOptions shares{.test = options.test < 1 ? options.test : 0.2,
                             .valid = options.valid < 1 ? options.valid : 0.15};
@@ -105,21 +105,25 @@ void cross_with_architectures(const LabelTable& data, const Strings& architectur
   const bool of_tasks = split.by == "task" || split.by == "class";
   for (std::size_t row = 0; row < parts.size(); ++row) {
     Part& part = split.parts[row];
-    if (of_tasks && data.subjects[row].task_name().empty()) part = parts[row];
+    if (of_tasks && data.subjects[row].context.task_name().empty()) part = parts[row];
     if (part != parts[row]) part = Part::unused;
   }
   split.by += " and architecture";
 }
 
 /// A split that the user gave, by a column or outright, can test on what it trained on.
-void warn_of_overlap(const LabelTable& data, const Split& split) {
-  std::set<Subject> learned;
-  for (const std::size_t row : split.learned()) learned.insert(data.subjects[row]);
+void warn_of_overlap(const Dataset& data, const Split& split, const Runner& runner) {
+  const auto subject_of = [&](std::size_t row) -> const Subject& { return data.subjects[row]; };
+  Indices learned = split.learned();
+  std::ranges::sort(learned, {}, subject_of);
   Indices shared = split.rows(Part::test);
-  std::erase_if(shared, [&](std::size_t row) { return !learned.contains(data.subjects[row]); });
+  std::erase_if(shared, [&](std::size_t row) {
+    return !std::ranges::binary_search(learned, data.subjects[row], {}, subject_of);
+  });
   if (shared.empty()) return;
-  warn("{}: this test row repeats one that is learned from ({} in all), so the held-out figures flatter the model",
-       data.table.place(shared.front()), count_of(shared.size(), "such row"));
+  runner.warn(
+      "{}: this test row repeats one that is learned from ({} in all), so the held-out figures flatter the model",
+      data.place(shared.front()), count_of(shared.size(), "such row"));
 }
 
 }  // namespace
@@ -153,44 +157,46 @@ std::vector<Part> split_groups(const Strings& groups, const Strings& valid_group
   return parts;
 }
 
-Split split_labels(const LabelTable& data, const SplitOptions& options, std::uint64_t seed, bool tasks_have_features) {
-  const Strings architectures = name_each(data, [](const Subject& subject) {
-    return std::string(reinterpret_cast<const char*>(subject.architecture.ops.data()),
-                       2 * subject.architecture.ops.size());
+Split split_subjects(const Dataset& dataset, const Table& table, const SplitOptions& options, std::uint64_t seed,
+                     const Runner& runner) {
+  const Strings architectures = name_each(dataset, [](const Subject& subject) {
+    return std::string(reinterpret_cast<const char*>(subject.architecture.choices.data()),
+                       2 * subject.architecture.choices.size());
   });
   // A task is its classes, whatever it is called. Rows with no task, such as latencies, go by architecture.
   const bool by_name = !options.held_out.empty() && column_key(options.by) != "class";
-  Strings tasks =
-      name_each(data, [&](const Subject& s) { return s.classes.empty() || by_name ? s.task_name() : s.classes; });
+  Strings tasks = name_each(dataset, [&](const Subject& subject) {
+    return subject.context.classes.empty() || by_name ? subject.context.task_name() : subject.context.classes;
+  });
   std::set<std::string> distinct(tasks.begin(), tasks.end());
   distinct.erase("");
   constexpr std::size_t fewest_tasks = 10;  // with fewer, holding some out would leave too little to learn from
-  const bool many_tasks = tasks_have_features && distinct.size() >= fewest_tasks;
+  const bool many_tasks = dataset.class_features && distinct.size() >= fewest_tasks;
   for (std::size_t row = 0; row < tasks.size(); ++row) {
     if (tasks[row].empty()) tasks[row] = architectures[row];
   }
 
   Split split{.by = column_key(options.by)};
-  if (split.by == "auto") split.by = data.table.find("split") ? "table" : (many_tasks ? "task" : "row");
+  if (split.by == "auto") split.by = table.find("split") ? "table" : (many_tasks ? "task" : "row");
   if (split.by == "arch") split.by = "row";
   const Strings& usual = many_tasks && split.by != "row" ? tasks : architectures;
   if (split.by == "table") {
-    split.parts = split_groups({}, usual, options, seed, parse_parts(data.table));
+    split.parts = split_groups({}, usual, options, seed, parse_parts(table));
   } else if (split.by == "row") {
     if (!options.held_out.empty()) fail("split.held_out needs split.by to name a column");
     split.parts = split_groups(architectures, usual, options, seed);
   } else if (split.by == "class") {
-    data.table.require("classes");
-    const Strings classes = name_each(data, [](const Subject& subject) { return subject.classes; });
+    table.require("classes");
+    const Strings classes = name_each(dataset, [](const Subject& subject) { return subject.context.classes; });
     split.parts = split_groups({}, usual, options, seed, hold_out_classes(classes, options, seed));
   } else if (split.by == "task" && !distinct.empty()) {
     split.parts = split_groups(tasks, usual, options, seed);
   } else {
     // Validation rows of unseen hardware could not be predicted, so they are drawn as for a row split.
-    split.parts = split_groups(column_groups(data, split.by), usual, options, seed);
+    split.parts = split_groups(column_groups(table, split.by), usual, options, seed);
   }
-  if (options.unseen_archs && split.by != "row") cross_with_architectures(data, architectures, options, seed, split);
-  warn_of_overlap(data, split);
+  if (options.unseen_archs && split.by != "row") cross_with_architectures(dataset, architectures, options, seed, split);
+  if (split.by != "row") warn_of_overlap(dataset, split, runner);
   return split;
 }
 
@@ -219,4 +225,4 @@ void set_parts(Table& table, const std::vector<Part>& parts) {
   table.set_column("split", std::move(cells));
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -5,9 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "data/labels.hpp"
+#include "core/runner.hpp"
+#include "core/statistics.hpp"
+#include "data/table.hpp"
 
-namespace archcast {
+namespace archcast::data {
+
+struct Dataset;
 
 enum class Part : std::uint8_t { train, valid, test, unused };
 inline constexpr std::array<std::string_view, 4> part_names{"train", "valid", "test", "unused"};
@@ -27,7 +31,7 @@ struct Split {
   std::vector<Part> parts;
 
   Indices rows(Part part) const;
-  /// Those of training and validation.
+  /// The rows of training and of validation.
   Indices learned() const;
 };
 
@@ -36,12 +40,14 @@ struct Split {
 std::vector<Part> split_groups(const Strings& groups, const Strings& valid_groups, const SplitOptions& options,
                                std::uint64_t seed, std::vector<Part> fixed = {});
 
-/// `tasks_have_features` says that a task can be predicted without rows of its own.
-Split split_labels(const LabelTable& data, const SplitOptions& options, std::uint64_t seed, bool tasks_have_features);
+/// Splits the subjects of a dataset. `table` is the one that it was parsed from, whose columns may give the groups or
+/// the parts. It may be empty.
+Split split_subjects(const Dataset& dataset, const Table& table, const SplitOptions& options, std::uint64_t seed,
+                     const Runner& runner);
 
 /// A cell of a `split` column, and the whole column.
 Part parse_part(const std::string& text);
 std::vector<Part> parse_parts(const Table& table);
 void set_parts(Table& table, const std::vector<Part>& parts);
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <memory>
 
 #include "core/error.hpp"
 
-namespace archcast {
+namespace archcast::data {
 
 std::string column_key(std::string_view header) {
   std::string key;
@@ -68,6 +69,13 @@ std::string Table::place(std::size_t row, Column column) const {
   return column ? fmt::format("{}, column \"{}\"", where, headers_[*column]) : where;
 }
 
+std::function<std::string(std::size_t)> Table::places() const {
+  const auto without_cells = std::make_shared<Table>();
+  without_cells->sources_ = sources_;
+  without_cells->origins_ = origins_;
+  return [without_cells](std::size_t row) { return without_cells->place(row); };
+}
+
 void Table::add_row(Strings cells, std::size_t line) {
   cells.resize(columns_.size());
   for (std::size_t column = 0; column < cells.size(); ++column) columns_[column].push_back(std::move(cells[column]));
@@ -123,4 +131,4 @@ Table Table::select(const Indices& rows) const {
   return result;
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

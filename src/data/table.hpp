@@ -1,18 +1,15 @@
 #pragma once
 
-#include <limits>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/statistics.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
-
-inline constexpr double unmeasured = std::numeric_limits<double>::quiet_NaN();
-
-using Indices = std::vector<std::size_t>;
+namespace archcast::data {
 
 /// A header without its letter case, spacing and punctuation: "Latency (ms)" is "latency_ms".
 std::string column_key(std::string_view header);
@@ -50,6 +47,9 @@ class Table {
   /// Such as `phones.csv, line 41, column "arch"`.
   std::string place(std::size_t row, Column column = std::nullopt) const;
 
+  /// Gives place() of a row, even after the table is gone.
+  std::function<std::string(std::size_t)> places() const;
+
   /// `line` 0 numbers the rows from 1. Missing cells are blank.
   void add_row(Strings cells, std::size_t line = 0);
   /// Adds the column, or replaces the one with that key.
@@ -79,4 +79,4 @@ class Table {
   std::vector<Origin> origins_;
 };
 
-}  // namespace archcast
+}  // namespace archcast::data

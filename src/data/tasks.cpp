@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 
-namespace archcast {
+namespace archcast::data {
 namespace {
 
 int find_class(const Strings& classes, const std::string& name) {
@@ -81,4 +81,4 @@ ClassFeatures join_features(const std::vector<std::pair<std::string, ClassFeatur
   return all;
 }
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::data {
 
 /// A task, as sorted positions in a list of classes.
 using Members = std::vector<int>;
@@ -48,4 +48,4 @@ struct ClassFeatures {
 /// All files' classes in one set, with each file as a task under its name. With several, classes become `file/name`.
 ClassFeatures join_features(const std::vector<std::pair<std::string, ClassFeatures>>& files);
 
-}  // namespace archcast
+}  // namespace archcast::data

@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 double from_half(std::uint64_t bits) {
@@ -68,4 +68,4 @@ std::size_t element_count(const std::vector<std::int64_t>& shape, std::size_t mo
   return static_cast<std::size_t>(count);
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace archcast {
+namespace archcast::io {
 
 /// A dense array of numbers in row-major order.
 struct Array {
@@ -30,4 +30,4 @@ struct Element {
 /// The number of elements. Throws a UserError if there are more than `most`.
 std::size_t element_count(const std::vector<std::int64_t>& shape, std::size_t most);
 
-}  // namespace archcast
+}  // namespace archcast::io

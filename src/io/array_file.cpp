@@ -5,7 +5,7 @@
 #include "core/version.hpp"
 #include "io/hdf5.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 void write_array_groups(const Path& path, const std::vector<ArrayGroup>& groups) {
   write_hdf5(path, "archcast-ops", ops_version, [&](HighFive::File& file) {
@@ -40,4 +40,4 @@ NamedArrays read_from_groups(const Path& path, const std::string& name) {
   return arrays;
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

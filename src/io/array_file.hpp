@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "io/array.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 struct ArrayGroup {
   std::string name;
@@ -21,4 +21,4 @@ void write_array_groups(const Path& path, const std::vector<ArrayGroup>& groups)
 /// The array `name` of each group that has one, by group. The file need not be archcast's.
 NamedArrays read_from_groups(const Path& path, const std::string& name);
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -1,17 +1,18 @@
 #pragma once
 
-#include "io/sources.hpp"
+#include "data/table.hpp"
+#include "io/read_options.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 /// The keys by which a table's header row is found.
 Strings header_anchors(const ReadOptions& options);
 
 /// Gives columns archcast's names and units: by the user's mapping, by the headers of public tables, and by a unit in
 /// the header, as in `latency_us`.
-void standardise_columns(Table& table, const ReadOptions& options);
+void standardise_columns(data::Table& table, const ReadOptions& options);
 
 /// Throws a UserError if the table has a column such as `time`, whose unit is not known, in place of archcast's.
-void refuse_unclear_units(const Table& table);
+void refuse_unclear_units(const data::Table& table);
 
-}  // namespace archcast
+}  // namespace archcast::io

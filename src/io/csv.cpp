@@ -6,7 +6,7 @@
 #include "core/limits.hpp"
 #include "io/number_marks.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 constexpr std::string_view no_break_space = "\xC2\xA0";
@@ -86,8 +86,8 @@ Header find_header(std::string_view text, const Strings& anchors) {
     Records records(text, delimiter);
     Strings cells;
     for (int row = 0; row < searched_rows && records.next(cells); ++row) {
-      const bool anchored =
-          std::ranges::any_of(cells, [&](const auto& cell) { return position(anchors, column_key(cell)).has_value(); });
+      const bool anchored = std::ranges::any_of(
+          cells, [&](const auto& cell) { return position(anchors, data::column_key(cell)).has_value(); });
       const auto named = [](const Strings& names) { return names.size() - std::ranges::count(names, ""); };
       if ((anchored || row == 0) && std::pair(anchored, named(cells)) > std::pair(best.anchored, named(best.cells))) {
         best = {records, cells, anchored};
@@ -111,13 +111,13 @@ void append_cell(std::string& text, const std::string& cell) {
 
 }  // namespace
 
-Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors) {
+data::Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors) {
   auto [records, headers, anchored] = find_header(text, anchors);
   if (headers.empty()) fail("{}: the file is empty", source);
   Strings named = headers;
   while (named.size() > 1 && named.back().empty()) named.pop_back();
   if (named.size() > limits::columns) fail("{}: it has over {} columns", source, limits::columns);
-  Table table(named, source);
+  data::Table table(named, source);
   for (Strings cells; records.next(cells);) {
     const auto wrong = [&](const std::string& what) { fail("{}, line {}: {}", source, records.line(), what); };
     if (records.unclosed_quote()) wrong("a quote is never closed; the file may be cut short");
@@ -150,9 +150,11 @@ Table parse_csv(std::string_view text, const std::string& source, const Strings&
   return table;
 }
 
-Table read_csv(const Path& path, const Strings& anchors) { return parse_csv(read_text(path), path.string(), anchors); }
+data::Table read_csv(const Path& path, const Strings& anchors) {
+  return parse_csv(read_text(path), path.string(), anchors);
+}
 
-std::string format_csv(const Table& table) {
+std::string format_csv(const data::Table& table) {
   std::string text;
   const std::size_t width = table.headers().size();
   for (std::size_t row = 0; row <= table.rows(); ++row) {
@@ -173,6 +175,6 @@ std::string format_csv_row(const Strings& cells) {
   return text;
 }
 
-void write_csv(const Path& path, const Table& table) { write_file(path, format_csv(table)); }
+void write_csv(const Path& path, const data::Table& table) { write_file(path, format_csv(table)); }
 
-}  // namespace archcast
+}  // namespace archcast::io

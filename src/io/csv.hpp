@@ -6,17 +6,17 @@
 #include "core/files.hpp"
 #include "data/table.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 /// Reads a table as people save it: any of the encodings of decode_text(), commas, semicolons or tabs, decimal commas,
 /// empty rows, and titles above the header. The header is the first row with one of the `anchors` as a column key.
 /// Numbers come out with a decimal point. Columns with no name, such as pandas' index, are dropped.
-Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors);
-Table read_csv(const Path& path, const Strings& anchors);
+data::Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors);
+data::Table read_csv(const Path& path, const Strings& anchors);
 
 /// Text that a spreadsheet would run as a formula gets a leading apostrophe, which parse_csv() takes off again.
-std::string format_csv(const Table& table);
+std::string format_csv(const data::Table& table);
 std::string format_csv_row(const Strings& cells);
-void write_csv(const Path& path, const Table& table);
+void write_csv(const Path& path, const data::Table& table);
 
-}  // namespace archcast
+}  // namespace archcast::io

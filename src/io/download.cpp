@@ -8,7 +8,7 @@
 #include <memory>
 #include <stdexcept>
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 struct Body {
@@ -63,4 +63,4 @@ std::string download(const std::string& url, std::size_t size, const std::string
   return std::move(body.bytes);
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace archcast {
+namespace archcast::io {
 
 /// In hexadecimal.
 std::string sha256(std::string_view bytes);
@@ -12,4 +12,4 @@ std::string sha256(std::string_view bytes);
 /// size and SHA-256.
 std::string download(const std::string& url, std::size_t size, const std::string& hash);
 
-}  // namespace archcast
+}  // namespace archcast::io

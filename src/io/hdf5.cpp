@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 struct InMemory {
@@ -60,4 +60,4 @@ HighFive::DataSet open_dataset(const HighFive::Group& group, const std::string& 
   return dataset;
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

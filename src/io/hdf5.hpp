@@ -6,7 +6,7 @@
 #include "core/files.hpp"
 
 /// What the HDF5 formats share. Only files of `io` include this.
-namespace archcast {
+namespace archcast::io {
 
 /// Has `fill` build the file in memory, as HDF5 copes badly with a full disk, and then writes it in one step.
 void write_hdf5(const Path& path, const std::string& format, int version,
@@ -18,4 +18,4 @@ void read_hdf5(const Path& path, const std::string& what, int newest,
 /// Refuses a data set that claims far more than its compressed bytes could hold.
 HighFive::DataSet open_dataset(const HighFive::Group& group, const std::string& name);
 
-}  // namespace archcast
+}  // namespace archcast::io

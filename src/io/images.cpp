@@ -10,7 +10,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 Image blank_image(std::size_t height, std::size_t width, std::size_t channels, std::size_t bytes) {
@@ -115,4 +115,4 @@ std::optional<Path> find_part(const Path& folder, const Strings& names) {
   return std::nullopt;
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

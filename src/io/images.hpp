@@ -7,7 +7,7 @@
 
 #include "core/files.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 struct Image {
   int height = 0;
@@ -29,4 +29,4 @@ std::vector<ImageClass> list_image_classes(const Path& folder);
 /// The first folder of one of these names in `folder`, in any letter case, such as a data set's "train".
 std::optional<Path> find_part(const Path& folder, const std::vector<std::string>& names);
 
-}  // namespace archcast
+}  // namespace archcast::io

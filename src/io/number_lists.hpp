@@ -3,10 +3,10 @@
 #include "core/files.hpp"
 #include "data/table.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 /// `inputs` is the count of columns and then the rows, and `labels` has one for each row, all separated by white space.
 /// The columns are x0, x1 and so on, and then `label`.
-Table read_number_lists(const Path& inputs, const Path& labels, const std::string& label);
+data::Table read_number_lists(const Path& inputs, const Path& labels, const std::string& label);
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 /// The decimal marks under which something reads as a number, as bits.
@@ -59,7 +59,7 @@ Evidence weigh(const Strings& cells) {
 
 }  // namespace
 
-void unify_number_marks(Table& table, bool semicolons) {
+void unify_number_marks(data::Table& table, bool semicolons) {
   static const Strings names{"arch", "task", "classes", "hardware", "backend", "network"};
   std::vector<Evidence> columns;
   int seen = neither;
@@ -84,4 +84,4 @@ void unify_number_marks(Table& table, bool semicolons) {
   }
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -10,7 +10,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 using Kind = PyValue::Kind;
@@ -334,4 +334,4 @@ const PyValue& PyValue::item(std::size_t index) const {
 
 const PyValue& Unpickler::load(std::string_view& bytes) { return Machine(bytes, values_).run(); }
 
-}  // namespace archcast
+}  // namespace archcast::io

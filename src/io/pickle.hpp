@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace archcast {
+namespace archcast::io {
 
 /// A value from a Python pickle. Objects stay descriptions of the calls that would have made them.
 struct PyValue {
@@ -36,4 +36,4 @@ class Unpickler {
   std::deque<PyValue> values_;
 };
 
-}  // namespace archcast
+}  // namespace archcast::io

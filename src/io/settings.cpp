@@ -6,7 +6,7 @@
 #include "core/limits.hpp"
 #include "io/yaml.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 void emit(YAML::Emitter& out, const Json& value) {
@@ -94,8 +94,9 @@ Settings::Settings(const Path& file, const Strings& overrides) : file_(file.stri
   if (!file.empty()) Loader{*this, file_, true, file.parent_path()}.load(read_text(file, limits::record_bytes), "");
   for (const std::string& text : overrides) {
     const auto equals = text.find('=');
-    if (equals == std::string::npos || equals == 0) fail("--set {}: expected KEY=VALUE", text);
-    Loader{*this, "--set " + text, false}.load(text.substr(equals + 1), std::string(trim(text.substr(0, equals))));
+    if (equals == std::string::npos || equals == 0) fail("{} {}: expected KEY=VALUE", option_name("set"), text);
+    Loader{*this, option_name("set") + ' ' + text, false}.load(text.substr(equals + 1),
+                                                               std::string(trim(text.substr(0, equals))));
   }
 }
 
@@ -167,9 +168,9 @@ void Settings::read(const std::string& key, Paths& value) {
       if (name != prefix && !name.starts_with(prefix + std::string("/"))) continue;
       const char* folder = std::getenv(variable);
       if (folder == nullptr || *folder == 0) {
-        reject(key, fmt::format("is {}, but {} is not set. Name your own data with --set {}=PATH, or get the public "
+        reject(key, fmt::format("is {}, but {} is not set. Name your own data with {} {}=PATH, or get the public "
                                 "data as datasets/README.md says",
-                                name, variable, key));
+                                name, variable, option_name("set"), key));
       } else {
         name.replace(0, std::string_view(prefix).size(), std::filesystem::absolute(folder).string());
       }
@@ -248,4 +249,4 @@ std::string Settings::resolved() const {
   return std::string(out.c_str()) + '\n';
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

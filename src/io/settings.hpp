@@ -12,7 +12,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 struct Bounds {
   double least = 0;
@@ -24,7 +24,7 @@ struct Bounds {
 /// Mistakes are collected, and finish() reports them all at once.
 class Settings {
  public:
-  /// Each override is KEY=VALUE, where VALUE is YAML. There may be no file.
+  /// Messages call an override by option_name("set"). Each is KEY=VALUE, where VALUE is YAML. There may be no file.
   Settings(const Path& file, const Strings& overrides);
 
   void read(const std::string& key, bool& value);
@@ -76,4 +76,4 @@ class Settings {
   Json values_;
 };
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -7,20 +7,21 @@
 #include "core/error.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
-#include "io/diffusionnag.hpp"
-#include "io/help.hpp"
-#include "io/profiles.hpp"
+#include "io/importers/diffusionnag.hpp"
+#include "io/importers/help.hpp"
+#include "io/importers/importers.hpp"
+#include "io/importers/profiles.hpp"
 #include "io/store.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-void keep_hardware(Database& database, const Strings& wanted, const Path& source) {
+void keep_hardware(data::Database& database, const Strings& wanted, const Path& source) {
   std::set<std::string> known;
-  for (const auto& [name, member] : database_tables) {
-    Table& table = database.*member;
+  for (const auto& [name, member] : data::database_tables) {
+    data::Table& table = database.*member;
     const auto column = table.find("hardware");
     Indices rows;
     for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -38,68 +39,29 @@ void keep_hardware(Database& database, const Strings& wanted, const Path& source
   }
 }
 
-/// A table's kind is told by its columns.
-std::optional<Database> read_table_file(const Path& path, const ReadOptions& options) {
-  Table table = read_csv(path, header_anchors(options));
-  const auto has = [&](const char* header) { return table.find(header).has_value(); };
-  if (has("operation") && has("feature")) return read_phone_layers(table, options.skip_broken);
-  if (has("model") && std::ranges::any_of(table.keys(), [](const auto& key) { return key.ends_with("_float_mean"); })) {
-    return read_phone_networks(table, options.skip_broken);
-  }
-  if (path.filename() == "layer_shapes.csv" && !has("op")) return std::nullopt;
-  standardise_columns(table, options);
-  if (has("arch") || !(has("op") || has("block") || has("network"))) {
-    table.require(has("in_c") && !has("arch") ? "op" : "arch");
-    return Database{.labels = std::move(table)};
-  }
-  refuse_unclear_units(table);
-  Database database;
-  (has("op") ? database.layers : (has("block") ? database.blocks : database.networks)) = std::move(table);
-  return database;
-}
-
-std::optional<Database> read_other_file(const Path& path, const ReadOptions& options, bool& is_table) {
-  if (is_help_data(path)) return Database{.labels = read_help(path)};
-  if (is_tvm_profile(path)) return read_tvm_profile(path, options.skip_broken);
-  const std::string start = fs::is_regular_file(path) ? read_file(path, 8) : "";
-  const std::string suffix = extension(path);
-  if (start.starts_with("\x89HDF") || suffix == ".h5" || suffix == ".hdf5") return read_store(path);
-  if (suffix == ".xlsx" || suffix == ".xls" || suffix == ".ods") fail("{}: save this workbook as CSV", path.string());
-  if (start.starts_with("PK\x03") || start.starts_with('\x80') || suffix == ".pt") return read_diffusionnag(path);
-  if (suffix == ".yaml" || suffix == ".yml") return read_lookup_table(path, options.skip_broken);
-  if (suffix == ".log") return read_kernel_log(path, options.skip_broken);
-  is_table = true;
-  return std::nullopt;
-}
-
-/// Nothing for a file that only goes with others.
-std::optional<Database> read_one(const Path& path, const ReadOptions& options) {
-  bool is_table = false;
-  auto database = read_other_file(path, options, is_table);
-  if (is_table) return read_table_file(path, options);
-  for (const auto& [name, table] : database_tables) {
-    if (database && !((*database).*table).empty()) standardise_columns((*database).*table, options);
-  }
-  return database;
-}
-
 /// Whether a file in a folder is one to read.
 bool holds_data(const Path& path) {
   const std::string name = lower(path.filename().string());
-  return position({".csv", ".tsv", ".h5", ".hdf5", ".pt"}, extension(path)) || name.ends_with("_lookup_table.yaml") ||
-         name.ends_with("-cudnn.log") || name.ends_with("-cnnopt.log");
+  return std::ranges::any_of(importers(), [&](const Importer& importer) {
+    return std::ranges::any_of(importer.endings, [&](const std::string& ending) { return name.ends_with(ending); });
+  });
+}
+
+const Importer& importer_for(const Path& path) {
+  return *std::ranges::find_if(importers(), [&](const Importer& importer) { return importer.recognises(path); });
 }
 
 /// Calls `use` with each file of `sources` that holds data.
-void for_each_source(const Paths& sources, const ReadOptions& options,
-                     const std::function<void(const Path&, Database)>& use) {
+void for_each_source(const Paths& sources, const ReadOptions& options, const Runner& runner,
+                     const std::function<void(const Path&, data::Database)>& use) {
   for (const Path& source : sources) {
     if (!fs::exists(source)) fail("{}: there is no such file or folder", source.string());
-    const bool folder = fs::is_directory(source) && !is_help_data(source) && !is_tvm_profile(source);
+    const bool folder = fs::is_directory(source) && !importer_for(source).reads_folders;
     bool found = false;
     for (const Path& path : folder ? list_folder(source) : Paths{source}) {
       if (folder && !holds_data(path)) continue;
-      if (auto database = read_one(path, options)) {
+      if (auto database = importer_for(path).read({path, options, runner})) {
+        for (const std::string& warning : database->warnings) runner.warn("{}", warning);
         use(path, std::move(*database));
         found = true;
       }
@@ -113,10 +75,10 @@ void for_each_source(const Paths& sources, const ReadOptions& options,
 
 }  // namespace
 
-Database read_sources(const Paths& sources, const ReadOptions& options) {
-  Database all;
-  std::vector<std::pair<std::string, ClassFeatures>> features;
-  for_each_source(sources, options, [&](const Path& path, Database one) {
+data::Database read_sources(const Paths& sources, const ReadOptions& options, const Runner& runner) {
+  data::Database all;
+  std::vector<std::pair<std::string, data::ClassFeatures>> features;
+  for_each_source(sources, options, runner, [&](const Path& path, data::Database one) {
     if (all.space && one.space && *all.space != *one.space) {
       fail("{}: its space is {}, and that of the other sources {}", path.string(), one.space->name, all.space->name);
     }
@@ -124,7 +86,7 @@ Database read_sources(const Paths& sources, const ReadOptions& options) {
     if (one.features) features.emplace_back(path.stem().string(), std::move(*one.features));
     all.provenance.insert(all.provenance.end(), one.provenance.begin(), one.provenance.end());
     for (const auto& [reason, count] : one.left_out) all.left_out[reason] += count;
-    for (const auto& [name, table] : database_tables) {
+    for (const auto& [name, table] : data::database_tables) {
       if ((all.*table).headers().empty()) {
         all.*table = std::move(one.*table);
       } else if (!(one.*table).headers().empty()) {
@@ -132,35 +94,37 @@ Database read_sources(const Paths& sources, const ReadOptions& options) {
       }
     }
   });
-  if (!features.empty()) all.features = join_features(features);
+  if (!features.empty()) all.features = data::join_features(features);
   if (!options.hardware.empty()) keep_hardware(all, options.hardware, sources.front());
   return all;
 }
 
-void check_space(const Database& database, const SpaceSpec& space) {
+void check_space(const data::Database& database, const space::SpaceSpec& space) {
   if (database.labels.empty() || !database.space || *database.space == space) return;
   fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
 }
 
-Table read_label_table(const Paths& sources, const SpaceSpec& space, const ReadOptions& options) {
-  Database database = read_sources(sources, options);
+data::Table read_label_table(const Paths& sources, const space::SpaceSpec& space, const ReadOptions& options,
+                             const Runner& runner) {
+  data::Database database = read_sources(sources, options, runner);
   if (database.labels.empty()) fail("{}: it has no rows of architectures", sources.front().string());
   check_space(database, space);
   return std::move(database.labels);
 }
 
-Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options) {
+data::Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options,
+                           const Runner& runner) {
   if (fs::is_regular_file(source) && position({".csv", ".tsv", ".txt"}, extension(source))) {
     Strings anchors = header_anchors(options);
-    anchors.push_back(column_key(label));
-    Table table = read_csv(source, anchors);
+    anchors.push_back(data::column_key(label));
+    data::Table table = read_csv(source, anchors);
     if (!table.find("op") && !table.find("feature")) {
       if (!table.find(label) || !options.columns.empty() || !options.scale.empty()) standardise_columns(table, options);
       return table;
     }
   }
-  Database database = read_sources({source}, options);
-  for (Table* table : {&database.layers, &database.labels, &database.blocks, &database.networks}) {
+  data::Database database = read_sources({source}, options, runner);
+  for (data::Table* table : {&database.layers, &database.labels, &database.blocks, &database.networks}) {
     if (!table->empty()) return std::move(*table);
   }
   fail("{}: it has no rows", source.string());
@@ -172,10 +136,10 @@ std::string task_name_of(const Path& file) {
   return stem != ending && stem.ends_with(ending) ? stem.substr(0, stem.size() - ending.size()) : stem;
 }
 
-ClassFeatures read_task_features(const Paths& sources) {
+data::ClassFeatures read_task_features(const Paths& sources) {
   std::set<Path> seen;
-  std::vector<std::pair<std::string, ClassFeatures>> files;
-  for_each_source(sources, {}, [&](const Path& path, Database one) {
+  std::vector<std::pair<std::string, data::ClassFeatures>> files;
+  for_each_source(sources, {}, {}, [&](const Path& path, data::Database one) {
     if (!one.features) return;
     if (!files.empty()) files.front().second.extractor.check_same(one.features->extractor, path.string());
     if (!seen.insert(fs::canonical(path)).second) return;
@@ -183,7 +147,14 @@ ClassFeatures read_task_features(const Paths& sources) {
   });
   if (files.empty())
     fail("{}: it has no task features; make some with `archcast data embed`", sources.front().string());
-  return join_features(files);
+  return data::join_features(files);
 }
 
-}  // namespace archcast
+std::optional<Path> task_file(const data::Table& table, std::size_t row, const std::string& task) {
+  if (!position({".h5", ".hdf5", ".pt"}, extension(task))) return std::nullopt;
+  const Path file = Path(table.source(row)).parent_path() / task;
+  std::error_code ignored;
+  return fs::is_regular_file(file, ignored) ? std::optional(file) : std::nullopt;
+}
+
+}  // namespace archcast::io

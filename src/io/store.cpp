@@ -10,7 +10,7 @@
 #include "data/serial.hpp"
 #include "io/hdf5.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 constexpr const char* format_name = "archcast-store";
@@ -76,7 +76,7 @@ std::string units(const std::string& key) {
   return found == by_ending.end() ? "" : found->second;
 }
 
-void write_table(HighFive::File& file, const std::string& name, const Table& table) {
+void write_table(HighFive::File& file, const std::string& name, const data::Table& table) {
   if (table.empty()) return;
   if (table.rows() > limits::stored_rows) fail("{}: a store takes {} rows at most", table.name(), limits::stored_rows);
   auto group = file.createGroup(name);
@@ -89,11 +89,11 @@ void write_table(HighFive::File& file, const std::string& name, const Table& tab
   }
 }
 
-Table read_table(const HighFive::File& file, const std::string& name) {
+data::Table read_table(const HighFive::File& file, const std::string& name) {
   if (!file.exist(name)) return {};
   const auto group = file.getGroup(name);
   const auto keys = attribute<Strings>(group, "columns");
-  Table table(keys, file.getName(), "row");
+  data::Table table(keys, file.getName(), "row");
   for (const std::string& key : keys) {
     const auto dataset = open_dataset(group, key);
     Strings cells;
@@ -111,7 +111,7 @@ Table read_table(const HighFive::File& file, const std::string& name) {
   return table;
 }
 
-void write_features(HighFive::File& file, const ClassFeatures& features) {
+void write_features(HighFive::File& file, const data::ClassFeatures& features) {
   auto group = file.createGroup("tasks");
   group.createAttribute("extractor", features.extractor.name);
   group.createAttribute("preprocessing", features.extractor.preprocessing);
@@ -121,7 +121,7 @@ void write_features(HighFive::File& file, const ClassFeatures& features) {
                 {features.offsets.back(), static_cast<std::size_t>(features.extractor.width)});
 }
 
-ClassFeatures read_features(const HighFive::Group& group) {
+data::ClassFeatures read_features(const HighFive::Group& group) {
   const auto classes = open_dataset(group, "classes").read<Strings>();
   const auto offsets = open_dataset(group, "offsets").read<Indices>();
   const auto dataset = open_dataset(group, "features");
@@ -132,7 +132,8 @@ ClassFeatures read_features(const HighFive::Group& group) {
   }
   std::vector<float> values(dataset.getElementCount());
   dataset.read_raw(values.data());
-  ClassFeatures features{{attribute<std::string>(group, "extractor"), attribute<std::string>(group, "preprocessing")}};
+  data::ClassFeatures features{
+      {attribute<std::string>(group, "extractor"), attribute<std::string>(group, "preprocessing")}};
   for (std::size_t index = 0; index < classes.size(); ++index) {
     const auto rows =
         std::span(values).subspan(offsets[index] * shape[1], (offsets[index + 1] - offsets[index]) * shape[1]);
@@ -143,18 +144,18 @@ ClassFeatures read_features(const HighFive::Group& group) {
 
 }  // namespace
 
-Database read_store(const Path& path) {
-  Database database;
+data::Database read_store(const Path& path) {
+  data::Database database;
   read_hdf5(path, "store", store_version, [&](const HighFive::File& file) {
     if (!file.hasAttribute("format") || attribute<std::string>(file, "format") != format_name) {
       fail("this HDF5 file is not an archcast store; make one with `archcast data import`");
     }
-    for (const auto& [name, table] : database_tables) database.*table = read_table(file, name);
+    for (const auto& [name, table] : data::database_tables) database.*table = read_table(file, name);
     if (file.exist("tasks")) database.features = read_features(file.getGroup("tasks"));
     if (file.exist("provenance")) open_dataset(file.getGroup("/"), "provenance").read(database.provenance);
     try {
       if (file.hasAttribute("space"))
-        database.space = parse_json(attribute<std::string>(file, "space")).get<SpaceSpec>();
+        database.space = parse_json(attribute<std::string>(file, "space")).get<space::SpaceSpec>();
     } catch (const Json::exception&) {
       fail("its attribute \"space\" is damaged");
     }
@@ -162,13 +163,13 @@ Database read_store(const Path& path) {
   return database;
 }
 
-void write_store(const Path& path, const Database& database) {
+void write_store(const Path& path, const data::Database& database) {
   write_hdf5(path, format_name, store_version, [&](HighFive::File& file) {
     if (database.space) file.createAttribute("space", dump(*database.space, -1));
     if (!database.provenance.empty()) file.createDataSet("provenance", database.provenance);
-    for (const auto& [name, table] : database_tables) write_table(file, name, database.*table);
+    for (const auto& [name, table] : data::database_tables) write_table(file, name, database.*table);
     if (database.features) write_features(file, *database.features);
   });
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -3,10 +3,10 @@
 #include "core/files.hpp"
 #include "data/database.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 /// The HDF5 store, whose layout docs/formats.md gives.
-Database read_store(const Path& path);
-void write_store(const Path& path, const Database& database);
+data::Database read_store(const Path& path);
+void write_store(const Path& path, const data::Database& database);
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -10,7 +10,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 using Kind = PyValue::Kind;
@@ -105,21 +105,23 @@ void TorchFile::read_zip(const std::string& bytes) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), index, 0, &entry) != 0) fail("entry {} of its zip directory is damaged", index);
     const std::string name = std::string(entry.name).substr(std::string_view(entry.name).find('/') + 1);
-    if (name != "data.pkl" && !name.starts_with("data/")) continue;
+
     if (entry.size > most - size_) fail("{} claims {} bytes, far more than the size of the file", name, entry.size);
     size_ += entry.size;
     std::string content(entry.size + 1, '\0');  // reading past the end makes libzip check the CRC
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive.get(), index, 0), zip_fclose);
     if (!file || zip_fread(file.get(), content.data(), content.size()) != entry.size ||
         zip_fread(file.get(), &content.back(), 1) != 0) {
-      fail("{} inside it is damaged", name);
+      fail("{} inside it does not match its checksum; the file is damaged", name);
     }
     content.pop_back();
     std::string_view pickle = content;
     if (name == "data.pkl") {
       root_ = &unpickler_.load(pickle);
-    } else {
-      storages_[name.substr(5)] = std::move(content);
+    } else if (name.starts_with("data/")) {
+      storages_[name.substr(name.find('/') + 1)] = std::move(content);
+    } else if (name.starts_with("extra/")) {
+      extra_files_[name.substr(name.find('/') + 1)] = std::move(content);
     }
   }
   if (root_ == nullptr) fail("this zip file has no data.pkl, so torch.save did not write it");
@@ -163,6 +165,33 @@ Array TorchFile::tensor(const PyValue& value) const {
   if (storage == storages_.end()) fail("the data of a tensor is missing; the file is damaged");
   return gather(Element::named(id.item(1).text), storage->second, integers(plain.item(2)), integers(plain.item(3)),
                 integer(plain.item(1)));
+}
+
+StoredTensor TorchFile::stored_tensor(const PyValue& value) const {
+  const PyValue& id = value.item(0).item(0);
+  const Element element = Element::named(id.item(1).text);
+  const auto storage = storages_.find(id.item(2).text);
+  if (storage == storages_.end()) fail("the data of a tensor is missing; the file is damaged");
+
+  StoredTensor result{fmt::format("{}{}", element.kind == 'f' ? 'F' : 'I', 8 * element.size), integers(value.item(2))};
+  const auto strides = integers(value.item(3));
+  const std::size_t count = element_count(result.shape, storage->second.size());
+  std::int64_t packed_stride = 1;
+  for (std::size_t axis = result.shape.size(); count > 0 && axis-- > 0; packed_stride *= result.shape[axis]) {
+    if (axis >= strides.size() || (result.shape[axis] > 1 && strides[axis] != packed_stride))
+      fail("a tensor is not contiguous");
+  }
+  const std::size_t first = integer(value.item(1));
+  if ((first + count) * element.size > storage->second.size())
+    fail("a tensor reaches past its data; the file is damaged");
+  if ((decoded_ += count) > 4 * (size_ + limits::mebibyte)) fail("its tensors repeat the same data too often");
+  result.bytes = storage->second.substr(first * element.size, count * element.size);
+  return result;
+}
+
+const std::string* TorchFile::extra_file(const std::string& name) const {
+  const auto found = extra_files_.find(name);
+  return found == extra_files_.end() ? nullptr : &found->second;
 }
 
 Array TorchFile::nested(const PyValue& value, int depth, std::size_t& budget) const {
@@ -224,4 +253,4 @@ Json TorchFile::json(const PyValue& value) const {
   return json(value, 0, budget);
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -7,8 +7,9 @@
 #include "core/json.hpp"
 #include "io/array.hpp"
 #include "io/pickle.hpp"
+#include "io/safetensors.hpp"
 
-namespace archcast {
+namespace archcast::io {
 
 /// What `torch.save` wrote, in the zip or the older format, or a bare pickle. Nothing in it is run.
 /// The constructor's errors name the file. Those of the other methods leave that to the caller.
@@ -22,6 +23,10 @@ class TorchFile {
 
   /// A tensor, a NumPy array or scalar, a number, or evenly nested lists of those.
   Array array(const PyValue& value) const;
+  /// A contiguous tensor of float32, float64 or int64, with its exact bytes.
+  StoredTensor stored_tensor(const PyValue& value) const;
+  /// A file that was saved beside a TorchScript module, or null if there is none of that name.
+  const std::string* extra_file(const std::string& name) const;
   /// Anything that array() takes and that has one element.
   double number(const PyValue& value) const;
   /// Dicts, lists, strings, numbers and arrays. For small values only.
@@ -38,9 +43,9 @@ class TorchFile {
 
   Unpickler unpickler_;
   const PyValue* root_ = nullptr;
-  std::map<std::string, std::string> storages_;
+  std::map<std::string, std::string> storages_, extra_files_;
   std::size_t size_ = 0;             ///< In bytes, unpacked.
   mutable std::size_t decoded_ = 0;  ///< Elements of tensors, which can share their data.
 };
 
-}  // namespace archcast
+}  // namespace archcast::io

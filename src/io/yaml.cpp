@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-namespace archcast {
+namespace archcast::io {
 namespace {
 
 /// Refuses any document that holds something.
@@ -48,4 +48,4 @@ YAML::Node parse_yaml(const std::string& text) {
   return YAML::Load(text);
 }
 
-}  // namespace archcast
+}  // namespace archcast::io

@@ -4,9 +4,9 @@
 
 #include <string>
 
-namespace archcast {
+namespace archcast::io {
 
 /// The one document in `text`. Throws a YAML::Exception if it is not valid, or if another follows it.
 YAML::Node parse_yaml(const std::string& text);
 
-}  // namespace archcast
+}  // namespace archcast::io

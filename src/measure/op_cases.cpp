@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 
-namespace archcast {
+namespace archcast::measure {
 namespace {
 
 using Shape = std::vector<std::int64_t>;
@@ -15,13 +15,13 @@ class Cases {
   /// Values are uniform from -1 to 1, or from 0.1 to 2.1 for the arrays that must be positive.
   void add(const std::string& op, const std::map<std::string, int>& parameters,
            const std::map<std::string, Shape>& shapes) {
-    ArrayGroup test{fmt::format("{}_{}d", op, shapes.at("input0").size()), {{"op", op}}};
+    io::ArrayGroup test{fmt::format("{}_{}d", op, shapes.at("input0").size()), {{"op", op}}};
     for (const auto& [name, value] : parameters) {
       test.name += fmt::format("_{}{}", name, value);
       test.attributes[name] = std::to_string(value);
     }
     for (const auto& [name, shape] : shapes) {
-      Array& array = test.arrays[name] = {shape, std::vector<double>(element_count(shape, 1U << 24U))};
+      io::Array& array = test.arrays[name] = {shape, std::vector<double>(io::element_count(shape, 1U << 24U))};
       const double shift = op == "sqrt" || name == "variance" ? 1.1 : 0;
       // Some operators differ from simpler ones only for large inputs.
       const double scale = op == "hswish" || op == "lrn" ? 8 : 1;
@@ -43,7 +43,7 @@ class Cases {
 
   const Shape flat{3, 4096};
   const Shape image{3, 4, 32, 32};
-  std::vector<ArrayGroup> all;
+  std::vector<io::ArrayGroup> all;
 
  private:
   Rng rng_;
@@ -51,12 +51,12 @@ class Cases {
 
 }  // namespace
 
-int parameter(const ArrayGroup& test, const std::string& name, int fallback) {
+int parameter(const io::ArrayGroup& test, const std::string& name, int fallback) {
   const auto found = test.attributes.find(name);
   return found == test.attributes.end() ? fallback : static_cast<int>(parse_integer(found->second).value_or(fallback));
 }
 
-std::vector<ArrayGroup> make_op_cases(std::uint64_t seed) {
+std::vector<io::ArrayGroup> make_op_cases(std::uint64_t seed) {
   Cases cases(seed);
   const Shape& image = cases.image;
   for (const Shape& shape : {cases.flat, image}) {
@@ -95,4 +95,4 @@ std::vector<ArrayGroup> make_op_cases(std::uint64_t seed) {
   return std::move(cases.all);
 }
 
-}  // namespace archcast
+}  // namespace archcast::measure

@@ -5,7 +5,7 @@
 
 #include "measure/op_cases.hpp"
 
-namespace archcast {
+namespace archcast::measure {
 namespace {
 
 using Index = std::int64_t;
@@ -15,18 +15,18 @@ struct At {
   Index n, c, y = 0, x = 0;
 };
 
-Index side(const Array& array, std::size_t axis) { return axis < array.shape.size() ? array.shape[axis] : 1; }
+Index side(const io::Array& array, std::size_t axis) { return axis < array.shape.size() ? array.shape[axis] : 1; }
 
-double get(const Array& array, At at) {
+double get(const io::Array& array, At at) {
   return array.values[(((((at.n * side(array, 1)) + at.c) * side(array, 2)) + at.y) * side(array, 3)) + at.x];
 }
 
-bool inside(const Array& array, Index y, Index x) {
+bool inside(const io::Array& array, Index y, Index x) {
   return y >= 0 && y < side(array, 2) && x >= 0 && x < side(array, 3);
 }
 
-Array build(std::vector<Index> shape, const std::function<double(At)>& value) {
-  Array out{std::move(shape)};
+io::Array build(std::vector<Index> shape, const std::function<double(At)>& value) {
+  io::Array out{std::move(shape)};
   for (Index n = 0; n < side(out, 0); ++n) {
     for (Index c = 0; c < side(out, 1); ++c) {
       for (Index pixel = 0; pixel < side(out, 2) * side(out, 3); ++pixel)
@@ -46,10 +46,10 @@ double hard_sigmoid(double x) { return std::clamp(x + 3, 0.0, 6.0) / 6; }
 
 class Reference {
  public:
-  explicit Reference(const ArrayGroup& test)
+  explicit Reference(const io::ArrayGroup& test)
       : test_(test), op_(test.attributes.at("op")), in_(test.arrays.at("input0")) {}
 
-  Array output() const {
+  io::Array output() const {
     if (op_ == "conv2d") return convolution();
     if (op_ == "conv_transpose2d") return transposed_convolution();
     if (op_.find("_pool") != std::string::npos) return pool();
@@ -61,7 +61,7 @@ class Reference {
   }
 
  private:
-  const Array& array(const std::string& name) const { return test_.arrays.at(name); }
+  const io::Array& array(const std::string& name) const { return test_.arrays.at(name); }
   double bias(Index channel) const { return test_.arrays.contains("bias") ? array("bias").values[channel] : 0; }
 
   double element(At at, double x) const {
@@ -86,16 +86,16 @@ class Reference {
     return x / std::pow(parameter(test_, "bias") + (1e-4 * squares / size), 0.75);
   }
 
-  Array softmax() const {
+  io::Array softmax() const {
     std::vector<Index> shape = in_.shape;
     shape[1] = 1;
-    const Array sums = build(shape, [&](At at) {
+    const io::Array sums = build(shape, [&](At at) {
       return sum_to(side(in_, 1), [&](Index c) { return std::exp(get(in_, {at.n, c, at.y, at.x})); });
     });
     return build(in_.shape, [&](At at) { return std::exp(get(in_, at)) / get(sums, {at.n, 0, at.y, at.x}); });
   }
 
-  Array linear(const Array& x, const char* weight, const char* offset) const {
+  io::Array linear(const io::Array& x, const char* weight, const char* offset) const {
     const Index width = std::ssize(x.values) / side(x, 0);
     return build({side(x, 0), side(array(weight), 0)}, [&](At at) {
       return array(offset).values[at.c] + sum_to(width, [&](Index i) {
@@ -104,20 +104,20 @@ class Reference {
     });
   }
 
-  Array concatenation() const {
+  io::Array concatenation() const {
     const int axis = parameter(test_, "axis");
     std::vector<Index> shape = in_.shape;
     shape[axis] *= parameter(test_, "inputs");
     return build(shape, [&](At at) {
       Index& along = axis == 0 ? at.n : at.c;
-      const Array& source = array("input" + std::to_string(along / in_.shape[axis]));
+      const io::Array& source = array("input" + std::to_string(along / in_.shape[axis]));
       along %= in_.shape[axis];
       return get(source, at);
     });
   }
 
   /// Padding is not counted in a mean.
-  Array pool() const {
+  io::Array pool() const {
     const int kernel = parameter(test_, "kernel", side(in_, 2));
     const Index out = ((side(in_, 2) + (2 * padding_) - kernel) / stride_) + 1;
     return build({side(in_, 0), side(in_, 1), out, out}, [&](At at) {
@@ -132,8 +132,8 @@ class Reference {
     });
   }
 
-  Array convolution() const {
-    const Array& weight = array("weight");
+  io::Array convolution() const {
+    const io::Array& weight = array("weight");
     const Index kernel = side(weight, 2);
     const int dilation = parameter(test_, "dilation", 1);
     const Index per_group = side(weight, 0) / parameter(test_, "groups", 1);
@@ -150,8 +150,8 @@ class Reference {
     });
   }
 
-  Array transposed_convolution() const {
-    const Array& weight = array("weight");
+  io::Array transposed_convolution() const {
+    const io::Array& weight = array("weight");
     const Index kernel = side(weight, 2);
     const Index out = ((side(in_, 2) - 1) * stride_) - (2 * padding_) + kernel;
     return build({side(in_, 0), side(weight, 1), out, out}, [&](At at) {
@@ -165,22 +165,22 @@ class Reference {
     });
   }
 
-  Array squeeze_excite() const {
-    Array squeezed = linear(pool(), "weight", "bias");
+  io::Array squeeze_excite() const {
+    io::Array squeezed = linear(pool(), "weight", "bias");
     for (double& value : squeezed.values) value = std::max(value, 0.0);
-    const Array gate = linear(squeezed, "weight2", "bias2");
+    const io::Array gate = linear(squeezed, "weight2", "bias2");
     return build(in_.shape, [&](At at) { return get(in_, at) * hard_sigmoid(get(gate, {at.n, at.c})); });
   }
 
-  const ArrayGroup& test_;
+  const io::ArrayGroup& test_;
   const std::string& op_;
-  const Array& in_;
+  const io::Array& in_;
   int stride_ = parameter(test_, "stride", 1);
   int padding_ = parameter(test_, "padding");
 };
 
 }  // namespace
 
-Array reference_output(const ArrayGroup& test) { return Reference(test).output(); }
+io::Array reference_output(const io::ArrayGroup& test) { return Reference(test).output(); }
 
-}  // namespace archcast
+}  // namespace archcast::measure

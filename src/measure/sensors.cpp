@@ -7,10 +7,10 @@
 #include <cmath>
 #include <fstream>
 
-#include "core/log.hpp"
+#include "core/runner.hpp"
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::measure {
 namespace {
 
 /// Calls a C function that returns 0 on success. False if it fails or is not there.
@@ -99,4 +99,4 @@ double mean_power(const EnergyMeter& meter, double seconds, const std::function<
   return watts > 0 ? watts : NAN;
 }
 
-}  // namespace archcast
+}  // namespace archcast::measure

@@ -7,7 +7,7 @@
 
 /// What the machine says of itself. NVIDIA's libraries are opened at run time, so a build without CUDA needs no
 /// headers.
-namespace archcast {
+namespace archcast::measure {
 
 std::string cpu_name();
 std::string gpu_name(int index);
@@ -23,4 +23,4 @@ EnergyMeter gpu_energy_meter(int index);
 /// The watts drawn while `work` is repeated for `seconds`. NaN without a meter, or if it did not move.
 double mean_power(const EnergyMeter& meter, double seconds, const std::function<void()>& work);
 
-}  // namespace archcast
+}  // namespace archcast::measure

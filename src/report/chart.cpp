@@ -8,7 +8,7 @@
 
 #include "core/text.hpp"
 
-namespace archcast {
+namespace archcast::report {
 namespace {
 
 constexpr double left = 64;
@@ -213,4 +213,4 @@ std::string render_svg(const Chart& chart) {
   return document(chart.title, 460, height, body);
 }
 
-}  // namespace archcast
+}  // namespace archcast::report

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace archcast {
+namespace archcast::report {
 
 struct Series {
   std::string name;
@@ -41,4 +41,4 @@ std::string render_svg(const std::vector<BarChart>& charts);
 /// For the text and attributes of HTML and SVG.
 std::string escape_markup(std::string_view text);
 
-}  // namespace archcast
+}  // namespace archcast::report

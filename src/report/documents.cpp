@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 
-namespace archcast {
+namespace archcast::report {
 namespace {
 
 constexpr std::string_view schemas = "http://schemas.openxmlformats.org";
@@ -103,4 +103,4 @@ void write_workbook(const Path& path, const std::vector<Sheet>& sheets) {
   write_zip(path, parts);
 }
 
-}  // namespace archcast
+}  // namespace archcast::report

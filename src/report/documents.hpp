@@ -3,7 +3,7 @@
 #include "core/files.hpp"
 #include "report/page.hpp"
 
-namespace archcast {
+namespace archcast::report {
 
 /// Cells stay text, whatever marks they hold.
 std::string render_markdown(const Grid& grid);
@@ -17,4 +17,4 @@ struct Sheet {
 /// An xlsx file. Nothing in it is a formula.
 void write_workbook(const Path& path, const std::vector<Sheet>& sheets);
 
-}  // namespace archcast
+}  // namespace archcast::report

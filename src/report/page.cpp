@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace archcast {
+namespace archcast::report {
 namespace {
 
 constexpr std::string_view style = R"(
@@ -92,4 +92,4 @@ std::string Page::html() const {
       element("title", title_), style, element("h1", title_), body_);
 }
 
-}  // namespace archcast
+}  // namespace archcast::report

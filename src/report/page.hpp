@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "report/chart.hpp"
 
-namespace archcast {
+namespace archcast::report {
 
 /// Rows of text. The first is the header.
 using Grid = std::vector<Strings>;
@@ -36,4 +36,4 @@ class Page {
   std::string body_;
 };
 
-}  // namespace archcast
+}  // namespace archcast::report

@@ -5,27 +5,29 @@
 #include <cmath>
 #include <ranges>
 
-namespace archcast {
+namespace archcast::report {
 namespace {
 
-constexpr std::array main_metrics{Metric::spearman, Metric::kendall, Metric::pearson,
-                                  Metric::rmse,     Metric::mape,    Metric::coverage};
+constexpr std::array main_metrics{eval::Metric::spearman, eval::Metric::kendall, eval::Metric::pearson,
+                                  eval::Metric::rmse,     eval::Metric::mape,    eval::Metric::coverage};
 constexpr std::size_t most_groups_shown = 24;
 
-std::string title_of(Metric metric) { return std::string(metric_names[static_cast<std::size_t>(metric)].title); }
+std::string title_of(eval::Metric metric) {
+  return std::string(eval::metric_names[static_cast<std::size_t>(metric)].title);
+}
 
-std::string range_of(const Comparison& comparison, Metric metric) {
+std::string range_of(const eval::Comparison& comparison, eval::Metric metric) {
   if (!comparison.range || std::isnan(comparison.range->low.of(metric))) return "–";
   return fmt::format("{} to {}", figure(comparison.range->low.of(metric)), figure(comparison.range->high.of(metric)));
 }
 
 /// A row for each metric, and a column for the model and each baseline.
-Grid metric_grid(const Comparison& comparison, bool full) {
+Grid metric_grid(const eval::Comparison& comparison, bool full) {
   Grid grid{{"", "archcast"}};
   if (comparison.range) grid[0].emplace_back("95% interval");
   for (const auto& baseline : comparison.baselines) grid[0].push_back(baseline.first + " baseline");
-  for (std::size_t index = 0; index < metric_names.size(); ++index) {
-    const auto metric = static_cast<Metric>(index);
+  for (std::size_t index = 0; index < eval::metric_names.size(); ++index) {
+    const auto metric = static_cast<eval::Metric>(index);
     if (!full && std::ranges::count(main_metrics, metric) == 0) continue;
     Strings& row = grid.emplace_back(Strings{title_of(metric), figure(comparison.model.of(metric))});
     if (comparison.range) row.push_back(range_of(comparison, metric));
@@ -35,16 +37,16 @@ Grid metric_grid(const Comparison& comparison, bool full) {
 }
 
 /// A row for each task or hardware, with the baselines' error last.
-Grid group_grid(const Evaluation& evaluation) {
-  const Metric error = evaluation.rows.logarithmic ? Metric::mape : Metric::rmse;
+Grid group_grid(const eval::Evaluation& evaluation) {
+  const eval::Metric error = evaluation.rows.logarithmic ? eval::Metric::mape : eval::Metric::rmse;
   Grid grid{{evaluation.rows.context, "rows"}};
-  for (const Metric metric : {Metric::spearman, Metric::kendall, Metric::coverage, error})
+  for (const eval::Metric metric : {eval::Metric::spearman, eval::Metric::kendall, eval::Metric::coverage, error})
     grid[0].push_back(title_of(metric));
   grid[0].emplace_back("95% interval");
   for (const auto& baseline : evaluation.overall.baselines) grid[0].push_back(baseline.first + ' ' + title_of(error));
   for (const auto& [name, group] : evaluation.groups) {
     Strings& row = grid.emplace_back(Strings{name, std::to_string(group.rows)});
-    for (const Metric metric : {Metric::spearman, Metric::kendall, Metric::coverage, error})
+    for (const eval::Metric metric : {eval::Metric::spearman, eval::Metric::kendall, eval::Metric::coverage, error})
       row.push_back(figure(group.model.of(metric)));
     row.push_back(range_of(group, error));
     for (const auto& baseline : group.baselines) row.push_back(figure(baseline.second.of(error)));
@@ -52,7 +54,7 @@ Grid group_grid(const Evaluation& evaluation) {
   return grid;
 }
 
-std::string overall_caption(const Evaluation& evaluation) {
+std::string overall_caption(const eval::Evaluation& evaluation) {
   const std::string& kind = evaluation.rows.kind;
   std::string caption =
       fmt::format("{}{}, {}", evaluation.rows.label, kind == "labels" ? "" : " of " + replace_all(kind, "_", " "),
@@ -63,15 +65,15 @@ std::string overall_caption(const Evaluation& evaluation) {
   return caption;
 }
 
-std::string within_caption(const Evaluation& evaluation) {
+std::string within_caption(const eval::Evaluation& evaluation) {
   const auto ranked = std::ranges::count_if(
-      evaluation.groups, [](const auto& group) { return !std::isnan(group.second.model.of(Metric::spearman)); });
+      evaluation.groups, [](const auto& group) { return !std::isnan(group.second.model.of(eval::Metric::spearman)); });
   return fmt::format("{}, mean within each {} ({} of {} have the three rows that a correlation needs)",
                      evaluation.rows.label, evaluation.rows.context, ranked, evaluation.groups.size());
 }
 
-Chart scatter(const Evaluation& evaluation) {
-  const HeldOut& rows = evaluation.rows;
+Chart scatter(const eval::Evaluation& evaluation) {
+  const eval::HeldOut& rows = evaluation.rows;
   std::map<std::string, Series> by_group;
   for (std::size_t row = 0; row < rows.model.size(); ++row) {
     const std::string name = evaluation.groups.size() > 10 ? "" : rows.groups[row];
@@ -91,9 +93,9 @@ Chart scatter(const Evaluation& evaluation) {
 
 }  // namespace
 
-std::string summarise(const std::vector<Evaluation>& evaluations, bool full) {
+std::string summarise(const std::vector<eval::Evaluation>& evaluations, bool full) {
   std::string text;
-  for (const Evaluation& evaluation : evaluations) {
+  for (const eval::Evaluation& evaluation : evaluations) {
     text += fmt::format("\n{}\n{}", overall_caption(evaluation), render_text(metric_grid(evaluation.overall, full)));
     if (!evaluation.within) continue;
     const bool listed = evaluation.groups.size() <= most_groups_shown;
@@ -107,7 +109,7 @@ std::string summarise(const std::vector<Evaluation>& evaluations, bool full) {
 std::string render_html(const RunReport& report) {
   Page page(report.title);
   for (const auto& fact : report.facts) page.paragraph(fact);
-  for (const Evaluation& evaluation : report.evaluations) {
+  for (const eval::Evaluation& evaluation : report.evaluations) {
     page.heading(report.judged + ": " + overall_caption(evaluation));
     page.chart(scatter(evaluation));
     page.table(metric_grid(evaluation.overall, true));
@@ -123,4 +125,4 @@ std::string render_html(const RunReport& report) {
   return page.html();
 }
 
-}  // namespace archcast
+}  // namespace archcast::report

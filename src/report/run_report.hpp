@@ -3,18 +3,18 @@
 #include <string>
 #include <vector>
 
+#include "eval/evaluation.hpp"
 #include "report/page.hpp"
-#include "stats/evaluation.hpp"
 
-namespace archcast {
+namespace archcast::report {
 
 /// The figures that a terminal shows: the main ones, or with `full` all of them.
-std::string summarise(const std::vector<Evaluation>& evaluations, bool full);
+std::string summarise(const std::vector<eval::Evaluation>& evaluations, bool full);
 
 struct RunReport {
   std::string title;
   Strings facts;  ///< Paragraphs on the data and the split.
-  std::vector<Evaluation> evaluations;
+  std::vector<eval::Evaluation> evaluations;
   std::vector<Chart> curves;
   std::string config;
   std::string judged = "Held out";  ///< How the evaluations' rows were kept from the model.
@@ -22,4 +22,4 @@ struct RunReport {
 
 std::string render_html(const RunReport& report);
 
-}  // namespace archcast
+}  // namespace archcast::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace archcast {
+namespace archcast::search {
 namespace {
 
 using Candidates = std::vector<const Candidate*>;
@@ -41,23 +41,18 @@ Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& go
 
 }  // namespace
 
-std::size_t Archive::add(const std::vector<Architecture>& architectures) {
-  std::vector<Architecture> fresh;
+std::size_t Archive::add(const std::vector<space::Architecture>& architectures) {
+  std::vector<space::Architecture> fresh;
   std::ranges::copy_if(architectures, std::back_inserter(fresh),
-                       [&](const Architecture& one) { return known_.insert(one).second; });
+                       [&](const space::Architecture& one) { return known_.insert(one).second; });
+  if (fresh.empty()) return 0;
   const std::size_t first = candidates_.size();
-  std::vector<Costs> costs;
-  for (const Architecture& architecture : fresh) {
-    candidates_.push_back({architecture});
-    if (problem_.space->has_layers()) costs.push_back(problem_.space->layer_graph(architecture).costs());
-  }
+  for (const space::Architecture& architecture : fresh) candidates_.push_back({architecture});
   for (const Quantity& quantity : problem_.quantities) {
-    std::vector<Estimate> estimates;
-    if (quantity.predictor != nullptr) {
-      estimates = quantity.predictor->predict(fresh, std::vector(fresh.size(), quantity.task), {quantity.head}).front();
-    } else {
-      for (const Costs& cost : costs) estimates.push_back({quantity.head == 0 ? cost.macs : cost.parameters});
-    }
+    runner_.throw_if_cancelled();
+    const std::vector tasks(quantity.task.empty() ? 0 : fresh.size(), &quantity.task);
+    model::Batch batch(quantity.predictor->features, fresh, tasks, runner_);
+    const data::Estimates estimates = quantity.regressor->predict(batch);
     for (std::size_t at = 0; at < fresh.size(); ++at) candidates_[first + at].estimates.push_back(estimates[at]);
   }
   for (Candidate& candidate : std::span(candidates_).subspan(first)) {
@@ -105,4 +100,4 @@ Candidates Archive::parents(std::size_t count) const {
   return result;
 }
 
-}  // namespace archcast
+}  // namespace archcast::search

@@ -4,17 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "nn/predictor.hpp"
+#include "model/predictor.hpp"
 
-namespace archcast {
+namespace archcast::search {
 
 /// Something that is known of every architecture: a predicted label in one context, or a cost of its layer graph.
 struct Quantity {
   std::string name;
-  Better better = Better::lower;
-  Predictor* predictor = nullptr;  ///< Null for a cost.
-  int head = 0;                    ///< For a cost: 0 for MACs and 1 for parameters, as in cost_table().
-  Predictor::TaskId task = Predictor::no_task;
+  data::Better better = data::Better::lower;
+  std::shared_ptr<const model::Predictor> predictor;  ///< The one whose features the regressor needs.
+  model::RegressorPtr regressor;
+  model::TaskCode task;  ///< Empty unless the regressor serves any task.
+  bool exact = false;    ///< It is a cost, and has no interval.
 };
 
 struct Goal {
@@ -30,37 +31,38 @@ struct Limit {
   bool upper = true;
   bool cautious = false;  ///< It holds for the 90% interval's end, and not only for the prediction.
 
-  double value(const Estimate& estimate) const {
+  double value(const data::Estimate& estimate) const {
     return !cautious ? estimate.value : (upper ? estimate.high : estimate.low);
   }
   /// How far the value lies on the wrong side. Not above 0 if the limit holds.
-  double excess(const Estimate& estimate) const { return (value(estimate) - bound) * (upper ? 1 : -1); }
+  double excess(const data::Estimate& estimate) const { return (value(estimate) - bound) * (upper ? 1 : -1); }
 };
 
 struct Problem {
-  SpacePtr space;
-  std::vector<int> resolutions;  ///< Those that may be used, in rising order.
+  space::SpacePtr space;
+  space::Grids grids;  ///< The values that its numeric variables may take.
   std::vector<Quantity> quantities;
   std::vector<Goal> goals;  ///< One, or two for a Pareto front.
   std::vector<Limit> limits;
 };
 
 struct Candidate {
-  Architecture architecture;
-  std::vector<Estimate> estimates;  ///< For each quantity.
-  double violation = 0;             ///< The sum of its relative excesses over the limits.
+  space::Architecture architecture;
+  std::vector<data::Estimate> estimates;  ///< For each quantity.
+  double violation = 0;                   ///< The sum of its relative excesses over the limits.
 };
 
 /// Every architecture that a search has looked at, each predicted once.
 class Archive {
  public:
-  explicit Archive(const Problem& problem) : problem_(problem) {}
+  Archive(Problem problem, Runner runner) : problem_(std::move(problem)), runner_(std::move(runner)) {}
 
   /// Predicts those that are new, and returns how many were.
-  std::size_t add(const std::vector<Architecture>& architectures);
-  bool contains(const Architecture& architecture) const { return known_.contains(architecture); }
+  std::size_t add(const std::vector<space::Architecture>& architectures);
+  bool contains(const space::Architecture& architecture) const { return known_.contains(architecture); }
 
   const Problem& problem() const { return problem_; }
+  const Runner& runner() const { return runner_; }
   const std::vector<Candidate>& candidates() const { return candidates_; }
 
   /// The best `count` that meet the limits, best first. With two goals, they are spread along the front.
@@ -73,9 +75,10 @@ class Archive {
  private:
   std::vector<const Candidate*> feasible(const Goal& first, const Goal& second) const;
 
-  const Problem& problem_;
-  std::set<Architecture> known_;
+  Problem problem_;
+  Runner runner_;
+  std::set<space::Architecture> known_;
   std::vector<Candidate> candidates_;
 };
 
-}  // namespace archcast
+}  // namespace archcast::search

@@ -5,17 +5,16 @@
 #include "core/error.hpp"
 #include "space/features.hpp"
 
-namespace archcast {
+namespace archcast::space {
 namespace {
 
 class Chain final : public Space {
  public:
   explicit Chain(const SpaceSpec& spec)
       : Space(spec, {.operations = spec.choices,
-                     .choices = std::vector<Ops>(spec.positions, op_range(0, spec.choices.size())),
-                     .arcs = chain_arcs(spec.positions),
-                     .resolutions = {224},
-                     .default_resolution = 224}) {
+                     .nodes = spec.positions,
+                     .choices = std::vector<Choices>(spec.positions, op_range(0, spec.choices.size())),
+                     .shared_arcs = chain_arcs(spec.positions)}) {
     for (const std::string& choice : spec.choices) lowered_.push_back(lower(choice));
   }
 
@@ -29,14 +28,14 @@ class Chain final : public Space {
       auto op = position(spec().choices, trim(token));
       if (!op && std::ranges::count(lowered_, lower(trim(token))) == 1) op = position(lowered_, lower(trim(token)));
       if (!op)
-        fail("{} at position {} is not in this chain ({})", excerpt(token), result.ops.size() + 1,
+        fail("{} at position {} is not in this chain ({})", excerpt(token), result.choices.size() + 1,
              listing(spec().choices));
-      result.ops.push_back(*op);
+      result.choices.push_back(*op);
     }
     return result;
   }
 
-  std::string format(const Ops& ops) const override {
+  std::string format(const Choices& ops) const override {
     Strings names;
     for (const auto op : ops) names.push_back(spec().choices[op]);
     return join(names, "|");
@@ -84,4 +83,4 @@ SpacePtr make_chain(const SpaceSpec& spec) {
   return std::make_shared<Chain>(spec);
 }
 
-}  // namespace archcast
+}  // namespace archcast::space

@@ -2,29 +2,29 @@
 
 #include <algorithm>
 
-#include "space/menu.hpp"
+#include "space/choice_layers.hpp"
 
-namespace archcast {
+namespace archcast::space {
 namespace {
 
 /// Adds a layer's costs to the row of `table` at `row`, from column `first` on.
-void add_layer(SumTable& table, int row, int first, const Layer& layer) {
+void add_layer(SumTable& table, int row, int first, const graph::Layer& layer) {
   const auto add = [&](int kind, int side, double value) {
     const bool scales = table.levels > 1 && side > 1;
     const auto level = scales ? std::ranges::find(map_strides, probe_resolution / side) - map_strides.begin() : 0;
     table.weights[(((row * table.levels) + level) * table.columns) + first + kind] +=
         scales ? value / side / side : value;
   };
-  Costs costs;
+  graph::Costs costs;
   costs += layer;
-  add(0, layer.out_h(), costs.macs);
-  add(1, 1, costs.parameters);
-  add(3, layer.out_h(), costs.depthwise_macs);
+  add(cost::macs, layer.out_h(), costs.macs);
+  add(cost::parameters, 1, costs.parameters);
+  add(cost::depthwise_macs, layer.out_h(), costs.depthwise_macs);
   if (costs.traffic == 0) return;
   // The image has no level of its own. Its traffic is the same for every architecture, and is counted at stride 2.
-  add(2, std::min(layer.in_h, probe_resolution / 2), layer.inputs());
-  add(2, layer.out_h(), layer.outputs());
-  add(2, 1, layer.weights());
+  add(cost::traffic, std::min(layer.in_h, probe_resolution / 2), layer.inputs());
+  add(cost::traffic, layer.out_h(), layer.outputs());
+  add(cost::traffic, 1, layer.weights());
 }
 
 }  // namespace
@@ -41,17 +41,18 @@ SumTable tally(const Space& space, std::string name, int columns, const std::fun
   return table;
 }
 
-SumTable cost_table(const Space& space, bool by_stage) {
-  SumTable table{.name = by_stage ? "stage costs" : "costs",
-                 .columns = cost_kinds * (by_stage ? space.shape().stages : 1),
+SumTable cost_sums(const Space& space, bool by_stage) {
+  SumTable table{.name = by_stage ? "stage costs" : costs_table_name,
+                 .columns = cost::columns * (by_stage ? space.shape().stages : 1),
                  .levels = space.has_resolution() ? static_cast<int>(map_strides.size()) : 1,
                  .logarithm = true};
   const int cells = space.nodes() * space.operations();
   table.weights.resize((cells + 1) * table.levels * table.columns);
-  for_each_choice(space, [&](int row, const PlacedLayer& placed) {
-    if (!by_stage || placed.stage >= 0) add_layer(table, row, by_stage ? placed.stage * cost_kinds : 0, placed.layer);
+  for_each_choice(space, [&](int row, const graph::PlacedLayer& placed) {
+    if (!by_stage || placed.stage >= 0)
+      add_layer(table, row, by_stage ? placed.stage * cost::columns : 0, placed.layer);
   });
   return table;
 }
 
-}  // namespace archcast
+}  // namespace archcast::space

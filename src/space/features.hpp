@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "space/space.hpp"
+#include "space/variable.hpp"
 
-namespace archcast {
+namespace archcast::space {
 
 /// A feature map's side is ceil(resolution / stride) for one of these, or does not depend on the resolution (0).
 inline constexpr std::array<int, 6> map_strides{0, 2, 4, 8, 16, 32};
@@ -26,8 +27,8 @@ struct SumTable {
 struct PathTable {
   std::vector<std::vector<int>> paths;  ///< The nodes along each way.
   /// A path is live for a set if all its operations are in it. The last set holds all that carry a signal.
-  std::vector<Ops> live_sets;
-  std::vector<Ops> counted_sets;  ///< The operations that are counted along each live path.
+  std::vector<Choices> live_sets;
+  std::vector<Choices> counted_sets;  ///< The operations that are counted along each live path.
 };
 
 /// All that is needed to compute a space's structure features from the node matrix.
@@ -36,13 +37,23 @@ struct FeatureTables {
   PathTable paths;
 };
 
+// The weights of a table are stored apart from these, as a tensor.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumTable, name, columns, levels, logarithm, live)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathTable, paths, live_sets, counted_sets)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureTables, sums, paths)
+
 /// A table of `weight(node, operation, column)`, plus `offset` in every column.
 SumTable tally(const Space& space, std::string name, int columns, const std::function<double(int, int, int)>& weight,
                double offset = 0);
 
-/// The fields of Costs, in their order, for the whole network or for each stage. They equal the layer graph's.
-SumTable cost_table(const Space& space, bool by_stage);
+/// The columns of cost_sums(), for the whole network or for one stage.
+namespace cost {
+enum Column : std::uint8_t { macs, parameters, traffic, depthwise_macs, columns };
+}  // namespace cost
 
-inline constexpr int cost_kinds = 4;
+/// The costs of the whole network, or of each stage. They equal those of the layer graph.
+SumTable cost_sums(const Space& space, bool by_stage);
+/// The name of cost_sums() for the whole network.
+inline constexpr const char* costs_table_name = "costs";
 
-}  // namespace archcast
+}  // namespace archcast::space

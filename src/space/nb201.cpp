@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "space/features.hpp"
 
-namespace archcast {
+namespace archcast::space {
 namespace {
 
 enum Operation : std::uint8_t { input, output, none, skip, conv1, conv3, pool, operation_count };
@@ -16,17 +16,17 @@ struct Edge {
 };
 /// Edge i is node i + 1.
 constexpr std::array<Edge, 6> edges{{{0, 1}, {0, 2}, {1, 2}, {0, 3}, {1, 3}, {2, 3}}};
-constexpr int resolution = 32;
+constexpr int image_side = 32;
 constexpr int cell_stages = 3;
 constexpr int stage_cells = 5;
 
 Space::Shape nb201_shape() {
   Space::Shape shape{
       .operations = {"input", "output", "none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3"},
-      .choices = std::vector<Ops>(edges.size() + 2, op_range(none, operation_count)),
-      .arcs = {{0, 1}, {0, 2}, {0, 4}, {1, 3}, {1, 5}, {2, 6}, {3, 6}, {4, 7}, {5, 7}, {6, 7}},
-      .resolutions = {resolution},
-      .default_resolution = resolution,
+      .nodes = edges.size() + 2,
+      .choices = std::vector<Choices>(edges.size() + 2, op_range(none, operation_count)),
+      .shared_arcs = Arcs{{0, 1}, {0, 2}, {0, 4}, {1, 3}, {1, 5}, {2, 6}, {3, 6}, {4, 7}, {5, 7}, {6, 7}},
+      .fixed_resolution = image_side,
       .stages = cell_stages};
   shape.full = {input, skip, skip, skip, skip, skip, skip, output};
   shape.choices.front() = {input};
@@ -34,13 +34,14 @@ Space::Shape nb201_shape() {
   return shape;
 }
 
-int relu_conv_bn(LayerGraph& graph, int x, int channels, int kernel, int stride) {
-  return graph.conv_bn(graph.apply(Op::activation, {x}, Activation::relu), channels, kernel, stride, Activation::none);
+int relu_conv_bn(graph::LayerGraph& graph, int x, int channels, int kernel, int stride) {
+  return graph.conv_bn(graph.apply(graph::Op::activation, {x}, graph::Activation::relu), channels, kernel, stride,
+                       graph::Activation::none);
 }
 
 /// Dead edges are built too, as the benchmark runs them. A state that nothing reaches is zero, and the input stands in
 /// for it: the shapes and costs are the same.
-int add_cell(LayerGraph& graph, int x, const Ops& ops, int stage) {
+int add_cell(graph::LayerGraph& graph, int x, const Choices& ops, int stage) {
   std::array<std::optional<int>, 4> states{x};
   for (int edge = 0; edge < edges.size(); ++edge) {
     const int op = ops[edge + 1];
@@ -48,19 +49,20 @@ int add_cell(LayerGraph& graph, int x, const Ops& ops, int stage) {
     graph.enter(edge + 1, stage);
     int y = states[edges[edge].from].value_or(x);
     if (op == conv1 || op == conv3) y = relu_conv_bn(graph, y, graph.channels(x), op == conv1 ? 1 : 3, 1);
-    if (op == pool) y = graph.append({.op = Op::avg_pool2d, .out_c = 0, .kernel = 3, .padding = 1}, {y});
+    if (op == pool) y = graph.append({.op = graph::Op::avg_pool2d, .out_c = 0, .kernel = 3, .padding = 1}, {y});
     auto& sum = states[edges[edge].to];
-    sum = graph.apply(Op::add, sum ? std::vector{*sum, y} : std::vector{y});  // the benchmark adds the first to zero
+    sum = graph.apply(graph::Op::add,
+                      sum ? std::vector{*sum, y} : std::vector{y});  // the benchmark adds the first to zero
   }
   graph.enter(-1, stage);
   return states.back().value_or(x);
 }
 
-int add_reduction(LayerGraph& graph, int x) {
+int add_reduction(graph::LayerGraph& graph, int x) {
   const int channels = 2 * graph.channels(x);
   const int main = relu_conv_bn(graph, relu_conv_bn(graph, x, channels, 3, 2), channels, 3, 1);
-  const int pooled = graph.append({.op = Op::avg_pool2d, .out_c = 0, .kernel = 2, .stride = 2}, {x});
-  return graph.apply(Op::add, {main, graph.append({.out_c = channels}, {pooled})});
+  const int pooled = graph.append({.op = graph::Op::avg_pool2d, .out_c = 0, .kernel = 2, .stride = 2}, {x});
+  return graph.apply(graph::Op::add, {main, graph.append({.out_c = channels}, {pooled})});
 }
 
 class Nb201 final : public Space {
@@ -77,7 +79,7 @@ class Nb201 final : public Space {
       fail("{} is not in nb201, which is written |op~0|+|op~0|op~1|+|op~0|op~1|op~2|", excerpt(text));
     }
     const Strings known(shape().operations.begin() + none, shape().operations.end());
-    Ops ops{input};
+    Choices ops{input};
     for (int edge = 0; edge < edges.size(); ++edge) {
       const auto parts = split(tokens[edge], '~');
       const auto op = position(known, parts[0]);
@@ -91,7 +93,7 @@ class Nb201 final : public Space {
     return {ops};
   }
 
-  std::string format(const Ops& ops) const override {
+  std::string format(const Choices& ops) const override {
     const auto op = [&](int node) { return shape().operations[ops[node]]; };
     return fmt::format("|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|", op(1), op(2), op(3), op(4), op(5), op(6));
   }
@@ -111,23 +113,23 @@ class Nb201 final : public Space {
 )";
   }
 
-  LayerGraph layer_graph(const Architecture& architecture) const override {
-    LayerGraph graph(resolution, 3);
-    int x = graph.conv_bn(LayerGraph::image, 16, 3, 1, Activation::none);
+  graph::LayerGraph layer_graph(const Architecture& architecture) const override {
+    graph::LayerGraph graph(image_side, 3);
+    int x = graph.conv_bn(graph::LayerGraph::image, 16, 3, 1, graph::Activation::none);
     for (int stage = 0; stage < cell_stages; ++stage) {
       graph.enter(-1, stage);
       if (stage > 0) x = add_reduction(graph, x);
-      for (int cell = 0; cell < stage_cells; ++cell) x = add_cell(graph, x, architecture.ops, stage);
+      for (int cell = 0; cell < stage_cells; ++cell) x = add_cell(graph, x, architecture.choices, stage);
     }
     graph.enter(-1, -1);
-    x = graph.apply(Op::global_pool, {graph.apply(Op::batch_norm, {x}, Activation::relu)});
-    graph.append({.op = Op::dense, .out_c = 10, .bias = true}, {x});
+    x = graph.apply(graph::Op::global_pool, {graph.apply(graph::Op::batch_norm, {x}, graph::Activation::relu)});
+    graph.append({.op = graph::Op::dense, .out_c = 10, .bias = true}, {x});
     return graph;
   }
 
   FeatureTables feature_tables() const override {
     constexpr int carriers = operation_count - skip;
-    const SumTable costs = cost_table(*this, false);
+    const SumTable costs = cost_sums(*this, false);
     const SumTable counts =
         tally(*this, "counts", carriers, [](int, int op, int column) { return op == skip + column; });
     const SumTable choices = tally(*this, "edges", edges.size() * carriers, [](int node, int op, int column) {
@@ -142,7 +144,7 @@ class Nb201 final : public Space {
       tables.sums.push_back(std::move(table));
     }
     for (int members = 1; members < 1 << carriers; ++members) {
-      Ops& set = tables.paths.live_sets.emplace_back();
+      Choices& set = tables.paths.live_sets.emplace_back();
       for (int bit = 0; bit < carriers; ++bit) {
         if ((members >> bit & 1) != 0) set.push_back(skip + bit);
       }
@@ -155,4 +157,4 @@ class Nb201 final : public Space {
 
 SpacePtr make_nb201(const SpaceSpec& spec) { return std::make_shared<Nb201>(spec); }
 
-}  // namespace archcast
+}  // namespace archcast::space

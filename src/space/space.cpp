@@ -6,27 +6,65 @@
 #include "core/error.hpp"
 #include "space/chain.hpp"
 #include "space/nb201.hpp"
-#include "space/ofa.hpp"
+#include "space/ofa/ofa.hpp"
 
-namespace archcast {
+namespace archcast::space {
 
-bool Space::valid(const Ops& ops) const {
-  return std::ranges::equal(ops, shape_.choices,
-                            [](auto op, const Ops& choices) { return std::ranges::count(choices, op) != 0; });
+Grids Space::grids() const {
+  Grids grids;
+  for (const NumberVariable& variable : numbers()) grids.push_back(variable.grid);
+  return grids;
 }
 
-Architecture Space::sample(Rng& rng) const {
-  Architecture result{.resolution = rng.pick(shape_.resolutions)};
-  for (const Ops& choices : shape_.choices) result.ops.push_back(rng.pick(choices));
+Numbers Space::usual_numbers() const {
+  Numbers usual;
+  for (const NumberVariable& variable : numbers()) usual.push_back(variable.usual);
+  return usual;
+}
+
+std::optional<std::size_t> Space::resolution_index() const {
+  const auto found = std::ranges::find(numbers(), resolution_variable, &NumberVariable::name);
+  if (found == numbers().end()) return std::nullopt;
+  return found - numbers().begin();
+}
+
+int Space::resolution(const Numbers& numbers) const {
+  const auto index = resolution_index();
+  return index ? static_cast<int>(numbers.at(*index)) : shape_.fixed_resolution;
+}
+
+std::vector<int> Space::resolutions() const {
+  const auto index = resolution_index();
+  if (!index) return {shape_.fixed_resolution};
+  return {numbers()[*index].grid.begin(), numbers()[*index].grid.end()};
+}
+
+Architecture Space::at_resolution(Choices choices, int resolution) const {
+  Architecture result{std::move(choices), usual_numbers()};
+  if (const auto index = resolution_index()) result.numbers[*index] = resolution;
   return result;
 }
 
-LayerGraph Space::layer_graph(const Architecture& /*architecture*/) const {
+bool Space::valid(const Choices& choices) const {
+  return std::ranges::equal(choices, shape_.choices, [](auto choice, const Choices& allowed) {
+    return std::ranges::count(allowed, choice) != 0;
+  });
+}
+
+Architecture Space::sample(Rng& rng) const {
+  // A space with no numbers skips one draw, so that a seed gives the samples that stored runs were trained on.
+  if (numbers().empty()) rng.uniform();
+  Architecture result{.numbers = draw_numbers(grids(), rng)};
+  for (const Choices& allowed : shape_.choices) result.choices.push_back(rng.pick(allowed));
+  return result;
+}
+
+graph::LayerGraph Space::layer_graph(const Architecture& /*architecture*/) const {
   check_layers();
   throw std::logic_error("a space that has layers must build them");
 }
 
-std::vector<WeightNames> Space::weight_names(const LayerGraph& /*graph*/) const {
+std::vector<WeightNames> Space::weight_names(const graph::LayerGraph& /*graph*/) const {
   fail("the space {} has no supernet; ofa-mbv3 and ofa-mbv3-w1.2 have", name());
 }
 
@@ -35,64 +73,33 @@ void Space::check_layers() const {
 }
 
 void Space::check_resolution(long resolution) const {
-  constexpr int least = 8;
-  constexpr int most = 4096;
-  if (!has_resolution() && resolution != shape_.default_resolution) {
-    fail("resolution {} is not in {}, which has only {}", resolution, name(), shape_.default_resolution);
-  }
-  if (resolution < least || resolution > most) fail("resolution {} is not from {} to {}", resolution, least, most);
+  if (const auto index = resolution_index()) return numbers()[*index].check(static_cast<double>(resolution));
+  if (resolution != shape_.fixed_resolution)
+    fail("resolution {} is not in {}, which has only {}", resolution, name(), shape_.fixed_resolution);
 }
 
-std::vector<float> Space::adjacency() const {
+std::vector<float> Space::adjacency(const Architecture& architecture) const {
   std::vector<float> matrix(nodes() * nodes());
-  for (const auto& [from, to] : shape_.arcs) matrix[(from * nodes()) + to] = 1;
+  for (const auto& [from, to] : arcs(architecture)) matrix[(from * nodes()) + to] = 1;
   return matrix;
 }
 
-std::vector<float> Space::reachability() const {
-  const int count = nodes();
-  std::vector<float> matrix = adjacency();
-  for (int via = 0; via < count; ++via) {
-    for (int at = 0; at < count * count; ++at) {
-      matrix[at] = std::max(matrix[at], matrix[(at / count * count) + via] * matrix[(via * count) + (at % count)]);
-    }
-  }
-  return matrix;
-}
-
-void Space::encode(const Ops& ops, float* matrix) const {
+void Space::encode(const Choices& choices, float* matrix) const {
   for (int node = 0; node < nodes(); ++node) {
-    if (ops[node] != empty_node) matrix[(node * operations()) + ops[node]] = 1;
+    if (choices[node] != empty_node) matrix[(node * operations()) + choices[node]] = 1;
   }
 }
 
-SpacePtr make_space(const SpaceSpec& spec) {
-  const SpaceSpec canonical{lower(spec.name), spec.positions, spec.choices};
-  if (canonical.name == "ofa-mbv3") return make_ofa(canonical, 1.0);
-  if (canonical.name == "ofa-mbv3-w1.2") return make_ofa(canonical, 1.2);
-  if (canonical.name == "nb201") return make_nb201(canonical);
-  if (canonical.name == "chain") return make_chain(canonical);
-  fail("unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, nb201 or {{kind: chain, positions: N, choices: [...]}}",
-       excerpt(spec.name));
-}
-
-SpaceSpec guess_space(std::string_view text) {
-  if (text.find('|') != std::string_view::npos && text.find('~') == std::string_view::npos) {
-    fail("its architectures look like a chain; name the config that describes it with --space");
-  }
-  return text.find('~') == std::string_view::npos ? SpaceSpec{} : SpaceSpec{.name = "nb201"};
-}
-
-std::vector<std::pair<int, int>> chain_arcs(int nodes) {
-  std::vector<std::pair<int, int>> arcs;
+Arcs chain_arcs(int nodes) {
+  Arcs arcs;
   for (int node = 1; node < nodes; ++node) arcs.emplace_back(node - 1, node);
   return arcs;
 }
 
-Ops op_range(int first, int end) {
-  Ops ops(end - first);
-  std::iota(ops.begin(), ops.end(), first);
-  return ops;
+Choices op_range(int first, int end) {
+  Choices choices(end - first);
+  std::iota(choices.begin(), choices.end(), first);
+  return choices;
 }
 
-}  // namespace archcast
+}  // namespace archcast::space

@@ -7,34 +7,29 @@
 #include <string_view>
 #include <vector>
 
+#include "core/json.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
-#include "space/layer_graph.hpp"
+#include "graph/layer_graph.hpp"
+#include "space/variable.hpp"
 
-namespace archcast {
+namespace archcast::space {
 
 struct FeatureTables;
 
-/// The operation of each node, as a column of the node matrix. Equal architectures have equal `Ops`.
-using Ops = std::vector<std::int16_t>;
-/// A node with no operation: a row of zeros.
-inline constexpr std::int16_t empty_node = -1;
-
-struct Architecture {
-  Ops ops;
-  int resolution = 0;  ///< 0 if it was not stated.
-
-  auto operator<=>(const Architecture&) const = default;
-};
+/// Directed edges between nodes, as pairs of source and target.
+using Arcs = std::vector<std::pair<int, int>>;
 
 /// What a config, store or export says to name its space.
 struct SpaceSpec {
   std::string name = "ofa-mbv3";
-  int positions = 0;  ///< Of a chain.
-  Strings choices;    ///< Of a chain.
+  int positions = 0;  ///< The length of a chain.
+  Strings choices;    ///< What each position of a chain can hold.
 
   bool operator==(const SpaceSpec&) const = default;
 };
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SpaceSpec, name, positions, choices)
 
 /// What a supernet's checkpoint calls one layer's tensors. Blank for what the layer lacks.
 struct WeightNames {
@@ -43,18 +38,20 @@ struct WeightNames {
   std::string shrink;  ///< Followed by ".7to5_matrix" and so on, which turn a kernel's centre into a smaller kernel.
 };
 
-/// A search space: a fixed graph whose nodes each hold one operation or none.
+/// A search space: its typed variables, how a point is spelled, and the graphs that a point stands for.
 class Space {
  public:
   struct Shape {
-    Strings operations;
-    std::vector<Ops> choices;  ///< For each node, what it may hold.
-    std::vector<std::pair<int, int>> arcs;
-    std::vector<int> resolutions;  ///< Those that are sampled. A single one is the only one allowed.
-    int default_resolution = 0;
-    int stages = 0;  ///< Of the layer graph. 0 if the space has none.
-    Ops full;        ///< An architecture with no empty node, if it has layers.
-    Ops largest;     ///< The one that holds every weight of the supernet, if it has one.
+    Strings operations;  ///< The names of the node matrix's columns.
+    int nodes = 0;
+    std::vector<Choices> choices;  ///< For each categorical variable, the values that it can take. Nodes come first.
+    std::vector<NumberVariable> numbers;
+    /// The arcs between nodes, if all architectures share them. Otherwise the space overrides arcs().
+    std::optional<Arcs> shared_arcs;
+    int fixed_resolution = 224;  ///< What stored files record for a space with no such variable.
+    int stages = 0;              ///< The stages of its layer graphs. 0 if it has no layers.
+    Choices full;                ///< An architecture with no empty node, if it has layers.
+    Choices largest;             ///< The one that holds every weight of the supernet, if it has one.
   };
 
   virtual ~Space() = default;
@@ -62,42 +59,57 @@ class Space {
   const SpaceSpec& spec() const { return spec_; }
   const Shape& shape() const { return shape_; }
   const std::string& name() const { return spec_.name; }
-  int nodes() const { return static_cast<int>(shape_.choices.size()); }
+  int nodes() const { return shape_.nodes; }
   int operations() const { return static_cast<int>(shape_.operations.size()); }
-  bool has_resolution() const { return shape_.resolutions.size() > 1; }
   bool has_layers() const { return shape_.stages > 0; }
+  const std::vector<NumberVariable>& numbers() const { return shape_.numbers; }
+  Grids grids() const;
+  Numbers usual_numbers() const;
 
-  /// Reads any spelling. Throws a UserError that says what is wrong.
+  /// The position in numbers() of the resolution, if that is a variable here.
+  std::optional<std::size_t> resolution_index() const;
+  bool has_resolution() const { return resolution_index().has_value(); }
+  /// The side of the input image for these numbers.
+  int resolution(const Numbers& numbers) const;
+  /// The resolutions that are sampled. A space with no such variable has one.
+  std::vector<int> resolutions() const;
+  /// The architecture with that resolution, and the usual value of any other number.
+  Architecture at_resolution(Choices choices, int resolution) const;
+
+  /// Reads any spelling. Numbers that it does not give are `unstated`. Throws a UserError that says what is wrong.
   virtual Architecture parse(std::string_view text) const = 0;
   /// The canonical string.
-  virtual std::string format(const Ops& ops) const = 0;
+  virtual std::string format(const Choices& choices) const = 0;
   /// The body of the TorchScript method `_parse(self, text: str) -> List[int]`, for canonical strings. It may read
   /// `self.operations` and `self.node_count`.
   virtual std::string script_parser() const = 0;
+  /// The features that are sums over the nodes. They are differentiable, so they can guide diffusion.
   virtual FeatureTables feature_tables() const = 0;
+  /// Further features, for what no such sum can express. A space may compute them from the architecture's arcs or layer
+  /// graph. Every architecture must give as many.
+  virtual std::vector<float> graph_features(const Architecture& /*architecture*/) const { return {}; }
+  virtual Arcs arcs(const Architecture& /*architecture*/) const { return shape_.shared_arcs.value(); }
 
-  virtual bool valid(const Ops& ops) const;
-  /// A valid architecture, with a resolution.
+  virtual bool valid(const Choices& choices) const;
+  /// A valid architecture, with all its numbers.
   virtual Architecture sample(Rng& rng) const;
   /// At batch 1. Throws a UserError if the space has no layers.
-  virtual LayerGraph layer_graph(const Architecture& architecture) const;
+  virtual graph::LayerGraph layer_graph(const Architecture& architecture) const;
 
   /// The arguments, as JSON, that select the architecture in the space's own supernet code. Blank if there is none.
   virtual std::string subnet_arguments(const Architecture& /*architecture*/) const { return {}; }
   /// For each layer of one of its graphs. Layers of the same name share weights. Throws a UserError if the space has no
   /// supernet.
-  virtual std::vector<WeightNames> weight_names(const LayerGraph& graph) const;
+  virtual std::vector<WeightNames> weight_names(const graph::LayerGraph& graph) const;
 
   /// Throws a UserError unless its architectures are networks of layers.
   void check_layers() const;
   /// Throws a UserError unless the space can take this resolution.
   void check_resolution(long resolution) const;
   /// [nodes, nodes], where (i, j) is 1 for an arc from i to j.
-  std::vector<float> adjacency() const;
-  /// The same for a path of any length from i to j.
-  std::vector<float> reachability() const;
+  std::vector<float> adjacency(const Architecture& architecture) const;
   /// Writes the one-hot node matrix [nodes, operations] over the zeros at `matrix`.
-  void encode(const Ops& ops, float* matrix) const;
+  void encode(const Choices& choices, float* matrix) const;
 
  protected:
   Space(SpaceSpec spec, Shape shape) : spec_(std::move(spec)), shape_(std::move(shape)) {}
@@ -109,13 +121,9 @@ class Space {
 
 using SpacePtr = std::shared_ptr<const Space>;
 
-SpacePtr make_space(const SpaceSpec& spec);
-/// The built-in space that `text` looks like an architecture of.
-SpaceSpec guess_space(std::string_view text);
-
 /// The arcs from each of `nodes` nodes to the next.
-std::vector<std::pair<int, int>> chain_arcs(int nodes);
+Arcs chain_arcs(int nodes);
 /// The operations from `first` up to but not including `end`.
-Ops op_range(int first, int end);
+Choices op_range(int first, int end);
 
-}  // namespace archcast
+}  // namespace archcast::space

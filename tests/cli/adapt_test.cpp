@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "io/csv.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -12,22 +13,22 @@ constexpr const char* chain = "{kind: chain, positions: 8, choices: [small, big,
 class Adapt : public testing::Test {
  protected:
   Adapt() {
-    Table known = measured(sample(100, 1), "a", 2);
+    data::Table known = measured(sample(100, 1), "a", 2);
     known.append(measured(sample(100, 2), "b", 8));
-    write_csv(scratch / "known.csv", known);
+    io::write_csv(scratch / "known.csv", known);
     succeed(quick_train("latency", run_a, {"data.table=" + scratch / "known.csv", std::string("space=") + chain}));
   }
 
   static Strings sample(int count, std::uint64_t seed) {
-    const SpacePtr space = make_space({"chain", 8, {"small", "big", "skip"}});
+    const space::SpacePtr space = space::make_space({"chain", 8, {"small", "big", "skip"}});
     Rng rng(seed);
     Strings archs(count);
-    std::ranges::generate(archs, [&] { return space->format(space->sample(rng).ops); });
+    std::ranges::generate(archs, [&] { return space->format(space->sample(rng).choices); });
     return archs;
   }
 
-  static Table measured(const Strings& archs, const std::string& hardware, double big) {
-    Table table({"arch", "hardware", "latency_ms"});
+  static data::Table measured(const Strings& archs, const std::string& hardware, double big) {
+    data::Table table({"arch", "hardware", "latency_ms"});
     Rng rng(7);
     for (const std::string& arch : archs) {
       const auto blocks = split(arch, '|');
@@ -37,7 +38,9 @@ class Adapt : public testing::Test {
     return table;
   }
 
-  std::string file(const std::string& name, const Table& table) const { return scratch.write(name, format_csv(table)); }
+  std::string file(const std::string& name, const data::Table& table) const {
+    return scratch.write(name, io::format_csv(table));
+  }
   Json judge(const std::string& run, const std::string& hardware, double big) const {
     return succeed({"eval", run, file("test.csv", measured(sample(300, 9), hardware, big)), "--json"})
         .json()["labels"]["latency_ms"]["overall"]["model"];
@@ -50,7 +53,7 @@ class Adapt : public testing::Test {
 
 TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
   succeed({"suggest", run_a, "-n", "10", "-o", scratch / "picks.csv"});
-  const Strings picks = read_csv(scratch / "picks.csv", {"arch"}).cells(0);
+  const Strings picks = io::read_csv(scratch / "picks.csv", {"arch"}).cells(0);
   const std::string rows = file("new.csv", measured(picks, "new", 7));
   const Json added = succeed({"adapt", run_a, rows, "--out", run_b, "--json"}).json()["adapted"][0];
   EXPECT_EQ(added["most_alike"], "b");
@@ -61,7 +64,7 @@ TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
   EXPECT_EQ(succeed({"eval", run_b, "--json"}).json()["labels"], succeed({"eval", run_a, "--json"}).json()["labels"]);
 
   succeed({"suggest", run_b, "-n", "5", "--measured", rows, "-o", scratch / "more.csv"});
-  const Table more = read_csv(scratch / "more.csv", {"arch"});
+  const data::Table more = io::read_csv(scratch / "more.csv", {"arch"});
   for (const std::string& arch : more.cells(0)) EXPECT_FALSE(position(picks, arch));
 
   // Updating the hardware that "new" builds on must not move it.
@@ -77,12 +80,12 @@ TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
 }
 
 TEST_F(Adapt, NamesAnOutlierAndRefusesWhatCannotBeLearned) {
-  Table rows = measured(sample(10, 4), "new", 5);
+  data::Table rows = measured(sample(10, 4), "new", 5);
   rows.set(3, 2, format_number(rows.number(3, 2) / 1000));
   EXPECT_THAT(succeed({"adapt", run_a, file("new.csv", rows), "--out", run_b}).err, HasSubstr("new.csv, line 5"));
   EXPECT_LT(judge(run_b, "new", 5)["mape"], 2);
 
-  const auto adapt = [&](const Table& table) {
+  const auto adapt = [&](const data::Table& table) {
     return Strings{"adapt", run_a, file("bad.csv", table), "--out", scratch / "c"};
   };
   EXPECT_THAT(refused(adapt(rows.select({0, 1}))), HasSubstr("too few rows"));
@@ -109,10 +112,10 @@ TEST(StoredFormats, OfVersion1StillOpen) {
               ElementsAre(12, 2, 2));
   succeed({"measure", "ops", "--check", fixtures + "ops.h5"});
 
-  const Table expected = read_csv(fixtures + "expected.csv", {"arch"});
+  const data::Table expected = io::read_csv(fixtures + "expected.csv", {"arch"});
   const auto expect_same = [&](const std::string& run, double tolerance) {
     succeed({"predict", run, fixtures + "expected.csv", "-o", scratch / "p.csv"});
-    const Table now = read_csv(scratch / "p.csv", {"arch"});
+    const data::Table now = io::read_csv(scratch / "p.csv", {"arch"});
     for (std::size_t row = 0; row < expected.rows(); ++row) {
       EXPECT_NEAR(now.number(row, now.find("latency_ms_pred")) / expected.number(row, expected.find("latency_ms_pred")),
                   1, tolerance);

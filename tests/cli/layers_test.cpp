@@ -3,6 +3,8 @@
 
 #include "data/layer_table.hpp"
 #include "io/csv.hpp"
+#include "space/registry.hpp"
+#include "space/variable.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -12,38 +14,38 @@ namespace {
 class Layers : public testing::Test {
  protected:
   Layers() {
-    Strings headers = layer_columns();
+    Strings headers = data::layer_columns();
     headers.insert(headers.end(), {"network", "hardware", "latency_ms", "power_w"});
-    Table layer_rows(headers);
-    Table network_rows({"network", "arch", "resolution", "hardware", "latency_ms"});
-    const SpacePtr space = make_space({});
+    data::Table layer_rows(headers);
+    data::Table network_rows({"network", "arch", "resolution", "hardware", "latency_ms"});
+    const space::SpacePtr space = space::make_space({});
     Rng rng(1);
     for (int network = 0; network < 40; ++network) {
-      const Architecture architecture = space->sample(rng);
+      const space::Architecture architecture = space->sample(rng);
       double sum = 0;
-      for (const Layer& layer : deployed_layers(space->layer_graph(architecture), 1)) {
+      for (const graph::Layer& layer : graph::deployed_layers(space->layer_graph(architecture), 1)) {
         const double time = 0.01 + (layer.macs() / 2e7);
-        Strings cells = layer_cells(layer);
+        Strings cells = data::layer_cells(layer);
         cells.insert(cells.end(),
                      {std::to_string(network), "chip", format_number(time), layer.depthwise() ? "2" : "3"});
         layer_rows.add_row(cells);
         sum += time;
       }
-      network_rows.add_row({std::to_string(network), space->format(architecture.ops),
-                            std::to_string(architecture.resolution), "chip", format_number((0.8 * sum) + 2)});
+      network_rows.add_row({std::to_string(network), space->format(architecture.choices),
+                            format_number(architecture.numbers.front()), "chip", format_number((0.8 * sum) + 2)});
     }
-    write_csv(layers, layer_rows);
-    write_csv(archs, network_rows);
+    io::write_csv(layers, layer_rows);
+    io::write_csv(archs, network_rows);
     network_rows.remove_column(1);
-    write_csv(networks, network_rows);
+    io::write_csv(networks, network_rows);
   }
 
   Json train(const Strings& settings) const {
     return succeed(quick_train("layers", scratch / "run", settings, {"--json"})).json();
   }
-  Table predict(const std::string& table, const std::string& flag = "--json") const {
+  data::Table predict(const std::string& table, const std::string& flag = "--json") const {
     succeed({"predict", scratch / "run", table, "-o", scratch / "p.csv", flag});
-    return read_csv(scratch / "p.csv", {"hardware"});
+    return io::read_csv(scratch / "p.csv", {"hardware"});
   }
   static double mape(const Json& section, const char* label = "latency_ms") {
     return section[label]["overall"]["model"]["mape"];
@@ -64,9 +66,9 @@ TEST_F(Layers, LearnsLayersPowerAndTheGraphLevelTerm) {
   EXPECT_EQ(succeed({"eval", scratch / "run", "--json"}).json()["networks"], metrics["networks"]);
 
   // An architecture, its breakdown and its layer table are three ways to the same layers.
-  const Table whole = predict(archs);
-  const Table summed = predict(layers, "--per-network");
-  const Table breakdown = predict(archs, "--per-layer");
+  const data::Table whole = predict(archs);
+  const data::Table summed = predict(layers, "--per-network");
+  const data::Table breakdown = predict(archs, "--per-layer");
   ASSERT_EQ(summed.rows(), 40);
   for (std::size_t row = 0; row < 40; ++row) {
     EXPECT_NEAR(whole.number(row, whole.find("latency_ms_pred")), summed.number(row, summed.find("latency_ms_pred")),
@@ -87,9 +89,9 @@ TEST_F(Layers, LearnsFromArchitecturesAlone) {
 }
 
 TEST_F(Layers, LearnsAccuracyBesideLayers) {
-  Table table = synthetic_table(*make_space({}), 60);
+  data::Table table = synthetic_table(*space::make_space({}), 60);
   table.remove_column(table.require("latency_ms"));
-  write_csv(archs, table);
+  io::write_csv(archs, table);
   const Json metrics = train({"data.layers=" + layers, "data.table=" + archs});
   EXPECT_LT(mape(metrics["labels"], "accuracy"), 1);
   EXPECT_THAT(succeed({"predict", scratch / "run", archs, "--hardware", "chip", "-o", scratch / "p.csv"}).out,
@@ -99,7 +101,7 @@ TEST_F(Layers, LearnsAccuracyBesideLayers) {
 TEST_F(Layers, MergingIsIdempotentAndAFailedOneChangesNothing) {
   const Strings merge{"data", "merge", layers, networks, "-o", scratch / "all.h5", "--json"};
   const Json first = succeed(merge).json();
-  EXPECT_EQ(first["added"], read_csv(layers, {"op"}).rows() + 40);
+  EXPECT_EQ(first["added"], io::read_csv(layers, {"op"}).rows() + 40);
   EXPECT_EQ(succeed(merge).json()["added"], 0);
   EXPECT_EQ(succeed({"data", "merge", scratch / "all.h5", scratch / "all.h5", "-o", scratch / "again.h5", "--json"})
                 .json()["kept"],

@@ -1,7 +1,9 @@
 #include <set>
 
-#include "data/labels.hpp"
+#include "data/dataset.hpp"
+#include "data/label_table.hpp"
 #include "io/csv.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -12,7 +14,7 @@ Strings operator+(Strings first, const Strings& second) {
   return first;
 }
 
-std::vector<double> numbers(const Table& table, const std::string& header) {
+std::vector<double> numbers(const data::Table& table, const std::string& header) {
   std::vector<double> values;
   for (std::size_t row = 0; row < table.rows(); ++row) values.push_back(table.number(row, table.require(header)));
   return values;
@@ -34,7 +36,7 @@ TEST(Generate, LearnsWhichChoicesGoTogether) {
     EXPECT_LT(loss["loss"], 0.7 * loss["baselines"]["independent"]["loss"].get<double>());
 
     const Json result = succeed({"generate", scratch / sde, "-n", "400", "-o", scratch / "out.csv", "--json"}).json();
-    const Strings archs = read_csv(scratch / "out.csv", {"arch"}).cells(0);
+    const Strings archs = io::read_csv(scratch / "out.csv", {"arch"}).cells(0);
     ASSERT_EQ(archs.size(), 400);
     EXPECT_NEAR(std::ranges::count(archs, "a|a|a|a"), 100, 40) << sde;
     EXPECT_NEAR(std::ranges::count(archs, "b|b|b|b"), 300, 40) << sde;
@@ -52,7 +54,7 @@ TEST(Generate, AnUntrainedModelIsNotValidByConstruction) {
   const Json result =
       succeed({"generate", scratch / "run", "-n", "200", "--steps", "8", "-o", scratch / "out.csv", "--json"}).json();
   EXPECT_LT(result["validity"], 0.7);
-  EXPECT_EQ(parse_subjects(read_csv(scratch / "out.csv", {"arch"}), *make_space({})).size(), 200);
+  EXPECT_EQ(data::parse_subjects(io::read_csv(scratch / "out.csv", {"arch"}), *space::make_space({})).size(), 200);
   EXPECT_THAT(refused({"predict", scratch / "run", scratch / "out.csv", "-o", scratch / "p.csv"}),
               HasSubstr("does not list predictor"));
 }
@@ -60,7 +62,7 @@ TEST(Generate, AnUntrainedModelIsNotValidByConstruction) {
 class Search : public testing::Test {
  protected:
   Search() {
-    write_csv(scratch / "labels.csv", synthetic_table(*make_space({}), 80));
+    io::write_csv(scratch / "labels.csv", synthetic_table(*space::make_space({}), 80));
     succeed(quick_train(
         "accuracy", run,
         {"data.table=" + scratch / "labels.csv", "data.labels=[accuracy, latency_ms]", "models=[predictor, score]",
@@ -68,9 +70,9 @@ class Search : public testing::Test {
   }
 
   Strings command(const Strings& flags) const { return Strings{"search", run, "-o", scratch / "best.csv"} + flags; }
-  Table search(const Strings& flags) const {
+  data::Table search(const Strings& flags) const {
     succeed(command(flags));
-    return read_csv(scratch / "best.csv", {"arch"});
+    return io::read_csv(scratch / "best.csv", {"arch"});
   }
 
   Scratch scratch;
@@ -83,15 +85,15 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
   std::map<std::string, double> twentieth;
   for (const Strings& method :
        {Strings{"--method", "evolution"}, {"--method", "random"}, {"--method", "diffusion"}, {"--guidance", "0"}}) {
-    const Table found = search(goal + method);
+    const data::Table found = search(goal + method);
     ASSERT_EQ(found.rows(), 20);
-    const auto subjects = parse_subjects(found, *make_space({}));
+    const auto subjects = data::parse_subjects(found, *space::make_space({}));
     EXPECT_EQ(std::set(subjects.begin(), subjects.end()).size(), 20);
     for (std::size_t row = 0; row < found.rows(); ++row) {
-      const Costs costs = make_space({})->layer_graph(subjects[row].architecture).costs();
+      const graph::Costs costs = space::make_space({})->layer_graph(subjects[row].architecture).costs();
       EXPECT_LE(costs.macs, 350e6);
       EXPECT_GE(costs.parameters, 4e6);
-      EXPECT_EQ(make_space({})->parse(found.text(row, found.find("subnet"))), subjects[row].architecture);
+      EXPECT_EQ(space::make_space({})->parse(found.text(row, found.find("subnet"))), subjects[row].architecture);
     }
     const auto accuracy = numbers(found, "accuracy_pred");
     EXPECT_TRUE(std::ranges::is_sorted(accuracy, std::greater()));
@@ -104,17 +106,18 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
 
 TEST_F(Search, FindsFrontsAndExplainsRefusals) {
   const Strings quick{"--method", "evolution", "--budget", "1500", "--hardware", "board"};
-  const Table front = search(quick + Strings{"--maximize", "accuracy", "--pareto", "latency_ms", "-n", "8"});
+  const data::Table front = search(quick + Strings{"--maximize", "accuracy", "--pareto", "latency_ms", "-n", "8"});
   ASSERT_EQ(front.rows(), 8);
   for (const char* header : {"accuracy_pred", "latency_ms_pred"})
     EXPECT_TRUE(std::ranges::is_sorted(numbers(front, header), std::greater())) << header;
   const double limit = numbers(front, "latency_ms_pred")[3];
-  const Table cautious =
+  const data::Table cautious =
       search(quick + Strings{"--maximize", "accuracy", "--limit", "latency_ms=" + format_number(limit), "--cautious"});
   EXPECT_LE(std::ranges::max(numbers(cautious, "latency_ms_hi")), limit * (1 + 1e-6));
 
   const Strings smallest{"--method", "evolution", "--resolution", "128"};
-  const auto macs = make_space({})->layer_graph({make_space({})->parse(smallest_ofa).ops, 128}).costs().macs;
+  const auto macs =
+      space::make_space({})->layer_graph({space::make_space({})->parse(smallest_ofa).choices, {128}}).costs().macs;
   EXPECT_EQ(search(smallest + Strings{"--minimize", "macs"}).text(0, 0), smallest_ofa);
   EXPECT_THAT(refused(command(smallest + Strings{"--maximize", "accuracy", "--limit", "macs=1M"})),
               HasSubstr("the smallest value found is " + format_number(macs)));

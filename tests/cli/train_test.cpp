@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "io/csv.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -12,7 +13,7 @@ namespace fs = std::filesystem;
 
 class Train : public testing::Test {
  protected:
-  Train() { write_csv(table, synthetic_table(*make_space({}), 120)); }
+  Train() { io::write_csv(table, synthetic_table(*space::make_space({}), 120)); }
 
   Strings command(const Strings& settings = {}, const Strings& more = {}, const std::string& name = "run") const {
     Strings all{"data.table=" + table, "data.labels=[accuracy, latency_ms]"};
@@ -32,13 +33,12 @@ TEST_F(Train, LearnsBothLabelsAndItsRunStandsAlone) {
     EXPECT_LT(overall["model"]["mape"], 1) << label;
     EXPECT_LT(overall["model"]["mape"], overall["baselines"]["ridge"]["mape"]) << label;
   }
-  EXPECT_THAT(read_file(folder + "/report.html"),
-              AllOf(HasSubstr("Learning curve"), HasSubstr("Predicted against measured")));
+  EXPECT_THAT(read_file(folder + "/report.html"), HasSubstr("Predicted against measured"));
 
-  const Table source = read_csv(table, {"arch"});
+  const data::Table source = io::read_csv(table, {"arch"});
   succeed({"export", folder, "-o", scratch / "m.pt"});
   succeed({"predict", scratch / "m.pt", table, "-o", scratch / "p.csv"});
-  const Table predicted = read_csv(scratch / "p.csv", {"arch"});
+  const data::Table predicted = io::read_csv(scratch / "p.csv", {"arch"});
   ASSERT_EQ(predicted.cells(0), source.cells(0));
   for (std::size_t row = 0; row < source.rows(); ++row) {
     const auto value = [&](const char* name) { return predicted.number(row, predicted.require(name)); };
@@ -58,18 +58,18 @@ TEST_F(Train, LearnsBothLabelsAndItsRunStandsAlone) {
 
 TEST_F(Train, TestLabelsDoNotReachTheModel) {
   succeed(command({}, {"--device", "cpu"}));
-  Table split = read_csv(folder + "/split.csv", {"arch"});
+  data::Table split = io::read_csv(folder + "/split.csv", {"arch"});
   for (std::size_t row = 0; row < split.rows(); ++row) {
     if (split.text(row, split.find("split")) == "test") split.set(row, split.require("latency_ms"), "999");
   }
-  write_csv(table, split);
+  io::write_csv(table, split);
   succeed(command({}, {"--device", "cpu"}, "again"));
   for (const char* name : {"run", "again"}) succeed({"predict", scratch / name, table, "-o", scratch / name + ".csv"});
   EXPECT_EQ(read_file(scratch / "run.csv"), read_file(scratch / "again.csv"));
 }
 
 TEST_F(Train, ASignalSavesAndResumeFinishesTheSame) {
-  const Strings longer{"train.steps=400", "train.patience=0"};
+  const Strings longer{"model.network=always", "train.steps=400", "train.patience=0"};
   succeed(command(longer, {"--device", "cpu"}, "whole"));
   for (const int signal : {SIGINT, SIGTERM}) {
     const std::string name = std::to_string(signal);
@@ -99,24 +99,46 @@ TEST_F(Train, BadInputLeavesAnExistingRunUntouched) {
   EXPECT_THAT(refused(command({"train.step=1", "modle.hidden=2"}, {"--resume"})),
               AllOf(HasSubstr("\"train.steps\"?"), HasSubstr("\"model\"?")));
   EXPECT_THAT(refused(command({}, {"--device", "cuda:99", "--resume"})), HasSubstr("use --device cpu"));
-  write_csv(table, synthetic_table(*make_space({}), 120, 2));
+  io::write_csv(table, synthetic_table(*space::make_space({}), 120, 2));
   EXPECT_THAT(refused(command({}, {"--resume"})), HasSubstr("fingerprint of the rows"));
-  write_csv(table, synthetic_table(*make_space({}), 4));
+  io::write_csv(table, synthetic_table(*space::make_space({}), 4));
   EXPECT_THAT(refused(command({}, {}, "new")), HasSubstr("too few rows"));
   EXPECT_FALSE(fs::exists(scratch / "new"));
   EXPECT_TRUE(before == snapshot());
 }
 
 TEST_F(Train, ADivergedRunGoesOnWithALowerRate) {
-  EXPECT_THAT(refused(command({"train.learning_rate=1e9"})), HasSubstr("diverged"));
+  EXPECT_THAT(refused(command({"model.network=always", "train.learning_rate=1e9"})), HasSubstr("diverged"));
   EXPECT_FALSE(fs::exists(folder + "/predictor.pt"));
-  succeed(command({}, {"--resume"}));
+  succeed(command({"model.network=always"}, {"--resume"}));
+}
+
+TEST_F(Train, TrainsItsNetworkOnlyIfAskedToWhenRowsAreFew) {
+  succeed(command());
+  EXPECT_FALSE(fs::exists(folder + "/checkpoint.pt"));
+  succeed({"train", folder + "/config.yaml", "--out", scratch / "again"});
+  EXPECT_EQ(read_file(scratch / "again/model.safetensors"), read_file(folder + "/model.safetensors"));
+
+  succeed(command({"model.encoder.layers=1"}, {}, "asked"));
+  EXPECT_THAT(read_file(scratch / "asked/report.html"), HasSubstr("Learning curve"));
+}
+
+TEST_F(Train, AFlippedBitInEitherFormatIsRefused) {
+  succeed(command());
+  for (const std::string& file :
+       {folder + "/model.safetensors", folder + "/predictor.pt", source_path("models/predictor.pt")}) {
+    std::string bytes = read_file(file);
+    bytes[bytes.size() / 2] ^= 4;
+    const std::string damaged = scratch.write(Path(file).filename(), bytes);
+    EXPECT_THAT(refused({"predict", damaged, table, "-o", scratch / "p.csv"}),
+                AllOf(HasSubstr(damaged), HasSubstr("checksum")));
+  }
 }
 
 TEST_F(Train, ReportsNothingAsHeldOutWhenEveryRowIsForTraining) {
-  Table all = read_csv(table, {"arch"});
+  data::Table all = io::read_csv(table, {"arch"});
   all.set_column("split", Strings(all.rows(), "train"));
-  write_csv(table, all);
+  io::write_csv(table, all);
   EXPECT_TRUE(succeed(command({}, {"--json"})).json()["labels"].empty());
   EXPECT_EQ(succeed({"export", folder, "-o", scratch / "m.pt", "--json"}).json()["heads"][0]["rows"], 120);
   EXPECT_THAT(refused({"eval", folder}), HasSubstr("held no rows out"));
@@ -156,8 +178,8 @@ TEST(Models, PredictAndSearchTakeThemDirectly) {
   succeed({"search", "models/predictor.pt", "models/score.pt", "--maximize", "accuracy", "--task", task, "--budget",
            "200", "-n", "3", "-o", scratch / "best.csv"});
   succeed({"predict", "models", scratch / "best.csv", "--task", task, "-o", scratch / "again.csv"});
-  const Table best = read_csv(scratch / "best.csv", {"arch"});
-  const Table again = read_csv(scratch / "again.csv", {"arch"});
+  const data::Table best = io::read_csv(scratch / "best.csv", {"arch"});
+  const data::Table again = io::read_csv(scratch / "again.csv", {"arch"});
   for (const char* column : {"accuracy_pred", "latency_ms_hi"})
     EXPECT_NEAR(again.number(2, again.find(column)), best.number(2, best.find(column)), 1e-3);
 }

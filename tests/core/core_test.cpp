@@ -1,4 +1,7 @@
 #include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -16,8 +19,11 @@ TEST(Text, DecodesWhatWindowsSaves) {
   EXPECT_EQ(decode_text("\xEF\xBB\xBFz\r\ny\r"), "z\ny\n");
   EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\r\0\n\0"s), "é\n");
   EXPECT_EQ(decode_text("\xFE\xFF\0\xE9"s), "é");
-  EXPECT_EQ(decode_text("caf\xE9 \x80"), "café €");
-  EXPECT_THAT(error_of([] { decode_text("abc\0\1\2"s); }), HasSubstr("not text"));
+  EXPECT_EQ(decode_text("arch,note\na,the caf\xE9 costs 3 \x80"), "arch,note\na,the café costs 3 €");
+  EXPECT_EQ(decode_text("a\0r\0c\0h\0,\0b\0\n\0"s), "arch,b\n");
+  EXPECT_EQ(decode_text("# This is the one and the only caf\xC3\xA9 that it has"),
+            "# This is the one and the only café that it has");
+  EXPECT_THAT(error_of([] { decode_text("\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0"s); }), HasSubstr("not text"));
 }
 
 TEST(Literal, ReadsPythonAndNumPySpellings) {

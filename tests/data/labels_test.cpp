@@ -1,14 +1,19 @@
-#include "data/labels.hpp"
-
+#include "data/dataset.hpp"
+#include "data/label_table.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
 namespace {
 
 /// "A" stands for an architecture, and "B" for another spelling of it.
-LabelTable labels_of(const std::string& csv) {
+data::Table with_architectures(const std::string& csv) {
   const std::string dict = "\"{'ks': [3,3,3,3,3,3,3,3,3,3], 'e': [3,3,3,3,3,3,3,3,3,3], 'd': [2,2,2,2,2], 'r': 224}\"";
-  return {table_of(replace_all(replace_all(csv, "A", smallest_ofa), "B", dict)), *make_space({})};
+  return table_of(replace_all(replace_all(csv, "A", smallest_ofa), "B", dict));
+}
+
+data::Dataset labels_of(const std::string& csv) {
+  return data::parse_dataset(with_architectures(csv), space::make_space({}), {}, {});
 }
 
 std::string error_in(const std::string& csv) {
@@ -16,8 +21,8 @@ std::string error_in(const std::string& csv) {
 }
 
 TEST(Labels, AveragesRepeatsHoweverTheyAreSpelled) {
-  const LabelTable data =
-      labels_of("arch,resolution,hardware,accuracy,latency_ms\nA,224,x,70,1\nB,,y,72%,3\nA,224,y,,5\n");
+  const std::string csv = "arch,resolution,hardware,accuracy,latency_ms\nA,224,x,70,1\nB,,y,72%,3\nA,224,y,,5\n";
+  const data::Dataset data = labels_of(csv);
   const auto accuracy = data.observations(0, data.all_rows());
   ASSERT_EQ(accuracy.at("").size(), 1);
   EXPECT_EQ(accuracy.at("")[0].value, 71);
@@ -25,7 +30,8 @@ TEST(Labels, AveragesRepeatsHoweverTheyAreSpelled) {
   EXPECT_EQ(latency.at("x")[0].value, 1);
   EXPECT_EQ(latency.at("y")[0].value, 4);
 
-  const Table pooled = pool_repeats(data.canonical(*make_space({})), subject_columns());
+  const data::Table pooled =
+      data::pool_repeats(data::canonical_table(with_architectures(csv), data), data::subject_columns());
   EXPECT_THAT(pooled.cells(pooled.require("latency_ms")), ElementsAre("1", "4"));
   EXPECT_THAT(pooled.cells(pooled.require("repeats")), ElementsAre("1", "2"));
 }
@@ -36,7 +42,7 @@ TEST(Labels, NamesThePlaceAndCauseOfABadCell) {
   EXPECT_THAT(error_in("arch,accuracy\nA,170\n"), HasSubstr("not a percentage"));
   EXPECT_THAT(error_in("arch,latency_ms\nA,0\n"), HasSubstr("must be above zero"));
   EXPECT_THAT(error_in("arch,latency_ms\nA,-2\n"), HasSubstr("must be above zero"));
-  EXPECT_THAT(error_in("arch,resolution\nB,160\n"), HasSubstr("\"r\" says 224"));
+  EXPECT_THAT(error_in("arch,resolution\nB,160\n"), HasSubstr("itself says 224"));
   EXPECT_THAT(error_in("arch,resolution\nA,0\n"), HasSubstr("resolution 0"));
   EXPECT_THAT(error_in("arch,hardware,latency_ms\nA,x,1\nA,,2\n"),
               HasSubstr("line 3: this latency_ms has no hardware"));
@@ -50,7 +56,7 @@ TEST(Labels, RefusesAccuraciesThatLookLikeFractions) {
 }
 
 TEST(Tasks, ResolvesClassesAndNamesWhatIsMissing) {
-  const auto all = join_features({{"one", synthetic_features(2, 8)}, {"two", synthetic_features(3, 8)}});
+  const auto all = data::join_features({{"one", synthetic_features(2, 8)}, {"two", synthetic_features(3, 8)}});
   EXPECT_THAT(all.catalog.resolve("two", ""), ElementsAre(2, 3, 4));
   EXPECT_THAT(all.catalog.resolve("", "c2 one/c0"), ElementsAre(0, 4));
   EXPECT_THAT(error_of([&] { all.catalog.resolve("", "c0 c2"); }), HasSubstr("could be one/c0 or two/c0"));
@@ -59,10 +65,10 @@ TEST(Tasks, ResolvesClassesAndNamesWhatIsMissing) {
 }
 
 TEST(Tasks, NeverMixesExtractorsOrWidths) {
-  ClassFeatures other = synthetic_features(2, 8);
+  data::ClassFeatures other = synthetic_features(2, 8);
   other.extractor.preprocessing = "cropped";
-  const auto with = [](const ClassFeatures& second) {
-    return error_of([&] { join_features({{"a", synthetic_features(2, 8)}, {"b", second}}); });
+  const auto with = [](const data::ClassFeatures& second) {
+    return error_of([&] { data::join_features({{"a", synthetic_features(2, 8)}, {"b", second}}); });
   };
   EXPECT_THAT(with(other), HasSubstr("cannot be mixed"));
   EXPECT_THAT(with(synthetic_features(2, 9)), HasSubstr("9 wide"));

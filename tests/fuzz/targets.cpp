@@ -1,15 +1,16 @@
-#include "fuzz/targets.hpp"
-
 #include <fstream>
 
 #include "core/error.hpp"
-#include "data/labels.hpp"
+#include "data/dataset.hpp"
+#include "data/label_table.hpp"
 #include "data/profile.hpp"
+#include "fuzz/targets.hpp"
 #include "io/csv.hpp"
 #include "io/number_lists.hpp"
 #include "io/settings.hpp"
 #include "io/sources.hpp"
 #include "io/weights.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -39,22 +40,25 @@ bool any_takes(const Reads&... reads) {
   return (takes(reads) + ...) > 0;
 }
 
-const Space& space_named(const SpaceSpec& spec) {
-  static std::map<std::string, SpacePtr> spaces;
-  if (!spaces.contains(spec.name)) spaces[spec.name] = make_space(spec);
+const space::Space& space_named(const space::SpaceSpec& spec) {
+  static std::map<std::string, space::SpacePtr> spaces;
+  if (!spaces.contains(spec.name)) spaces[spec.name] = space::make_space(spec);
   return *spaces[spec.name];
 }
 
 /// Reads a source and checks its cells, as `data import` does.
 void import(const Path& source) {
-  Database database = read_sources({source});
+  data::Database database = io::read_sources({source});
   if (!database.labels.empty()) {
-    const SpaceSpec spec = guess_space(database.labels.text(0, database.labels.find("arch")));
-    const Space& space = space_named(spec);
-    format_csv(pool_repeats(LabelTable(database.labels, space).canonical(space), subject_columns()));
+    const space::SpaceSpec spec = space::guess_space(database.labels.text(0, database.labels.find("arch")));
+    const space::Space& space = space_named(spec);
+    io::format_csv(data::pool_repeats(
+        data::canonical_table(database.labels,
+                              data::parse_dataset(database.labels, space::make_space(space.spec()), {}, {})),
+        data::subject_columns()));
   }
-  for (const Measurement& row : Profile(std::move(database)).rows) {
-    for (const Layer& layer : row.layers) layer.macs();
+  for (const data::Measurement& row : data::Profile(std::move(database)).rows) {
+    for (const graph::Layer& layer : row.layers) layer.macs();
   }
 }
 
@@ -63,10 +67,10 @@ bool table(std::string_view bytes) {
 }
 
 bool architecture(std::string_view bytes) {
-  const auto parse = [&](const SpaceSpec& spec) {
+  const auto parse = [&](const space::SpaceSpec& spec) {
     return [&space = space_named(spec), bytes] {
-      const Ops ops = space.parse(bytes).ops;
-      if (!space.valid(ops) || space.parse(space.format(ops)).ops != ops)
+      const space::Choices ops = space.parse(bytes).choices;
+      if (!space.valid(ops) || space.parse(space.format(ops)).choices != ops)
         throw std::logic_error("an architecture does not read back the same");
     };
   };
@@ -77,7 +81,7 @@ bool torch(std::string_view bytes) {
   static const Path tasks = put("torch/meta_train_task_lst.pt", "\x80\x02]](K\x01K\x02\x65\x61."sv);  // [[1, 2]]
   static const Path times = put("help/latency/phone.pt", "\x80\x02]K\x05\x61."sv);                    // [5]
   const Path file = put("torch/abylabel.pt", bytes);
-  return any_takes([&] { import(file); }, [&] { read_weights(file); },
+  return any_takes([&] { import(file); }, [&] { io::read_weights(file); },
                    [&] {
                      put("help/ofa_archs.pt", bytes);
                      import(times);
@@ -86,11 +90,11 @@ bool torch(std::string_view bytes) {
 
 bool safetensors(std::string_view bytes) {
   const Path file = put("weights.safetensors", bytes);
-  return any_takes([&] { read_metadata(file); }, [&] { read_weights(file); });
+  return any_takes([&] { io::read_metadata(file); }, [&] { io::read_weights(file); });
 }
 
 bool config(std::string_view bytes) {
-  const auto read = [](Settings settings) {
+  const auto read = [](io::Settings settings) {
     bool flag = false;
     int steps = 1;
     std::uint64_t seed = 0;
@@ -116,7 +120,8 @@ bool profile(std::string_view bytes) {
   static const Path labels = put("labels.txt", "1 2");
   const auto as = [&](const char* name) { return [=] { import(put(name, bytes)); }; };
   return any_takes(as("gpu/conv2d/record.json"), as("phone/160_lookup_table.yaml"), as("logs/m-cudnn.log"),
-                   as("logs/m-ansor-cnnopt.log"), [&] { read_number_lists(put("inputs.txt", bytes), labels, "y"); });
+                   as("logs/m-ansor-cnnopt.log"),
+                   [&] { io::read_number_lists(put("inputs.txt", bytes), labels, "y"); });
 }
 
 }  // namespace

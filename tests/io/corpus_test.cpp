@@ -1,3 +1,4 @@
+#include "core/files.hpp"
 #include "fuzz/targets.hpp"
 #include "support/support.hpp"
 

@@ -1,5 +1,5 @@
 #include "io/csv.hpp"
-
+#include "data/profile.hpp"
 #include "io/sources.hpp"
 #include "support/support.hpp"
 
@@ -12,9 +12,9 @@ TEST(Csv, ReadsFilesAsPeopleSaveThem) {
         "sep=;\narch;latency_ms;;\na;1,5;;\nb;1234,25;;\n",
         "Results, May\n\narch\tlatency_ms\na\t1.5\narch\tlatency_ms\nb\t1234.25\n",
         ",arch,latency_ms\n0, \"a\" ,1.5\n1,b,\"1,234.25\"\n"}) {
-    Table table = table_of(decode_text(text));
+    data::Table table = table_of(decode_text(text));
     table.use_keys_as_headers();
-    EXPECT_EQ(format_csv(table), "arch,latency_ms\na,1.5\nb,1234.25\n") << text;
+    EXPECT_EQ(io::format_csv(table), "arch,latency_ms\na,1.5\nb,1234.25\n") << text;
   }
 }
 
@@ -33,9 +33,9 @@ TEST(Csv, NamesTheLineOfABrokenRow) {
 }
 
 TEST(Csv, KeepsFormulasAsTextAndReadsBackAnyCell) {
-  Table table({"arch", "task"});
+  data::Table table({"arch", "task"});
   table.add_row({"=A1", "-1.5"});
-  EXPECT_EQ(format_csv(table), "arch,task\n'=A1,-1.5\n");
+  EXPECT_EQ(io::format_csv(table), "arch,task\n'=A1,-1.5\n");
   Rng rng(1);
   const std::string_view letters = "a=+@'\",;\t\n 1";
   for (int row = 0; row < 500; ++row) {
@@ -43,7 +43,7 @@ TEST(Csv, KeepsFormulasAsTextAndReadsBackAnyCell) {
     for (std::size_t count = rng.below(6); count > 0; --count) cell += rng.pick(letters);
     table.add_row({"x", std::string(trim(cell))});
   }
-  EXPECT_EQ(table_of(format_csv(table)).cells(1), table.cells(1));
+  EXPECT_EQ(table_of(io::format_csv(table)).cells(1), table.cells(1));
 }
 
 TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
@@ -51,7 +51,7 @@ TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
   scratch.write("d/one.csv", "Sub-network,Latency (ms),Top-1 Acc (%)\na,0,75.4\nb,0,76\n");
   scratch.write("d/two.csv", "Sub-network,Latency (ms),Top-1 Acc (%)\nc,12.5,74\n");
   scratch.write("d/LICENSE.md", "not a table");
-  const Table table = read_label_table({scratch / "d"}, {});
+  const data::Table table = io::read_label_table({scratch / "d"}, {});
   EXPECT_THAT(table.cells(table.require("accuracy")), ElementsAre("75.4", "76", "74"));
   EXPECT_THAT(table.cells(table.require("latency_ms")), ElementsAre("", "", "12.5"));
   EXPECT_THAT(table.place(2), HasSubstr("two.csv, line 2"));
@@ -60,11 +60,11 @@ TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
 TEST(Sources, MapsAndScalesColumnsWhenAsked) {
   const Scratch scratch;
   const Paths file{scratch.write("t.csv", "Model,accuracy,Top 1\nm,3,0.754\n")};
-  const Table table =
-      read_label_table(file, {}, {.columns = {{"arch", "model"}, {"accuracy", "Top 1"}}, .scale = {{"accuracy", 100}}});
+  const data::Table table = io::read_label_table(
+      file, {}, {.columns = {{"arch", "model"}, {"accuracy", "Top 1"}}, .scale = {{"accuracy", 100}}});
   EXPECT_EQ(table.text(0, table.find("arch")), "m");
   EXPECT_EQ(table.text(0, table.find("accuracy")), "75.4");
-  EXPECT_THAT(error_of([&] { read_label_table(file, {}); }), HasSubstr("no column \"arch\" among \"Model\""));
+  EXPECT_THAT(error_of([&] { io::read_label_table(file, {}); }), HasSubstr("no column \"arch\" among \"Model\""));
 }
 
 }  // namespace

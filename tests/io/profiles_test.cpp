@@ -1,14 +1,15 @@
 #include "data/layer_table.hpp"
 #include "data/profile.hpp"
 #include "io/sources.hpp"
-#include "space/menu.hpp"
-#include "space/ofa.hpp"
+#include "space/choice_layers.hpp"
+#include "space/ofa/ofa.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
 namespace {
 
-std::string described(const Measurement& row) { return join(layer_cells(row.layers.front()), " "); }
+std::string described(const data::Measurement& row) { return join(data::layer_cells(row.layers.front()), " "); }
 
 TEST(TvmProfile, TrustsTheRecordAndUndoesItsQuirks) {
   const Scratch scratch;
@@ -20,7 +21,7 @@ TEST(TvmProfile, TrustsTheRecordAndUndoesItsQuirks) {
       "padding": "same", "input shape": [null, 10, 10, 8], "output shape": [null, 10, 10, 8], "batch_size": 1, "time": 0.002, "ws_size": 0})";
   scratch.write("d/rasp4b/conv2d/no_ending", conv);
   scratch.write("d/rasp4b/conv2d/long.json", replace_all(conv, "[3, 3]", "[1, 3]"));
-  const Profile profile(read_sources({scratch / "d"}));
+  const data::Profile profile(io::read_sources({scratch / "d"}));
   ASSERT_EQ(profile.rows.size(), 2);
   EXPECT_EQ(described(profile.rows[0]), "max_pool2d 4 23 108 16 16 2 2 valid 1 1 0 none float32 nhwc");
   EXPECT_EQ(profile.rows[0].hardware, "gpu");
@@ -30,8 +31,8 @@ TEST(TvmProfile, TrustsTheRecordAndUndoesItsQuirks) {
   EXPECT_EQ(profile.database.left_out.begin()->second, 1);
 
   scratch.write("d/gpu/dense/cut.json", conv.substr(0, 90));
-  EXPECT_THAT(error_of([&] { read_sources({scratch / "d"}); }), HasSubstr("cut.json: not valid JSON"));
-  EXPECT_EQ(read_sources({scratch / "d"}, {.skip_broken = true}).left_out.at("broken"), 1);
+  EXPECT_THAT(error_of([&] { io::read_sources({scratch / "d"}); }), HasSubstr("cut.json: not valid JSON"));
+  EXPECT_EQ(io::read_sources({scratch / "d"}, {.skip_broken = true}).left_out.at("broken"), 1);
 }
 
 TEST(PhoneTables, ReadsLiteralsMicrosecondsAndDepthwiseMultipliers) {
@@ -44,7 +45,7 @@ TEST(PhoneTables, ReadsLiteralsMicrosecondsAndDepthwiseMultipliers) {
                 "net2_b,MEAN,\"{'Input_shape': '14', 'Input_channel': 12, 'Output_shape': '12', 'Stride': '-', "
                 "'Kernel': '0'}\",30,mean_3\n");
   scratch.write("p/e2e.csv", "model,FLOPS,x|1large|float|mean,x|gpu|float|mean,x|gpu|float|std\nnet2_b,9,5000,200,1\n");
-  const Profile profile(read_sources({scratch / "p"}));
+  const data::Profile profile(io::read_sources({scratch / "p"}));
   ASSERT_EQ(profile.rows.size(), 3);
   EXPECT_EQ(described(profile.rows[0]), "conv2d 1 31 31 6 12 5 2 valid 6 1 1 relu float32 nhwc");
   EXPECT_EQ(described(profile.rows[1]), "global_pool 1 14 14 12 12 1 1 valid 1 1 0 none float32 nhwc");
@@ -59,11 +60,11 @@ TEST(KernelLogs, GiveARowForEachBackend) {
   scratch.write("k/m-1-cudnn.log", "cres1-algo, SOME_ALGORITHM, 3000.0\r\n");
   scratch.write("k/m-1-ansor-cnnopt.log", "res1\nMM, Ansor-abs, CNNOpt-abs\nDuration(ns), 1000.0, 2000.0\n");
   Strings seen;
-  for (const Measurement& row : Profile(read_sources({scratch / "k"})).rows)
+  for (const data::Measurement& row : data::Profile(io::read_sources({scratch / "k"})).rows)
     seen.push_back(row.device() + ' ' + format_number(row.values[0]));
   EXPECT_THAT(seen, ElementsAre("m-1/ansor 0.001", "m-1/cnnopt 0.002", "m-1/cudnn 0.003"));
   scratch.write("k/m-1-ansor-cnnopt.log", "res1\nMM, Ansor-abs, CNNOpt-abs\nDuration(ns), 10");
-  EXPECT_THAT(error_of([&] { read_sources({scratch / "k"}); }), HasSubstr("cnnopt.log, line 3"));
+  EXPECT_THAT(error_of([&] { io::read_sources({scratch / "k"}); }), HasSubstr("cnnopt.log, line 3"));
 }
 
 TEST(LookupTable, NamesTheBlocksThatTheSpaceIsMadeOf) {
@@ -71,22 +72,22 @@ TEST(LookupTable, NamesTheBlocksThatTheSpaceIsMadeOf) {
   scratch.write("latency_table@watch/160_lookup_table.yaml",
                 "expanded_conv-input:40x40x32-output:20x20x48-expand:128-kernel:3-stride:2-idskip:0-se:1-hs:0:\n  "
                 "count: 9\n  mean: 0.5\n  std: 0.1\n");
-  const Measurement row = Profile(read_sources({scratch / "latency_table@watch"})).rows.at(0);
+  const data::Measurement row = data::Profile(io::read_sources({scratch / "latency_table@watch"})).rows.at(0);
   EXPECT_EQ(row.hardware, "watch");
   EXPECT_EQ(row.resolution, 160);
-  const LayerMenu menu(*make_space({"ofa-mbv3-w1.2"}));
-  const auto block =
-      std::ranges::find(menu.blocks(), (4 * 9) + 1, &LayerMenu::Block::row);  // slot 4 with kernel 3 and expansion 4
+  const space::ChoiceLayers choices(*space::make_space({"ofa-mbv3-w1.2"}));
+  const auto block = std::ranges::find(choices.blocks(), (4 * 9) + 1,
+                                       &space::ChoiceLayers::Block::row);  // slot 4 with kernel 3 and expansion 4
   ASSERT_EQ(block->layers.size(), row.layers.size());
   for (std::size_t at = 0; at < row.layers.size(); ++at)
-    EXPECT_EQ(menu.layers(160, 1)[block->layers[at]], row.layers[at]);
+    EXPECT_EQ(choices.layers(160, 1)[block->layers[at]], row.layers[at]);
 }
 
 TEST(LayerTable, RefusesImpossibleShapesUnknownOperatorsAndUnclearUnits) {
   const Scratch scratch;
   const auto read = [&](const std::string& label, const std::string& row) {
-    return Profile(
-        read_sources({scratch.write("t.csv", "op,in_h,in_c,out_c,kernel,groups," + label + '\n' + row + '\n')}));
+    return data::Profile(
+        io::read_sources({scratch.write("t.csv", "op,in_h,in_c,out_c,kernel,groups," + label + '\n' + row + '\n')}));
   };
   EXPECT_EQ(read("Time (us)", "Conv2D,8,4,4,3,1,250").rows[0].values[0], 0.25);
   EXPECT_THAT(error_of([&] { read("time", "conv2d,8,4,4,3,1,1"); }),
@@ -99,19 +100,19 @@ TEST(LayerTable, RefusesImpossibleShapesUnknownOperatorsAndUnclearUnits) {
 }
 
 TEST(ProfileSplit, KeepsRepeatsAndEachNetworksRowsTogether) {
-  Database database{.layers = Table({"op", "in_c", "out_c", "network", "hardware", "latency_ms"})};
+  data::Database database{.layers = data::Table({"op", "in_c", "out_c", "network", "hardware", "latency_ms"})};
   for (int row = 0; row < 300; ++row)
     database.layers.add_row({"dense", std::to_string(1 + (row % 50)), "4", std::to_string(row / 10), "h", "1"});
-  const auto by_row = split_profile(Profile(database), {}, 0, false).parts;
+  const auto by_row = data::split_profile(data::Profile(database), {}, 0, false).parts;
   for (int row = 50; row < 300; ++row) ASSERT_EQ(by_row[row], by_row[row % 50]);
-  EXPECT_EQ(std::ranges::count(by_row, Part::test), 60);
+  EXPECT_EQ(std::ranges::count(by_row, data::Part::test), 60);
 
-  database.networks = Table({"network", "hardware", "latency_ms"});
+  database.networks = data::Table({"network", "hardware", "latency_ms"});
   for (int network = 0; network < 30; ++network) database.networks.add_row({std::to_string(network), "h", "12"});
-  const auto by_network = split_profile(Profile(database), {}, 0, false).parts;
+  const auto by_network = data::split_profile(data::Profile(database), {}, 0, false).parts;
   for (int row = 0; row < 300; ++row)
-    ASSERT_EQ(by_network[row] == Part::test, by_network[300 + (row / 10)] == Part::test);
-  EXPECT_EQ(std::ranges::count(by_network, Part::test), 66);
+    ASSERT_EQ(by_network[row] == data::Part::test, by_network[300 + (row / 10)] == data::Part::test);
+  EXPECT_EQ(std::ranges::count(by_network, data::Part::test), 66);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ struct Example {
   std::string resolved;
 
   explicit Example(const Path& file, const Strings& overrides = {}) {
-    Settings settings(file, overrides);
+    io::Settings settings(file, overrides);
     settings.read("train.steps", steps);
     settings.read("train.learning_rate", rate);
     settings.read("data.table", table);
@@ -41,7 +41,7 @@ TEST(Settings, ReportsEveryMistakeAtOnce) {
       AllOf(HasSubstr("a.yaml, line 2: unknown key \"train.learning_rat\"; did you mean \"train.learning_rate\"?"),
             HasSubstr("line 3: \"train.steps\" must be a whole number"),
             HasSubstr("line 4: unknown key \"dta\"; did you mean \"data\"?"),
-            HasSubstr("--set steps=3: unknown key \"steps\"; did you mean \"train.steps\"?")));
+            HasSubstr(option_name("set") + " steps=3: unknown key \"steps\"; did you mean \"train.steps\"?")));
 }
 
 TEST(Settings, RefusesBrokenRepeatedAndEndlessYaml) {

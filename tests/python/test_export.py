@@ -49,13 +49,21 @@ class Export(Case):
                 model.encode([bad])
 
     def test_safetensors_hold_all_that_predicting_takes(self):
+        self.check_safetensors()
+
+    def test_safetensors_hold_the_network_too(self):
+        self.check_safetensors("model.head=plain")
+
+    def check_safetensors(self, *settings):
         rows = []
         for index in range(90):
             net, side = ofa_dict(), random.choice([128, 224])
             labels = {"accuracy": 60 + sum(net["d"]) + index % 3, "latency_ms": side * sum(net["e"]) / 999}
             rows.append({"arch": ofa_string(net), "resolution": side} | labels)
         self.write("t.csv", rows)
-        self.train("accuracy", "data.table=t.csv", "data.labels={accuracy: {transform: rank}, latency_ms: {}}")
+        self.train(
+            "accuracy", "data.table=t.csv", "data.labels={accuracy: {transform: rank}, latency_ms: {}}", *settings
+        )
         self.archcast("predict", "run", "t.csv", "-o", "p.csv")
         self.archcast("export", "run", "--format", "safetensors", "-o", "w")
         result = predict(self.folder / "w", [row["arch"] for row in rows], [row["resolution"] for row in rows])
@@ -63,7 +71,8 @@ class Export(Case):
             self.assert_matches({key: value.float() for key, value in result.items()}, self.read("p.csv"), label)
         with safe_open(self.folder / "w", "pt") as file:
             self.assertEqual(file.metadata()["config"], (self.folder / "run/config.yaml").read_text())
-        self.assertIn("for other programs", self.archcast("eval", "w", "t.csv", status=2).stderr)
+        self.archcast("predict", "w", "t.csv", "-o", "again.csv")
+        self.assertEqual(self.read("again.csv"), self.read("p.csv"))
 
     def test_safetensors_keep_what_version_1_had(self):
         self.archcast("export", FIXTURES / "score.pt", "-o", "w.safetensors")
@@ -102,6 +111,14 @@ class Export(Case):
             self.assert_matches(model.predict_layers(matrix), self.read("p.csv"), label)
         self.archcast("predict", "adapted", "l.csv", "--per-network", "-o", "p.csv")
         self.assert_matches(model.predict_network(matrix, "a"), self.read("p.csv"), "latency_ms")
+
+        # Every stored form gives the same predictions and intervals, to the last digit.
+        self.archcast("export", "adapted", "-o", "w.safetensors")
+        for query in (["phone.csv", "--hardware", "phone"], ["l.csv", "--per-network"]):
+            self.archcast("predict", "adapted", *query, "-o", "p.csv")
+            for stored in ("w.safetensors", "adapted/predictor.pt"):
+                self.archcast("predict", stored, *query, "-o", "again.csv")
+                self.assertEqual(self.read("again.csv"), self.read("p.csv"))
 
     def test_a_chain_whose_choices_are_odd_text(self):
         choices = ['a"b', "c\\", "{0}"]

@@ -15,7 +15,7 @@ import unittest
 from support import CONFIGS, Case, ofa_dict, ofa_string
 
 KILLS = int(os.environ.get("ARCHCAST_KILLS", 3))
-SMALL = ["train={steps: 300, patience: 300}", "model={inducing: 16}", "data.table=t.csv"]
+SMALL = ["train={steps: 300, patience: 300}", "model={inducing: 16, network: always}", "data.table=t.csv"]
 TRAIN = ["train", CONFIGS / "latency.yaml", "--resume", *(word for key in SMALL for word in ("--set", key))]
 
 

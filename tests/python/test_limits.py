@@ -2,6 +2,7 @@
 
 import io
 import os
+import resource
 import struct
 import subprocess
 import sys
@@ -96,6 +97,19 @@ class Limits(Case):
                 del store[name]
                 store.create_dataset(name, (shape,), kind)
             self.assert_refused("s.h5", "claims more than it holds", "data", "inspect", "s.h5")
+
+    def test_running_out_of_memory_takes_one_line(self):
+        with open(self.folder / "large.csv", "wb") as file:
+            file.truncate(2**31)
+        done = subprocess.run(
+            [os.environ["ARCHCAST_BINARY"], "data", "inspect", "large.csv"],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30)),
+        )
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, r"\A[^\n]*out of memory[^\n]*\n\Z")
 
     def test_images(self):
         for side, cause in ((60_000, "100 million"), (9_999, "too short")):

@@ -6,15 +6,15 @@ namespace {
 
 TEST(Report, KeepsUsersTextAsTextAndLinksToNothing) {
   const std::string name = "<b onclick=\"x\">";
-  const HeldOut rows{
+  const eval::HeldOut rows{
       .label = name, .model = {{1, 2, 3}, {1, 2, 4}}, .groups = {name, name, "b"}, .clusters = {0, 1, 2}};
-  const std::string html = render_html({name, {name}, {evaluate(rows, 0)}, {}, name});
+  const std::string html = report::render_html({name, {name}, {eval::score_held_out(rows, 0)}, {}, name});
   EXPECT_THAT(html, AllOf(HasSubstr("&lt;b onclick=&quot;x&quot;&gt;"), HasSubstr("<svg"), Not(HasSubstr("<b ")),
                           Not(HasSubstr("src=")), Not(HasSubstr("href="))));
 }
 
 TEST(Chart, PlacesPointsOnALogAxisAndSkipsThoseThatCannotBe) {
-  const std::string svg = render_svg({.log_x = true, .series = {{"s", {1, 10, 100, 0}, {0, 1, 2, 1}}}});
+  const std::string svg = report::render_svg({.log_x = true, .series = {{"s", {1, 10, 100, 0}, {0, 1, 2, 1}}}});
   EXPECT_THAT(svg,
               AllOf(HasSubstr("M254.0 184.0h0"), Not(HasSubstr("nan")), Not(HasSubstr("inf"))));  // the plot's centre
 }

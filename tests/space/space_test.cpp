@@ -2,6 +2,7 @@
 
 #include "io/csv.hpp"
 #include "io/sources.hpp"
+#include "space/registry.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -11,9 +12,9 @@ constexpr const char* mixed_ofa =
     "2-7-6_2-5-4_0-0-0_0-0-0_2-7-6_2-7-3_0-0-0_0-0-0_2-5-3_2-7-6_0-0-0_0-0-0_2-5-3_2-3-6_0-0-0_0-0-0_3-5-6_3-3-4_3-5-3_"
     "0-0-0";
 
-Costs costs_of(const char* space_name, const std::string& text, int resolution) {
-  const SpacePtr space = make_space({space_name});
-  return space->layer_graph({space->parse(text).ops, resolution}).costs();
+graph::Costs costs_of(const char* space_name, const std::string& text, int resolution) {
+  const space::SpacePtr space = space::make_space({space_name});
+  return space->layer_graph(space->at_resolution(space->parse(text).choices, resolution)).costs();
 }
 
 TEST(Ofa, CostsAreThoseOfOfasOwnCode) {
@@ -26,11 +27,11 @@ TEST(Ofa, CostsAreThoseOfOfasOwnCode) {
 
 TEST(Ofa, CostsEqualEveryReferenceRow) {
   if (public_data("reference").empty()) GTEST_SKIP() << no_public_data;
-  const Table table = read_csv(public_data("reference/ofa_costs.csv"), {"arch"});
+  const data::Table table = io::read_csv(public_data("reference/ofa_costs.csv"), {"arch"});
   ASSERT_EQ(table.rows(), 48);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto number = [&](const char* name) { return table.number(row, table.find(name)); };
-    const Costs costs =
+    const graph::Costs costs =
         costs_of(number("width") > 1 ? "ofa-mbv3-w1.2" : "ofa-mbv3", table.text(row, 0), number("resolution"));
     EXPECT_EQ(costs.macs, number("macs")) << table.place(row);
     EXPECT_EQ(costs.parameters, number("params")) << table.place(row);
@@ -39,28 +40,28 @@ TEST(Ofa, CostsEqualEveryReferenceRow) {
 
 TEST(Ofa, CostsEqualEveryRowOfDynast) {
   if (public_data("dynast").empty()) GTEST_SKIP() << no_public_data;
-  const Table table = read_label_table({public_data("dynast")}, {});
+  const data::Table table = io::read_label_table({public_data("dynast")}, {});
   ASSERT_EQ(table.rows(), 2373);
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    const Costs costs = costs_of("ofa-mbv3", table.text(row, table.find("arch")), 224);
+    const graph::Costs costs = costs_of("ofa-mbv3", table.text(row, table.find("arch")), 224);
     ASSERT_EQ(costs.macs, table.number(row, table.find("MACs"))) << table.place(row);
     ASSERT_EQ(costs.parameters, table.number(row, table.find("Model Parameters"))) << table.place(row);
   }
 }
 
 TEST(Ofa, EverySpellingGivesOneArchitecture) {
-  const SpacePtr space = make_space({});
-  const Ops ops = space->parse(mixed_ofa).ops;
+  const space::SpacePtr space = space::make_space({});
+  const space::Choices ops = space->parse(mixed_ofa).choices;
   const std::string used = "'ks': [7,5,7,7,5,7,5,3,5,3,5], 'e': [6,4,6,3,3,6,3,6,6,4,3], 'd': [2,2,2,2,3]";
-  EXPECT_EQ(space->parse("{" + used + "}"), (Architecture{ops, 0}));
-  EXPECT_EQ(space->parse(" {'wid': None, 'r': [160], " + used + "}"), (Architecture{ops, 160}));
+  EXPECT_EQ(space->parse("{" + used + "}"), (space::Architecture{ops, {0}}));
+  EXPECT_EQ(space->parse(" {'wid': None, 'r': [160], " + used + "}"), (space::Architecture{ops, {160}}));
   EXPECT_EQ(space->parse(R"({"ks": [7,5,9,0,7,7,3,3,5,7,3,3,5,3,3,3,5,3,5,null], "r": 192, "d": [2,2,2,2,3],
                              "e": [6,4,0,0,6,3,3,3,3,6,3,3,3,6,3,3,6,4,3,6]})"),
-            (Architecture{ops, 192}));
+            (space::Architecture{ops, {192}}));
 }
 
 TEST(Ofa, SaysWhatIsOutsideTheSpace) {
-  const auto error = [](const std::string& text) { return error_of([&] { make_space({})->parse(text); }); };
+  const auto error = [](const std::string& text) { return error_of([&] { space::make_space({})->parse(text); }); };
   const auto changed = [](int slot, const char* token) {
     return std::string(smallest_ofa).replace(6 * slot, 5, token);
   };
@@ -75,15 +76,14 @@ TEST(Ofa, SaysWhatIsOutsideTheSpace) {
 }
 
 TEST(Ofa, EncodesSlotsAsOneHotRowsOnAChain) {
-  const SpacePtr space = make_space({});
+  const space::SpacePtr space = space::make_space({});
   std::vector<float> nodes(20 * 9);
-  space->encode(space->parse(mixed_ofa).ops, nodes.data());
+  space->encode(space->parse(mixed_ofa).choices, nodes.data());
   EXPECT_EQ(nodes[8], 1);      // kernel 7, expansion 6
   EXPECT_EQ(nodes[9 + 4], 1);  // kernel 5, expansion 4
   EXPECT_EQ(std::reduce(nodes.begin(), nodes.end()), 11);
   for (int at = 0; at < 400; ++at) {
-    EXPECT_EQ(space->adjacency()[at], at % 20 == (at / 20) + 1);
-    EXPECT_EQ(space->reachability()[at], at % 20 > at / 20);
+    EXPECT_EQ(space->adjacency({})[at], at % 20 == (at / 20) + 1);
   }
 }
 
@@ -99,16 +99,16 @@ TEST(Nb201, ParametersAreThoseThatTheBenchmarkPublishes) {
 TEST(Spaces, SamplesAreValidAndSurviveFormatting) {
   Rng rng(3);
   for (const char* name : {"ofa-mbv3", "nb201"}) {
-    const SpacePtr space = make_space({name});
+    const space::SpacePtr space = space::make_space({name});
     for (int draw = 0; draw < 300; ++draw) {
-      const Ops ops = space->sample(rng).ops;
+      const space::Choices ops = space->sample(rng).choices;
       ASSERT_TRUE(space->valid(ops));
-      ASSERT_EQ(space->parse(space->format(ops)).ops, ops);
+      ASSERT_EQ(space->parse(space->format(ops)).choices, ops);
     }
   }
-  Ops gap = make_space({})->parse(smallest_ofa).ops;
+  space::Choices gap = space::make_space({})->parse(smallest_ofa).choices;
   gap[3] = 0;
-  EXPECT_FALSE(make_space({})->valid(gap));
+  EXPECT_FALSE(space::make_space({})->valid(gap));
 }
 
 }  // namespace

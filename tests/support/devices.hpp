@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/torch.hpp"
+#include "neural/torch.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -21,6 +21,8 @@ class OnDevice : public testing::TestWithParam<const char*> {
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })
 // NOLINTEND(bugprone-macro-parentheses)
 
-inline double largest_gap(const Tensor& a, const Tensor& b) { return (a.cpu() - b.cpu()).abs().max().item<double>(); }
+inline double largest_gap(const neural::Tensor& a, const neural::Tensor& b) {
+  return (a.cpu() - b.cpu()).abs().max().item<double>();
+}
 
 }  // namespace archcast

@@ -44,25 +44,25 @@ std::string error_of(const std::function<void()>& work) {
   return "no error";
 }
 
-Table table_of(const std::string& csv) { return parse_csv(csv, "t.csv", {"arch", "op", "network"}); }
+data::Table table_of(const std::string& csv) { return io::parse_csv(csv, "t.csv", {"arch", "op", "network"}); }
 
-Table synthetic_table(const Space& space, int architectures, std::uint64_t seed) {
-  Table table({"arch", "resolution", "hardware", "accuracy", "latency_ms"}, "synthetic");
+data::Table synthetic_table(const space::Space& space, int architectures, std::uint64_t seed) {
+  data::Table table({"arch", "resolution", "hardware", "accuracy", "latency_ms"}, "synthetic");
   Rng rng(seed);
   for (int index = 0; index < architectures; ++index) {
-    const Architecture architecture = space.sample(rng);
+    const space::Architecture architecture = space.sample(rng);
     const double macs = space.layer_graph(architecture).costs().macs / 1e8;
-    const double depth = space.nodes() - std::ranges::count(architecture.ops, empty_node);
+    const double depth = space.nodes() - std::ranges::count(architecture.choices, space::empty_node);
     const auto noisy = [&](double value) { return format_number(value * (1 + (0.002 * rng.normal()))); };
-    const Strings subject{space.format(architecture.ops), std::to_string(architecture.resolution)};
+    const Strings subject{space.format(architecture.choices), std::to_string(space.resolution(architecture.numbers))};
     table.add_row({subject[0], subject[1], "phone", noisy(70 + (4 * std::log(macs))), noisy((10 * macs) + depth)});
     if (index % 3 != 0) table.add_row({subject[0], subject[1], "board", "", noisy(macs + (3 * depth))});
   }
   return table;
 }
 
-ClassFeatures synthetic_features(int classes, int width, std::uint64_t seed) {
-  ClassFeatures features{{"made up", "none"}};
+data::ClassFeatures synthetic_features(int classes, int width, std::uint64_t seed) {
+  data::ClassFeatures features{{"made up", "none"}};
   Rng rng(seed);
   for (int index = 0; index < classes; ++index) {
     std::vector<float> values(width * (1 + (index % 4)));
@@ -74,13 +74,13 @@ ClassFeatures synthetic_features(int classes, int width, std::uint64_t seed) {
   return features;
 }
 
-Table synthetic_tasks(const Space& space, int classes, int rows, std::uint64_t seed) {
-  Table table({"arch", "classes", "accuracy"}, "synthetic");
+data::Table synthetic_tasks(const space::Space& space, int classes, int rows, std::uint64_t seed) {
+  data::Table table({"arch", "classes", "accuracy"}, "synthetic");
   Rng rng(seed);
-  Ops order = op_range(0, classes);
+  space::Choices order = space::op_range(0, classes);
   for (int row = 0; row < rows; ++row) {
     rng.shuffle(order);
-    const Architecture architecture{space.sample(rng).ops, space.shape().default_resolution};
+    const space::Architecture architecture{space.sample(rng).choices, space.usual_numbers()};
     const std::size_t size = 3 + rng.below(4);
     Strings names;
     double accuracy = 70 + std::log(space.layer_graph(architecture).costs().macs / 1e8);
@@ -88,7 +88,8 @@ Table synthetic_tasks(const Space& space, int classes, int rows, std::uint64_t s
       names.push_back(fmt::format("c{}", member));
       accuracy += 15 * std::sin(2.0 * member) / size;
     }
-    table.add_row({space.format(architecture.ops), join(names, " "), format_number(accuracy + (0.1 * rng.normal()))});
+    table.add_row(
+        {space.format(architecture.choices), join(names, " "), format_number(accuracy + (0.1 * rng.normal()))});
   }
   return table;
 }

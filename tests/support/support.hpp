@@ -48,14 +48,14 @@ inline constexpr const char* no_public_data = "ARCHCAST_DATA does not hold this 
 /// The message of the UserError that `work` throws, or "no error".
 std::string error_of(const std::function<void()>& work);
 
-Table table_of(const std::string& csv);
+data::Table table_of(const std::string& csv);
 
 /// Made-up labels: accuracy rises with log MACs, and latency on "phone" and "board" with MACs and depth.
-Table synthetic_table(const Space& space, int architectures, std::uint64_t seed = 1);
+data::Table synthetic_table(const space::Space& space, int architectures, std::uint64_t seed = 1);
 /// Classes "c0", "c1" and so on with 1 to 4 images each, clustered around a direction for each.
-ClassFeatures synthetic_features(int classes, int width, std::uint64_t seed = 1);
+data::ClassFeatures synthetic_features(int classes, int width, std::uint64_t seed = 1);
 /// Made-up accuracies on tasks of 3 to 6 of those classes, each of which has a difficulty of its own.
-Table synthetic_tasks(const Space& space, int classes, int rows, std::uint64_t seed = 1);
+data::Table synthetic_tasks(const space::Space& space, int classes, int rows, std::uint64_t seed = 1);
 
 struct Finished {
   int status = 0;

@@ -1,0 +1,33 @@
+#pragma once
+
+// The calls that need both a model's own code and the backend. The front ends use these, beside Predictor::predict(),
+// model::adapt() and eval::evaluate().
+
+#include <string>
+#include <vector>
+
+#include "model/fit.hpp"
+#include "model/journal.hpp"
+#include "search/search.hpp"
+
+namespace archcast::api {
+
+/// Gives the backend's networks, or says that they need the full build.
+model::Networks backend_networks();
+
+/// `run` is a model file, an export, a run folder, or a folder of exports.
+model::Predictor load_predictor(const Path& run, const Runner& runner);
+
+/// model::fit(). The light build goes on without a network where that would only have been tried.
+model::Predictor fit_predictor(const data::Dataset& dataset, model::FitOptions options, const Runner& runner,
+                               model::Journal& journal);
+
+/// search::find_best(), with diffusion if the build has it.
+search::SearchResult run_search(const std::vector<model::Predictor>& predictors, const search::SearchOptions& options,
+                                const Runner& runner);
+
+/// What a user's choice of task and hardware stands for. The task may be a name, a feature file, or classes separated
+/// by spaces.
+data::Context choose_context(const std::string& task, const std::string& hardware);
+
+}  // namespace archcast::api

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "analysis/study_plan.hpp"
+#include "data/split.hpp"
+#include "io/read_options.hpp"
+#include "io/sources.hpp"
+#include "model/fit.hpp"
+#include "neural/supernet/supernet_training.hpp"
+
+namespace archcast::api {
+
+/// What a score model learns from. `automatic` is the table if there is one.
+enum class ScoreSource : std::uint8_t { automatic, space };
+
+/// A run's config. docs/config.md describes each key.
+struct RunConfig {
+  space::SpaceSpec space;
+  bool space_stated = false;
+  Paths table;
+  Paths tasks;
+  Paths layers;
+  Paths networks;
+
+  io::ReadOptions read;
+  std::vector<data::LabelSpec> labels;
+  data::SplitOptions split;
+  model::FitOptions fit;  ///< Its seed is that of the whole run.
+  bool trains_predictor = true;
+  bool trains_score = false;
+  model::ScoreTraining score;
+  ScoreSource score_source = ScoreSource::automatic;
+  int score_samples = 100'000;
+  std::vector<int> score_resolutions;  ///< The resolutions of those samples. Empty for the space's.
+  neural::SupernetTraining supernet;   ///< If it has images, the run trains nothing else.
+
+  std::string resolved;  ///< All of it as YAML, defaults included.
+  Json identity;         ///< The settings that may not change when a run is resumed.
+
+  bool has_profile() const { return !layers.empty() || !networks.empty(); }
+};
+
+struct StudyConfig {
+  RunConfig run;  ///< The data, and the settings of archcast's own models.
+  analysis::StudyPlan plan;
+};
+
+/// A name, a chain written as in a config, or a config file that has the space.
+space::SpaceSpec parse_space(const std::string& text);
+
+/// Throws a UserError that lists every mistake.
+RunConfig read_config(const Path& file, const Strings& overrides);
+
+StudyConfig read_study_config(const Path& file, const Strings& overrides);
+
+}  // namespace archcast::api

@@ -1,0 +1,146 @@
+#include "api/saved_run.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <string_view>
+
+#include "api/backend.hpp"
+#include "api/calls.hpp"
+#include "data/label_table.hpp"
+#include "io/columns.hpp"
+#include "io/csv.hpp"
+#include "io/sources.hpp"
+#include "model/export_metadata.hpp"
+
+namespace archcast::api {
+namespace {
+
+std::string profile_split_name(data::Level level) { return fmt::format("split-{}.csv", data::table_of(level).name); }
+
+void read_profile_split(const RunFolder& folder, data::Dataset& dataset) {
+  data::Database database;
+  dataset.measurement_split.by = folder.identity().value("profile_held_out_by", "");
+  for (const data::Level level : data::levels) {
+    const Path file = folder.path() / profile_split_name(level);
+    if (!std::filesystem::exists(file)) continue;
+    const data::Table& table = database.*data::table_of(level).table = io::read_csv(file, {"split"});
+    std::ranges::copy(data::parse_parts(table), std::back_inserter(dataset.measurement_split.parts));
+  }
+  dataset.measurements = data::Profile(std::move(database)).rows;
+}
+
+void complete_subjects(const model::Predictor& predictor, const data::Table& table,
+                       std::vector<data::Subject>& subjects) {
+  data::fill_unstated(subjects, predictor.usual_numbers);
+  if (predictor.extractor.width == 0) return;
+
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const data::ClassFeatures>>
+      images;  // By table and task.
+  for (std::size_t row = 0; row < subjects.size(); ++row) {
+    data::Context& context = subjects[row].context;
+    if (!context.classes.empty()) continue;
+    const auto [entry, added] = images.try_emplace({table.source(row), context.task});
+    if (const auto file = added ? io::task_file(table, row, context.task) : std::nullopt)
+      entry->second = std::make_shared<data::ClassFeatures>(
+          with_place([&] { return table.place(row); }, [&] { return io::read_task_features({*file}); }));
+    context.images = entry->second;
+  }
+}
+
+}  // namespace
+
+SavedRun SavedRun::load(const Path& run, const Runner& runner) {
+  SavedRun saved{load_predictor(run, runner)};
+  if (!RunFolder::is_run(run)) return saved;
+  const RunFolder& folder = saved.folder.emplace(RunFolder::open(run));
+
+  data::Dataset& dataset = saved.dataset.emplace(data::Dataset{.space = saved.predictor.space});
+  if (std::filesystem::exists(folder.split())) {
+    const data::Table table = io::read_csv(folder.split(), {"arch"});
+    dataset = dataset_for(saved.predictor, table, runner);
+    dataset.split = {folder.identity().value("held_out_by", ""), data::parse_parts(table)};
+  }
+  read_profile_split(folder, dataset);
+  return saved;
+}
+
+std::vector<space::Architecture> SavedRun::score_test_rows() const {
+  if (!folder || !std::filesystem::exists(folder->score_split())) return {};
+  const data::Table table = io::read_csv(folder->score_split(), {"arch"});
+  return architectures_in(table.select(data::Split{.parts = data::parse_parts(table)}.rows(data::Part::test)),
+                          *predictor.space);
+}
+
+void save_models(const RunFolder& folder, const model::Predictor& predictor) {
+  const auto save_export = [&](const char* stage, const model::Predictor& part) {
+    if (const neural::Backend* backend = find_backend()) {
+      write_file(folder.exported(stage), backend->torchscript_export(part));
+    } else {
+      std::filesystem::remove(folder.exported(stage));  // It would be of an earlier model.
+    }
+  };
+  write_file(folder.model_file(), model::store_model(predictor).serialise());
+  if (!predictor.outputs.empty()) save_export(model::predictor_stage, model::without_score_model(predictor));
+  if (predictor.score_model) save_export(model::score_stage, model::only_score_model(predictor));
+}
+
+std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split) {
+  std::map<std::string, std::string> files;
+  std::ptrdiff_t first = 0;
+  for (const data::Level level : data::levels) {
+    const auto end = first + static_cast<std::ptrdiff_t>(profile.table(level).rows());
+    if (end == first) continue;
+    data::Table table = data::canonical_profile(profile.table(level), level,
+                                                {profile.rows.begin() + first, profile.rows.begin() + end});
+    data::set_parts(table, {split.parts.begin() + first, split.parts.begin() + end});
+    files[profile_split_name(level)] = io::format_csv(table);
+    first = end;
+  }
+  return files;
+}
+
+data::Database read_for_run(const Path& table, const Path& run, const model::Predictor& predictor,
+                            io::ReadOptions options, const Runner& runner) {
+  if (RunFolder::is_run(run)) {
+    const RunFolder folder = RunFolder::open(run);
+    constexpr std::string_view prefix = "data.columns.";
+    for (const auto& [key, header] : folder.identity().items()) {
+      if (key.starts_with(prefix) && header.is_string()) options.usual_columns[key.substr(prefix.size())] = header;
+    }
+  }
+  data::Database database = io::read_sources({table}, options, runner);
+  if (data::row_count(database) == 0) fail("{}: it has no rows", table.string());
+  io::check_space(database, predictor.space->spec());
+  return database;
+}
+
+std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table) {
+  std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space);
+  complete_subjects(predictor, table, subjects);
+  return subjects;
+}
+
+data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& table, const Runner& runner) {
+  if (predictor.labels.empty()) fail("{}: this run predicts nothing for architectures", table.name());
+  std::vector<data::LabelSpec> labels;
+  std::ranges::copy_if(predictor.labels, std::back_inserter(labels),
+                       [&](const data::LabelSpec& label) { return table.find(label.name).has_value(); });
+  if (labels.empty()) {
+    io::refuse_unclear_units(table);
+    table.require(predictor.labels.front().name);
+  }
+  data::Dataset dataset = data::parse_dataset(table, predictor.space, labels, runner);
+  complete_subjects(predictor, table, dataset.subjects);
+  return dataset;
+}
+
+std::vector<space::Architecture> architectures_in(const data::Table& table, const space::Space& space) {
+  auto subjects = data::parse_subjects(table, space);
+  data::fill_unstated(subjects, data::usual_numbers(subjects, space));
+  std::vector<space::Architecture> architectures;
+  architectures.reserve(subjects.size());
+  for (data::Subject& subject : subjects) architectures.push_back(std::move(subject.architecture));
+  return architectures;
+}
+
+}  // namespace archcast::api

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/run_folder.hpp"
+#include "io/read_options.hpp"
+
+namespace archcast::api {
+
+/// A run as it stands on disk: its model, and if it is a folder, the rows that it learned from and held out.
+struct SavedRun {
+  model::Predictor predictor;
+  std::optional<RunFolder> folder;
+  std::optional<data::Dataset> dataset;
+
+  static SavedRun load(const Path& run, const Runner& runner);
+
+  /// The architectures that its score model was not given.
+  std::vector<space::Architecture> score_test_rows() const;
+};
+
+/// Writes the model file, and in the full build the TorchScript export of each model in it.
+void save_models(const RunFolder& folder, const model::Predictor& predictor);
+
+/// The tables of layers, blocks and networks as CSV with a `split` column, by the name that each has in a run folder.
+std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split);
+
+/// Reads a table to use with a run. The run's own mapping of columns applies if the table has those headers.
+data::Database read_for_run(const Path& table, const Path& run, const model::Predictor& predictor,
+                            io::ReadOptions options, const Runner& runner);
+
+/// The table's rows with every number stated, and with the images of tasks that are named by a feature file.
+std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table);
+/// The same with those of the predictor's labels that the table has. Throws a UserError if it has none.
+data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& table, const Runner& runner);
+/// The table's architectures, with every number stated.
+std::vector<space::Architecture> architectures_in(const data::Table& table, const space::Space& space);
+
+}  // namespace archcast::api

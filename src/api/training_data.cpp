@@ -1,0 +1,219 @@
+#include "api/training_data.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "api/saved_run.hpp"
+#include "data/label_table.hpp"
+#include "io/columns.hpp"
+#include "io/csv.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::api {
+namespace {
+
+/// Beside a profile, the table need not have every label that the config names.
+data::Dataset parse_labels(const data::Table& table, const RunConfig& config, const space::SpacePtr& space,
+                           const Runner& runner) {
+  auto labels = config.labels;
+  if (config.has_profile())
+    std::erase_if(labels, [&](const data::LabelSpec& label) { return !table.find(label.name); });
+  if (std::ranges::count(labels, data::latency_label, &data::LabelSpec::name) > 0 && !table.find(data::latency_label))
+    io::refuse_unclear_units(table);
+
+  data::Dataset dataset = data::parse_dataset(table, space, labels, runner);
+  if (dataset.labels.empty()) {
+    io::refuse_unclear_units(table);
+    fail(
+        "{}: no row has an accuracy or a latency_ms; its columns are {}. Map yours with data.columns, or name it in "
+        "data.labels",
+        table.name(), listing(table.headers(), "and"));
+  }
+  data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *space));
+  return dataset;
+}
+
+/// The features of data.tasks, and of the files that rows name as their task.
+std::optional<data::ClassFeatures> read_class_features(const RunConfig& config, const data::Dataset& dataset,
+                                                       const data::Table& table) {
+  if (std::ranges::count(dataset.labels, data::Per::task, &data::LabelSpec::per) == 0) return std::nullopt;
+  Paths files = config.tasks;
+  std::map<std::string, std::optional<Path>> named;
+  for (std::size_t row = 0; row < dataset.subjects.size(); ++row) {
+    const data::Context& context = dataset.subjects[row].context;
+    if (!context.classes.empty() || named.contains(context.task)) continue;
+    const auto& file = named[context.task] = io::task_file(table, row, context.task);
+    if (file) files.push_back(*file);
+  }
+  if (files.empty()) return std::nullopt;
+
+  data::ClassFeatures features = io::read_task_features(files);
+  for (const auto& [name, file] : named) {
+    if (file) features.catalog.tasks[name] = features.catalog.tasks.at(io::task_name_of(*file));
+  }
+  return features;
+}
+
+data::Profile read_profile(const RunConfig& config, const Runner& runner) {
+  Paths sources = config.layers;
+  for (const Path& source : config.networks) {
+    if (std::ranges::count(sources, source) == 0) sources.push_back(source);
+  }
+  data::Database database = io::read_sources(sources, config.read, runner);
+  if (data::row_count(database) == database.labels.rows())
+    fail("{}: it has no layers, blocks or networks; a table of architectures belongs in data.table",
+         sources.front().string());
+  return data::Profile(std::move(database));
+}
+
+void add_label_table(PreparedRun& run, const Runner& runner) {
+  const RunConfig& config = run.config;
+  data::Dataset& dataset = run.dataset;
+  data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+  dataset = parse_labels(table, config, dataset.space, runner);
+  dataset.class_features = read_class_features(config, dataset, table);
+  dataset.split = data::split_subjects(dataset, table, config.split, config.fit.seed, runner);
+
+  table = data::canonical_table(std::move(table), dataset);
+  data::set_parts(table, dataset.split.parts);
+  run.files["split.csv"] = io::format_csv(table);
+  run.identity["held_out_by"] = dataset.split.by;
+}
+
+void add_profile(PreparedRun& run, data::Profile profile) {
+  data::Dataset& dataset = run.dataset;
+  data::SplitOptions options = run.config.split;
+  if (!dataset.subjects.empty() && profile.database.networks.empty()) options.train = 0;
+  dataset.measurement_split =
+      data::split_profile(profile, options, run.config.fit.seed, dataset.find_label(data::latency_label).has_value());
+  run.files.merge(format_profile_split(profile, dataset.measurement_split));
+  run.identity["profile_held_out_by"] = dataset.measurement_split.by;
+  dataset.measurements = std::move(profile.rows);
+}
+
+/// The architectures that a score model is given, with the part that each is in.
+struct ScoreRows {
+  std::vector<space::Architecture> architectures;
+  std::vector<data::Part> parts;
+};
+
+/// Samples are independent draws, so they are split by position. A small space then has all its members in training.
+ScoreRows sample_score_rows(const RunConfig& config, const space::Space& space) {
+  Rng rng(mix_seed(config.fit.seed, 1));
+  ScoreRows rows{std::vector<space::Architecture>(config.score_samples),
+                 std::vector(config.score_samples, data::Part::train)};
+  for (space::Architecture& sample : rows.architectures) {
+    sample = space.sample(rng);
+    if (!config.score_resolutions.empty())
+      sample = space.at_resolution(sample.choices, rng.pick(config.score_resolutions));
+  }
+  const std::size_t held_out = std::min<std::size_t>(rows.parts.size() / 10, 2000);
+  std::fill_n(std::fill_n(rows.parts.begin(), held_out, data::Part::test), held_out, data::Part::valid);
+  return rows;
+}
+
+/// Splits by choices, so that no architecture is on both sides at two resolutions. A predictor's split of the table is
+/// kept.
+ScoreRows read_score_rows(const RunConfig& config, const data::Dataset& dataset, const Runner& runner) {
+  const data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+  const auto all = architectures_in(table, *dataset.space);
+  Strings groups;
+  for (const space::Architecture& architecture : all) {
+    const std::int64_t name = data::fingerprint_of(architecture.choices);
+    groups.emplace_back(reinterpret_cast<const char*>(&name), sizeof name);
+  }
+  const std::vector<data::Part>& given = dataset.split.parts;
+  const bool by_table = given.empty() && table.find("split") && position({"auto", "table"}, config.split.by);
+  const auto parts =
+      data::split_groups(groups, groups, config.split, config.fit.seed, by_table ? data::parse_parts(table) : given);
+  if (given.empty()) return {all, parts};
+
+  // An architecture that stands in several rows of a label table is one example.
+  std::map<space::Architecture, data::Part> distinct;
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    data::Part& part = distinct.try_emplace(all[row], parts[row]).first->second;
+    part = std::min(part, parts[row]);
+  }
+  ScoreRows rows;
+  for (const auto& [architecture, part] : distinct) {
+    rows.architectures.push_back(architecture);
+    rows.parts.push_back(part);
+  }
+  return rows;
+}
+
+void add_score_data(PreparedRun& run, const Runner& runner) {
+  const RunConfig& config = run.config;
+  const space::Space& space = *run.dataset.space;
+  const bool sampled = config.table.empty() || config.score_source == ScoreSource::space;
+  ScoreRows rows = sampled ? sample_score_rows(config, space) : read_score_rows(config, run.dataset, runner);
+
+  model::ScoreData& score = run.score_data.emplace(model::ScoreData{run.dataset.space});
+  std::string& text = run.files[score_split_name] = "arch,resolution,split\n";
+  for (std::size_t row = 0; row < rows.parts.size(); ++row) {
+    const data::Part part = rows.parts[row];
+    space::Architecture& architecture = rows.architectures[row];
+    if (part == data::Part::unused) continue;
+    // Samples can be drawn again, so only the held-out ones are saved.
+    if (!sampled || part == data::Part::test)
+      text += io::format_csv_row({space.format(architecture.choices),
+                                  std::to_string(space.resolution(architecture.numbers)),
+                                  std::string(data::part_names[static_cast<int>(part)])});
+    (part == data::Part::train ? score.train : (part == data::Part::valid ? score.valid : run.score_test_rows))
+        .push_back(std::move(architecture));
+  }
+  if (score.train.size() < 2)
+    fail("{}: too few rows: the score model has {} to train on",
+         sampled ? "score.samples" : config.table.front().string(), count_of(score.train.size(), "architecture"));
+}
+
+void add_fingerprints(PreparedRun& run) {
+  std::uint64_t rows = 0;
+  for (const auto& [name, text] : run.files) rows = fingerprint(text, rows);
+  run.identity["fingerprint of the rows"] = fmt::format("{:016x}", rows);
+  if (const auto& features = run.dataset.class_features) {
+    const std::string_view bytes(reinterpret_cast<const char*>(features->values.data()),
+                                 sizeof(float) * features->values.size());
+    run.identity["fingerprint of the task features"] = fmt::format("{:016x}", fingerprint(bytes));
+  }
+}
+
+}  // namespace
+
+PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner) {
+  PreparedRun run{read_config(config, overrides)};
+  std::optional<data::Profile> profile;
+  if (run.config.trains_predictor && run.config.has_profile()) profile = read_profile(run.config, runner);
+  if (profile && profile->database.space && !run.config.space_stated) {
+    overrides.push_back("space=" + profile->database.space->name);
+    run.config = read_config(config, overrides);
+  }
+  run.identity = run.config.identity;
+  run.dataset.space = space::make_space(run.config.space);
+
+  if (run.config.trains_predictor && !run.config.table.empty()) add_label_table(run, runner);
+  if (profile) add_profile(run, std::move(*profile));
+  if (run.config.trains_score) add_score_data(run, runner);
+  add_fingerprints(run);
+  return run;
+}
+
+data::Dataset read_study_data(const RunConfig& config, const Runner& runner) {
+  data::Dataset dataset{.space = space::make_space(config.space)};
+  if (!config.table.empty()) {
+    dataset = data::parse_dataset(io::read_label_table(config.table, config.space, config.read, runner), dataset.space,
+                                  config.labels, runner);
+    data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *dataset.space));
+  }
+  if (config.layers.empty()) return dataset;
+
+  const data::Table layers = io::read_sources(config.layers, config.read, runner).layers;
+  if (layers.empty())
+    fail("{}: it has no layers; a table of architectures belongs in data.table", config.layers.front().string());
+  dataset.measurements = data::parse_measurements(layers, data::Level::layer);
+  dataset.name = layers.name();
+  return dataset;
+}
+
+}  // namespace archcast::api

@@ -1,0 +1,149 @@
+#include "cli/commands/adapt.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/saved_run.hpp"
+#include "cli/commands/run_results.hpp"
+#include "data/label_table.hpp"
+#include "eval/evaluate.hpp"
+#include "io/csv.hpp"
+#include "model/adapt.hpp"
+#include "report/run_report.hpp"
+
+namespace archcast::cli {
+namespace {
+
+/// Gives every row the names that the flags choose.
+void name_contexts(data::Table& table, const ContextChoice& choice) {
+  for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
+    if (name.empty()) continue;
+    const auto column = table.find(header);
+    if (column &&
+        std::ranges::any_of(table.cells(*column), [&](const auto& cell) { return cell != table.text(0, column); }))
+      fail("{0}: its rows are of several kinds of {1}, and --{1} would give them one name", table.name(), header);
+    table.set_column(header, Strings(table.rows(), name));
+  }
+}
+
+/// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
+/// both.
+data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptArguments& options) {
+  name_contexts(table, options.context);
+  data::Dataset dataset = api::dataset_for(predictor, table, options.runner);
+  const std::vector<data::LabelSpec> all_labels = dataset.labels;
+  for (std::size_t label = dataset.labels.size(); label-- > 0;) {
+    const auto contexts = dataset.observations(label, dataset.all_rows());
+    if (!contexts.empty() && !contexts.contains("")) continue;
+    dataset.labels.erase(dataset.labels.begin() + label);
+    dataset.values.erase(dataset.values.begin() + label);
+  }
+
+  if (dataset.labels.empty()) {
+    for (const data::LabelSpec& label : all_labels) {
+      if (label.per != data::Per::none)
+        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.stem().string()));
+    }
+    dataset = api::dataset_for(predictor, table, {});
+  }
+  if (table.find("split")) dataset.split.parts = data::parse_parts(table);
+  return dataset;
+}
+
+/// Adds what adapting found out about a context to the report, and returns it as JSON.
+Json report_context(const model::AddedContext& added, const data::Dataset& dataset, std::uint64_t seed,
+                    report::RunReport& report) {
+  const data::LabelSpec& label = added.label;
+  eval::HeldOut rows{label.name, data::noun_of(label.per), label.better == data::Better::higher,
+                     label.transform == data::Transform::log,
+                     eval::ScoredRows::of(added.left_out_labels, added.left_out)};
+  rows.groups.assign(rows.model.size(), added.context);
+  for (std::size_t row = 0; row < rows.model.size(); ++row) rows.clusters.push_back(row);
+  const eval::Evaluation& left_out = report.evaluations.emplace_back(eval::score_held_out(std::move(rows), seed));
+
+  const eval::Scores& scores = left_out.overall.model;
+  report.facts.push_back(fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", label.name,
+                                     excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
+                                     added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation));
+  report.facts.push_back(
+      fmt::format("Leaving one out at a time: MAPE {}%, RMSE {}, Spearman {}, and the 90% intervals cover {:.0f}%.",
+                  report::figure(scores.of(eval::Metric::mape)), report::figure(scores.of(eval::Metric::rmse)),
+                  report::figure(scores.of(eval::Metric::spearman)), 100 * scores.of(eval::Metric::coverage)));
+
+  Strings outliers;
+  for (const std::size_t row : added.outliers) outliers.push_back(dataset.place(row));
+  return {{"label", label.name},
+          {data::noun_of(label.per), added.context},
+          {"rows", added.rows},
+          {"outliers", outliers},
+          {"most_alike", added.most_alike},
+          {"correlation", added.correlation},
+          {"leave_one_out", eval::describe(left_out)["overall"]["model"]}};
+}
+
+/// The old run's rows, less the labels of contexts that were updated, and then the new ones.
+data::Table joined_split(const std::optional<api::RunFolder>& old, const data::Table& table,
+                         const data::Dataset& dataset) {
+  data::Table all = old && std::filesystem::exists(old->split()) ? io::read_csv(old->split(), {"arch"}) : data::Table();
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
+    const auto updated = dataset.observations(label, dataset.split.learned());
+    const auto column = all.find(dataset.labels[label].name);
+    const auto context = all.find(data::noun_of(dataset.labels[label].per));
+    for (std::size_t row = 0; column && row < all.rows(); ++row) {
+      if (updated.contains(all.text(row, context))) all.set(row, *column, "");
+    }
+  }
+
+  data::Table rows = data::canonical_table(table, dataset);
+  for (std::size_t column = rows.keys().size(); column-- > 0;) {
+    const std::string& key = rows.keys()[column];
+    if (!position(data::subject_columns(), key) && !dataset.find_label(key)) rows.remove_column(column);
+  }
+  data::set_parts(rows, dataset.split.parts);
+  all.append(rows);
+  return all;
+}
+
+}  // namespace
+
+Outcome adapt_run(const AdaptArguments& options) {
+  const Runner& runner = options.runner;
+  const model::Predictor predictor = api::load_predictor(options.run, runner);
+  require_outputs(predictor, options.run);
+  data::Table table = api::read_for_run(options.table, options.run, predictor, options.read, runner).labels;
+  if (table.empty()) fail("{}: adapt takes a table of architectures", options.table.string());
+  const data::Dataset dataset = rows_to_adapt_to(table, predictor, options);
+
+  const model::Adaptation adapted = model::adapt(predictor, dataset, {options.update, options.seed}, runner);
+  const auto held_out =
+      eval::evaluate(adapted.predictor, dataset,
+                     {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = options.seed}, runner);
+
+  report::RunReport report{.title = "archcast adaptation to " + options.table.filename().string(),
+                           .judged = "Left out one at a time"};
+  Outcome outcome{.json = eval::describe_metrics(held_out)};
+  for (const model::AddedContext& added : adapted.added)
+    outcome.json["adapted"].push_back(report_context(added, dataset, options.seed, report));
+
+  const auto old =
+      api::RunFolder::is_run(options.run) ? std::optional(api::RunFolder::open(options.run)) : std::nullopt;
+  Json identity = old ? old->identity() : Json::object();
+  identity["adapted to"].push_back(options.table.filename().string());
+  write_folder_atomically(options.out, [&](const Path& temporary) {
+    const api::RunFolder folder = api::RunFolder::claim(temporary, identity, false);
+    if (old) folder.copy_training_from(*old);
+    api::save_models(folder, adapted.predictor);
+    io::write_csv(folder.split(), joined_split(old, table, dataset));
+    write_file(folder.metrics(), dump(outcome.json) + '\n');
+    write_file(folder.report(), report::render_html(report));
+  });
+
+  outcome.json["run"] = options.out.string();
+  outcome.text = join(report.facts, "\n") + '\n' + report::summarise(held_out, false) + list_run_files(options.out);
+  return outcome;
+}
+
+}  // namespace archcast::cli

@@ -1,0 +1,197 @@
+#include "cli/commands/data.hpp"
+
+#include "api/backend.hpp"
+#include "api/config.hpp"
+#include "cli/commands/inspection.hpp"
+#include "core/error.hpp"
+#include "core/version.hpp"
+#include "data/label_table.hpp"
+#include "data/profile.hpp"
+#include "io/csv.hpp"
+#include "io/importers/records.hpp"
+#include "io/store.hpp"
+#include "measure/shard.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::cli {
+namespace {
+
+/// A database whose tables have been checked and put in canonical form.
+struct Checked {
+  data::Database database;
+  space::SpacePtr space;
+};
+
+/// The table as `canonical` gives it, without its broken rows if those are to be skipped.
+data::Table check_table(const data::Table& table, const std::function<data::Table(const data::Table&)>& canonical,
+                        bool skip_broken, data::Database& database) {
+  try {
+    return canonical(table);
+  } catch (const UserError&) {
+    if (!skip_broken) throw;
+  }
+  Indices good;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    io::read_record(true, database, [&] {
+      canonical(table.select({row}));
+      good.push_back(row);
+    });
+  }
+  return canonical(table.select(good));
+}
+
+void add_source_column(data::Table& table) {
+  const auto stated = table.find("source");
+  Strings sources;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    sources.push_back(table.text(row, stated).empty() ? Path(table.source(row)).filename().string()
+                                                      : table.text(row, stated));
+  }
+  if (!table.empty()) table.set_column("source", std::move(sources));
+}
+
+Checked read_checked(const Paths& sources, const DataOptions& options) {
+  Checked checked{io::read_sources(sources, options.read, options.runner)};
+  data::Database& database = checked.database;
+  if (!options.space.empty()) database.space = api::parse_space(options.space);
+  data::Table& labels = database.labels;
+  const std::string example = labels.empty() ? "" : labels.text(0, labels.find("arch"));
+  checked.space = space::make_space(
+      database.space ? *database.space
+                     : with_place([&] { return labels.name(); }, [&] { return space::guess_space(example); }));
+  if (!labels.empty()) {
+    labels = check_table(
+        labels,
+        [&](const data::Table& rows) {
+          return data::canonical_table(rows, data::parse_dataset(rows, checked.space, {}, options.runner));
+        },
+        options.read.skip_broken, database);
+  }
+  for (const data::Level level : data::levels) {
+    data::Table& table = database.*data::table_of(level).table;
+    table = check_table(
+        table,
+        [&](const data::Table& rows) {
+          return data::canonical_profile(rows, level, data::parse_measurements(rows, level));
+        },
+        options.read.skip_broken, database);
+  }
+  for (const std::string& warning : database.warnings) options.runner.warn("{}", warning);
+  if (data::row_count(database) == 0 && !database.features)
+    fail("{}: it has no rows that can be used", sources.front().string());
+  return checked;
+}
+
+Outcome written(Outcome outcome, const Path& out) {
+  outcome.text += fmt::format("Wrote {}\n", out.string());
+  outcome.json["out"] = out.string();
+  return outcome;
+}
+
+std::string step(std::string_view verb, const Paths& sources) {
+  Strings names;
+  for (const Path& source : sources) names.push_back(std::filesystem::canonical(source).filename().string());
+  return fmt::format("{} {} by archcast {}", verb, listing(names, "and"), version());
+}
+
+/// Ready to be stored.
+Checked read_for_store(const Paths& sources, const DataOptions& options) {
+  if (extension(options.out) == ".csv")
+    fail("{}: this command writes a store; `data export` writes CSV", options.out.string());
+  Checked checked = read_checked(sources, options);
+  for (const auto& [name, table] : data::database_tables) add_source_column(checked.database.*table);
+  if (checked.database.provenance.empty()) checked.database.provenance.push_back(step("imported from", sources));
+  return checked;
+}
+
+Outcome store(const Checked& checked, const Path& out) {
+  io::write_store(out, checked.database);
+  Outcome outcome = inspect(checked.database, checked.space);
+  const std::size_t kept = data::row_count(checked.database);
+  outcome.json["kept"] = kept;
+  if (kept > 0) outcome.text += fmt::format("Kept {}\n", count_of(kept, "record"));
+  return written(outcome, out);
+}
+
+}  // namespace
+
+Outcome import_data(const DataOptions& options) {
+  check_output(options.out, options.sources);
+  const Lock lock(options.out);
+  return store(read_for_store(options.sources, options), options.out);
+}
+
+Outcome merge_data(const DataOptions& options) {
+  const Lock lock(options.out);
+  Checked all;
+  if (std::filesystem::exists(options.out)) all = read_for_store({options.out}, {.out = options.out});
+  const std::size_t before = data::row_count(all.database);
+  for (const Path& source : measure::order_shards(options.sources, options.partial)) {
+    if (measure::is_shard(source) && data::row_count(io::read_sources({source})) == 0)
+      continue;  // there were more ranks than items
+    const Checked one = read_for_store({source}, options);
+    if (!one.database.labels.empty() && !all.database.labels.empty() &&
+        one.space->shape().operations != all.space->shape().operations) {
+      fail("{}: its architectures are of the space {}, and the others of {}", source.string(), one.space->name(),
+           all.space->name());
+    }
+    if (!all.space || (all.database.labels.empty() && !one.database.labels.empty())) all.space = one.space;
+    data::merge_into(all.database, one.database, source.string());
+  }
+  Outcome outcome = store(all, options.out);
+  outcome.json["added"] = data::row_count(all.database) - before;
+  outcome.text += fmt::format("{} of its records are new\n", data::row_count(all.database) - before);
+  return outcome;
+}
+
+Outcome export_data(const DataOptions& options) {
+  check_output(options.out, options.sources);
+  if (position({".h5", ".hdf5"}, extension(options.out)))
+    fail("{}: export writes CSV; `data import` writes a store", options.out.string());
+  const data::Database database = read_checked(options.sources, options).database;
+  Strings present;
+  for (const auto& [name, table] : data::database_tables) {
+    if (!(database.*table).empty()) present.emplace_back(name);
+  }
+  if (present.empty()) fail("{}: it has only task features, and no table to export", options.sources.front().string());
+  const std::string name = options.table.empty() ? present.front() : options.table;
+  if (!position(present, name))
+    fail("--table {}: {} has only {}", name, options.sources.front().string(), listing(present, "and"));
+  if (options.table.empty() && present.size() > 1)
+    options.runner.note("there are {}; writing the {}, and --table picks another", listing(present, "and"), name);
+
+  const data::Table& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
+  const data::Table table = options.keep_repeats ? all
+                                                 : data::pool_repeats(all, name == "labels" ? data::subject_columns()
+                                                                                            : data::identity_columns());
+  io::write_csv(options.out, table);
+  const std::size_t repeats = all.rows() - table.rows();
+  return written({fmt::format("{}, after averaging {}\n", count_of(table.rows(), "row"), count_of(repeats, "repeat")),
+                  {{"table", name}, {"rows", table.rows()}, {"repeats", repeats}}},
+                 options.out);
+}
+
+Outcome inspect_data(const DataOptions& options) {
+  const Checked checked = read_checked(options.sources, options);
+  Outcome outcome = inspect(checked.database, checked.space);
+  outcome.json["provenance"] = checked.database.provenance;
+  for (const auto& line : checked.database.provenance) outcome.text += line + '\n';
+  return outcome;
+}
+
+Outcome embed_data(const EmbedOptions& options) {
+  check_output(options.out, {options.embedding.weights});
+  const Lock lock(options.out);
+  neural::Embedding embedding =
+      api::require_backend("embedding images").embed_images(options.folder, options.embedding, options.runner);
+  data::Database database{
+      .features = std::move(embedding.features),
+      .provenance = {
+          step("embedded with " + Path(options.embedding.weights).filename().string() + " from", {options.folder})}};
+  if (embedding.skipped > 0) database.left_out["an image that cannot be read"] = embedding.skipped;
+  Outcome outcome = store({std::move(database), space::make_space({})}, options.out);
+  outcome.json["skipped"] = embedding.skipped;
+  return outcome;
+}
+
+}  // namespace archcast::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/console.hpp"
+#include "cli/outcome.hpp"
+#include "core/files.hpp"
+
+namespace archcast::cli {
+
+struct ExportOptions {
+  Path run;
+  Path out;
+  std::string model;  ///< predictor or score. Blank for the first of these that the run has.
+  Runner runner = console_runner();
+  std::string format;  ///< torchscript or safetensors. Blank goes by the ending of `out`.
+};
+
+/// Writes one of the run's models for other programs.
+Outcome export_run(const ExportOptions& options);
+
+}  // namespace archcast::cli

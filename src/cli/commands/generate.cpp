@@ -1,0 +1,69 @@
+#include "cli/commands/generate.hpp"
+
+#include <set>
+
+#include "api/backend.hpp"
+#include "api/run_folder.hpp"
+#include "cli/commands/predict.hpp"
+#include "core/error.hpp"
+#include "data/label_table.hpp"
+#include "io/csv.hpp"
+
+namespace archcast::cli {
+namespace {
+
+/// Validity is valid / drawn, uniqueness unique / valid and novelty unseen / unique, as DiffusionNAG has them.
+Outcome describe_samples(const model::ScoreModel& model, std::span<const space::Architecture> valid, int drawn) {
+  std::set<space::Choices> unique;
+  for (const space::Architecture& architecture : valid) unique.insert(architecture.choices);
+  const auto learned = io::tensor_named(model.tensors, model::ScoreModel::learned_name).values<std::int64_t>();
+  const auto unseen = std::ranges::count_if(unique, [&](const space::Choices& choices) {
+    return !std::ranges::binary_search(learned, data::fingerprint_of(choices));
+  });
+  Outcome outcome{.json = {{"drawn", drawn}}};
+  for (const auto& [name, part, whole] : {std::tuple<const char*, double, double>{"validity", valid.size(), drawn},
+                                          {"uniqueness", unique.size(), valid.size()},
+                                          {"novelty", unseen, unique.size()}}) {
+    outcome.json[name] = part / whole;
+    outcome.text += fmt::format("{:<11}{:6.1f}%  ({} of {})\n", name, 100 * part / whole, part, whole);
+  }
+  const data::Frequencies found = data::count_choices(*model.info.space, valid, model.info.combinations);
+  Strings distances;
+  for (const auto& [name, member] : {std::pair{"operations", &data::Frequencies::operations},
+                                     {"depths", &data::Frequencies::depths},
+                                     {"resolutions", &data::Frequencies::numbers}}) {
+    if ((found.*member).empty() || (found.*member).front().size() < 2) continue;
+    const double value = data::total_variation(found.*member, model.info.frequencies.*member);
+    outcome.json["distance"][name] = value;
+    distances.push_back(fmt::format("{} {:.3f}", name, value));
+  }
+  outcome.text +=
+      fmt::format("Distance from the training set's frequencies (total variation): {}\n", join(distances, ", "));
+  return outcome;
+}
+
+}  // namespace
+
+Outcome generate(const GenerateOptions& options) {
+  check_not_input(options.out, options.run);
+  const model::Predictor predictor = api::load_predictor(options.run, options.runner);
+  const model::ScoreModel& model = require_score_model(predictor, options.run);
+  const neural::Backend& backend = api::require_backend("a score model");
+  const Stopwatch clock;
+  const auto [valid, valid_at_first] =
+      backend.generate(model, options.count, options.sampler, options.seed, options.runner);
+  const double seconds = clock.seconds();
+  if (valid.empty())
+    fail("{}: none of its samples is a valid architecture; train it for more steps", options.run.string());
+  if (valid.size() < options.count)
+    options.runner.warn("only {} samples are valid; train the score model for more steps", valid.size());
+
+  io::write_csv(options.out, data::architecture_table(*predictor.space, valid));
+  Outcome outcome = describe_samples(model, std::span(valid).first(valid_at_first), options.count);
+  outcome.text += fmt::format("Wrote {} to {}, sampled in {:.1f} s\n", count_of(valid.size(), "valid architecture"),
+                              options.out.string(), seconds);
+  outcome.json.update({{"out", options.out.string()}, {"rows", valid.size()}, {"seconds", seconds}});
+  return outcome;
+}
+
+}  // namespace archcast::cli

@@ -1,0 +1,32 @@
+#include "cli/commands/output_table.hpp"
+
+#include "core/error.hpp"
+#include "io/csv.hpp"
+#include "io/store.hpp"
+
+namespace archcast::cli {
+
+OutputTable::OutputTable(Path path, data::Table data::Database::* table, Strings headers)
+    : path_(std::move(path)),
+      lock_(path_),
+      is_store_(position({".h5", ".hdf5"}, extension(path_))),
+      table_(database_.*table),
+      headers_(std::move(headers)) {
+  if (!std::filesystem::exists(path_)) return;
+  if (is_store_) {
+    database_ = io::read_store(path_);
+    return;
+  }
+  table_ = io::read_csv(path_, {headers_.front()});
+  for (const auto& header : headers_) {
+    if (!table_.find(header))
+      fail("{}: it holds other data, with no column \"{}\"; name another output", path_.string(), header);
+  }
+}
+
+void OutputTable::save(const data::Table& more) {
+  table_.append(more);
+  is_store_ ? io::write_store(path_, database_) : io::write_csv(path_, table_);
+}
+
+}  // namespace archcast::cli

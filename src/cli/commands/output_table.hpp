@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/files.hpp"
+#include "data/database.hpp"
+
+namespace archcast::cli {
+
+/// The output of a `measure` command: a CSV file, or one table of a store. It grows by whole blocks of rows, each saved
+/// in one step, and other processes are kept out of it.
+class OutputTable {
+ public:
+  /// Reads what is there. Throws a UserError if a CSV file lacks one of `headers`.
+  OutputTable(Path path, data::Table data::Database::* table, Strings headers);
+
+  const Path& path() const { return path_; }
+  const Strings& headers() const { return headers_; }
+  const data::Table& rows() const { return table_; }
+  void save(const data::Table& more);
+
+ private:
+  Path path_;
+  Lock lock_;
+  bool is_store_;
+  data::Database database_;
+  data::Table& table_;
+  Strings headers_;
+};
+
+}  // namespace archcast::cli

@@ -1,0 +1,168 @@
+#include "cli/commands/search.hpp"
+
+#include <algorithm>
+
+#include "cli/commands/predict.hpp"
+#include "core/error.hpp"
+#include "data/label_table.hpp"
+#include "io/csv.hpp"
+#include "report/page.hpp"
+
+namespace archcast::cli {
+namespace {
+
+using Candidates = std::vector<const search::Candidate*>;
+
+/// Throws a UserError for runs of different spaces.
+std::vector<model::Predictor> load_predictors(const SearchArguments& options) {
+  std::vector<model::Predictor> predictors;
+  for (const Path& run : options.runs) {
+    model::Predictor predictor = api::load_predictor(run, options.runner);
+    if (predictor.score_model &&
+        std::ranges::any_of(predictors, [](const model::Predictor& earlier) { return earlier.score_model != nullptr; }))
+      options.runner.warn("{}: its score model replaces that of an earlier run", run.string());
+    const space::SpaceSpec& space = predictors.emplace_back(std::move(predictor)).space->spec();
+    const space::SpaceSpec& first = predictors.front().space->spec();
+    if (space != first)
+      fail("{}: its space is {}, and that of {} is {}{}", run.string(), space.name, options.runs.front().string(),
+           space.name == first.name ? "another " : "", first.name);
+  }
+  return predictors;
+}
+
+data::Table tabulate(const search::Problem& problem, const Candidates& results) {
+  const space::Space& space = *problem.space;
+  std::vector<space::Architecture> architectures;
+  for (const search::Candidate* result : results) architectures.push_back(result->architecture);
+  data::Table table = data::architecture_table(space, architectures);
+  const auto add = [&](const std::string& header, const auto& cell) {
+    Strings cells;
+    for (const search::Candidate* result : results) cells.push_back(cell(*result));
+    if (!cells.front().empty()) table.set_column(header, std::move(cells));
+  };
+
+  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+    const search::Quantity& quantity = problem.quantities[at];
+    if (quantity.exact) {
+      add(quantity.name, [&](const search::Candidate& one) { return fmt::format("{:.0f}", one.estimates[at].value); });
+      continue;
+    }
+    for (const auto& [ending, member] :
+         {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
+      add(quantity.name + ending,
+          [&](const search::Candidate& one) { return format_number(one.estimates[at].*member, 7); });
+  }
+  add("subnet", [&](const search::Candidate& one) { return space.subnet_arguments(one.architecture); });
+  return table;
+}
+
+/// For people: short figures, with each interval beside its prediction.
+report::Grid result_grid(const search::Problem& problem, const Candidates& results, bool with_architectures) {
+  report::Grid grid{{"rank"}};
+  for (const space::NumberVariable& variable : problem.space->numbers()) grid.front().push_back(variable.name);
+  for (const search::Quantity& quantity : problem.quantities)
+    grid.front().push_back(quantity.name + (quantity.exact ? " (M)" : " (90% interval)"));
+  if (with_architectures) grid.front().emplace_back("arch");
+  for (const search::Candidate* result : results) {
+    Strings& row = grid.emplace_back(Strings{std::to_string(grid.size())});
+    for (const double number : result->architecture.numbers) row.push_back(format_number(number));
+    for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+      const data::Estimate& estimate = result->estimates[at];
+      row.push_back(problem.quantities[at].exact
+                        ? report::figure(estimate.value / 1e6)
+                        : fmt::format("{} ({} to {})", report::figure(estimate.value), report::figure(estimate.low),
+                                      report::figure(estimate.high)));
+    }
+    if (with_architectures) row.push_back(problem.space->format(result->architecture.choices));
+  }
+  return grid;
+}
+
+/// The goal against the second goal, or else against what is limited, or else against any other quantity.
+report::Chart plot_front(const search::Archive& archive, const Candidates& results) {
+  const search::Problem& problem = archive.problem();
+  const search::Goal goal = problem.goals.front();
+  std::vector<search::Goal> others{problem.goals.back()};
+  for (const search::Limit& limit : problem.limits) others.push_back({limit.quantity, !limit.upper});
+  for (std::size_t at = 0; at < problem.quantities.size(); ++at)
+    others.push_back({at, problem.quantities[at].better == data::Better::higher});
+  std::erase_if(others, [&](const search::Goal& other) { return other.quantity == goal.quantity; });
+  const auto series = [&](const char* name, const Candidates& candidates, bool line) {
+    report::Series result{.name = name, .line = line};
+    for (const search::Candidate* one : candidates) {
+      result.x.push_back(others.empty() ? one - archive.candidates().data()
+                                        : one->estimates[others.front().quantity].value);
+      result.y.push_back(one->estimates[goal.quantity].value);
+    }
+    return result;
+  };
+  Candidates all;
+  for (const search::Candidate& candidate : archive.candidates()) all.push_back(&candidate);
+  report::Chart chart{
+      .title = "ScoredRows",
+      .x_label = others.empty() ? "order of discovery" : problem.quantities[others.front().quantity].name,
+      .y_label = problem.quantities[goal.quantity].name,
+      .series = {series("looked at", all, false), series("results", results, false)}};
+  if (!others.empty()) chart.series.push_back(series("front", archive.front(goal, others.front()), true));
+  return chart;
+}
+
+}  // namespace
+
+std::optional<double> parse_bound(std::string_view text) {
+  const auto power =
+      text.empty() ? std::string_view::npos : std::string_view("kMG").find(text.back() == 'K' ? 'k' : text.back());
+  if (power == std::string_view::npos) return parse_number(text);
+  const auto value = parse_number(text.substr(0, text.size() - 1));
+  return value ? std::optional(*value * std::pow(1000, power + 1)) : std::nullopt;
+}
+
+Outcome search_runs(const SearchArguments& options) {
+  const Path page_file = Path(options.out).replace_extension(".html");
+  if (page_file == options.out)
+    fail("{}: -o names the CSV file, and the page is written beside it", options.out.string());
+  for (const Path& run : options.runs) {
+    check_not_input(options.out, run);
+    check_not_input(page_file, run);
+  }
+  if (options.maximize.empty() == options.minimize.empty()) fail("give either --maximize or --minimize, with a label");
+  search::SearchOptions wanted = options.search;
+  wanted.goal = options.maximize + options.minimize;
+  wanted.maximise = options.minimize.empty();
+  wanted.context = options.context.resolve();
+  wanted.numbers[space::resolution_variable] = options.resolutions;
+
+  const auto [archive, method, best] = api::run_search(load_predictors(options), wanted, options.runner);
+  const search::Problem& problem = archive.problem();
+  Candidates results;
+  for (const std::size_t at : best) results.push_back(&archive.candidates()[at]);
+
+  Strings limits;
+  for (const search::Limit& limit : problem.limits) limits.push_back(search::describe_limit(problem, limit));
+  const std::string_view method_name = search::search_method_names[static_cast<int>(method)];
+  const std::string title =
+      fmt::format("The {} {}{}{}", problem.goals.front().maximise ? "highest" : "lowest",
+                  problem.quantities[problem.goals.front().quantity].name,
+                  problem.goals.size() > 1 ? " for each " + problem.quantities[problem.goals.back().quantity].name : "",
+                  limits.empty() ? "" : " with " + listing(limits, "and"));
+  const std::string effort = fmt::format("{} looked at, by {}", count_of(archive.candidates().size(), "architecture"),
+                                         method == search::SearchMethod::random ? "random search" : method_name);
+  report::Page page(title);
+  page.paragraph(effort + ". Labels are predictions: measure a result before you rely on it.");
+  page.chart(plot_front(archive, results));
+  page.table(result_grid(problem, results, true));
+  io::write_csv(options.out, tabulate(problem, results));
+  write_file(page_file, page.html());
+
+  const Candidates shown(results.begin(), results.begin() + std::min<std::ptrdiff_t>(std::ssize(results), 10));
+  return {fmt::format("{}: {}\n{}Wrote {} to {}, and a plot to {}\n", title, effort,
+                      report::render_text(result_grid(problem, shown, false)), count_of(results.size(), "architecture"),
+                      options.out.string(), page_file.string()),
+          {{"out", options.out.string()},
+           {"page", page_file.string()},
+           {"rows", results.size()},
+           {"method", method_name},
+           {"looked_at", archive.candidates().size()}}};
+}
+
+}  // namespace archcast::cli

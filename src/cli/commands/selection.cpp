@@ -1,0 +1,46 @@
+#include "cli/commands/selection.hpp"
+
+#include <set>
+
+#include "core/error.hpp"
+#include "data/dataset.hpp"
+#include "data/label_table.hpp"
+#include "io/sources.hpp"
+
+namespace archcast::cli {
+
+std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
+                                                      std::uint64_t seed) {
+  for (const int resolution : selection.resolutions) space.check_resolution(resolution);
+  if (selection.table.empty() == (selection.count == 0))
+    fail("give either a table of architectures, or -n to sample some");
+  std::vector<space::Architecture> chosen;
+  std::set<space::Architecture> seen;
+  const auto add = [&](const space::Architecture& architecture) {
+    if (seen.insert(architecture).second) chosen.push_back(architecture);
+  };
+  Rng rng(seed);
+  for (long draw = 0; chosen.size() < selection.count; ++draw) {
+    if (draw > 100L * selection.count)
+      fail("-n {}: {} has only about {} architectures", selection.count, space.name(), chosen.size());
+    space::Architecture architecture = space.sample(rng);
+    if (!selection.resolutions.empty())
+      architecture = space.at_resolution(architecture.choices, rng.pick(selection.resolutions));
+    add(architecture);
+  }
+  if (selection.table.empty()) return chosen;
+  auto subjects =
+      data::parse_subjects(io::read_label_table({selection.table}, space.spec(), {}, selection.runner), space);
+  if (selection.resolutions.empty()) data::fill_unstated(subjects, data::usual_numbers(subjects, space));
+  for (const data::Subject& subject : subjects) {
+    const space::Architecture& architecture = subject.architecture;
+    if (std::ranges::count(architecture.numbers, space::unstated) == 0) {
+      add(architecture);
+      continue;
+    }
+    for (const int resolution : selection.resolutions) add(space.at_resolution(architecture.choices, resolution));
+  }
+  return chosen;
+}
+
+}  // namespace archcast::cli

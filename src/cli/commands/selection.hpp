@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/console.hpp"
+#include "core/files.hpp"
+#include "space/space.hpp"
+#include "space/variable.hpp"
+
+namespace archcast::cli {
+
+/// What a `measure` command measures, and where it writes.
+struct Selection {
+  Path table;     ///< Empty to sample the space.
+  int count = 0;  ///< How many to sample.
+  Path out;
+  std::string space = "ofa-mbv3";
+  std::vector<int> resolutions;  ///< For architectures that state none. Empty for the space's.
+  Runner runner = console_runner();
+  std::string shard;  ///< INDEX/COUNT. Blank to ask the launcher.
+};
+
+/// Distinct, and in the order listed or drawn. Those of all shards.
+std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
+                                                      std::uint64_t seed);
+
+}  // namespace archcast::cli

@@ -1,0 +1,66 @@
+#include "api/saved_run.hpp"
+#include "cli/commands/adapt.hpp"
+#include "data/label_table.hpp"
+#include "io/csv.hpp"
+#include "model/adapt.hpp"
+
+namespace archcast::cli {
+namespace {
+
+data::LabelSpec choose_label(const model::Predictor& predictor, const SuggestOptions& options) {
+  Strings names;
+  for (const data::LabelSpec& label : predictor.labels) names.push_back(label.name);
+  const auto found = position(names, !options.label.empty()
+                                         ? data::column_key(options.label)
+                                         : (options.context.task.empty() ? data::latency_label : data::accuracy_label));
+  if (!found && (!options.label.empty() || names.empty()))
+    fail("--label {}: this run predicts {}", options.label, listing(names, "and"));
+  return predictor.labels[found.value_or(0)];
+}
+
+/// With `label`, rows whose cell for it is still blank are left out.
+std::vector<space::Architecture> listed_architectures(const Path& file, const model::Predictor& predictor,
+                                                      const SuggestOptions& options, const std::string& label = "") {
+  const data::Table table = api::read_for_run(file, options.run, predictor, {}, options.runner).labels;
+  const auto subjects = api::subjects_for(predictor, table);
+  const auto column = label.empty() ? std::nullopt : table.find(label);
+  std::vector<space::Architecture> result;
+  for (std::size_t row = 0; row < subjects.size(); ++row) {
+    if (!column || !table.text(row, column).empty()) result.push_back(subjects[row].architecture);
+  }
+  return result;
+}
+
+}  // namespace
+
+Outcome suggest_rows(const SuggestOptions& options) {
+  check_not_input(options.out, options.run, options.measured);
+  check_output(options.out, {options.candidates});
+  const api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+  const model::Predictor& predictor = run.predictor;
+  require_outputs(predictor, options.run);
+  const data::LabelSpec label = choose_label(predictor, options);
+
+  auto measured = options.measured.empty() ? std::vector<space::Architecture>()
+                                           : listed_architectures(options.measured, predictor, options, label.name);
+  const std::string& context = label.per == data::Per::task ? options.context.task : options.context.hardware;
+  if (!context.empty() && run.dataset) {
+    for (const std::size_t row : run.dataset->split.learned()) {
+      const data::Subject& subject = run.dataset->subjects[row];
+      if (subject.context.name(label.per) == context) measured.push_back(subject.architecture);
+    }
+  }
+  const auto candidates = options.candidates.empty()
+                              ? model::sample_within_range(predictor, std::max(2000, 3 * options.count), options.seed)
+                              : listed_architectures(options.candidates, predictor, options);
+
+  const auto picks =
+      model::suggest(predictor, label, candidates, measured, options.count, options.seed, options.runner);
+  io::write_csv(options.out, data::architecture_table(*predictor.space, picks));
+  return {
+      fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
+                  options.out.string(), measured.size()),
+      {{"out", options.out.string()}, {"rows", picks.size()}, {"label", label.name}, {"measured", measured.size()}}};
+}
+
+}  // namespace archcast::cli

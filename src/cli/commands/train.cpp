@@ -1,0 +1,103 @@
+#include "cli/commands/train.hpp"
+
+#include "api/backend.hpp"
+#include "api/calls.hpp"
+#include "api/saved_run.hpp"
+#include "cli/commands/run_results.hpp"
+#include "cli/signals.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::cli {
+namespace {
+
+/// Claims the run folder once training is about to begin, and keeps checkpoints and logs there.
+class FolderJournal final : public model::Journal {
+ public:
+  FolderJournal(const TrainOptions& options, Path path) : options_(options), path_(std::move(path)) {}
+
+  /// These are written into the folder when it is claimed.
+  Json identity;
+  std::map<std::string, std::string> files;
+
+  void start() override {
+    if (folder_) return;
+    guard_.emplace();
+    folder_ = api::RunFolder::claim(path_, identity, options_.resume);
+    for (const auto& [name, text] : std::exchange(files, {})) write_file(path_ / name, text);
+    options_.runner.note("training in {}", path_.string());
+  }
+
+  Path checkpoint(const std::string& stage) const override { return folder().checkpoint(stage); }
+  void write_log(const std::string& stage, const std::vector<model::LogEntry>& entries) override {
+    folder().write_log(stage, entries);
+  }
+
+  const api::RunFolder& folder() const { return folder_.value(); }
+
+ private:
+  const TrainOptions& options_;
+  Path path_;
+  std::optional<StopGuard> guard_;
+  std::optional<api::RunFolder> folder_;
+};
+
+Outcome train_supernet_run(const api::RunConfig& config, FolderJournal& journal, const Runner& runner) {
+  const auto start = [&](std::uint64_t images) {
+    journal.identity = config.identity;
+    journal.identity["images"] = fmt::format("{:016x}", images);
+    journal.files["config.yaml"] = config.resolved;
+    journal.start();
+    return journal.folder().path() / neural::supernet_file_name;
+  };
+  const neural::SupernetResult result =
+      api::require_backend("a supernet")
+          .train_supernet(space::make_space(config.space), config.supernet, start, {runner, journal, config.fit.seed});
+  write_file(journal.folder().metrics(), dump(result) + '\n');
+
+  std::string text =
+      fmt::format("Top-1 accuracy on {} held-out images of {} classes\n", result.held_out, result.classes);
+  for (const auto& [subnet, resolution, accuracy] : result.subnets)
+    text += fmt::format("  the {} subnet at {}: {:.1f}%\n", subnet, resolution, accuracy);
+  text += fmt::format(
+      "To make labels:\n  {} measure accuracy --supernet {} --images FOLDER -n 400 --tasks 300 -o labels.csv\n",
+      program_name(), journal.folder().path().string());
+  return {text, result};
+}
+
+Outcome train_models(const TrainOptions& options, FolderJournal& journal) {
+  const Runner& runner = options.runner;
+  api::PreparedRun run = api::prepare_run(options.config, options.overrides, runner);
+  const api::RunConfig& config = run.config;
+  journal.identity = run.identity;
+  journal.files = std::move(run.files);
+  journal.files["config.yaml"] = config.resolved;
+  const neural::Backend* score_trainer = run.score_data ? &api::require_backend("a score model") : nullptr;
+
+  model::Predictor predictor = config.trains_predictor ? api::fit_predictor(run.dataset, config.fit, runner, journal)
+                                                       : model::Predictor::for_space(run.dataset.space);
+  if (score_trainer != nullptr) {
+    journal.start();
+    predictor.score_model = std::make_shared<model::ScoreModel>(
+        score_trainer->train_score_model(*run.score_data, config.score, {runner, journal, config.fit.seed}));
+  }
+  api::save_models(journal.folder(), predictor);
+  return conclude_run(journal.folder(), predictor, run, runner);
+}
+
+}  // namespace
+
+Outcome train(const TrainOptions& options) {
+  const api::RunConfig config = api::read_config(options.config, options.overrides);
+  const Path out =
+      options.out.empty() ? api::default_run_path(options.config.stem().string(), options.resume) : options.out;
+  FolderJournal journal(options, out);
+  try {
+    return config.supernet.images.empty() ? train_models(options, journal)
+                                          : train_supernet_run(config, journal, options.runner);
+  } catch (const Interrupted& stop) {
+    throw Interrupted(
+        fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(), out.string()));
+  }
+}
+
+}  // namespace archcast::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "data/label_spec.hpp"
+#include "data/tasks.hpp"
+#include "space/variable.hpp"
+
+namespace archcast::data {
+
+/// What an architecture is measured in, or predicted for. Any part may be blank.
+struct Context {
+  std::string task;
+  std::string classes;  ///< The task's classes in name order, separated by spaces.
+  std::string hardware;
+  std::shared_ptr<const ClassFeatures> images;  ///< The features of a task that is given by its own images.
+
+  /// A task that has no name goes by its classes.
+  const std::string& task_name() const { return task.empty() ? classes : task; }
+
+  /// The name of the part that a label depends on.
+  const std::string& name(Per per) const {
+    static const std::string nothing;
+    if (per == Per::none) return nothing;
+    return per == Per::task ? task_name() : hardware;
+  }
+
+  /// This context, with the task and the hardware of `chosen` as far as that names any.
+  Context overridden_by(const Context& chosen) const {
+    Context result = chosen.task_name().empty() ? *this : chosen;
+    result.hardware = chosen.hardware.empty() ? hardware : chosen.hardware;
+    return result;
+  }
+
+  auto operator<=>(const Context&) const = default;
+};
+
+/// What a label is a measurement of.
+struct Subject {
+  space::Architecture architecture;
+  Context context;
+
+  auto operator<=>(const Subject&) const = default;
+};
+
+/// Says where a row came from, for messages. Its result is such as `phones.csv, line 41`.
+using RowPlace = std::function<std::string(std::size_t row)>;
+
+/// The place of a row that came from no file.
+inline std::string numbered_row(std::size_t row) { return "row " + std::to_string(row + 1); }
+
+}  // namespace archcast::data

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "core/statistics.hpp"
+
+namespace archcast::data {
+
+/// A prediction and its 90% interval. NaN if there is none.
+struct Estimate {
+  double value = unmeasured;
+  double low = value;
+  double high = value;
+  bool outside = false;   ///< It rests on a layer outside the kinds and sizes that were measured.
+  bool measured = false;  ///< It is of a layer that was itself measured.
+  double layer_sum = 0;   ///< For a network that was predicted from its layers, their plain sum.
+};
+
+using Estimates = std::vector<Estimate>;
+
+}  // namespace archcast::data

@@ -1,0 +1,196 @@
+#include "data/label_table.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/error.hpp"
+
+namespace archcast::data {
+namespace {
+
+/// A list of one number counts too, as OFA writes its resolution.
+double parse_stated_number(const std::string& text) {
+  const auto value = parse_number(text.starts_with('[') ? text.substr(1, text.size() - 2) : text);
+  if (!value) fail("{} is not a number", excerpt(text));
+  return *value;
+}
+
+/// Reads the column of each numeric variable into the subjects.
+void parse_number_columns(const Table& table, const space::Space& space, std::vector<Subject>& subjects) {
+  const auto for_each_stated = [&](const std::string& name, const auto& use) {
+    const auto column = table.find(name);
+    for (std::size_t row = 0; column && row < table.rows(); ++row) {
+      const std::string& text = table.text(row, column);
+      if (!text.empty())
+        with_place([&] { return table.place(row, column); }, [&] { use(row, parse_stated_number(text)); });
+    }
+  };
+  for (std::size_t index = 0; index < space.numbers().size(); ++index) {
+    for_each_stated(space.numbers()[index].name, [&](std::size_t row, double value) {
+      space.numbers()[index].check(value);
+      double& number = subjects[row].architecture.numbers[index];
+      if (number != space::unstated && number != value)
+        fail("it says {}, but the architecture itself says {}", value, number);
+      number = value;
+    });
+  }
+  // Measurements record the image size even where it cannot vary, and then it has to be the right one.
+  if (!space.has_resolution())
+    for_each_stated(space::resolution_variable,
+                    [&](std::size_t /*row*/, double value) { space.check_resolution(std::lround(value)); });
+}
+
+std::string sorted_classes(const std::string& text) {
+  Strings classes = words(text);
+  std::ranges::sort(classes);
+  const auto twice = std::ranges::adjacent_find(classes);
+  if (twice != classes.end()) fail("the class {} is named twice", excerpt(*twice));
+  return join(classes, " ");
+}
+
+/// Each file is checked alone, so that one in fractions is not hidden by another in percent.
+void check_for_fractions(const Table& table, std::size_t column, const std::vector<double>& values,
+                         const Runner& runner) {
+  struct Counts {
+    Indices at_most_one;
+    std::size_t above_one = 0;
+  };
+  std::map<std::string, Counts> files;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (std::isnan(values[row])) continue;
+    Counts& counts = files[table.source(row)];
+    if (values[row] <= 1 && !table.text(row, column).ends_with('%')) {
+      counts.at_most_one.push_back(row);
+    } else {
+      ++counts.above_one;
+    }
+  }
+  for (const auto& [file, counts] : files) {
+    if (counts.at_most_one.empty()) continue;
+    const std::size_t first = counts.at_most_one.front();
+    if (counts.above_one == 0) {
+      fail(
+          "{}: every accuracy in this file is at most 1, so they look like fractions; write them in percent, or set "
+          "data.scale.accuracy to 100",
+          table.place(first, column));
+    }
+    runner.warn("{}: {} is read as a percentage, but looks like a fraction ({} in this file)",
+                table.place(first, column), values[first], count_of(counts.at_most_one.size(), "such row"));
+  }
+}
+
+std::vector<double> parse_label(const Table& table, const LabelSpec& label, const Runner& runner) {
+  const std::size_t column = table.require(label.name);
+  std::vector<double> values(table.rows());
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    const std::string& text = table.text(row, column);
+    const bool percent = label.is_percent() && text.ends_with('%');
+    const auto number = percent ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
+    values[row] = number ? *number : table.number(row, column);
+    with_place([&] { return table.place(row, column); }, [&] { label.check(values[row]); });
+  }
+  if (label.is_percent()) check_for_fractions(table, column, values, runner);
+  return values;
+}
+
+std::vector<LabelSpec> measured_labels(const Table& table) {
+  std::vector<LabelSpec> labels;
+  for (const char* name : {accuracy_label, latency_label}) {
+    const auto column = table.find(name);
+    if (column && !std::ranges::all_of(table.cells(*column), &std::string::empty))
+      labels.push_back(default_label(name));
+  }
+  return labels;
+}
+
+}  // namespace
+
+const Strings& subject_columns() {
+  static const Strings columns{"arch", space::resolution_variable, "task", "classes", "hardware", "split"};
+  return columns;
+}
+
+std::vector<Subject> parse_subjects(const Table& table, const space::Space& space) {
+  const std::size_t arch = table.require("arch");
+  const auto task = table.find("task");
+  const auto classes = table.find("classes");
+  const auto hardware = table.find("hardware");
+
+  std::vector<Subject> subjects(table.rows());
+  std::map<std::string, std::size_t> first_of_task;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto read = [&](Table::Column column, const auto& parse) {
+      return with_place([&] { return table.place(row, column); }, [&] { return parse(table.text(row, column)); });
+    };
+    subjects[row].architecture = read(arch, [&](const std::string& text) { return space.parse(text); });
+    Context& context = subjects[row].context;
+    context = {table.text(row, task), read(classes, sorted_classes), table.text(row, hardware)};
+    if (context.task.empty() || context.classes.empty()) continue;
+
+    const std::size_t first = first_of_task.try_emplace(context.task, row).first->second;
+    if (subjects[first].context.classes != context.classes)
+      fail("{}: the task {} has other classes in {}", table.place(row, classes), excerpt(context.task),
+           table.place(first));
+  }
+  parse_number_columns(table, space, subjects);
+
+  // It is enough for one row of a task to list its classes.
+  for (Subject& subject : subjects) {
+    const auto first = first_of_task.find(subject.context.task);
+    if (first != first_of_task.end()) subject.context.classes = subjects[first->second].context.classes;
+  }
+  return subjects;
+}
+
+Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner) {
+  Dataset dataset{.space = std::move(space),
+                  .labels = wanted.empty() ? measured_labels(table) : std::move(wanted),
+                  .name = table.name(),
+                  .place = table.places()};
+  dataset.subjects = parse_subjects(table, *dataset.space);
+  dataset.split.parts.assign(table.rows(), Part::train);
+  for (const LabelSpec& label : dataset.labels) {
+    dataset.values.push_back(parse_label(table, label, runner));
+    dataset.check_contexts(dataset.values.size() - 1);
+  }
+  return dataset;
+}
+
+Table canonical_table(Table table, const Dataset& dataset) {
+  const space::Space& space = *dataset.space;
+  const auto& subjects = dataset.subjects;
+  const auto fill = [&](const std::string& header, const auto& cell) {
+    Strings cells(subjects.size());
+    for (std::size_t row = 0; row < subjects.size(); ++row) cells[row] = cell(row);
+    if (!std::ranges::all_of(cells, &std::string::empty)) table.set_column(header, std::move(cells));
+  };
+  fill("arch", [&](std::size_t row) { return space.format(subjects[row].architecture.choices); });
+  fill("classes", [&](std::size_t row) { return subjects[row].context.classes; });
+  for (std::size_t index = 0; index < space.numbers().size(); ++index) {
+    fill(space.numbers()[index].name, [&](std::size_t row) {
+      const double number = subjects[row].architecture.numbers[index];
+      return number == space::unstated ? "" : format_number(number);
+    });
+  }
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label)
+    fill(dataset.labels[label].name, [&](std::size_t row) { return format_number(dataset.values[label][row]); });
+  table.use_keys_as_headers();
+  return table;
+}
+
+Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures) {
+  Strings headers{"arch"};
+  for (const space::NumberVariable& variable : space.numbers()) headers.push_back(variable.name);
+  Table table(headers);
+  for (const space::Architecture& architecture : architectures) {
+    Strings cells{space.format(architecture.choices)};
+    for (const double number : architecture.numbers) cells.push_back(format_number(number));
+    table.add_row(std::move(cells));
+  }
+  return table;
+}
+
+}  // namespace archcast::data

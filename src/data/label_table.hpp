@@ -1,0 +1,39 @@
+#pragma once
+
+// Turns a table of text into a Dataset, and back.
+
+#include <span>
+#include <vector>
+
+#include "core/runner.hpp"
+#include "data/context.hpp"
+#include "data/dataset.hpp"
+#include "data/label_spec.hpp"
+#include "data/table.hpp"
+#include "space/space.hpp"
+#include "space/variable.hpp"
+
+namespace archcast::data {
+
+/// The columns of a label table that say what was measured.
+const Strings& subject_columns();
+
+/// Parses those columns. A number that no column or dict states is left `unstated`.
+std::vector<Subject> parse_subjects(const Table& table, const space::Space& space);
+
+/// Checks every cell. With no `wanted`, it takes whichever of accuracy and latency have been measured. Numbers may be
+/// left `unstated`, and every row is in the training part.
+Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner);
+
+/// The table that `dataset` was parsed from, with keys for headers, canonical strings for architectures, and plain
+/// numbers for labels.
+Table canonical_table(Table table, const Dataset& dataset);
+
+/// A table with the column `arch`, and one for each numeric variable.
+Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures);
+
+/// Joins rows that agree in `identity` columns. Other numbers are averaged, other text is kept where it agrees, and a
+/// `repeats` column counts the rows. A table with no repeats is returned as it is.
+Table pool_repeats(const Table& table, const Strings& identity);
+
+}  // namespace archcast::data

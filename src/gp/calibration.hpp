@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+namespace archcast::gp {
+
+/// The ends of the 90% interval, in deviations from the mean.
+struct IntervalQuantiles {
+  static constexpr double normal = 1.6448536269514722;
+
+  double low = -normal;
+  double high = normal;
+};
+
+/// The conformal 5% and 95% points of held-out residuals, which are given in deviations. With few residuals they are
+/// drawn toward the normal ones.
+IntervalQuantiles calibrate(const std::vector<double>& residuals);
+
+/// The same for leave-one-out residuals, which may be too few to have usable quantiles. Their size still tells whether
+/// the deviations are too large or too small.
+IntervalQuantiles calibrate_from_few(const std::vector<double>& residuals);
+
+}  // namespace archcast::gp

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "data/estimate.hpp"
+#include "gp/calibration.hpp"
+#include "gp/process.hpp"
+#include "gp/warp.hpp"
+#include "io/safetensors.hpp"
+
+namespace archcast::gp {
+
+/// A Gaussian process together with the way back from its scale to a label's units and 90% interval.
+struct LabelModel {
+  Warp warp;
+  IntervalQuantiles quantiles;
+  GaussianProcess process;
+
+  data::Estimates predict(const FeatureMatrix& features, int threads = 1) const {
+    return to_label_units(process.predict(features, threads));
+  }
+  data::Estimates to_label_units(const Gaussian& learned) const;
+
+  /// docs/exports.md names these tensors.
+  io::TensorMap save() const;
+  /// Throws a UserError if a tensor is missing or has the wrong size.
+  static LabelModel load(const io::TensorMap& tensors);
+};
+
+/// How far each target lies from its prediction, in deviations.
+std::vector<double> standardised_residuals(const Gaussian& predicted, const Vector& targets);
+
+}  // namespace archcast::gp

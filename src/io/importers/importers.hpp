@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/files.hpp"
+#include "core/runner.hpp"
+#include "data/database.hpp"
+#include "io/read_options.hpp"
+
+namespace archcast::io {
+
+/// A file or folder that is to be read.
+struct Source {
+  Path path;
+  const ReadOptions& options;
+  const Runner& runner;
+};
+
+/// The reader of one format.
+struct Importer {
+  bool (*recognises)(const Path& path);
+  /// Gives tables of text, whose cells the parsers of `data` check later. Gives nothing for a file that only goes with
+  /// others.
+  std::optional<data::Database> (*read)(const Source& source);
+  /// In a folder, only the files whose names end in one of these are read.
+  Strings endings;
+  /// Whether it takes a folder as a whole, and not file by file.
+  bool reads_folders = false;
+};
+
+/// The one list of formats, in the order in which they are tried. The last is CSV, which takes any file.
+const std::vector<Importer>& importers();
+
+}  // namespace archcast::io

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace archcast::io {
+
+struct ReadOptions {
+  std::map<std::string, std::string> columns;  ///< archcast's name for a column, and the header that it has instead.
+  std::map<std::string, std::string> usual_columns;  ///< The same, but used only where a table needs them.
+  std::map<std::string, double> scale;               ///< Factors that bring columns to archcast's units.
+  Strings hardware;                                  ///< If any are named, rows of other hardware are left out.
+  bool convert_units = true;                         ///< A column such as latency_us gives latency_ms.
+  bool skip_broken = false;  ///< Broken records are named and left out, instead of stopping the reading.
+};
+
+}  // namespace archcast::io

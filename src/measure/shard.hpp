@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace archcast::measure {
+
+/// One process's part of work that several share.
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+
+  /// From a flag's "INDEX/COUNT", or if that is blank, from the variables that torchrun, MPI or srun set.
+  static Shard choose(const std::string& flag);
+
+  /// A run of neighbours, so that the shards in order hold the items in order.
+  template <typename Item>
+  std::vector<Item> of(const std::vector<Item>& items) const {
+    return {items.begin() + (items.size() * index / count), items.begin() + (items.size() * (index + 1) / count)};
+  }
+
+  /// With several shards, labels.csv becomes labels.shard-0-of-2.csv.
+  Path output(const Path& path) const;
+};
+
+/// This process's number among those that its launcher started on this machine, or 0.
+int local_rank();
+
+/// Whether Shard::output() gave the file its name.
+bool is_shard(const Path& file);
+
+/// `files`, with the shards of each output in their order. Throws a UserError that names any missing one, unless
+/// `partial` allows that.
+Paths order_shards(const Paths& files, bool partial);
+
+}  // namespace archcast::measure

@@ -1,0 +1,139 @@
+#include "model/adapt.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "model/regressors/transfer_regressor.hpp"
+
+namespace archcast::model {
+namespace {
+
+/// The outputs that a new context of a label builds on: all that were trained, and none that were adapted.
+struct TransferSources {
+  const Predictor& predictor;
+  const Runner& runner;
+  std::vector<RegressorPtr> regressors;
+  Strings contexts;
+  gp::TransferPrior prior;
+
+  TransferSources(const Predictor& of, const data::LabelSpec& label, std::uint64_t seed, const Runner& on)
+      : predictor(of), runner(on) {
+    for (const Output& output : predictor.outputs) {
+      const bool adapted = dynamic_cast<const TransferRegressor*>(output.regressor.get()) != nullptr;
+      if (output.label != label.name || adapted || !output.regressor->takes(Input::architectures)) continue;
+      regressors.push_back(output.regressor);
+      contexts.push_back(output.context);
+    }
+    if (regressors.empty()) fail("this run does not predict {}", label.name);
+    constexpr std::size_t reference_rows = 500;
+    prior = {label, predictor.features.structure->blocks(),
+             inputs(sample_within_range(predictor, reference_rows, seed)), seed};
+  }
+
+  gp::TransferInputs inputs(const std::vector<space::Architecture>& architectures) const {
+    Batch batch(predictor.features, architectures, {}, runner);
+    return TransferRegressor::inputs(regressors, batch);
+  }
+};
+
+bool knows_context(const Predictor& predictor, const data::LabelSpec& label, const std::string& context) {
+  return (label.per == data::Per::task && predictor.catalog.tasks.contains(context)) ||
+         std::ranges::any_of(predictor.outputs_of(label.name),
+                             [&](const Output* output) { return output->context == context; });
+}
+
+AddedContext add_context(Predictor& adapted, const TransferSources& sources, const data::Dataset& dataset,
+                         const std::string& context, const std::vector<data::Observation>& observations) {
+  const data::LabelSpec& label = sources.prior.label;
+  const std::string title = fmt::format("{} on {}", label.name, excerpt(context));
+  std::vector<space::Architecture> architectures;
+  std::vector<double> values;
+  for (const data::Observation& observation : observations) {
+    architectures.push_back(dataset.subjects[observation.row].architecture);
+    values.push_back(observation.value);
+  }
+  const gp::TransferFit fit = with_place(
+      [&] { return dataset.name + ", " + title; },
+      [&] { return gp::fit_transfer(sources.prior, sources.inputs(architectures), values, sources.runner); });
+
+  for (Output& output : adapted.outputs)
+    output.replaced = output.replaced || (output.label == label.name && output.context == context);
+  adapted.outputs.push_back(
+      {.label = label.name,
+       .context = context,
+       .rows = values.size() - fit.outliers.size(),
+       .regressor = std::make_shared<TransferRegressor>(sources.regressors, fit.scale, fit.model)});
+
+  AddedContext added{
+      label,       context, values.size(), {}, sources.contexts[fit.most_alike], fit.correlation, fit.left_out_labels,
+      fit.left_out};
+  for (const std::size_t at : fit.outliers) {
+    added.outliers.push_back(observations[at].row);
+    sources.runner.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
+                        dataset.place(observations[at].row), label.name, values[at]);
+  }
+  constexpr double alike = 0.8;
+  if (fit.correlation < alike)
+    sources.runner.warn("{}: no known {} is like it (the best correlation is {:.2f}), so more measurements would help",
+                        title, data::noun_of(label.per), fit.correlation);
+  return added;
+}
+
+}  // namespace
+
+Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const AdaptOptions& options,
+                 const Runner& runner) {
+  Adaptation result{predictor};
+  for (std::size_t index = 0; index < dataset.labels.size(); ++index) {
+    const data::LabelSpec& label = dataset.labels[index];
+    const TransferSources sources(predictor, label, options.seed, runner);
+    for (const auto& [context, observations] : dataset.observations(index, dataset.split.learned())) {
+      if (!options.update && knows_context(predictor, label, context)) {
+        fail("{}: the run already knows {} on {}; add {} to replace it, or give it another name",
+             dataset.place(observations.front().row), label.name, excerpt(context), option_name("update"));
+      }
+      result.added.push_back(add_context(result.predictor, sources, dataset, context, observations));
+    }
+  }
+  if (result.added.empty())
+    fail("{}: no row has a label to learn from{}", dataset.name,
+         predictor.labels.empty() ? "" : "; fill in " + predictor.labels.back().name);
+  return result;
+}
+
+std::vector<space::Architecture> sample_within_range(const Predictor& predictor, std::size_t count,
+                                                     std::uint64_t seed) {
+  space::Grids grids = predictor.space->grids();
+  for (std::size_t variable = 0; variable < predictor.seen_numbers.size(); ++variable) {
+    const auto& seen = predictor.seen_numbers[variable];
+    std::erase_if(grids[variable], [&](double value) { return value <= seen.front() || value >= seen.back(); });
+    grids[variable].insert(grids[variable].end(), {seen.front(), seen.back()});
+  }
+  Rng rng(seed);
+  std::vector<space::Architecture> result(count);
+  for (space::Architecture& architecture : result)
+    architecture = {predictor.space->sample(rng).choices, space::draw_numbers(grids, rng)};
+  return result;
+}
+
+std::vector<space::Architecture> suggest(const Predictor& predictor, const data::LabelSpec& label,
+                                         const std::vector<space::Architecture>& candidates,
+                                         const std::vector<space::Architecture>& measured, int count,
+                                         std::uint64_t seed, const Runner& runner) {
+  std::vector<space::Architecture> all = measured;
+  std::set<space::Architecture> seen(measured.begin(), measured.end());
+  std::ranges::copy_if(candidates, std::back_inserter(all),
+                       [&](const space::Architecture& one) { return seen.insert(one).second; });
+  if (const std::size_t open = all.size() - measured.size(); open < count)
+    fail("{} are asked for, but only {} not been measured", count,
+         count_of(open, "candidate") + (open == 1 ? " has" : " have"));
+
+  const TransferSources sources(predictor, label, seed, runner);
+  std::vector<space::Architecture> picks;
+  for (const std::size_t row : gp::most_informative(sources.prior, sources.inputs(all), measured.size(), count, runner))
+    picks.push_back(all[row]);
+  return picks;
+}
+
+}  // namespace archcast::model

@@ -1,0 +1,156 @@
+#include "model/examples.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "gp/ridge.hpp"
+
+namespace archcast::model {
+namespace {
+
+constexpr std::size_t fewest_labels = 5;
+
+std::string title_of(const Output& output) {
+  return output.context.empty() ? output.label : fmt::format("{} on {}", output.label, excerpt(output.context));
+}
+
+[[noreturn]] void fail_for_too_few(const data::Dataset& dataset, const Output& output, std::size_t count) {
+  fail("{}: too few rows: {} has {} to train on once the validation and test rows are set aside, and needs {}",
+       dataset.name, title_of(output), count_of(count, "distinct label"), fewest_labels);
+}
+
+class ExampleGatherer {
+ public:
+  ExampleGatherer(const data::Dataset& dataset, const Indices& labels, Examples& examples)
+      : dataset_(dataset), labels_(labels), examples_(examples) {}
+
+  /// Training rows make outputs, and validation rows only join them.
+  void add(data::Part part, Examples::Set& set) {
+    const Indices rows = dataset_.split.rows(part);
+    std::map<std::tuple<const space::Architecture&, std::int64_t>, std::size_t> example_of;
+    for (const std::size_t label : labels_) {
+      const data::LabelSpec& spec = dataset_.labels[label];
+      const bool any_task = spec.per == data::Per::task && dataset_.class_features;
+      for (const auto& [context, observations] : dataset_.observations(label, rows)) {
+        const std::size_t output = output_for({spec.name, any_task ? "" : context, any_task}, part);
+        examples_.outputs[output].rows += observations.size();
+        set.outputs.resize(examples_.outputs.size());
+
+        const std::int64_t task = any_task ? task_of(observations.front().row) : 0;
+        for (const data::Observation& observation : observations) {
+          const space::Architecture& architecture = dataset_.subjects[observation.row].architecture;
+          const auto [entry, added] = example_of.try_emplace({architecture, task}, set.tasks.size());
+          if (added) {
+            set.architectures.push_back(architecture);
+            set.tasks.push_back(task);
+          }
+          set.outputs[output].examples.push_back(entry->second);
+          set.outputs[output].values.push_back(observation.value);
+        }
+      }
+    }
+    set.outputs.resize(examples_.outputs.size());
+  }
+
+ private:
+  std::size_t output_for(const Output& wanted, data::Part part) {
+    auto& outputs = examples_.outputs;
+    const auto found = std::ranges::find_if(
+        outputs, [&](const Output& known) { return known.label == wanted.label && known.context == wanted.context; });
+    if (found != outputs.end()) return found - outputs.begin();
+    if (part != data::Part::train) fail_for_too_few(dataset_, wanted, 0);
+    outputs.push_back(wanted);
+    return outputs.size() - 1;
+  }
+
+  std::int64_t task_of(std::size_t row) {
+    const data::Members& members = examples_.catalog.tasks.at(dataset_.subjects[row].context.task_name());
+    const auto [entry, added] = task_index_.try_emplace(members, examples_.tasks.size());
+    if (added) examples_.tasks.push_back(members);
+    return entry->second;
+  }
+
+  const data::Dataset& dataset_;
+  const Indices& labels_;
+  Examples& examples_;
+  std::map<data::Members, std::int64_t> task_index_;
+};
+
+/// The catalogue with every task of the dataset, held-out ones too, so that a missing class is found before training.
+data::TaskCatalog catalog_with_tasks(const data::Dataset& dataset) {
+  const data::TaskCatalog& files = dataset.class_features->catalog;
+  data::TaskCatalog catalog = files;
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
+    if (dataset.labels[label].per != data::Per::task) continue;
+    for (const auto& [name, observations] : dataset.observations(label, dataset.all_rows())) {
+      const std::size_t row = observations.front().row;
+      const std::string& known_as = name.empty() && files.tasks.size() == 1 ? files.tasks.begin()->first : name;
+      catalog.tasks[name] = with_place([&] { return dataset.place(row); },
+                                       [&] { return files.resolve(known_as, dataset.subjects[row].context.classes); });
+    }
+  }
+  return catalog;
+}
+
+/// `automatic` takes ranks if a ridge model then gives the labels a clearly higher likelihood. That happens when a long
+/// tail of failed networks would otherwise drown the differences between good ones.
+gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, const Examples::Labels& labels,
+                     const StructureFeatures& structure) {
+  if (label.transform != data::Transform::automatic) return gp::Warp::fit(label, label.transform, labels.values);
+
+  constexpr std::size_t most_rows = 2000;
+  std::vector<space::Architecture> architectures;
+  std::vector<double> values;
+  for (std::size_t at = 0; at < labels.values.size(); at += 1 + (labels.values.size() / most_rows)) {
+    architectures.push_back(set.architectures[labels.examples[at]]);
+    values.push_back(labels.values[at]);
+  }
+  const gp::RidgeDesign design(structure.compute(architectures).cast<double>());
+  const auto log_likelihood = [&](const gp::Warp& warp) {
+    double sum = -0.5 * values.size() * std::log(design.fit(warp.to_learned_scale(values)).error);
+    for (const double value : values) sum += warp.log_derivative(value);
+    return sum / values.size();
+  };
+
+  const gp::Warp linear = gp::Warp::fit(label, data::Transform::linear, labels.values);
+  const gp::Warp rank = gp::Warp::fit(label, data::Transform::rank, labels.values);
+  // Ranks cannot extrapolate past the best label, so a small gain is not worth it.
+  const double margin = 0.3 + (2.0 * (rank.knots.size() + 1) / values.size());
+  return log_likelihood(rank) > log_likelihood(linear) + margin ? rank : linear;
+}
+
+}  // namespace
+
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure) {
+  Examples examples{.space = dataset.space};
+  if (dataset.class_features) examples.catalog = catalog_with_tasks(dataset);
+
+  ExampleGatherer gatherer(dataset, labels, examples);
+  gatherer.add(data::Part::train, examples.train);
+  examples.train_tasks = examples.tasks.size();
+  for (const std::size_t label : labels) {
+    const std::string& name = dataset.labels[label].name;
+    if (std::ranges::count(examples.outputs, name, &Output::label) == 0) fail_for_too_few(dataset, {name}, 0);
+  }
+  for (std::size_t index = 0; index < examples.outputs.size(); ++index) {
+    const Output& output = examples.outputs[index];
+    const Examples::Labels& own = examples.train.outputs[index];
+    if (own.values.size() < fewest_labels) fail_for_too_few(dataset, output, own.values.size());
+    if (std::ranges::min(own.values) == std::ranges::max(own.values))
+      fail("{}: every {} is {}, so there is nothing to learn", dataset.name, title_of(output), own.values.front());
+    examples.warps.push_back(
+        choose_warp(dataset.labels[*dataset.find_label(output.label)], examples.train, own, structure));
+  }
+  gatherer.add(data::Part::valid, examples.valid);
+
+  // A task that has only its classes for a name needs no entry.
+  for (const data::Subject& subject : dataset.subjects) {
+    if (subject.context.task.empty()) examples.catalog.tasks.erase(subject.context.classes);
+  }
+  return examples;
+}
+
+}  // namespace archcast::model

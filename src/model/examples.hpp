@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/statistics.hpp"
+#include "data/dataset.hpp"
+#include "data/tasks.hpp"
+#include "gp/warp.hpp"
+#include "model/regressor.hpp"
+#include "model/structure_features.hpp"
+
+namespace archcast::model {
+
+/// A dataset's labels of architectures, arranged by output. An example is an architecture with a task, so one that was
+/// measured on nine devices goes through the network once.
+struct Examples {
+  struct Labels {
+    Indices examples;
+    std::vector<double> values;
+  };
+  struct Set {
+    std::vector<space::Architecture> architectures;
+    std::vector<std::int64_t> tasks;  ///< Positions in `Examples::tasks`. 0 where no label needs one.
+    std::vector<Labels> outputs;
+  };
+
+  space::SpacePtr space;
+  std::vector<Output> outputs;  ///< They have no regressors yet.
+  std::vector<gp::Warp> warps;  ///< For each output, the scale on which it is learned.
+  Set train;
+  Set valid;
+
+  data::TaskCatalog catalog;
+  std::vector<data::Members> tasks;
+  std::size_t train_tasks = 0;  ///< The tasks of training rows come first.
+};
+
+/// Gathers the labels at these positions of the dataset. Throws a UserError if an output has too few labels, or only
+/// one value. If the dataset has class features, a label that depends on the task gets one output for all tasks.
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure);
+
+}  // namespace archcast::model

@@ -1,0 +1,182 @@
+#include "model/first_release.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/export_metadata.hpp"
+#include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/process_regressor.hpp"
+#include "model/regressors/transfer_regressor.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::model {
+namespace {
+
+[[noreturn]] void fail_as_no_model() {
+  fail("this is not a model or export of archcast, or it is cut short or damaged");
+}
+
+/// Adds the tensors of a TorchScript module, and those of its children under dotted names.
+void collect_tensors(const io::TorchFile& archive, const io::PyValue& module, const std::string& prefix,
+                     io::TensorMap& tensors) {
+  constexpr int deepest = 3;
+  if (std::ranges::count(prefix, '.') > deepest) fail_as_no_model();
+  const auto& items = module.state->items;
+  for (std::size_t at = 0; at + 1 < items.size(); at += 2) {
+    const io::PyValue& value = *items[at + 1];
+    if (io::TorchFile::is_array(value)) {
+      tensors[prefix + items[at]->text] = archive.stored_tensor(value);
+    } else if (value.state != nullptr) {
+      collect_tensors(archive, value, prefix + items[at]->text + '.', tensors);
+    }
+  }
+}
+
+/// A plain head was the tensor "line", and is now a Gaussian process of one input.
+void convert_lines(io::TensorMap& tensors) {
+  enum Slot : std::uint8_t { column, slope, intercept, deviation };
+  io::TensorMap added;
+  for (const auto& [name, tensor] : tensors) {
+    if (!name.ends_with(".line") && !name.ends_with(".ratio_line")) continue;
+    const auto line = tensor.values<double>();
+    if (line.size() <= deviation) fail_as_no_model();
+    const gp::LabelModel model{
+        .process = gp::GaussianProcess::line(std::lround(line[column]), line[slope], line[intercept], line[deviation])};
+    io::add_tensors(added, name.substr(0, name.size() - std::string_view("line").size()), model.save());
+  }
+  tensors.merge(added);  // This keeps the head's own warp and interval.
+}
+
+Json layer_settings(const Json& metadata, int index) {
+  return {{"kind", LayerRegressor::kind}, {"index", index}, {"about", metadata.at("layer_outputs").at(index)}};
+}
+
+Json regressor_settings(const Json& metadata, const Json& head, const std::string& prefix,
+                        const io::TensorMap& tensors) {
+  if (const int index = head.at("layer_output"); index >= 0) return layer_settings(metadata, index);
+  if (head.at("sources").empty()) return {{"kind", ProcessRegressor::kind}, {"trust", head.at("trust")}};
+  // The scale was not recorded. Only that of errors has a warp that bends.
+  const bool bends = io::tensor_named(tensors, prefix + "head_knots").values<double>().size() > 1;
+  const char* scale = head.at("transform") == "log" ? "log" : (bends ? "error" : "linear");
+  return {{"kind", TransferRegressor::kind}, {"scale", scale}, {"sources", head.at("sources")}};
+}
+
+/// The heads in their order, and then the layer model's outputs that are not heads.
+Json convert_outputs(const Json& metadata, const io::TensorMap& tensors) {
+  const Json& layer_outputs = metadata.at("layer_outputs");
+  std::set<int> among_heads;
+  Json outputs = Json::array();
+  for (const Json& head : metadata.at("heads")) {
+    const std::string prefix = fmt::format("head{}.", outputs.size());
+    const int layer_output = head.at("layer_output");
+    among_heads.insert(layer_output);
+    outputs.push_back({{"label", head.at("label")},
+                       {"context", head.at("context")},
+                       {"any_task", head.at("takes_task")},
+                       {"rows", head.at("rows")},
+                       {"batch", layer_output < 0 ? 1 : layer_outputs.at(layer_output).at("batch").get<int>()},
+                       {"replaced", head.at("retired")},
+                       {"prefix", prefix},
+                       {"regressor", regressor_settings(metadata, head, prefix, tensors)}});
+  }
+  for (int index = 0; index < layer_outputs.size(); ++index) {
+    if (among_heads.contains(index)) continue;
+    const Json& about = layer_outputs[index];
+    outputs.push_back({{"label", about.at("label")},
+                       {"context", about.at("context")},
+                       {"any_task", false},
+                       {"rows", 0},
+                       {"batch", about.at("batch")},
+                       {"replaced", false},
+                       {"prefix", ""},
+                       {"regressor", layer_settings(metadata, index)}});
+  }
+  return outputs;
+}
+
+/// The earliest exports do not state their network's sizes, so it cannot be built again. A head that does not trust it
+/// gives its columns no weight, and can do without.
+void drop_unsized_network(ModelContent& content) {
+  for (const Json& output : content.manifest["outputs"]) {
+    if (output["regressor"]["kind"] != ProcessRegressor::kind) continue;
+    if (output["any_task"] == true || output["regressor"]["trust"] != 0)
+      fail("this export is from before the first release, and does not state its network's sizes; train it again");
+    const std::string prefix = output["prefix"];
+    auto columns = io::tensor_named(content.tensors, prefix + "columns").values<std::int64_t>();
+    const auto scales = io::tensor_named(content.tensors, prefix + "linear_scale").values<double>();
+    const auto kernel_columns = io::tensor_named(content.tensors, prefix + "kernel_scale").values<double>().size();
+    for (std::size_t at = kernel_columns; at < std::min(columns.size(), scales.size()); ++at) {
+      if (scales[at] == 0) columns[at] = 0;
+    }
+    content.tensors[prefix + "columns"] = io::StoredTensor::of(columns);
+  }
+  content.manifest["features"]["derived"] = content.tensors.contains("network.structure_sum0");
+}
+
+void convert_predictor(const Json& metadata, const space::Space& space, ModelContent& content) {
+  convert_lines(content.tensors);
+  Json& manifest = content.manifest;
+  for (const char* key : {"labels", "extractor", "catalog"}) manifest[key] = metadata.at(key);
+  manifest["outputs"] = convert_outputs(metadata, content.tensors);
+  manifest["usual_numbers"] = space.at_resolution({}, metadata.at("resolution")).numbers;
+  if (space.has_resolution() && !metadata.value("resolutions", Json()).empty())
+    manifest["seen_numbers"].push_back(metadata.at("resolutions"));
+  if (!metadata.contains("model")) return drop_unsized_network(content);
+
+  EncoderSettings encoder{.model = metadata.at("model"),
+                          .feature_width = metadata.at("extractor").at("width"),
+                          .noise = metadata.at("noise")};
+  for (const Json& output : manifest["outputs"]) {
+    if (output["regressor"]["kind"] == ProcessRegressor::kind) encoder.takes_task.push_back(output["any_task"]);
+  }
+  if (!encoder.takes_task.empty()) manifest["features"] = {{"derived", encoder.model.structure}, {"encoder", encoder}};
+}
+
+ModelContent convert_export(const std::string& metadata_text, io::TensorMap tensors) {
+  Json metadata = parse_json(metadata_text);
+  if (!metadata.is_object() || metadata.value("version", Json()) != 1) fail_as_no_model();
+  const space::SpacePtr space = space::make_space(metadata.at("space"));
+  ModelContent content{{{"version", 1},
+                        {"space", metadata.at("space")},
+                        {"labels", Json::array()},
+                        {"usual_numbers", space->usual_numbers()},
+                        {"seen_numbers", Json::array()},
+                        {"extractor", Json::object()},
+                        {"catalog", Json::object()},
+                        {"features", {{"derived", true}, {"encoder", nullptr}}},
+                        {"outputs", Json::array()},
+                        {"score", nullptr}},
+                       std::move(tensors)};
+  if (metadata.at("format") == predictor_format) {
+    convert_predictor(metadata, *space, content);
+    return content;
+  }
+  if (metadata.at("format") != score_format) fail_as_no_model();
+  std::vector<space::Numbers> combinations;
+  for (const int resolution : metadata.at("resolutions"))
+    combinations.push_back(space->at_resolution({}, resolution).numbers);
+  metadata["combinations"] = combinations;
+  content.manifest["score"] = {{"prefix", ""}, {"info", metadata}};
+  return content;
+}
+
+}  // namespace
+
+ModelContent convert_first_release(const io::TorchFile& archive) {
+  const io::PyValue& root = archive.root();
+  const io::PyValue* metadata = root.state == nullptr ? nullptr : root.state->find("metadata");
+  if (metadata == nullptr) fail_as_no_model();
+  io::TensorMap tensors;
+  collect_tensors(archive, root, "", tensors);
+  return convert_export(metadata->text, std::move(tensors));
+}
+
+ModelContent convert_first_release(io::Safetensors file) {
+  return convert_export(file.metadata["archcast"], std::move(file.tensors));
+}
+
+}  // namespace archcast::model

@@ -1,0 +1,209 @@
+#include "model/fit.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "gp/fitting.hpp"
+#include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/process_regressor.hpp"
+
+namespace archcast::model {
+namespace {
+
+/// With fewer validation rows for an output, a gain from the network is lost in their noise.
+constexpr std::size_t validation_rows_for_network = 100;
+
+/// More rows than these hardly change the hyperparameters, settings and intervals. The others only condition the
+/// process, which keeps memory bounded.
+constexpr std::size_t most_training_rows = 16'000;
+constexpr std::size_t most_validation_rows = 4'000;
+constexpr std::size_t conditioning_rows = 8'192;
+
+/// Why the predictor cannot do without its network. Empty if it can.
+std::string_view need_for_network(const Examples& examples, const PredictorTraining& options) {
+  if (std::ranges::any_of(examples.outputs, &Output::any_task)) return "learning from task features";
+  if (options.objective.noise > 0) return "learning from noised nodes";
+  return options.model.head == HeadKind::plain ? "a plain head" : "";
+}
+
+bool network_could_show_a_gain(const Examples& examples) {
+  return std::ranges::any_of(examples.valid.outputs, [](const Examples::Labels& labels) {
+    return labels.values.size() >= validation_rows_for_network;
+  });
+}
+
+/// Fits the regressor of each output on the features of its examples.
+class OutputFitter {
+ public:
+  OutputFitter(const Examples& examples, const Features& features, const FitOptions& options, const Runner& runner)
+      : examples_(examples), features_(features), options_(options), runner_(runner) {
+    for (const data::Members& task : examples.tasks) task_codes_.push_back(features.encoder->encode_task(task, runner));
+  }
+
+  RegressorPtr fit(std::size_t output) {
+    const std::uint64_t seed = mix_seed(options_.seed, output);
+    const Indices train_order = order_of(examples_.train, output, most_training_rows, seed);
+    const Indices valid_order = order_of(examples_.valid, output, most_validation_rows, seed);
+    const gp::Samples train = samples(examples_.train, output, train_order, 0, most_training_rows);
+    const gp::Samples valid = samples(examples_.valid, output, valid_order, 0, most_validation_rows);
+
+    const gp::FeatureBlocks blocks = features_.blocks_of(output);
+    const gp::Warp& warp = examples_.warps[output];
+    if (options_.predictor.model.head == HeadKind::plain)
+      return std::make_shared<ProcessRegressor>(gp::fit_line(blocks.back().first, warp, train, valid), 1);
+
+    gp::ProcessFit fitted =
+        gp::fit_process(blocks, warp, train, valid, options_.predictor.model.inducing, seed, runner_);
+    network_helps_ = network_helps_ || fitted.settings.trust > 0;
+    add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
+    add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
+    return std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust);
+  }
+
+  bool network_helps() const { return network_helps_; }
+
+ private:
+  /// The positions of an output's labels, which are shuffled if only the first `most` are fitted to.
+  static Indices order_of(const Examples::Set& set, std::size_t output, std::size_t most, std::uint64_t seed) {
+    Indices order(set.outputs[output].values.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (order.size() > most) Rng(seed).shuffle(order);
+    return order;
+  }
+
+  /// Up to `count` labels, from position `first` of the order on.
+  gp::Samples samples(const Examples::Set& set, std::size_t output, const Indices& order, std::size_t first,
+                      std::size_t count) const {
+    const Examples::Labels& labels = set.outputs[output];
+    std::vector<space::Architecture> architectures;
+    std::vector<const TaskCode*> tasks;
+    std::vector<double> values;
+    for (const std::size_t at : std::span(order).subspan(first, std::min(count, order.size() - first))) {
+      architectures.push_back(set.architectures[labels.examples[at]]);
+      if (examples_.outputs[output].any_task) tasks.push_back(&task_codes_[set.tasks[labels.examples[at]]]);
+      values.push_back(labels.values[at]);
+    }
+    return {Batch(features_, architectures, tasks, runner_).features(),
+            gp::as_vector(examples_.warps[output].to_learned_scale(values))};
+  }
+
+  void add_remaining(gp::ProcessFit& fitted, const Examples::Set& set, std::size_t output, const Indices& order,
+                     std::size_t first) const {
+    Progress progress(runner_, "adding rows", order.size());
+    for (; first < order.size(); first += conditioning_rows) {
+      runner_.throw_if_cancelled();
+      fitted.add(samples(set, output, order, first, conditioning_rows), runner_.threads);
+      progress.update(first);
+    }
+  }
+
+  const Examples& examples_;
+  const Features& features_;
+  const FitOptions& options_;
+  const Runner& runner_;
+  std::vector<TaskCode> task_codes_;
+  bool network_helps_ = false;
+};
+
+void add_processes(Predictor& predictor, const data::Dataset& dataset, const Examples& examples,
+                   const FitOptions& options, const Networks& networks, const TrainingRun& run) {
+  const std::string_view need = need_for_network(examples, options.predictor);
+  const bool resuming = std::filesystem::exists(run.journal.checkpoint(predictor_stage));
+  const bool worth_trying =
+      options.network == NetworkUse::automatic && (resuming || network_could_show_a_gain(examples));
+  const bool required = !need.empty() || options.network == NetworkUse::always;
+  Features& features = predictor.features;
+  if (required || worth_trying)
+    features.encoder =
+        networks(need.empty() ? "the graph encoder" : need)
+            .train_encoder(examples, dataset.class_features, *features.structure, options.predictor, run);
+
+  OutputFitter fitter(examples, features, options, run.runner);
+  // A single output leaves the progress to its own rows.
+  std::optional<Progress> progress;
+  if (examples.outputs.size() > 1) progress.emplace(run.runner, "fitting outputs", examples.outputs.size());
+  for (std::size_t output = 0; output < examples.outputs.size(); ++output) {
+    predictor.outputs.emplace_back(examples.outputs[output]).regressor = fitter.fit(output);
+    if (progress) progress->advance();
+  }
+  if (!required && !fitter.network_helps()) features.encoder.reset();
+
+  if (dataset.class_features) predictor.extractor = dataset.class_features->extractor;
+  predictor.catalog = examples.catalog;
+}
+
+void add_layer_model(Predictor& predictor, const LayerExamples& examples, const FitOptions& options,
+                     const Networks& networks, const TrainingRun& run) {
+  const auto model = networks("a layer model").train_layer_model(predictor.space, examples, options.layers, run);
+  for (int index = 0; index < examples.outputs.size(); ++index) {
+    const LayerOutput& about = examples.outputs[index];
+    const auto regressor = std::make_shared<LayerRegressor>(model, index, about, *predictor.space);
+    if (regressor->takes(Input::architectures) && predictor.outputs_of(about.label).empty())
+      predictor.labels.push_back(data::default_label(about.label));
+    predictor.outputs.push_back({.label = about.label,
+                                 .context = about.context,
+                                 .rows = about.rows_of(data::Level::network),
+                                 .batch = about.batch,
+                                 .regressor = regressor});
+  }
+}
+
+/// The distinct values of each numeric variable in the rows that are learned from.
+space::Grids learned_numbers(const data::Dataset& dataset) {
+  space::Grids grids;
+  const Indices rows = dataset.split.learned();
+  for (std::size_t variable = 0; variable < dataset.space->numbers().size() && !rows.empty(); ++variable) {
+    std::set<double> values;
+    for (const std::size_t row : rows) values.insert(dataset.subjects[row].architecture.numbers[variable]);
+    grids.emplace_back(values.begin(), values.end());
+  }
+  return grids;
+}
+
+}  // namespace
+
+Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Networks& networks, const Runner& runner,
+              Journal& journal) {
+  Predictor predictor = Predictor::for_space(dataset.space);
+  predictor.features.derived = options.predictor.model.structure;
+  const space::Grids seen = learned_numbers(dataset);
+  for (std::size_t variable = 0; variable < seen.size(); ++variable) {
+    if (seen[variable].size() == 1) predictor.usual_numbers[variable] = seen[variable].front();
+  }
+
+  const bool has_layer_model = options.latency_from_layers || !dataset.measurements.empty();
+  Indices process_labels;
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
+    if (has_layer_model && dataset.labels[label].name == data::latency_label) continue;
+    process_labels.push_back(label);
+    predictor.labels.push_back(dataset.labels[label]);
+  }
+  if (process_labels.empty() && !has_layer_model) fail("{}: no row has a label to learn from", dataset.name);
+
+  std::optional<Examples> examples;
+  std::optional<LayerExamples> layer_examples;
+  if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, *predictor.features.structure);
+  if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
+
+  // This fails now, before anything is written, if a network is needed and there is no library for it.
+  if (layer_examples) networks("a layer model");
+  if (examples && !need_for_network(*examples, options.predictor).empty())
+    networks(need_for_network(*examples, options.predictor));
+  if (examples && options.network == NetworkUse::always) networks("the graph encoder");
+
+  journal.start();
+  const TrainingRun run{runner, journal, options.seed};
+  if (examples) {
+    predictor.seen_numbers = seen;
+    add_processes(predictor, dataset, *examples, options, networks, run);
+  }
+  if (layer_examples) add_layer_model(predictor, *layer_examples, options, networks, run);
+  return predictor;
+}
+
+}  // namespace archcast::model

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "model/journal.hpp"
+#include "model/layer_examples.hpp"
+#include "model/network_options.hpp"
+#include "model/networks.hpp"
+#include "model/predictor.hpp"
+
+namespace archcast::model {
+
+/// When a fit trains its network. Tasks, noise for guidance and a plain head always need it. `automatic` also trains it
+/// where there are enough validation rows to show a gain, and keeps it only if they do.
+enum class NetworkUse : std::uint8_t { automatic, always, if_needed };
+inline constexpr std::array<std::string_view, 3> network_use_names{"auto", "always", "if_needed"};
+
+struct FitOptions {
+  std::uint64_t seed = 0;
+  PredictorTraining predictor;
+  NetworkUse network = NetworkUse::automatic;
+
+  /// Whether the layer model learns the latency of architectures even if no layers were measured.
+  bool latency_from_layers = false;
+  LayerTraining layers;
+  Strings layer_labels;  ///< Empty for time, power and memory.
+  Batches batches;
+};
+
+/// Learns every label of the dataset from its training and validation parts. All numbers must be stated. Throws a
+/// UserError, before it starts the journal, if there is too little to learn from.
+Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Networks& networks, const Runner& runner,
+              Journal& journal);
+
+}  // namespace archcast::model

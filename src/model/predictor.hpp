@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/runner.hpp"
+#include "data/context.hpp"
+#include "data/estimate.hpp"
+#include "data/label_spec.hpp"
+#include "data/profile.hpp"
+#include "data/tasks.hpp"
+#include "model/batch.hpp"
+#include "model/regressor.hpp"
+#include "model/score_model.hpp"
+#include "space/variable.hpp"
+
+namespace archcast::model {
+
+/// An estimate of each label for each row.
+struct Predictions {
+  Strings labels;
+  std::vector<data::Estimates> estimates;  ///< [label][row]
+};
+
+/// A trained model, in memory. It is cheap to copy, and threads may share it.
+struct Predictor {
+  space::SpacePtr space;
+  std::vector<data::LabelSpec> labels;  ///< The labels that it predicts for architectures.
+  std::vector<Output> outputs;
+  Features features;
+
+  space::Numbers usual_numbers;  ///< For rows that state none.
+  space::Grids
+      seen_numbers;  ///< The values in the rows that its Gaussian processes learned from. Empty if it has none.
+  data::Extractor extractor;  ///< What made the image features of its tasks. Its width is 0 if it has none.
+  data::TaskCatalog catalog;
+
+  std::shared_ptr<const ScoreModel> score_model;  ///< Null if it has none.
+
+  /// One that predicts nothing yet.
+  static Predictor for_space(const space::SpacePtr& space);
+
+  /// The outputs of a label that have not been replaced.
+  std::vector<const Output*> outputs_of(const std::string& label, Input input = Input::architectures) const;
+  /// The labels that it predicts for layers.
+  Strings layer_labels() const;
+
+  /// Every label for each subject, whose numbers must all be stated. A row that names no task or hardware, where there
+  /// are several, gets no estimate of the labels that need one. Throws a UserError for an unknown task or hardware, or
+  /// if a row gets no estimate at all.
+  Predictions predict(std::span<const data::Subject> subjects, const Runner& runner,
+                      const data::RowPlace& place = data::numbered_row) const;
+  /// The same for architectures that share a context.
+  Predictions predict(std::span<const space::Architecture> architectures, const data::Context& context,
+                      const Runner& runner) const;
+  /// The same for layers, blocks and networks, with the labels given.
+  Predictions predict(std::span<const data::Measurement> layer_lists, const Strings& wanted, const Runner& runner,
+                      const data::RowPlace& place = data::numbered_row) const;
+
+  /// For evaluation: one label of each subject. A task or hardware that was not learned from gets the mean over those
+  /// that were.
+  data::Estimates predict_label(const data::LabelSpec& label, std::span<const data::Subject> subjects,
+                                const Runner& runner, const data::RowPlace& place) const;
+};
+
+}  // namespace archcast::model

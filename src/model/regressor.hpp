@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "data/estimate.hpp"
+#include "io/safetensors.hpp"
+#include "model/batch.hpp"
+
+namespace archcast::model {
+
+class Regressor;
+using RegressorPtr = std::shared_ptr<const Regressor>;
+
+/// A model file that is being written, as one regressor sees it.
+struct RegressorWriter {
+  io::TensorMap& tensors;
+  std::string prefix;  ///< What the names of this regressor's own tensors start with.
+  /// The regressors that have been saved before, which it may refer to by position.
+  const std::vector<RegressorPtr>& earlier;
+};
+
+/// Predicts one label in one context. A regressor never changes, so predictors and threads can share it.
+class Regressor {
+ public:
+  virtual ~Regressor() = default;
+
+  virtual bool takes(Input input) const { return input == Input::architectures; }
+  /// An estimate for each row of a batch of a kind that it takes.
+  virtual data::Estimates predict(Batch& batch) const = 0;
+  /// Adds its tensors to the file, and returns its settings. Their "kind" names its entry in regressors/registry.cpp.
+  virtual Json save(const RegressorWriter& writer) const = 0;
+};
+
+/// One label in one context, and the regressor that predicts it.
+struct Output {
+  std::string label;
+  std::string context;    ///< The hardware, or a task that has no features. Blank if it has no name.
+  bool any_task = false;  ///< It serves every task, given the task's features.
+  std::size_t rows = 0;   ///< How many labels of whole networks it learned from.
+  int batch = 1;          ///< The batch size at which an architecture's layers are costed.
+  bool replaced = false;  ///< An update has taken its place. It stays only as a source for adapting.
+  RegressorPtr regressor;
+};
+
+}  // namespace archcast::model

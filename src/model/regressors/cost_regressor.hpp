@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "model/batch.hpp"
+#include "model/regressor.hpp"
+#include "model/regressors/registry.hpp"
+
+namespace archcast::model {
+
+/// The exact MACs or parameters of an architecture's layer graph.
+class CostRegressor final : public Regressor {
+ public:
+  static constexpr const char* kind = "cost";
+
+  /// `column` is cost::macs or cost::parameters.
+  explicit CostRegressor(space::cost::Column column) : column_(column) {}
+
+  data::Estimates predict(Batch& batch) const override {
+    data::Estimates estimates;
+    for (const space::Architecture& architecture : batch.architectures()) {
+      const graph::Costs costs = batch.space().layer_graph(architecture).costs();
+      estimates.push_back({column_ == space::cost::macs ? costs.macs : costs.parameters});
+    }
+    return estimates;
+  }
+
+  Json save(const RegressorWriter& /*writer*/) const override { return {{"kind", kind}, {"column", column_}}; }
+
+  static RegressorPtr load(const Json& settings, RegressorReader& /*reader*/) {
+    return std::make_shared<CostRegressor>(settings.at("column").get<space::cost::Column>());
+  }
+
+  space::cost::Column column() const { return column_; }
+
+ private:
+  space::cost::Column column_;
+};
+
+}  // namespace archcast::model

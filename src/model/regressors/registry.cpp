@@ -1,0 +1,24 @@
+#include "model/regressors/registry.hpp"
+
+#include <map>
+
+#include "model/regressors/cost_regressor.hpp"
+#include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/process_regressor.hpp"
+#include "model/regressors/transfer_regressor.hpp"
+
+namespace archcast::model {
+
+RegressorPtr load_regressor(const Json& settings, RegressorReader& reader) {
+  static const std::map<std::string, RegressorPtr (*)(const Json&, RegressorReader&)> kinds{
+      {ProcessRegressor::kind, &ProcessRegressor::load},
+      {TransferRegressor::kind, &TransferRegressor::load},
+      {LayerRegressor::kind, &LayerRegressor::load},
+      {CostRegressor::kind, &CostRegressor::load}};
+  const auto kind = settings.at("kind").get<std::string>();
+  if (!kinds.contains(kind))
+    fail("it has a regressor of the unknown kind {}; it was probably written by a newer archcast", excerpt(kind));
+  return kinds.at(kind)(settings, reader);
+}
+
+}  // namespace archcast::model

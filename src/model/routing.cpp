@@ -1,0 +1,90 @@
+#include "model/routing.hpp"
+
+#include <algorithm>
+
+namespace archcast::model {
+
+const Output* Router::search(const data::LabelSpec& label, const std::string& name, Input input) const {
+  const auto outputs = predictor_.outputs_of(label.name, input);
+  for (const Output* output : outputs) {
+    if (!output->any_task && (output->context == name || (outputs.size() == 1 && name.empty()))) return output;
+  }
+  if (outputs.empty()) return nullptr;
+
+  const Output* first = outputs.front();
+  if (first->any_task) return name.empty() && predictor_.catalog.tasks.size() != 1 ? nullptr : first;
+  if (outputs.size() > 1 || !first->context.empty()) return nullptr;
+  runner_.warn("this run's {0} was learned with no {1} named, and is given for the {1} {2} too", label.name,
+               data::noun_of(label.per), excerpt(name));
+  return first;
+}
+
+const Output* Router::find(const data::LabelSpec& label, const data::Context& context, Input input) {
+  const std::string& name = context.name(label.per);
+  const auto known = outputs_.find(std::tie(label.name, name, input));
+  if (known != outputs_.end()) return known->second;
+  return outputs_[{label.name, name, input}] = search(label, name, input);
+}
+
+const Output& Router::require(const data::LabelSpec& label, const data::Context& context, Input input) {
+  if (const Output* output = find(label, context, input)) return *output;
+  const std::string noun = data::noun_of(label.per);
+  if (const std::string& name = context.name(label.per); !name.empty())
+    fail("unknown {} {}; this run knows {}", noun, excerpt(name), known_contexts(label, input));
+  fail("{} needs a {} that it was learned for; {} takes {}", label.name, noun, option_name(noun),
+       known_contexts(label, input));
+}
+
+const TaskCode& Router::task_code(const data::Context& context) {
+  if (const auto known = codes_.find(context); known != codes_.end()) return known->second;
+  const Encoder& encoder = *predictor_.features.encoder;
+  if (context.images) {
+    predictor_.extractor.check_same(context.images->extractor, context.task);
+    if (context.images->size() < 2) fail("a task needs two classes or more");
+    return codes_[context] = encoder.encode_task(*context.images, runner_);
+  }
+  const data::TaskCatalog& catalog = predictor_.catalog;
+  const std::string& name =
+      context.task.empty() && catalog.tasks.size() == 1 ? catalog.tasks.begin()->first : context.task;
+  // A task whose name has spaces in it is not a list of classes.
+  const data::Members members =
+      catalog.resolve(name, context.classes == name && catalog.tasks.contains(name) ? "" : context.classes);
+  return codes_[context] = encoder.encode_task(members, runner_);
+}
+
+data::Context Router::context_of(const data::Measurement& row) const {
+  return {.hardware = knows(row.device(), Input::layers) ? row.device() : row.hardware};
+}
+
+bool Router::knows(const std::string& name, Input input) const {
+  return std::ranges::any_of(predictor_.outputs, [&](const Output& output) {
+    return output.context == name && output.regressor->takes(input);
+  });
+}
+
+std::string Router::known_contexts(const data::LabelSpec& label, Input input) const {
+  Strings names;
+  for (const Output* output : predictor_.outputs_of(label.name, input)) {
+    if (output->any_task) return "a feature file, or the name or classes of a task";
+    names.push_back(output->context.empty() ? "one with no name" : output->context);
+  }
+  return listing(names);
+}
+
+void check_chosen_context(const Predictor& predictor, const data::Context& chosen) {
+  const Runner silent;
+  const Router router(predictor, silent);
+  for (const data::Per per : {data::Per::task, data::Per::hardware}) {
+    const std::string& name = chosen.name(per);
+    if (name.empty()) continue;
+    const auto label = std::ranges::find(predictor.labels, per, &data::LabelSpec::per);
+    if (label == predictor.labels.end())
+      fail("{} {}: no label of this run depends on the {}", option_name(data::noun_of(per)), name, data::noun_of(per));
+    const bool serves_any = per == data::Per::task && std::ranges::any_of(predictor.outputs, &Output::any_task);
+    if (!serves_any && !router.knows(name, Input::architectures))
+      fail("{} {}: unknown {}; this run knows {}", option_name(data::noun_of(per)), name, data::noun_of(per),
+           router.known_contexts(*label));
+  }
+}
+
+}  // namespace archcast::model

@@ -1,0 +1,132 @@
+#include "neural/backend.hpp"
+
+#include "neural/compute.hpp"
+#include "neural/diffusion/guidance.hpp"
+#include "neural/diffusion/score_objective.hpp"
+#include "neural/layers/layer_model.hpp"
+#include "neural/layers/layer_training.hpp"
+#include "neural/predictor/network_encoder.hpp"
+#include "neural/runtime/torch_runtime.hpp"
+#include "neural/supernet/embedding.hpp"
+#include "neural/supernet/supernet_file.hpp"
+#include "neural/torch.hpp"
+#include "neural/torchscript/predictor_script.hpp"
+#include "neural/torchscript/score_script.hpp"
+#include "neural/training/mlp.hpp"
+
+namespace archcast::neural {
+namespace {
+
+class LibTorchBackend final : public Backend {
+ public:
+  std::string version() const override { return library_version(); }
+
+  std::optional<int> chosen_gpu(const Runner& runner) const override {
+    const torch::Device device = choose_device(runner);
+    return device.is_cuda() ? std::optional<int>(device.index()) : std::nullopt;
+  }
+
+  std::shared_ptr<const model::Encoder> train_encoder(const model::Examples& examples,
+                                                      const std::optional<data::ClassFeatures>& class_features,
+                                                      const model::StructureFeatures& structure,
+                                                      const model::PredictorTraining& options,
+                                                      const model::TrainingRun& run) const override {
+    return train_network_encoder(examples, class_features, structure, options, run);
+  }
+
+  std::shared_ptr<const model::Encoder> load_encoder(const space::SpacePtr& space,
+                                                     const model::StructureFeatures& structure,
+                                                     const model::EncoderSettings& settings,
+                                                     const io::TensorMap& tensors,
+                                                     const Runner& runner) const override {
+    return std::make_shared<NetworkEncoder>(space, structure, settings, tensors, choose_device(runner));
+  }
+
+  std::shared_ptr<const model::LayerModel> train_layer_model(const space::SpacePtr& space,
+                                                             const model::LayerExamples& examples,
+                                                             const model::LayerTraining& options,
+                                                             const model::TrainingRun& run) const override {
+    return std::make_shared<TorchLayerModel>(space, train_layer_tensors(*space, examples, options, run), torch::kCPU);
+  }
+
+  std::shared_ptr<const model::LayerModel> load_layer_model(const space::SpacePtr& space, const io::TensorMap& tensors,
+                                                            const Runner& /*runner*/) const override {
+    return std::make_shared<TorchLayerModel>(space, tensors, torch::kCPU);
+  }
+
+  std::string torchscript_export(const model::Predictor& predictor) const override {
+    return predictor.outputs.empty() ? script_score_model(predictor) : script_predictor(predictor);
+  }
+
+  model::ScoreModel train_score_model(const model::ScoreData& data, const model::ScoreTraining& options,
+                                      const model::TrainingRun& run) const override {
+    return train_score_network(data, options, run);
+  }
+
+  ScoreLoss score_loss(const model::ScoreModel& model, std::span<const space::Architecture> architectures,
+                       std::uint64_t seed, const Runner& runner) const override {
+    return Generator(model, at_full_precision(runner)).loss(architectures, seed);
+  }
+
+  GeneratedSamples generate(const model::ScoreModel& model, int count, const model::SamplerOptions& options,
+                            std::uint64_t seed, const Runner& runner) const override {
+    return Generator(model, runner).generate(count, options, seed);
+  }
+
+  void search_by_diffusion(search::Archive& archive, const model::ScoreModel& model,
+                           const search::DiffusionOptions& options, std::size_t budget,
+                           std::uint64_t seed) const override {
+    Generator generator(model, archive.runner());
+    sample_with_guidance(archive, generator, options, budget, seed);
+  }
+
+  std::unique_ptr<measure::Runtime> make_runtime(std::uint64_t seed, const Runner& runner) const override {
+    return make_torch_runtime(seed, runner);
+  }
+
+  io::Array run_op_case(const io::ArrayGroup& test, const Runner& runner) const override {
+    return device_output(test, runner);
+  }
+
+  NetworkWriter network_writer(const space::SpacePtr& space, const Path& supernet, std::uint64_t seed) const override {
+    if (supernet.empty())
+      return [space, seed](const space::Architecture& architecture, const Path& file) {
+        save_random_network(space->layer_graph(architecture), file, seed);
+      };
+    const auto network = SupernetFile::read(supernet, space->spec()).network;
+    if (network->space().spec() != space->spec())
+      fail("{0}: it is a supernet of {1}; add {2} {1}", supernet.string(), network->space().name(),
+           option_name("space"));
+    return [network](const space::Architecture& architecture, const Path& file) {
+      network->subnet(architecture).save(file, network->space().resolution(architecture.numbers));
+    };
+  }
+
+  Embedding embed_images(const Path& folder, const EmbeddingOptions& options, const Runner& runner) const override {
+    return embed_with_resnet18(folder, options, runner);
+  }
+
+  SupernetResult train_supernet(const space::SpacePtr& space, const SupernetTraining& options,
+                                const std::function<Path(std::uint64_t)>& start,
+                                const model::TrainingRun& run) const override {
+    return train_supernet_on_images(space, options, start, run);
+  }
+
+  std::unique_ptr<SubnetScorer> open_supernet(const ScoringOptions& options, const space::SpaceSpec& space,
+                                              const Runner& runner) const override {
+    return make_subnet_scorer(options, space, runner);
+  }
+
+  std::vector<double> predict_by_mlp(const analysis::Regression& data, const Runner& runner) const override {
+    return fit_and_run_mlp(data, runner);
+  }
+};
+
+}  // namespace
+
+const Backend* archcast_backend() {
+  static const LibTorchBackend backend;
+  return &backend;
+}
+
+}  // namespace archcast::neural

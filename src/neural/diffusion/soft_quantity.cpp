@@ -1,0 +1,101 @@
+#include "neural/diffusion/soft_quantity.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "model/regressors/cost_regressor.hpp"
+#include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/process_regressor.hpp"
+
+namespace archcast::neural {
+
+SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device device)
+    : predictor_(*quantity.predictor),
+      device_(device),
+      adjacency_(shared_adjacency(*predictor_.space, "guidance").to(device)),
+      structure_(std::make_shared<StructureImpl>(*predictor_.features.structure,
+                                                 quantity.exact || predictor_.features.derived)) {
+  structure_->to(device);
+  if (!quantity.exact && predictor_.features.structure->has_graph_features())
+    fail("diffusion cannot be guided by features that come from an architecture's graph");
+  if (!quantity.exact && predictor_.features.encoder) {
+    encoder_.emplace(predictor_, device);
+    task_ = (quantity.task.empty() ? torch::zeros({encoder_->network().task_width()}) : to_tensor(quantity.task))
+                .to(device);
+    // The network's outputs are the predictor's first.
+    const std::int64_t output = std::ranges::find(predictor_.outputs, quantity.regressor, &model::Output::regressor) -
+                                predictor_.outputs.begin();
+    if (encoder_->settings().noise > 0 && output < encoder_->settings().takes_task.size()) noise_aware_output_ = output;
+  }
+  if (!noise_aware_output_) function_ = twin_of(*quantity.regressor);
+  logarithmic_ =
+      !quantity.exact &&
+      std::ranges::find(predictor_.labels, quantity.name, &data::LabelSpec::name)->transform == data::Transform::log;
+}
+
+SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) {
+  if (const auto* fitted = dynamic_cast<const model::ProcessRegressor*>(&regressor)) {
+    const auto process = std::make_shared<TorchProcess>(fitted->model());
+    process->to(device_);
+    return [process](const Inputs& inputs) { return process->forward(inputs.features).select(1, field::value); };
+  }
+  if (const auto* layers = dynamic_cast<const model::LayerRegressor*>(&regressor)) {
+    if (!layer_model_)
+      layer_model_ = std::make_shared<TorchLayerModel>(predictor_.space, layers->model().tensors(), device_);
+    return [layer_model = layer_model_, output = layers->index()](const Inputs& inputs) {
+      return layer_model->forward(inputs.nodes, inputs.numbers, output).select(1, field::value);
+    };
+  }
+  if (const auto* adapted = dynamic_cast<const model::TransferRegressor*>(&regressor)) {
+    const auto transfer = std::make_shared<TorchTransfer>(*adapted, *predictor_.features.structure);
+    transfer->to(device_);
+    std::vector<Function> sources;
+    for (const model::RegressorPtr& source : adapted->sources()) sources.push_back(twin_of(*source));
+    return [transfer, sources](const Inputs& inputs) {
+      std::vector<Tensor> values;
+      for (const Function& source : sources) values.push_back(source(inputs));
+      return transfer->forward(torch::stack(values, 1), inputs.nodes, inputs.numbers).select(1, field::value);
+    };
+  }
+  const gp::FeatureBlocks& blocks = predictor_.features.structure->blocks();
+  const auto log_costs = std::ranges::find(blocks, space::costs_table_name, &gp::FeatureBlock::name);
+  const auto* exact = dynamic_cast<const model::CostRegressor*>(&regressor);
+  if (exact == nullptr || log_costs == blocks.end()) fail("diffusion cannot be guided by this kind of regressor");
+  return
+      [column = log_costs->first + exact->column()](const Inputs& inputs) { return inputs.features.select(1, column); };
+}
+
+NetworkInput SoftQuantity::network_input(const Tensor& nodes, const Tensor& numbers, double noise) const {
+  return {{nodes, adjacency_, numbers},
+          torch::full({nodes.size(0)}, noise, nodes.options()),
+          task_.expand({nodes.size(0), -1})};
+}
+
+Tensor SoftQuantity::value_at(const Tensor& nodes, const Tensor& numbers) const {
+  const Tensor features =
+      encoder_ ? encoder_->network().features(network_input(nodes, numbers, 0)) : structure_->forward(nodes, numbers);
+  const Tensor value = function_({nodes, numbers, features}).to(torch::kFloat32);
+  return logarithmic_ ? value.clamp_min(1e-20).log() : value;
+}
+
+Tensor SoftQuantity::operator()(const Tensor& nodes, const Tensor& numbers, double noise) const {
+  if (noise_aware_output_)
+    return encoder_->network()
+        .forward(network_input(nodes, numbers, std::min(noise, encoder_->settings().noise)))
+        .select(1, *noise_aware_output_);
+  const auto index = predictor_.space->resolution_index();
+  if (!layer_model_ || !index) return value_at(nodes, numbers);
+
+  // The layer model costs each whole resolution anew, and has no gradient in it. So two are costed, and joined by a
+  // line.
+  const Tensor resolutions = numbers.select(1, *index);
+  const double least = std::floor(resolutions.min().item<double>() * 0.9);
+  const double most = std::ceil(resolutions.max().item<double>() * 1.1);
+  const auto at = [&](double resolution) {
+    return value_at(nodes, numbers.select_scatter(torch::full_like(resolutions, resolution), 1, *index));
+  };
+  return torch::lerp(at(least), at(most), (resolutions / least).log() / std::log(most / least));
+}
+
+}  // namespace archcast::neural

@@ -1,0 +1,136 @@
+#include "neural/predictor/network.hpp"
+
+#include "neural/kernels/fast_ops.hpp"
+
+namespace archcast::neural {
+
+using torch::nn::Linear;
+
+StandardiserImpl::StandardiserImpl(std::int64_t width) {
+  centre_ = register_buffer("centre", torch::zeros({width}));
+  scale_ = register_buffer("scale", torch::ones({width}));
+}
+
+void StandardiserImpl::fit(const Tensor& rows, double least) {
+  const Tensor deviation = rows.std(0, false);
+  centre_.copy_(rows.mean(0));
+  scale_.copy_((deviation > 1e-5) / deviation.clamp_min(least));
+}
+
+Tensor StandardiserImpl::forward(const Tensor& x) const { return ((x - centre_) * scale_).clamp(-6, 6); }
+
+NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model::EncoderSettings& settings)
+    : takes_task_(settings.takes_task),
+      hidden_width_(settings.model.hidden),
+      node_columns_(structure.blocks().front().size),
+      variables_(structure.space().numbers()) {
+  const space::Space& space = structure.space();
+  const model::PredictorOptions& options = settings.model;
+  structure_ = register_module("structure", Structure(structure, options.structure));
+  scale_structure_ = register_module("scale_structure", Standardiser(structure_->width()));
+  // The node matrix itself reaches the hidden layers through the encoder, if there is one.
+  std::int64_t joined = structure_->width() + 1;
+  if (options.encoder.layers > 0) {
+    const int conditions = std::max(1, static_cast<int>(variables_.size())) + 1;
+    encoder_ = register_module("encoder", GraphEncoder(options.encoder, space.nodes(), space.operations(), conditions));
+    joined += options.encoder.width - node_columns_;
+  }
+  join_ = register_module("join", Linear(joined, hidden_width_));
+  hidden_ = register_module("hidden", Linear(hidden_width_, hidden_width_));
+  outputs_ = register_module("outputs", Linear(hidden_width_, std::ssize(takes_task_)));
+  if (settings.feature_width == 0) return;
+  tasks = register_module("tasks", TaskEncoder(options.task, settings.feature_width));
+  scale_statistics_ = register_module("scale_statistics", Standardiser(TaskEncoderImpl::statistics));
+  statistics_range_ = register_buffer("statistics_range", torch::zeros({2, TaskEncoderImpl::statistics}));
+  join_task_ = register_module("join_task", Linear(tasks->width() + TaskEncoderImpl::statistics, hidden_width_));
+  task_hidden_ = register_module("task_hidden", Linear(hidden_width_, hidden_width_));
+  task_outputs_ =
+      register_buffer("task_outputs", to_tensor(std::vector<float>(takes_task_.begin(), takes_task_.end())));
+}
+
+void NetworkImpl::fit_scaling(const GraphBatch& graphs, const Tensor& task_statistics) {
+  scale_structure_->fit(structure_(graphs.nodes, graphs.numbers));
+  if (!tasks) return;
+  scale_statistics_->fit(task_statistics);
+  statistics_range_.copy_(torch::stack({task_statistics.amin(0), task_statistics.amax(0)}));
+}
+
+Tensor NetworkImpl::conditions(const Tensor& numbers, const Tensor& noise) const {
+  std::vector<Tensor> columns;
+  for (std::int64_t index = 0; index < variables_.size(); ++index) {
+    const space::NumberVariable& variable = variables_[index];
+    const Tensor column = numbers.narrow(1, index, 1);
+    columns.push_back(variable.logarithmic ? 4 * (column / variable.usual).log()
+                                           : 2 * (column - variable.usual) / (variable.most - variable.least));
+  }
+  // Stored networks of spaces with no numbers have a column for one all the same.
+  if (columns.empty()) columns.push_back(torch::zeros_like(noise));
+  columns.push_back(noise);
+  return torch::cat(columns, 1);
+}
+
+NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
+  const GraphBatch& graphs = input.graphs;
+  Layers layers{structure_(graphs.nodes, graphs.numbers)};
+  const Tensor noise = input.noise.log1p().unsqueeze(1);
+  std::vector<Tensor> parts{scale_structure_(layers.structure), noise};
+  if (encoder_) {
+    parts.front() = parts.front().slice(1, node_columns_);
+    parts.push_back(encoder_(graphs.nodes, graphs.adjacency, conditions(graphs.numbers, noise)).mean(1));
+  }
+  const Tensor joined = linear(torch::cat(parts, 1), join_);
+  layers.hidden = joined + linear(torch::silu(joined), hidden_);
+  layers.plain = linear(layers.hidden, outputs_);
+  if (!tasks) return layers;
+
+  const auto statistics = input.task.slice(1, tasks->width(), tasks->width() + TaskEncoderImpl::statistics);
+  const Tensor with_task =
+      joined +
+      linear(torch::cat({input.task.slice(1, 0, tasks->width()), scale_statistics_(statistics)}, 1), join_task_);
+  layers.task_hidden = with_task + linear(torch::silu(with_task), task_hidden_);
+  layers.plain = (layers.plain * (1 - task_outputs_)) + (linear(layers.task_hidden, outputs_) * task_outputs_);
+  return layers;
+}
+
+Tensor NetworkImpl::forward(const NetworkInput& input) { return run(input).plain; }
+
+Tensor NetworkImpl::features(const NetworkInput& input) {
+  const Layers layers = run(input);
+  if (!tasks) return torch::cat({layers.structure, layers.hidden, layers.plain}, 1);
+  // A task far from those of training would take the Matérn kernel out of reach of all its rows, and with it what that
+  // knows of architectures. So it sees statistics held to their range, and only the linear kernel sees them as they
+  // are.
+  const Tensor statistics = input.task.narrow(1, tasks->width(), TaskEncoderImpl::statistics);
+  const Tensor identity = input.task.slice(1, tasks->width() + TaskEncoderImpl::statistics);
+  const Tensor bounded = statistics.clamp(statistics_range_[0], statistics_range_[1]);
+  return torch::cat({layers.structure, layers.hidden, bounded, scale_statistics_(statistics), identity,
+                     layers.task_hidden, layers.plain},
+                    1);
+}
+
+gp::FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {
+  using Kind = gp::FeatureBlock::Kind;
+  gp::FeatureBlocks all;
+  gp::FeatureBlocks used;
+  const auto add = [&](bool use, const char* name, std::int64_t size, Kind kind) {
+    const gp::FeatureBlock block = gp::add_block(all, name, size, kind);
+    if (use) used.push_back(block);
+  };
+  const bool task = takes_task_[output];
+  add(!task, "hidden", hidden_width_, Kind::learned);
+  if (tasks) {
+    add(task, "bounded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(task, "task statistics", TaskEncoderImpl::statistics, Kind::vector);
+    add(task, "task identity", tasks->feature_width(), Kind::vector);
+    add(task, "hidden", hidden_width_, Kind::learned);
+  }
+  add(false, "other outputs", static_cast<std::int64_t>(output), Kind::learned);
+  add(true, "plain", 1, Kind::learned);
+  return used;
+}
+
+std::int64_t NetworkImpl::task_width() const {
+  return tasks ? tasks->width() + TaskEncoderImpl::statistics + tasks->feature_width() : 1;
+}
+
+}  // namespace archcast::neural

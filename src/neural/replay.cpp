@@ -1,0 +1,59 @@
+#include "neural/replay.hpp"
+
+#ifdef ARCHCAST_CUDA
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+#endif
+
+namespace archcast::neural {
+
+Replay::Replay(std::string name, std::function<void()> work, Capture capture, Runner runner)
+    : name_(std::move(name)), work_(std::move(work)), capture_(std::move(capture)), runner_(std::move(runner)) {}
+
+void Replay::operator()() {
+  constexpr int warm_up = 3;  // libraries set themselves up in the first calls, which cannot be captured
+  if (capture_ && calls_++ == warm_up) {
+    try {
+      recorded_ = capture_(work_);
+    } catch (const std::exception& error) {
+      const std::string_view reason = error.what();
+      runner_.warn("{} could not be captured as a CUDA graph, and goes on without: {}", name_,
+                   reason.substr(0, reason.find('\n')));
+    }
+  }
+  recorded_ ? recorded_() : work_();
+}
+
+Replay::Capture Replay::capture_for([[maybe_unused]] torch::Device device) {
+#ifdef ARCHCAST_CUDA
+  if (!device.is_cuda()) return {};
+  return [device](const std::function<void()>& work) {
+    torch::cuda::synchronize(device.index());
+    // The default stream cannot be captured. Replays run on whichever stream is current.
+    const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool(false, device.index()));
+    const auto graph = std::make_shared<at::cuda::CUDAGraph>();
+    graph->capture_begin();
+    try {
+      work();
+    } catch (...) {
+      // The stream and the generator must leave capture. That throws too if the capture was spoiled.
+      const auto cause = std::current_exception();
+      try {
+        graph->capture_end();
+      } catch (const c10::Error&) {
+        static_cast<void>(cudaGetLastError());
+        at::Generator generator = at::globalContext().defaultGenerator(device);
+        const std::scoped_lock lock(generator.mutex());
+        generator.graphsafe_set_state(generator.clone());
+      }
+      std::rethrow_exception(cause);
+    }
+    graph->capture_end();
+    return std::function<void()>([graph] { graph->replay(); });
+  };
+#else
+  return {};
+#endif
+}
+
+}  // namespace archcast::neural

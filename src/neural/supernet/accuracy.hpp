@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "core/files.hpp"
+#include "core/runner.hpp"
+#include "data/tasks.hpp"
+#include "space/space.hpp"
+
+namespace archcast::neural {
+
+struct ScoringOptions {
+  Path supernet;
+  Path images;             ///< Held-out class folders, or a folder that holds `train` and `test` or `val`.
+  Path train_images;       ///< Class folders to calibrate on, if `images` has none.
+  int calibration = 1000;  ///< Images that set a subnet's batch norms.
+};
+
+/// Top-1 accuracy in percent, among the task's classes alone.
+struct TaskScore {
+  double accuracy = 0;
+  std::array<double, 2> halves{};  ///< On every other image. They differ by the noise of the test set.
+};
+
+/// Scores a supernet's subnets on sets of its classes, as MetaD2A did (Lee et al., 2021).
+class SubnetScorer {
+ public:
+  virtual ~SubnetScorer() = default;
+
+  virtual const space::Space& space() const = 0;
+  virtual const Strings& classes() const = 0;
+  /// The resolutions that the supernet was trained at. Empty if its file does not say.
+  virtual const std::vector<int>& resolutions() const = 0;
+
+  /// Reads the images that the tasks need, for resolutions up to `side`. Throws a UserError that names missing classes.
+  virtual void load(const std::vector<data::Members>& tasks, int side) = 0;
+  /// Names the weights, the calibration and the list of held-out images.
+  virtual std::string fingerprint() const = 0;
+  /// Calibrates the subnet, runs the held-out images once, and scores each of the loaded tasks.
+  virtual std::vector<TaskScore> score(const space::Architecture& architecture) = 0;
+};
+
+/// Backend::open_supernet().
+std::unique_ptr<SubnetScorer> make_subnet_scorer(const ScoringOptions& options, const space::SpaceSpec& space,
+                                                 const Runner& runner);
+
+}  // namespace archcast::neural

@@ -1,0 +1,93 @@
+#include "neural/supernet/image_set.hpp"
+
+#include <unistd.h>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+
+namespace archcast::neural {
+namespace {
+
+Tensor square_image(io::Image image, int side, double crop_share) {
+  Tensor x =
+      torch::from_blob(image.pixels.data(), {1, image.height, image.width, 3}, torch::kUInt8).permute({0, 3, 1, 2});
+  const double shorter = std::floor(side / crop_share);
+  const int least = std::min(image.height, image.width);
+  if (std::max(image.height, image.width) > 100 * least) fail("it is over 100 times as long as it is wide");
+  // Pillow resizes the width and then the height, and rounds to bytes after each.
+  for (const int axis : {3, 2}) {
+    std::array<std::int64_t, 2> sides{x.size(2), x.size(3)};
+    const auto length = sides[axis - 2] = static_cast<std::int64_t>(shorter * x.size(axis) / least);
+    x = torch::_upsample_bicubic2d_aa(x.to(torch::kFloat32), sides, false);
+    x = (x.narrow(axis, static_cast<std::int64_t>(std::nearbyint((length - side) / 2.0)), side) + 0.5)
+            .floor()
+            .clamp(0, 255);
+  }
+  return x.to(torch::kUInt8);
+}
+
+}  // namespace
+
+void read_squares(const Paths& files, int side, double crop_share, const Runner& runner,
+                  const std::function<void(const Tensor&)>& use) {
+  for (const Path& file : files) {
+    Tensor square;
+    try {
+      io::Image image = io::read_image(file);
+      square =
+          with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), side, crop_share); });
+    } catch (const UserError& error) {
+      runner.warn("skipped {}", error.what());
+    }
+    use(square);
+  }
+}
+
+Tensor network_input(const Tensor& squares, int resolution) {
+  Tensor x = squares.to(torch::kFloat32);
+  if (x.size(2) != resolution) x = torch::_upsample_bilinear2d_aa(x, {resolution, resolution}, false);
+  const auto by_channel = [&](const std::vector<float>& values) { return to_tensor(values, {3, 1, 1}).to(x.device()); };
+  x = ((x / 255) - by_channel({0.485, 0.456, 0.406})) / by_channel({0.229, 0.224, 0.225});
+  return x.contiguous(torch::MemoryFormat::ChannelsLast);
+}
+
+ImageSet ImageSet::read(const std::vector<io::ImageClass>& classes, int side, double crop_share, const Runner& runner) {
+  std::int64_t total = 0;
+  for (const io::ImageClass& images : classes) total += std::ssize(images.files);
+  const double bytes = 3.0 * side * side * total;
+  if (bytes > 0.4 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {
+    fail("{} images of {}×{} take {:.0f} GB, which is too much for this machine; use fewer, or lower resolutions",
+         total, side, side, bytes / 1e9);
+  }
+  const Tensor squares = torch::empty({total, 3, side, side}, torch::kUInt8);
+  std::vector<std::int64_t> labels;
+  Progress progress(runner, "reading images", total);
+  for (std::int64_t label = 0; label < classes.size(); ++label) {
+    const std::size_t before = labels.size();
+    read_squares(classes[label].files, side, crop_share, runner, [&](const Tensor& square) {
+      progress.advance();
+      if (!square.defined()) return;
+      squares.narrow(0, std::ssize(labels), 1).copy_(square);
+      labels.push_back(label);
+    });
+    if (labels.size() == before && !classes[label].files.empty())
+      fail("{}: none of this class's images can be read", classes[label].files.front().parent_path().string());
+  }
+  return {squares.narrow(0, 0, std::ssize(labels)), to_tensor(labels)};
+}
+
+std::vector<Tensor> ImageSet::batches(int resolution) const {
+  const std::int64_t most = batch_size(resolution);
+  auto parts = squares.tensor_split((size() + most - 1) / most);
+  for (Tensor& part : parts) part = network_input(part, resolution);
+  return parts;
+}
+
+std::uint64_t ImageSet::fingerprint() const {
+  std::uint64_t hash = 0;
+  for (const Tensor& part : {squares.cpu().contiguous(), labels.cpu().contiguous()})
+    hash = archcast::fingerprint({static_cast<const char*>(part.const_data_ptr()), part.nbytes()}, hash);
+  return hash;
+}
+
+}  // namespace archcast::neural

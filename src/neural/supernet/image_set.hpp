@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/runner.hpp"
+#include "io/images.hpp"
+#include "neural/torch.hpp"
+
+namespace archcast::neural {
+
+/// Calls `use` with each image's centre as bytes [1, 3, side, side], once its shorter side has been resized to
+/// side / crop_share with Pillow's bicubic filter. A file that cannot be read gets a warning and an undefined tensor.
+void read_squares(const Paths& files, int side, double crop_share, const Runner& runner,
+                  const std::function<void(const Tensor&)>& use);
+
+/// What a network takes: resized to `resolution`, scaled by ImageNet's mean and deviation, and channels last.
+Tensor network_input(const Tensor& squares, int resolution);
+
+/// Labelled images in memory.
+struct ImageSet {
+  Tensor squares;  ///< Bytes [images, 3, side, side].
+  Tensor labels;   ///< [images]: positions in the list of classes.
+
+  /// A class may have no files. Throws a UserError if none of a class's files can be read, or all do not fit in memory.
+  static ImageSet read(const std::vector<io::ImageClass>& classes, int side, double crop_share, const Runner& runner);
+
+  std::int64_t size() const { return labels.size(0); }
+  ImageSet select(const Tensor& indices) const { return {squares.index({indices}), labels.index({indices})}; }
+  ImageSet to(torch::Device device) const { return {squares.to(device), labels.to(device)}; }
+  /// So many images that their activations stay in the cache, but enough for batch statistics.
+  static std::int64_t batch_size(int resolution) { return std::clamp((1 << 17) / (resolution * resolution), 32, 256); }
+  /// As network_input() gives them, in batches of nearly equal size.
+  std::vector<Tensor> batches(int resolution) const;
+  std::uint64_t fingerprint() const;
+};
+
+}  // namespace archcast::neural

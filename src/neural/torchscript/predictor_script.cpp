@@ -1,0 +1,257 @@
+#include "neural/torchscript/predictor_script.hpp"
+
+#include "data/layer_table.hpp"
+#include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/process_regressor.hpp"
+#include "neural/nodes.hpp"
+#include "neural/predictor/network.hpp"
+#include "neural/predictor/network_encoder.hpp"
+#include "neural/predictor/process.hpp"
+#include "neural/torchscript/layer_script.hpp"
+#include "neural/torchscript/script.hpp"
+
+namespace archcast::neural {
+namespace {
+
+constexpr const char* task_source = R"(
+def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optional[Tensor]:
+    if task is not None:
+        if task.dim() != 3 or task.size(0) < 2 or task.size(1) < 1 or task.size(2) != self.feature_width:
+            raise AssertionError("task must be [2 classes or more, samples, " + str(self.feature_width) + "]")
+        return self.network.encode_task(self.network.encode_classes(task.to(self.adjacency.dtype)))
+    if task_name is None and len(self.tasks) != 1:
+        return None
+    name = self.tasks[0] if task_name is None else task_name
+    if name not in self.tasks:
+        raise AssertionError("unknown task " + name + "; pass its features as task, or see the attribute tasks")
+    return self.network.encode_task(self.class_codes[self.task_classes[self.tasks.index(name)]])
+)";
+
+constexpr const char* no_task_source = R"(
+def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optional[Tensor]:
+    if task is not None:
+        raise AssertionError("this predictor was trained without task features")
+    return None
+)";
+
+constexpr const char* forward_source = R"(
+def _put(self, result: Dict[str, Tensor], label: str, values: Tensor) -> None:
+    for column, ending in enumerate(["", "_lo", "_hi"]):
+        result[label + ending] = values[:, column].to(self.adjacency.dtype)
+
+def _head_for(self, label: str, context: Optional[str]) -> int:
+    heads: List[int] = []
+    for head, name in enumerate(self.head_labels):
+        if name == label:
+            heads.append(head)
+    wanted = "" if context is None else context
+    for head in heads:
+        if self.head_contexts[head] == wanted:
+            return head
+    if context is None:
+        return heads[0] if len(heads) == 1 else -1
+    known = ", ".join([self.head_contexts[head] for head in heads])
+    raise AssertionError("there is no " + label + " for " + wanted + "; known: " + known)
+
+def forward(self, nodes: Tensor, adjacency: Tensor, resolution: Optional[Tensor] = None, task: Optional[Tensor] = None,
+            hardware: Optional[str] = None, task_name: Optional[str] = None) -> Dict[str, Tensor]:
+    if nodes.dim() != 3 or nodes.size(1) != self.node_count or nodes.size(2) != len(self.operations):
+        raise AssertionError("nodes must be [batch, nodes, operations], as encode() gives them")
+    batch = nodes.size(0)
+    nodes = nodes.to(self.adjacency.dtype)
+    sides = nodes.new_full([batch], self.resolution)
+    if resolution is not None:
+        sides = resolution.to(nodes).reshape([-1]).expand([batch])
+    adapted = False
+    if task is None and task_name is not None:
+        adapted = task_name in self.head_contexts
+    code: Optional[Tensor] = None if adapted else self.task_code(task, task_name)
+    codes = nodes.new_zeros([batch, self.task_width])
+    if code is not None:
+        codes = code.expand([batch, -1])
+    features = self.features(nodes, adjacency.to(nodes).reshape([-1, self.node_count, self.node_count]), sides, codes)
+    result: Dict[str, Tensor] = {}
+    for label, per in zip(self.labels, self.label_needs):
+        named = per == "task" or (per == "features" and adapted)
+        head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
+        if head >= 0 and (per != "features" or adapted or code is not None):
+            self._put(result, label, self.run_head(head, features, nodes, sides))
+    if len(result) == 0:
+        raise AssertionError("say what to predict for, with task, task_name or hardware: " + ", ".join(self.head_contexts))
+    return result
+)";
+
+/// The numbers of rows at these resolutions [batch], which are all that an export is told of them.
+Tensor numbers_at(const space::Space& space, const Tensor& resolutions) {
+  return resolutions.unsqueeze(1).slice(1, 0, std::ssize(space.numbers()));
+}
+
+class PredictorScript {
+ public:
+  explicit PredictorScript(const model::Predictor& predictor)
+      : predictor_(predictor), space_(*predictor.space), module_(script_module("Predictor")) {
+    if (space_.numbers().size() > (space_.has_resolution() ? 1 : 0) ||
+        predictor.features.structure->has_graph_features())
+      fail("a TorchScript export cannot compute the features of the space {}", space_.name());
+    Rng rng(0);
+    example_ = GraphBatch::of(space_, std::array{space_.sample(rng), space_.sample(rng)});
+    example_resolutions_ = resolutions_of(space_, example_.numbers).clone();
+    for (const model::Output& output : predictor.outputs) {
+      if (output.regressor->takes(model::Input::architectures)) heads_.push_back(&output);
+    }
+  }
+
+  std::string build() {
+    define_names();
+    define_encode(module_, space_);
+    predictor_.features.encoder ? define_network() : define_structure();
+    module_.define(
+        "def features(self, nodes: Tensor, adjacency: Tensor, sides: Tensor, codes: Tensor) -> Tensor:\n    return "
+        "self.network.features(nodes, adjacency, sides, codes)\n");
+    const bool has_layers = register_layer_model(module_, predictor_);
+    define_heads();
+    module_.define(forward_source);
+    if (has_layers) define_layer_methods(module_);
+    return finish_export(module_, predictor_);
+  }
+
+ private:
+  void define_names() {
+    Strings head_labels;
+    Strings head_contexts;
+    for (const model::Output* head : heads_) {
+      head_labels.push_back(head->replaced ? "" : head->label);
+      head_contexts.push_back(head->context);
+    }
+    Strings labels;
+    Strings needs;
+    for (const data::LabelSpec& label : predictor_.labels) {
+      labels.push_back(label.name);
+      needs.push_back(predictor_.outputs_of(label.name).front()->any_task ? "features" : data::noun_of(label.per));
+    }
+    set_strings(module_, "labels", labels);
+    set_strings(module_, "label_needs", needs);
+    set_strings(module_, "head_labels", head_labels);
+    set_strings(module_, "head_contexts", head_contexts);
+    module_.register_attribute("resolution", c10::IntType::get(), space_.resolution(predictor_.usual_numbers));
+  }
+
+  /// Traces `features(nodes, adjacency, sides, codes)`.
+  void trace_features(torch::jit::Module& traced, std::int64_t task_width,
+                      const std::function<Tensor(const NetworkInput&)>& features) {
+    const Tensors inputs{example_.nodes, example_.adjacency, example_resolutions_, torch::zeros({2, task_width})};
+    const auto run = [&](const Tensors& arguments) {
+      const Tensor& resolutions = arguments[2];
+      return features({{arguments[0], arguments[1], numbers_at(space_, resolutions)},
+                       torch::zeros_like(resolutions),
+                       arguments[3]});
+    };
+    trace_method(traced, "features", inputs, run);
+    example_features_ = run(inputs);
+    module_.register_attribute("task_width", c10::IntType::get(), task_width);
+  }
+
+  void define_structure() {
+    Structure structure(*predictor_.features.structure, predictor_.features.derived);
+    torch::jit::Module traced = script_module("Network", *structure);
+    trace_features(traced, 1,
+                   [&](const NetworkInput& input) { return structure(input.graphs.nodes, input.graphs.numbers); });
+    module_.register_module("network", traced);
+    module_.define(no_task_source);
+  }
+
+  void define_network() {
+    const NetworkEncoder encoder(predictor_, torch::kCPU);
+    NetworkImpl& network = encoder.network();
+    torch::jit::Module traced = script_module("Network", network);
+    trace_features(traced, network.task_width(), [&](const NetworkInput& input) { return network.features(input); });
+    if (network.tasks) {
+      trace_method(traced, "encode_classes", {torch::ones({2, 3, network.tasks->feature_width()})},
+                   [&](const Tensors& images) { return network.tasks->encode_classes(images.front()); });
+      trace_method(traced, "encode_task", {encoder.class_codes().slice(0, 0, 2).clone()},
+                   [&](const Tensors& codes) { return network.tasks->encode_task(codes.front()); });
+    }
+    module_.register_module("network", traced);
+    network.tasks ? define_tasks(encoder.class_codes()) : module_.define(no_task_source);
+  }
+
+  void define_tasks(const Tensor& class_codes) {
+    Strings names;
+    c10::List<c10::List<std::int64_t>> members;
+    for (const auto& [name, classes] : predictor_.catalog.tasks) {
+      names.push_back(name);
+      members.push_back(c10::List<std::int64_t>(std::vector<std::int64_t>(classes.begin(), classes.end())));
+    }
+    set_strings(module_, "tasks", names);
+    set_strings(module_, "classes", predictor_.catalog.classes);
+    module_.register_attribute("task_classes", c10::ListType::create(c10::ListType::ofInts()), members);
+    module_.register_attribute("feature_width", c10::IntType::get(), predictor_.extractor.width);
+    module_.register_buffer("class_codes", class_codes);
+    module_.define(task_source);
+  }
+
+  static std::string call_trained(std::size_t head) {
+    return fmt::format("self._run_trained({}, features, nodes, sides)", head);
+  }
+
+  /// Adds the head's module, and returns the expression that runs it.
+  std::string add_trained_head(const std::string& name, const model::Regressor& regressor) {
+    if (const auto* layers = dynamic_cast<const model::LayerRegressor*>(&regressor))
+      return fmt::format("self.layers.architectures(nodes, sides, {})", layers->index());
+    const auto* fitted = dynamic_cast<const model::ProcessRegressor*>(&regressor);
+    if (fitted == nullptr) fail("a TorchScript export cannot hold this kind of regressor");
+    TorchProcess process(fitted->model());
+    torch::jit::Module traced = script_module("Head", process);
+    trace_method(traced, "forward", {example_features_},
+                 [&](const Tensors& features) { return process.forward(features.front()); });
+    module_.register_module(name, traced);
+    return fmt::format("self.{}.forward(features)", name);
+  }
+
+  std::string add_adapted_head(const std::string& name, const model::TransferRegressor& regressor) {
+    TorchTransfer transfer(regressor, *predictor_.features.structure);
+    torch::jit::Module traced = script_module("AdaptedHead", transfer);
+    trace_method(
+        traced, "forward",
+        {torch::ones({2, std::ssize(regressor.sources())}, torch::kFloat64), example_.nodes, example_resolutions_},
+        [&](const Tensors& arguments) {
+          return transfer.forward(arguments[0], arguments[1], numbers_at(space_, arguments[2]));
+        });
+    module_.register_module(name, traced);
+
+    Strings sources;
+    for (const model::RegressorPtr& source : regressor.sources())
+      sources.push_back(call_trained(std::ranges::find(heads_, source, &model::Output::regressor) - heads_.begin()) +
+                        "[:, 0]");
+    return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, sides)", name, join(sources, ", "));
+  }
+
+  /// TorchScript has no recursion, so the heads that adapted ones build on have a method of their own.
+  void define_heads() {
+    std::map<std::size_t, std::string> trained;
+    std::map<std::size_t, std::string> all;
+    for (std::size_t head = 0; head < heads_.size(); ++head) {
+      const std::string name = fmt::format("head{}", head);
+      const auto* transfer = dynamic_cast<const model::TransferRegressor*>(heads_[head]->regressor.get());
+      if (transfer == nullptr) trained[head] = add_trained_head(name, *heads_[head]->regressor);
+      all[head] = transfer == nullptr ? call_trained(head) : add_adapted_head(name, *transfer);
+    }
+    constexpr const char* arguments = "(self, index: int, features: Tensor, nodes: Tensor, sides: Tensor)";
+    module_.define(dispatch_source(fmt::format("_run_trained{}", arguments), trained));
+    module_.define(dispatch_source(fmt::format("run_head{}", arguments), all));
+  }
+
+  const model::Predictor& predictor_;
+  const space::Space& space_;
+  torch::jit::Module module_;
+  std::vector<const model::Output*> heads_;  ///< The outputs that take architectures.
+  // Two rows to trace with.
+  GraphBatch example_;
+  Tensor example_resolutions_, example_features_;
+};
+
+}  // namespace
+
+std::string script_predictor(const model::Predictor& predictor) { return PredictorScript(predictor).build(); }
+
+}  // namespace archcast::neural

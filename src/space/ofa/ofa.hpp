@@ -1,0 +1,48 @@
+#pragma once
+
+#include "space/space.hpp"
+
+namespace archcast::space {
+
+/// Once-for-All's MobileNetV3 (Cai et al., 2020): five stages of four slots, each with a kernel and an expansion.
+SpacePtr make_ofa(const SpaceSpec& spec, double width);
+
+namespace ofa {
+
+inline constexpr int stages = 5;
+inline constexpr int stage_slots = 4;
+inline constexpr int slots = stages * stage_slots;
+inline constexpr std::array<int, 3> depths{2, 3, 4};
+inline constexpr std::array<int, 3> kernels{3, 5, 7};
+inline constexpr std::array<int, 3> expansions{3, 4, 6};
+
+constexpr int kernel_of(int op) { return kernels[op / 3]; }
+constexpr int expansion_of(int op) { return expansions[op % 3]; }
+int depth_of(const Choices& choices, int stage);
+
+/// An inverted residual block. It has no expanding convolution if `middle` is the width of its input.
+struct Block {
+  int middle;
+  int width;
+  int kernel = 3;
+  int stride = 1;
+  graph::Activation activation = graph::Activation::relu;
+  bool squeeze_excite = false;
+  bool residual = false;
+};
+int add_block(graph::LayerGraph& graph, int input, const Block& block);
+
+/// The layers of a block that OFA's lookup tables name, such as "Conv-input:160x160x3-output:80x80x24".
+std::vector<graph::Layer> parse_block(std::string_view key);
+
+/// Reads 20 tokens `d-k-e`, or a dict of `ks`, `e`, `d` and `r`. `space` is the name that errors give.
+Architecture parse(std::string_view text, std::string_view space);
+
+/// The dict that OFA's `set_active_subnet` takes, as JSON. A skipped slot has the smallest kernel and expansion.
+std::string format_dict(const Architecture& architecture);
+
+/// The names in the state dict of OFA's `OFAMobileNetV3`.
+std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph);
+
+}  // namespace ofa
+}  // namespace archcast::space

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "space/ofa/ofa.hpp"
+
+namespace archcast::space::ofa {
+namespace {
+
+class Parser {
+ public:
+  explicit Parser(std::string_view space) : space_(space) {}
+
+  Architecture from_tokens(std::string_view text) const {
+    const auto tokens = split(text, '_');
+    if (tokens.size() != slots) {
+      fail("{} is not in {}, which takes {} tokens d-k-e joined by \"_\" (this has {}) or a dict of ks, e and d",
+           excerpt(text), space_, slots, tokens.size());
+    }
+    Architecture result{Choices(slots, empty_node), {unstated}};
+    long depth = 0;
+    for (int slot = 0; slot < slots; ++slot) {
+      const auto [d, k, e] = numbers(tokens[slot], slot);
+      const int stage = slot / stage_slots;
+      if (slot % stage_slots == 0) depth = depths[choice("depth", d, depths, "stage", stage)];
+      if (slot % stage_slots >= depth) {
+        if (d == 0 && k == 0 && e == 0) continue;
+        fail("slot {} lies past the depth {} of stage {}, so it must be 0-0-0", slot + 1, depth, stage + 1);
+      }
+      if (d != depth) fail("slot {} says depth {}, but stage {} has depth {}", slot + 1, d, stage + 1, depth);
+      result.choices[slot] = operation(k, e, slot);
+    }
+    return result;
+  }
+
+  Architecture from_dict(const Json& dict) const {
+    const auto ks = list(dict, "ks");
+    const auto e = list(dict, "e");
+    const auto d = list(dict, "d");
+    if (d.size() != stages) fail("\"d\" has {} entries, and {} has {} stages", d.size(), space_, stages);
+    for (int stage = 0; stage < stages; ++stage) choice("depth", d[stage], depths, "stage", stage);
+    const long used = std::reduce(d.begin(), d.end());
+    if (ks.size() != e.size() || (ks.size() != slots && ks.size() != used)) {
+      fail(R"("ks" and "e" have {} and {} entries; both need {}, or {} for the used slots alone)", ks.size(), e.size(),
+           slots, used);
+    }
+    Architecture result{Choices(slots, empty_node), {unstated}};
+    for (int slot = 0, next = 0; slot < slots; ++slot) {
+      if (slot % stage_slots >= d[slot / stage_slots]) continue;
+      const int entry = ks.size() == slots ? slot : next++;
+      result.choices[slot] = operation(ks[entry], e[entry], slot);
+    }
+    if (dict.contains("r") && !dict["r"].is_null()) {
+      const auto r = list(dict, "r");
+      if (r.size() != 1 || r[0] <= 0) fail("\"r\" must be one positive number");
+      result.numbers.front() = static_cast<double>(r[0]);
+    }
+    return result;
+  }
+
+ private:
+  static std::array<long, 3> numbers(std::string_view token, int slot) {
+    if (token.size() == 5 && token[1] == '-' && token[3] == '-' &&
+        std::ranges::all_of(token, [](char c) { return c == '-' || (c >= '0' && c <= '9'); })) {
+      return {token[0] - '0', token[2] - '0', token[4] - '0'};
+    }
+    const auto parts = split(token, '-');
+    std::array<long, 3> result{};
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      const auto value = parts.size() == result.size() ? parse_integer(parts[i]) : std::nullopt;
+      if (!value) fail("{} in slot {} is not depth-kernel-expansion, such as 2-3-4", excerpt(token), slot + 1);
+      result[i] = *value;
+    }
+    return result;
+  }
+
+  /// A null, which may stand in a skipped slot, reads as 0.
+  static std::vector<long> list(const Json& dict, const char* key) {
+    if (!dict.contains(key)) fail("the dict has no \"{}\"; it needs ks, e and d", key);
+    std::vector<long> values;
+    for (const Json& item : dict[key]) {
+      const double value = item.is_number() ? item.get<double>() : (item.is_null() ? 0 : 0.5);
+      if (value != std::floor(value) || std::abs(value) > 1e6) {
+        fail("\"{}\" holds {}, which is not a whole number in range", key, excerpt(dump(item, -1)));
+      }
+      values.push_back(static_cast<long>(value));
+    }
+    return values;
+  }
+
+  int choice(const char* what, long value, const std::array<int, 3>& allowed, const char* part, int index) const {
+    const auto* const found = std::ranges::find(allowed, value);
+    if (found != allowed.end()) return static_cast<int>(found - allowed.begin());
+    fail("{} {} in {} {} is not in {} ({}, {} or {})", what, value, part, index + 1, space_, allowed[0], allowed[1],
+         allowed[2]);
+  }
+
+  std::int16_t operation(long kernel, long expansion, int slot) const {
+    const int row = choice("kernel", kernel, kernels, "slot", slot);
+    return (3 * row) + choice("expansion", expansion, expansions, "slot", slot);
+  }
+
+  std::string_view space_;
+};
+
+}  // namespace
+
+Architecture parse(std::string_view text, std::string_view space) {
+  text = trim(text);
+  const Parser parser(space);
+  return text.starts_with('{') ? parser.from_dict(parse_literal(lower(text))) : parser.from_tokens(text);
+}
+
+std::string format_dict(const Architecture& architecture) {
+  Json dict;
+  for (const int op : architecture.choices) {
+    dict["ks"].push_back(kernel_of(std::max(op, 0)));
+    dict["e"].push_back(expansion_of(std::max(op, 0)));
+  }
+  for (int stage = 0; stage < stages; ++stage) dict["d"].push_back(depth_of(architecture.choices, stage));
+  dict["r"] = Json::array({static_cast<int>(architecture.numbers.front())});
+  return dump(dict, -1);
+}
+
+}  // namespace archcast::space::ofa

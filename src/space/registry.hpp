@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "space/space.hpp"
+
+namespace archcast::space {
+
+/// The one list of spaces. Throws a UserError for an unknown name.
+SpacePtr make_space(const SpaceSpec& spec);
+
+/// The built-in space that `text` looks like an architecture of.
+SpaceSpec guess_space(std::string_view text);
+
+}  // namespace archcast::space

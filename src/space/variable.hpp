@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+
+namespace archcast::space {
+
+/// The values of a point's categorical variables. The first are the operations of its nodes, as columns of the node
+/// matrix. Any others belong to the space, such as which edges a cell has.
+using Choices = std::vector<std::int16_t>;
+/// The choice of a node that has no operation. Its row of the node matrix is all zeros.
+inline constexpr std::int16_t empty_node = -1;
+
+/// The values of a point's numeric variables, in the order of Space::numbers().
+using Numbers = std::vector<double>;
+/// The value of a number that a row does not state. Unlike NaN, it can be compared and sorted.
+inline constexpr double unstated = -std::numeric_limits<double>::infinity();
+
+/// A point of a search space. Equal architectures have equal values.
+struct Architecture {
+  Choices choices;
+  Numbers numbers;
+
+  auto operator<=>(const Architecture&) const = default;
+};
+
+/// An integer or real variable of a space. A table states it in the column of its name.
+struct NumberVariable {
+  std::string name;
+  bool integer = false;
+  bool logarithmic = false;  ///< Its ratios matter, and not its differences.
+  double least = 0;          ///< Values from here up to `most` are accepted.
+  double most = 0;
+  std::vector<double> grid;  ///< The values that are sampled, in rising order.
+  double usual = 0;          ///< The value of rows that state none.
+
+  /// Throws a UserError unless the variable can take the value.
+  void check(double value) const;
+};
+
+/// For each numeric variable, the values that may be used, in rising order.
+using Grids = std::vector<std::vector<double>>;
+
+/// The position of the value in `grid` that is nearest to `value`.
+std::size_t nearest_in(const std::vector<double>& grid, double value);
+
+/// One value from each grid.
+Numbers draw_numbers(const Grids& grids, Rng& rng);
+
+/// The name of the variable that gives the side of the input image, in the spaces where that varies.
+inline constexpr const char* resolution_variable = "resolution";
+
+}  // namespace archcast::space

@@ -1,0 +1,70 @@
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "core/error.hpp"
+#include "io/csv.hpp"
+#include "space/registry.hpp"
+#include "support/support.hpp"
+
+namespace archcast {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The program in a folder with no neural library beside it, which is all that the light build is.
+class LightBuild : public testing::Test {
+ protected:
+  LightBuild() {
+    fs::create_directories(scratch / "bin");
+    fs::copy_file(ARCHCAST_BINARY, scratch / "bin/archcast");
+    const data::Table table = synthetic_table(*space::make_space({"nb201"}), 30);
+    io::write_csv(scratch / "t.csv", table);
+    data::Table tablet = table.select({0, 2, 4, 6, 8});
+    tablet.set_column("hardware", Strings(tablet.rows(), "tablet"));
+    io::write_csv(scratch / "tablet.csv", tablet);
+    scratch.write("c.yaml", "{space: nb201, data: {table: t.csv}}");
+  }
+
+  /// Runs a shell command in that folder. Its standard output and error both go to `out`.
+  Finished shell(const std::string& command) const {
+    const int status = std::system(
+        fmt::format("cd '{}' && ({}) >log 2>&1", scratch / "", command).c_str());  // NOLINT(bugprone-command-processor)
+    return {WEXITSTATUS(status), read_file(scratch / "log")};
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(LightBuild, DoesEverythingForAModelWithNoNetwork) {
+  EXPECT_THAT(shell("ldd bin/archcast").out, AllOf(HasSubstr("libc.so"), Not(HasSubstr("torch"))));
+  EXPECT_THAT(shell("bin/archcast --version").out, HasSubstr("light build"));
+  for (const char* command :
+       {"train c.yaml --out run", "eval run", "suggest run -n 2 -o picks.csv", "adapt run tablet.csv --out adapted",
+        "export adapted -o weights.safetensors", "predict weights.safetensors picks.csv --hardware tablet -o out.csv",
+        "search adapted/model.safetensors --maximize accuracy --limit macs=100M --hardware tablet --budget 100 -n 2 -o "
+        "best.csv"}) {
+    const Finished done = shell(std::string("bin/archcast ") + command);
+    ASSERT_EQ(done.status, 0) << command << '\n' << done.out;
+  }
+  EXPECT_FALSE(fs::exists(scratch / "run/predictor.pt"));
+  const data::Table predicted = io::read_csv(scratch / "out.csv", {"arch"});
+  EXPECT_GT(predicted.number(1, predicted.find("latency_ms_pred")), 0);
+}
+
+TEST_F(LightBuild, SaysWhatNeedsTheFullOneAndWritesNothing) {
+  for (const std::string& command :
+       Strings{"train c.yaml --set model.encoder.layers=1 --out out",
+               "train c.yaml --set 'models=[predictor, score]' --out out",
+               "train c.yaml --set model.latency=layers --out out", "train c.yaml --device cuda --out out",
+               "measure networks -n 1 -o out", fmt::format("predict '{}' t.csv -o out", source_path("models"))}) {
+    const Finished done = shell("bin/archcast " + command);
+    EXPECT_EQ(done.status, 2) << command;
+    EXPECT_THAT(done.out, HasSubstr("this is the light build")) << command;
+    EXPECT_FALSE(fs::exists(scratch / "out")) << command;
+  }
+}
+
+}  // namespace
+
+}  // namespace archcast
