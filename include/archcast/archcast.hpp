@@ -77,7 +77,9 @@ class ARCHCAST_API Model {
   /// These take any spelling of the model's space.
   Encoding encode(const std::string& arch) const;
   std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query = {});
-  std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query, const Runner& runner) const;
+  std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query = {}) const;
+  std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query,
+                                  const Runner& runner) const;
 
   /// Writes a model file, which load() and every command take.
   void save(const std::filesystem::path& file) const;
@@ -90,6 +92,7 @@ class ARCHCAST_API Model {
   std::unique_ptr<Loaded> loaded_;
 };
 
+/// The same type, under the name that the manual uses.
 using Predictor = Model;
 
 /// `run` is a model file, a run folder, an export, or "models" for the predictor that comes with archcast.
@@ -103,11 +106,17 @@ struct FitOptions {
   std::uint64_t seed = 0;
 };
 
-/// Learns every label from all the rows, of which it takes 15% to calibrate its intervals.
+/// Learns every label from all the rows, of which it takes 15% to calibrate its intervals. Tasks count only by
+/// their names here; learning from their image features takes the command `train`.
 ARCHCAST_API Predictor fit(const Dataset& dataset, const FitOptions& options = {}, const Runner& runner = {});
 
+struct AdaptOptions {
+  std::uint64_t seed = 0;
+  bool update = false;  ///< Rows of a hardware or task that is already known replace it. Otherwise they are an error.
+};
+
 /// A predictor that also knows the dataset's hardware or tasks, from three rows of each or more.
-ARCHCAST_API Predictor adapt(const Predictor& predictor, const Dataset& dataset, const FitOptions& options = {},
+ARCHCAST_API Predictor adapt(const Predictor& predictor, const Dataset& dataset, const AdaptOptions& options = {},
                              const Runner& runner = {});
 
 /// How well one label is predicted for one task or hardware. A metric that is not defined is NaN.

@@ -159,6 +159,10 @@ Encoding Model::encode(const std::string& arch) const {
 }
 
 std::vector<Prediction> Model::predict(const Strings& archs, const Query& query) {
+  return std::as_const(*this).predict(archs, query);
+}
+
+std::vector<Prediction> Model::predict(const Strings& archs, const Query& query) const {
   return predict(archs, query, {.device = loaded_->device});
 }
 
@@ -200,6 +204,9 @@ Dataset read_dataset(const std::filesystem::path& table, const std::string& spac
   const data::Table rows = io::read_label_table({find_shipped(table)}, parsed->spec(), {}, observer.runner());
   const data::Dataset dataset = data::parse_dataset(rows, parsed, wanted, observer.runner());
 
+  if (rows.find("split"))
+    observer.runner().warn("{}: its split column is not read, so the dataset has its test rows too", table.string());
+
   Dataset result{space};
   for (std::size_t at = 0; at < dataset.subjects.size(); ++at) {
     const auto& [architecture, context] = dataset.subjects[at];
@@ -225,13 +232,15 @@ Predictor fit(const Dataset& dataset, const FitOptions& options, const Runner& r
 
   CallbackObserver observer(runner);
   data::Dataset rows = to_dataset(dataset.rows, space::make_space(api::parse_space(dataset.space)), labels);
+  if (std::ranges::any_of(rows.subjects, [](const data::Subject& row) { return row.context.images != nullptr; }))
+    fail("fit() does not learn from a task's feature file; give the task a name, or use the command train");
   data::fill_unstated(rows.subjects, data::usual_numbers(rows.subjects, *rows.space));
   rows.split = data::split_subjects(rows, {}, {.test = 0}, options.seed, observer.runner());
   model::Journal none;
   return ModelAccess::wrap(api::fit_predictor(rows, {.seed = options.seed}, observer.runner(), none), runner);
 }
 
-Predictor adapt(const Predictor& predictor, const Dataset& dataset, const FitOptions& options, const Runner& runner) {
+Predictor adapt(const Predictor& predictor, const Dataset& dataset, const AdaptOptions& options, const Runner& runner) {
   CallbackObserver observer(runner);
   const model::Predictor& known = ModelAccess::unwrap(predictor);
   const data::Dataset rows = dataset_for(known, dataset);
@@ -240,7 +249,7 @@ Predictor adapt(const Predictor& predictor, const Dataset& dataset, const FitOpt
       fail("the rows of {} name no new hardware or task", rows.labels[label].name);
   }
   return ModelAccess::wrap(
-      model::adapt(known, rows, {.update = true, .seed = options.seed}, observer.runner()).predictor, runner);
+      model::adapt(known, rows, {.update = options.update, .seed = options.seed}, observer.runner()).predictor, runner);
 }
 
 std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, const Runner& runner) {

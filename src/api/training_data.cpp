@@ -1,7 +1,9 @@
 #include "api/training_data.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <set>
 #include <string_view>
 
 #include "api/saved_run.hpp"
@@ -13,6 +15,21 @@
 namespace archcast::api {
 namespace {
 
+/// Such a label's rows of one architecture count as repeats, and are averaged.
+void warn_of_mixed_hardware(const data::Dataset& dataset, const Runner& runner) {
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
+    if (dataset.labels[label].per != data::Per::none) continue;
+    std::set<std::string> hardware;
+    for (std::size_t row = 0; row < dataset.subjects.size(); ++row) {
+      if (!std::isnan(dataset.values[label][row])) hardware.insert(dataset.subjects[row].context.hardware);
+    }
+    if (hardware.size() > 1)
+      runner.warn(
+          "{} is averaged over {} kinds of hardware; to keep them apart, give it \"per: hardware\" in data.labels",
+          dataset.labels[label].name, hardware.size());
+  }
+}
+
 /// Beside a profile, the table need not have every label that the config names.
 data::Dataset parse_labels(const data::Table& table, const RunConfig& config, const space::SpacePtr& space,
                            const Runner& runner) {
@@ -23,6 +40,7 @@ data::Dataset parse_labels(const data::Table& table, const RunConfig& config, co
     io::refuse_unclear_units(table);
 
   data::Dataset dataset = data::parse_dataset(table, space, labels, runner);
+  warn_of_mixed_hardware(dataset, runner);
   if (dataset.labels.empty()) {
     io::refuse_unclear_units(table);
     fail(

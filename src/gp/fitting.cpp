@@ -125,7 +125,8 @@ std::pair<ValidatedSettings, IntervalQuantiles> validate(const Hyperparameters& 
     for (const double trust : {1e-4, 1e-3, 1e-2, 1e-1}) consider({trust, settings.outlier_threshold});
   }
   if (can_compare) {
-    const ValidatedSettings toward_median{settings.trust, 0.4};
+    constexpr double low_threshold = 0.4;  // In deviations. Most rows lie beyond it, as if the loss were absolute.
+    const ValidatedSettings toward_median{settings.trust, low_threshold};
     regression.discount_outliers(toward_median, 4);
     consider(toward_median);
   }
@@ -154,15 +155,16 @@ void ProcessFit::add(const Samples& samples, int threads) {
 ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samples& train, const Samples& valid,
                        int inducing_points, std::uint64_t seed, const Runner& runner) {
   Hyperparameters hyperparameters(blocks, train.features, seed);
-  hyperparameters.optimise(train, 60, 0.3, runner);
+  hyperparameters.optimise(train, /*steps=*/60, /*rate=*/0.3, runner);
   const auto [settings, quantiles] = validate(hyperparameters, train, valid, inducing_points, runner);
 
   const Samples all = joined(train, valid);
   constexpr int few = 600;  // Beyond this, the validation rows would hardly move the hyperparameters.
-  if (valid.size() > 0 && all.size() <= few) hyperparameters.optimise(all, 30, 0.1, runner);
+  if (valid.size() > 0 && all.size() <= few) hyperparameters.optimise(all, /*steps=*/30, /*rate=*/0.1, runner);
   RobustRegression regression(hyperparameters, hyperparameters.basis(all.features, inducing_points, settings.trust > 0),
                               all, runner);
-  regression.discount_outliers(settings, settings.outlier_threshold < 1 ? 5 : 2);
+  const int rounds = settings.outlier_threshold < 1 ? 5 : 2;  // A low threshold takes longer to settle.
+  regression.discount_outliers(settings, rounds);
   return {{warp, quantiles, regression.solve(settings.trust)}, settings};
 }
 

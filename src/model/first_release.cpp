@@ -1,6 +1,7 @@
 #include "model/first_release.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -49,6 +50,31 @@ void convert_lines(io::TensorMap& tensors) {
     io::add_tensors(added, name.substr(0, name.size() - std::string_view("line").size()), model.save());
   }
   tensors.merge(added);  // This keeps the head's own warp and interval.
+}
+
+/// The earliest exports have a head's scalars as constants in its traced code, in a fixed order. Heads cannot be told
+/// apart there, so this is for exports that have only one.
+void recover_scalars(std::string_view code, io::TensorMap& tensors) {
+  const auto number_after = [&](std::initializer_list<std::string_view> markers) {
+    for (const std::string_view marker : markers) {
+      const std::size_t at = code.find(marker);
+      if (at == std::string_view::npos) fail_as_no_model();
+      code.remove_prefix(at + marker.size());
+    }
+    double value = 0;
+    if (std::from_chars(code.data(), code.data() + code.size(), value).ec != std::errc()) fail_as_no_model();
+    return value;
+  };
+  const double variance = number_after({"torch.constant_pad_nd(torch.cat(", "torch.mul(torch.clamp_min(", "), "});
+  const double noise = number_after({"torch.add(torch.add(", "), "});
+  const double origin = number_after({"torch.mul(torch.sub(", ", "});
+  const double slope = number_after({"), "});
+  const double offset = number_after({"torch.add(torch.add(", ", "}) - (slope * origin);
+  const bool logarithm = code.substr(0, code.find("return")).find("torch.exp(") != std::string_view::npos;
+  const double least = number_after({"torch.clamp(_", logarithm ? "torch.clamp(_" : "", ", "});
+  const double most = number_after({", "});
+  tensors["head0.variances"] = io::StoredTensor::of(std::vector{variance, noise});
+  tensors["head0.scaling"] = io::StoredTensor::of(std::vector{offset, slope, logarithm ? 1.0 : 0.0, least, most});
 }
 
 Json layer_settings(const Json& metadata, int index) {
@@ -172,6 +198,8 @@ ModelContent convert_first_release(const io::TorchFile& archive) {
   if (metadata == nullptr) fail_as_no_model();
   io::TensorMap tensors;
   collect_tensors(archive, root, "", tensors);
+  if (tensors.contains("head0.mean") && !tensors.contains("head0.scaling") && !tensors.contains("head1.spread"))
+    recover_scalars(archive.code(), tensors);
   return convert_export(metadata->text, std::move(tensors));
 }
 

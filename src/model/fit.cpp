@@ -54,6 +54,7 @@ class OutputFitter {
 
     const gp::FeatureBlocks blocks = features_.blocks_of(output);
     const gp::Warp& warp = examples_.warps[output];
+    // The last block is the network's own prediction, which a plain head trusts in full.
     if (options_.predictor.model.head == HeadKind::plain)
       return std::make_shared<ProcessRegressor>(gp::fit_line(blocks.back().first, warp, train, valid), 1);
 

@@ -182,7 +182,11 @@ Predictions Predictor::predict(std::span<const data::Measurement> layer_lists, c
       for (std::size_t at = 0; at < rows.size(); ++at) result.estimates[label][rows[at]] = estimates[at];
     }
   }
-  warn_of_unseen_layers(result.estimates.front(), runner, place);
+  const auto has_unseen = [](const data::Estimates& column) {
+    return std::ranges::any_of(column, &data::Estimate::outside);
+  };
+  if (const auto column = std::ranges::find_if(result.estimates, has_unseen); column != result.estimates.end())
+    warn_of_unseen_layers(*column, runner, place);
   return result;
 }
 

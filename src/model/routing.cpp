@@ -9,6 +9,10 @@ const Output* Router::search(const data::LabelSpec& label, const std::string& na
   for (const Output* output : outputs) {
     if (!output->any_task && (output->context == name || (outputs.size() == 1 && name.empty()))) return output;
   }
+  // A task may also be known by its classes, in whichever order they were given.
+  for (const Output* output : outputs) {
+    if (label.per == data::Per::task && !context.classes.empty() && output->context == context.classes) return output;
+  }
   if (outputs.empty()) return nullptr;
 
   const Output* first = outputs.front();

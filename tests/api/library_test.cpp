@@ -42,6 +42,15 @@ TEST(Library, FitsAdaptsEvaluatesSearchesAndSaves) {
   const auto file =
       std::filesystem::temp_directory_path() / ("archcast-" + std::to_string(::getpid()) + ".safetensors");
   archcast::adapt(fitted, timings).save(file);
+  const archcast::Dataset again = chains(0, 7, "phone", 2);
+  archcast::Dataset known{again.space};
+  for (archcast::Row row : again.rows) {
+    row.labels.erase("accuracy");
+    known.rows.push_back(row);
+  }
+  EXPECT_THROW(archcast::adapt(fitted, known), std::runtime_error);
+  const archcast::Predictor updated = archcast::adapt(fitted, known, {.update = true});
+  EXPECT_NEAR(updated.predict({"b|a|b|a|a|a"}).front().at("latency_ms").value, 7, 0.3);
   archcast::Predictor adapted = archcast::load(file);
   std::filesystem::remove(file);
   EXPECT_NEAR(adapted.predict({"b|a|b|a|a|a"}, {.hardware = "board"}).front().at("latency_ms").value, 7, 0.3);

@@ -130,5 +130,32 @@ TEST(StoredFormats, OfVersion1StillOpen) {
   expect_same(scratch / "run", 1e-2);
 }
 
+/// The same run, with the model file of version 1 and the export of version 2.
+TEST(StoredFormats, ModelFilesStillOpen) {
+  const Scratch scratch;
+  const std::string fixtures = source_path("tests/fixtures/v2/");
+  const data::Table expected = io::read_csv(fixtures + "expected.csv", {"arch"});
+  for (const char* name : {"model.safetensors", "predictor.pt"}) {
+    succeed({"predict", fixtures + name, fixtures + "expected.csv", "-o", scratch / "p.csv"});
+    const data::Table now = io::read_csv(scratch / "p.csv", {"arch"});
+    for (const char* column : {"latency_ms_pred", "latency_ms_lo", "latency_ms_hi"}) {
+      for (std::size_t row = 0; row < expected.rows(); ++row)
+        EXPECT_NEAR(now.number(row, now.find(column)) / expected.number(row, expected.find(column)), 1, 1e-4);
+    }
+  }
+}
+
+TEST(Labels, OneThatMixesHardwareIsWarnedOf) {
+  const Scratch scratch;
+  std::string rows = "arch,hardware,energy_mj\n";
+  for (const char* arch : {"a|a", "a|b", "a|c", "b|a", "b|b", "b|c", "c|a", "c|b", "c|c"})
+    rows += fmt::format("{0},phone,{1}\n{0},board,{2}\n", arch, int{arch[0]}, int{arch[2]});
+  scratch.write("t.csv", rows);
+  const std::string config = scratch.write("c.yaml",
+                                           "space: {kind: chain, positions: 2, choices: [a, b, c]}\n"
+                                           "data: {table: t.csv, labels: [energy_mj]}\nsplit: {test: 0}\n");
+  EXPECT_THAT(succeed({"train", config, "--out", scratch / "run"}).err, HasSubstr("averaged over 2 kinds of hardware"));
+}
+
 }  // namespace
 }  // namespace archcast

@@ -53,7 +53,7 @@ TEST(Ofa, EverySpellingGivesOneArchitecture) {
   const space::SpacePtr space = space::make_space({});
   const space::Choices ops = space->parse(mixed_ofa).choices;
   const std::string used = "'ks': [7,5,7,7,5,7,5,3,5,3,5], 'e': [6,4,6,3,3,6,3,6,6,4,3], 'd': [2,2,2,2,3]";
-  EXPECT_EQ(space->parse("{" + used + "}"), (space::Architecture{ops, {0}}));
+  EXPECT_EQ(space->parse("{" + used + "}"), (space::Architecture{ops, {space::unstated}}));
   EXPECT_EQ(space->parse(" {'wid': None, 'r': [160], " + used + "}"), (space::Architecture{ops, {160}}));
   EXPECT_EQ(space->parse(R"({"ks": [7,5,9,0,7,7,3,3,5,7,3,3,5,3,3,3,5,3,5,null], "r": 192, "d": [2,2,2,2,3],
                              "e": [6,4,0,0,6,3,3,3,3,6,3,3,3,6,3,3,6,4,3,6]})"),
