@@ -48,9 +48,7 @@ data::Context choose_context(const std::string& task, const std::string& hardwar
   if (std::filesystem::is_regular_file(task, ignored)) {
     context.images = std::make_shared<data::ClassFeatures>(io::read_task_features({task}));
   } else if (words(task).size() > 1) {
-    Strings classes = words(task);
-    std::ranges::sort(classes);  // Tables do too, so that one set of classes has one name.
-    context.classes = join(classes, " ");
+    context.classes = task;
   }
   return context;
 }

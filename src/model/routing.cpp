@@ -9,9 +9,11 @@ const Output* Router::search(const data::LabelSpec& label, const std::string& na
   for (const Output* output : outputs) {
     if (!output->any_task && (output->context == name || (outputs.size() == 1 && name.empty()))) return output;
   }
-  // A task may also be known by its classes, in whichever order they were given.
+  // A task may be known by its classes, which tables sort.
+  Strings classes = words(name);
+  std::ranges::sort(classes);
   for (const Output* output : outputs) {
-    if (label.per == data::Per::task && !context.classes.empty() && output->context == context.classes) return output;
+    if (label.per == data::Per::task && classes.size() > 1 && output->context == join(classes, " ")) return output;
   }
   if (outputs.empty()) return nullptr;
 

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/error.hpp"
 #include "io/csv.hpp"
 #include "space/registry.hpp"
 #include "support/support.hpp"
