@@ -33,6 +33,7 @@ bool is_utf8_text(std::string_view bytes) {
   const char* text = bytes.data();
   const auto length = std::ssize(bytes);
   UChar32 character = 1;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): it is in ICU's macro
   for (std::ptrdiff_t at = 0; at < length && character > 0;) U8_NEXT(text, at, length, character);
   return character > 0;
 }

@@ -186,7 +186,8 @@ StoredTensor TorchFile::stored_tensor(const PyValue& value) const {
   const std::size_t first = integer(value.item(1));
   if ((first + count) * element.size > storage->second.size())
     fail("a tensor reaches past its data; the file is damaged");
-  if ((decoded_ += count) > 4 * (size_ + limits::mebibyte)) fail("its tensors repeat the same data too often");
+  decoded_ += count;
+  if (decoded_ > 4 * (size_ + limits::mebibyte)) fail("its tensors repeat the same data too often");
   result.bytes = storage->second.substr(first * element.size, count * element.size);
   return result;
 }

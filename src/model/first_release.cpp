@@ -73,6 +73,7 @@ void recover_scalars(std::string_view code, io::TensorMap& tensors) {
   const bool logarithm = code.substr(0, code.find("return")).find("torch.exp(") != std::string_view::npos;
   const double least = number_after({"torch.clamp(_", logarithm ? "torch.clamp(_" : "", ", "});
   const double most = number_after({", "});
+  tensors["head0.factor0"] = io::tensor_named(tensors, "head0.factor");  // It was not yet stored in blocks.
   tensors["head0.variances"] = io::StoredTensor::of(std::vector{variance, noise});
   tensors["head0.scaling"] = io::StoredTensor::of(std::vector{offset, slope, logarithm ? 1.0 : 0.0, least, most});
 }
@@ -133,11 +134,9 @@ void drop_unsized_network(ModelContent& content) {
       fail("this export is from before the first release, and does not state its network's sizes; train it again");
     const std::string prefix = output["prefix"];
     auto columns = io::tensor_named(content.tensors, prefix + "columns").values<std::int64_t>();
-    const auto scales = io::tensor_named(content.tensors, prefix + "linear_scale").values<double>();
+    // The network's columns follow those of the kernel. With weights of zero, any other column can stand in for them.
     const auto kernel_columns = io::tensor_named(content.tensors, prefix + "kernel_scale").values<double>().size();
-    for (std::size_t at = kernel_columns; at < std::min(columns.size(), scales.size()); ++at) {
-      if (scales[at] == 0) columns[at] = 0;
-    }
+    for (std::size_t at = kernel_columns; at < columns.size(); ++at) columns[at] = 0;
     content.tensors[prefix + "columns"] = io::StoredTensor::of(columns);
   }
   content.manifest["features"]["derived"] = content.tensors.contains("network.structure_sum0");

@@ -9,8 +9,8 @@
 
 namespace archcast::space {
 
-int ofa::depth_of(const Choices& ops, int stage) {
-  const auto first = ops.begin() + (stage * stage_slots);
+int ofa::depth_of(const Choices& choices, int stage) {
+  const auto first = choices.begin() + (stage * stage_slots);
   return static_cast<int>(stage_slots - std::count(first, first + stage_slots, empty_node));
 }
 
