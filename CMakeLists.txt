@@ -37,7 +37,7 @@ archcast_module(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE ${CMAK
 archcast_module(graph USES core PUBLIC Boost::headers)
 archcast_module(space USES graph)
 archcast_module(data USES space)
-archcast_module(io USES data PRIVATE CURL::libcurl HighFive::HighFive OpenSSL::Crypto PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp)
+archcast_module(io USES data PRIVATE CURL::libcurl HighFive::HighFive OpenSSL::Crypto PNG::PNG turbojpeg::turbojpeg zip::zip yaml-cpp::yaml-cpp ZLIB::ZLIB)
 archcast_module(gp USES io PUBLIC Eigen3::Eigen PRIVATE hwy::hwy)
 archcast_module(model USES gp)
 archcast_module(eval USES model)

@@ -8,7 +8,7 @@ find_library(Iconv_LIBRARY iconv)
 if(Iconv_LIBRARY) # its header then hides the C library's
   set(Iconv_IS_BUILT_IN FALSE)
 endif()
-foreach(package CLI11 CURL Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json OpenSSL PNG spdlog Threads yaml-cpp)
+foreach(package CLI11 CURL Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json OpenSSL PNG spdlog Threads yaml-cpp ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
 find_package(ICU REQUIRED COMPONENTS i18n uc)

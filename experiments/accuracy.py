@@ -2,7 +2,7 @@
 
 import sys
 
-from common import Row, cost, data, mean, overall, show, train
+from common import Row, cost, data, marked, mean, overall, show, train
 
 ABLATIONS = {
     "All three": [],
@@ -28,8 +28,8 @@ def headline(source: str, sizes: list[int], seeds: int) -> None:
         done = runs(source, size, seeds, [])
         ours = [mean(overall(done, "accuracy", metric), 4) for metric in ("kendall", "rmse", "coverage")]
         others = [mean(overall(done, "accuracy", "kendall", baseline)) for baseline in ("ridge", "macs")]
-        lines.append([size, *ours, *others, cost(done)])
-    show([f"{source} labels", "τ", "RMSE", "90% coverage", "Ridge τ", "MACs τ", "Cost"], lines)
+        lines.append([size, *ours, marked(done, "accuracy"), *others, cost(done)])
+    show([f"{source} labels", "τ", "RMSE", "90% coverage", "Marked", "Ridge τ", "MACs τ", "Cost"], lines)
 
 
 def ablation() -> None:

@@ -31,6 +31,7 @@ class Protocol:
     learned: int  # the first rows, from which the measured ones are also drawn
     new: tuple[str, ...]
     rows: int
+    resolution: str = ""  # if set, the measured rows are drawn from this one alone
 
 
 OFA = Protocol("ofa", "ofa-mbv3-w1.2", "help/ofa", tuple(KNOWN), 4000, ("titan_rtx_64",), 10)
@@ -76,13 +77,15 @@ def suggested(protocol: Protocol, draw: int) -> list[int]:
 
 
 def evaluate(protocol: Protocol, choose: bool = False) -> dict[str, np.ndarray]:
-    """For each new hardware: Spearman, trimmed Spearman, MAPE and coverage. Each draw is hardware of its own."""
+    """For each new hardware: Spearman, trimmed Spearman, MAPE, coverage and the share marked outside.
+
+    Each draw is hardware of its own."""
     data = measurements(protocol.source)
+    first = data[protocol.new[0]][: protocol.learned]
+    pool = [index for index, row in enumerate(first) if protocol.resolution in ("", row.get("resolution"))]
     rows = []
     for draw in range(DRAWS):
-        picks = (
-            suggested(protocol, draw) if choose else random.Random(draw).sample(range(protocol.learned), protocol.rows)
-        )
+        picks = suggested(protocol, draw) if choose else random.Random(draw).sample(pool, protocol.rows)
         rows += [data[name][index] | {"hardware": f"{name}#{draw}"} for name in protocol.new for index in picks]
     out = work("adaptation/run")
     shutil.rmtree(out, ignore_errors=True)
@@ -93,7 +96,9 @@ def evaluate(protocol: Protocol, choose: bool = False) -> dict[str, np.ndarray]:
     held_out = data[protocol.new[0]][protocol.learned :]
     nodes, adjacency = model.encode([row["arch"] for row in held_out])
     sides = torch.tensor([float(row.get("resolution", 32)) for row in held_out])
-    features = model.features(nodes, adjacency[:1], sides, torch.zeros(len(nodes), 1))
+    codes = torch.zeros(len(nodes), 1)
+    features = model.features(nodes, adjacency[:1], sides, codes)
+    quantities = model.quantities(nodes, sides, codes)
     known = torch.stack([model.run_head(head, features, nodes, sides)[:, 0] for head in range(len(protocol.known))], 1)
     truths = {
         name: np.array([float(row["latency_ms"]) for row in data[name][protocol.learned :]]) for name in protocol.new
@@ -102,20 +107,28 @@ def evaluate(protocol: Protocol, choose: bool = False) -> dict[str, np.ndarray]:
     for index, head in enumerate(json.loads(model.metadata)["heads"]):
         if head["sources"]:
             name = head["context"].split("#")[0]
-            value, low, high = getattr(model, f"head{index}")(known, nodes, sides).numpy().T
+            estimates = getattr(model, f"head{index}")(known, nodes, sides)
+            value, low, high, outside = model.mark(index, estimates, quantities).numpy().T
             truth = truths[name]
             middle = np.argsort(truth[:1000], kind="stable")[100:900]
             ranks = [stats.spearmanr(truth[part], value[part]).statistic for part in (slice(None), middle)]
             scores[name].append(
-                [*ranks, 100 * np.mean(abs(value / truth - 1)), np.mean((low <= truth) & (truth <= high))]
+                [
+                    *ranks,
+                    100 * np.mean(abs(value / truth - 1)),
+                    np.mean((low <= truth) & (truth <= high)),
+                    outside.mean(),
+                ]
             )
     return {name: np.mean(draws, 0) for name, draws in scores.items()}
 
 
 def report(title: str, scores: dict[str, np.ndarray]) -> None:
     rows = scores | ({"Mean": np.mean(list(scores.values()), 0)} if len(scores) > 1 else {})
-    lines = [[name, f"{s[0]:.4f}", f"{s[1]:.4f}", f"{s[2]:.2f}", f"{s[3]:.3f}"] for name, s in rows.items()]
-    show([title, "Spearman", "Trimmed", "MAPE %", "90% coverage"], lines)
+    lines = [
+        [name, f"{s[0]:.4f}", f"{s[1]:.4f}", f"{s[2]:.2f}", f"{s[3]:.3f}", f"{s[4]:.3f}"] for name, s in rows.items()
+    ]
+    show([title, "Spearman", "Trimmed", "MAPE %", "90% coverage", "Marked"], lines)
 
 
 def tuning() -> None:

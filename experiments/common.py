@@ -118,6 +118,12 @@ def overall(runs: Iterable[Row], label: str, metric: str, baseline: str = "") ->
     return [(score["baselines"][baseline] if baseline else score["model"])[metric] for score in scores]
 
 
+def marked(runs: Iterable[Row], label: str) -> str:
+    """The share of held-out rows that lie outside what was seen."""
+    scores = [run["labels"][label]["overall"] for run in runs]
+    return mean(score["outside"] / score["rows"] for score in scores)
+
+
 def cost(runs: Sequence[Row]) -> str:
     """That of the slowest and the largest run."""
     return f"{max(column(runs, 'seconds')):.0f} s, {max(column(runs, 'megabytes')):.0f} MB"

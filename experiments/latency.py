@@ -1,6 +1,6 @@
 """HELP's nine known GPU settings in one run: 4,000 OFA networks to learn from, and the last 1,000 held out."""
 
-from common import Row, cost, show, table, train, write_rows
+from common import Row, cost, marked, show, table, train, write_rows
 
 KNOWN = [f"{gpu}_{batch}" for gpu in ("2080ti", "titan_xp", "v100") for batch in (1, 32, 64)]
 
@@ -29,4 +29,4 @@ if __name__ == "__main__":
         for name, g in (result["groups"] | {"Mean": result["within"]}).items()
     ]
     show(["Hardware", "MAPE %", "Ridge", "MACs", "Spearman", "90% coverage"], lines)
-    print(cost([run]))
+    print(f"{cost([run])}; marked outside: {marked([run], 'latency_ms')}")

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -81,6 +82,10 @@ class ARCHCAST_API Model {
   std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query,
                                   const Runner& runner) const;
 
+  /// For each architecture, the labels for which it lies outside what the model has seen. predict() gives those wider
+  /// intervals, and one warning.
+  std::vector<std::set<std::string>> outside(const std::vector<std::string>& archs, const Query& query = {}) const;
+
   /// Writes a model file, which load() and every command take.
   void save(const std::filesystem::path& file) const;
 
@@ -104,6 +109,7 @@ ARCHCAST_API Dataset read_dataset(const std::filesystem::path& table, const std:
 
 struct FitOptions {
   std::uint64_t seed = 0;
+  bool keep_failed = false;  ///< Otherwise labels that look like failed runs are named in a warning, and left out.
 };
 
 /// Learns every label from all the rows, of which it takes 15% to calibrate its intervals. Tasks count only by
@@ -127,8 +133,9 @@ struct Score {
   double spearman = 0;
   double kendall = 0;
   double rmse = 0;
-  double mape = 0;      ///< In percent.
-  double coverage = 0;  ///< The share of the rows that lie within their 90% intervals.
+  double mape = 0;          ///< In percent.
+  double coverage = 0;      ///< The share of the rows that lie within their 90% intervals.
+  std::size_t outside = 0;  ///< How many of the rows lie outside what the model has seen.
 };
 
 /// The scores mean something only for rows that the predictor has not learned from.
@@ -141,12 +148,14 @@ struct SearchOptions {
   Query context;                         ///< With no resolution, those that were learned from are searched.
   int count = 10;
   std::uint64_t seed = 0;
+  bool explore = false;  ///< Results may lie outside what the model has seen.
 };
 
 struct Candidate {
   std::string arch;
-  int resolution = 0;     ///< 0 in a space that has none.
-  Prediction prediction;  ///< It also has the exact "macs" and "params", if the space has layers.
+  int resolution = 0;             ///< 0 in a space that has none.
+  Prediction prediction;          ///< It also has the exact "macs" and "params", if the space has layers.
+  std::set<std::string> outside;  ///< The labels for which it lies outside what the model has seen.
 };
 
 /// The best architectures within the limits, the best first.

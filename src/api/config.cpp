@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "data/label_table.hpp"
+#include "io/importers/importers.hpp"
 #include "io/settings.hpp"
 #include "space/registry.hpp"
 
@@ -24,7 +25,7 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
 }
 
 /// A list of names, or a map from names to what they are.
-std::vector<data::LabelSpec> read_labels(io::Settings& settings) {
+std::vector<data::LabelSpec> read_labels(io::Settings& settings, Strings& guessed) {
   Strings names = settings.members("data.labels");
   const bool described = !names.empty();
   if (!described) settings.read("data.labels", names);
@@ -34,7 +35,9 @@ std::vector<data::LabelSpec> read_labels(io::Settings& settings) {
     data::LabelSpec& label = labels.emplace_back(data::default_label(data::column_key(name)));
     if (position(taken, label.name))
       settings.reject("data.labels", "cannot have " + excerpt(name) + ", which names another column");
-    taken.insert(taken.end(), {label.name, label.name + "_lo", label.name + "_hi"});
+    taken.insert(taken.end(), {label.name, label.name + "_lo", label.name + "_hi", label.name + "_outside"});
+    if (data::has_guessed_direction(label.name) && !settings.has("data.labels." + name + ".better"))
+      guessed.push_back(label.name);
     if (!described) continue;
     settings.read("data.labels." + name + ".per", label.per, data::per_names);
     settings.read("data.labels." + name + ".transform", label.transform, data::transform_names);
@@ -54,11 +57,19 @@ void read_data(io::Settings& settings, RunConfig& config) {
   for (const auto& hardware : batched)
     settings.read("data.batch." + hardware, config.fit.batches[hardware] = 1, {1, 1e6});
   settings.read("data.hardware", config.read.hardware);
+  settings.read("data.ignore", config.read.ignored);
+  settings.read("data.keep_failed", config.keep_failed);
+  std::string format = "auto";
+  settings.read("data.format", format);
+  if (lower(format) != "auto") config.read.format = lower(format);
+  if (!config.read.format.empty() && !position(io::importer_names(), config.read.format))
+    settings.reject("data.format",
+                    fmt::format("must be auto, {}, not {}", listing(io::importer_names()), excerpt(format)));
   for (const auto& name : settings.members("data.columns"))
     settings.read("data.columns." + name, config.read.columns[name]);
   for (const auto& name : settings.members("data.scale"))
     settings.read("data.scale." + name, config.read.scale[name] = 1, {1e-12, 1e12});
-  config.labels = read_labels(settings);
+  config.labels = read_labels(settings, config.guessed_directions);
   for (const data::LabelSpec& label : config.labels) config.fit.layer_labels.push_back(label.name);
   if (config.trains_predictor && config.table.empty() && !config.has_profile())
     settings.reject("data.table", "is needed: a table of measured architectures (or data.layers)");

@@ -23,6 +23,8 @@ struct RunConfig {
 
   io::ReadOptions read;
   std::vector<data::LabelSpec> labels;
+  Strings guessed_directions;  ///< The labels whose better direction was guessed from their names.
+  bool keep_failed = false;    ///< Labels that look like failed runs are learned from too.
   data::SplitOptions split;
   model::FitOptions fit;  ///< Its seed is that of the whole run.
   bool trains_predictor = true;

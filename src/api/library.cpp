@@ -6,10 +6,12 @@
 #include "api/backend.hpp"
 #include "api/calls.hpp"
 #include "api/config.hpp"
+#include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "eval/evaluate.hpp"
 #include "io/sources.hpp"
 #include "model/adapt.hpp"
+#include "model/failures.hpp"
 #include "model/model_file.hpp"
 #include "space/registry.hpp"
 
@@ -75,6 +77,16 @@ space::Architecture parse_architecture(const space::Space& space, const std::str
                       }
                       return architecture;
                     });
+}
+
+model::Predictions predict_all(const model::Predictor& predictor, const Strings& archs, const Query& query,
+                               const Runner& runner) {
+  if (archs.empty()) return {};
+  std::vector<space::Architecture> architectures;
+  for (const std::string& arch : archs)
+    architectures.push_back(parse_architecture(*predictor.space, arch, query.resolution, architectures.size()));
+  CallbackObserver observer(runner);
+  return predictor.predict(architectures, api::choose_context(query.task, query.hardware), observer.runner());
 }
 
 int stated_resolution(const space::Space& space, const space::Architecture& architecture) {
@@ -167,15 +179,7 @@ std::vector<Prediction> Model::predict(const Strings& archs, const Query& query)
 }
 
 std::vector<Prediction> Model::predict(const Strings& archs, const Query& query, const Runner& runner) const {
-  if (archs.empty()) return {};
-  const model::Predictor& predictor = loaded_->predictor;
-  std::vector<space::Architecture> architectures;
-  for (const std::string& arch : archs)
-    architectures.push_back(parse_architecture(*predictor.space, arch, query.resolution, architectures.size()));
-  CallbackObserver observer(runner);
-  const auto [labels, estimates] =
-      predictor.predict(architectures, api::choose_context(query.task, query.hardware), observer.runner());
-
+  const auto [labels, estimates] = predict_all(loaded_->predictor, archs, query, runner);
   std::vector<Prediction> predictions(archs.size());
   for (std::size_t label = 0; label < labels.size(); ++label) {
     for (std::size_t row = 0; row < archs.size(); ++row) {
@@ -184,6 +188,18 @@ std::vector<Prediction> Model::predict(const Strings& archs, const Query& query,
     }
   }
   return predictions;
+}
+
+std::vector<std::set<std::string>> Model::outside(const Strings& archs, const Query& query) const {
+  std::vector<std::set<std::string>> marks(archs.size());
+  const auto [labels, estimates] =
+      predict_all(loaded_->predictor, archs, query, {.device = loaded_->device, .on_warning = nullptr});
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    for (std::size_t row = 0; row < archs.size(); ++row) {
+      if (estimates[label][row].outside) marks[row].insert(labels[label]);
+    }
+  }
+  return marks;
 }
 
 void Model::save(const std::filesystem::path& file) const {
@@ -201,8 +217,9 @@ Dataset read_dataset(const std::filesystem::path& table, const std::string& spac
   const space::SpacePtr parsed = space::make_space(api::parse_space(space));
   std::vector<data::LabelSpec> wanted;
   for (const std::string& name : labels) wanted.push_back(data::default_label(data::column_key(name)));
-  const data::Table rows = io::read_label_table({find_shipped(table)}, parsed->spec(), {}, observer.runner());
-  const data::Dataset dataset = data::parse_dataset(rows, parsed, wanted, observer.runner());
+  data::Table rows = io::read_label_table({find_shipped(table)}, parsed->spec(), {}, observer.runner());
+  data::Dataset dataset = data::parse_dataset(rows, parsed, wanted, observer.runner());
+  data::check_conditions(rows, dataset, observer.runner());
 
   if (rows.find("split"))
     observer.runner().warn("{}: its split column is not read, so the dataset has its test rows too", table.string());
@@ -236,8 +253,11 @@ Predictor fit(const Dataset& dataset, const FitOptions& options, const Runner& r
     fail("fit() does not learn from a task's feature file; give the task a name, or use the command train");
   data::fill_unstated(rows.subjects, data::usual_numbers(rows.subjects, *rows.space));
   rows.split = data::split_subjects(rows, {}, {.test = 0}, options.seed, observer.runner());
+  if (!options.keep_failed) model::set_failures_aside(rows, observer.runner());
   model::Journal none;
-  return ModelAccess::wrap(api::fit_predictor(rows, {.seed = options.seed}, observer.runner(), none), runner);
+  model::Predictor predictor = api::fit_predictor(rows, {.seed = options.seed}, observer.runner(), none);
+  for (const std::string& doubt : predictor.doubts()) observer.warn(doubt);
+  return ModelAccess::wrap(std::move(predictor), runner);
 }
 
 Predictor adapt(const Predictor& predictor, const Dataset& dataset, const AdaptOptions& options, const Runner& runner) {
@@ -263,7 +283,7 @@ std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, 
       using enum eval::Metric;
       const eval::Scores& found = group.model;
       scores.push_back({evaluation.rows.label, context, group.rows, found.of(spearman), found.of(kendall),
-                        found.of(rmse), found.of(mape), found.of(coverage)});
+                        found.of(rmse), found.of(mape), found.of(coverage), group.outside});
     }
   }
   if (scores.empty()) fail("no row has a label that the model predicts");
@@ -276,6 +296,7 @@ std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& o
   const Query& query = options.context;
   search::SearchOptions wanted{.goal = options.maximize + options.minimize,
                                .maximise = options.minimize.empty(),
+                               .explore = options.explore,
                                .context = api::choose_context(query.task, query.hardware),
                                .count = options.count,
                                .seed = options.seed};
@@ -290,9 +311,11 @@ std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& o
     const search::Candidate& best = found.archive.candidates()[position];
     Candidate& candidate = candidates.emplace_back(Candidate{problem.space->format(best.architecture.choices),
                                                              stated_resolution(*problem.space, best.architecture)});
-    for (std::size_t at = 0; at < problem.quantities.size(); ++at)
-      candidate.prediction[problem.quantities[at].name] = {best.estimates[at].value, best.estimates[at].low,
-                                                           best.estimates[at].high};
+    for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+      const data::Estimate& estimate = best.estimates[at];
+      candidate.prediction[problem.quantities[at].name] = {estimate.value, estimate.low, estimate.high};
+      if (estimate.outside) candidate.outside.insert(problem.quantities[at].name);
+    }
   }
   return candidates;
 }

@@ -6,7 +6,9 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
+#include "data/conditions.hpp"
 #include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/sources.hpp"
@@ -27,24 +29,6 @@ void read_profile_split(const RunFolder& folder, data::Dataset& dataset) {
     std::ranges::copy(data::parse_parts(table), std::back_inserter(dataset.measurement_split.parts));
   }
   dataset.measurements = data::Profile(std::move(database)).rows;
-}
-
-void complete_subjects(const model::Predictor& predictor, const data::Table& table,
-                       std::vector<data::Subject>& subjects) {
-  data::fill_unstated(subjects, predictor.usual_numbers);
-  if (predictor.extractor.width == 0) return;
-
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<const data::ClassFeatures>>
-      images;  // By table and task.
-  for (std::size_t row = 0; row < subjects.size(); ++row) {
-    data::Context& context = subjects[row].context;
-    if (!context.classes.empty()) continue;
-    const auto [entry, added] = images.try_emplace({table.source(row), context.task});
-    if (const auto file = added ? io::task_file(table, row, context.task) : std::nullopt)
-      entry->second = std::make_shared<data::ClassFeatures>(
-          with_place([&] { return table.place(row); }, [&] { return io::read_task_features({*file}); }));
-    context.images = entry->second;
-  }
 }
 
 }  // namespace
@@ -103,15 +87,39 @@ data::Database read_for_run(const Path& table, const Path& run, const model::Pre
                             io::ReadOptions options, const Runner& runner) {
   if (RunFolder::is_run(run)) {
     const RunFolder folder = RunFolder::open(run);
-    constexpr std::string_view prefix = "data.columns.";
-    for (const auto& [key, header] : folder.identity().items()) {
-      if (key.starts_with(prefix) && header.is_string()) options.usual_columns[key.substr(prefix.size())] = header;
+    constexpr std::string_view columns = "data.columns.";
+    constexpr std::string_view scale = "data.scale.";
+    for (const auto& [key, value] : folder.identity().items()) {
+      if (key.starts_with(columns) && value.is_string()) options.usual_columns[key.substr(columns.size())] = value;
+      if (key.starts_with(scale) && value.is_number())
+        options.usual_scale[data::column_key(key.substr(scale.size()))] = value;
+    }
+    for (const Json& header : folder.identity().value("data.ignore", Json::array())) {
+      if (header.is_string()) options.ignored.push_back(header);
     }
   }
   data::Database database = io::read_sources({table}, options, runner);
   if (data::row_count(database) == 0) fail("{}: it has no rows", table.string());
   io::check_space(database, predictor.space->spec());
   return database;
+}
+
+void complete_subjects(const model::Predictor& predictor, const data::Table& table,
+                       std::vector<data::Subject>& subjects) {
+  data::fill_unstated(subjects, predictor.usual_numbers);
+  if (predictor.extractor.width == 0) return;
+
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const data::ClassFeatures>>
+      images;  // By table and task.
+  for (std::size_t row = 0; row < subjects.size(); ++row) {
+    data::Context& context = subjects[row].context;
+    if (!context.classes.empty()) continue;
+    const auto [entry, added] = images.try_emplace({table.source(row), context.task});
+    if (const auto file = added ? io::task_file(table, row, context.task) : std::nullopt)
+      entry->second = std::make_shared<data::ClassFeatures>(
+          with_place([&] { return table.place(row); }, [&] { return io::read_task_features({*file}); }));
+    context.images = entry->second;
+  }
 }
 
 std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table) {
@@ -131,6 +139,13 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& 
   }
   data::Dataset dataset = data::parse_dataset(table, predictor.space, labels, runner);
   complete_subjects(predictor, table, dataset.subjects);
+  return dataset;
+}
+
+data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table& table, const Runner& runner) {
+  data::Dataset dataset = dataset_for(predictor, table, runner);
+  data::check_conditions(table, dataset, runner);
+  data::check_stated_costs(table, dataset.subjects, *predictor.space, runner);
   return dataset;
 }
 

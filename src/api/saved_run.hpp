@@ -28,14 +28,21 @@ void save_models(const RunFolder& folder, const model::Predictor& predictor);
 /// The tables of layers, blocks and networks as CSV with a `split` column, by the name that each has in a run folder.
 std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split);
 
-/// Reads a table to use with a run. The run's own mapping of columns applies if the table has those headers.
+/// Reads a table to use with a run. The run's own mapping, scale and ignored columns apply if the table has those
+/// headers.
 data::Database read_for_run(const Path& table, const Path& run, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner);
 
-/// The table's rows with every number stated, and with the images of tasks that are named by a feature file.
+/// States every number of the table's subjects, and reads the images of tasks that are named by a feature file.
+void complete_subjects(const model::Predictor& predictor, const data::Table& table,
+                       std::vector<data::Subject>& subjects);
+/// The table's subjects, completed in that way.
 std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table);
 /// The same with those of the predictor's labels that the table has. Throws a UserError if it has none.
 data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& table, const Runner& runner);
+/// The same for a user's table, whose conditions are kept apart, and whose stated costs are checked.
+data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table& table, const Runner& runner);
+
 /// The table's architectures, with every number stated.
 std::vector<space::Architecture> architectures_in(const data::Table& table, const space::Space& space);
 

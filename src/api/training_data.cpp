@@ -7,7 +7,9 @@
 #include <string_view>
 
 #include "api/saved_run.hpp"
+#include "data/conditions.hpp"
 #include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "space/registry.hpp"
@@ -31,7 +33,7 @@ void warn_of_mixed_hardware(const data::Dataset& dataset, const Runner& runner) 
 }
 
 /// Beside a profile, the table need not have every label that the config names.
-data::Dataset parse_labels(const data::Table& table, const RunConfig& config, const space::SpacePtr& space,
+data::Dataset parse_labels(data::Table& table, const RunConfig& config, const space::SpacePtr& space,
                            const Runner& runner) {
   auto labels = config.labels;
   if (config.has_profile())
@@ -40,7 +42,6 @@ data::Dataset parse_labels(const data::Table& table, const RunConfig& config, co
     io::refuse_unclear_units(table);
 
   data::Dataset dataset = data::parse_dataset(table, space, labels, runner);
-  warn_of_mixed_hardware(dataset, runner);
   if (dataset.labels.empty()) {
     io::refuse_unclear_units(table);
     fail(
@@ -49,6 +50,9 @@ data::Dataset parse_labels(const data::Table& table, const RunConfig& config, co
         table.name(), listing(table.headers(), "and"));
   }
   data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *space));
+  data::check_conditions(table, dataset, runner);
+  warn_of_mixed_hardware(dataset, runner);
+  data::check_stated_costs(table, dataset.subjects, *space, runner);
   return dataset;
 }
 
@@ -97,6 +101,7 @@ void add_label_table(PreparedRun& run, const Runner& runner) {
   data::set_parts(table, dataset.split.parts);
   run.files["split.csv"] = io::format_csv(table);
   run.identity["held_out_by"] = dataset.split.by;
+  if (!config.keep_failed) run.failed_labels = model::set_failures_aside(dataset, runner);
 }
 
 void add_profile(PreparedRun& run, data::Profile profile) {
@@ -220,13 +225,15 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
 data::Dataset read_study_data(const RunConfig& config, const Runner& runner) {
   data::Dataset dataset{.space = space::make_space(config.space)};
   if (!config.table.empty()) {
-    dataset = data::parse_dataset(io::read_label_table(config.table, config.space, config.read, runner), dataset.space,
-                                  config.labels, runner);
+    data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+    dataset = data::parse_dataset(table, dataset.space, config.labels, runner);
     data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *dataset.space));
+    data::check_conditions(table, dataset, runner);
   }
   if (config.layers.empty()) return dataset;
 
-  const data::Table layers = io::read_sources(config.layers, config.read, runner).layers;
+  data::Table layers = io::read_sources(config.layers, config.read, runner).layers;
+  data::separate_profile_conditions(layers);
   if (layers.empty())
     fail("{}: it has no layers; a table of architectures belongs in data.table", config.layers.front().string());
   dataset.measurements = data::parse_measurements(layers, data::Level::layer);

@@ -12,7 +12,7 @@ void add_study(CLI::App& app) {
   StudyOptions& options = command.options();
   command.need("CONFIG", options.config, "A YAML file");
   command.take_overrides(options.overrides);
-  command.need("-o,--out", options.out, "The folder to write, or that of a study to go on with");
+  command.need_output(OutputKind{}, "The folder to write, or that of a study to go on with");
   command.app().add_flag("--resume", "Has no effect: a study always goes on from what its folder has");
   command.take_runner(options.runner);
 }
@@ -23,7 +23,7 @@ void add_compare(CLI::App& app) {
   CompareOptions& options = command.options();
   command.need("SOURCE", options.sources, "Files or folders of layers, in any format that archcast reads");
   command.need("--baseline", options.baseline, "A backend, a hardware, or HARDWARE/BACKEND");
-  command.need("-o,--out", options.out, "The CSV file to write; the chart goes beside it as SVG and HTML");
+  command.need_output(table_output(), "The CSV file to write; the chart goes beside it as SVG and HTML");
   command.take("--hardware", options.read.hardware, "Keep only this hardware's rows");
   command.take_columns(options.read);
 }
@@ -35,7 +35,7 @@ void add_formula(CLI::App& app) {
   FormulaOptions& options = command.options();
   command.need("TABLE", options.table, "Layers, or any table of numbers");
   command.take("--label", options.label, "The column to predict (default: latency_ms)");
-  command.need("-o,--out", options.out, "The folder to write");
+  command.need_output(OutputKind{}, "The folder to write");
   command
       .take("--seconds", options.evolution.seconds, "Plan the work that one core does in this time, and stop by then")
       ->check(CLI::Range(0.001, 1e7).description(""));

@@ -42,7 +42,9 @@ int run_cli(int argc, const char* const* argv) {
     if (app.get_subcommands().empty()) return complain("name a command\n\n" + app.help(), 2);
     return 0;
   } catch (const CLI::ParseError& error) {
-    return error.get_exit_code() == 0 ? app.exit(error) : complain(fmt::format("{}; see --help", error.what()), 2);
+    if (error.get_exit_code() != 0) return complain(fmt::format("{}; see --help", error.what()), 2);
+    app.exit(error);
+    return std::cout.flush() ? 0 : complain("cannot write to standard output", 1);
   } catch (const UserError& error) {
     return complain(error.what(), 2);
   } catch (const Interrupted& stop) {

@@ -8,6 +8,8 @@
 #include "api/backend.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/outcome.hpp"
+#include "cli/output.hpp"
+#include "io/importers/importers.hpp"
 #include "io/read_options.hpp"
 #include "io/sources.hpp"
 
@@ -24,8 +26,18 @@ class Command {
     app_->add_flag("--json", state_->json, "Print the result as JSON");
     app_->callback([state = state_, job] {
       if constexpr (requires { state->options.runner; }) api::check_device(state->options.runner);
+      bool streams = false;
+      if constexpr (requires { state->options.out; }) {
+        if (state->output) check_output_name(state->options.out, *state->output);
+        streams = is_standard_output(state->options.out);
+      }
       const Outcome outcome = job(state->options);
-      std::cout << (state->json ? dump(outcome.json) + '\n' : outcome.text);
+      const std::string result = state->json ? dump(outcome.json) + '\n' : outcome.text;
+      if (streams) {
+        std::cerr << result;
+      } else {
+        write_output("-", result);
+      }
       if (outcome.failed) throw std::runtime_error("the check failed");
     });
   }
@@ -39,6 +51,16 @@ class Command {
     return option->get_positional()
                ? option->transform([](const std::string& path) { return find_shipped(path).string(); })
                : option;
+  }
+
+  /// The flag -o. With no `kind`, the job checks the name itself.
+  CLI::Option* take_output(std::optional<OutputKind> kind, const std::string& help) const {
+    state_->output = std::move(kind);
+    return take("-o,--out", options().out,
+                help + (state_->output && state_->output->streams ? "; - for standard output" : ""));
+  }
+  void need_output(std::optional<OutputKind> kind, const std::string& help) const {
+    take_output(std::move(kind), help)->required();
   }
 
   /// A list takes one value each time that its flag is given.
@@ -95,7 +117,12 @@ class Command {
     take("--seed", seed, "Seed of the random draws")->check(CLI::NonNegativeNumber.description(""));
   }
 
-  void take_columns(io::ReadOptions& read) const {
+  /// How a table is read.
+  void take_columns(io::ReadOptions& read, const std::string& format_flag = "--format") const {
+    take(format_flag, read.format, "The input's format (default: told from each file)")
+        ->transform(CLI::IsMember(io::importer_names(), CLI::ignore_case));
+    take("--ignore", read.ignored, "A column that is no condition, resolution or cost, whatever it looks like")
+        ->type_name("HEADER");
     take_pairs(
         "--column", "NAME=HEADER", "Read the column HEADER as NAME, such as arch=Model",
         [&read](const std::string& name, const std::string& header) { return !(read.columns[name] = header).empty(); });
@@ -122,6 +149,7 @@ class Command {
   struct State {
     Options options;
     bool json = false;
+    std::optional<OutputKind> output;
   };
   std::shared_ptr<State> state_ = std::make_shared<State>();
   CLI::App* app_;

@@ -11,13 +11,13 @@ CLI::App& add_group(CLI::App& app, const char* name, const char* purpose, const 
 }
 
 Command<DataOptions> add_reader(CLI::App& data, const char* name, const char* purpose, const char* example,
-                                Outcome (*job)(const DataOptions&)) {
+                                Outcome (*job)(const DataOptions&), const std::string& format_flag = "--format") {
   const Command command(data, name, purpose, example, job);
   DataOptions& options = command.options();
   command.need("SOURCE", options.sources, "Files or folders of any format that archcast reads");
   command.take("--space", options.space, "The architectures' space, or a config that has it. A store records it");
   command.take("--hardware", options.read.hardware, "Keep only this hardware's rows");
-  command.take_columns(options.read);
+  command.take_columns(options.read, format_flag);
   command.app().add_flag("--skip-broken", options.read.skip_broken,
                          "Name broken records and leave them out, instead of stopping");
   return command;
@@ -28,7 +28,7 @@ void add_embed(CLI::App& data) {
                         "data embed photos -o photos.h5", embed_data);
   EmbedOptions& options = command.options();
   command.need("FOLDER", options.folder, "A folder with a folder of PNG or JPEG images for each class");
-  command.need("-o,--out", options.out, "The store to write");
+  command.need_output(store_output(), "The store to write");
   command.take("--weights", options.embedding.weights,
                "ResNet-18's weights: a file, or a name in the Hugging Face cache");
   command.take("--size", options.embedding.size, "The side that images are resized to")->check(CLI::Range(32, 1024));
@@ -41,14 +41,17 @@ void add_data(CLI::App& app) {
   CLI::App& data = add_group(app, "data", "Import, export and look at data", "data inspect mine.csv");
   const auto importer = add_reader(data, "import", "Check sources and write them to an HDF5 store",
                                    "data import mine.csv -o mine.h5", import_data);
-  importer.need("-o,--out", importer.options().out, "The store to write");
+  importer.need_output(store_output(), "The store to write");
   const auto merger = add_reader(data, "merge", "Add sources to a store, except what it already has",
                                  "data merge monday.csv tuesday.h5 -o all.h5", merge_data);
-  merger.need("-o,--out", merger.options().out, "The store to write or add to");
+  merger.need_output(store_output(), "The store to write or add to");
   merger.app().add_flag("--partial", merger.options().partial, "Merge shards although some are missing");
-  const auto exporter =
-      add_reader(data, "export", "Write sources as one CSV table", "data export mine.h5 -o mine.csv", export_data);
-  exporter.need("-o,--out", exporter.options().out, "The CSV file to write");
+  const auto exporter = add_reader(data, "export", "Write sources as one CSV table, or as OFA's lookup tables",
+                                   "data export mine.h5 -o mine.csv", export_data, "--input-format");
+  exporter.take_choice("--format", exporter.options().format, export_format_names,
+                       "csv (the default), or ofa-lookup for the blocks of a source or a run's layer model");
+  exporter.take("--resolution", exporter.options().resolutions, "Those to write lookup tables for")->delimiter(',');
+  exporter.need_output(std::nullopt, "The CSV file to write, - for standard output, or the folder for lookup tables");
   exporter.take("--table", exporter.options().table,
                 "labels, layers, blocks or networks (default: the first that has rows)");
   exporter.app().add_flag("--keep-repeats", exporter.options().keep_repeats, "Do not average repeated measurements");
@@ -57,7 +60,7 @@ void add_data(CLI::App& app) {
   const Command fetcher(data, "fetch", "Download public data, or list what there is", "data fetch dynast help",
                         fetch_data);
   fetcher.app().add_option("NAME", fetcher.options().names, "From the catalogue");
-  fetcher.take("-o,--out", fetcher.options().out, "The folder that holds public data (default: $ARCHCAST_DATA)");
+  fetcher.take_output(OutputKind{}, "The folder that holds public data (default: $ARCHCAST_DATA)");
   fetcher.take("--catalogue", fetcher.options().catalogue, "Another catalogue, such as one for a mirror");
 }
 
@@ -79,7 +82,7 @@ void add_accuracy(CLI::App& measure) {
   AccuracyOptions& options = command.options();
   command.take("TABLE", options.table, "The subnets to score");
   command.take_count("-n", options.count, "Sample so many instead");
-  command.need("-o,--out", options.out, "The CSV file or store to write or add to");
+  command.need_output(measurements_output(), "The CSV file or store to write or add to");
   command.need("--supernet", options.scoring.supernet, "A run of configs/supernet.yaml, or an OFA checkpoint");
   command.need("--images", options.scoring.images, "Held-out class folders, or a folder with train and test or val");
   command.take("--train-images", options.scoring.train_images, "Class folders to calibrate batch norms on");
@@ -120,7 +123,7 @@ void add_measure(CLI::App& app) {
   const Command networks(measure, "networks", "Time sampled or listed architectures", example, measure_networks);
   networks.take("TABLE", networks.options().table, "The architectures to time");
   networks.take_count("-n", networks.options().count, "Sample so many instead");
-  networks.take("-o,--out", networks.options().out, "The CSV file or store to write or add to");
+  networks.take_output(measurements_output(), "The CSV file or store to write or add to");
   networks.take("--emit", networks.options().emit,
                 "Write the networks into this folder as TorchScript, with a table to fill in");
   networks
@@ -133,13 +136,13 @@ void add_measure(CLI::App& app) {
                        "measure layers --resolution 160,224 -o layers.csv", measure_layers);
   layers.take("TABLE", layers.options().table, "A layer table to time (default: the distinct layers of the space)");
   layers.take_count("-n", layers.options().count, "Time so many random layers of six workloads instead");
-  layers.need("-o,--out", layers.options().out, "The CSV file or store to write or add to");
+  layers.need_output(measurements_output(), "The CSV file or store to write or add to");
   take_timing(layers);
   add_accuracy(measure);
 
   const Command ops(measure, "ops", "Check that the operators which are timed compute the right thing",
                     "measure ops -o fixtures.h5", measure_ops);
-  ops.take("-o,--out", ops.options().out, "Write the inputs, weights and expected outputs to this HDF5 file");
+  ops.take_output(store_output(), "Write the inputs, weights and expected outputs to this HDF5 file");
   auto* check =
       ops.take("--check", ops.options().check, "Check the outputs that another runtime wrote to this file instead")
           ->excludes("--out");

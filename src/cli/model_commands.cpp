@@ -14,7 +14,7 @@ constexpr const char* run_help = "A run folder, a model file or an export";
 void add_init(CLI::App& app) {
   const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
   command.need("TABLE", command.options().table, "Measured architectures or layers");
-  command.take("-o,--out", command.options().out, "The config to write (default: config.yaml)");
+  command.take_output(OutputKind{"a config", {".yaml", ".yml"}, true}, "The config to write (default: config.yaml)");
 }
 
 void add_train(CLI::App& app) {
@@ -23,7 +23,7 @@ void add_train(CLI::App& app) {
   TrainOptions& options = command.options();
   command.need("CONFIG", options.config, "A YAML file");
   command.take_overrides(options.overrides);
-  command.take("-o,--out", options.out, "The run folder (default: a new one in runs/)");
+  command.take_output(OutputKind{}, "The run folder (default: a new one in runs/)");
   command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
   command.take_runner(options.runner);
   command.take_precision(options.runner);
@@ -50,7 +50,7 @@ void add_predict(CLI::App& app) {
   auto* sum = command.app().add_flag("--per-network", options.per_network,
                                      "A row for each network and hardware of a layer table");
   command.app().add_flag("--per-layer", options.per_layer, "A row for each layer of each architecture")->excludes(sum);
-  command.need("-o,--out", options.out, "The CSV file to write");
+  command.need_output(table_output(), "The CSV file to write");
   command.take_context(options.context);
   command.take_columns(options.read);
   command.take_runner(options.runner);
@@ -61,7 +61,7 @@ void add_export(CLI::App& app) {
   const Command command(app, "export", "Write a run's model as TorchScript or safetensors",
                         "export runs/mine -o mine.pt", export_run);
   command.need("RUN", command.options().run, run_help);
-  command.need("-o,--out", command.options().out, "The file to write");
+  command.need_output(std::nullopt, "The file to write");
   command.take("--model", command.options().model, "Which to write (default: the predictor, if the run has one)")
       ->check(CLI::IsMember({"predictor", "score"}));
   command
@@ -75,7 +75,7 @@ void add_adapt(CLI::App& app) {
   AdaptArguments& options = command.options();
   command.need("RUN", options.run, run_help);
   command.need("TABLE", options.table, "Three measurements or more");
-  command.need("-o,--out", options.out, "The new run folder");
+  command.need_output(OutputKind{}, "The new run folder");
   command.take("--hardware", options.context.hardware,
                "The new hardware's name (default: the table's column, or its file name)");
   command.take("--task", options.context.task, "The new task's name (default: the same)");
@@ -91,9 +91,10 @@ void add_suggest(CLI::App& app) {
   SuggestOptions& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take_count("-n", options.count, "How many to pick", 2000)->required();
-  command.need("-o,--out", options.out, "The CSV file to write");
+  command.need_output(table_output(), "The CSV file to write");
   command.take("--measured", options.measured, "A table of what has been measured on the new hardware or task so far");
   command.take("--candidates", options.candidates, "A table to pick from (default: a sample of the space)");
+  command.app().add_flag("--explore", options.explore, "Allow picks outside what the run has seen");
   command.take("--label", options.label, "What will be measured (default: latency_ms if the run has it)");
   command.take("--hardware", options.context.hardware, "Count the run's own rows of this hardware as measured");
   command.take("--task", options.context.task, "The same for a task");

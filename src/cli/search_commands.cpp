@@ -21,7 +21,7 @@ void add_generate(CLI::App& app) {
   GenerateOptions& options = command.options();
   command.need("RUN", options.run, "A run folder that has a score model, or its score.pt");
   command.take_count("-n", options.count, "How many to write")->required();
-  command.need("-o,--out", options.out, "The CSV file to write");
+  command.need_output(table_output(), "The CSV file to write");
   take_sampler(command, options.sampler);
   command.take_precision(options.runner);
   command.take_runner(options.runner);
@@ -48,12 +48,13 @@ void add_search(CLI::App& app) {
   }
   command.app().add_flag("--cautious", options.search.cautious,
                          "Hold the limits for the 90% interval's end, and not only for the prediction");
+  command.app().add_flag("--explore", options.search.explore, "Allow results outside what the runs have seen");
   command.take("--pareto", options.search.pareto, "Return the front between the goal and this label");
   command.take_context(options.context);
   command.take("--resolution", options.resolutions, "Those to search (default: those that the runs learned from)")
       ->delimiter(',');
   command.take_count("-n", options.search.count, "How many results to write", 100'000);
-  command.need("-o,--out", options.out, "The CSV file to write; a plot goes beside it as HTML");
+  command.need_output(table_output(), "The CSV file to write; a plot goes beside it as HTML");
   command.take_choice("--method", options.search.method, search::search_method_names,
                       "auto is diffusion if a run has a score model, else evolution");
   command.take_count("--budget", options.search.budget,

@@ -154,6 +154,7 @@ Path find_shipped(const Path& path) {
 void check_output(const Path& output, const Paths& inputs) {
   std::error_code ignored;
   if (output.empty()) fail("the name of the output is empty");
+  if (output == "-") return;  // Standard output replaces no file.
   if (fs::is_directory(output, ignored)) fail("{}: this is a folder; name a file to write", output.string());
   for (const auto& input : inputs) {
     if (fs::equivalent(input, output, ignored)) fail("{}: this is also an input; name another output", output.string());

@@ -1,6 +1,7 @@
 #include "core/json.hpp"
 
 #include <cctype>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
@@ -12,12 +13,13 @@ namespace {
 struct Extent {
   std::size_t depth = 0;
   std::size_t keys = 0;
+  std::size_t keys_of_one = 0;  ///< The most that one object has.
 };
 
 /// Found without parsing: copying a value recurses, and adding a key searches all before it.
 Extent measure(std::string_view json) {
   Extent extent;
-  std::size_t depth = 0;
+  std::vector<std::size_t> open;  // The keys so far of each open bracket.
   bool quoted = false;
   for (std::size_t at = 0; at < json.size(); ++at) {
     const char letter = json[at];
@@ -25,11 +27,14 @@ Extent measure(std::string_view json) {
     if (quoted) {
       at += letter == '\\' ? 1 : 0;
     } else if (letter == '[' || letter == '{') {
-      extent.depth = std::max(extent.depth, ++depth);
-    } else if ((letter == ']' || letter == '}') && depth > 0) {
-      --depth;
-    } else if (letter == ':') {
+      open.push_back(0);
+      extent.depth = std::max(extent.depth, open.size());
+      if (extent.depth > limits::json_depth) break;
+    } else if ((letter == ']' || letter == '}') && !open.empty()) {
+      open.pop_back();
+    } else if (letter == ':' && !open.empty()) {
       ++extent.keys;
+      extent.keys_of_one = std::max(extent.keys_of_one, ++open.back());
     }
   }
   return extent;
@@ -84,6 +89,16 @@ std::string to_json(std::string_view text) {
   return json;
 }
 
+template <typename Value>
+Value parse_or_explain(std::string_view json) {
+  try {
+    return Value::parse(json);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    fail("not valid JSON or a Python literal ({})", message.substr(message.find("] ") + 2, 160));
+  }
+}
+
 }  // namespace
 
 Json parse_json(std::string_view text, std::size_t most_keys) {
@@ -95,14 +110,15 @@ Json parse_json(std::string_view text, std::size_t most_keys) {
 Json parse_literal(std::string_view text) {
   const std::string json = to_json(text);
   const Extent extent = measure(json);
-  if (extent.depth > limits::json_depth || extent.keys > limits::json_keys)
-    fail("it has over {} keys, or brackets nested more than {} deep", limits::json_keys, limits::json_depth);
-  try {
-    return Json::parse(json);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail("not valid JSON or a Python literal ({})", message.substr(message.find("] ") + 2, 160));
-  }
+  if (extent.depth > limits::json_depth || extent.keys_of_one > limits::json_keys)
+    fail("it has an object of over {} keys, or brackets nested more than {} deep", limits::json_keys,
+         limits::json_depth);
+  return parse_or_explain<Json>(json);
+}
+
+nlohmann::json parse_sorted_json(std::string_view text) {
+  if (measure(text).depth > limits::json_depth) fail("brackets are nested more than {} deep", limits::json_depth);
+  return parse_or_explain<nlohmann::json>(text);
 }
 
 std::string dump(const Json& value, int indent) {

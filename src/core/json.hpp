@@ -14,6 +14,10 @@ Json parse_json(std::string_view text, std::size_t most_keys = std::string_view:
 /// Parses JSON, or the same values written as a Python literal. Throws a UserError that gives the position.
 Json parse_literal(std::string_view text);
 
+/// Strict JSON whose objects may have any number of keys, and are sorted by them. Throws a UserError that gives the
+/// position.
+nlohmann::json parse_sorted_json(std::string_view text);
+
 /// Indented by default. NaN becomes null, and invalid UTF-8 is replaced.
 std::string dump(const Json& value, int indent = 2);
 

@@ -16,6 +16,7 @@ struct Context {
   std::string classes;  ///< The task's classes in name order, separated by spaces.
   std::string hardware;
   std::shared_ptr<const ClassFeatures> images;  ///< The features of a task that is given by its own images.
+  std::string conditions;  ///< Those that its row states, such as "batch=4/threads=1". See conditions.hpp.
 
   /// A task that has no name goes by its classes.
   const std::string& task_name() const { return task.empty() ? classes : task; }
@@ -31,6 +32,8 @@ struct Context {
   Context overridden_by(const Context& chosen) const {
     Context result = chosen.task_name().empty() ? *this : chosen;
     result.hardware = chosen.hardware.empty() ? hardware : chosen.hardware;
+    // A row's conditions say nothing about other hardware than its own.
+    result.conditions = hardware.empty() || hardware == result.hardware ? conditions : "";
     return result;
   }
 

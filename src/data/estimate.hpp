@@ -11,7 +11,7 @@ struct Estimate {
   double value = unmeasured;
   double low = value;
   double high = value;
-  bool outside = false;   ///< It rests on a layer outside the kinds and sizes that were measured.
+  bool outside = false;   ///< The row lies outside what the model has seen, so its interval was widened.
   bool measured = false;  ///< It is of a layer that was itself measured.
   double layer_sum = 0;   ///< For a network that was predicted from its layers, their plain sum.
 };

@@ -42,8 +42,10 @@ struct LabelSpec {
   bool operator==(const LabelSpec&) const = default;
 };
 
-/// What archcast knows of a label by its name alone.
+/// What archcast knows of a label by its name alone. Lower is guessed to be better for errors and costs.
 LabelSpec default_label(const std::string& name);
+/// Whether that has to guess which direction is better.
+inline bool has_guessed_direction(const std::string& name) { return default_label(name).per == Per::none; }
 
 /// What is added to a label before its logarithm is taken, since sizes in bytes may be zero.
 inline double log_offset(const std::string& label) { return label.ends_with("_bytes") ? 1 : 0; }

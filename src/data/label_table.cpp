@@ -7,40 +7,70 @@
 #include <string>
 
 #include "core/error.hpp"
+#include "data/conditions.hpp"
 
 namespace archcast::data {
 namespace {
 
-/// A list of one number counts too, as OFA writes its resolution.
+/// A list of one number counts too, as OFA writes its resolution, and so does a square such as 224x224 or 3x224x224.
 double parse_stated_number(const std::string& text) {
-  const auto value = parse_number(text.starts_with('[') ? text.substr(1, text.size() - 2) : text);
+  if (const auto value = parse_number(text)) return *value;
+  std::string plain = replace_all(lower(text), "×", "x");
+  std::ranges::replace_if(
+      plain, [](char letter) { return std::string_view("[](),x").find(letter) != std::string_view::npos; }, ' ');
+  const Strings parts = words(plain);
+  const bool square = parts.size() == 1 || (parts.size() > 1 && parts.back() == parts[parts.size() - 2]);
+  const auto value = square ? parse_number(parts.back()) : std::nullopt;
   if (!value) fail("{} is not a number", excerpt(text));
   return *value;
 }
 
 /// Reads the column of each numeric variable into the subjects.
 void parse_number_columns(const Table& table, const space::Space& space, std::vector<Subject>& subjects) {
-  const auto for_each_stated = [&](const std::string& name, const auto& use) {
-    const auto column = table.find(name);
-    for (std::size_t row = 0; column && row < table.rows(); ++row) {
-      const std::string& text = table.text(row, column);
-      if (!text.empty())
-        with_place([&] { return table.place(row, column); }, [&] { use(row, parse_stated_number(text)); });
+  const auto for_each_stated = [&](const auto& is_wanted, const auto& use) {
+    for (std::size_t column = 0; column < table.keys().size(); ++column) {
+      const bool wanted = is_wanted(table.keys()[column]);
+      for (std::size_t row = 0; wanted && row < table.rows(); ++row) {
+        const std::string& text = table.text(row, column);
+        if (!text.empty())
+          with_place([&] { return table.place(row, column); }, [&] { use(row, parse_stated_number(text)); });
+      }
     }
   };
+  if (space.shape().width != 0) {
+    // As in a dict, a "wid" of 0 stands for the supernet's only width.
+    for_each_stated(space::names_width, [&](std::size_t /*row*/, double value) {
+      if (value != 0) space.check_width(value);
+    });
+  }
   for (std::size_t index = 0; index < space.numbers().size(); ++index) {
-    for_each_stated(space.numbers()[index].name, [&](std::size_t row, double value) {
+    const auto names_it = [&](const std::string& key) {
+      return key == space.numbers()[index].name || (index == space.resolution_index() && space::names_resolution(key));
+    };
+    for_each_stated(names_it, [&](std::size_t row, double value) {
       space.numbers()[index].check(value);
       double& number = subjects[row].architecture.numbers[index];
       if (number != space::unstated && number != value)
-        fail("it says {}, but the architecture itself says {}", value, number);
+        fail("it says {}, but the architecture itself or another column says {}", value, number);
       number = value;
     });
   }
   // Measurements record the image size even where it cannot vary, and then it has to be the right one.
   if (!space.has_resolution())
-    for_each_stated(space::resolution_variable,
+    for_each_stated([](const std::string& key) { return key == space::resolution_variable; },
                     [&](std::size_t /*row*/, double value) { space.check_resolution(std::lround(value)); });
+}
+
+space::Architecture parse_architecture(const space::Space& space, const std::string& text) {
+  try {
+    return space.parse(text);
+  } catch (const UserError&) {
+    if (!parse_integer(text)) throw;
+    fail(
+        "{} looks like an index into a benchmark, such as NAS-Bench-201's. archcast needs the architecture's string, "
+        "which that benchmark's table or API gives for the index",
+        excerpt(text));
+  }
 }
 
 std::string sorted_classes(const std::string& text) {
@@ -119,15 +149,16 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
   const auto classes = table.find("classes");
   const auto hardware = table.find("hardware");
 
+  const ConditionColumns conditions(table);
   std::vector<Subject> subjects(table.rows());
   std::map<std::string, std::size_t> first_of_task;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto read = [&](Table::Column column, const auto& parse) {
       return with_place([&] { return table.place(row, column); }, [&] { return parse(table.text(row, column)); });
     };
-    subjects[row].architecture = read(arch, [&](const std::string& text) { return space.parse(text); });
+    subjects[row].architecture = read(arch, [&](const std::string& text) { return parse_architecture(space, text); });
     Context& context = subjects[row].context;
-    context = {table.text(row, task), read(classes, sorted_classes), table.text(row, hardware)};
+    context = {table.text(row, task), read(classes, sorted_classes), table.text(row, hardware), {}, conditions.of(row)};
     if (context.task.empty() || context.classes.empty()) continue;
 
     const std::size_t first = first_of_task.try_emplace(context.task, row).first->second;

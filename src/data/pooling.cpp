@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "data/conditions.hpp"
 #include "data/dataset.hpp"
 
 namespace archcast::data {
@@ -25,6 +26,8 @@ std::string pooled_cell(const Strings& cells, const Indices& rows) {
 Table pool_repeats(const Table& table, const Strings& identity) {
   std::vector<Table::Column> columns;
   for (const auto& name : identity) columns.push_back(table.find(name));
+  const ConditionColumns conditions(table);
+  for (const auto& [condition, column] : conditions.columns()) columns.emplace_back(column);
   std::map<std::vector<std::string_view>, std::size_t> group_of;
   std::vector<Indices> groups;
   Indices firsts;

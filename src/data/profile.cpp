@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "data/conditions.hpp"
 #include "data/layer_table.hpp"
 #include "space/ofa/ofa.hpp"
 
@@ -104,6 +105,7 @@ std::vector<graph::Layer> NetworkLayers::of(const Measurement& row) const {
 }
 
 Profile::Profile(Database source) : database(std::move(source)) {
+  for (const Level level : levels) separate_profile_conditions(database.*table_of(level).table);
   for (const Level level : levels) std::ranges::move(parse_measurements(table(level), level), std::back_inserter(rows));
   const NetworkLayers networks(rows);
   for (Measurement& row : rows) {

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "data/context.hpp"
+#include "data/dataset.hpp"
 
 namespace archcast::data {
 namespace {

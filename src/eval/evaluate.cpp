@@ -73,7 +73,9 @@ std::optional<HeldOut> predict_subjects(const model::Predictor& predictor, const
                  .higher_is_better = label.better == data::Better::higher,
                  .logarithmic = label.transform == data::Transform::log,
                  .groups = pooled.contexts};
-  result.model = ScoredRows::of(pooled.values, predictor.predict_label(label, subjects, runner, place));
+  const data::Estimates estimates = predictor.predict_label(label, subjects, runner, place);
+  result.model = ScoredRows::of(pooled.values, estimates);
+  for (const data::Estimate& estimate : estimates) result.outside.push_back(estimate.outside);
 
   // Rows of one task share its error, if there are enough tasks to resample. Otherwise those of one architecture do.
   constexpr std::size_t fewest_clusters = 5;
@@ -139,6 +141,7 @@ HeldOut describe_measurements(const std::string& kind, const std::vector<data::M
                  .model = ScoredRows::of(plain.labels, estimates),
                  .groups = plain.groups,
                  .kind = kind};
+  for (const data::Estimate& estimate : estimates) result.outside.push_back(estimate.outside);
   // The layers of one network share its error, and so do the measurements of one layer.
   result.clusters = number_distinct(rows.size(), [&](std::size_t at) {
     return std::pair(rows[at].network, rows[at].network.empty() ? rows[at].layers : std::vector<graph::Layer>());

@@ -11,6 +11,8 @@ namespace {
 Comparison compare(const HeldOut& all, const std::vector<std::size_t>& rows, bool one_group, std::uint64_t seed) {
   ScoredRows part = all.model.select(rows);
   Comparison result{rows.size(), score(part, all.higher_is_better)};
+  if (!all.outside.empty())
+    result.outside = std::ranges::count_if(rows, [&](std::size_t row) { return all.outside[row]; });
   std::vector<std::size_t> clusters;
   clusters.reserve(rows.size());
   for (const std::size_t row : rows) clusters.push_back(one_group ? row : all.clusters[row]);
@@ -43,7 +45,10 @@ Json describe(const Scores& scores) {
 }
 
 Json describe(const Comparison& comparison) {
-  Json result{{"rows", comparison.rows}, {"model", describe(comparison.model)}, {"baselines", Json::object()}};
+  Json result{{"rows", comparison.rows},
+              {"outside", comparison.outside},
+              {"model", describe(comparison.model)},
+              {"baselines", Json::object()}};
   for (const auto& [name, scores] : comparison.baselines) result["baselines"][name] = describe(scores);
   if (comparison.range) {
     result["model_low"] = describe(comparison.range->low);
@@ -64,6 +69,7 @@ Evaluation score_held_out(HeldOut rows, std::uint64_t seed) {
   if (members.size() > 1) {
     for (const auto& [name, group] : members) result.groups[name] = compare(rows, group, true, seed);
     result.within = {all.size(), mean_over(result.groups, [](const Comparison& group) { return group.model; })};
+    result.within->outside = result.overall.outside;
     for (const auto& baseline : rows.baselines) {
       result.within->baselines[baseline.first] =
           mean_over(result.groups, [&](const Comparison& group) { return group.baselines.at(baseline.first); });

@@ -23,6 +23,7 @@ struct HeldOut {
   std::vector<std::size_t> clusters;  ///< For each row: see bootstrap().
   /// The section of metrics.json: "labels" for architectures, or "layers", "unseen_layers", "blocks" or "networks".
   std::string kind = "labels";
+  std::vector<bool> outside;  ///< For each row, whether it lies outside what the model has seen. Empty if none does.
 };
 
 struct Comparison {
@@ -30,7 +31,11 @@ struct Comparison {
   Scores model{};
   std::optional<ScoreRange> range;
   std::map<std::string, Scores> baselines;
+  std::size_t outside = 0;  ///< How many of the rows lie outside what the model has seen.
 };
+
+/// With fewer rows, the share that intervals cover says too little to be stated.
+inline constexpr std::size_t fewest_rows_for_coverage = 20;
 
 struct Evaluation {
   HeldOut rows;

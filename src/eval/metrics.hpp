@@ -19,7 +19,7 @@ double spearman(Values a, Values b);
 /// Kendall's τ-b, in O(n log n).
 double kendall(Values a, Values b);
 
-/// ScoredRows beside measurements. A model without intervals leaves `low` and `high` empty.
+/// Predictions beside measurements. A model without intervals leaves `low` and `high` empty.
 struct ScoredRows {
   std::vector<double> measured;
   std::vector<double> predicted;

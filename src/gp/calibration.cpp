@@ -21,8 +21,16 @@ IntervalQuantiles calibrate_from_few(const std::vector<double>& residuals) {
   if (residuals.size() >= 40) return calibrate(residuals);
   double squares = 1;
   for (const double residual : residuals) squares += std::min(residual * residual, 9.0);
-  const double reach = IntervalQuantiles::normal * std::sqrt(squares / (residuals.size() - 1.0));
-  return {-reach, reach};
+  double ratio = std::sqrt(squares / (residuals.size() - 1.0));
+  // A handful of residuals can show that the deviations are too small, but not that they are too large.
+  if (residuals.size() < 10) ratio = std::max(ratio, 1.0);
+  return allow_for_few({-IntervalQuantiles::normal * ratio, IntervalQuantiles::normal * ratio}, residuals.size());
+}
+
+IntervalQuantiles allow_for_few(IntervalQuantiles quantiles, std::size_t rows) {
+  // Student's t over the normal distribution, at their 95% points, is close to this.
+  const double ratio = 1 + (1.2 / std::max(1.0, rows - 1.5));
+  return {quantiles.low * ratio, quantiles.high * ratio};
 }
 
 }  // namespace archcast::gp

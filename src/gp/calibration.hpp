@@ -20,4 +20,8 @@ IntervalQuantiles calibrate(const std::vector<double>& residuals);
 /// the deviations are too large or too small.
 IntervalQuantiles calibrate_from_few(const std::vector<double>& residuals);
 
+/// Widens the interval of a model that has learned from only so many rows. Its noise and hyperparameters are then
+/// guesses themselves, which its deviations do not show.
+IntervalQuantiles allow_for_few(IntervalQuantiles quantiles, std::size_t rows);
+
 }  // namespace archcast::gp

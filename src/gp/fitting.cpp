@@ -104,11 +104,16 @@ bool clearly_better(const Gaussian& candidate, const Gaussian& best, const Vecto
   return gains.mean() > std::sqrt(variance / gains.size());
 }
 
-std::pair<ValidatedSettings, IntervalQuantiles> validate(const Hyperparameters& hyperparameters, const Samples& train,
-                                                         const Samples& valid, int inducing_points,
-                                                         const Runner& runner) {
+struct Validation {
   ValidatedSettings settings;
-  if (valid.size() == 0) return {settings, {}};
+  IntervalQuantiles quantiles;
+  Vector predicted;
+};
+
+Validation validate(const Hyperparameters& hyperparameters, const Samples& train, const Samples& valid,
+                    int inducing_points, const Runner& runner) {
+  ValidatedSettings settings;
+  if (valid.size() == 0) return {};
   const bool can_compare = valid.size() >= fewest_to_compare;
   const Basis basis = hyperparameters.basis(train.features, inducing_points, can_compare);
   RobustRegression regression(hyperparameters, basis, train, runner);
@@ -130,7 +135,7 @@ std::pair<ValidatedSettings, IntervalQuantiles> validate(const Hyperparameters& 
     regression.discount_outliers(toward_median, 4);
     consider(toward_median);
   }
-  return {settings, calibrate(standardised_residuals(best, valid.targets))};
+  return {settings, calibrate(standardised_residuals(best, valid.targets)), best.mean};
 }
 
 Samples joined(const Samples& first, const Samples& second) {
@@ -156,7 +161,7 @@ ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samp
                        int inducing_points, std::uint64_t seed, const Runner& runner) {
   Hyperparameters hyperparameters(blocks, train.features, seed);
   hyperparameters.optimise(train, /*steps=*/60, /*rate=*/0.3, runner);
-  const auto [settings, quantiles] = validate(hyperparameters, train, valid, inducing_points, runner);
+  const auto [settings, quantiles, validated] = validate(hyperparameters, train, valid, inducing_points, runner);
 
   const Samples all = joined(train, valid);
   constexpr int few = 600;  // Beyond this, the validation rows would hardly move the hyperparameters.
@@ -165,7 +170,7 @@ ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samp
                               all, runner);
   const int rounds = settings.outlier_threshold < 1 ? 5 : 2;  // A low threshold takes longer to settle.
   regression.discount_outliers(settings, rounds);
-  return {{warp, quantiles, regression.solve(settings.trust)}, settings};
+  return {{warp, allow_for_few(quantiles, all.size()), regression.solve(settings.trust)}, settings, validated};
 }
 
 LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid) {

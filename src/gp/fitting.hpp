@@ -22,6 +22,7 @@ struct ValidatedSettings {
 struct ProcessFit {
   LabelModel model;
   ValidatedSettings settings;
+  Vector validated;  ///< The predictions for the validation rows, from before it had learned from them.
 
   /// Learns from further samples with the same hyperparameters, and discounts the outliers among them. Its cost is
   /// linear in their number.

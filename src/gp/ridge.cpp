@@ -36,8 +36,10 @@ Ridge RidgeDesign::fit(Values targets, std::optional<double> penalty) const {
     const Vector shrinkage = (variances_ + candidate).inverse();
     const Vector weights = moments * shrinkage.array();
     const Eigen::ArrayXd leverage = (squares * shrinkage).array() + (1.0 / targets.size());
-    const double error = ((centred - (projected_ * weights)).array() / (1 - leverage)).square().mean();
-    if (penalty || error < best.error) best = {.weights = weights, .error = error};
+    const Vector residuals = (centred - (projected_ * weights)).array() / (1 - leverage);
+    const double error = residuals.squaredNorm() / residuals.size();
+    if (penalty || error < best.error)
+      best = {.weights = weights, .error = error, .left_out = as_vector(targets) - residuals};
   }
   best.weights = Vector(axes_ * best.weights).cwiseProduct(scale_);
   best.intercept = mean(targets) - centre_.dot(best.weights);

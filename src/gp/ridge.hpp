@@ -12,6 +12,7 @@ struct Ridge {
   Vector weights;
   double intercept = 0;
   double error = INFINITY;  ///< The mean squared leave-one-out error.
+  Vector left_out;          ///< What the other rows predict for each row.
 
   double predict(Values input) const { return intercept + weights.dot(as_vector(input)); }
 };

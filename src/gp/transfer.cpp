@@ -37,12 +37,8 @@ TransferScale usual_scale(const data::LabelSpec& label) {
 }
 
 Warp warp_for(const data::LabelSpec& label, TransferScale scale, const std::vector<double>& labels) {
-  if (scale != TransferScale::error) {
-    Warp warp = Warp::fit(label, scale == TransferScale::log ? data::Transform::log : data::Transform::linear, labels);
-    if (label.transform == data::Transform::log && scale == TransferScale::linear)
-      warp.least = std::ranges::min(labels) / 10;
-    return warp;
-  }
+  if (scale != TransferScale::error)
+    return Warp::fit(label, scale == TransferScale::log ? data::Transform::log : data::Transform::linear, labels);
   // Straight pieces follow the curve, from an accuracy of 0 to one of 100%.
   constexpr int knots = 64;
   const Eigen::ArrayXd scaled = rescale(as_vector(labels), scale).array();

@@ -60,8 +60,13 @@ Warp Warp::through(const data::LabelSpec& label, const std::vector<double>& labe
 }
 
 Warp Warp::fit(const data::LabelSpec& label, data::Transform transform, std::vector<double> values) {
+  const double smallest = std::ranges::min(values);
+  const auto kept_positive = [&](Warp warp) {
+    if (smallest > 0 && !label.is_percent() && !warp.logarithm) warp.least = smallest / 10;
+    return warp;
+  };
   if (transform == data::Transform::rank) {
-    if (const auto ranks = rank_warp(label, values)) return *ranks;
+    if (const auto ranks = rank_warp(label, values)) return kept_positive(*ranks);
   }
   if (transform == data::Transform::log)
     std::ranges::transform(values, values.begin(), [](double value) { return std::log(value); });
@@ -71,7 +76,7 @@ Warp Warp::fit(const data::LabelSpec& label, data::Transform transform, std::vec
   for (const double value : values) variance += (value - centre) * (value - centre) / values.size();
   Warp warp = through(label, {centre, centre + std::max(std::sqrt(variance), 1e-9 * (1 + std::abs(centre)))}, {0, 1});
   warp.logarithm = transform == data::Transform::log;
-  return warp;
+  return kept_positive(warp);
 }
 
 double Warp::to_learned_scale(double label) const {

@@ -22,7 +22,7 @@ struct Warp {
   std::vector<double> knots{0};  ///< In rising order. The first never bends.
   std::vector<double> bends{0};
 
-  /// `transform` is linear, log or rank. `values` are training labels.
+  /// `transform` is linear, log or rank. `values` are training labels. If they are all positive, so are predictions.
   static Warp fit(const data::LabelSpec& label, data::Transform transform, std::vector<double> values);
   /// The warp that is linear between these pairs of label and learned value, and beyond them.
   static Warp through(const data::LabelSpec& label, const std::vector<double>& labels,

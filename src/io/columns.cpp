@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/json.hpp"
+#include "data/conditions.hpp"
 
 namespace archcast::io {
 namespace {
@@ -43,6 +45,36 @@ void name_columns(data::Table& table, const ReadOptions& options) {
   }
 }
 
+/// Joins the columns `ks`, `e` and `d` into the dict that OFA takes.
+void join_subnet_columns(data::Table& table) {
+  if (table.find("arch") || !table.find("ks") || !table.find("e") || !table.find("d")) return;
+  Strings dicts;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    Strings entries;
+    for (const char* key : {"ks", "e", "d"}) {
+      const std::string& cell = table.text(row, table.find(key));
+      // Lists are also saved without brackets or commas.
+      const Strings items =
+          words(replace_all(replace_all(replace_all(replace_all(cell, "[", " "), "]", " "), ",", " "), "-", " "));
+      const bool plain = items.size() > 1 &&
+                         std::ranges::all_of(items, [](const auto& item) { return parse_number(item).has_value(); });
+      entries.push_back(
+          fmt::format("\"{}\": {}", key, plain ? '[' + join(items, ", ") + ']' : (cell.empty() ? "null" : cell)));
+    }
+    dicts.push_back('{' + join(entries, ", ") + '}');
+  }
+  for (const char* key : {"ks", "e", "d"}) table.remove_column(table.require(key));
+  table.set_column("arch", std::move(dicts));
+}
+
+double median_of(const data::Table& table, std::size_t column) {
+  std::vector<double> values;
+  for (const std::string& cell : table.cells(column)) {
+    if (const auto value = parse_number(cell)) values.push_back(*value);
+  }
+  return quantile(std::move(values), 0.5);
+}
+
 void scale_column(data::Table& table, std::size_t column, double factor) {
   for (std::size_t row = 0; row < table.rows(); ++row)
     table.set(row, column, format_number(table.number(row, column) * factor, 15));
@@ -64,13 +96,20 @@ const std::vector<Quantity>& quantities() {
   return all;
 }
 
+/// Whether a column of architectures called "time" or "duration" is too long to be that of one inference.
+bool is_training_time(const data::Table& table, const std::string& name, double milliseconds) {
+  if (!table.find("arch") || (name != "time" && name != "duration")) return false;
+  return milliseconds > (table.find(data::accuracy_label) && !table.find("hardware") ? 1e3 : 60e3);
+}
+
 /// The column with the unit stays, and archcast's is added.
 void convert_units(data::Table& table, const Quantity& quantity) {
   if (table.find(quantity.key)) return;
   std::map<std::size_t, double> found;
   for (const auto& name : quantity.names) {
     for (const auto& [unit, factor] : quantity.units) {
-      if (const auto column = table.find(fmt::format("{}_{}", name, unit))) found[*column] = factor;
+      const auto column = table.find(fmt::format("{}_{}", name, unit));
+      if (column && !is_training_time(table, name, factor * median_of(table, *column))) found[*column] = factor;
     }
     if (!found.empty()) break;
   }
@@ -79,10 +118,21 @@ void convert_units(data::Table& table, const Quantity& quantity) {
   scale_column(table, table.require(quantity.key), found.begin()->second);
 }
 
+/// A run's scale is for columns like those that it was trained on. An accuracy that is in percent already is not one,
+/// and nor is a column under archcast's own header where the run had another.
+bool needs_usual_scale(const data::Table& table, std::size_t column, const ReadOptions& options) {
+  const std::string& key = table.keys()[column];
+  const auto usual = options.usual_columns.find(key);
+  if (usual != options.usual_columns.end() &&
+      data::column_key(usual->second) != data::column_key(table.headers()[column]))
+    return false;
+  return key != data::accuracy_label || median_of(table, column) * options.usual_scale.at(key) <= 100;
+}
+
 }  // namespace
 
 Strings header_anchors(const ReadOptions& options) {
-  Strings anchors{"arch", "op", "block", "network", "feature", "flops", "out_hw", "in_c"};
+  Strings anchors{"arch", "op", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "cin"};
   for (const auto& [header, key] : known_headers()) anchors.push_back(header);
   for (const auto& columns : {options.columns, options.usual_columns}) {
     for (const auto& [name, header] : columns) anchors.push_back(data::column_key(header));
@@ -91,8 +141,19 @@ Strings header_anchors(const ReadOptions& options) {
 }
 
 void standardise_columns(data::Table& table, const ReadOptions& options) {
+  for (const std::string& header : options.ignored) {
+    if (const auto column = table.find(header)) table.alias(*column, data::ignored_prefix + data::column_key(header));
+  }
   name_columns(table, options);
+  join_subnet_columns(table);
   for (const auto& [name, factor] : options.scale) scale_column(table, table.require(name), factor);
+  for (const auto& [name, factor] : options.usual_scale) {
+    const auto column = table.find(name);
+    if (!column || options.scale.contains(name) || !options.convert_units ||
+        !needs_usual_scale(table, *column, options))
+      continue;
+    scale_column(table, *column, factor);
+  }
   if (!options.convert_units) return;
   for (const Quantity& quantity : quantities()) convert_units(table, quantity);
 }

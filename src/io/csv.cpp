@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "io/number_marks.hpp"
+#include "io/source_text.hpp"
 
 namespace archcast::io {
 namespace {
@@ -151,16 +152,16 @@ data::Table parse_csv(std::string_view text, const std::string& source, const St
 }
 
 data::Table read_csv(const Path& path, const Strings& anchors) {
-  return parse_csv(read_text(path), path.string(), anchors);
+  return parse_csv(read_source_text(path), path.string(), anchors);
 }
 
-std::string format_csv(const data::Table& table) {
+std::string format_csv(const data::Table& table, char delimiter) {
   std::string text;
   const std::size_t width = table.headers().size();
   for (std::size_t row = 0; row <= table.rows(); ++row) {
     for (std::size_t column = 0; column < width; ++column) {
       append_cell(text, row == 0 ? table.headers()[column] : table.text(row - 1, column));
-      text += column + 1 == width ? '\n' : ',';
+      text += column + 1 == width ? '\n' : delimiter;
     }
   }
   return text;
@@ -175,6 +176,8 @@ std::string format_csv_row(const Strings& cells) {
   return text;
 }
 
-void write_csv(const Path& path, const data::Table& table) { write_file(path, format_csv(table)); }
+void write_csv(const Path& path, const data::Table& table) {
+  write_file(path, format_csv(table, extension(path) == ".tsv" ? '\t' : ','));
+}
 
 }  // namespace archcast::io

@@ -1,5 +1,11 @@
 #include "io/hdf5.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include <hdf5.h>
 
 #include "core/error.hpp"
@@ -11,6 +17,15 @@ namespace {
 struct InMemory {
   static void apply(hid_t properties) { H5Pset_fapl_core(properties, 1U << 20U, false); }
 };
+
+/// HDF5 holds an exclusive lock on a file that is open for writing.
+bool is_locked(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool locked = ::flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  ::close(descriptor);
+  return locked;
+}
 
 }  // namespace
 
@@ -41,6 +56,8 @@ void read_hdf5(const Path& path, const std::string& what, int newest,
       check_version(path.string(), what, file.getAttribute("version").read<long>(), newest);
     with_place([&] { return path.string(); }, [&] { use(file); });
   } catch (const HighFive::Exception& error) {
+    if (is_locked(path))
+      fail("{}: another program has this {} locked for writing; close it there, and try again", path.string(), what);
     fail("{}: the {} is cut short or damaged ({})", path.string(), what, error.what());
   }
 }

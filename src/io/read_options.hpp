@@ -11,9 +11,13 @@ struct ReadOptions {
   std::map<std::string, std::string> columns;  ///< archcast's name for a column, and the header that it has instead.
   std::map<std::string, std::string> usual_columns;  ///< The same, but used only where a table needs them.
   std::map<std::string, double> scale;               ///< Factors that bring columns to archcast's units.
-  Strings hardware;                                  ///< If any are named, rows of other hardware are left out.
-  bool convert_units = true;                         ///< A column such as latency_us gives latency_ms.
-  bool skip_broken = false;  ///< Broken records are named and left out, instead of stopping the reading.
+  std::map<std::string, double> usual_scale;  ///< The same, but used only where a column is not in those units already.
+  Strings ignored;            ///< Columns that are neither conditions, resolutions nor costs, whatever they look like.
+  std::string format;         ///< The name of an importer. Blank to tell it from each file.
+  bool shapes_needed = true;  ///< Without it, kernel logs that lack their layers' shapes are read all the same.
+  Strings hardware;           ///< If any are named, rows of other hardware are left out.
+  bool convert_units = true;  ///< A column such as latency_us gives latency_ms.
+  bool skip_broken = false;   ///< Broken records are named and left out, instead of stopping the reading.
 };
 
 }  // namespace archcast::io

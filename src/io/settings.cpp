@@ -43,7 +43,8 @@ struct Settings::Loader {
         fail("{}: a config is a map of keys, such as \"data: {{table: mine.csv}}\"", source);
       add(root, key, root.Mark());
     } catch (const YAML::Exception& error) {
-      fail("{}: not valid YAML: {}", place(error.mark), error.msg);
+      const bool tight = !has_lines && text.find(':') != std::string::npos && text.find(": ") == std::string::npos;
+      fail("{}: not valid YAML: {}{}", place(error.mark), error.msg, tight ? "; a colon needs a space after it" : "");
     }
   }
 
@@ -74,6 +75,10 @@ struct Settings::Loader {
     if (!key.empty()) replace(key, std::move(entry));
     if (!node.IsMap()) return;
     for (const auto& item : node) {
+      // YAML takes {a:b} for one key with no value.
+      if (const std::string& name = item.first.Scalar(); item.second.IsNull() && name.find(':') != std::string::npos)
+        fail("{}: {} needs a space after its colon, as in {{{}}}", place(item.first.Mark()), excerpt(name),
+             std::string(name).insert(name.find(':') + 1, " "));
       add(item.second, (key.empty() ? "" : key + '.') + item.first.Scalar(), item.first.Mark());
     }
   }

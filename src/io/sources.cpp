@@ -11,6 +11,7 @@
 #include "io/importers/help.hpp"
 #include "io/importers/importers.hpp"
 #include "io/importers/profiles.hpp"
+#include "io/source_text.hpp"
 #include "io/store.hpp"
 
 namespace archcast::io {
@@ -40,15 +41,21 @@ void keep_hardware(data::Database& database, const Strings& wanted, const Path& 
 }
 
 /// Whether a file in a folder is one to read.
-bool holds_data(const Path& path) {
+bool holds_data(const Path& path, const ReadOptions& options) {
   const std::string name = lower(path.filename().string());
+  if (!options.format.empty() && name.ends_with('.' + options.format)) return true;
   return std::ranges::any_of(importers(), [&](const Importer& importer) {
-    return std::ranges::any_of(importer.endings, [&](const std::string& ending) { return name.ends_with(ending); });
+    return (options.format.empty() || options.format == importer.name) &&
+           std::ranges::any_of(importer.endings, [&](const std::string& ending) { return name.ends_with(ending); });
   });
 }
 
-const Importer& importer_for(const Path& path) {
-  return *std::ranges::find_if(importers(), [&](const Importer& importer) { return importer.recognises(path); });
+const Importer& importer_for(const Path& path, const ReadOptions& options) {
+  const auto found = std::ranges::find_if(importers(), [&](const Importer& importer) {
+    return options.format.empty() ? importer.recognises(path) : importer.name == options.format;
+  });
+  if (found == importers().end()) fail("unknown format {}; use {}", excerpt(options.format), listing(importer_names()));
+  return *found;
 }
 
 /// Calls `use` with each file of `sources` that holds data.
@@ -56,11 +63,11 @@ void for_each_source(const Paths& sources, const ReadOptions& options, const Run
                      const std::function<void(const Path&, data::Database)>& use) {
   for (const Path& source : sources) {
     if (!fs::exists(source)) fail("{}: there is no such file or folder", source.string());
-    const bool folder = fs::is_directory(source) && !importer_for(source).reads_folders;
+    const bool folder = fs::is_directory(source) && !importer_for(source, options).reads_folders;
     bool found = false;
     for (const Path& path : folder ? list_folder(source) : Paths{source}) {
-      if (folder && !holds_data(path)) continue;
-      if (auto database = importer_for(path).read({path, options, runner})) {
+      if (folder && !holds_data(path, options)) continue;
+      if (auto database = importer_for(path, options).read({path, options, runner})) {
         for (const std::string& warning : database->warnings) runner.warn("{}", warning);
         use(path, std::move(*database));
         found = true;
@@ -114,7 +121,7 @@ data::Table read_label_table(const Paths& sources, const space::SpaceSpec& space
 
 data::Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options,
                            const Runner& runner) {
-  if (fs::is_regular_file(source) && position({".csv", ".tsv", ".txt"}, extension(source))) {
+  if (fs::is_regular_file(source) && position({".csv", ".tsv", ".txt"}, inner_extension(source))) {
     Strings anchors = header_anchors(options);
     anchors.push_back(data::column_key(label));
     data::Table table = read_csv(source, anchors);

@@ -12,14 +12,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Path expand_home(const std::string& path) {
+  const char* home = std::getenv("HOME");
+  return home != nullptr && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
+}
+
+/// Where huggingface_hub keeps its models.
 Path hub_cache() {
-  const std::array<std::pair<const char*, const char*>, 4> places{{{"HF_HUB_CACHE", "."},
+  const std::array<std::pair<const char*, const char*>, 5> places{{{"HF_HUB_CACHE", "."},
+                                                                   {"HUGGINGFACE_HUB_CACHE", "."},
                                                                    {"HF_HOME", "hub"},
                                                                    {"XDG_CACHE_HOME", "huggingface/hub"},
                                                                    {"HOME", ".cache/huggingface/hub"}}};
   for (const auto& [variable, below] : places) {
     const char* value = std::getenv(variable);
-    if (value != nullptr && *value != 0) return (Path(value) / below).lexically_normal();
+    if (value != nullptr && *value != 0) return (expand_home(value) / below).lexically_normal();
   }
   return {};
 }
@@ -60,7 +67,7 @@ NamedArrays read_state_dict(const TorchFile& file) {
 }  // namespace
 
 Path find_weights(const std::string& name) {
-  if (fs::is_regular_file(name)) return name;
+  if (fs::is_regular_file(expand_home(name))) return expand_home(name);
   if (position({".safetensors", ".pt", ".pth", ".bin"}, extension(name)))
     fail("{}: there is no such file of weights", name);
   const Path model = hub_cache() / ("models--" + replace_all(name, "/", "--"));

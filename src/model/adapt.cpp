@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/regressors/transfer_regressor.hpp"
+#include "model/support_fitting.hpp"
 
 namespace archcast::model {
 namespace {
@@ -14,7 +15,7 @@ struct TransferSources {
   const Predictor& predictor;
   const Runner& runner;
   std::vector<RegressorPtr> regressors;
-  Strings contexts;
+  std::vector<const Output*> outputs;
   gp::TransferPrior prior;
 
   TransferSources(const Predictor& of, const data::LabelSpec& label, std::uint64_t seed, const Runner& on)
@@ -23,7 +24,7 @@ struct TransferSources {
       const bool adapted = dynamic_cast<const TransferRegressor*>(output.regressor.get()) != nullptr;
       if (output.label != label.name || adapted || !output.regressor->takes(Input::architectures)) continue;
       regressors.push_back(output.regressor);
-      contexts.push_back(output.context);
+      outputs.push_back(&output);
     }
     if (regressors.empty()) fail("this run does not predict {}", label.name);
     constexpr std::size_t reference_rows = 500;
@@ -57,17 +58,32 @@ AddedContext add_context(Predictor& adapted, const TransferSources& sources, con
       [&] { return dataset.name + ", " + title; },
       [&] { return gp::fit_transfer(sources.prior, sources.inputs(architectures), values, sources.runner); });
 
+  SeenRows seen;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (std::ranges::binary_search(fit.outliers, at)) continue;
+    seen.architectures.push_back(&architectures[at]);
+    seen.labels.push_back(values[at]);
+  }
+  const Output& most_alike = *sources.outputs[fit.most_alike];
+  std::vector<double> left_out;
+  for (const data::Estimate& estimate : fit.left_out) left_out.push_back(estimate.value);
+
   for (Output& output : adapted.outputs)
     output.replaced = output.replaced || (output.label == label.name && output.context == context);
   adapted.outputs.push_back(
       {.label = label.name,
        .context = context,
        .rows = values.size() - fit.outliers.size(),
-       .regressor = std::make_shared<TransferRegressor>(sources.regressors, fit.scale, fit.model)});
+       .regressor = std::make_shared<TransferRegressor>(sources.regressors, fit.scale, fit.model),
+       .support = std::make_shared<Support>(
+           fit_adapted_support(label, seen, *adapted.features.structure, *most_alike.support)),
+       .conditions =
+           label.per == data::Per::hardware ? dataset.subjects[observations.front().row].context.conditions : "",
+       .verdict = is_like_a_constant(fit.left_out_labels, left_out) ? Verdict::learned_nothing : Verdict::useful});
+  if (const std::string doubt = adapted.outputs.back().doubt(); !doubt.empty()) sources.runner.warn("{}", doubt);
 
-  AddedContext added{
-      label,       context, values.size(), {}, sources.contexts[fit.most_alike], fit.correlation, fit.left_out_labels,
-      fit.left_out};
+  AddedContext added{label,       context, values.size(), {}, most_alike.context, fit.correlation, fit.left_out_labels,
+                     fit.left_out};
   for (const std::size_t at : fit.outliers) {
     added.outliers.push_back(observations[at].row);
     sources.runner.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
@@ -115,6 +131,32 @@ std::vector<space::Architecture> sample_within_range(const Predictor& predictor,
   for (space::Architecture& architecture : result)
     architecture = {predictor.space->sample(rng).choices, space::draw_numbers(grids, rng)};
   return result;
+}
+
+std::vector<bool> lie_inside(const Predictor& predictor, const data::LabelSpec& label,
+                             const std::vector<space::Architecture>& architectures, const Runner& runner) {
+  std::vector<bool> inside(architectures.size());
+  Batch batch(predictor.features, architectures, {}, runner);
+  for (const Output* output : predictor.outputs_of(label.name)) {
+    // Only the layer model has to predict in order to tell.
+    data::Estimates estimates(architectures.size());
+    if (output->regressor->takes(Input::layers)) estimates = output->regressor->predict(batch);
+    output->support->mark(batch, estimates);
+    for (std::size_t row = 0; row < inside.size(); ++row) inside[row] = inside[row] || !estimates[row].outside;
+  }
+  return inside;
+}
+
+std::vector<space::Architecture> sample_seen(const Predictor& predictor, const data::LabelSpec& label,
+                                             std::size_t count, std::uint64_t seed) {
+  const auto outputs = predictor.outputs_of(label.name);
+  Rng rng(mix_seed(seed, 1));
+  std::vector<space::Architecture> samples;
+  for (space::Architecture& sample : sample_within_range(predictor, count, seed)) {
+    sample.choices = space::Subspace{rng.pick(outputs)->support->choices}.repair(sample.choices, rng);
+    if (predictor.space->valid(sample.choices)) samples.push_back(std::move(sample));
+  }
+  return samples;
 }
 
 std::vector<space::Architecture> suggest(const Predictor& predictor, const data::LabelSpec& label,

@@ -41,6 +41,14 @@ Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const
 /// Random architectures, with numbers in the range that the predictor has seen.
 std::vector<space::Architecture> sample_within_range(const Predictor& predictor, std::size_t count, std::uint64_t seed);
 
+/// At most `count` of those, each of which keeps to the choices that one output of the label has seen.
+std::vector<space::Architecture> sample_seen(const Predictor& predictor, const data::LabelSpec& label,
+                                             std::size_t count, std::uint64_t seed);
+
+/// For each architecture, whether it lies inside what any output of the label has seen.
+std::vector<bool> lie_inside(const Predictor& predictor, const data::LabelSpec& label,
+                             const std::vector<space::Architecture>& architectures, const Runner& runner);
+
 /// The candidates whose measurement in a new context would most reduce the uncertainty of an adaptation, the best
 /// first.
 std::vector<space::Architecture> suggest(const Predictor& predictor, const data::LabelSpec& label,

@@ -42,8 +42,18 @@ class Batch {
   Input input() const { return layer_lists_.empty() ? Input::architectures : Input::layers; }
   std::span<const space::Architecture> architectures() const { return architectures_; }
   std::span<const data::Measurement> layer_lists() const { return layer_lists_; }
+  std::span<const TaskCode* const> tasks() const { return tasks_; }
   const space::Space& space() const { return features_.structure->space(); }
   const Runner& runner() const { return runner_; }
+
+  /// One of its architectures alone.
+  Batch row(std::size_t at) const {
+    return {features_, architectures_.subspan(at, 1), tasks_.empty() ? tasks_ : tasks_.subspan(at, 1), runner_};
+  }
+  /// The same rows with other architectures, which must outlive the result.
+  Batch with(std::span<const space::Architecture> architectures) const {
+    return {features_, architectures, tasks_, runner_};
+  }
 
   /// All structure features.
   const gp::FeatureMatrix& structure();

@@ -22,6 +22,9 @@ struct EncoderSettings {
   std::vector<bool> takes_task;  ///< For each of the predictor's first outputs, which it was trained on.
   int feature_width = 0;         ///< The width of image features. 0 if no output takes a task.
   double noise = 0;              ///< The most noise on the nodes that it was trained with.
+
+  /// The entry of a task's code that holds the logarithm of its number of classes. It follows the learned ones.
+  int class_count_entry() const { return model.task.width; }
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EncoderSettings, model, takes_task, feature_width, noise)

@@ -13,13 +13,9 @@ namespace {
 
 constexpr std::size_t fewest_labels = 5;
 
-std::string title_of(const Output& output) {
-  return output.context.empty() ? output.label : fmt::format("{} on {}", output.label, excerpt(output.context));
-}
-
 [[noreturn]] void fail_for_too_few(const data::Dataset& dataset, const Output& output, std::size_t count) {
   fail("{}: too few rows: {} has {} to train on once the validation and test rows are set aside, and needs {}",
-       dataset.name, title_of(output), count_of(count, "distinct label"), fewest_labels);
+       dataset.name, output.title(), count_of(count, "distinct label"), fewest_labels);
 }
 
 class ExampleGatherer {
@@ -37,6 +33,8 @@ class ExampleGatherer {
       for (const auto& [context, observations] : dataset_.observations(label, rows)) {
         const std::size_t output = output_for({spec.name, any_task ? "" : context, any_task}, part);
         examples_.outputs[output].rows += observations.size();
+        if (spec.per == data::Per::hardware)
+          examples_.outputs[output].conditions = dataset_.subjects[observations.front().row].context.conditions;
         set.outputs.resize(examples_.outputs.size());
 
         const std::int64_t task = any_task ? task_of(observations.front().row) : 0;
@@ -96,7 +94,8 @@ data::TaskCatalog catalog_with_tasks(const data::Dataset& dataset) {
 }
 
 /// `automatic` takes ranks if a ridge model then gives the labels a clearly higher likelihood. That happens when a long
-/// tail of failed networks would otherwise drown the differences between good ones.
+/// tail of failed networks would otherwise drown the differences between good ones. Logarithms are tried in the same
+/// way, for a positive label that is no percentage.
 gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, const Examples::Labels& labels,
                      const StructureFeatures& structure) {
   if (label.transform != data::Transform::automatic) return gp::Warp::fit(label, label.transform, labels.values);
@@ -115,11 +114,15 @@ gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, con
     return sum / values.size();
   };
 
-  const gp::Warp linear = gp::Warp::fit(label, data::Transform::linear, labels.values);
+  gp::Warp smooth = gp::Warp::fit(label, data::Transform::linear, labels.values);
+  if (!label.is_percent() && std::ranges::min(labels.values) > 0) {
+    const gp::Warp logarithm = gp::Warp::fit(label, data::Transform::log, labels.values);
+    if (log_likelihood(logarithm) > log_likelihood(smooth) + 0.05) smooth = logarithm;
+  }
   const gp::Warp rank = gp::Warp::fit(label, data::Transform::rank, labels.values);
   // Ranks cannot extrapolate past the best label, so a small gain is not worth it.
   const double margin = 0.3 + (2.0 * (rank.knots.size() + 1) / values.size());
-  return log_likelihood(rank) > log_likelihood(linear) + margin ? rank : linear;
+  return log_likelihood(rank) > log_likelihood(smooth) + margin ? rank : smooth;
 }
 
 }  // namespace
@@ -140,7 +143,7 @@ Examples gather_examples(const data::Dataset& dataset, const Indices& labels, co
     const Examples::Labels& own = examples.train.outputs[index];
     if (own.values.size() < fewest_labels) fail_for_too_few(dataset, output, own.values.size());
     if (std::ranges::min(own.values) == std::ranges::max(own.values))
-      fail("{}: every {} is {}, so there is nothing to learn", dataset.name, title_of(output), own.values.front());
+      fail("{}: every {} is {}, so there is nothing to learn", dataset.name, output.title(), own.values.front());
     examples.warps.push_back(
         choose_warp(dataset.labels[*dataset.find_label(output.label)], examples.train, own, structure));
   }

@@ -7,6 +7,7 @@
 #include "data/dataset.hpp"
 #include "data/tasks.hpp"
 #include "gp/warp.hpp"
+#include "model/output.hpp"
 #include "model/regressor.hpp"
 #include "model/structure_features.hpp"
 

@@ -26,7 +26,8 @@ Json describe_heads(const Json& outputs) {
                      {"trust", regressor.value("trust", 0.0)},
                      {"layer_output", regressor.value("index", -1)},
                      {"sources", sources},
-                     {"retired", output["replaced"]}});
+                     {"retired", output["replaced"]},
+                     {"verdict", output["verdict"]}});
     if (regressor.contains("scale")) heads.back()["scale"] = regressor["scale"];
   }
   return heads;

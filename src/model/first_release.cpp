@@ -8,10 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "data/serial.hpp"
 #include "model/export_metadata.hpp"
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/regressors/transfer_regressor.hpp"
+#include "model/support_fitting.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::model {
@@ -142,6 +144,27 @@ void drop_unsized_network(ModelContent& content) {
   content.manifest["features"]["derived"] = content.tensors.contains("network.structure_sum0");
 }
 
+/// The first release recorded only the resolutions that all its processes together had seen.
+void add_supports(const space::Space& space, ModelContent& content) {
+  const space::Grids numbers = content.manifest["seen_numbers"];
+  if (numbers.empty()) return;
+  const std::vector<data::LabelSpec> labels = content.manifest["labels"];
+  Json& outputs = content.manifest["outputs"];
+  // An adapted head was fitted to its sources' predictions at any resolution, so those must stay as they were.
+  const bool adapted = std::ranges::any_of(
+      outputs, [](const Json& output) { return output["regressor"]["kind"] == TransferRegressor::kind; });
+  for (Json& output : outputs) {
+    const auto label = std::ranges::find(labels, output["label"].get<std::string>(), &data::LabelSpec::name);
+    if (label == labels.end() || output["regressor"]["kind"] == LayerRegressor::kind) continue;
+    const bool is_process = output["regressor"]["kind"] == ProcessRegressor::kind;
+    const std::string prefix = output["prefix"].get<std::string>() + (is_process ? "" : "head_");
+    const gp::Warp warp = gp::LabelModel::load(io::tensors_below(content.tensors, prefix)).warp;
+    output["support"] =
+        support_of_numbers(*label, space, numbers, (warp.to_label_units(1) - warp.to_label_units(-1)) / 2);
+    if (!adapted && numbers.front().size() == 1) output["regressor"]["constants"] = constant_numbers(numbers);
+  }
+}
+
 void convert_predictor(const Json& metadata, const space::Space& space, ModelContent& content) {
   convert_lines(content.tensors);
   Json& manifest = content.manifest;
@@ -150,6 +173,7 @@ void convert_predictor(const Json& metadata, const space::Space& space, ModelCon
   manifest["usual_numbers"] = space.at_resolution({}, metadata.at("resolution")).numbers;
   if (space.has_resolution() && !metadata.value("resolutions", Json()).empty())
     manifest["seen_numbers"].push_back(metadata.at("resolutions"));
+  add_supports(space, content);
   if (!metadata.contains("model")) return drop_unsized_network(content);
 
   EncoderSettings encoder{.model = metadata.at("model"),
@@ -194,6 +218,8 @@ ModelContent convert_export(const std::string& metadata_text, io::TensorMap tens
 ModelContent convert_first_release(const io::TorchFile& archive) {
   const io::PyValue& root = archive.root();
   const io::PyValue* metadata = root.state == nullptr ? nullptr : root.state->find("metadata");
+  if (root.find("first_moment") != nullptr)
+    fail("this is a checkpoint, which only resumes training; name its run folder, or the model.safetensors there");
   if (metadata == nullptr) fail_as_no_model();
   io::TensorMap tensors;
   collect_tensors(archive, root, "", tensors);
@@ -203,6 +229,8 @@ ModelContent convert_first_release(const io::TorchFile& archive) {
 }
 
 ModelContent convert_first_release(io::Safetensors file) {
+  if (file.metadata.contains("archcast_supernet"))
+    fail("this is a supernet, which `measure accuracy` takes; a model comes from training on those labels");
   return convert_export(file.metadata["archcast"], std::move(file.tensors));
 }
 

@@ -11,6 +11,7 @@
 #include "gp/fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
+#include "model/support_fitting.hpp"
 
 namespace archcast::model {
 namespace {
@@ -45,7 +46,38 @@ class OutputFitter {
     for (const data::Members& task : examples.tasks) task_codes_.push_back(features.encoder->encode_task(task, runner));
   }
 
-  RegressorPtr fit(std::size_t output) {
+  Output fit(std::size_t output, const data::LabelSpec& label) {
+    Output result = examples_.outputs[output];
+    result.support = std::make_shared<Support>(support_of(output, label));
+    fit_regressor(output, result);
+    return result;
+  }
+
+  bool network_helps() const { return network_helps_; }
+
+ private:
+  Support support_of(std::size_t output, const data::LabelSpec& label) const {
+    SeenRows rows;
+    std::set<std::int64_t> tasks;
+    for (const Examples::Set* set : {&examples_.train, &examples_.valid}) {
+      const Examples::Labels& labels = set->outputs[output];
+      rows.labels.insert(rows.labels.end(), labels.values.begin(), labels.values.end());
+      for (const std::size_t example : labels.examples) {
+        rows.architectures.push_back(&set->architectures[example]);
+        tasks.insert(set->tasks[example]);
+      }
+    }
+    Support support = fit_support(label, rows, *features_.structure);
+    if (!examples_.outputs[output].any_task) return support;
+    std::vector<double> class_counts;
+    for (const std::int64_t task : tasks) class_counts.push_back(examples_.tasks[task].size());
+    support.ranges.push_back(
+        fit_class_range(support, rows, class_counts, features_.encoder->settings().class_count_entry()));
+    return support;
+  }
+
+  void fit_regressor(std::size_t output, Output& result) {
+    const space::Numbers constants = constant_numbers(result.support->numbers);
     const std::uint64_t seed = mix_seed(options_.seed, output);
     const Indices train_order = order_of(examples_.train, output, most_training_rows, seed);
     const Indices valid_order = order_of(examples_.valid, output, most_validation_rows, seed);
@@ -55,20 +87,22 @@ class OutputFitter {
     const gp::FeatureBlocks blocks = features_.blocks_of(output);
     const gp::Warp& warp = examples_.warps[output];
     // The last block is the network's own prediction, which a plain head trusts in full.
-    if (options_.predictor.model.head == HeadKind::plain)
-      return std::make_shared<ProcessRegressor>(gp::fit_line(blocks.back().first, warp, train, valid), 1);
+    if (options_.predictor.model.head == HeadKind::plain) {
+      result.regressor =
+          std::make_shared<ProcessRegressor>(gp::fit_line(blocks.back().first, warp, train, valid), 1, constants);
+      return;
+    }
 
     gp::ProcessFit fitted =
         gp::fit_process(blocks, warp, train, valid, options_.predictor.model.inducing, seed, runner_);
     network_helps_ = network_helps_ || fitted.settings.trust > 0;
     add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
     add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
-    return std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust);
+    if (is_like_a_constant(gp::as_values(valid.targets), gp::as_values(fitted.validated)))
+      result.verdict = Verdict::learned_nothing;
+    result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust, constants);
   }
 
-  bool network_helps() const { return network_helps_; }
-
- private:
   /// The positions of an output's labels, which are shuffled if only the first `most` are fitted to.
   static Indices order_of(const Examples::Set& set, std::size_t output, std::size_t most, std::uint64_t seed) {
     Indices order(set.outputs[output].values.size());
@@ -129,7 +163,8 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, const Exa
   std::optional<Progress> progress;
   if (examples.outputs.size() > 1) progress.emplace(run.runner, "fitting outputs", examples.outputs.size());
   for (std::size_t output = 0; output < examples.outputs.size(); ++output) {
-    predictor.outputs.emplace_back(examples.outputs[output]).regressor = fitter.fit(output);
+    predictor.outputs.push_back(
+        fitter.fit(output, dataset.labels[*dataset.find_label(examples.outputs[output].label)]));
     if (progress) progress->advance();
   }
   if (!required && !fitter.network_helps()) features.encoder.reset();

@@ -69,6 +69,9 @@ Json store_outputs(const std::vector<Output>& outputs, io::TensorMap& tensors) {
                     {"rows", output.rows},
                     {"batch", output.batch},
                     {"replaced", output.replaced},
+                    {"conditions", output.conditions},
+                    {"verdict", output.verdict},
+                    {"support", *output.support},
                     {"prefix", prefix},
                     {"regressor", output.regressor->save({tensors, prefix, earlier})}});
     earlier.push_back(output.regressor);
@@ -81,7 +84,9 @@ std::vector<Output> restore_outputs(const Json& list, RegressorReader& reader) {
   for (const Json& entry : list) {
     reader.prefix = entry.at("prefix");
     outputs.push_back({entry.at("label"), entry.at("context"), entry.at("any_task"), entry.at("rows"),
-                       entry.at("batch"), entry.at("replaced"), load_regressor(entry.at("regressor"), reader)});
+                       entry.at("batch"), entry.at("replaced"), load_regressor(entry.at("regressor"), reader),
+                       std::make_shared<Support>(entry.value("support", Support())), entry.value("conditions", ""),
+                       entry.value("verdict", Verdict::useful)});
     reader.earlier.push_back(outputs.back().regressor);
   }
   return outputs;
@@ -96,7 +101,14 @@ void check_consistency(const Predictor& predictor) {
   const bool tasks_fit = predictor.features.encoder || std::ranges::none_of(predictor.outputs, &Output::any_task);
   const bool labels_fit = std::ranges::none_of(
       predictor.labels, [&](const data::LabelSpec& label) { return predictor.outputs_of(label.name).empty(); });
-  if (!numbers_fit || !tasks_fit || !labels_fit) fail("the parts of its manifest do not fit each other");
+  const bool supports_fit = std::ranges::all_of(predictor.outputs, [&](const Output& output) {
+    const Support& support = *output.support;
+    return (support.numbers.empty() || support.numbers.size() == numbers) &&
+           (support.choices.empty() ||
+            std::ranges::equal(support.choices, predictor.space->shape().choices, std::ranges::includes));
+  });
+  if (!numbers_fit || !tasks_fit || !labels_fit || !supports_fit)
+    fail("the parts of its manifest do not fit each other");
 }
 
 ModelContent parse_model_file(std::string_view bytes, const Path& path, const Runner& runner) {
@@ -171,6 +183,8 @@ Predictor read_model(const Path& file, const Networks& networks, const Runner& r
     archive.emplace(file);
   } else if (io::Safetensors::recognises(start)) {
     bytes = read_file(file);
+  } else if (start.starts_with("\x89HDF") || position({".csv", ".yaml"}, extension(file))) {
+    fail("{}: this is data or a config, and a model is needed; `archcast train` makes one", file.string());
   } else {
     fail("{}: this is not a model or export of archcast, or it is cut short or damaged", file.string());
   }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "data/dataset.hpp"
+#include "model/doubts.hpp"
 #include "model/routing.hpp"
 
 namespace archcast::model {
@@ -17,7 +18,7 @@ constexpr std::size_t batch_rows = 4096;
 /// Predicts the subjects at `rows` with each output of the route. The result is [output][position in rows].
 std::vector<data::Estimates> follow_route(const Predictor& predictor, Router& router, const Route& route,
                                           std::span<const data::Subject> subjects, const Indices& rows,
-                                          const Runner& runner, const data::RowPlace& place) {
+                                          const Runner& runner, const data::RowPlace& place, Doubts& doubts) {
   const bool needs_tasks =
       std::ranges::any_of(route, [](const Output* output) { return output != nullptr && output->any_task; });
   std::vector<data::Estimates> result(route.size(), data::Estimates(rows.size()));
@@ -34,7 +35,10 @@ std::vector<data::Estimates> follow_route(const Predictor& predictor, Router& ro
     }
     Batch batch(predictor.features, architectures, tasks, runner);
     for (std::size_t at = 0; at < route.size(); ++at) {
-      if (route[at] != nullptr) std::ranges::copy(route[at]->regressor->predict(batch), result[at].begin() + first);
+      if (route[at] == nullptr) continue;
+      data::Estimates estimates = route[at]->predict(batch);
+      doubts.review(*route[at], batch, subjects, std::span(rows).subspan(first, estimates.size()), estimates);
+      std::ranges::copy(estimates, result[at].begin() + first);
     }
     progress.update(first + architectures.size());
   }
@@ -59,20 +63,6 @@ Route find_route(Router& router, const std::vector<data::LabelSpec>& labels, con
     fail(R"({0} needs a {1}; give {2} or a "{1}" column: {3})", first.name, data::noun_of(first.per),
          option_name(data::noun_of(first.per)), router.known_contexts(first, input));
   return route;
-}
-
-void warn_of_unseen_numbers(const Predictor& predictor, std::span<const data::Subject> subjects, const Runner& runner,
-                            const data::RowPlace& place) {
-  for (std::size_t variable = 0; variable < predictor.seen_numbers.size(); ++variable) {
-    const auto& seen = predictor.seen_numbers[variable];
-    const auto value = [&](const data::Subject& subject) { return subject.architecture.numbers[variable]; };
-    const auto unseen = [&](double number) { return number < seen.front() || number > seen.back(); };
-    const auto first = std::ranges::find_if(subjects, unseen, value);
-    if (first == subjects.end()) continue;
-    runner.warn("{}: {} {} lies outside the {} to {} that were learned from ({})", place(first - subjects.begin()),
-                predictor.space->numbers()[variable].name, value(*first), seen.front(), seen.back(),
-                count_of(std::ranges::count_if(subjects, unseen, value), "such row"));
-  }
 }
 
 void warn_of_unseen_layers(const data::Estimates& estimates, const Runner& runner, const data::RowPlace& place) {
@@ -103,6 +93,14 @@ std::vector<const Output*> Predictor::outputs_of(const std::string& label, Input
   return found;
 }
 
+Strings Predictor::doubts() const {
+  Strings found;
+  for (const Output& output : outputs) {
+    if (!output.replaced && output.verdict != Verdict::useful) found.push_back(output.doubt());
+  }
+  return found;
+}
+
 Strings Predictor::layer_labels() const {
   Strings found;
   for (const auto label : data::profile_labels) {
@@ -114,7 +112,6 @@ Strings Predictor::layer_labels() const {
 Predictions Predictor::predict(std::span<const data::Subject> subjects, const Runner& runner,
                                const data::RowPlace& place) const {
   if (labels.empty()) fail("this run predicts nothing for architectures");
-  warn_of_unseen_numbers(*this, subjects, runner, place);
 
   // Rows that need the same outputs share their features.
   Router router(*this, runner);
@@ -130,18 +127,20 @@ Predictions Predictor::predict(std::span<const data::Subject> subjects, const Ru
 
   Predictions result{.estimates = std::vector(labels.size(), data::Estimates(subjects.size()))};
   Indices blank(labels.size());
+  Doubts doubts;
   for (const auto& [route, rows] : groups) {
-    const auto estimates = follow_route(*this, router, route, subjects, rows, runner, place);
+    const auto estimates = follow_route(*this, router, route, subjects, rows, runner, place, doubts);
     for (std::size_t label = 0; label < labels.size(); ++label) {
       if (route[label] == nullptr) blank[label] += rows.size();
       for (std::size_t at = 0; at < rows.size(); ++at) result.estimates[label][rows[at]] = estimates[label][at];
     }
   }
 
+  doubts.warn(subjects.size(), place, runner);
   for (std::size_t at = 0; at < labels.size(); ++at) {
     const data::LabelSpec& label = labels[at];
     result.labels.push_back(label.name);
-    warn_of_unseen_layers(result.estimates[at], runner, place);
+
     if (blank[at] == 0) continue;
     runner.warn("{} is left blank in {} with no {} for it; {} takes {}", label.name, count_of(blank[at], "row"),
                 data::noun_of(label.per), option_name(data::noun_of(label.per)), router.known_contexts(label));
@@ -202,6 +201,7 @@ data::Estimates Predictor::predict_label(const data::LabelSpec& label, std::span
   }
 
   data::Estimates result(subjects.size());
+  Doubts doubts;
   for (const auto& [output, group] : groups) {
     if (output == nullptr) {
       runner.warn("{0}: the {1} {2} was not learned from, so its {3} is taken to be the mean over the known {1} ({4})",
@@ -210,14 +210,15 @@ data::Estimates Predictor::predict_label(const data::LabelSpec& label, std::span
                   count_of(group.size(), "such row"));
     }
     const auto by_output = follow_route(*this, router, output == nullptr ? outputs_of(label.name) : Route{output},
-                                        subjects, group, runner, place);
+                                        subjects, group, runner, place, doubts);
     for (std::size_t at = 0; at < group.size(); ++at) {
       data::Estimate& pooled = result[group[at]] = {0, INFINITY, -INFINITY};
       for (const data::Estimates& estimates : by_output)
         pooled = {pooled.value + (estimates[at].value / by_output.size()), std::min(pooled.low, estimates[at].low),
-                  std::max(pooled.high, estimates[at].high)};
+                  std::max(pooled.high, estimates[at].high), output == nullptr || estimates[at].outside};
     }
   }
+  doubts.warn(subjects.size(), place, runner);
   return result;
 }
 

@@ -12,6 +12,7 @@
 #include "data/profile.hpp"
 #include "data/tasks.hpp"
 #include "model/batch.hpp"
+#include "model/output.hpp"
 #include "model/regressor.hpp"
 #include "model/score_model.hpp"
 #include "space/variable.hpp"
@@ -44,6 +45,8 @@ struct Predictor {
 
   /// The outputs of a label that have not been replaced.
   std::vector<const Output*> outputs_of(const std::string& label, Input input = Input::architectures) const;
+  /// Output::doubt() of each current output that has one.
+  Strings doubts() const;
   /// The labels that it predicts for layers.
   Strings layer_labels() const;
 

@@ -34,15 +34,4 @@ class Regressor {
   virtual Json save(const RegressorWriter& writer) const = 0;
 };
 
-/// One label in one context, and the regressor that predicts it.
-struct Output {
-  std::string label;
-  std::string context;    ///< The hardware, or a task that has no features. Blank if it has no name.
-  bool any_task = false;  ///< It serves every task, given the task's features.
-  std::size_t rows = 0;   ///< How many labels of whole networks it learned from.
-  int batch = 1;          ///< The batch size at which an architecture's layers are costed.
-  bool replaced = false;  ///< An update has taken its place. It stays only as a source for adapting.
-  RegressorPtr regressor;
-};
-
 }  // namespace archcast::model

@@ -1,14 +1,44 @@
 #include "model/routing.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include "data/conditions.hpp"
 
 namespace archcast::model {
 
-const Output* Router::search(const data::LabelSpec& label, const std::string& name, Input input) const {
-  const auto outputs = predictor_.outputs_of(label.name, input);
+namespace {
+
+data::Setup setup_of(const Output& output) { return data::Setup::parse(output.context, output.conditions); }
+
+/// The output of that name, or the one that was measured under the wanted conditions. If the hardware or task has only
+/// one output, that is given whatever its conditions.
+const Output* match_by_name(const std::vector<const Output*>& outputs, const std::string& name,
+                            const std::string& conditions) {
+  const data::Setup wanted = data::Setup::parse(name, conditions);
+  std::vector<const Output*> related;
+  std::set<std::string> names;
   for (const Output* output : outputs) {
-    if (!output->any_task && (output->context == name || (outputs.size() == 1 && name.empty()))) return output;
+    names.insert(setup_of(*output).name);
+    if (!output->any_task && setup_of(*output).name == wanted.name) related.push_back(output);
   }
+  if (wanted.name.empty() && names.size() == 1 && !outputs.front()->any_task) related = outputs;
+
+  const auto exact = std::ranges::find(related, name, &Output::context);
+  std::vector<const Output*> fitting;
+  std::ranges::copy_if(related, std::back_inserter(fitting),
+                       [&](const Output* output) { return !setup_of(*output).first_conflict(wanted); });
+  if (fitting.size() == 1) return fitting.front();
+  if (exact != related.end()) return *exact;
+  return related.size() == 1 ? related.front() : nullptr;
+}
+
+}  // namespace
+
+const Output* Router::search(const data::LabelSpec& label, const data::Context& context, Input input) const {
+  const std::string& name = context.name(label.per);
+  const auto outputs = predictor_.outputs_of(label.name, input);
+  if (const Output* output = match_by_name(outputs, name, context.conditions)) return output;
   // A task may be known by its classes, which tables sort.
   Strings classes = words(name);
   std::ranges::sort(classes);
@@ -27,9 +57,9 @@ const Output* Router::search(const data::LabelSpec& label, const std::string& na
 
 const Output* Router::find(const data::LabelSpec& label, const data::Context& context, Input input) {
   const std::string& name = context.name(label.per);
-  const auto known = outputs_.find(std::tie(label.name, name, input));
+  const auto known = outputs_.find(std::tie(label.name, name, context.conditions, input));
   if (known != outputs_.end()) return known->second;
-  return outputs_[{label.name, name, input}] = search(label, name, input);
+  return outputs_[{label.name, name, context.conditions, input}] = search(label, context, input);
 }
 
 const Output& Router::require(const data::LabelSpec& label, const data::Context& context, Input input) {
@@ -64,7 +94,7 @@ data::Context Router::context_of(const data::Measurement& row) const {
 
 bool Router::knows(const std::string& name, Input input) const {
   return std::ranges::any_of(predictor_.outputs, [&](const Output& output) {
-    return output.context == name && output.regressor->takes(input);
+    return (output.context == name || setup_of(output).name == name) && output.regressor->takes(input);
   });
 }
 

@@ -26,17 +26,17 @@ class Router {
 
   /// The context of a measured layer: its "hardware/backend" if that is known, and otherwise its hardware.
   data::Context context_of(const data::Measurement& row) const;
-  /// Whether an output of any label has this context.
+  /// Whether an output of any label has this context, under any conditions.
   bool knows(const std::string& name, Input input) const;
   /// The contexts of a label, for messages.
   std::string known_contexts(const data::LabelSpec& label, Input input = Input::architectures) const;
 
  private:
-  const Output* search(const data::LabelSpec& label, const std::string& name, Input input) const;
+  const Output* search(const data::LabelSpec& label, const data::Context& context, Input input) const;
 
   const Predictor& predictor_;
   const Runner& runner_;
-  std::map<std::tuple<std::string, std::string, Input>, const Output*, std::less<>> outputs_;
+  std::map<std::tuple<std::string, std::string, std::string, Input>, const Output*, std::less<>> outputs_;
   std::map<data::Context, TaskCode> codes_;
 };
 

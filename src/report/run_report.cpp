@@ -16,8 +16,16 @@ std::string title_of(eval::Metric metric) {
   return std::string(eval::metric_names[static_cast<std::size_t>(metric)].title);
 }
 
+bool can_state(const eval::Comparison& comparison, eval::Metric metric) {
+  return metric != eval::Metric::coverage || comparison.rows >= eval::fewest_rows_for_coverage;
+}
+
+std::string figure_of(const eval::Comparison& comparison, eval::Metric metric) {
+  return can_state(comparison, metric) ? figure(comparison.model.of(metric)) : "too few rows";
+}
+
 std::string range_of(const eval::Comparison& comparison, eval::Metric metric) {
-  if (!comparison.range || std::isnan(comparison.range->low.of(metric))) return "–";
+  if (!can_state(comparison, metric) || !comparison.range || std::isnan(comparison.range->low.of(metric))) return "–";
   return fmt::format("{} to {}", figure(comparison.range->low.of(metric)), figure(comparison.range->high.of(metric)));
 }
 
@@ -29,7 +37,7 @@ Grid metric_grid(const eval::Comparison& comparison, bool full) {
   for (std::size_t index = 0; index < eval::metric_names.size(); ++index) {
     const auto metric = static_cast<eval::Metric>(index);
     if (!full && std::ranges::count(main_metrics, metric) == 0) continue;
-    Strings& row = grid.emplace_back(Strings{title_of(metric), figure(comparison.model.of(metric))});
+    Strings& row = grid.emplace_back(Strings{title_of(metric), figure_of(comparison, metric)});
     if (comparison.range) row.push_back(range_of(comparison, metric));
     for (const auto& baseline : comparison.baselines) row.push_back(figure(baseline.second.of(metric)));
   }
@@ -47,7 +55,7 @@ Grid group_grid(const eval::Evaluation& evaluation) {
   for (const auto& [name, group] : evaluation.groups) {
     Strings& row = grid.emplace_back(Strings{name, std::to_string(group.rows)});
     for (const eval::Metric metric : {eval::Metric::spearman, eval::Metric::kendall, eval::Metric::coverage, error})
-      row.push_back(figure(group.model.of(metric)));
+      row.push_back(figure_of(group, metric));
     row.push_back(range_of(group, error));
     for (const auto& baseline : group.baselines) row.push_back(figure(baseline.second.of(error)));
   }
@@ -62,6 +70,7 @@ std::string overall_caption(const eval::Evaluation& evaluation) {
   if (evaluation.groups.size() == 1) caption += " of " + evaluation.groups.begin()->first;
   if (evaluation.within)
     caption += fmt::format(" pooled over {} values of {}", evaluation.groups.size(), evaluation.rows.context);
+  if (evaluation.overall.outside > 0) caption += fmt::format(", {} outside what was seen", evaluation.overall.outside);
   return caption;
 }
 

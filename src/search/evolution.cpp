@@ -9,7 +9,7 @@ constexpr std::size_t generation_size = 200;
 constexpr std::size_t parent_count = 60;
 
 space::Architecture draw(const Problem& problem, Rng& rng) {
-  return {problem.space->sample(rng).choices, space::draw_numbers(problem.grids, rng)};
+  return {problem.subspace.repair(problem.space->sample(rng).choices, rng), space::draw_numbers(problem.grids, rng)};
 }
 
 /// `parent`, with each choice and number taken from `donor` at this chance. It may not be valid.
@@ -28,7 +28,7 @@ bool add_new(Archive& archive, std::size_t count, const std::function<space::Arc
   std::set<space::Architecture> found;
   for (std::size_t tries = 0; found.size() < count && tries < 50 * count; ++tries) {
     space::Architecture architecture = propose();
-    if (archive.problem().space->valid(architecture.choices) && !archive.contains(architecture))
+    if (archive.problem().admits(architecture.choices) && !archive.contains(architecture))
       found.insert(std::move(architecture));
   }
   return archive.add({found.begin(), found.end()}) > 0;

@@ -41,6 +41,13 @@ Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& go
 
 }  // namespace
 
+std::set<std::size_t> Problem::deciding() const {
+  std::set<std::size_t> result;
+  for (const Goal& goal : goals) result.insert(goal.quantity);
+  for (const Limit& limit : limits) result.insert(limit.quantity);
+  return result;
+}
+
 std::size_t Archive::add(const std::vector<space::Architecture>& architectures) {
   std::vector<space::Architecture> fresh;
   std::ranges::copy_if(architectures, std::back_inserter(fresh),
@@ -52,10 +59,15 @@ std::size_t Archive::add(const std::vector<space::Architecture>& architectures) 
     runner_.throw_if_cancelled();
     const std::vector tasks(quantity.task.empty() ? 0 : fresh.size(), &quantity.task);
     model::Batch batch(quantity.predictor->features, fresh, tasks, runner_);
-    const data::Estimates estimates = quantity.regressor->predict(batch);
+    const data::Estimates estimates = quantity.output.predict(batch);
     for (std::size_t at = 0; at < fresh.size(); ++at) candidates_[first + at].estimates.push_back(estimates[at]);
   }
+  const std::set<std::size_t> deciding = problem_.deciding();
   for (Candidate& candidate : std::span(candidates_).subspan(first)) {
+    candidate.barred = problem_.stays_inside && std::ranges::any_of(deciding, [&](std::size_t quantity) {
+                         return candidate.estimates[quantity].outside;
+                       });
+    candidate.violation = candidate.barred ? 1 : 0;
     for (const Limit& limit : problem_.limits)
       candidate.violation +=
           std::max(0.0, limit.excess(candidate.estimates[limit.quantity])) / std::max(std::abs(limit.bound), 1e-9);

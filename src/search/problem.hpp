@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/predictor.hpp"
+#include "space/subspace.hpp"
 
 namespace archcast::search {
 
@@ -13,7 +14,7 @@ struct Quantity {
   std::string name;
   data::Better better = data::Better::lower;
   std::shared_ptr<const model::Predictor> predictor;  ///< The one whose features the regressor needs.
-  model::RegressorPtr regressor;
+  model::Output output;
   model::TaskCode task;  ///< Empty unless the regressor serves any task.
   bool exact = false;    ///< It is a cost, and has no interval.
 };
@@ -44,12 +45,20 @@ struct Problem {
   std::vector<Quantity> quantities;
   std::vector<Goal> goals;  ///< One, or two for a Pareto front.
   std::vector<Limit> limits;
+  space::Subspace subspace;  ///< The choices that it may make.
+  /// Whether a result must lie inside what the predictors of its goals and limits have seen.
+  bool stays_inside = false;
+
+  bool admits(const space::Choices& choices) const { return space->valid(choices) && subspace.contains(choices); }
+  /// The quantities of its goals and limits.
+  std::set<std::size_t> deciding() const;
 };
 
 struct Candidate {
   space::Architecture architecture;
   std::vector<data::Estimate> estimates;  ///< For each quantity.
-  double violation = 0;                   ///< The sum of its relative excesses over the limits.
+  double violation = 0;                   ///< The sum of its relative excesses over the limits, and 1 if it is barred.
+  bool barred = false;                    ///< It lies outside, and the problem stays inside.
 };
 
 /// Every architecture that a search has looked at, each predicted once.

@@ -35,6 +35,7 @@ struct SearchOptions {
   std::string pareto;  ///< A second one, if the front between the two is wanted.
   std::vector<Bound> bounds;
   bool cautious = false;  ///< The bounds hold for the 90% interval's end, and not only for the prediction.
+  bool explore = false;   ///< Results may lie outside what the predictors have seen.
   data::Context context;
   /// The values to search, by numeric variable. Others keep to those that the predictors learned from.
   std::map<std::string, std::vector<double>> numbers;

@@ -49,6 +49,7 @@ SumTable tally(const Space& space, std::string name, int columns, const std::fun
 /// The columns of cost_sums(), for the whole network or for one stage.
 namespace cost {
 enum Column : std::uint8_t { macs, parameters, traffic, depthwise_macs, columns };
+inline constexpr std::array<std::string_view, columns> names{"MACs", "parameters", "memory traffic", "depthwise MACs"};
 }  // namespace cost
 
 /// The costs of the whole network, or of each stage. They equal those of the layer graph.

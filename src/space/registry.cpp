@@ -17,6 +17,13 @@ SpacePtr make_space(const SpaceSpec& spec) {
        excerpt(spec.name));
 }
 
+std::vector<SpaceSpec> ofa_spaces() { return {{"ofa-mbv3"}, {"ofa-mbv3-w1.2"}}; }
+
+std::vector<SpaceSpec> other_widths(const SpaceSpec& spec) {
+  std::vector<SpaceSpec> widths = ofa_spaces();
+  return std::erase(widths, spec) > 0 ? widths : std::vector<SpaceSpec>();
+}
+
 SpaceSpec guess_space(std::string_view text) {
   const bool has_edges = text.find('~') != std::string_view::npos;
   if (!has_edges && text.find('|') != std::string_view::npos)

@@ -1,6 +1,7 @@
 #include "space/space.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -76,6 +77,14 @@ void Space::check_resolution(long resolution) const {
   if (const auto index = resolution_index()) return numbers()[*index].check(static_cast<double>(resolution));
   if (resolution != shape_.fixed_resolution)
     fail("resolution {} is not in {}, which has only {}", resolution, name(), shape_.fixed_resolution);
+}
+
+void Space::check_width(double width) const {
+  if (shape_.width == 0 || std::abs(width - shape_.width) < 1e-6) return;
+  fail(
+      "the width is {}, and that of {} is {}; a run has one width, so split the table, and set the space ofa-mbv3 for "
+      "1 or ofa-mbv3-w1.2 for 1.2",
+      width, name(), shape_.width);
 }
 
 std::vector<float> Space::adjacency(const Architecture& architecture) const {

@@ -49,6 +49,7 @@ class Space {
     /// The arcs between nodes, if all architectures share them. Otherwise the space overrides arcs().
     std::optional<Arcs> shared_arcs;
     int fixed_resolution = 224;  ///< What stored files record for a space with no such variable.
+    double width = 0;            ///< Its width multiplier. 0 if it has none.
     int stages = 0;              ///< The stages of its layer graphs. 0 if it has no layers.
     Choices full;                ///< An architecture with no empty node, if it has layers.
     Choices largest;             ///< The one that holds every weight of the supernet, if it has one.
@@ -106,6 +107,9 @@ class Space {
   void check_layers() const;
   /// Throws a UserError unless the space can take this resolution.
   void check_resolution(long resolution) const;
+  /// Throws a UserError if the space has a width multiplier, and it is another.
+  void check_width(double width) const;
+
   /// [nodes, nodes], where (i, j) is 1 for an arc from i to j.
   std::vector<float> adjacency(const Architecture& architecture) const;
   /// Writes the one-hot node matrix [nodes, operations] over the zeros at `matrix`.

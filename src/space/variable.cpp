@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace archcast::space {
 
@@ -14,6 +15,26 @@ void NumberVariable::check(double value) const {
 
 std::size_t nearest_in(const std::vector<double>& grid, double value) {
   return std::ranges::min_element(grid, {}, [&](double known) { return std::abs(known - value); }) - grid.begin();
+}
+
+bool names_resolution(std::string_view key) {
+  std::string joined = replace_all(std::string(key), "_", "");
+  if (joined.ends_with("px")) joined.resize(joined.size() - 2);
+  if (position({"r", "res", "resolution", "resolutions"}, joined)) return true;
+  for (const std::string_view what : {"image", "img", "im", "input", "crop", "test", "eval", "val"}) {
+    const bool of_images = what != "test" && what != "eval" && what != "val";
+    if (!joined.starts_with(what)) continue;
+    const std::string rest = joined.substr(what.size());
+    if (position({"res", "resolution"}, rest) ||
+        (of_images && position({"size", "sz", "side", "dim", "shape", "hw"}, rest)))
+      return true;
+  }
+  return false;
+}
+
+bool names_width(std::string_view key) {
+  const std::string joined = replace_all(std::string(key), "_", "");
+  return position({"w", "wid", "width", "wm"}, joined) || joined.starts_with("widthmul") || joined == "widthfactor";
 }
 
 Numbers draw_numbers(const Grids& grids, Rng& rng) {

@@ -54,4 +54,9 @@ Numbers draw_numbers(const Grids& grids, Rng& rng);
 /// The name of the variable that gives the side of the input image, in the spaces where that varies.
 inline constexpr const char* resolution_variable = "resolution";
 
+/// Whether the key of a dict or a column, in lower case with "_" between its words, stands for the image's side.
+bool names_resolution(std::string_view key);
+/// The same for a width multiplier.
+bool names_width(std::string_view key);
+
 }  // namespace archcast::space

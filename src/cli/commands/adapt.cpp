@@ -8,7 +8,9 @@
 
 #include "api/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
+#include "data/conditions.hpp"
 #include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
 #include "eval/evaluate.hpp"
 #include "io/csv.hpp"
 #include "model/adapt.hpp"
@@ -49,6 +51,8 @@ data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predi
     }
     dataset = api::dataset_for(predictor, table, {});
   }
+  data::check_conditions(table, dataset, options.runner);
+  data::check_stated_costs(table, dataset.subjects, *predictor.space, options.runner);
   if (table.find("split")) dataset.split.parts = data::parse_parts(table);
   return dataset;
 }
@@ -63,15 +67,18 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
   rows.groups.assign(rows.model.size(), added.context);
   for (std::size_t row = 0; row < rows.model.size(); ++row) rows.clusters.push_back(row);
   const eval::Evaluation& left_out = report.evaluations.emplace_back(eval::score_held_out(std::move(rows), seed));
-
   const eval::Scores& scores = left_out.overall.model;
+  const bool knows_coverage = left_out.overall.rows >= eval::fewest_rows_for_coverage;
+  Json left_out_scores = eval::describe(left_out)["overall"]["model"];
+  if (!knows_coverage) left_out_scores["coverage"] = nullptr;
   report.facts.push_back(fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", label.name,
                                      excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
                                      added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation));
-  report.facts.push_back(
-      fmt::format("Leaving one out at a time: MAPE {}%, RMSE {}, Spearman {}, and the 90% intervals cover {:.0f}%.",
-                  report::figure(scores.of(eval::Metric::mape)), report::figure(scores.of(eval::Metric::rmse)),
-                  report::figure(scores.of(eval::Metric::spearman)), 100 * scores.of(eval::Metric::coverage)));
+  report.facts.push_back(fmt::format(
+      "Leaving one out at a time: MAPE {}%, RMSE {}, Spearman {}. {}", report::figure(scores.of(eval::Metric::mape)),
+      report::figure(scores.of(eval::Metric::rmse)), report::figure(scores.of(eval::Metric::spearman)),
+      knows_coverage ? fmt::format("The 90% intervals cover {:.0f}%.", 100 * scores.of(eval::Metric::coverage))
+                     : "So few rows make these figures rough, and they hold only for rows like them."));
 
   Strings outliers;
   for (const std::size_t row : added.outliers) outliers.push_back(dataset.place(row));
@@ -81,7 +88,7 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
           {"outliers", outliers},
           {"most_alike", added.most_alike},
           {"correlation", added.correlation},
-          {"leave_one_out", eval::describe(left_out)["overall"]["model"]}};
+          {"leave_one_out", left_out_scores}};
 }
 
 /// The old run's rows, less the labels of contexts that were updated, and then the new ones.

@@ -30,6 +30,7 @@ struct SuggestOptions {
   Path measured;
   Path candidates;
   std::string label;
+  bool explore = false;   ///< Picks may lie outside what the run has seen.
   ContextChoice context;  ///< The run's rows of this hardware or task count as measured.
   Runner runner = console_runner();
   std::uint64_t seed = 0;

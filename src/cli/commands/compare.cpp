@@ -5,11 +5,12 @@
 #include <set>
 
 #include "cli/console.hpp"
+#include "cli/output.hpp"
 #include "core/error.hpp"
+#include "data/conditions.hpp"
 #include "data/layer_features.hpp"
 #include "data/profile.hpp"
 #include "eval/metrics.hpp"
-#include "io/csv.hpp"
 #include "report/page.hpp"
 #include "report/run_report.hpp"
 
@@ -192,10 +193,12 @@ report::BarChart plot(const Panel& panel, Axis axis, const std::string& baseline
 Outcome compare(const CompareOptions& options) {
   const Path svg = Path(options.out).replace_extension(".svg");
   const Path html = Path(options.out).replace_extension(".html");
-  if (options.out == svg || options.out == html)
-    fail("{}: -o names the CSV file, and the chart is written beside it", options.out.string());
+
   for (const Path& output : {options.out, svg, html}) check_output(output, options.sources);
-  const data::Table table = io::read_sources(options.sources, options.read, console_runner()).layers;
+  io::ReadOptions read = options.read;
+  read.shapes_needed = false;
+  data::Table table = io::read_sources(options.sources, read, console_runner()).layers;
+  data::separate_profile_conditions(table);
   auto rows = table.empty() ? std::vector<data::Measurement>() : data::parse_measurements(table, data::Level::layer);
   std::erase_if(rows, [](const data::Measurement& row) { return std::isnan(row.values.front()); });
   if (rows.empty()) fail("{}: it has no layers with a latency_ms", options.sources.front().string());
@@ -214,12 +217,14 @@ Outcome compare(const CompareOptions& options) {
       "cross marks a missing layer.");
   page.table(summarise(means));
   for (const Panel& panel : panels) page.bars(charts.emplace_back(plot(panel, axis, options.baseline)));
-  io::write_csv(options.out, tabulate(panels));
-  write_file(svg, report::render_svg(charts));
-  write_file(html, page.html());
-  return {fmt::format("Speed-up over {}\n{}Wrote {}, and the chart to {} and .html\n", options.baseline,
-                      report::render_text(summarise(means)), options.out.string(), svg.string()),
-          {{"out", options.out.string()}, {"baseline", options.baseline}, {"means", means}}};
+  write_table(options.out, tabulate(panels));
+  std::string text = fmt::format("Speed-up over {}\n{}", options.baseline, report::render_text(summarise(means)));
+  if (!is_standard_output(options.out)) {
+    write_file(svg, report::render_svg(charts));
+    write_file(html, page.html());
+    text += fmt::format("Wrote {}, and the chart to {} and .html\n", options.out.string(), svg.string());
+  }
+  return {text, {{"out", options.out.string()}, {"baseline", options.baseline}, {"means", means}}};
 }
 
 }  // namespace archcast::cli

@@ -1,13 +1,17 @@
 #include "cli/commands/data.hpp"
 
 #include "api/backend.hpp"
+#include "api/calls.hpp"
 #include "api/config.hpp"
+#include "api/lookup_tables.hpp"
+#include "api/run_folder.hpp"
 #include "cli/commands/inspection.hpp"
+#include "cli/output.hpp"
 #include "core/error.hpp"
 #include "core/version.hpp"
+#include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/profile.hpp"
-#include "io/csv.hpp"
 #include "io/importers/records.hpp"
 #include "io/store.hpp"
 #include "measure/shard.hpp"
@@ -83,7 +87,7 @@ Checked read_checked(const Paths& sources, const DataOptions& options) {
 }
 
 Outcome written(Outcome outcome, const Path& out) {
-  outcome.text += fmt::format("Wrote {}\n", out.string());
+  outcome.text += fmt::format("Wrote {}\n", output_name(out));
   outcome.json["out"] = out.string();
   return outcome;
 }
@@ -96,8 +100,6 @@ std::string step(std::string_view verb, const Paths& sources) {
 
 /// Ready to be stored.
 Checked read_for_store(const Paths& sources, const DataOptions& options) {
-  if (extension(options.out) == ".csv")
-    fail("{}: this command writes a store; `data export` writes CSV", options.out.string());
   Checked checked = read_checked(sources, options);
   for (const auto& [name, table] : data::database_tables) add_source_column(checked.database.*table);
   if (checked.database.provenance.empty()) checked.database.provenance.push_back(step("imported from", sources));
@@ -113,12 +115,64 @@ Outcome store(const Checked& checked, const Path& out) {
   return written(outcome, out);
 }
 
+std::optional<std::string> hidden_condition_in(data::Table table, const space::SpacePtr& space) {
+  data::Dataset dataset = data::parse_dataset(table, space, {}, {});
+  data::separate_conditions(table, dataset, {});
+  return data::find_hidden_condition(table, dataset);
+}
+
+api::LookupTables make_lookup_tables(const DataOptions& options) {
+  const Path& source = options.sources.front();
+  const bool is_model = api::RunFolder::is_run(source) || position({".safetensors", ".pt"}, extension(source));
+  if (!is_model) {
+    data::Table blocks = read_checked(options.sources, options).database.blocks;
+    if (blocks.empty())
+      fail("{}: it has no blocks; for layers or networks, train configs/layers.yaml on it and export that run",
+           source.string());
+    data::separate_profile_conditions(blocks);
+    return api::gather_lookup_tables(blocks, options.resolutions, options.runner);
+  }
+  const Strings& hardware = options.read.hardware;
+  if (options.sources.size() > 1 || hardware.size() > 1) fail("lookup tables are of one run and one hardware");
+  const model::Predictor predictor = api::load_predictor(source, options.runner);
+  return with_place([&] { return source.string(); },
+                    [&] {
+                      return api::predict_lookup_tables(predictor, hardware.empty() ? "" : hardware.front(),
+                                                        options.resolutions, options.runner);
+                    });
+}
+
+Outcome export_lookup_tables(const DataOptions& options) {
+  const bool one_file = position({".yaml", ".yml"}, extension(options.out)) || is_standard_output(options.out);
+  if (!one_file) check_output_name(options.out, {});
+  one_file ? check_output(options.out, options.sources) : check_new_folder(options.out);
+  const api::LookupTables tables = make_lookup_tables(options);
+  if (one_file && tables.size() > 1)
+    fail("{}: there is a table for each of {} resolutions; name a folder, or choose one with --resolution",
+         options.out.string(), tables.size());
+  if (one_file) {
+    write_output(options.out, io::format_lookup_table(tables.begin()->second));
+  } else {
+    write_folder_atomically(options.out, [&](const Path& folder) {
+      for (const auto& [resolution, table] : tables)
+        write_file(folder / fmt::format("{}_lookup_table.yaml", resolution), io::format_lookup_table(table));
+    });
+  }
+  Json resolutions = Json::array();
+  for (const auto& entry : tables) resolutions.push_back(entry.first);
+  return written({count_of(tables.size(), "lookup table") + '\n', {{"resolutions", resolutions}}}, options.out);
+}
+
 }  // namespace
 
 Outcome import_data(const DataOptions& options) {
   check_output(options.out, options.sources);
   const Lock lock(options.out);
-  return store(read_for_store(options.sources, options), options.out);
+  const bool replaces = std::filesystem::exists(options.out);
+  Outcome outcome = store(read_for_store(options.sources, options), options.out);
+  if (replaces) outcome.text += "It replaces the store that was there; `data merge` adds to one\n";
+  outcome.json["replaced"] = replaces;
+  return outcome;
 }
 
 Outcome merge_data(const DataOptions& options) {
@@ -145,10 +199,10 @@ Outcome merge_data(const DataOptions& options) {
 }
 
 Outcome export_data(const DataOptions& options) {
+  if (options.format == ExportFormat::ofa_lookup) return export_lookup_tables(options);
+  check_output_name(options.out, table_output());
   check_output(options.out, options.sources);
-  if (position({".h5", ".hdf5"}, extension(options.out)))
-    fail("{}: export writes CSV; `data import` writes a store", options.out.string());
-  const data::Database database = read_checked(options.sources, options).database;
+  const auto [database, space] = read_checked(options.sources, options);
   Strings present;
   for (const auto& [name, table] : data::database_tables) {
     if (!(database.*table).empty()) present.emplace_back(name);
@@ -161,10 +215,13 @@ Outcome export_data(const DataOptions& options) {
     options.runner.note("there are {}; writing the {}, and --table picks another", listing(present, "and"), name);
 
   const data::Table& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
+  if (name == "labels" && !options.keep_repeats) {
+    if (const auto message = hidden_condition_in(all, space)) throw UserError(*message);
+  }
   const data::Table table = options.keep_repeats ? all
                                                  : data::pool_repeats(all, name == "labels" ? data::subject_columns()
                                                                                             : data::identity_columns());
-  io::write_csv(options.out, table);
+  write_table(options.out, table);
   const std::size_t repeats = all.rows() - table.rows();
   return written({fmt::format("{}, after averaging {}\n", count_of(table.rows(), "row"), count_of(repeats, "repeat")),
                   {{"table", name}, {"rows", table.rows()}, {"repeats", repeats}}},

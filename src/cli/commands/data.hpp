@@ -10,6 +10,9 @@
 
 namespace archcast::cli {
 
+enum class ExportFormat : std::uint8_t { csv, ofa_lookup };
+inline constexpr std::array<std::string_view, 2> export_format_names{"csv", "ofa-lookup"};
+
 struct DataOptions {
   Paths sources;
   Path out;
@@ -17,6 +20,8 @@ struct DataOptions {
   io::ReadOptions read;
   bool partial = false;  ///< For merging: shards may be missing.
   Runner runner = console_runner();
+  ExportFormat format = ExportFormat::csv;
+  std::vector<int> resolutions;  ///< Of lookup tables. Empty for all that there are.
   bool keep_repeats = false;
   std::string table;  ///< Which to export. Blank for the first that has rows.
 };
@@ -25,7 +30,8 @@ struct DataOptions {
 Outcome import_data(const DataOptions& options);
 /// The same, but adds to the store if it exists. Rows that it already has are not added again.
 Outcome merge_data(const DataOptions& options);
-/// Writes CSV with canonical architectures, and repeats averaged unless they are to be kept.
+/// Writes CSV with canonical architectures, and repeats averaged unless they are to be kept. Or it
+/// writes a folder of lookup tables.
 Outcome export_data(const DataOptions& options);
 Outcome inspect_data(const DataOptions& options);
 

@@ -7,6 +7,7 @@
 #include "api/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
 #include "eval/evaluate.hpp"
+#include "model/failures.hpp"
 #include "model/routing.hpp"
 #include "report/run_report.hpp"
 
@@ -33,7 +34,7 @@ data::Dataset read_rows_to_evaluate(const api::SavedRun& run, const EvalOptions&
       fail("{}: this run has no layer model; train one with configs/layers.yaml", options.run.string());
     return {.space = run.predictor.space, .measurements = data::Profile(std::move(database)).rows};
   }
-  data::Dataset dataset = api::dataset_for(run.predictor, database.labels, options.runner);
+  data::Dataset dataset = api::checked_dataset_for(run.predictor, database.labels, options.runner);
   if (run.dataset) warn_if_learned(dataset, *run.dataset, options.runner);
   return dataset;
 }
@@ -59,7 +60,10 @@ Outcome evaluate_outputs(const api::SavedRun& run, const EvalOptions& options) {
 }  // namespace
 
 Outcome evaluate_run(const EvalOptions& options) {
-  const api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+  api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+  // The baselines learn from the same rows as the model did.
+  if (run.dataset && run.folder->identity().value("data.keep_failed", Json()) == false)
+    model::set_failures_aside(*run.dataset, {});
   const model::Predictor& predictor = run.predictor;
   const bool only_score = predictor.outputs.empty();
   Outcome outcome = only_score ? Outcome{"", eval::describe_metrics({})} : evaluate_outputs(run, options);

@@ -5,9 +5,9 @@
 #include "api/backend.hpp"
 #include "api/run_folder.hpp"
 #include "cli/commands/predict.hpp"
+#include "cli/output.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"
-#include "io/csv.hpp"
 
 namespace archcast::cli {
 namespace {
@@ -58,10 +58,10 @@ Outcome generate(const GenerateOptions& options) {
   if (valid.size() < options.count)
     options.runner.warn("only {} samples are valid; train the score model for more steps", valid.size());
 
-  io::write_csv(options.out, data::architecture_table(*predictor.space, valid));
+  write_table(options.out, data::architecture_table(*predictor.space, valid));
   Outcome outcome = describe_samples(model, std::span(valid).first(valid_at_first), options.count);
   outcome.text += fmt::format("Wrote {} to {}, sampled in {:.1f} s\n", count_of(valid.size(), "valid architecture"),
-                              options.out.string(), seconds);
+                              output_name(options.out), seconds);
   outcome.json.update({{"out", options.out.string()}, {"rows", valid.size()}, {"seconds", seconds}});
   return outcome;
 }

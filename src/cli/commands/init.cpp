@@ -1,13 +1,18 @@
 #include "cli/commands/init.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <ranges>
 #include <set>
 
 #include "cli/console.hpp"
+#include "cli/output.hpp"
 #include "core/error.hpp"
 #include "core/version.hpp"
+#include "data/conditions.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
 #include "io/sources.hpp"
 #include "space/registry.hpp"
 
@@ -17,12 +22,35 @@ namespace {
 /// JSON's strings are YAML's too.
 std::string yaml(const std::string& text) { return dump(text, -1); }
 
+/// The built-in space that the source names, or else that fits its architectures and any costs that it states.
+std::string built_in_space(const data::Database& database) {
+  if (database.space) return database.space->name;
+  const data::Table& table = database.labels;
+  const space::SpacePtr guessed = space::make_space(space::guess_space(table.text(0, table.require("arch"))));
+  std::vector<space::SpaceSpec> widths = space::other_widths(guessed->spec());
+  widths.insert(widths.begin(), guessed->spec());
+  for (const space::SpaceSpec& spec : widths) {
+    if (spec.name == table.text(0, table.find("space"))) return spec.name;
+  }
+  std::optional<UserError> first_error;
+  for (const space::SpaceSpec& spec : widths) {
+    try {
+      const space::SpacePtr space = space::make_space(spec);
+      std::vector<data::Subject> subjects = data::parse_subjects(table, *space);
+      data::fill_unstated(subjects, data::usual_numbers(subjects, *space));
+      return data::space_by_costs(table, subjects, *space).name;
+    } catch (const UserError& error) {
+      if (!first_error) first_error = error;  // The rows may state another width.
+    }
+  }
+  throw UserError(first_error->what());
+}
+
 /// A chain of the choices that the rows use, if they look like one.
 std::string describe_space(const data::Database& database) {
   const Strings& archs = database.labels.cells(database.labels.require("arch"));
   if (archs.front().find('|') == std::string::npos || archs.front().find('~') != std::string::npos)
-    return (database.space ? *database.space : space::guess_space(archs.front())).name +
-           " # of ofa-mbv3, ofa-mbv3-w1.2 and nb201";
+    return built_in_space(database) + " # of ofa-mbv3, ofa-mbv3-w1.2 and nb201";
   std::set<std::string> choices;
   for (const std::string& arch : archs) {
     for (const auto choice : split(arch, '|')) choices.insert(yaml(std::string(trim(choice))));
@@ -31,23 +59,38 @@ std::string describe_space(const data::Database& database) {
                      split(archs.front(), '|').size(), join({choices.begin(), choices.end()}, ", "));
 }
 
-std::string describe_labels(const data::Table& table) {
+/// Whether a column says what was measured, or is a cost that archcast counts itself.
+bool describes_the_subject(const data::Table& table, const std::string& key) {
+  const data::ConditionColumns conditions(table);
+  return position(data::subject_columns(), key) || space::names_resolution(key) || space::names_width(key) ||
+         position({"macs", "flops", "params", "seed", "index"}, key) ||
+         std::ranges::count(conditions.columns() | std::views::values, table.require(key)) > 0;
+}
+
+/// The lines of data.labels. `guesses` gets a line for each label whose direction is a guess.
+std::string describe_labels(const data::Table& table, std::string& guesses) {
   Strings known;
   Strings others;
   for (const std::string& key : table.keys()) {
     const bool numbers = std::ranges::any_of(table.cells(table.require(key)), [](const std::string& cell) {
       return parse_number(replace_all(cell, "%", "")).has_value();
     });
-    if (numbers && !position(data::subject_columns(), key))
-      (key == data::accuracy_label || key == data::latency_label ? known : others).push_back(yaml(key));
+    if (numbers && !describes_the_subject(table, key))
+      (key == data::accuracy_label || key == data::latency_label ? known : others).push_back(key);
   }
   if (known.empty() && others.empty())
     fail("{}: it has no column of numbers to learn; its columns are {}", table.name(), listing(table.headers(), "and"));
-  if (known.empty())
-    return fmt::format("  labels: [{}] # its columns of numbers; keep those that are to be predicted\n",
-                       join(others, ", "));
-  return fmt::format("  labels: [{}]{}\n", join(known, ", "),
-                     others.empty() ? "" : " # any of these can be added: " + join(others, ", "));
+
+  std::string text =
+      known.empty() ? "  labels: # its columns of numbers; keep those that are to be predicted\n" : "  labels:\n";
+  for (const std::string& name : known) text += fmt::format("    {}: {{}}\n", yaml(name));
+  for (const std::string& name : others) {
+    const std::string_view better = data::better_names[static_cast<int>(data::default_label(name).better)];
+    text += fmt::format("    {}{}: {{better: {}}} # {}\n", known.empty() ? "" : "# ", yaml(name), better,
+                        known.empty() ? "a guess from its name" : "a further label, if you want it predicted");
+    if (known.empty()) guesses += fmt::format("For {}, {} is taken to be better.\n", name, better);
+  }
+  return text;
 }
 
 }  // namespace
@@ -60,6 +103,7 @@ Outcome init_config(const InitOptions& options) {
   const std::string path = yaml(fs::proximate(options.table, fs::absolute(options.out).parent_path()).string());
   std::string text =
       "# Made by `archcast init`. Paths are relative to this file. docs/config.md lists every key.\nseed: 0\n";
+  std::string guesses;
   if (database.labels.empty()) {
     text += fmt::format(
         "\ndata:\n  layers: {}\n  networks: # a table of network, hardware and latency_ms, if whole networks were "
@@ -68,14 +112,16 @@ Outcome init_config(const InitOptions& options) {
   } else {
     text += fmt::format(
         "space: {}\nmodels: [predictor] # add score, to generate and to search by diffusion\n\ndata:\n  table: {}\n{}",
-        describe_space(database), path, describe_labels(database.labels));
+        describe_space(database), path, describe_labels(database.labels, guesses));
     if (database.labels.find("classes") || database.labels.find("task"))
       text += "  tasks: # features from `data embed`, to predict for tasks that have no rows\n";
   }
   text += "\nsplit:\n  test: 0.2 # the share that is held out. A split column in the table takes its place\n";
-  write_file(options.out, text);
-  return {fmt::format("Wrote {0}. Look it over, and then:\n  {1} train {0}\n", options.out.string(), program_name()),
-          {{"out", options.out.string()}}};
+  write_output(options.out, text);
+  if (!is_standard_output(options.out))
+    guesses += fmt::format("Wrote {}. Look it over, and then:\n  {} train {}\n", options.out.string(),
+                           shell_word(program_name()), shell_word(options.out.string()));
+  return {guesses, {{"out", options.out.string()}}};
 }
 
 }  // namespace archcast::cli

@@ -7,6 +7,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "cli/console.hpp"
+#include "data/conditions.hpp"
 #include "data/dataset.hpp"
 #include "data/frequencies.hpp"
 #include "data/label_table.hpp"
@@ -151,8 +153,14 @@ void find_suspicious(const data::Table& table, const std::vector<data::Measureme
 
 Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
   Outcome outcome{"", Json::object()};
-  if (!database.labels.empty()) inspect_labels(data::parse_dataset(database.labels, space, {}, {}), *space, outcome);
   Strings suspicious;
+  if (!database.labels.empty()) {
+    data::Table table = database.labels;
+    data::Dataset dataset = data::parse_dataset(table, space, {}, {});
+    data::separate_conditions(table, dataset, {});
+    if (const auto message = data::find_hidden_condition(table, dataset)) suspicious.push_back(with_flags(*message));
+    inspect_labels(dataset, *space, outcome);
+  }
   for (const data::Level level : data::levels) {
     const data::Table& table = database.*data::table_of(level).table;
     if (table.empty()) continue;

@@ -142,7 +142,8 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   const auto scored = scored_before(output.rows(), space, tasks, fingerprint);
 
   const StopGuard guard;
-  const auto subnets = shard.of(all);
+  auto subnets = shard.of(all);
+  if (scorer->resolutions().empty()) std::ranges::stable_sort(subnets, std::greater(), &space::Architecture::numbers);
   Progress progress(options.runner, "scoring subnets", subnets.size());
   data::Table rows(headers);
   Stopwatch unsaved;

@@ -5,38 +5,70 @@
 
 #include "api/saved_run.hpp"
 #include "cli/commands/predict_layers.hpp"
-#include "io/csv.hpp"
+#include "cli/output.hpp"
+#include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
 #include "model/routing.hpp"
 
 namespace archcast::cli {
 namespace {
 
-data::Table predict_table(const model::Predictor& predictor, data::Database database, const PredictOptions& options) {
-  if (options.per_network && database.layers.empty())
-    fail("{}: --per-network needs a layer table", options.table.string());
-  if (options.per_network) return predict_networks(predictor, database.layers, options);
-  if (database.labels.empty()) {
-    if (database.layers.empty() && database.blocks.empty())
-      fail("{}: to predict networks, give their layer table and --per-network", options.table.string());
-    const data::Level level = database.layers.empty() ? data::Level::block : data::Level::layer;
-    return predict_parts(predictor, database.*data::table_of(level).table, level, options);
+/// Writes the value of each numeric variable into the table, and says where one was assumed.
+void state_numbers(data::Table& table, const std::vector<data::Subject>& subjects, const model::Predictor& predictor,
+                   const Runner& runner) {
+  const auto& variables = predictor.space->numbers();
+  for (std::size_t index = 0; index < variables.size(); ++index) {
+    const auto column = table.find(variables[index].name);
+    Strings cells = column ? table.cells(*column) : Strings(table.rows());
+    std::size_t assumed = 0;
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+      const double stated = subjects[row].architecture.numbers[index];
+      assumed += stated == space::unstated ? 1 : 0;
+      if (cells[row].empty())
+        cells[row] = format_number(stated == space::unstated ? predictor.usual_numbers[index] : stated);
+    }
+    table.set_column(variables[index].name, std::move(cells));
+    if (assumed == 0) continue;
+    const bool is_the_only_one = !predictor.seen_numbers.empty() && predictor.seen_numbers[index].size() == 1;
+    const std::string message =
+        fmt::format("{}: {} {} is assumed for {} with none", table.name(), variables[index].name,
+                    predictor.usual_numbers[index], count_of(assumed, "row"));
+    is_the_only_one ? runner.note("{}, as the run has seen no other", message) : runner.warn("{}", message);
   }
+}
 
-  data::Table& table = database.labels;
+PredictedTable predict_architectures(const model::Predictor& predictor, data::Table table,
+                                     const PredictOptions& options) {
   const data::Context chosen = options.context.resolve();
-  std::vector<data::Subject> subjects = api::subjects_for(predictor, table);
+  std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space);
+  state_numbers(table, subjects, predictor, options.runner);
+  api::complete_subjects(predictor, table, subjects);
+  data::check_stated_costs(table, subjects, *predictor.space, options.runner);
   for (data::Subject& subject : subjects) subject.context = subject.context.overridden_by(chosen);
   if (options.per_layer) return predict_breakdown(predictor, table, subjects, options);
 
   model::check_chosen_context(predictor, chosen);
-  add_estimate_columns(table,
-                       predictor.predict(subjects, options.runner, [&](std::size_t row) { return table.place(row); }));
-  return std::move(table);
+  const model::Predictions predictions = predictor.predict(subjects, options.runner, table.places());
+  PredictedTable result{std::move(table)};
+  result.add(predictions);
+  return result;
+}
+
+PredictedTable predict_table(const model::Predictor& predictor, data::Database database,
+                             const PredictOptions& options) {
+  if (options.per_network && database.layers.empty())
+    fail("{}: --per-network needs a layer table", options.table.string());
+  if (options.per_network) return predict_networks(predictor, database.layers, options);
+  if (!database.labels.empty()) return predict_architectures(predictor, std::move(database.labels), options);
+  if (database.layers.empty() && database.blocks.empty())
+    fail("{}: to predict networks, give their layer table and --per-network", options.table.string());
+  const data::Level level = database.layers.empty() ? data::Level::block : data::Level::layer;
+  return predict_parts(predictor, database.*data::table_of(level).table, level, options);
 }
 
 }  // namespace
 
-void add_estimate_columns(data::Table& table, const model::Predictions& predictions) {
+void PredictedTable::add(const model::Predictions& predictions) {
   for (std::size_t label = 0; label < predictions.labels.size(); ++label) {
     for (const auto& [ending, member] :
          {std::pair("_pred", &data::Estimate::value), {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}}) {
@@ -47,6 +79,17 @@ void add_estimate_columns(data::Table& table, const model::Predictions& predicti
       table.set_column(predictions.labels[label] + ending, std::move(cells));
     }
   }
+  // These come after all the estimates, so that those keep their places.
+  for (std::size_t label = 0; label < predictions.labels.size(); ++label) {
+    const data::Estimates& estimates = predictions.estimates[label];
+    Strings marks;
+    marks.reserve(table.rows());
+    for (const data::Estimate& estimate : estimates)
+      marks.emplace_back(std::isnan(estimate.value) ? "" : (estimate.outside ? "1" : "0"));
+    if (!std::ranges::all_of(marks, &std::string::empty))
+      outside[predictions.labels[label]] = std::ranges::count(marks, "1");
+    table.set_column(predictions.labels[label] + "_outside", std::move(marks));
+  }
 }
 
 Outcome predict(const PredictOptions& options) {
@@ -55,17 +98,14 @@ Outcome predict(const PredictOptions& options) {
   require_outputs(predictor, options.run);
   io::ReadOptions read = options.read;
   read.convert_units = false;  // The table's own columns are passed through as they are.
-  const data::Table table =
+  const auto [table, outside] =
       predict_table(predictor, api::read_for_run(options.table, options.run, predictor, read, options.runner), options);
-  io::write_csv(options.out, table);
-
+  write_table(options.out, table);
   Strings labels;
-  for (const std::string& key : table.keys()) {
-    if (key.ends_with("_pred")) labels.push_back(key.substr(0, key.rfind('_')));
-  }
+  for (const auto& entry : outside.items()) labels.push_back(entry.key());
   return {fmt::format("Wrote {} with {} to {}\n", count_of(table.rows(), "row"), listing(labels, "and"),
-                      options.out.string()),
-          {{"out", options.out.string()}, {"rows", table.rows()}, {"labels", labels}}};
+                      output_name(options.out)),
+          {{"out", options.out.string()}, {"rows", table.rows()}, {"labels", labels}, {"outside", outside}}};
 }
 
 }  // namespace archcast::cli

@@ -20,10 +20,15 @@ struct PredictOptions {
   bool per_layer = false;    ///< Breaks architectures down.
 };
 
-/// Writes the table's rows in order, with LABEL_pred, LABEL_lo and LABEL_hi for each label.
+/// Writes the table's rows in order, with LABEL_pred, LABEL_lo, LABEL_hi and LABEL_outside for each label.
 Outcome predict(const PredictOptions& options);
 
-/// Adds those columns to a table that has a row for each estimate.
-void add_estimate_columns(data::Table& table, const model::Predictions& predictions);
+struct PredictedTable {
+  data::Table table;
+  Json outside = Json::object();  ///< For each label that any row was given, how many rows lie outside.
+
+  /// Adds those columns. The table must have a row for each estimate.
+  void add(const model::Predictions& predictions);
+};
 
 }  // namespace archcast::cli

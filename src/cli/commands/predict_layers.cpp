@@ -9,33 +9,34 @@
 namespace archcast::cli {
 namespace {
 
-/// Adds the labels' columns to `table`, which has a row for each of `rows`, and returns the first label's estimates.
-data::Estimates add_predictions(data::Table& table, const model::Predictor& predictor, const Strings& labels,
+/// Adds the labels' columns to the result's table, which has a row for each of `rows`, and returns the first label's
+/// estimates.
+data::Estimates add_predictions(PredictedTable& result, const model::Predictor& predictor, const Strings& labels,
                                 std::vector<data::Measurement> rows, const PredictOptions& options) {
   for (data::Measurement& row : rows) row.choose_hardware(options.context.hardware);
-  const model::Predictions predictions = predictor.predict(rows, labels, options.runner, table.places());
-  add_estimate_columns(table, predictions);
+  const model::Predictions predictions = predictor.predict(rows, labels, options.runner, result.table.places());
+  result.add(predictions);
 
   Strings outside;
   for (const data::Estimate& estimate : predictions.estimates.front())
     outside.emplace_back(estimate.outside ? "1" : "0");
-  table.set_column("outside", std::move(outside));
+  result.table.set_column("outside", std::move(outside));
   return predictions.estimates.front();
 }
 
 }  // namespace
 
-data::Table predict_parts(const model::Predictor& predictor, const data::Table& table, data::Level level,
-                          const PredictOptions& options) {
-  data::Table result = table;
+PredictedTable predict_parts(const model::Predictor& predictor, const data::Table& table, data::Level level,
+                             const PredictOptions& options) {
+  PredictedTable result{table};
   add_predictions(result, predictor,
                   level == data::Level::layer ? predictor.layer_labels() : Strings{data::latency_label},
                   data::parse_measurements(table, level), options);
   return result;
 }
 
-data::Table predict_networks(const model::Predictor& predictor, const data::Table& layers,
-                             const PredictOptions& options) {
+PredictedTable predict_networks(const model::Predictor& predictor, const data::Table& layers,
+                                const PredictOptions& options) {
   auto rows = data::parse_measurements(layers, data::Level::layer);
   for (data::Measurement& row : rows) {
     if (layers.find("network") && row.network.empty())
@@ -58,15 +59,16 @@ data::Table predict_networks(const model::Predictor& predictor, const data::Tabl
     networks.push_back(row);
   }
   if (!layers.find("backend")) result.remove_column(result.require("backend"));
+  PredictedTable predicted{std::move(result)};
   Strings sums;
-  for (const data::Estimate& estimate : add_predictions(result, predictor, {data::latency_label}, networks, options))
+  for (const data::Estimate& estimate : add_predictions(predicted, predictor, {data::latency_label}, networks, options))
     sums.push_back(format_number(estimate.layer_sum, 8));
-  result.set_column("layer_sum_ms", std::move(sums));
-  return result;
+  predicted.table.set_column("layer_sum_ms", std::move(sums));
+  return predicted;
 }
 
-data::Table predict_breakdown(const model::Predictor& predictor, const data::Table& table,
-                              const std::vector<data::Subject>& subjects, const PredictOptions& options) {
+PredictedTable predict_breakdown(const model::Predictor& predictor, const data::Table& table,
+                                 const std::vector<data::Subject>& subjects, const PredictOptions& options) {
   const space::Space& space = *predictor.space;
   if (predictor.layer_labels().empty())
     fail("{}: this run has no layer model; train one with configs/layers.yaml", options.run.string());
@@ -96,15 +98,16 @@ data::Table predict_breakdown(const model::Predictor& predictor, const data::Tab
     }
     ends.push_back(rows.size());
   }
-  const auto estimates = add_predictions(result, predictor, predictor.layer_labels(), rows, options);
+  PredictedTable predicted{std::move(result)};
+  const auto estimates = add_predictions(predicted, predictor, predictor.layer_labels(), rows, options);
   Strings shares;
   for (const std::size_t end : ends) {
     double sum = 0;
     for (std::size_t at = shares.size(); at < end; ++at) sum += estimates[at].value;
     while (shares.size() < end) shares.push_back(format_number(estimates[shares.size()].value / sum, 6));
   }
-  result.set_column("share", std::move(shares));
-  return result;
+  predicted.table.set_column("share", std::move(shares));
+  return predicted;
 }
 
 }  // namespace archcast::cli

@@ -1,9 +1,12 @@
 #include "cli/commands/run_results.hpp"
 
 #include "api/backend.hpp"
+#include "api/saved_run.hpp"
 #include "cli/console.hpp"
+#include "cli/output.hpp"
 #include "core/version.hpp"
 #include "eval/evaluate.hpp"
+#include "eval/judge.hpp"
 #include "report/chart.hpp"
 #include "report/run_report.hpp"
 
@@ -45,11 +48,15 @@ std::vector<report::Chart> learning_curves(const api::RunFolder& folder) {
   return charts;
 }
 
-std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-./").find(letter) != std::string_view::npos;
-  };
-  return std::ranges::all_of(word, plain) ? word : '\'' + replace_all(word, "'", "'\\''") + '\'';
+/// Which way is better, for each label where that was a guess.
+Strings describe_guesses(const api::PreparedRun& run) {
+  Strings lines;
+  for (const data::LabelSpec& label : run.dataset.labels) {
+    if (!position(run.config.guessed_directions, label.name)) continue;
+    lines.push_back(fmt::format("For {0}, {1} is taken to be better; data.labels.{0}.better sets that.", label.name,
+                                data::better_names[static_cast<int>(label.better)]));
+  }
+  return lines;
 }
 
 /// The best accuracy under the median held-out latency, if the run predicts both.
@@ -70,7 +77,7 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
   const auto times = std::span(latency->rows.model.measured).first(std::ranges::count(latency->rows.groups, hardware));
   return fmt::format(
       "\nNow try a search:\n  {} search {} --maximize accuracy{} --limit latency_ms={:.3g}{} -n 5 -o best.csv\n",
-      program_name(), shell_word(run.string()), task.empty() ? "" : " --task " + shell_word(task),
+      shell_word(program_name()), shell_word(run.string()), task.empty() ? "" : " --task " + shell_word(task),
       quantile({times.begin(), times.end()}, 0.5), hardware.empty() ? "" : " --hardware " + shell_word(hardware));
 }
 
@@ -104,15 +111,25 @@ std::string list_run_files(const Path& run) {
   return text;
 }
 
-Outcome conclude_run(const api::RunFolder& folder, const model::Predictor& predictor, const api::PreparedRun& run,
+Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, const api::PreparedRun& run,
                      const Runner& runner) {
   const data::Dataset& dataset = run.dataset;
   const std::uint64_t seed = run.config.fit.seed;
-  const auto evaluations = eval::evaluate(
-      predictor, dataset, {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = seed}, runner);
-  Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};
+  // The verdicts of the held-out rows take the place of those of validation, so neither is announced before then.
+  model::Predictor unjudged = predictor;
+  for (model::Output& output : unjudged.outputs) output.verdict = model::Verdict::useful;
+  const auto evaluations =
+      eval::evaluate(unjudged, dataset, {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = seed}, runner);
+  eval::judge_outputs(predictor, evaluations);
+  api::save_models(folder, predictor);
 
-  Strings facts;
+  Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};
+  for (const auto& [row, label, value] : run.failed_labels)
+    outcome.json["failed"].push_back({{"place", dataset.place(row)}, {"label", label}, {"value", value}});
+  Strings facts = describe_guesses(run);
+  if (!run.failed_labels.empty())
+    facts.push_back(fmt::format("Found {} like failed runs; metrics.json lists them.",
+                                count_of(run.failed_labels.size(), "label")));
   if (!dataset.subjects.empty()) facts.push_back(split_in_words(dataset.split, "architectures"));
   if (!dataset.measurements.empty())
     facts.push_back(split_in_words(dataset.measurement_split, "layers, blocks and networks"));
@@ -125,6 +142,11 @@ Outcome conclude_run(const api::RunFolder& folder, const model::Predictor& predi
     outcome.text += loss.text + '\n';
   }
 
+  for (const std::string& doubt : predictor.doubts()) {
+    runner.warn("{}", doubt);
+    facts.insert(facts.begin(), "Warning: " + doubt + '.');
+    outcome.json["doubts"].push_back(doubt);
+  }
   write_file(folder.metrics(), dump(outcome.json) + '\n');
   facts.insert(facts.begin(), fmt::format("Seed {}, archcast {}.", seed, version()));
   write_file(folder.report(),

@@ -22,8 +22,9 @@ Json describe_run_metrics(const std::vector<eval::Evaluation>& evaluations, cons
 /// The lines that name a run's report and model files.
 std::string list_run_files(const Path& run);
 
-/// Evaluates a trained run on its held-out rows, and writes metrics.json and report.html.
-Outcome conclude_run(const api::RunFolder& folder, const model::Predictor& predictor, const api::PreparedRun& run,
+/// Evaluates a trained run on its held-out rows, and writes its models with their verdicts, metrics.json and
+/// report.html.
+Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, const api::PreparedRun& run,
                      const Runner& runner);
 
 }  // namespace archcast::cli

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/commands/predict.hpp"
+#include "cli/output.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"
-#include "io/csv.hpp"
 #include "report/page.hpp"
 
 namespace archcast::cli {
@@ -53,6 +53,11 @@ data::Table tabulate(const search::Problem& problem, const Candidates& results) 
           [&](const search::Candidate& one) { return format_number(one.estimates[at].*member, 7); });
   }
   add("subnet", [&](const search::Candidate& one) { return space.subnet_arguments(one.architecture); });
+  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+    if (!problem.quantities[at].exact)
+      add(problem.quantities[at].name + "_outside",
+          [&](const search::Candidate& one) { return one.estimates[at].outside ? "1" : "0"; });
+  }
   return table;
 }
 
@@ -70,8 +75,8 @@ report::Grid result_grid(const search::Problem& problem, const Candidates& resul
       const data::Estimate& estimate = result->estimates[at];
       row.push_back(problem.quantities[at].exact
                         ? report::figure(estimate.value / 1e6)
-                        : fmt::format("{} ({} to {})", report::figure(estimate.value), report::figure(estimate.low),
-                                      report::figure(estimate.high)));
+                        : fmt::format("{} ({} to {}{})", report::figure(estimate.value), report::figure(estimate.low),
+                                      report::figure(estimate.high), estimate.outside ? ", outside" : ""));
     }
     if (with_architectures) row.push_back(problem.space->format(result->architecture.choices));
   }
@@ -99,7 +104,7 @@ report::Chart plot_front(const search::Archive& archive, const Candidates& resul
   Candidates all;
   for (const search::Candidate& candidate : archive.candidates()) all.push_back(&candidate);
   report::Chart chart{
-      .title = "ScoredRows",
+      .title = "Predictions",
       .x_label = others.empty() ? "order of discovery" : problem.quantities[others.front().quantity].name,
       .y_label = problem.quantities[goal.quantity].name,
       .series = {series("looked at", all, false), series("results", results, false)}};
@@ -119,8 +124,7 @@ std::optional<double> parse_bound(std::string_view text) {
 
 Outcome search_runs(const SearchArguments& options) {
   const Path page_file = Path(options.out).replace_extension(".html");
-  if (page_file == options.out)
-    fail("{}: -o names the CSV file, and the page is written beside it", options.out.string());
+  const bool has_page = !is_standard_output(options.out);
   for (const Path& run : options.runs) {
     check_not_input(options.out, run);
     check_not_input(page_file, run);
@@ -149,17 +153,20 @@ Outcome search_runs(const SearchArguments& options) {
                                          method == search::SearchMethod::random ? "random search" : method_name);
   report::Page page(title);
   page.paragraph(effort + ". Labels are predictions: measure a result before you rely on it.");
+  for (const search::Quantity& quantity : problem.quantities) {
+    if (!quantity.output.doubt().empty()) page.paragraph("Warning: " + quantity.output.doubt() + '.');
+  }
   page.chart(plot_front(archive, results));
   page.table(result_grid(problem, results, true));
-  io::write_csv(options.out, tabulate(problem, results));
-  write_file(page_file, page.html());
+  write_table(options.out, tabulate(problem, results));
+  if (has_page) write_file(page_file, page.html());
 
   const Candidates shown(results.begin(), results.begin() + std::min<std::ptrdiff_t>(std::ssize(results), 10));
-  return {fmt::format("{}: {}\n{}Wrote {} to {}, and a plot to {}\n", title, effort,
+  return {fmt::format("{}: {}\n{}Wrote {} to {}{}\n", title, effort,
                       report::render_text(result_grid(problem, shown, false)), count_of(results.size(), "architecture"),
-                      options.out.string(), page_file.string()),
+                      output_name(options.out), has_page ? ", and a plot to " + page_file.string() : ""),
           {{"out", options.out.string()},
-           {"page", page_file.string()},
+           {"page", has_page ? Json(page_file.string()) : Json()},
            {"rows", results.size()},
            {"method", method_name},
            {"looked_at", archive.candidates().size()}}};

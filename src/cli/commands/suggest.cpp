@@ -1,7 +1,7 @@
 #include "api/saved_run.hpp"
 #include "cli/commands/adapt.hpp"
+#include "cli/output.hpp"
 #include "data/label_table.hpp"
-#include "io/csv.hpp"
 #include "model/adapt.hpp"
 
 namespace archcast::cli {
@@ -31,6 +31,30 @@ std::vector<space::Architecture> listed_architectures(const Path& file, const mo
   return result;
 }
 
+std::vector<space::Architecture> choose_candidates(const model::Predictor& predictor, const data::LabelSpec& label,
+                                                   const SuggestOptions& options) {
+  const std::size_t count = std::max(2000, 3 * options.count);
+  const bool listed = !options.candidates.empty();
+  if (options.explore)
+    return listed ? listed_architectures(options.candidates, predictor, options)
+                  : model::sample_within_range(predictor, count, options.seed);
+
+  const auto all = listed ? listed_architectures(options.candidates, predictor, options)
+                          : model::sample_seen(predictor, label, count, options.seed);
+  const std::vector<bool> inside = model::lie_inside(predictor, label, all, options.runner);
+  std::vector<space::Architecture> candidates;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    if (inside[at]) candidates.push_back(all[at]);
+  }
+  if (candidates.size() < all.size() && candidates.size() < options.count)
+    fail("only {} of {} candidates lie inside what the run has seen; add --explore to pick from all", candidates.size(),
+         all.size());
+  if (listed && candidates.size() < all.size())
+    options.runner.note("{} of the candidates lie outside what the run has seen, and --explore would allow them",
+                        all.size() - candidates.size());
+  return candidates;
+}
+
 }  // namespace
 
 Outcome suggest_rows(const SuggestOptions& options) {
@@ -40,6 +64,7 @@ Outcome suggest_rows(const SuggestOptions& options) {
   const model::Predictor& predictor = run.predictor;
   require_outputs(predictor, options.run);
   const data::LabelSpec label = choose_label(predictor, options);
+  for (const std::string& doubt : predictor.doubts()) options.runner.warn("{}", doubt);
 
   auto measured = options.measured.empty() ? std::vector<space::Architecture>()
                                            : listed_architectures(options.measured, predictor, options, label.name);
@@ -50,16 +75,14 @@ Outcome suggest_rows(const SuggestOptions& options) {
       if (subject.context.name(label.per) == context) measured.push_back(subject.architecture);
     }
   }
-  const auto candidates = options.candidates.empty()
-                              ? model::sample_within_range(predictor, std::max(2000, 3 * options.count), options.seed)
-                              : listed_architectures(options.candidates, predictor, options);
+  const auto candidates = choose_candidates(predictor, label, options);
 
   const auto picks =
       model::suggest(predictor, label, candidates, measured, options.count, options.seed, options.runner);
-  io::write_csv(options.out, data::architecture_table(*predictor.space, picks));
+  write_table(options.out, data::architecture_table(*predictor.space, picks));
   return {
       fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
-                  options.out.string(), measured.size()),
+                  output_name(options.out), measured.size()),
       {{"out", options.out.string()}, {"rows", picks.size()}, {"label", label.name}, {"measured", measured.size()}}};
 }
 

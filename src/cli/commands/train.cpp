@@ -4,6 +4,7 @@
 #include "api/calls.hpp"
 #include "api/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
+#include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "space/registry.hpp"
 
@@ -60,7 +61,7 @@ Outcome train_supernet_run(const api::RunConfig& config, FolderJournal& journal,
     text += fmt::format("  the {} subnet at {}: {:.1f}%\n", subnet, resolution, accuracy);
   text += fmt::format(
       "To make labels:\n  {} measure accuracy --supernet {} --images FOLDER -n 400 --tasks 300 -o labels.csv\n",
-      program_name(), journal.folder().path().string());
+      shell_word(program_name()), shell_word(journal.folder().path().string()));
   return {text, result};
 }
 
@@ -80,8 +81,7 @@ Outcome train_models(const TrainOptions& options, FolderJournal& journal) {
     predictor.score_model = std::make_shared<model::ScoreModel>(
         score_trainer->train_score_model(*run.score_data, config.score, {runner, journal, config.fit.seed}));
   }
-  api::save_models(journal.folder(), predictor);
-  return conclude_run(journal.folder(), predictor, run, runner);
+  return conclude_run(journal.folder(), std::move(predictor), run, runner);
 }
 
 }  // namespace
@@ -95,8 +95,8 @@ Outcome train(const TrainOptions& options) {
     return config.supernet.images.empty() ? train_models(options, journal)
                                           : train_supernet_run(config, journal, options.runner);
   } catch (const Interrupted& stop) {
-    throw Interrupted(
-        fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(), out.string()));
+    throw Interrupted(fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(),
+                                  shell_word(out.string())));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "data/label_spec.hpp"
 #include "io/torch_file.hpp"
 #include "space/ofa/ofa.hpp"
 
@@ -63,6 +64,8 @@ class Reader {
       read_node_matrices();
     } else if (path_.stem().string().ends_with("bylabel")) {
       return data::Database{.features = read_features()};
+    } else if (root.kind == Kind::list && !root.items.empty() && root.item(0).find("top1") != nullptr) {
+      read_raw_database();
     } else if (root.kind != Kind::dict) {
       return std::nullopt;
     } else {
@@ -90,6 +93,16 @@ class Reader {
     Strings cells;
     for (const double value : file_.array(file_.root().at(key)).values) cells.push_back(fmt::format("{}", value));
     add_column(key, header, std::move(cells));
+  }
+
+  /// A list with a dict for each subnet, as DiffusionNAG writes it before it merges such files.
+  void read_raw_database() {
+    table_ = data::Table({"arch", data::accuracy_label, "classes"}, path_.string(), "entry");
+    for (const PyValue* entry : file_.root().items) {
+      const PyValue classes{.kind = Kind::list, .items = {&entry->at("class")}};
+      table_.add_row({dump(file_.json(entry->at("net")), -1), format_number(file_.number(entry->at("top1"))),
+                      class_lists(file_, classes, 1).front()});
+    }
   }
 
   void read_nb201_meta() {

@@ -54,6 +54,9 @@ bool is_help_data(const Path& path) {
 
 data::Table read_help(const Path& path) {
   const Path list = architecture_file(path);
+  if (list.empty())
+    fail("{}: this is not one of HELP's folders, which have a list of architectures beside a latency folder",
+         path.string());
   const Strings architectures = read_architectures(list);
   data::Table all;
   for (const Path& source : fs::is_directory(path) ? list_folder(list.parent_path() / "latency") : Paths{path}) {

@@ -5,10 +5,13 @@
 
 #include "core/error.hpp"
 #include "io/columns.hpp"
-#include "io/csv.hpp"
 #include "io/importers/diffusionnag.hpp"
+#include "io/importers/foreign.hpp"
 #include "io/importers/help.hpp"
+#include "io/importers/json_tables.hpp"
+#include "io/importers/lookup_table.hpp"
 #include "io/importers/profiles.hpp"
+#include "io/importers/tables.hpp"
 #include "io/store.hpp"
 
 namespace archcast::io {
@@ -29,24 +32,10 @@ Imported with_standard_columns(Imported database, const Source& source) {
   return database;
 }
 
-/// A table's kind is told by its columns.
-Imported import_csv(const Source& source) {
-  const ReadOptions& options = source.options;
-  data::Table table = read_csv(source.path, header_anchors(options));
-  const auto has = [&](const char* header) { return table.find(header).has_value(); };
-  if (has("operation") && has("feature")) return read_phone_layers(table, options.skip_broken);
-  if (has("model") && std::ranges::any_of(table.keys(), [](const auto& key) { return key.ends_with("_float_mean"); }))
-    return read_phone_networks(table, options.skip_broken);
-  if (source.path.filename() == "layer_shapes.csv" && !has("op")) return std::nullopt;
-
-  standardise_columns(table, options);
-  if (has("arch") || !(has("op") || has("block") || has("network"))) {
-    table.require(has("in_c") && !has("arch") ? "op" : "arch");
-    return data::Database{.labels = std::move(table)};
-  }
-  refuse_unclear_units(table);
-  data::Database database;
-  (has("op") ? database.layers : (has("block") ? database.blocks : database.networks)) = std::move(table);
+Imported import_json(const Source& source) {
+  data::Database read = read_json_table(source.path);
+  Imported database = import_table(std::move(read.labels), source);
+  if (database && read.space) database->space = read.space;
   return database;
 }
 
@@ -54,44 +43,65 @@ Imported import_csv(const Source& source) {
 
 const std::vector<Importer>& importers() {
   static const std::vector<Importer> all{
-      {.recognises = is_help_data,
+      {.recognises = [](const Path& path) { return !describe_foreign_file(path).empty(); },
+       .read = [](const Source& source) -> Imported {
+         fail("{}: {}", source.path.string(), describe_foreign_file(source.path));
+       }},
+      {.name = "help",
+       .recognises = is_help_data,
        .read =
            [](const Source& source) {
              return with_standard_columns(data::Database{.labels = read_help(source.path)}, source);
            },
        .reads_folders = true},
-      {.recognises = is_tvm_profile,
+      {.name = "tvm",
+       .recognises = is_tvm_profile,
        .read =
            [](const Source& source) {
              return with_standard_columns(read_tvm_profile(source.path, source.options.skip_broken, source.runner),
                                           source);
            },
        .reads_folders = true},
-      {.recognises = [](const Path& path) { return starts_with(path, "\x89HDF") || ends_in(path, {".h5", ".hdf5"}); },
+      {.name = "store",
+       .recognises = [](const Path& path) { return starts_with(path, "\x89HDF") || ends_in(path, {".h5", ".hdf5"}); },
        .read = [](const Source& source) { return with_standard_columns(read_store(source.path), source); },
        .endings = {".h5", ".hdf5"}},
-      {.recognises = [](const Path& path) { return ends_in(path, {".xlsx", ".xls", ".ods"}); },
-       .read = [](const Source& source) -> Imported { fail("{}: save this workbook as CSV", source.path.string()); }},
-      {.recognises =
+
+      {.name = "diffusionnag",
+       .recognises =
            [](const Path& path) {
              return starts_with(path, "PK\x03") || starts_with(path, "\x80") || ends_in(path, {".pt"});
            },
        .read = [](const Source& source) { return with_standard_columns(read_diffusionnag(source.path), source); },
        .endings = {".pt"}},
-      {.recognises = [](const Path& path) { return ends_in(path, {".yaml", ".yml"}); },
+      {.name = "lookup-table",
+       .recognises = is_lookup_table,
        .read =
            [](const Source& source) {
              return with_standard_columns(read_lookup_table(source.path, source.options.skip_broken), source);
            },
-       .endings = {"_lookup_table.yaml"}},
-      {.recognises = [](const Path& path) { return ends_in(path, {".log"}); },
+       .endings = {"_lookup_table.yaml", "_lookup_table.json"}},
+      {.name = "json", .recognises = is_json_table, .read = import_json, .endings = {".jsonl", ".subnet", ".stats"}},
+      {.name = "kernel-log",
+       .recognises = [](const Path& path) { return ends_in(path, {".log"}); },
        .read =
            [](const Source& source) {
-             return with_standard_columns(read_kernel_log(source.path, source.options.skip_broken), source);
+             return with_standard_columns(read_kernel_log(source.path, source.options), source);
            },
        .endings = {"-cudnn.log", "-cnnopt.log"}},
-      {.recognises = [](const Path& /*path*/) { return true; }, .read = import_csv, .endings = {".csv", ".tsv"}}};
+      {.name = "csv",
+       .recognises = [](const Path& /*path*/) { return true; },
+       .read = import_csv,
+       .endings = {".csv", ".tsv", ".csv.gz", ".tsv.gz"}}};
   return all;
+}
+
+Strings importer_names() {
+  Strings names;
+  for (const Importer& importer : importers()) {
+    if (!importer.name.empty()) names.push_back(importer.name);
+  }
+  return names;
 }
 
 }  // namespace archcast::io

@@ -19,6 +19,7 @@ struct Source {
 
 /// The reader of one format.
 struct Importer {
+  std::string name;  ///< What users choose it by. Blank for the entry that only names files which are not read.
   bool (*recognises)(const Path& path);
   /// Gives tables of text, whose cells the parsers of `data` check later. Gives nothing for a file that only goes with
   /// others.
@@ -31,5 +32,6 @@ struct Importer {
 
 /// The one list of formats, in the order in which they are tried. The last is CSV, which takes any file.
 const std::vector<Importer>& importers();
+Strings importer_names();
 
 }  // namespace archcast::io

@@ -7,9 +7,10 @@ namespace archcast::io {
 namespace {
 
 /// By name. The inputs are already padded.
-std::map<std::string, graph::Layer> read_shapes(const Path& log) {
+std::map<std::string, graph::Layer> read_shapes(const Path& log, bool needed) {
   const Path path = log.parent_path() / "layer_shapes.csv";
   if (!std::filesystem::exists(path)) {
+    if (!needed) return {};
     fail(
         "{}: the logs do not give their layers' shapes; put layer_shapes.csv beside them, with name, N, H, W, K, C, R "
         "and stride",
@@ -31,13 +32,14 @@ std::map<std::string, graph::Layer> read_shapes(const Path& log) {
 
 }  // namespace
 
-data::Database read_kernel_log(const Path& path, bool skip_broken) {
+data::Database read_kernel_log(const Path& path, const ReadOptions& options) {
+  const bool skip_broken = options.skip_broken;
   const std::string name = lower(path.stem().string());
   const bool cudnn = name.ends_with("-cudnn");
   if (!cudnn && !name.ends_with("-ansor-cnnopt"))
     fail("{}: kernel logs are named MACHINE-ansor-cnnopt.log or MACHINE-cudnn.log", path.string());
   const std::string hardware = path.stem().string().substr(0, name.rfind(cudnn ? "-cudnn" : "-ansor"));
-  const auto shapes = read_shapes(path);
+  const auto shapes = read_shapes(path, options.shapes_needed);
   Strings headers = data::layer_columns();
   headers.insert(headers.end(), {"layer", "network", "position", "hardware", "backend", "latency_ms"});
   data::Database database{.layers = data::Table(headers, path.string())};
@@ -47,9 +49,13 @@ data::Database read_kernel_log(const Path& path, bool skip_broken) {
   const auto add = [&](const std::string& layer, const char* backend, std::string_view duration) {
     const auto nanoseconds = parse_number(duration);
     if (!nanoseconds || *nanoseconds <= 0) fail("{} is not a duration", excerpt(trim(duration)));
-    if (!shapes.contains(layer)) fail("layer_shapes.csv has no layer {}", excerpt(layer));
+    const bool has_shape = shapes.contains(layer);
+    if (!has_shape && (options.shapes_needed || layer.empty()))
+      fail("layer_shapes.csv has no layer {}", excerpt(layer));
     const std::size_t digits = layer.find_last_not_of("0123456789") + 1;
-    Strings cells = data::layer_cells(shapes.at(layer));
+    Strings cells =
+        data::layer_cells(has_shape ? shapes.at(layer)
+                                    : graph::Layer{.op = graph::Op::activation, .activation = graph::Activation::relu});
     cells.insert(cells.end(), {layer, layer.substr(0, digits), layer.substr(digits), hardware, backend,
                                format_number(*nanoseconds / 1e6)});
     database.layers.add_row(std::move(cells), line);

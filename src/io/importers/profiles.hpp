@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "core/runner.hpp"
 #include "data/database.hpp"
+#include "io/read_options.hpp"
 
 namespace archcast::io {
 
@@ -15,14 +16,12 @@ inline constexpr double spread_per_deviation = 1.349;
 bool is_tvm_profile(const Path& path);
 data::Database read_tvm_profile(const Path& path, bool skip_broken, const Runner& runner);
 
-/// One of OFA's `<resolution>_lookup_table.yaml` files. Its folder names the hardware.
-data::Database read_lookup_table(const Path& path, bool skip_broken);
-
 /// The layer table and the end-to-end table of mobile-ml-benchmark.
 data::Database read_phone_layers(const data::Table& table, bool skip_broken);
 data::Database read_phone_networks(const data::Table& table, bool skip_broken);
 
-/// One of CNNOpt's `<machine>-ansor-cnnopt.log` and `<machine>-cudnn.log`, with `layer_shapes.csv` beside it.
-data::Database read_kernel_log(const Path& path, bool skip_broken);
+/// One of CNNOpt's `<machine>-ansor-cnnopt.log` and `<machine>-cudnn.log`, with `layer_shapes.csv` beside it. Where
+/// shapes are not needed and that file is missing, each layer stands as an activation of one element, with no MACs.
+data::Database read_kernel_log(const Path& path, const ReadOptions& options);
 
 }  // namespace archcast::io

@@ -9,6 +9,7 @@
 #include "data/layer_table.hpp"
 #include "io/importers/profiles.hpp"
 #include "io/importers/records.hpp"
+#include "io/source_text.hpp"
 
 namespace archcast::io {
 namespace {
@@ -177,9 +178,7 @@ std::vector<Result> read_all(const Paths& files, const Runner& runner) {
 }  // namespace
 
 bool is_tvm_profile(const Path& path) {
-  if (!fs::is_directory(path))
-    return extension(path) == ".json" ||
-           (may_be_record(path) && fs::is_regular_file(path) && read_file(path, 1) == "{");
+  if (!fs::is_directory(path)) return peek_text(path).find("\"input shape\"") != std::string::npos;
   bool found = false;
   int tries = 0;
   walk(path, [&](const Path& file) {

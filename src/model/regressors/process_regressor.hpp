@@ -1,12 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <memory>
-
-#include "data/label_spec.hpp"
 #include "gp/label_model.hpp"
-#include "model/batch.hpp"
-#include "model/regressor.hpp"
 #include "model/regressors/registry.hpp"
 
 namespace archcast::model {
@@ -17,30 +11,24 @@ class ProcessRegressor final : public Regressor {
   static constexpr const char* kind = "process";
 
   /// `trust` is the prior variance that the network's features were given.
-  ProcessRegressor(gp::LabelModel model, double trust) : model_(std::move(model)), trust_(trust) {}
+  ProcessRegressor(gp::LabelModel model, double trust, space::Numbers constants = {})
+      : model_(std::move(model)), trust_(trust), constants_(std::move(constants)) {}
 
-  data::Estimates predict(Batch& batch) const override {
-    const auto& columns = model_.process.basis().columns;
-    return model_.predict(batch.features(columns.empty() ? 0 : 1 + std::ranges::max(columns)), batch.runner().threads);
-  }
-
-  Json save(const RegressorWriter& writer) const override {
-    io::add_tensors(writer.tensors, writer.prefix, model_.save());
-    return {{"kind", kind},
-            {"transform", data::transform_names[static_cast<int>(model_.warp.transform())]},
-            {"trust", trust_}};
-  }
-
-  static RegressorPtr load(const Json& settings, RegressorReader& reader) {
-    return std::make_shared<ProcessRegressor>(gp::LabelModel::load(io::tensors_below(reader.tensors, reader.prefix)),
-                                              settings.at("trust"));
-  }
+  data::Estimates predict(Batch& batch) const override;
+  Json save(const RegressorWriter& writer) const override;
+  static RegressorPtr load(const Json& settings, RegressorReader& reader);
 
   const gp::LabelModel& model() const { return model_; }
+  /// For each numeric variable, the one value that it had in training, or `unstated`. Every row is predicted at that
+  /// value. Otherwise the variable would act through features such as MACs, in a way that nothing has measured.
+  const space::Numbers& constants() const { return constants_; }
 
  private:
+  data::Estimates predict_as_given(Batch& batch) const;
+
   gp::LabelModel model_;
   double trust_;
+  space::Numbers constants_;
 };
 
 }  // namespace archcast::model

@@ -6,15 +6,26 @@
 
 namespace archcast::model {
 
-gp::TransferInputs TransferRegressor::inputs(const std::vector<RegressorPtr>& sources, Batch& batch) {
+gp::TransferInputs TransferRegressor::inputs(const std::vector<RegressorPtr>& sources, Batch& batch,
+                                             std::vector<bool>* outside) {
   gp::TransferInputs result{gp::Matrix(batch.architectures().size(), sources.size()), batch.structure()};
-  for (std::size_t source = 0; source < sources.size(); ++source)
-    std::ranges::transform(sources[source]->predict(batch), result.sources.col(source).data(), &data::Estimate::value);
+  if (outside != nullptr) outside->assign(batch.architectures().size(), false);
+  for (std::size_t source = 0; source < sources.size(); ++source) {
+    const data::Estimates estimates = sources[source]->predict(batch);
+    for (std::size_t row = 0; row < estimates.size(); ++row) {
+      result.sources(row, source) = estimates[row].value;
+      if (outside != nullptr && estimates[row].outside) (*outside)[row] = true;
+    }
+  }
   return result;
 }
 
 data::Estimates TransferRegressor::predict(Batch& batch) const {
-  return model_.predict(inputs(sources_, batch).features(scale_), batch.runner().threads);
+  std::vector<bool> outside;
+  data::Estimates estimates =
+      model_.predict(inputs(sources_, batch, &outside).features(scale_), batch.runner().threads);
+  for (std::size_t row = 0; row < estimates.size(); ++row) estimates[row].outside = outside[row];
+  return estimates;
 }
 
 Json TransferRegressor::save(const RegressorWriter& writer) const {

@@ -18,8 +18,10 @@ class TransferRegressor final : public Regressor {
   TransferRegressor(std::vector<RegressorPtr> sources, gp::TransferScale scale, gp::LabelModel model)
       : sources_(std::move(sources)), scale_(scale), model_(std::move(model)) {}
 
-  /// What a transfer from these sources knows of the batch.
-  static gp::TransferInputs inputs(const std::vector<RegressorPtr>& sources, Batch& batch);
+  /// What a transfer from these sources knows of the batch. `outside`, unless null, gets whether a source marked each
+  /// row.
+  static gp::TransferInputs inputs(const std::vector<RegressorPtr>& sources, Batch& batch,
+                                   std::vector<bool>* outside = nullptr);
 
   data::Estimates predict(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;

@@ -153,7 +153,9 @@ void sample_with_guidance(search::Archive& archive, Generator& generator, const 
     std::vector<space::Architecture> valid;
     for (auto& sample : generator.sample(count, options.sampler, mix_seed(seed, drawn),
                                          guided ? guidance.for_batch(count, options.guidance, rng) : guidance.idle())) {
-      if (sample) valid.push_back({sample->choices, nearest_allowed(problem, sample->numbers)});
+      if (!sample) continue;
+      const space::Choices choices = problem.subspace.repair(sample->choices, rng);
+      if (problem.admits(choices)) valid.push_back({choices, nearest_allowed(problem, sample->numbers)});
     }
     archive.add(valid);
     if (!guided && options.guidance > 0 && archive.candidates().size() >= 2) {

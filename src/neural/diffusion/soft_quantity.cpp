@@ -24,11 +24,12 @@ SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device devic
     task_ = (quantity.task.empty() ? torch::zeros({encoder_->network().task_width()}) : to_tensor(quantity.task))
                 .to(device);
     // The network's outputs are the predictor's first.
-    const std::int64_t output = std::ranges::find(predictor_.outputs, quantity.regressor, &model::Output::regressor) -
-                                predictor_.outputs.begin();
+    const std::int64_t output =
+        std::ranges::find(predictor_.outputs, quantity.output.regressor, &model::Output::regressor) -
+        predictor_.outputs.begin();
     if (encoder_->settings().noise > 0 && output < encoder_->settings().takes_task.size()) noise_aware_output_ = output;
   }
-  if (!noise_aware_output_) function_ = twin_of(*quantity.regressor);
+  if (!noise_aware_output_) function_ = twin_of(*quantity.output.regressor);
   logarithmic_ =
       !quantity.exact &&
       std::ranges::find(predictor_.labels, quantity.name, &data::LabelSpec::name)->transform == data::Transform::log;

@@ -23,6 +23,12 @@ Tensor ranged_sizes(const LayerShapes& x) {
   return torch::stack({x.batch, x.in_h, x.in_w, x.in_c, x.out_c, x.kernel, x.stride, x.dilation, x.work}, 1).log();
 }
 
+/// Layers of different kinds lie far apart.
+Tensor points_of(const LayerShapes& layers) {
+  return torch::cat({ranged_sizes(layers), (3 * kind_of(layers)).unsqueeze(1).to(torch::kFloat64)}, 1)
+      .to(torch::kFloat32);
+}
+
 Tensor keys_of(const LayerShapes& layers, const Tensor& output) { return layers.key() + (output * 0x9E3779B97F); }
 
 Tensor pick(const Tensor& by_output, const Tensor& output) { return by_output.index_select(0, output).squeeze(0); }
@@ -60,6 +66,21 @@ LayerNetwork network_like(const io::TensorMap& tensors) {
 
 }  // namespace
 
+Tensor anchors_of(const std::vector<graph::Layer>& trained, std::size_t count) {
+  std::vector<graph::Layer> evenly;
+  for (std::size_t at = 0; at < count; ++at) evenly.push_back(trained[at * trained.size() / count]);
+  return points_of(LayerShapes(layer_tensor(evenly)));
+}
+
+Tensor remoteness(const LayerShapes& layers, const Tensor& anchors) {
+  const Tensor points = points_of(layers).to(torch::kFloat64);
+  const Tensor others = anchors.to(torch::kFloat64);
+  const Tensor squares =
+      torch::addmm(others.square().sum(1), points, others.t(), 1, -2).amin(1) + points.square().sum(1);
+  constexpr double least_distance = 0.1;  // Even a layer that differs only in its activation has some error.
+  return (squares.clamp(1e-12, 9).sqrt() + least_distance).sqrt();
+}
+
 LayerCosts::LayerCosts(const io::TensorMap& tensors)
     : network_(register_module("net", network_like(io::tensors_below(tensors, "net_")))) {
   const auto keep = [&](const char* name) {
@@ -72,6 +93,7 @@ LayerCosts::LayerCosts(const io::TensorMap& tensors)
   offsets_ = keep("offsets");
   settings_ = keep("settings");
   block_slots_ = keep("block_slots");
+  if (tensors.contains("anchors")) anchors_ = keep("anchors");
   if (!tensors.contains("incidence")) return;
   batches_ = keep("batches");
   choice_layers_ = keep("menu_layers");
@@ -93,6 +115,7 @@ LayerCosts::LayerCosts(LayerNetwork network, const std::vector<Knowledge>& outpu
   Tensors keys{to_tensor(std::vector{std::numeric_limits<std::int64_t>::max()})};
   std::vector<double> values{0};
   Tensors ranges;
+  Tensors anchors;
   std::vector<double> spreads;
   std::vector<double> offsets;
   std::vector<double> settings;
@@ -100,6 +123,7 @@ LayerCosts::LayerCosts(LayerNetwork network, const std::vector<Knowledge>& outpu
     keys.push_back(keys_of(LayerShapes(layer_tensor(output.measured)), torch::tensor(std::ssize(ranges))));
     values.insert(values.end(), output.values.begin(), output.values.end());
     ranges.push_back(range_of(output.covered));
+    anchors.push_back(output.anchors);
     spreads.insert(spreads.end(), {0, output.unseen.low, output.unseen.high, 0, output.seen.low, output.seen.high});
     offsets.push_back(output.offset);
     settings.insert(settings.end(), {only_value(output.covered, &graph::Layer::layout),
@@ -109,6 +133,7 @@ LayerCosts::LayerCosts(LayerNetwork network, const std::vector<Knowledge>& outpu
   keys_ = register_buffer("keys", sorted);
   values_ = register_buffer("values", to_tensor(values).index_select(0, order));
   ranges_ = register_buffer("ranges", torch::stack(ranges));
+  anchors_ = register_buffer("anchors", torch::stack(anchors));
   spreads_ = register_buffer("spreads", to_tensor(spreads, {-1, 2, 3}));
   offsets_ = register_buffer("offsets", to_tensor(offsets));
   settings_ = register_buffer("settings", to_tensor(settings, {-1, 2}));
@@ -190,8 +215,11 @@ Tensor LayerCosts::cost(const Tensor& layers, const Tensor& output) {
   const Tensor most = range.select(1, 1);
   const Tensor sizes = ranged_sizes(shapes);
   const Tensor outside = torch::maximum(least - sizes, sizes - most).amax(1).clamp_min(0);
-  const Tensor spread =
-      pick(spreads_, output).index_select(0, seen.to(torch::kInt64)) * (1 + outside.clamp_max(3)).unsqueeze(1);
+  const Tensor ones = torch::ones_like(outside);
+  const Tensor remote =
+      anchors_.defined() ? torch::where(seen, ones, remoteness(shapes, pick(anchors_, output))) : ones;
+  const Tensor spread = pick(spreads_, output).index_select(0, seen.to(torch::kInt64)) *
+                        (remote * (1 + outside.clamp_max(3))).unsqueeze(1);
   const Tensor values =
       (torch::where(seen, values_.index_select(0, at), predicted).unsqueeze(1) + spread).clamp(-60, 60).exp();
   // A profile with no element-wise layer of some kind is of a runtime that fuses it into the layer before.
@@ -199,7 +227,7 @@ Tensor LayerCosts::cost(const Tensor& layers, const Tensor& output) {
                              shapes.is(graph::Op::batch_norm);
   const Tensor counted = ~(elementwise & (outside > never / 2));
   return torch::cat({(values - pick(offsets_, output)).clamp_min(0) * counted.unsqueeze(1),
-                     (outside * counted).unsqueeze(1), seen.unsqueeze(1)},
+                     (outside * counted).unsqueeze(1), seen.unsqueeze(1), remote.unsqueeze(1)},
                     1);
 }
 
@@ -210,7 +238,8 @@ Tensor LayerCosts::terms(const Tensor& layers, const Tensor& output) {
   const Tensor counted = time.sign();
   const Tensor pointwise = shapes.is(graph::Op::conv2d) & (shapes.kernel == 1);
   return torch::stack({time, counted, counted * shapes.outputs, shapes.macs, time * shapes.depthwise, time * pointwise,
-                       time * (1 - costs[measured_column]), (costs[outside_column] - 1e-6).clamp_min(0).sign()},
+                       time * (1 - costs[measured_column]) * costs[remoteness_column],
+                       (costs[outside_column] - 1e-6).clamp_min(0).sign()},
                       1);
 }
 

@@ -11,16 +11,27 @@
 
 namespace archcast::neural {
 
-/// What a layer adds to its network. A network's terms are the sums of its layers'.
+/// What a layer adds to its network. A network's terms are the sums of its layers'. `unseen_time` is the time of a
+/// layer that was not measured, times its remoteness().
 namespace term {
 enum Term : std::uint8_t { time, count, outputs, macs, depthwise_time, pointwise_time, unseen_time, outside, size };
 }  // namespace term
 
 /// The layer model's estimates have two columns after the usual three. The first is positive if a layer lies outside
 /// what was measured. The second says of a layer whether it was itself measured, and gives the plain sum of a network.
+/// A layer's estimate ends with its remoteness().
 inline constexpr std::int64_t outside_column = 3;
 inline constexpr std::int64_t measured_column = 4;
 inline constexpr std::int64_t layer_sum_column = 4;
+inline constexpr std::int64_t remoteness_column = 5;
+
+/// The layers that stand for those which an output was trained on, as points [anchors, columns]. There are always as
+/// many, so that all outputs share one tensor.
+Tensor anchors_of(const std::vector<graph::Layer>& trained, std::size_t count);
+
+/// How far each layer lies from the nearest anchor, as a factor for its interval. The network errs least beside the
+/// shapes that it was trained on, and another family of networks has other shapes.
+Tensor remoteness(const LayerShapes& layers, const Tensor& anchors);
 
 /// Costs single layers. A layer or block that was measured gets its measurement, and any other the network's
 /// prediction. `output` is always a tensor with one index.
@@ -30,10 +41,12 @@ class LayerCosts : public torch::nn::Module {
   struct Knowledge {
     std::vector<graph::Layer> covered;  ///< All layers that were in any measurement.
     std::vector<graph::Layer> measured;
-    std::vector<double> values;          ///< For each of those, the log of its mean.
-    gp::IntervalQuantiles seen, unseen;  ///< The ends of the 90% intervals, as log ratios.
-    double offset = 0;                   ///< What is added to a label before its logarithm is taken.
-    int batch = 1;                       ///< The batch size at which architectures are costed.
+    std::vector<double> values;  ///< For each of those, the log of its mean.
+    Tensor anchors;
+    /// The ends of the 90% intervals, as log ratios. Those of an unseen layer are multiplied by its remoteness().
+    gp::IntervalQuantiles seen, unseen;
+    double offset = 0;  ///< What is added to a label before its logarithm is taken.
+    int batch = 1;      ///< The batch size at which architectures are costed.
     /// Mean milliseconds by resolution and layers. Resolution 0 holds the mean over all.
     std::map<std::pair<int, std::vector<graph::Layer>>, double> blocks;
   };
@@ -43,7 +56,7 @@ class LayerCosts : public torch::nn::Module {
   /// From what store_module() made of one.
   explicit LayerCosts(const io::TensorMap& tensors);
 
-  /// layers [layers, layer columns] -> estimates [layers, 5]
+  /// layers [layers, layer columns] -> estimates [layers, 6]
   Tensor cost(const Tensor& layers, const Tensor& output);
   /// [layers, term::size]
   Tensor terms(const Tensor& layers, const Tensor& output);
@@ -53,7 +66,7 @@ class LayerCosts : public torch::nn::Module {
 
   bool has_cost_table() const { return incidence_.defined(); }
   std::int64_t outputs() const { return offsets_.size(0); }
-  /// Half the width of an unmeasured layer's interval, as a log ratio.
+  /// Half the width of an unmeasured layer's interval, as a log ratio, at a remoteness of 1.
   double unseen_error(std::int64_t output) const;
 
  private:
@@ -67,6 +80,7 @@ class LayerCosts : public torch::nn::Module {
   /// [outputs, 2]: the layout and bias, where all measured layers had the same. Any layer is then taken to have it, as
   /// tables often leave these out.
   Tensor settings_;
+  Tensor anchors_;  ///< [outputs, anchors, columns]. Models of the first release have none.
   Tensor offsets_, batches_;
   Tensor choice_layers_, choice_strides_;  ///< The distinct layers of the space, as ChoiceLayers has them.
   Tensor incidence_;                       ///< [nodes * operations + 1, those layers]: how often each choice has each.

@@ -28,8 +28,10 @@ gp::IntervalQuantiles residual_quantiles(const std::vector<double>& residuals, g
   return {quantiles.low * deviation, quantiles.high * deviation};
 }
 
-/// The log residuals of validation layers, or of blocks or networks where no layers were measured.
-std::vector<double> validation_residuals(LayerNetwork& network, const model::LayerExamples& data, int output) {
+/// The log residuals of validation layers, or of blocks or networks where no layers were measured, each over its
+/// remoteness.
+std::vector<double> validation_residuals(LayerNetwork& network, const model::LayerExamples& data, int output,
+                                         const Tensor& anchors) {
   const auto& rows = data.outputs[output].rows;
   const auto finest =
       static_cast<data::Level>(std::ranges::find_if(rows, [](std::size_t count) { return count > 0; }) - rows.begin());
@@ -43,18 +45,48 @@ std::vector<double> validation_residuals(LayerNetwork& network, const model::Lay
   if (examples.empty()) return {};
   const auto predicted =
       to_vector(network(network->prepare(LayerShapes(layer_tensor(layers)))).mean(0).select(1, output).exp());
+  std::vector<double> remote;
+  for (const Tensor& part : layer_tensor(layers).split(4096))
+    std::ranges::copy(to_vector(remoteness(LayerShapes(part), anchors)), std::back_inserter(remote));
   std::vector<double> residuals;
-  auto next = predicted.begin();
+  std::size_t next = 0;
   for (const Example* example : examples) {
-    const auto first = std::exchange(next, next + std::ssize(example->layers));
-    residuals.push_back(std::log((mean(example->values.at(output)) + data::log_offset(data.outputs[output].label)) /
-                                 std::reduce(first, next)));
+    double sum = 0;
+    double remote_sum = 0;
+    for (const std::size_t end = next + example->layers.size(); next < end; ++next) {
+      sum += predicted[next];
+      remote_sum += predicted[next] * remote[next];
+    }
+    const double measured = mean(example->values.at(output)) + data::log_offset(data.outputs[output].label);
+    residuals.push_back(std::log(measured / sum) / (remote_sum / sum));
   }
   return residuals;
 }
 
-Knowledge gather_knowledge(LayerNetwork& network, const model::LayerExamples& data, int output) {
-  Knowledge known{.offset = data::log_offset(data.outputs[output].label), .batch = data.outputs[output].batch};
+/// For each output, the anchors of the layers in its training rows. Whole networks count only where no part was
+/// measured.
+std::vector<Tensor> training_anchors(const model::LayerExamples& data) {
+  std::vector<std::set<graph::Layer>> trained(data.outputs.size());
+  for (const bool of_networks : {false, true}) {
+    const auto of_parts = trained;
+    for (const Example& example : data.examples) {
+      if (example.valid || (example.level == data::Level::network) != of_networks) continue;
+      for (const auto& [output, repeats] : example.values) {
+        if (of_parts[output].empty()) trained[output].insert(example.layers.begin(), example.layers.end());
+      }
+    }
+  }
+  constexpr std::size_t most_anchors = 2048;
+  const std::size_t count =
+      std::min(most_anchors, std::ranges::max_element(trained, {}, &std::set<graph::Layer>::size)->size());
+  std::vector<Tensor> anchors;
+  for (const auto& layers : trained) anchors.push_back(anchors_of({layers.begin(), layers.end()}, count));
+  return anchors;
+}
+
+Knowledge gather_knowledge(LayerNetwork& network, const model::LayerExamples& data, int output, const Tensor& anchors) {
+  Knowledge known{
+      .anchors = anchors, .offset = data::log_offset(data.outputs[output].label), .batch = data.outputs[output].batch};
   std::set<graph::Layer> covered;
   std::map<graph::Layer, std::vector<double>> layers;
   std::map<std::pair<int, std::vector<graph::Layer>>, std::vector<double>> blocks;
@@ -85,7 +117,7 @@ Knowledge gather_knowledge(LayerNetwork& network, const model::LayerExamples& da
     for (const double value : repeats)
       noise.push_back(std::log((value + known.offset) / (((sum - value) / (repeats.size() - 1)) + known.offset)));
   }
-  known.unseen = residual_quantiles(validation_residuals(network, data, output), {-1, 1});
+  known.unseen = residual_quantiles(validation_residuals(network, data, output, anchors), {-1, 1});
   known.seen = residual_quantiles(noise, known.unseen);
   return known;
 }
@@ -176,9 +208,10 @@ io::TensorMap train_layer_tensors(const space::Space& space, const model::LayerE
 
   const ComputeScope scope(at_full_precision(run.runner));
   const torch::NoGradGuard no_grad;
+  const std::vector<Tensor> anchors = training_anchors(data);
   std::vector<Knowledge> knowledge;
   for (int output = 0; output < data.outputs.size(); ++output)
-    knowledge.push_back(gather_knowledge(network, data, output));
+    knowledge.push_back(gather_knowledge(network, data, output, anchors[output]));
   LayerCosts costs(network, knowledge, space);
 
   io::TensorMap tensors = store_module(costs);

@@ -33,6 +33,10 @@ class SupernetScorer final : public SubnetScorer {
   std::vector<TaskScore> score(const space::Architecture& architecture) override;
 
  private:
+  /// OFA's own checkpoints name no resolutions. OFA scores each subnet on images that were cut for its resolution, and
+  /// not shrunk from a larger square.
+  bool is_official() const { return supernet_.resolutions.empty(); }
+  void read_images(int side);
   TaskScore score_task(const data::Members& task, const std::vector<float>& logits) const;
 
   Runner runner_;
@@ -40,7 +44,8 @@ class SupernetScorer final : public SubnetScorer {
   RandomScope random_;
   SupernetFile supernet_;
   Path held_out_folder_;
-  std::vector<io::ImageClass> held_out_files_, calibration_files_;
+  std::vector<io::ImageClass> held_out_files_, needed_files_, calibration_files_;
+  std::uint64_t calibration_fingerprint_ = 0;
   ImageSet held_out_, calibration_;
   std::vector<data::Members> tasks_;
   std::vector<Indices> images_of_;  ///< For each class, its rows of `held_out_`.
@@ -84,21 +89,28 @@ void SupernetScorer::load(const std::vector<data::Members>& tasks, int side) {
   tasks_ = tasks;
   std::set<int> needed;
   for (const data::Members& task : tasks) needed.insert(task.begin(), task.end());
-  std::vector<io::ImageClass> files(classes().size());
+  needed_files_.assign(classes().size(), {});
   Strings missing;
   for (const int label : needed) {
     const auto found = std::ranges::find(held_out_files_, classes()[label], &io::ImageClass::name);
     if (found == held_out_files_.end())
       missing.push_back(classes()[label]);
     else
-      files[label] = *found;
+      needed_files_[label] = *found;
   }
   if (!missing.empty())
     fail("{}: it has no images of the supernet's {}", held_out_folder_.string(),
          (missing.size() == 1 ? "class " : "classes ") + listing(missing, "and"));
-  held_out_ = ImageSet::read(files, side, supernet_.crop_share, runner_).to(scope_.device());
+  read_images(side);
+  calibration_fingerprint_ = calibration_.fingerprint();
+}
+
+void SupernetScorer::read_images(int side) {
+  const Crop crop{side, supernet_.crop_share, is_official()};
+  held_out_ = {};  // The old images go first, since two sets may not fit in memory.
+  held_out_ = ImageSet::read(needed_files_, crop, runner_).to(scope_.device());
   // Each batch must mix the classes, or the variance within it would be too small.
-  const ImageSet calibration = ImageSet::read(calibration_files_, side, supernet_.crop_share, runner_);
+  const ImageSet calibration = ImageSet::read(calibration_files_, crop, runner_);
   seed_device(torch::kCPU, 0);
   calibration_ = calibration.select(torch::randperm(calibration.size())).to(scope_.device());
   images_of_.assign(classes().size(), {});
@@ -107,7 +119,7 @@ void SupernetScorer::load(const std::vector<data::Members>& tasks, int side) {
 }
 
 std::string SupernetScorer::fingerprint() const {
-  std::uint64_t hash = mix_seed(supernet_.fingerprint, calibration_.fingerprint());
+  std::uint64_t hash = mix_seed(supernet_.fingerprint, calibration_fingerprint_);
   for (const io::ImageClass& images : held_out_files_) {
     for (const Path& file : images.files) hash = archcast::fingerprint(images.name + file.filename().string(), hash);
   }
@@ -116,11 +128,13 @@ std::string SupernetScorer::fingerprint() const {
 
 std::vector<TaskScore> SupernetScorer::score(const space::Architecture& architecture) {
   const torch::NoGradGuard no_grad;
-  supernet_.network->calibrate(architecture, calibration_.batches(space().resolution(architecture.numbers)));
+  const int resolution = space().resolution(architecture.numbers);
+  if (is_official() && held_out_.squares.size(2) != resolution) read_images(resolution);
+  supernet_.network->calibrate(architecture, calibration_.batches(resolution));
   const RunnableNetwork network = supernet_.network->subnet(architecture);
   std::vector<Tensor> parts;
-  for (const Tensor& squares : held_out_.squares.split(ImageSet::batch_size(space().resolution(architecture.numbers))))
-    parts.push_back(network.forward_quickly(network_input(squares, space().resolution(architecture.numbers))));
+  for (const Tensor& squares : held_out_.squares.split(ImageSet::batch_size(resolution)))
+    parts.push_back(network.forward_quickly(network_input(squares, resolution)));
   const auto logits = to_vector<float>(torch::cat(parts));
   std::vector<TaskScore> scores;
   scores.reserve(tasks_.size());

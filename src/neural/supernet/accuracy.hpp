@@ -37,7 +37,8 @@ class SubnetScorer {
   virtual void load(const std::vector<data::Members>& tasks, int side) = 0;
   /// Names the weights, the calibration and the list of held-out images.
   virtual std::string fingerprint() const = 0;
-  /// Calibrates the subnet, runs the held-out images once, and scores each of the loaded tasks.
+  /// Calibrates the subnet, runs the held-out images once, and scores each of the loaded tasks. For one of OFA's
+  /// own checkpoints, the images are read again whenever the resolution changes.
   virtual std::vector<TaskScore> score(const space::Architecture& architecture) = 0;
 };
 

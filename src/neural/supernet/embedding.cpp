@@ -118,7 +118,7 @@ Embedding embed_with_resnet18(const Path& folder, const EmbeddingOptions& option
     const auto flush = [&] {
       if (!batch.empty()) std::ranges::copy(extraction.run(std::exchange(batch, {})), std::back_inserter(features));
     };
-    read_squares(images.files, options.size, crop_share, runner, [&](const Tensor& square) {
+    read_squares(images.files, {options.size, crop_share}, runner, [&](const Tensor& square) {
       if (square.defined())
         batch.push_back(square);
       else

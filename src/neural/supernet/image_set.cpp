@@ -8,17 +8,19 @@
 namespace archcast::neural {
 namespace {
 
-Tensor square_image(io::Image image, int side, double crop_share) {
+Tensor square_image(io::Image image, Crop crop) {
+  const int side = crop.side;
   Tensor x =
       torch::from_blob(image.pixels.data(), {1, image.height, image.width, 3}, torch::kUInt8).permute({0, 3, 1, 2});
-  const double shorter = std::floor(side / crop_share);
+  const double shorter = crop.as_ofa ? std::ceil(side / crop.share) : std::floor(side / crop.share);
   const int least = std::min(image.height, image.width);
   if (std::max(image.height, image.width) > 100 * least) fail("it is over 100 times as long as it is wide");
   // Pillow resizes the width and then the height, and rounds to bytes after each.
   for (const int axis : {3, 2}) {
     std::array<std::int64_t, 2> sides{x.size(2), x.size(3)};
     const auto length = sides[axis - 2] = static_cast<std::int64_t>(shorter * x.size(axis) / least);
-    x = torch::_upsample_bicubic2d_aa(x.to(torch::kFloat32), sides, false);
+    x = x.to(torch::kFloat32);
+    x = crop.as_ofa ? torch::_upsample_bilinear2d_aa(x, sides, false) : torch::_upsample_bicubic2d_aa(x, sides, false);
     x = (x.narrow(axis, static_cast<std::int64_t>(std::nearbyint((length - side) / 2.0)), side) + 0.5)
             .floor()
             .clamp(0, 255);
@@ -28,14 +30,12 @@ Tensor square_image(io::Image image, int side, double crop_share) {
 
 }  // namespace
 
-void read_squares(const Paths& files, int side, double crop_share, const Runner& runner,
-                  const std::function<void(const Tensor&)>& use) {
+void read_squares(const Paths& files, Crop crop, const Runner& runner, const std::function<void(const Tensor&)>& use) {
   for (const Path& file : files) {
     Tensor square;
     try {
       io::Image image = io::read_image(file);
-      square =
-          with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), side, crop_share); });
+      square = with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), crop); });
     } catch (const UserError& error) {
       runner.warn("skipped {}", error.what());
     }
@@ -51,7 +51,8 @@ Tensor network_input(const Tensor& squares, int resolution) {
   return x.contiguous(torch::MemoryFormat::ChannelsLast);
 }
 
-ImageSet ImageSet::read(const std::vector<io::ImageClass>& classes, int side, double crop_share, const Runner& runner) {
+ImageSet ImageSet::read(const std::vector<io::ImageClass>& classes, Crop crop, const Runner& runner) {
+  const int side = crop.side;
   std::int64_t total = 0;
   for (const io::ImageClass& images : classes) total += std::ssize(images.files);
   const double bytes = 3.0 * side * side * total;
@@ -64,7 +65,7 @@ ImageSet ImageSet::read(const std::vector<io::ImageClass>& classes, int side, do
   Progress progress(runner, "reading images", total);
   for (std::int64_t label = 0; label < classes.size(); ++label) {
     const std::size_t before = labels.size();
-    read_squares(classes[label].files, side, crop_share, runner, [&](const Tensor& square) {
+    read_squares(classes[label].files, crop, runner, [&](const Tensor& square) {
       progress.advance();
       if (!square.defined()) return;
       squares.narrow(0, std::ssize(labels), 1).copy_(square);

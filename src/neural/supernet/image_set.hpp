@@ -6,10 +6,18 @@
 
 namespace archcast::neural {
 
-/// Calls `use` with each image's centre as bytes [1, 3, side, side], once its shorter side has been resized to
-/// side / crop_share with Pillow's bicubic filter. A file that cannot be read gets a warning and an undefined tensor.
-void read_squares(const Paths& files, int side, double crop_share, const Runner& runner,
-                  const std::function<void(const Tensor&)>& use);
+/// How an image becomes a square: its shorter side is resized to side / share with one of Pillow's filters, and its
+/// centre is cut out.
+struct Crop {
+  int side = 0;
+  double share = 1;
+  /// OFA rounds the resized side up and filters bilinearly. Otherwise it is rounded down, and the filter is bicubic.
+  bool as_ofa = false;
+};
+
+/// Calls `use` with each image's square as bytes [1, 3, side, side]. A file that cannot be read gets a warning and an
+/// undefined tensor.
+void read_squares(const Paths& files, Crop crop, const Runner& runner, const std::function<void(const Tensor&)>& use);
 
 /// What a network takes: resized to `resolution`, scaled by ImageNet's mean and deviation, and channels last.
 Tensor network_input(const Tensor& squares, int resolution);
@@ -20,7 +28,7 @@ struct ImageSet {
   Tensor labels;   ///< [images]: positions in the list of classes.
 
   /// A class may have no files. Throws a UserError if none of a class's files can be read, or all do not fit in memory.
-  static ImageSet read(const std::vector<io::ImageClass>& classes, int side, double crop_share, const Runner& runner);
+  static ImageSet read(const std::vector<io::ImageClass>& classes, Crop crop, const Runner& runner);
 
   std::int64_t size() const { return labels.size(0); }
   ImageSet select(const Tensor& indices) const { return {squares.index({indices}), labels.index({indices})}; }

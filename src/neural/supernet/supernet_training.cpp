@@ -137,7 +137,7 @@ SupernetResult train_supernet_on_images(const space::SpacePtr& space, const Supe
   supernet.network->to(device);
 
   const auto [least, most] = std::ranges::minmax(supernet.resolutions);
-  const ImageSet all = ImageSet::read(classes, most, supernet.crop_share, run.runner);
+  const ImageSet all = ImageSet::read(classes, {most, supernet.crop_share}, run.runner);
   if (all.size() < 8) fail("{}: it has {} images, and a supernet needs 8 or more", options.images.string(), all.size());
   const Path file = start(all.fingerprint());
   std::vector<std::int64_t> order(all.size());

@@ -51,6 +51,7 @@ def predict_layers(self, layers: Tensor, hardware: Optional[str] = None) -> Dict
         if output >= 0 and label not in result:
             values = self.layers.cost(layers.reshape([-1, len(self.layer_columns)]), output)
             self._put(result, label, values)
+            result[label + "_outside"] = values[:, 3] > 1e-6
             if "outside" not in result:
                 result["outside"] = values[:, 3] > 1e-6
     return result
@@ -59,6 +60,7 @@ def predict_network(self, layers: Tensor, hardware: Optional[str] = None) -> Dic
     result: Dict[str, Tensor] = {}
     values = self.layers.network(layers.reshape([-1, len(self.layer_columns)]), self._layer_output("latency_ms", hardware))
     self._put(result, "latency_ms", values)
+    result["latency_ms_outside"] = values[:, 3] > 1e-6
     return result
 )";
 

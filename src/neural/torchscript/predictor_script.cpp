@@ -9,6 +9,7 @@
 #include "neural/predictor/process.hpp"
 #include "neural/torchscript/layer_script.hpp"
 #include "neural/torchscript/script.hpp"
+#include "neural/torchscript/support_script.hpp"
 
 namespace archcast::neural {
 namespace {
@@ -38,6 +39,9 @@ constexpr const char* forward_source = R"(
 def _put(self, result: Dict[str, Tensor], label: str, values: Tensor) -> None:
     for column, ending in enumerate(["", "_lo", "_hi"]):
         result[label + ending] = values[:, column].to(self.adjacency.dtype)
+
+def run_head(self, index: int, features: Tensor, nodes: Tensor, sides: Tensor) -> Tensor:
+    return self._run(index, [features for held in self.held_resolutions], nodes, sides)
 
 def _head_for(self, label: str, context: Optional[str]) -> int:
     heads: List[int] = []
@@ -69,17 +73,23 @@ def forward(self, nodes: Tensor, adjacency: Tensor, resolution: Optional[Tensor]
     codes = nodes.new_zeros([batch, self.task_width])
     if code is not None:
         codes = code.expand([batch, -1])
-    features = self.features(nodes, adjacency.to(nodes).reshape([-1, self.node_count, self.node_count]), sides, codes)
+    adjacency = adjacency.to(nodes).reshape([-1, self.node_count, self.node_count])
+    features = [self.features(nodes, adjacency, sides if held == 0 else torch.full_like(sides, held), codes) for held in self.held_resolutions]
+    quantities = self.quantities(nodes, sides, codes)
     result: Dict[str, Tensor] = {}
     for label, per in zip(self.labels, self.label_needs):
         named = per == "task" or (per == "features" and adapted)
         head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
         if head >= 0 and (per != "features" or adapted or code is not None):
-            self._put(result, label, self.run_head(head, features, nodes, sides))
+            values = self.mark(head, self._run(head, features, nodes, sides), quantities)
+            self._put(result, label, values)
+            result[label + "_outside"] = (values[:, 3] > 0) | (self._layers_outside(head, features, nodes, sides) > 1e-6)
     if len(result) == 0:
         raise AssertionError("say what to predict for, with task, task_name or hardware: " + ", ".join(self.head_contexts))
     return result
 )";
+
+constexpr const char* head_arguments = "(self, index: int, features: List[Tensor], nodes: Tensor, sides: Tensor)";
 
 /// The numbers of rows at these resolutions [batch], which are all that an export is told of them.
 Tensor numbers_at(const space::Space& space, const Tensor& resolutions) {
@@ -110,6 +120,7 @@ class PredictorScript {
         "self.network.features(nodes, adjacency, sides, codes)\n");
     const bool has_layers = register_layer_model(module_, predictor_);
     define_heads();
+    define_supports();
     module_.define(forward_source);
     if (has_layers) define_layer_methods(module_);
     return finish_export(module_, predictor_);
@@ -139,7 +150,8 @@ class PredictorScript {
   /// Traces `features(nodes, adjacency, sides, codes)`.
   void trace_features(torch::jit::Module& traced, std::int64_t task_width,
                       const std::function<Tensor(const NetworkInput&)>& features) {
-    const Tensors inputs{example_.nodes, example_.adjacency, example_resolutions_, torch::zeros({2, task_width})};
+    example_codes_ = torch::zeros({2, task_width});
+    const Tensors inputs{example_.nodes, example_.adjacency, example_resolutions_, example_codes_};
     const auto run = [&](const Tensors& arguments) {
       const Tensor& resolutions = arguments[2];
       return features({{arguments[0], arguments[1], numbers_at(space_, resolutions)},
@@ -190,6 +202,10 @@ class PredictorScript {
     module_.define(task_source);
   }
 
+  std::size_t head_of(const model::RegressorPtr& regressor) const {
+    return std::ranges::find(heads_, regressor, &model::Output::regressor) - heads_.begin();
+  }
+
   static std::string call_trained(std::size_t head) {
     return fmt::format("self._run_trained({}, features, nodes, sides)", head);
   }
@@ -205,7 +221,16 @@ class PredictorScript {
     trace_method(traced, "forward", {example_features_},
                  [&](const Tensors& features) { return process.forward(features.front()); });
     module_.register_module(name, traced);
-    return fmt::format("self.{}.forward(features)", name);
+    return fmt::format("self.{}.forward(features[{}])", name, features_for(*fitted));
+  }
+
+  /// The position in `held_resolutions_` of the resolution that a process is always predicted at.
+  std::size_t features_for(const model::ProcessRegressor& process) {
+    const space::Numbers& constants = process.constants();
+    const std::int64_t held =
+        constants.empty() || constants.front() == space::unstated ? 0 : space_.resolution(constants);
+    if (std::ranges::count(held_resolutions_, held) == 0) held_resolutions_.push_back(held);
+    return std::ranges::find(held_resolutions_, held) - held_resolutions_.begin();
   }
 
   std::string add_adapted_head(const std::string& name, const model::TransferRegressor& regressor) {
@@ -221,8 +246,7 @@ class PredictorScript {
 
     Strings sources;
     for (const model::RegressorPtr& source : regressor.sources())
-      sources.push_back(call_trained(std::ranges::find(heads_, source, &model::Output::regressor) - heads_.begin()) +
-                        "[:, 0]");
+      sources.push_back(call_trained(head_of(source)) + "[:, 0]");
     return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, sides)", name, join(sources, ", "));
   }
 
@@ -236,9 +260,49 @@ class PredictorScript {
       if (transfer == nullptr) trained[head] = add_trained_head(name, *heads_[head]->regressor);
       all[head] = transfer == nullptr ? call_trained(head) : add_adapted_head(name, *transfer);
     }
-    constexpr const char* arguments = "(self, index: int, features: Tensor, nodes: Tensor, sides: Tensor)";
-    module_.define(dispatch_source(fmt::format("_run_trained{}", arguments), trained));
-    module_.define(dispatch_source(fmt::format("run_head{}", arguments), all));
+    module_.register_attribute("held_resolutions", c10::ListType::ofInts(), c10::List<std::int64_t>(held_resolutions_));
+    module_.define(dispatch_source(fmt::format("_run_trained{}", head_arguments), trained));
+    module_.define(dispatch_source(fmt::format("_run{}", head_arguments), all));
+  }
+
+  /// An expression that is positive for rows with a layer that a head, or a source of it, has not seen.
+  std::string layers_outside(const model::Output& head) const {
+    const auto* transfer = dynamic_cast<const model::TransferRegressor*>(head.regressor.get());
+    std::string sum = "torch.zeros_like(sides)";
+    for (const model::RegressorPtr& part : transfer == nullptr ? std::vector{head.regressor} : transfer->sources()) {
+      if (part->takes(model::Input::layers)) sum += fmt::format(" + {}[:, 3]", call_trained(head_of(part)));
+    }
+    return sum;
+  }
+
+  /// Adds `mark`, which widens a head's estimates outside what it has seen, and `quantities`, which that needs.
+  void define_supports() {
+    Structure structure(*predictor_.features.structure, true);
+    torch::jit::Module measures = script_module("Quantities", *structure);
+    const Tensors inputs{example_.nodes, example_resolutions_, example_codes_};
+    const auto quantities = [&](const Tensors& arguments) {
+      const Tensor& nodes = arguments[0];
+      return torch::cat({structure(nodes, numbers_at(space_, arguments[1])), 1 - nodes.sum(2), arguments[2]}, 1);
+    };
+    trace_method(measures, "forward", inputs, quantities);
+    module_.register_module("measures", measures);
+    module_.define(
+        "def quantities(self, nodes: Tensor, sides: Tensor, codes: Tensor) -> Tensor:\n    return "
+        "self.measures.forward(nodes, sides, codes)\n");
+
+    std::map<std::size_t, std::string> marks;
+    std::map<std::size_t, std::string> of_layers;
+    for (std::size_t head = 0; head < heads_.size(); ++head) {
+      TorchSupport support(*heads_[head]->support, structure->width(), space_.nodes());
+      torch::jit::Module traced = script_module("Support", support);
+      trace_method(traced, "forward", {torch::ones({2, 3}, torch::kFloat64), quantities(inputs)},
+                   [&](const Tensors& arguments) { return support.forward(arguments[0], arguments[1]); });
+      module_.register_module(fmt::format("support{}", head), traced);
+      marks[head] = fmt::format("self.support{}.forward(values, quantities)", head);
+      of_layers[head] = layers_outside(*heads_[head]);
+    }
+    module_.define(dispatch_source("mark(self, index: int, values: Tensor, quantities: Tensor)", marks));
+    module_.define(dispatch_source(fmt::format("_layers_outside{}", head_arguments), of_layers));
   }
 
   const model::Predictor& predictor_;
@@ -247,7 +311,9 @@ class PredictorScript {
   std::vector<const model::Output*> heads_;  ///< The outputs that take architectures.
   // Two rows to trace with.
   GraphBatch example_;
-  Tensor example_resolutions_, example_features_;
+  Tensor example_resolutions_, example_codes_, example_features_;
+  /// `forward` computes the features at each of these resolutions. 0 stands for the rows' own.
+  std::vector<std::int64_t> held_resolutions_;
 };
 
 }  // namespace

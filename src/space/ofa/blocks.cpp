@@ -24,31 +24,75 @@ std::vector<graph::Layer> parse_block(std::string_view key) {
   };
   const int channels = field("input");
   const int width = field("output");
-  const auto& input = fields["input"];
+  auto& input = fields["input"];
+  if (input.size() == 1) input = {1, 1, channels};
   if (input.size() != 3 || input[0] != input[1] || input[0] < 1)
     fail("the block {} needs a square input, such as 7x7x160", excerpt(key));
 
   graph::LayerGraph graph(input[0], channels);
   const std::string kind = lower(parts.front());
-  if (kind == "expanded_conv") {
+  if (kind == "mbconv") {
+    // NSGANetV2 gives the expansion as a ratio, and leaves the activation to follow from the stage.
+    constexpr int widest_with_relu = 48;
+    add_block(graph, graph::LayerGraph::image,
+              {round8(1.0 * channels * std::min(field("expand"), 100)), width, field("kernel"), field("stride"),
+               width > widest_with_relu ? graph::Activation::hswish : graph::Activation::relu, field("se", 0) != 0,
+               field("idskip", 0) != 0});
+  } else if (kind == "final_expand_layer") {
+    const int expanded = graph.conv_bn(graph::LayerGraph::image, width, 1, 1, graph::Activation::hswish);
+    if (fields["output"].front() != input[0]) graph.apply(graph::Op::global_pool, {expanded});
+  } else if (kind == "expanded_conv") {
     add_block(graph, graph::LayerGraph::image,
               {field("expand"), width, field("kernel"), field("stride"),
                field("hs", 0) != 0 ? graph::Activation::hswish : graph::Activation::relu, field("se", 0) != 0,
                field("idskip", 0) != 0});
-  } else if (kind == "conv") {
+  } else if (kind == "conv" || kind == "first_conv") {
     graph.conv_bn(graph::LayerGraph::image, width, 3, 2, graph::Activation::hswish);
-  } else if (kind == "conv_1" || kind == "conv_2") {
+  } else if (kind == "conv_1" || kind == "conv_2" || kind == "feature_mix_layer") {
     graph.append({.out_c = width, .batch_norm = kind == "conv_1", .activation = graph::Activation::hswish},
                  {graph::LayerGraph::image});
   } else if (kind == "avgpool2d") {
     graph.apply(graph::Op::global_pool, {graph::LayerGraph::image});
-  } else if (kind == "logits") {
+  } else if (kind == "logits" || kind == "classifier") {
     graph.append({.op = graph::Op::dense, .out_c = width, .bias = true}, {graph::LayerGraph::image});
   } else {
     fail("unknown kind of block {}; use Conv, expanded_conv, Conv_1, AvgPool2D, Conv_2 or Logits",
          excerpt(parts.front()));
   }
   return graph::deployed_layers(graph, 1);
+}
+
+std::string format_block(std::span<const graph::Layer> layers) {
+  const graph::Layer& first = layers.front();
+  const graph::Layer& last = layers.back();
+  const std::string input = fmt::format("input:{0}x{0}x{1}", first.in_h, first.in_c);
+  if (first.op == graph::Op::dense) return fmt::format("Logits-{}-output:{}", input, last.out_c);
+  const std::string shapes = fmt::format("{0}-output:{1}x{1}x{2}", input, last.out_h(), last.out_c);
+  if (first.op == graph::Op::global_pool) return "AvgPool2D-" + shapes;
+  const auto depthwise = std::ranges::find_if(layers, &graph::Layer::depthwise);
+  if (depthwise == layers.end())
+    return (first.kernel > 1 ? "Conv-" : (first.batch_norm ? "Conv_1-" : "Conv_2-")) + shapes;
+  return fmt::format("expanded_conv-{}-expand:{}-kernel:{}-stride:{}-idskip:{:d}-se:{:d}-hs:{:d}", shapes,
+                     depthwise->in_c, depthwise->kernel, depthwise->stride, last.op == graph::Op::add,
+                     std::ranges::count(layers, graph::Op::mul, &graph::Layer::op) > 0,
+                     depthwise->activation == graph::Activation::hswish);
+}
+
+Strings block_keys(const graph::LayerGraph& graph) {
+  std::map<int, std::vector<graph::Layer>> blocks;
+  for (const graph::PlacedLayer& placed : graph.layers()) blocks[placed.block].push_back(placed.layer);
+  Strings keys;
+  for (const auto& [block, layers] : blocks) keys.push_back(format_block(layers));
+  return keys;
+}
+
+std::set<std::string> all_block_keys(const Space& space, int resolution) {
+  std::set<std::string> keys;
+  for (std::int16_t op = 0; op < space.operations(); ++op) {
+    for (std::string& key : block_keys(space.layer_graph(space.at_resolution(Choices(slots, op), resolution))))
+      keys.insert(std::move(key));
+  }
+  return keys;
 }
 
 std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph) {

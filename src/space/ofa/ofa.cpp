@@ -16,7 +16,8 @@ int ofa::depth_of(const Choices& choices, int stage) {
 
 namespace {
 
-using ofa::depth_of, ofa::depths, ofa::expansion_of, ofa::kernel_of, ofa::slots, ofa::stage_slots, ofa::stages;
+using ofa::depth_of, ofa::round8, ofa::depths, ofa::expansion_of, ofa::kernel_of, ofa::slots, ofa::stage_slots,
+    ofa::stages;
 
 struct Stage {
   int width;
@@ -31,13 +32,7 @@ constexpr std::array<Stage, stages> plan{{{24, 2, graph::Activation::relu, false
                                           {112, 1, graph::Activation::hswish, true},
                                           {160, 2, graph::Activation::hswish, true}}};
 
-/// The nearest multiple of 8, or the next one if that loses over 10%.
-int round8(double value) {
-  const int nearest = std::max(8, static_cast<int>(value + 4) / 8 * 8);
-  return nearest < 0.9 * value ? nearest + 8 : nearest;
-}
-
-Space::Shape ofa_shape() {
+Space::Shape ofa_shape(double width) {
   NumberVariable resolution{
       .name = resolution_variable, .integer = true, .logarithmic = true, .least = 8, .most = 4096, .usual = 224};
   for (int side = 128; side <= 224; side += 4) resolution.grid.push_back(side);
@@ -45,6 +40,7 @@ Space::Shape ofa_shape() {
   Space::Shape shape{.nodes = slots,
                      .numbers = {resolution},
                      .shared_arcs = chain_arcs(slots),
+                     .width = width,
                      .stages = stages,
                      .full = Choices(slots, 0),
                      .largest = Choices(slots, 8)};
@@ -58,10 +54,10 @@ Space::Shape ofa_shape() {
 
 class Ofa final : public Space {
  public:
-  Ofa(const SpaceSpec& spec, double width) : Space(spec, ofa_shape()), width_(width) {}
+  Ofa(const SpaceSpec& spec, double width) : Space(spec, ofa_shape(width)) {}
 
   Architecture parse(std::string_view text) const override {
-    Architecture result = ofa::parse(text, name());
+    Architecture result = ofa::parse(text, *this);
     if (result.numbers.front() != unstated) numbers().front().check(result.numbers.front());
     return result;
   }
@@ -117,7 +113,7 @@ class Ofa final : public Space {
   }
 
   graph::LayerGraph layer_graph(const Architecture& architecture) const override {
-    const auto scaled = [&](int width) { return round8(width * width_); };
+    const auto scaled = [&](int width) { return round8(width * shape().width); };
     graph::LayerGraph graph(resolution(architecture.numbers), 3);
     int x = graph.conv_bn(graph::LayerGraph::image, scaled(16), 3, 2, graph::Activation::hswish);
     graph.enter(-1, -1);
@@ -165,9 +161,6 @@ class Ofa final : public Space {
     });
     return {{cost_sums(*this, false), cost_sums(*this, true), slot_sizes, stage_sums, sums, stage_counts}};
   }
-
- private:
-  double width_;
 };
 
 }  // namespace

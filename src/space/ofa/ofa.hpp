@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <set>
+#include <span>
+
 #include "space/space.hpp"
 
 namespace archcast::space {
@@ -20,6 +24,12 @@ constexpr int kernel_of(int op) { return kernels[op / 3]; }
 constexpr int expansion_of(int op) { return expansions[op % 3]; }
 int depth_of(const Choices& choices, int stage);
 
+/// The nearest multiple of 8, or the next one if that loses over 10%.
+constexpr int round8(double value) {
+  const int nearest = std::max(8, static_cast<int>(value + 4) / 8 * 8);
+  return nearest < 0.9 * value ? nearest + 8 : nearest;
+}
+
 /// An inverted residual block. It has no expanding convolution if `middle` is the width of its input.
 struct Block {
   int middle;
@@ -33,10 +43,17 @@ struct Block {
 int add_block(graph::LayerGraph& graph, int input, const Block& block);
 
 /// The layers of a block that OFA's lookup tables name, such as "Conv-input:160x160x3-output:80x80x24".
+/// NSGANetV2's keys are read too.
 std::vector<graph::Layer> parse_block(std::string_view key);
+/// OFA's key for the layers of one block, as a layer graph has them.
+std::string format_block(std::span<const graph::Layer> layers);
+/// The keys whose times add up to that of the network.
+Strings block_keys(const graph::LayerGraph& graph);
+/// Every key that a lookup table of the space needs at this resolution.
+std::set<std::string> all_block_keys(const Space& space, int resolution);
 
-/// Reads 20 tokens `d-k-e`, or a dict of `ks`, `e`, `d` and `r`. `space` is the name that errors give.
-Architecture parse(std::string_view text, std::string_view space);
+/// Reads 20 tokens `d-k-e`, or a dict of `ks`, `e`, `d` and `r`.
+Architecture parse(std::string_view text, const Space& space);
 
 /// The dict that OFA's `set_active_subnet` takes, as JSON. A skipped slot has the smallest kernel and expansion.
 std::string format_dict(const Architecture& architecture);

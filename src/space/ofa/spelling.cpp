@@ -10,13 +10,13 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(std::string_view space) : space_(space) {}
+  explicit Parser(const Space& space) : space_(space) {}
 
   Architecture from_tokens(std::string_view text) const {
     const auto tokens = split(text, '_');
     if (tokens.size() != slots) {
       fail("{} is not in {}, which takes {} tokens d-k-e joined by \"_\" (this has {}) or a dict of ks, e and d",
-           excerpt(text), space_, slots, tokens.size());
+           excerpt(text), space_.name(), slots, tokens.size());
     }
     Architecture result{Choices(slots, empty_node), {unstated}};
     long depth = 0;
@@ -35,10 +35,14 @@ class Parser {
   }
 
   Architecture from_dict(const Json& dict) const {
-    const auto ks = list(dict, "ks");
-    const auto e = list(dict, "e");
-    const auto d = list(dict, "d");
-    if (d.size() != stages) fail("\"d\" has {} entries, and {} has {} stages", d.size(), space_, stages);
+    auto ks = list(dict, "ks");
+    auto e = list(dict, "e");
+    auto d = list(dict, "d");
+    // As in OFA's own code, one number stands for all stages or slots.
+    if (dict["d"].is_number()) d.assign(stages, d.front());
+    if (dict["ks"].is_number()) ks.assign(dict["e"].is_number() ? slots : e.size(), ks.front());
+    if (dict["e"].is_number()) e.assign(ks.size(), e.front());
+    if (d.size() != stages) fail("\"d\" has {} entries, and {} has {} stages", d.size(), space_.name(), stages);
     for (int stage = 0; stage < stages; ++stage) choice("depth", d[stage], depths, "stage", stage);
     const long used = std::reduce(d.begin(), d.end());
     if (ks.size() != e.size() || (ks.size() != slots && ks.size() != used)) {
@@ -51,15 +55,39 @@ class Parser {
       const int entry = ks.size() == slots ? slot : next++;
       result.choices[slot] = operation(ks[entry], e[entry], slot);
     }
-    if (dict.contains("r") && !dict["r"].is_null()) {
-      const auto r = list(dict, "r");
-      if (r.size() != 1 || r[0] <= 0) fail("\"r\" must be one positive number");
-      result.numbers.front() = static_cast<double>(r[0]);
+    for (const auto& [key, value] : dict.items()) {
+      if (!value.is_null()) read_other_key(dict, key, result.numbers.front());
     }
     return result;
   }
 
  private:
+  /// Takes a resolution, and checks a width. A key that may be one of those is never passed over.
+  void read_other_key(const Json& dict, const std::string& key, double& resolution) const {
+    const std::string name = replace_all(replace_all(key, "-", "_"), " ", "_");
+    if (names_resolution(name)) {
+      const auto sides = list(dict, key);
+      if (sides.empty() || sides.front() <= 0 || std::ranges::count(sides, sides.front()) != sides.size())
+        fail("\"{}\" must be one positive number", key);
+      if (resolution != unstated && resolution != sides.front())
+        fail("\"{}\" is {}, but another key gives the resolution as {}", key, sides.front(), resolution);
+      resolution = static_cast<double>(sides.front());
+    } else if (names_width(name)) {
+      // OFA's "wid" is a position in a list of widths, and each of its supernets has only one.
+      for (const Json& width : dict[key]) {
+        if (!width.is_number()) fail("\"{}\" must be a number", key);
+        if (name != "wid" || width != 0)
+          with_place([&] { return fmt::format("the key \"{}\"", key); }, [&] { space_.check_width(width); });
+      }
+    } else if (std::ranges::any_of(
+                   split(name, '_'),
+                   [](auto word) { return position({"size", "res", "resolution", "width"}, word).has_value(); }) &&
+               name != "batch_size") {
+      fail(R"(the key {} may be a resolution or a width; call it "r" or "w" if so, and otherwise take it out)",
+           excerpt(key));
+    }
+  }
+
   static std::array<long, 3> numbers(std::string_view token, int slot) {
     if (token.size() == 5 && token[1] == '-' && token[3] == '-' &&
         std::ranges::all_of(token, [](char c) { return c == '-' || (c >= '0' && c <= '9'); })) {
@@ -76,8 +104,11 @@ class Parser {
   }
 
   /// A null, which may stand in a skipped slot, reads as 0.
-  static std::vector<long> list(const Json& dict, const char* key) {
+  static std::vector<long> list(const Json& dict, const std::string& key) {
     if (!dict.contains(key)) fail("the dict has no \"{}\"; it needs ks, e and d", key);
+    if (dict[key].is_null())
+      fail("\"{}\" is None, so the {} must be stated; write those that your supernet is fixed to", key,
+           key == "ks" ? "kernels" : (key == "e" ? "expansions" : "depths"));
     std::vector<long> values;
     for (const Json& item : dict[key]) {
       const double value = item.is_number() ? item.get<double>() : (item.is_null() ? 0 : 0.5);
@@ -92,8 +123,8 @@ class Parser {
   int choice(const char* what, long value, const std::array<int, 3>& allowed, const char* part, int index) const {
     const auto* const found = std::ranges::find(allowed, value);
     if (found != allowed.end()) return static_cast<int>(found - allowed.begin());
-    fail("{} {} in {} {} is not in {} ({}, {} or {})", what, value, part, index + 1, space_, allowed[0], allowed[1],
-         allowed[2]);
+    fail("{} {} in {} {} is not in {} ({}, {} or {})", what, value, part, index + 1, space_.name(), allowed[0],
+         allowed[1], allowed[2]);
   }
 
   std::int16_t operation(long kernel, long expansion, int slot) const {
@@ -101,12 +132,12 @@ class Parser {
     return (3 * row) + choice("expansion", expansion, expansions, "slot", slot);
   }
 
-  std::string_view space_;
+  const Space& space_;
 };
 
 }  // namespace
 
-Architecture parse(std::string_view text, std::string_view space) {
+Architecture parse(std::string_view text, const Space& space) {
   text = trim(text);
   const Parser parser(space);
   return text.starts_with('{') ? parser.from_dict(parse_literal(lower(text))) : parser.from_tokens(text);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "data/dataset.hpp"
+
+namespace archcast::data {
+
+/// The rows of one label that have the same architecture and context, and so would be averaged.
+class Repeats {
+ public:
+  using RowPair = std::pair<std::size_t, std::size_t>;
+
+  Repeats(const Dataset& dataset, std::size_t label);
+
+  /// Whether the label differs with a column, whose cells these are: by far more than repeats do, or always in the same
+  /// direction. If so, it gives two rows that show it.
+  std::optional<RowPair> differ_with(const Strings& cells) const;
+
+ private:
+  /// How far the second row's label lies above the first's, in units of a gap that noise does not explain.
+  double gap(RowPair rows) const;
+  bool is_steady_shift(const std::vector<RowPair>& pairs) const;
+
+  const std::vector<double>& values_;
+  bool percent_;
+  std::vector<RowPair> pairs_;
+};
+
+}  // namespace archcast::data

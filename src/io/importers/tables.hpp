@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/importers/importers.hpp"
+
+namespace archcast::io {
+
+/// Puts a table of any file format under the kind that its columns show: labels, layers, blocks or networks.
+std::optional<data::Database> import_table(data::Table table, const Source& source);
+
+/// The same for CSV, or for a list with one architecture on each line.
+std::optional<data::Database> import_csv(const Source& source);
+
+}  // namespace archcast::io

@@ -1,0 +1,32 @@
+#include "model/output.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace archcast::model {
+
+data::Estimates Output::predict(Batch& rows) const {
+  data::Estimates estimates = regressor->predict(rows);
+  if (rows.input() == Input::architectures) support->mark(rows, estimates);
+  return estimates;
+}
+
+std::string Output::explain_outside(Batch& rows) const {
+  const std::string reason = support->explain(rows);
+  return reason.empty() ? "it has a layer of a kind or size that was not measured" : reason;
+}
+
+std::string Output::title() const { return context.empty() ? label : fmt::format("{} on {}", label, excerpt(context)); }
+
+std::string Output::doubt() const {
+  if (verdict == Verdict::useful) return {};
+  if (verdict == Verdict::no_better_than_baselines)
+    return fmt::format("the model of {} is no better than its baselines on held-out rows; more labels may help",
+                       title());
+  return fmt::format(
+      "the model of {} has learned nothing: on held-out rows it is no better than a constant, so its ranking is "
+      "chance. Check the labels, or add more",
+      title());
+}
+
+}  // namespace archcast::model

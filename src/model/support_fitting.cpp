@@ -1,0 +1,223 @@
+#include "model/support_fitting.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "core/statistics.hpp"
+
+namespace archcast::model {
+namespace {
+
+// How fast intervals grow, in deviations of the label. `./run experiment outside` measures what they then cover.
+/// For each deviation that a quantity lies beyond its range.
+constexpr double growth_per_deviation = 0.35;
+/// For each choice that no row had.
+constexpr double growth_per_choice = 0.5;
+/// An adapted output follows its sources' predictions, so it errs less beyond its own few rows.
+constexpr double adapted_share = 0.3;
+
+double deviation_of(std::vector<double> values, bool logarithmic) {
+  if (logarithmic) std::ranges::transform(values, values.begin(), [](double value) { return std::log(value); });
+  const gp::Vector vector = gp::as_vector(values);
+  return std::sqrt((vector.array() - vector.mean()).square().mean());
+}
+
+/// The growth for a variable whose effect was never seen, for each factor of e. It allows for a cost that goes with the
+/// image's area, and for the 8 points of accuracy that lie between 128 and 224 pixels on ImageNet.
+double unseen_effect(const Support& support, double label_deviation) {
+  if (support.logarithmic) return 2;
+  return support.percent ? 15 : 8 * label_deviation;
+}
+
+/// A range with no margin yet.
+Range range_over(Range range, const std::vector<double>& values, double label_deviation) {
+  range.least = range.seen_least = std::ranges::min(values);
+  range.most = range.seen_most = std::ranges::max(values);
+  if (range.most > range.least) range.growth = growth_per_deviation * label_deviation / deviation_of(values, false);
+  return range;
+}
+
+/// For a number that the user chose. An end that three rows share is likely where the choice ended, and has no margin.
+Range chosen_range(Range about, const std::vector<double>& values, const Support& support, double label_deviation) {
+  Range range = range_over(std::move(about), values, label_deviation);
+  if (range.least == range.most) range.growth = unseen_effect(support, label_deviation);
+  const double margin = (range.most - range.least) * 4 / values.size();
+  if (std::ranges::count(values, range.seen_least) < 3) range.least -= margin;
+  if (std::ranges::count(values, range.seen_most) < 3) range.most += margin;
+  return range;
+}
+
+Range number_range(const space::Space& space, std::size_t variable) {
+  const space::NumberVariable& about = space.numbers()[variable];
+  return {Range::Of::number, static_cast<std::int64_t>((space.nodes() * space.operations()) + variable), about.name,
+          about.logarithmic};
+}
+
+/// The chance that `draws` even draws among `choices` choices leave all but `seen` of them out, or a little more.
+double chance_of_seeing_only(double seen, double choices, double draws) {
+  const double log_subsets = std::lgamma(choices + 1) - std::lgamma(seen + 1) - std::lgamma(choices - seen + 1);
+  return seen == 0 ? 1 : std::exp(log_subsets + (draws * std::log(seen / choices)));
+}
+
+class SupportFitter {
+ public:
+  SupportFitter(const data::LabelSpec& label, const SeenRows& rows, const StructureFeatures& structure)
+      : support{.logarithmic = !label.is_percent() && std::ranges::min(rows.labels) > 0, .percent = label.is_percent()},
+        rows_(rows.architectures),
+        structure_(structure),
+        space_(structure.space()),
+        label_deviation_(deviation_of(rows.labels, support.logarithmic)) {
+    for (std::size_t variable = 0; variable < space_.numbers().size(); ++variable) add_number(variable);
+    add_choices();
+    if (!structure.tables().sums.empty()) add_sums(structure.tables().sums.front());
+  }
+
+  Support support;
+
+ private:
+  void add_number(std::size_t variable) {
+    const Range about = number_range(space_, variable);
+    std::set<double> distinct;
+    std::vector<double> values;
+    for (const space::Architecture* row : rows_) {
+      distinct.insert(row->numbers[variable]);
+      values.push_back(about.logarithmic ? std::log(row->numbers[variable]) : row->numbers[variable]);
+    }
+    support.numbers.emplace_back(distinct.begin(), distinct.end());
+    support.ranges.push_back(chosen_range(about, values, support, label_deviation_));
+  }
+
+  /// Few rows miss some choices by chance, and the features carry what is learned over to those. So a choice counts as
+  /// outside only if chance cannot explain its absence, at its position or at all positions together.
+  void add_choices() {
+    constexpr double surprising = 1e-4;
+    std::vector<std::map<std::int16_t, std::size_t>> counts(space_.shape().choices.size());
+    for (const space::Architecture* row : rows_) {
+      for (std::size_t position = 0; position < counts.size(); ++position) ++counts[position][row->choices[position]];
+    }
+    for (const auto& seen : counts) {
+      const auto choices = seen | std::views::keys;
+      support.choices.emplace_back(choices.begin(), choices.end());
+    }
+
+    std::set<std::int16_t> anywhere;
+    std::vector<double> uses;
+    for (int node = 0; node < space_.nodes(); ++node) {
+      const auto empty = counts[node].extract(space::empty_node);
+      uses.push_back(rows_.size() - (empty ? empty.mapped() : 0));
+      for (const auto& entry : counts[node]) anywhere.insert(entry.first);
+    }
+    const bool some_never_used =
+        chance_of_seeing_only(anywhere.size(), space_.operations(), std::reduce(uses.begin(), uses.end())) < surprising;
+    for (int node = 0; node < space_.nodes(); ++node) {
+      space::Choices possible = space_.shape().choices[node];
+      if (std::erase(possible, space::empty_node) > 0) add_use_of_node(node, uses[node]);
+      const bool narrowed = chance_of_seeing_only(counts[node].size(), possible.size(), uses[node]) < surprising;
+      for (const std::int16_t choice : possible) {
+        if (counts[node].contains(choice) || !(narrowed || (some_never_used && !anywhere.contains(choice)))) continue;
+        support.ranges.push_back({.of = Range::Of::choice,
+                                  .column = (node * space_.operations()) + choice,
+                                  .name = fmt::format("{} at position {}", space_.shape().operations[choice], node + 1),
+                                  .growth = growth_per_choice * label_deviation_});
+      }
+    }
+  }
+
+  /// For a node that may be empty, but always or never was.
+  void add_use_of_node(int node, double uses) {
+    constexpr std::size_t enough_rows = 25;
+    if (rows_.size() < enough_rows || (uses > 0 && uses < rows_.size())) return;
+    const double empty = uses == 0 ? 1 : 0;
+    support.ranges.push_back({Range::Of::empty_node, node,
+                              fmt::format("position {} {}", node + 1, uses == 0 ? "in use" : "skipped"), false, empty,
+                              empty, empty, empty, growth_per_choice * label_deviation_});
+  }
+
+  /// A space's first table sums over the whole network: its costs, or how often it makes each choice.
+  void add_sums(const space::SumTable& table) {
+    constexpr std::size_t most_rows = 20'000;
+    std::vector<space::Architecture> sample;
+    for (std::size_t row = 0; row < rows_.size(); row += 1 + (rows_.size() / most_rows)) sample.push_back(*rows_[row]);
+    const gp::FeatureMatrix features = structure_.compute(sample);
+    const std::int64_t first = std::ranges::find(structure_.blocks(), table.name, &gp::FeatureBlock::name)->first;
+    const bool of_costs = table.name == space::costs_table_name;
+    for (int column = 0; column < table.columns; ++column) {
+      const bool of_choice = !of_costs && table.columns == space_.operations();
+      const std::string name =
+          of_costs ? std::string(space::cost::names[column])
+                   : fmt::format("the {} of {}", table.name,
+                                 of_choice ? space_.shape().operations[column] : std::to_string(column));
+      Range range = range_over({Range::Of::feature, first + column, name, table.logarithm},
+                               gp::as_values(features.col(first + column).cast<double>()), label_deviation_);
+      if (range.most - range.least < Range::tolerance) continue;
+      // A sum of many choices has thin tails, so its extremes go on growing with the number of rows.
+      const auto count = static_cast<double>(sample.size());
+      const double margin = (range.most - range.least) * ((0.5 / std::sqrt(count)) + (4 / count));
+      const double least_margin = table.logarithm ? 0 : 1.5;  // Counts move in whole steps.
+      range.least -= std::max(margin, least_margin);
+      range.most += std::max(margin, least_margin);
+      support.ranges.push_back(std::move(range));
+    }
+  }
+
+  const std::vector<const space::Architecture*>& rows_;
+  const StructureFeatures& structure_;
+  const space::Space& space_;
+  double label_deviation_;
+};
+
+}  // namespace
+
+Support fit_support(const data::LabelSpec& label, const SeenRows& rows, const StructureFeatures& structure) {
+  return SupportFitter(label, rows, structure).support;
+}
+
+Support fit_adapted_support(const data::LabelSpec& label, const SeenRows& rows, const StructureFeatures& structure,
+                            const Support& source) {
+  Support support = fit_support(label, rows, structure);
+  for (Range& range : support.ranges) range.growth *= adapted_share;
+  support.choices = source.choices;
+  for (std::size_t variable = 0; variable < source.numbers.size(); ++variable) {
+    std::set<double> values(source.numbers[variable].begin(), source.numbers[variable].end());
+    values.insert(support.numbers[variable].begin(), support.numbers[variable].end());
+    support.numbers[variable].assign(values.begin(), values.end());
+  }
+  for (const Range& range : source.ranges) {
+    if (range.of != Range::Of::task && source.logarithmic == support.logarithmic) support.ranges.push_back(range);
+  }
+  return support;
+}
+
+Range fit_class_range(const Support& support, const SeenRows& rows, std::vector<double> class_counts,
+                      std::int64_t column) {
+  for (double& count : class_counts) count = std::log(count);
+  return chosen_range({Range::Of::task, column, "the class count", true}, class_counts, support,
+                      deviation_of(rows.labels, support.logarithmic));
+}
+
+Support support_of_numbers(const data::LabelSpec& label, const space::Space& space, const space::Grids& numbers,
+                           double deviation) {
+  Support support{
+      .numbers = numbers, .logarithmic = label.transform == data::Transform::log, .percent = label.is_percent()};
+  for (std::size_t variable = 0; variable < numbers.size(); ++variable) {
+    Range range = number_range(space, variable);
+    const auto scaled = [&](double value) { return range.logarithmic ? std::log(value) : value; };
+    range.least = range.seen_least = scaled(numbers[variable].front());
+    range.most = range.seen_most = scaled(numbers[variable].back());
+    range.growth = unseen_effect(support, deviation);
+    support.ranges.push_back(std::move(range));
+  }
+  return support;
+}
+
+space::Numbers constant_numbers(const space::Grids& numbers) {
+  space::Numbers constants;
+  for (const auto& values : numbers) constants.push_back(values.size() == 1 ? values.front() : space::unstated);
+  return constants;
+}
+
+}  // namespace archcast::model

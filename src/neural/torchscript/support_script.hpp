@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/support.hpp"
+#include "neural/torch.hpp"
+
+namespace archcast::neural {
+
+/// The LibTorch twin of Support::mark().
+class TorchSupport : public torch::nn::Module {
+ public:
+  /// `structure_width` and `nodes` are the widths of the first two parts of `quantities`.
+  TorchSupport(const model::Support& support, std::int64_t structure_width, std::int64_t nodes);
+
+  /// estimates [batch, 3 or more], quantities [batch, columns] -> [batch, 4], whose last column is 1 for a row outside.
+  /// The quantities are the structure features, whether each node is empty, and the task's code.
+  Tensor forward(const Tensor& estimates, const Tensor& quantities) const;
+
+ private:
+  bool logarithmic_, percent_;
+  Tensor columns_, least_, most_, growth_;
+};
+
+}  // namespace archcast::neural

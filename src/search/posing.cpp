@@ -1,0 +1,168 @@
+#include "search/posing.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "model/regressors/cost_regressor.hpp"
+#include "model/routing.hpp"
+#include "search/evolution.hpp"
+
+namespace archcast::search {
+namespace {
+
+class ProblemBuilder {
+ public:
+  ProblemBuilder(const std::vector<model::Predictor>& predictors, const SearchOptions& options, const Runner& runner)
+      : problem{.space = predictors.front().space} {
+    for (const model::Predictor& predictor : predictors)
+      add_labels(std::make_shared<model::Predictor>(predictor), options.context, runner);
+    check_context_is_used(options.context);
+    if (problem.space->has_layers()) {
+      const auto first = std::make_shared<model::Predictor>(predictors.front());
+      for (const auto& [name, column] : {std::pair("macs", space::cost::macs), {"params", space::cost::parameters}})
+        problem.quantities.push_back({.name = name,
+                                      .predictor = first,
+                                      .output = {.regressor = std::make_shared<model::CostRegressor>(column)},
+                                      .exact = true});
+    }
+
+    problem.goals.push_back({find(options.goal), options.maximise});
+    if (!options.pareto.empty()) {
+      const std::size_t second = find(options.pareto);
+      if (second == problem.goals.front().quantity)
+        fail("{} {}: that is the goal already; name the label to trade it against", option_name("pareto"),
+             options.pareto);
+      problem.goals.push_back({second, problem.quantities[second].better == data::Better::higher});
+    }
+    for (const auto& [label, value, upper] : options.bounds)
+      problem.limits.push_back({find(label), value, upper, options.cautious});
+    problem.stays_inside = !options.explore;
+    choose_grids(options.numbers);
+    if (options.explore) return;
+    for (const std::size_t quantity : problem.deciding())
+      problem.subspace.intersect({problem.quantities[quantity].output.support->choices});
+    check_chosen_numbers();
+  }
+
+  Problem problem;
+
+ private:
+  void add_labels(const std::shared_ptr<const model::Predictor>& predictor, const data::Context& context,
+                  const Runner& runner) {
+    model::Router router(*predictor, runner);
+    for (const data::LabelSpec& label : predictor->labels) {
+      if (std::ranges::count(problem.quantities, label.name, &Quantity::name) > 0) continue;
+      try {
+        model::check_chosen_context(*predictor, label.per == data::Per::task
+                                                    ? data::Context{context.task, context.classes}
+                                                    : data::Context{.hardware = context.name(label.per)});
+        const model::Output& output = router.require(label, context);
+        problem.quantities.push_back({label.name, label.better, predictor, output,
+                                      output.any_task ? router.task_code(context) : model::TaskCode()});
+        used_.insert(label.per);
+      } catch (const UserError& error) {
+        refusals_by_label_.emplace(label.name, error.what());
+        refusals_by_context_.emplace(label.per, error.what());
+      }
+    }
+  }
+
+  void check_context_is_used(const data::Context& context) const {
+    for (const data::Per per : {data::Per::task, data::Per::hardware}) {
+      if (context.name(per).empty() || used_.contains(per)) continue;
+      if (refusals_by_context_.contains(per)) fail("{}", refusals_by_context_.at(per));
+      fail("{} {}: no label of these runs depends on the {}", option_name(data::noun_of(per)), context.name(per),
+           data::noun_of(per));
+    }
+  }
+
+  std::size_t find(const std::string& label) const {
+    Strings names;
+    for (const Quantity& quantity : problem.quantities) names.push_back(quantity.name);
+    const std::string key = data::column_key(label) == "parameters" ? "params" : data::column_key(label);
+    if (const auto found = position(names, key)) return *found;
+
+    if (refusals_by_label_.contains(key)) fail("{}", refusals_by_label_.at(key));
+    if (key == "macs" || key == "params") problem.space->check_layers();
+    for (const auto& [name, reason] : refusals_by_label_) {
+      if (!position(names, name)) names.push_back(name);
+    }
+    fail("no run predicts {}; there is {}{}", excerpt(label), names.empty() ? "no predictor" : listing(names, "and"),
+         did_you_mean(key, names));
+  }
+
+  /// The values that any output learned from, and that lie inside for every output.
+  std::vector<double> learned_values(std::size_t variable) const {
+    const space::NumberVariable& about = problem.space->numbers()[variable];
+    std::set<double> known;
+    for (const Quantity& quantity : problem.quantities) {
+      const space::Grids& seen = quantity.output.support->numbers;
+      if (!seen.empty()) known.insert(seen[variable].begin(), seen[variable].end());
+    }
+    if (known.empty()) return about.grid;
+    for (const Quantity& quantity : problem.quantities)
+      std::erase_if(known, [&](double value) { return !quantity.output.support->allows(about, value); });
+    if (known.empty())
+      fail("the runs have seen no {0} in common; name those to search with {1}", about.name, option_name(about.name));
+    return {known.begin(), known.end()};
+  }
+
+  /// Whoever names a value outside has asked to go there. But if no other value was seen, the predictions cannot
+  /// follow, and the search would take a smaller image to be free.
+  void check_chosen_numbers() {
+    for (std::size_t variable = 0; variable < problem.grids.size(); ++variable) {
+      const space::NumberVariable& about = problem.space->numbers()[variable];
+      for (const Quantity& quantity : problem.quantities) {
+        const model::Support& support = *quantity.output.support;
+        for (const double value : problem.grids[variable]) {
+          if (support.allows(about, value)) continue;
+          if (support.never_varied(about))
+            fail(
+                "{0} {1}: {2} was learned at one other {3} alone, so the {3}'s effect is unknown; add {4} to search "
+                "there all the same",
+                option_name(about.name), value, quantity.output.title(), about.name, option_name("explore"));
+          problem.stays_inside = false;
+        }
+      }
+    }
+  }
+
+  bool is_decided_by_layers() const {
+    return std::ranges::any_of(problem.deciding(), [&](std::size_t quantity) {
+      return problem.quantities[quantity].output.regressor->takes(model::Input::layers);
+    });
+  }
+
+  void choose_grids(const std::map<std::string, std::vector<double>>& chosen) {
+    const space::Space& space = *problem.space;
+    for (const auto& [name, values] : chosen) {
+      const auto variable = std::ranges::find(space.numbers(), name, &space::NumberVariable::name);
+      if (variable == space.numbers().end() && name != space::resolution_variable)
+        fail("the space {} has no variable {}", space.name(), excerpt(name));
+      for (const double value : values)
+        variable == space.numbers().end() ? space.check_resolution(std::lround(value)) : variable->check(value);
+    }
+    for (std::size_t variable = 0; variable < space.numbers().size(); ++variable) {
+      const auto values = chosen.find(space.numbers()[variable].name);
+      // The layer model marks its own rows, so it cannot be asked beforehand whether a named value lies outside.
+      if (values != chosen.end() && !values->second.empty() && is_decided_by_layers()) problem.stays_inside = false;
+      std::ranges::sort(problem.grids.emplace_back(
+          values == chosen.end() || values->second.empty() ? learned_values(variable) : values->second));
+    }
+  }
+
+  std::set<data::Per> used_;
+  /// Why a label could not be predicted for the context.
+  std::map<std::string, std::string> refusals_by_label_;
+  std::map<data::Per, std::string> refusals_by_context_;
+};
+
+}  // namespace
+
+Problem pose_problem(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
+                     const Runner& runner) {
+  return ProblemBuilder(predictors, options, runner).problem;
+}
+
+}  // namespace archcast::search
