@@ -40,7 +40,13 @@ SavedRun SavedRun::load(const Path& run, const Runner& runner) {
 
   data::Dataset& dataset = saved.dataset.emplace(data::Dataset{.space = saved.predictor.space});
   if (std::filesystem::exists(folder.split())) {
-    const data::Table table = io::read_csv(folder.split(), {"arch"});
+    data::Table table = io::read_csv(folder.split(), {"arch"});
+    // The run was trained on its own column of resolutions, whatever other columns say.
+    for (std::size_t column = table.keys().size(); column-- > 0;) {
+      const std::string& key = table.keys()[column];
+      if (key != space::resolution_variable && (space::names_resolution(key) || space::names_width(key)))
+        table.remove_column(column);
+    }
     dataset = dataset_for(saved.predictor, table, runner);
     dataset.split = {folder.identity().value("held_out_by", ""), data::parse_parts(table)};
   }

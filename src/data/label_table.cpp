@@ -25,29 +25,31 @@ double parse_stated_number(const std::string& text) {
   return *value;
 }
 
-/// Reads the column of each numeric variable into the subjects.
-void parse_number_columns(const Table& table, const space::Space& space, std::vector<Subject>& subjects) {
-  const auto for_each_stated = [&](const auto& is_wanted, const auto& use) {
-    for (std::size_t column = 0; column < table.keys().size(); ++column) {
-      const bool wanted = is_wanted(table.keys()[column]);
-      for (std::size_t row = 0; wanted && row < table.rows(); ++row) {
-        const std::string& text = table.text(row, column);
-        if (!text.empty())
-          with_place([&] { return table.place(row, column); }, [&] { use(row, parse_stated_number(text)); });
+/// Calls `use` with each number in the columns whose keys are wanted.
+void for_each_stated(const Table& table, const std::function<bool(const std::string&)>& is_wanted,
+                     const std::function<void(std::size_t row, double value)>& use) {
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    const std::string& key = table.keys()[column];
+    const bool wanted = is_wanted(key);
+    for (std::size_t row = 0; wanted && row < table.rows(); ++row) {
+      try {
+        if (!table.text(row, column).empty()) use(row, parse_stated_number(table.text(row, column)));
+      } catch (const UserError& error) {
+        const std::string way_out = fmt::format(
+            ". If the column means something else, give {} {} (data.ignore in a config)", option_name("ignore"), key);
+        fail("{}: {}{}", table.place(row, column), error.what(), position(subject_columns(), key) ? "" : way_out);
       }
     }
-  };
-  if (space.shape().width != 0) {
-    // As in a dict, a "wid" of 0 stands for the supernet's only width.
-    for_each_stated(space::names_width, [&](std::size_t /*row*/, double value) {
-      if (value != 0) space.check_width(value);
-    });
   }
+}
+
+/// Reads the columns of each numeric variable into the subjects.
+void parse_number_columns(const Table& table, const space::Space& space, std::vector<Subject>& subjects) {
   for (std::size_t index = 0; index < space.numbers().size(); ++index) {
     const auto names_it = [&](const std::string& key) {
       return key == space.numbers()[index].name || (index == space.resolution_index() && space::names_resolution(key));
     };
-    for_each_stated(names_it, [&](std::size_t row, double value) {
+    for_each_stated(table, names_it, [&](std::size_t row, double value) {
       space.numbers()[index].check(value);
       double& number = subjects[row].architecture.numbers[index];
       if (number != space::unstated && number != value)
@@ -57,8 +59,9 @@ void parse_number_columns(const Table& table, const space::Space& space, std::ve
   }
   // Measurements record the image size even where it cannot vary, and then it has to be the right one.
   if (!space.has_resolution())
-    for_each_stated([](const std::string& key) { return key == space::resolution_variable; },
-                    [&](std::size_t /*row*/, double value) { space.check_resolution(std::lround(value)); });
+    for_each_stated(
+        table, [](const std::string& key) { return key == space::resolution_variable; },
+        [&](std::size_t /*row*/, double value) { space.check_resolution(std::lround(value)); });
 }
 
 space::Architecture parse_architecture(const space::Space& space, const std::string& text) {
@@ -176,6 +179,14 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
   return subjects;
 }
 
+void check_widths(const Table& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts) {
+  if (space.shape().width == 0) return;
+  for_each_stated(table, space::names_width, [&](std::size_t row, double width) {
+    // As in a dict, a "wid" of 0 stands for the supernet's only width.
+    if (width != 0 && counts(row)) space.check_width(width);
+  });
+}
+
 Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner) {
   Dataset dataset{.space = std::move(space),
                   .labels = wanted.empty() ? measured_labels(table) : std::move(wanted),
@@ -187,6 +198,9 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
     dataset.values.push_back(parse_label(table, label, runner));
     dataset.check_contexts(dataset.values.size() - 1);
   }
+  check_widths(table, *dataset.space, [&](std::size_t row) {
+    return std::ranges::any_of(dataset.values, [&](const auto& values) { return !std::isnan(values[row]); });
+  });
   return dataset;
 }
 

@@ -21,6 +21,9 @@ const Strings& subject_columns();
 /// Parses those columns. A number that no column or dict states is left `unstated`.
 std::vector<Subject> parse_subjects(const Table& table, const space::Space& space);
 
+/// Throws a UserError if a column gives a row that `counts` another width multiplier than the space's.
+void check_widths(const Table& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts);
+
 /// Checks every cell. With no `wanted`, it takes whichever of accuracy and latency have been measured. Numbers may be
 /// left `unstated`, and every row is in the training part.
 Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner);

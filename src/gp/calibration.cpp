@@ -21,10 +21,12 @@ IntervalQuantiles calibrate_from_few(const std::vector<double>& residuals) {
   if (residuals.size() >= 40) return calibrate(residuals);
   double squares = 1;
   for (const double residual : residuals) squares += std::min(residual * residual, 9.0);
-  double ratio = std::sqrt(squares / (residuals.size() - 1.0));
+  const double ratio = std::sqrt(squares / (residuals.size() - 1.0));
+  const auto scaled = [](double by) {
+    return IntervalQuantiles{-IntervalQuantiles::normal * by, IntervalQuantiles::normal * by};
+  };
   // A handful of residuals can show that the deviations are too small, but not that they are too large.
-  if (residuals.size() < 10) ratio = std::max(ratio, 1.0);
-  return allow_for_few({-IntervalQuantiles::normal * ratio, IntervalQuantiles::normal * ratio}, residuals.size());
+  return residuals.size() < 10 ? allow_for_few(scaled(std::max(ratio, 1.0)), residuals.size()) : scaled(ratio);
 }
 
 IntervalQuantiles allow_for_few(IntervalQuantiles quantiles, std::size_t rows) {

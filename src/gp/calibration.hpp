@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 namespace archcast::gp {
@@ -11,6 +12,10 @@ struct IntervalQuantiles {
   double low = -normal;
   double high = normal;
 };
+
+inline IntervalQuantiles wider_of(IntervalQuantiles a, IntervalQuantiles b) {
+  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
 
 /// The conformal 5% and 95% points of held-out residuals, which are given in deviations. With few residuals they are
 /// drawn toward the normal ones.

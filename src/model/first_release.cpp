@@ -218,7 +218,8 @@ ModelContent convert_export(const std::string& metadata_text, io::TensorMap tens
 ModelContent convert_first_release(const io::TorchFile& archive) {
   const io::PyValue& root = archive.root();
   const io::PyValue* metadata = root.state == nullptr ? nullptr : root.state->find("metadata");
-  if (root.find("first_moment") != nullptr)
+  // LibTorch wraps a typed dict in a call that restores the type.
+  if (!root.items.empty() && root.item(0).find("first_moment") != nullptr)
     fail("this is a checkpoint, which only resumes training; name its run folder, or the model.safetensors there");
   if (metadata == nullptr) fail_as_no_model();
   io::TensorMap tensors;

@@ -9,6 +9,11 @@
 namespace archcast::model {
 namespace {
 
+std::string family_of(const std::string& network) {
+  const std::string name = lower(network);
+  return name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+}
+
 class LayerGatherer {
  public:
   LayerGatherer(const space::Space& space, const Batches& batches) : space_(space), batches_(batches) {}
@@ -27,8 +32,14 @@ class LayerGatherer {
         const int output =
             output_of(data::profile_labels[label], backends[row.hardware].size() > 1 ? row.device() : row.hardware);
         layouts_[output] = row.layers.front().layout;
-        add({row.level, row.layers, row.resolution, {}, split.parts[at] == data::Part::valid}, output,
-            row.values[label]);
+        add({row.level,
+             row.layers,
+             row.resolution,
+             {},
+             split.parts[at] == data::Part::valid,
+             {},
+             family_of(row.network)},
+            output, row.values[label]);
       }
     }
   }

@@ -20,6 +20,7 @@ struct LayerExamples {
     std::optional<space::Architecture> architecture;  ///< If the network is one of the space.
     bool valid = false;
     std::map<int, std::vector<double>> values;  ///< The repeats, by output.
+    std::string family;  ///< The letters that a network's name starts with, such as "resnet". Blank if it has no name.
   };
 
   std::vector<LayerOutput> outputs;

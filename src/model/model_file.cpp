@@ -105,7 +105,7 @@ void check_consistency(const Predictor& predictor) {
     const Support& support = *output.support;
     return (support.numbers.empty() || support.numbers.size() == numbers) &&
            (support.choices.empty() ||
-            std::ranges::equal(support.choices, predictor.space->shape().choices, std::ranges::includes));
+            std::ranges::equal(predictor.space->shape().choices, support.choices, std::ranges::includes));
   });
   if (!numbers_fit || !tasks_fit || !labels_fit || !supports_fit)
     fail("the parts of its manifest do not fit each other");
@@ -179,7 +179,7 @@ Predictor read_model(const Path& file, const Networks& networks, const Runner& r
   const std::string start = read_file(file, 9);
   std::optional<io::TorchFile> archive;
   std::string bytes;
-  if (start.starts_with("PK")) {
+  if (start.starts_with("PK\x03\x04")) {
     archive.emplace(file);
   } else if (io::Safetensors::recognises(start)) {
     bytes = read_file(file);

@@ -17,6 +17,8 @@ namespace {
 constexpr double growth_per_deviation = 0.35;
 /// For each choice that no row had.
 constexpr double growth_per_choice = 0.5;
+/// The least growth for a cost, as a share of unseen_effect().
+constexpr double least_share_of_unseen = 0.1;
 /// An adapted output follows its sources' predictions, so it errs less beyond its own few rows.
 constexpr double adapted_share = 0.3;
 
@@ -154,6 +156,9 @@ class SupportFitter {
       Range range = range_over({Range::Of::feature, first + column, name, table.logarithm},
                                gp::as_values(features.col(first + column).cast<double>()), label_deviation_);
       if (range.most - range.least < Range::tolerance) continue;
+      // A label that has levelled off within the range says too little of how it falls away beyond.
+      if (of_costs)
+        range.growth = std::max(range.growth, least_share_of_unseen * unseen_effect(support, label_deviation_));
       // A sum of many choices has thin tails, so its extremes go on growing with the number of rows.
       const auto count = static_cast<double>(sample.size());
       const double margin = (range.most - range.least) * ((0.5 / std::sqrt(count)) + (4 / count));

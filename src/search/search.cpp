@@ -25,9 +25,12 @@ namespace {
                                 format_number(limit.value(nearest->estimates[limit.quantity]),
                                               problem.quantities[limit.quantity].exact ? 0 : 6)));
   }
+  std::string hint =
+      method == SearchMethod::evolution ? "" : fmt::format("; {} evolution reaches further", option_name("method"));
+  if (!problem.subspace.allowed.empty() && problem.subspace.allowed != problem.space->shape().choices)
+    hint += fmt::format("; {} also tries the choices that the runs have not seen", option_name("explore"));
   fail("none of the {} looked at meets {}{}{}", count_of(archive.candidates().size(), "architecture"),
-       listing(lines, "and"), lines.size() > 1 ? " together" : "",
-       method == SearchMethod::evolution ? "" : fmt::format("; {} evolution reaches further", option_name("method")));
+       listing(lines, "and"), lines.size() > 1 ? " together" : "", hint);
 }
 
 /// Says what speaks against the results: the verdicts on their predictors, and how many lie outside.

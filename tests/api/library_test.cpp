@@ -79,7 +79,21 @@ TEST(Library, ReportsToItsCallerAndCanBeCancelled) {
       .on_warning = [&](const std::string& message) { heard += message; },
       .on_progress = [&](const std::string& stage, std::size_t /*done*/, std::size_t /*total*/) { heard += stage; }};
   archcast::fit(dataset).predict({dataset.rows.front().arch}, {.resolution = 999}, runner);
-  EXPECT_THAT(heard, testing::AllOf(HasSubstr("resolution 999 lies outside"), HasSubstr("predicting")));
+  EXPECT_THAT(heard, testing::AllOf(HasSubstr("it has resolution 999, and the rows had"), HasSubstr("predicting")));
+}
+
+TEST(Library, SaysWhatLiesOutsideAndSearchesThereOnlyIfAsked) {
+  archcast::Dataset dataset = archcast::read_dataset(source_folder / "datasets/ofa-mbv3-cpu-repeat.csv");
+  const archcast::Runner silent{.on_warning = nullptr};
+  const archcast::Predictor predictor = archcast::fit(dataset, {}, silent);
+  const archcast::Row& row = dataset.rows.front();
+  EXPECT_THAT(predictor.outside({row.arch}, row.context).front(), testing::IsEmpty());
+  EXPECT_THAT(predictor.outside({row.arch}, {.resolution = 999}).front(), testing::ElementsAre("latency_ms"));
+  EXPECT_THAT(archcast::search(predictor, {.minimize = "latency_ms"}, silent).front().outside, testing::IsEmpty());
+  EXPECT_THAT(archcast::search(predictor, {.minimize = "latency_ms", .explore = true}, silent).front().outside,
+              testing::ElementsAre("latency_ms"));
+  dataset.rows.front().context.resolution = 999;
+  EXPECT_EQ(archcast::evaluate(predictor, dataset, silent).front().outside, 1);
 }
 
 TEST(Library, NamesTheRowOfABadLabelOrArchitecture) {

@@ -14,12 +14,6 @@ Strings operator+(Strings first, const Strings& second) {
   return first;
 }
 
-std::vector<double> numbers(const data::Table& table, const std::string& header) {
-  std::vector<double> values;
-  for (std::size_t row = 0; row < table.rows(); ++row) values.push_back(table.number(row, table.require(header)));
-  return values;
-}
-
 TEST(Generate, LearnsWhichChoicesGoTogether) {
   const Scratch scratch;
   std::string table = "arch\n";

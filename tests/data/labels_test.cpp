@@ -42,7 +42,7 @@ TEST(Labels, NamesThePlaceAndCauseOfABadCell) {
   EXPECT_THAT(error_in("arch,accuracy\nA,170\n"), HasSubstr("not a percentage"));
   EXPECT_THAT(error_in("arch,latency_ms\nA,0\n"), HasSubstr("must be above zero"));
   EXPECT_THAT(error_in("arch,latency_ms\nA,-2\n"), HasSubstr("must be above zero"));
-  EXPECT_THAT(error_in("arch,resolution\nB,160\n"), HasSubstr("itself says 224"));
+  EXPECT_THAT(error_in("arch,resolution\nB,160\n"), HasSubstr("itself or another column says 224"));
   EXPECT_THAT(error_in("arch,resolution\nA,0\n"), HasSubstr("resolution 0"));
   EXPECT_THAT(error_in("arch,hardware,latency_ms\nA,x,1\nA,,2\n"),
               HasSubstr("line 3: this latency_ms has no hardware"));

@@ -1,5 +1,6 @@
 #include "io/settings.hpp"
 
+#include "core/error.hpp"
 #include "support/support.hpp"
 
 namespace archcast {

@@ -127,6 +127,16 @@ TEST(Fit, AsksForANetworkOnlyWhereThatCanHelp) {
   EXPECT_THAT(outcome(100, {.predictor = {.objective = {.noise = 1}}}), HasSubstr("noised nodes"));
 }
 
+TEST(ModelFile, IsNotTakenForAZipWhateverTheLengthOfItsHeader) {
+  const Scratch scratch;
+  const model::ModelContent content = model::store_model(model::Predictor::for_space(space::make_space({})));
+  const auto header_length = [](const std::string& bytes) { return (bytes[0] & 0xFF) + (256 * (bytes[1] & 0xFF)); };
+  const int padding = 'P' + (256 * 'K') - header_length(content.serialise({{"padding", ""}}));
+  const std::string bytes = content.serialise({{"padding", std::string(padding, 'x')}});
+  ASSERT_THAT(bytes, testing::StartsWith("PK"));
+  EXPECT_EQ(error_of([&] { model::read_model(scratch.write("model.safetensors", bytes), {}, {}); }), "no error");
+}
+
 }  // namespace
 
 }  // namespace archcast

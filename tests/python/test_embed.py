@@ -57,6 +57,13 @@ class Embed(Case):
         self.model.load_state_dict(load_file(cached), strict=False)
         self.assert_matches_timm(NAME)
 
+    def test_the_cache_is_found_as_huggingface_hub_finds_it(self):
+        embed = ["data", "embed", "images", "--size", "32", "-o", "task.h5"]
+        error = self.archcast(
+            *embed, status=2, HF_HUB_CACHE="", HUGGINGFACE_HUB_CACHE="~/hub", HOME=str(self.folder)
+        ).stderr
+        self.assertIn(str(self.folder / "hub"), error)
+
     def test_bad_input(self):
         embed = ["data", "embed", "images", "--size", "32", "-o", "task.h5"]
         self.assertIn(f"hf download {NAME}", self.archcast(*embed, status=2, HF_HUB_CACHE=str(self.folder)).stderr)

@@ -18,6 +18,30 @@ class Export(Case):
         for key, column in ((label, "_pred"), (f"{label}_lo", "_lo"), (f"{label}_hi", "_hi")):
             expected = torch.tensor([float(row[label + column]) for row in rows])
             torch.testing.assert_close(result[key], expected, rtol=1e-4, atol=0)
+        if f"{label}_outside" in result:
+            self.assertEqual(result[f"{label}_outside"].tolist(), [row[f"{label}_outside"] == "1" for row in rows])
+
+    def test_rows_outside_are_marked_and_widened_as_predict_does(self):
+        rows = []
+        for index in range(120):
+            net = ofa_dict() | {"ks": random.choices([3, 5], k=20)}
+            side = 224 if index % 2 else random.choice([128, 160, 224])
+            labels = {"accuracy": 60 + sum(net["d"]) + random.random(), "latency_ms": side * sum(net["e"]) / 999}
+            rows.append({"arch": ofa_string(net), "resolution": side, "hardware": "ab"[index % 2]} | labels)
+        self.write("t.csv", rows)
+        self.train("accuracy", "data.table=t.csv", "data.labels=[accuracy, latency_ms]")
+        queries = [{"arch": row["arch"], "resolution": side} for row in rows[:5] for side in (96, 160, 224)]
+        queries += [{"arch": ofa_string(ofa_dict()), "resolution": 224}]
+        self.write("q.csv", queries)
+        model = torch.jit.load(self.folder / "run/predictor.pt")
+        resolution = torch.tensor([row["resolution"] for row in queries])
+        for hardware, first_marks in (("a", [True, False, False]), ("b", [True, True, False])):
+            self.archcast("predict", "run", "q.csv", "--hardware", hardware, "-o", "p.csv")
+            result = model(*model.encode([row["arch"] for row in queries]), resolution, hardware=hardware)
+            self.assertEqual(result["latency_ms_outside"][:3].tolist(), first_marks)
+            self.assertTrue(result["accuracy_outside"][-1])
+            for label in ("accuracy", "latency_ms"):
+                self.assert_matches(result, self.read("p.csv"), label)
 
     def test_accuracy_and_latency_at_several_batch_sizes(self):
         rows = []
@@ -68,7 +92,9 @@ class Export(Case):
         self.archcast("export", "run", "--format", "safetensors", "-o", "w")
         result = predict(self.folder / "w", [row["arch"] for row in rows], [row["resolution"] for row in rows])
         for label in ("accuracy", "latency_ms"):
-            self.assert_matches({key: value.float() for key, value in result.items()}, self.read("p.csv"), label)
+            inside = [row[f"{label}_outside"] == "0" for row in self.read("p.csv")]
+            rows_inside = [row for row, kept in zip(self.read("p.csv"), inside, strict=True) if kept]
+            self.assert_matches({key: value.float()[inside] for key, value in result.items()}, rows_inside, label)
         with safe_open(self.folder / "w", "pt") as file:
             self.assertEqual(file.metadata()["config"], (self.folder / "run/config.yaml").read_text())
         self.archcast("predict", "w", "t.csv", "-o", "again.csv")

@@ -1,6 +1,7 @@
 """The supernet against the `ofa` package, and `measure accuracy` under mpirun."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from ofa.imagenet_classification.elastic_nn.utils import set_running_statistics
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from support import CONFIGS, FIXTURES, Case, ofa_dict
+from torchvision import transforms
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "grey": (120, 120, 120), "red": (200, 40, 40)}
 
@@ -131,6 +133,7 @@ class Supernet(Case):
         self.assertGreater(found[0], 40)  # chance is 25
 
         torch.save(network.state_dict(), self.folder / "plain.pt")
+        self.check_preprocessing_of_official_checkpoints(network, subnets[0])
         self.archcast(
             "train",
             CONFIGS / "supernet.yaml",
@@ -150,6 +153,35 @@ class Supernet(Case):
             "measure", "accuracy", "-n", 1, "--supernet", "run", "--images", "images", "-o", "x.csv", status=2
         ).stderr
         self.assertIn("no images of the supernet's class grey", error)
+
+    def check_preprocessing_of_official_checkpoints(self, network, subnet):
+        """A bare state dict is scored on images that are resized and cropped for each resolution, as OFA does."""
+        self.write("one.csv", [{"arch": json.dumps(subnet)}])
+        flags = ["--supernet", "plain.pt", "--images", "images", "--resolution", "12,20", "-o", "official.csv"]
+        self.archcast("measure", "accuracy", "one.csv", *flags)
+        normalise = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+        for row in self.read("official.csv"):
+            side = int(row["resolution"])
+            steps = [
+                transforms.Resize(math.ceil(side / 0.875)),
+                transforms.CenterCrop(side),
+                transforms.ToTensor(),
+                normalise,
+            ]
+            train, test = (
+                torch.stack(
+                    [
+                        transforms.Compose(steps)(Image.open(file))
+                        for file in sorted(self.folder.glob(f"images/{part}/*/*"))
+                    ]
+                )
+                for part in ("train", "test")
+            )
+            network.set_active_subnet(**subnet)
+            extracted = network.get_active_subnet()
+            set_running_statistics(extracted, [(train, None)])
+            right = extracted.eval()(test).argmax(1) == torch.arange(4).repeat_interleave(25)
+            self.assertAlmostEqual(float(row["accuracy"]), 100 * right.float().mean().item(), delta=1.01)
 
     def test_two_ranks_and_a_resumed_run_give_the_table_of_one_process(self):
         self.images(60, {"train": 10, "val": 10})

@@ -46,6 +46,12 @@ std::string error_of(const std::function<void()>& work) {
 
 data::Table table_of(const std::string& csv) { return io::parse_csv(csv, "t.csv", {"arch", "op", "network"}); }
 
+std::vector<double> numbers(const data::Table& table, const std::string& header) {
+  std::vector<double> values;
+  for (std::size_t row = 0; row < table.rows(); ++row) values.push_back(table.number(row, table.require(header)));
+  return values;
+}
+
 data::Table synthetic_table(const space::Space& space, int architectures, std::uint64_t seed) {
   data::Table table({"arch", "resolution", "hardware", "accuracy", "latency_ms"}, "synthetic");
   Rng rng(seed);

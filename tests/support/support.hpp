@@ -49,6 +49,7 @@ inline constexpr const char* no_public_data = "ARCHCAST_DATA does not hold this 
 std::string error_of(const std::function<void()>& work);
 
 data::Table table_of(const std::string& csv);
+std::vector<double> numbers(const data::Table& table, const std::string& header);
 
 /// Made-up labels: accuracy rises with log MACs, and latency on "phone" and "board" with MACs and depth.
 data::Table synthetic_table(const space::Space& space, int architectures, std::uint64_t seed = 1);

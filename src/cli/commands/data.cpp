@@ -87,7 +87,7 @@ Checked read_checked(const Paths& sources, const DataOptions& options) {
 }
 
 Outcome written(Outcome outcome, const Path& out) {
-  outcome.text += fmt::format("Wrote {}\n", output_name(out));
+  outcome.text += fmt::format("Wrote {}{}\n", is_standard_output(out) ? "to " : "", output_name(out));
   outcome.json["out"] = out.string();
   return outcome;
 }

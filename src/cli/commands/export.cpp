@@ -29,7 +29,7 @@ Outcome export_run(const ExportOptions& options) {
                           : api::require_backend("a TorchScript export").torchscript_export(part));
 
   const char* contents = of_score ? "resolutions" : "heads";
-  return {fmt::format("Wrote {}\n", output_name(options.out)),
+  return {fmt::format("Wrote {}{}\n", is_standard_output(options.out) ? "to " : "", output_name(options.out)),
           {{"out", options.out.string()},
            {"format", as_tensors ? "safetensors" : "torchscript"},
            {contents, model::export_metadata(part, model::store_model(part))[contents]}}};

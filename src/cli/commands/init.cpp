@@ -37,6 +37,7 @@ std::string built_in_space(const data::Database& database) {
     try {
       const space::SpacePtr space = space::make_space(spec);
       std::vector<data::Subject> subjects = data::parse_subjects(table, *space);
+      data::check_widths(table, *space, [](std::size_t /*row*/) { return true; });
       data::fill_unstated(subjects, data::usual_numbers(subjects, *space));
       return data::space_by_costs(table, subjects, *space).name;
     } catch (const UserError& error) {

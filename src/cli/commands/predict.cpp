@@ -43,6 +43,11 @@ PredictedTable predict_architectures(const model::Predictor& predictor, data::Ta
   std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space);
   state_numbers(table, subjects, predictor, options.runner);
   api::complete_subjects(predictor, table, subjects);
+  try {
+    data::check_widths(table, *predictor.space, [](std::size_t /*row*/) { return true; });
+  } catch (const UserError& error) {
+    options.runner.warn("{}. Every row is predicted at the run's width", error.what());
+  }
   data::check_stated_costs(table, subjects, *predictor.space, options.runner);
   for (data::Subject& subject : subjects) subject.context = subject.context.overridden_by(chosen);
   if (options.per_layer) return predict_breakdown(predictor, table, subjects, options);

@@ -12,17 +12,16 @@ namespace archcast::io {
 namespace {
 
 bool looks_like_an_architecture(std::string_view text) {
-  constexpr int ofa_separators = 19;
-  const bool is_ofa =
-      std::ranges::count(text, '_') >= ofa_separators && std::ranges::count(text, '-') >= 2 * ofa_separators;
+  const bool is_ofa = text.size() > 100 && text.find_first_not_of("0123456789-_\"") == std::string_view::npos;
   return is_ofa || (text.find('|') != std::string_view::npos && text.find(' ') == std::string_view::npos);
 }
 
 /// Nothing unless the text starts with an architecture in place of a header.
 std::optional<data::Table> read_bare_list(std::string_view text, const Path& path) {
   const std::string_view first = trim(trim(text).substr(0, trim(text).find('\n')));
-  if (!looks_like_an_architecture(first)) return std::nullopt;
-  if (first.find_first_of(",;\t") != std::string_view::npos)
+  const std::string_view cell = first.substr(0, first.find_first_of(",;\t"));
+  if (!looks_like_an_architecture(cell)) return std::nullopt;
+  if (cell != first)
     fail("{}: it has no header; add a first line that names its columns, such as arch,accuracy", path.string());
   data::Table table({"arch"}, path.string());
   std::size_t line = 0;

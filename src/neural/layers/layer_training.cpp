@@ -1,13 +1,13 @@
 #include "neural/layers/layer_training.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "eval/metrics.hpp"
-#include "gp/fitting.hpp"
 #include "neural/compute.hpp"
 #include "neural/layers/layer_model.hpp"
 #include "neural/layers/layer_objective.hpp"
-#include "neural/nodes.hpp"
+#include "neural/layers/network_ratio.hpp"
 #include "neural/stored_tensors.hpp"
 
 namespace archcast::neural {
@@ -29,7 +29,7 @@ gp::IntervalQuantiles residual_quantiles(const std::vector<double>& residuals, g
 }
 
 /// The log residuals of validation layers, or of blocks or networks where no layers were measured, each over its
-/// remoteness.
+/// remoteness. The least remote come first.
 std::vector<double> validation_residuals(LayerNetwork& network, const model::LayerExamples& data, int output,
                                          const Tensor& anchors) {
   const auto& rows = data.outputs[output].rows;
@@ -48,7 +48,7 @@ std::vector<double> validation_residuals(LayerNetwork& network, const model::Lay
   std::vector<double> remote;
   for (const Tensor& part : layer_tensor(layers).split(4096))
     std::ranges::copy(to_vector(remoteness(LayerShapes(part), anchors)), std::back_inserter(remote));
-  std::vector<double> residuals;
+  std::multimap<double, double> by_remoteness;
   std::size_t next = 0;
   for (const Example* example : examples) {
     double sum = 0;
@@ -58,9 +58,23 @@ std::vector<double> validation_residuals(LayerNetwork& network, const model::Lay
       remote_sum += predicted[next] * remote[next];
     }
     const double measured = mean(example->values.at(output)) + data::log_offset(data.outputs[output].label);
-    residuals.push_back(std::log(measured / sum) / (remote_sum / sum));
+    by_remoteness.emplace(remote_sum / sum, std::log(measured / sum) / (remote_sum / sum));
   }
-  return residuals;
+  const auto residuals = by_remoteness | std::views::values;
+  return {residuals.begin(), residuals.end()};
+}
+
+/// New layers may all be near the trained ones, or all far. So with enough residuals, the interval must hold for each
+/// third of them by remoteness.
+gp::IntervalQuantiles unseen_quantiles(const std::vector<double>& residuals) {
+  constexpr gp::IntervalQuantiles assumed{-1, 1};
+  const std::ptrdiff_t parts = residuals.size() >= 180 ? 3 : 1;
+  gp::IntervalQuantiles widest{0, 0};
+  for (std::ptrdiff_t part = 0; part < parts; ++part) {
+    const auto edge = [&](std::ptrdiff_t index) { return residuals.begin() + (index * std::ssize(residuals) / parts); };
+    widest = gp::wider_of(widest, residual_quantiles({edge(part), edge(part + 1)}, assumed));
+  }
+  return widest;
 }
 
 /// For each output, the anchors of the layers in its training rows. Whole networks count only where no part was
@@ -117,77 +131,9 @@ Knowledge gather_knowledge(LayerNetwork& network, const model::LayerExamples& da
     for (const double value : repeats)
       noise.push_back(std::log((value + known.offset) / (((sum - value) / (repeats.size() - 1)) + known.offset)));
   }
-  known.unseen = residual_quantiles(validation_residuals(network, data, output, anchors), {-1, 1});
+  known.unseen = unseen_quantiles(validation_residuals(network, data, output, anchors));
   known.seen = residual_quantiles(noise, known.unseen);
   return known;
-}
-
-/// The summed terms of one output's whole networks, and each one's latency over the sum of its layers'.
-struct NetworkRatios {
-  std::vector<Tensor> terms;
-  std::vector<double> ratios;
-
-  gp::Samples samples(const gp::Warp& warp) const {
-    if (terms.empty()) return {};
-    const Tensor features = NetworkTotal::features(torch::stack(terms)).to(torch::kFloat32).contiguous();
-    return {Eigen::Map<const gp::FeatureMatrix>(features.const_data_ptr<float>(), features.size(0), features.size(1)),
-            gp::as_vector(warp.to_learned_scale(ratios))};
-  }
-};
-
-NetworkRatios network_ratios(LayerCosts& costs, const space::Space& space, const model::LayerExamples& data, int output,
-                             bool valid) {
-  NetworkRatios result;
-  std::vector<double> latencies;
-  std::vector<space::Architecture> architectures;
-  Indices of_architectures;
-  for (const Example& example : data.examples) {
-    if (example.level != data::Level::network || example.valid != valid || !example.values.contains(output)) continue;
-    latencies.push_back(mean(example.values.at(output)));
-    if (example.architecture) {
-      architectures.push_back(*example.architecture);
-      of_architectures.push_back(result.terms.size());
-    }
-    result.terms.push_back(
-        example.architecture
-            ? Tensor()
-            : costs.terms(layer_tensor(example.layers), torch::tensor({output}, torch::kInt64)).sum(0));
-  }
-
-  // Architectures go through the cost table, which also knows the blocks that were measured.
-  if (!architectures.empty()) {
-    const GraphBatch graphs = GraphBatch::of(space, architectures);
-    const Tensor terms = architecture_terms(costs, graphs.nodes, resolutions_of(space, graphs.numbers), output);
-    for (std::int64_t at = 0; at < terms.size(0); ++at) result.terms[of_architectures[at]] = terms[at];
-  }
-  for (std::size_t at = 0; at < latencies.size(); ++at)
-    result.ratios.push_back(latencies[at] / std::max(1e-9, result.terms[at][term::time].item<double>()));
-  return result;
-}
-
-/// Fits latency over the sum of the layers.
-gp::LabelModel fit_ratio(LayerCosts& costs, const space::Space& space, const model::LayerExamples& data, int output,
-                         const model::TrainingRun& run) {
-  const NetworkRatios train = network_ratios(costs, space, data, output, false);
-  const NetworkRatios valid = network_ratios(costs, space, data, output, true);
-  std::vector<double> all = train.ratios;
-  all.insert(all.end(), valid.ratios.begin(), valid.ratios.end());
-
-  constexpr std::size_t fewest_networks = 5;
-  if (train.ratios.size() < fewest_networks) {
-    // Nothing tells the error of a plain sum. Blocks hold their own overheads, and single layers do not.
-    const double assumed_error =
-        data.outputs[output].rows_of(data::Level::block) > 0 ? 0.03 : (all.empty() ? 0.25 : 0.12);
-    const double ratio = all.empty() ? 1 : quantile(all, 0.5);
-    return {{.logarithm = true}, {}, gp::GaussianProcess::line(0, 0, std::log(ratio), assumed_error)};
-  }
-  gp::Warp warp = gp::Warp::fit({}, data::Transform::linear, train.ratios);
-  warp.least = std::ranges::min(all) / 2;
-  warp.most = std::ranges::max(all) * 3;
-  constexpr int inducing_points = 128;
-  return gp::fit_process(NetworkTotal::blocks(), warp, train.samples(warp), valid.samples(warp), inducing_points,
-                         mix_seed(run.seed, output), run.runner)
-      .model;
 }
 
 LayerNetwork train_layer_network(const model::LayerExamples& data, const model::LayerTraining& options,
