@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 
-from common import ROOT, Row, archcast, column, mean, overall, read_rows, show, train, work
+from common import ROOT, Row, archcast, column, marked, mean, overall, read_rows, show, train, work
 from scipy.stats import spearmanr
 
 
@@ -46,6 +46,7 @@ def main() -> None:
                 mean(within(runs)),
                 mean(within(runs, "macs")),
                 coverage,
+                marked(runs, "accuracy"),
                 *latency,
             ]
         )
@@ -56,6 +57,7 @@ def main() -> None:
         "Within-task Spearman",
         "MACs",
         "90% coverage",
+        "Marked",
         "Latency MAPE",
         "MACs",
     ]

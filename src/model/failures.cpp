@@ -98,6 +98,9 @@ class FailureScreen {
   }
 
   bool has_failed(std::size_t row) const {
+    constexpr double explained = 0.3;  // Far above the share of runs that fail at random.
+    if (predict(chance_far_, row) > explained) return false;
+
     // Its neighbours are the rows whose predicted ranks are nearest to its own.
     const std::ptrdiff_t count = std::ssize(by_predicted_rank_);
     const std::ptrdiff_t window = std::min(count, std::clamp<std::ptrdiff_t>(count / 8, 15, 60));
@@ -111,8 +114,8 @@ class FailureScreen {
 
     const double gap = values_[row] - local.median;
     const double deviations = std::abs(gap) / std::max(local.deviation, 0.2 * overall_.deviation);
-    // An architecture that is expected to be among the most extreme, or to fail, needs a far larger gap.
-    const bool expected = (gap < 0 ? place : count - 1 - place) < window / 2 || predict(chance_far_, row) > 0.3;
+    // An architecture that is expected to be among the most extreme needs a far larger gap.
+    const bool expected = (gap < 0 ? place : count - 1 - place) < window / 2;
     return std::abs(gap) > least_gap_ && deviations > (expected ? 25 : 8);
   }
 

@@ -83,6 +83,13 @@ bool Support::allows(const space::NumberVariable& variable, double value) const 
   });
 }
 
+bool Support::allows(const TaskCode& task) const {
+  return std::ranges::none_of(ranges, [&](const Range& range) {
+    return range.of == Range::Of::task && range.column >= 0 && range.column < std::ssize(task) &&
+           range.distance(task[range.column]) > 0;
+  });
+}
+
 bool Support::never_varied(const space::NumberVariable& variable) const {
   return std::ranges::any_of(ranges,
                              [&](const Range& range) { return is_of(range, variable) && range.least == range.most; });

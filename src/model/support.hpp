@@ -68,6 +68,8 @@ struct Support {
   std::string explain(Batch& batch) const;
   /// Whether a value of a numeric variable lies inside.
   bool allows(const space::NumberVariable& variable, double value) const;
+  /// Whether a task lies inside, by its code. An empty code does.
+  bool allows(const TaskCode& task) const;
   /// Whether only one value of a numeric variable was seen.
   bool never_varied(const space::NumberVariable& variable) const;
 };

@@ -40,8 +40,12 @@ class ProblemBuilder {
     problem.stays_inside = !options.explore;
     choose_grids(options.numbers);
     if (options.explore) return;
-    for (const std::size_t quantity : problem.deciding())
-      problem.subspace.intersect({problem.quantities[quantity].output.support->choices});
+    for (const std::size_t index : problem.deciding()) {
+      const Quantity& quantity = problem.quantities[index];
+      problem.subspace.intersect({quantity.output.support->choices});
+      // No architecture can bring the task that the user named inside, so the results are only marked.
+      if (!quantity.output.support->allows(quantity.task)) problem.stays_inside = false;
+    }
     check_chosen_numbers();
   }
 
