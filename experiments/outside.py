@@ -1,6 +1,6 @@
 """What intervals cover beyond the training rows, from few rows, and with failed labels.
 
-Arguments: tuning (the only data that growth rates may be chosen on), sizes, few, adapted or failures; the default is all.
+Arguments: tuning (other data, to check growth rates on), sizes, few, adapted or failures; the default is all.
 """
 
 import random

@@ -1,4 +1,4 @@
-"""Files that Python's own libraries write or read: gzip, OFA's configs and lookup tables, and stores that h5py holds."""
+"""Files that other programs write or read: gzip, OFA's configs and lookup tables, and stores that h5py holds."""
 
 import gzip
 import json
