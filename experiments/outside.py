@@ -121,7 +121,8 @@ def adapted() -> None:
     protocols = {
         "OFA, 3 rows": replace(gpus, rows=3),
         "OFA, 10 rows at 224 pixels": replace(gpus, resolution="224"),
-        "NAS-Bench-201, 3 rows": replace(NB201, rows=3),
+        # Some of raspi4's times are near zero, and `adapt` refuses three rows that hold one.
+        "NAS-Bench-201, 3 rows": replace(NB201, rows=3, new=tuple(name for name in NB201.new if name != "raspi4")),
     }
     lines = []
     with torch.no_grad(), torch.jit.optimized_execution(False):

@@ -256,7 +256,7 @@ Predictor fit(const Dataset& dataset, const FitOptions& options, const Runner& r
   if (!options.keep_failed) model::set_failures_aside(rows, observer.runner());
   model::Journal none;
   model::Predictor predictor = api::fit_predictor(rows, {.seed = options.seed}, observer.runner(), none);
-  for (const std::string& doubt : predictor.doubts()) observer.warn(doubt);
+  for (const std::string& warning : predictor.quality_warnings()) observer.warn(warning);
   return ModelAccess::wrap(std::move(predictor), runner);
 }
 

@@ -144,6 +144,15 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& 
     table.require(predictor.labels.front().name);
   }
   data::Dataset dataset = data::parse_dataset(table, predictor.space, labels, runner);
+  for (std::size_t variable = 0; variable < predictor.seen_numbers.size(); ++variable) {
+    const auto is_unstated = [&](const data::Subject& subject) {
+      return subject.architecture.numbers[variable] == space::unstated;
+    };
+    if (const auto count = std::ranges::count_if(dataset.subjects, is_unstated);
+        count > 0 && predictor.seen_numbers[variable].size() > 1)
+      runner.warn("{}: {} {} is assumed for {} with none", table.name(), predictor.space->numbers()[variable].name,
+                  predictor.usual_numbers[variable], count_of(count, "row"));
+  }
   complete_subjects(predictor, table, dataset.subjects);
   return dataset;
 }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "data/label_table.hpp"
+#include "data/hidden_conditions.hpp"
 #include "data/repeats.hpp"
 
 namespace archcast::data {
@@ -23,9 +23,10 @@ const std::map<std::string, Strings>& condition_headers() {
 }
 
 /// Some of those headers are also the names of results: a classifier's precision, or the runtime of a job.
-bool holds_results(const Strings& cells) {
-  const auto is_fraction = [](const std::string& cell) { return parse_number(cell) && !parse_integer(cell); };
-  return std::ranges::any_of(cells, is_fraction);
+bool holds_results(const std::string& condition, const Strings& cells) {
+  return std::ranges::any_of(cells, [&](const std::string& cell) {
+    return parse_number(cell) && (condition == "backend" || !parse_integer(cell));
+  });
 }
 
 std::vector<bool> measured_rows(const Dataset& dataset, std::size_t label) {
@@ -57,7 +58,7 @@ void separate_label(Table& table, Dataset& dataset, std::size_t label, const Run
   Strings wanted;
   const auto repeats = spec.per == Per::task ? std::optional(Repeats(dataset, label)) : std::nullopt;
   for (const auto& [condition, column] : conditions.columns()) {
-    if (!repeats || repeats->differ_with(table.cells(column))) wanted.push_back(condition);
+    if (!repeats || condition == "precision" || repeats->differ_with(table.cells(column))) wanted.push_back(condition);
   }
   Strings before;
   for (const Subject& subject : dataset.subjects) before.push_back(subject.context.name(spec.per));
@@ -73,18 +74,6 @@ void separate_label(Table& table, Dataset& dataset, std::size_t label, const Run
   table.set_column(noun_of(spec.per), names);
   runner.note("{}: {} is kept apart by its conditions, as {}", table.name(), spec.name,
               listing({added.begin(), added.end()}, "and"));
-}
-
-/// Whether a column's name says that it identifies a repeat, remarks on it, or is another result of it.
-bool cannot_be_a_condition(const std::string& key) {
-  static const std::set<std::string, std::less<>> words{
-      "seed",   "run",   "trial",   "repeat",   "repeats",  "rep",     "fold",        "id",        "uid",
-      "uuid",   "index", "idx",     "date",     "datetime", "day",     "time",        "timestamp", "created",
-      "note",   "notes", "comment", "comments", "remark",   "remarks", "description", "user",      "author",
-      "source", "file",  "path",    "url",      "passes",   "spread",  "std",         "stdev",     "var",
-      "loss",   "error", "acc",     "accuracy", "top",      "top1",    "top5",        "latency",   "duration",
-      "half1",  "half2", "ms",      "us",       "mj",       "mb",      "ignored",     "original"};
-  return std::ranges::any_of(split(key, '_'), [](std::string_view word) { return words.contains(word); });
 }
 
 }  // namespace
@@ -112,11 +101,18 @@ std::optional<std::string> Setup::first_conflict(const Setup& other) const {
   return std::nullopt;
 }
 
+std::string conditions_for(Per per, const Context& context) {
+  if (per == Per::hardware) return context.conditions;
+  const Setup setup = Setup::parse("", context.conditions);
+  return per == Per::task && setup.conditions.contains("precision") ? "precision=" + setup.conditions.at("precision")
+                                                                    : "";
+}
+
 ConditionColumns::ConditionColumns(const Table& table) : table_(table) {
   for (const auto& [condition, headers] : condition_headers()) {
     for (const std::string& header : headers) {
       const Table::Column column = table.find(header);
-      if (column && !holds_results(table.cells(*column))) columns_.try_emplace(condition, *column);
+      if (column && !holds_results(condition, table.cells(*column))) columns_.try_emplace(condition, *column);
     }
   }
 }
@@ -124,7 +120,11 @@ ConditionColumns::ConditionColumns(const Table& table) : table_(table) {
 std::string ConditionColumns::value(std::size_t row, std::size_t column) const {
   const std::string& cell = table_.text(row, column);
   const auto number = parse_integer(cell);
-  return number ? std::to_string(*number) : replace_all(lower(cell), "/", "_");
+  static const std::map<std::string, std::string> spellings{
+      {"float32", "fp32"}, {"float", "fp32"}, {"float16", "fp16"}, {"half", "fp16"}, {"bfloat16", "bf16"}};
+  const std::string text = replace_all(replace_all(lower(cell), "/", "_"), "torch.", "");
+  if (spellings.contains(text)) return spellings.at(text);
+  return number ? std::to_string(*number) : text;
 }
 
 std::string ConditionColumns::of(std::size_t row) const {
@@ -171,34 +171,10 @@ void separate_profile_conditions(Table& table) {
   if (names != before) table.set_column("hardware", names);
 }
 
-std::optional<std::string> find_hidden_condition(const Table& table, const Dataset& dataset) {
-  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
-    const LabelSpec& spec = dataset.labels[label];
-    std::optional<Repeats> repeats;
-    for (std::size_t column = 0; column < table.keys().size(); ++column) {
-      const std::string& key = table.keys()[column];
-      const bool is_context = key == "hardware" || key == "task";
-      if ((position(subject_columns(), key) && !is_context) || dataset.find_label(key) || cannot_be_a_condition(key))
-        continue;
-      if (!repeats) repeats.emplace(dataset, label);
-      const auto pair = repeats->differ_with(table.cells(column));
-      if (!pair) continue;
-      const std::string noun = noun_of(spec.per == Per::none ? Per::hardware : spec.per);
-      return fmt::format(
-          "{0}: one architecture has the {1} {2:g} here and {3:g} in {4}, and the column {5} tells those rows apart. "
-          "To keep "
-          "them apart, give {6} {7}={8}; to average them, give {9} {8} (data.columns and data.ignore in a config)",
-          table.place(pair->first), spec.name, dataset.values[label][pair->first], dataset.values[label][pair->second],
-          table.place(pair->second), excerpt(table.headers()[column]), option_name("column"), noun, key,
-          option_name("ignore"));
-    }
-  }
-  return std::nullopt;
-}
-
 void check_conditions(Table& table, Dataset& dataset, const Runner& runner) {
   separate_conditions(table, dataset, runner);
   if (const auto message = find_hidden_condition(table, dataset)) throw UserError(*message);
+  warn_of_pooling(table, dataset, runner);
 }
 
 }  // namespace archcast::data

@@ -24,6 +24,9 @@ struct Setup {
   std::optional<std::string> first_conflict(const Setup& other) const;
 };
 
+/// Those of a context's conditions that a label depends on: all for hardware, and only the precision for a task.
+std::string conditions_for(Per per, const Context& context);
+
 /// The columns of a table that hold conditions.
 class ConditionColumns {
  public:
@@ -45,18 +48,14 @@ class ConditionColumns {
 };
 
 /// Gives the rows of each condition a context of their own, in the dataset and in the table that it was parsed from.
-/// A label of hardware is always kept apart by its conditions. Any other is if its repeats differ with them, and then
-/// it comes to depend on the hardware or task, if it did not.
+/// Labels that depend on hardware are always split by condition, and those of a task by precision. Beyond that, a label
+/// is split only if its repeats differ with the condition. One that had no context then gets hardware or a task.
 void separate_conditions(Table& table, Dataset& dataset, const Runner& runner);
 
 /// The same for a table of layers, blocks or networks, whose backends are kept apart already.
 void separate_profile_conditions(Table& table);
 
-/// A message that names a further column with which a label differs between rows that would be averaged, and says what
-/// to do. Nothing if there is none.
-std::optional<std::string> find_hidden_condition(const Table& table, const Dataset& dataset);
-
-/// separate_conditions(), and then a UserError for a hidden one.
+/// separate_conditions(), a UserError for a hidden condition, and then warn_of_pooling().
 void check_conditions(Table& table, Dataset& dataset, const Runner& runner);
 
 /// What the key of a column that the user has ruled out starts with.

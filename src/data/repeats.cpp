@@ -12,9 +12,10 @@
 namespace archcast::data {
 namespace {
 
+constexpr std::size_t long_table = 20;
+
 /// A column that has another value in most rows of a long table names or describes each row. No condition does.
 bool is_unique_to_rows(const Strings& cells) {
-  constexpr std::size_t long_table = 20;
   return cells.size() >= long_table &&
          2 * std::set<std::string_view>(cells.begin(), cells.end()).size() > cells.size() + 4;
 }
@@ -62,6 +63,13 @@ bool Repeats::is_steady_shift(const std::vector<RowPair>& pairs) const {
   return std::abs(shift) > std::max(0.08, 6 * standard_error);
 }
 
+std::optional<Repeats::RowPair> Repeats::disagreement() const {
+  std::vector<double> sizes;
+  for (const RowPair& pair : pairs_) sizes.push_back(std::abs(gap(pair)));
+  if (sizes.size() < 3 || quantile(sizes, 0.5) <= 1) return std::nullopt;
+  return pairs_[std::ranges::max_element(sizes) - sizes.begin()];
+}
+
 std::optional<Repeats::RowPair> Repeats::differ_with(const Strings& cells) const {
   std::map<std::pair<std::string_view, std::string_view>, std::vector<RowPair>> by_cells;
   std::vector<double> noise{0};
@@ -84,6 +92,8 @@ std::optional<Repeats::RowPair> Repeats::differ_with(const Strings& cells) const
     all.insert(all.end(), pairs.begin(), pairs.end());
     std::ranges::transform(pairs, std::back_inserter(sizes), size);
   }
+  // In a long table, one or two such pairs are more likely failed runs and their retries.
+  if (sizes.size() < 3 && cells.size() >= long_table) return std::nullopt;
   if (quantile(sizes, 0.5) > std::max(1.0, 3 * quantile(noise, 0.5))) return std::ranges::max(all, {}, size);
   return std::nullopt;
 }

@@ -19,8 +19,11 @@ class Repeats {
   /// direction. If so, it gives two rows that show it.
   std::optional<RowPair> differ_with(const Strings& cells) const;
 
+  /// Two rows that show it, if most repeats differ by far more than noise would.
+  std::optional<RowPair> disagreement() const;
+
  private:
-  /// How far the second row's label lies above the first's, in units of a gap that noise does not explain.
+  /// The second row's label minus the first's, in units of 5 points for accuracy, and otherwise of 35% of their mean.
   double gap(RowPair rows) const;
   bool is_steady_shift(const std::vector<RowPair>& pairs) const;
 

@@ -22,7 +22,7 @@ bool agrees_in_some_unit(double stated, double own, bool may_be_flops) {
   return false;
 }
 
-/// The first row that disagrees in a column where most of the first rows do.
+/// The first mismatch in a column where over a third of some 30 evenly spaced rows disagree.
 std::optional<Mismatch> find_mismatch(const Table& table, const std::vector<Subject>& subjects,
                                       const space::Space& space) {
   for (std::size_t column = 0; column < table.keys().size() && space.has_layers(); ++column) {

@@ -1,6 +1,7 @@
 #include "gp/outliers.hpp"
 
 #include <cmath>
+#include <functional>
 
 namespace archcast::gp {
 namespace {
@@ -27,10 +28,12 @@ std::vector<double> residual_sizes(Values x, Values y) {
 }  // namespace
 
 std::vector<std::size_t> gross_outliers(const std::vector<std::vector<double>>& inputs, Values y, double least) {
-  // With three or four rows, an outlier can take the line with it. Then only a flat one is tried.
+  // With three or four rows, an outlier can take the line with it. Then only the slopes 0 and 1 are tried.
   std::vector<double> best = residual_sizes(std::vector<double>(y.size()), y);
-  for (const auto& x : y.size() > 4 ? inputs : std::vector<std::vector<double>>()) {
-    auto sizes = residual_sizes(x, y);
+  for (const auto& x : inputs) {
+    std::vector<double> differences(y.size());
+    std::ranges::transform(y, x, differences.begin(), std::minus());
+    auto sizes = y.size() > 4 ? residual_sizes(x, y) : residual_sizes(std::vector<double>(y.size()), differences);
     if (quantile(sizes, 0.5) < quantile(best, 0.5)) best = std::move(sizes);
   }
   const double limit = std::max(least, 6 * 1.4826 * quantile(best, 0.5));

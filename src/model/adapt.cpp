@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "data/conditions.hpp"
 #include "model/regressors/transfer_regressor.hpp"
 #include "model/support_fitting.hpp"
 
@@ -77,10 +78,10 @@ AddedContext add_context(Predictor& adapted, const TransferSources& sources, con
        .regressor = std::make_shared<TransferRegressor>(sources.regressors, fit.scale, fit.model),
        .support = std::make_shared<Support>(
            fit_adapted_support(label, seen, *adapted.features.structure, *most_alike.support)),
-       .conditions =
-           label.per == data::Per::hardware ? dataset.subjects[observations.front().row].context.conditions : "",
+       .conditions = data::conditions_for(label.per, dataset.subjects[observations.front().row].context),
        .verdict = is_like_a_constant(fit.left_out_labels, left_out) ? Verdict::learned_nothing : Verdict::useful});
-  if (const std::string doubt = adapted.outputs.back().doubt(); !doubt.empty()) sources.runner.warn("{}", doubt);
+  if (const std::string warning = adapted.outputs.back().quality_warning(); !warning.empty())
+    sources.runner.warn("{}", warning);
 
   AddedContext added{label,       context, values.size(), {}, most_alike.context, fit.correlation, fit.left_out_labels,
                      fit.left_out};

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include "data/conditions.hpp"
 #include "gp/ridge.hpp"
 
 namespace archcast::model {
@@ -33,8 +34,9 @@ class ExampleGatherer {
       for (const auto& [context, observations] : dataset_.observations(label, rows)) {
         const std::size_t output = output_for({spec.name, any_task ? "" : context, any_task}, part);
         examples_.outputs[output].rows += observations.size();
-        if (spec.per == data::Per::hardware)
-          examples_.outputs[output].conditions = dataset_.subjects[observations.front().row].context.conditions;
+        if (!any_task)
+          examples_.outputs[output].conditions =
+              data::conditions_for(spec.per, dataset_.subjects[observations.front().row].context);
         set.outputs.resize(examples_.outputs.size());
 
         const std::int64_t task = any_task ? task_of(observations.front().row) : 0;

@@ -32,13 +32,14 @@ class FailureScreen {
   static constexpr std::size_t fewest_rows = 10;
 
   /// `values` are the labels of all the dataset's rows, as logarithms if `logarithmic`.
-  FailureScreen(const data::Dataset& dataset, const std::vector<double>& values, Indices learned, bool logarithmic)
+  FailureScreen(const data::Dataset& dataset, const std::vector<double>& values, Indices learned, bool logarithmic,
+                bool percent)
       : dataset_(dataset),
         values_(values),
         sample_(sample_of(std::move(learned))),
         overall_(values_of(sample_)),
-        // Timings are noisy, so only a large factor counts.
-        least_gap_(logarithmic ? std::log(2.5) : 0) {}
+        // Timings are noisy, and an odd architecture can truly lose ten points, so only a large gap counts.
+        least_gap_(logarithmic ? std::log(2.5) : (percent ? std::min(15.0, 6 * overall_.deviation) : 0)) {}
 
   /// Those of `rows` whose labels have failed.
   Indices failures_among(Indices rows) {
@@ -65,7 +66,7 @@ class FailureScreen {
   }
 
   bool is_far_from_most(double value) const {
-    return overall_.deviation > 0 && std::abs(value - overall_.median) > std::max(3.5 * overall_.deviation, least_gap_);
+    return overall_.deviation > 0 && std::abs(value - overall_.median) > 3.5 * overall_.deviation;
   }
 
   /// Ranks are learned, and not the labels themselves, so that the failures cannot spoil the fit.
@@ -85,6 +86,7 @@ class FailureScreen {
     }
     rank_ = design.fit(ranks);
     chance_far_ = design.fit(far);
+    share_far_ = mean(far);
     for (std::size_t at = 0; at < values.size(); ++at) by_predicted_rank_.emplace_back(rank_.left_out[at], values[at]);
     std::ranges::sort(by_predicted_rank_);
   }
@@ -98,8 +100,8 @@ class FailureScreen {
   }
 
   bool has_failed(std::size_t row) const {
-    constexpr double explained = 0.3;  // Far above the share of runs that fail at random.
-    if (predict(chance_far_, row) > explained) return false;
+    // Structure explains a failure if it makes that likely, and far likelier than for the usual row.
+    if (predict(chance_far_, row) > std::max(0.3, 2 * share_far_)) return false;
 
     // Its neighbours are the rows whose predicted ranks are nearest to its own.
     const std::ptrdiff_t count = std::ssize(by_predicted_rank_);
@@ -126,6 +128,7 @@ class FailureScreen {
   double least_gap_;
   std::optional<StructureFeatures> structure_;
   gp::Ridge rank_, chance_far_;
+  double share_far_ = 0;
   std::vector<std::pair<double, double>> by_predicted_rank_;  ///< The sample's predicted ranks, each with its label.
 };
 
@@ -151,8 +154,9 @@ Indices failed_rows(const data::Dataset& dataset, std::size_t label) {
   Indices failed;
   for (const auto& [name, rows] : contexts) {
     if (rows.learned.size() < FailureScreen::fewest_rows) continue;
-    std::ranges::copy(FailureScreen(dataset, values, rows.learned, logarithmic).failures_among(rows.all),
-                      std::back_inserter(failed));
+    std::ranges::copy(
+        FailureScreen(dataset, values, rows.learned, logarithmic, spec.is_percent()).failures_among(rows.all),
+        std::back_inserter(failed));
   }
   std::ranges::sort(failed);
   return failed;
@@ -172,6 +176,28 @@ void warn_of_failures(const data::Dataset& dataset, std::size_t label, const Ind
       dataset.labels[label].name, count_of(rows.size(), "row"), named);
 }
 
+/// A time-out that is recorded as its limit is near the true labels, so only the ties give it away.
+void warn_of_cap(const data::Dataset& dataset, std::size_t label, const Runner& runner) {
+  if (dataset.labels[label].name != data::latency_label) return;
+  std::map<std::string, std::vector<double>> contexts;
+  for (std::size_t row = 0; row < dataset.subjects.size(); ++row) {
+    const double value = dataset.values[label][row];
+    if (!std::isnan(value) && dataset.split.parts[row] != data::Part::test)
+      contexts[dataset.subjects[row].context.hardware].push_back(value);
+  }
+  for (auto& [hardware, values] : contexts) {
+    std::ranges::sort(values);
+    const double most = values.back();
+    const std::size_t ties = std::ranges::count(values, most);
+    const std::size_t distinct = std::ranges::unique(values).begin() - values.begin();
+    if (ties >= 5 && 20 * ties >= values.size() && 2 * distinct > values.size() - ties)
+      runner.warn(
+          "{}: {} have the same, largest {}, {:g}. If that is a time limit, slow networks will be predicted too fast; "
+          "leave those cells blank",
+          dataset.name, count_of(ties, "row"), data::latency_label, most);
+  }
+}
+
 }  // namespace
 
 std::vector<FailedLabel> set_failures_aside(data::Dataset& dataset, const Runner& runner) {
@@ -183,6 +209,7 @@ std::vector<FailedLabel> set_failures_aside(data::Dataset& dataset, const Runner
       failures.push_back({row, dataset.labels[label].name, dataset.values[label][row]});
       if (dataset.split.parts[row] != data::Part::test) dataset.values[label][row] = unmeasured;
     }
+    warn_of_cap(dataset, label, runner);
   }
   return failures;
 }

@@ -18,14 +18,14 @@ std::string Output::explain_outside(Batch& rows) const {
 
 std::string Output::title() const { return context.empty() ? label : fmt::format("{} on {}", label, excerpt(context)); }
 
-std::string Output::doubt() const {
+std::string Output::quality_warning() const {
   if (verdict == Verdict::useful) return {};
   if (verdict == Verdict::no_better_than_baselines)
     return fmt::format("the model of {} is no better than its baselines on held-out rows; more labels may help",
                        title());
   return fmt::format(
-      "the model of {} has learned nothing: on held-out rows it is no better than a constant, so its ranking is "
-      "chance. Check the labels, or add more",
+      "the model of {} has learned nothing: on held-out rows it is no better than a constant, so do not rely on "
+      "it. Check the labels, or add more",
       title());
 }
 

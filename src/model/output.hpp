@@ -30,7 +30,7 @@ struct Output {
   /// Such as `latency_ms on "phone"`.
   std::string title() const;
   /// A sentence for users if the verdict is against it. Otherwise it is blank.
-  std::string doubt() const;
+  std::string quality_warning() const;
 };
 
 }  // namespace archcast::model

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "data/dataset.hpp"
-#include "model/doubts.hpp"
+#include "model/prediction_warnings.hpp"
 #include "model/routing.hpp"
 
 namespace archcast::model {
@@ -18,7 +18,8 @@ constexpr std::size_t batch_rows = 4096;
 /// Predicts the subjects at `rows` with each output of the route. The result is [output][position in rows].
 std::vector<data::Estimates> follow_route(const Predictor& predictor, Router& router, const Route& route,
                                           std::span<const data::Subject> subjects, const Indices& rows,
-                                          const Runner& runner, const data::RowPlace& place, Doubts& doubts) {
+                                          const Runner& runner, const data::RowPlace& place,
+                                          PredictionWarnings& warnings) {
   const bool needs_tasks =
       std::ranges::any_of(route, [](const Output* output) { return output != nullptr && output->any_task; });
   std::vector<data::Estimates> result(route.size(), data::Estimates(rows.size()));
@@ -37,7 +38,7 @@ std::vector<data::Estimates> follow_route(const Predictor& predictor, Router& ro
     for (std::size_t at = 0; at < route.size(); ++at) {
       if (route[at] == nullptr) continue;
       data::Estimates estimates = route[at]->predict(batch);
-      doubts.review(*route[at], batch, subjects, std::span(rows).subspan(first, estimates.size()), estimates);
+      warnings.review(*route[at], batch, subjects, std::span(rows).subspan(first, estimates.size()), estimates);
       std::ranges::copy(estimates, result[at].begin() + first);
     }
     progress.update(first + architectures.size());
@@ -59,6 +60,10 @@ Route find_route(Router& router, const std::vector<data::LabelSpec>& labels, con
   }
   const data::LabelSpec& first = labels.front();
   const bool leads_nowhere = std::ranges::count(route, nullptr) == route.size();
+  if (leads_nowhere && input == Input::architectures && router.has_conditions(first, context.name(first.per)))
+    fail("{} was learned under several conditions, and this row states {}; this run knows {}",
+         excerpt(context.name(first.per)), context.conditions.empty() ? "none" : context.conditions,
+         router.known_contexts(first, input));
   if (leads_nowhere && (input == Input::architectures || context.hardware.empty()))
     fail(R"({0} needs a {1}; give {2} or a "{1}" column: {3})", first.name, data::noun_of(first.per),
          option_name(data::noun_of(first.per)), router.known_contexts(first, input));
@@ -93,10 +98,10 @@ std::vector<const Output*> Predictor::outputs_of(const std::string& label, Input
   return found;
 }
 
-Strings Predictor::doubts() const {
+Strings Predictor::quality_warnings() const {
   Strings found;
   for (const Output& output : outputs) {
-    if (!output.replaced && output.verdict != Verdict::useful) found.push_back(output.doubt());
+    if (!output.replaced && output.verdict != Verdict::useful) found.push_back(output.quality_warning());
   }
   return found;
 }
@@ -127,16 +132,16 @@ Predictions Predictor::predict(std::span<const data::Subject> subjects, const Ru
 
   Predictions result{.estimates = std::vector(labels.size(), data::Estimates(subjects.size()))};
   Indices blank(labels.size());
-  Doubts doubts;
+  PredictionWarnings warnings;
   for (const auto& [route, rows] : groups) {
-    const auto estimates = follow_route(*this, router, route, subjects, rows, runner, place, doubts);
+    const auto estimates = follow_route(*this, router, route, subjects, rows, runner, place, warnings);
     for (std::size_t label = 0; label < labels.size(); ++label) {
       if (route[label] == nullptr) blank[label] += rows.size();
       for (std::size_t at = 0; at < rows.size(); ++at) result.estimates[label][rows[at]] = estimates[label][at];
     }
   }
 
-  doubts.warn(subjects.size(), place, runner);
+  warnings.warn(subjects.size(), place, runner);
   for (std::size_t at = 0; at < labels.size(); ++at) {
     const data::LabelSpec& label = labels[at];
     result.labels.push_back(label.name);
@@ -201,7 +206,7 @@ data::Estimates Predictor::predict_label(const data::LabelSpec& label, std::span
   }
 
   data::Estimates result(subjects.size());
-  Doubts doubts;
+  PredictionWarnings warnings;
   for (const auto& [output, group] : groups) {
     if (output == nullptr) {
       runner.warn("{0}: the {1} {2} was not learned from, so its {3} is taken to be the mean over the known {1} ({4})",
@@ -210,7 +215,7 @@ data::Estimates Predictor::predict_label(const data::LabelSpec& label, std::span
                   count_of(group.size(), "such row"));
     }
     const auto by_output = follow_route(*this, router, output == nullptr ? outputs_of(label.name) : Route{output},
-                                        subjects, group, runner, place, doubts);
+                                        subjects, group, runner, place, warnings);
     for (std::size_t at = 0; at < group.size(); ++at) {
       data::Estimate& pooled = result[group[at]] = {0, INFINITY, -INFINITY};
       for (const data::Estimates& estimates : by_output)
@@ -218,7 +223,7 @@ data::Estimates Predictor::predict_label(const data::LabelSpec& label, std::span
                   std::max(pooled.high, estimates[at].high), output == nullptr || estimates[at].outside};
     }
   }
-  doubts.warn(subjects.size(), place, runner);
+  warnings.warn(subjects.size(), place, runner);
   return result;
 }
 

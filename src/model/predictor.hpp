@@ -45,8 +45,8 @@ struct Predictor {
 
   /// The outputs of a label that have not been replaced.
   std::vector<const Output*> outputs_of(const std::string& label, Input input = Input::architectures) const;
-  /// Output::doubt() of each current output that has one.
-  Strings doubts() const;
+  /// Output::quality_warning() of each current output that has one.
+  Strings quality_warnings() const;
   /// The labels that it predicts for layers.
   Strings layer_labels() const;
 

@@ -98,6 +98,12 @@ bool Router::knows(const std::string& name, Input input) const {
   });
 }
 
+bool Router::has_conditions(const data::LabelSpec& label, const std::string& name) const {
+  return !name.empty() && std::ranges::any_of(predictor_.outputs_of(label.name), [&](const Output* output) {
+    return output->context != name && setup_of(*output).name == name;
+  });
+}
+
 std::string Router::known_contexts(const data::LabelSpec& label, Input input) const {
   Strings names;
   for (const Output* output : predictor_.outputs_of(label.name, input)) {

@@ -28,6 +28,8 @@ class Router {
   data::Context context_of(const data::Measurement& row) const;
   /// Whether an output of any label has this context, under any conditions.
   bool knows(const std::string& name, Input input) const;
+  /// Whether the label has outputs for this hardware or task under conditions that their names state.
+  bool has_conditions(const data::LabelSpec& label, const std::string& name) const;
   /// The contexts of a label, for messages.
   std::string known_contexts(const data::LabelSpec& label, Input input = Input::architectures) const;
 

@@ -61,10 +61,10 @@ struct Support {
 
   /// Marks the rows of the batch that lie outside, and widens their intervals.
   void mark(Batch& batch, data::Estimates& estimates) const;
-  /// Marks the estimate, and adds `amount` to each side of its interval.
+  /// Marks the estimate, and adds `amount` in quadrature to each side of its interval, in log units if `logarithmic`.
   void widen(data::Estimate& estimate, double amount) const;
-  /// Why the batch's first row lies outside, such as "its resolution is 128, and only 224 was seen". Blank if it does
-  /// not.
+  /// Why the batch's first row lies outside, such as "it has resolution 128, and the rows had only 224". Blank if it
+  /// does not.
   std::string explain(Batch& batch) const;
   /// Whether a value of a numeric variable lies inside.
   bool allows(const space::NumberVariable& variable, double value) const;

@@ -43,7 +43,8 @@ Range range_over(Range range, const std::vector<double>& values, double label_de
   return range;
 }
 
-/// For a number that the user chose. An end that three rows share is likely where the choice ended, and has no margin.
+/// For a variable that the user set, such as resolution. An extreme that three rows share is probably a deliberate
+/// limit, so it gets no margin.
 Range chosen_range(Range about, const std::vector<double>& values, const Support& support, double label_deviation) {
   Range range = range_over(std::move(about), values, label_deviation);
   if (range.least == range.most) range.growth = unseen_effect(support, label_deviation);
@@ -59,7 +60,7 @@ Range number_range(const space::Space& space, std::size_t variable) {
           about.logarithmic};
 }
 
-/// The chance that `draws` even draws among `choices` choices leave all but `seen` of them out, or a little more.
+/// An upper bound on the chance that `draws` uniform draws from `choices` options hit at most `seen` distinct ones.
 double chance_of_seeing_only(double seen, double choices, double draws) {
   const double log_subsets = std::lgamma(choices + 1) - std::lgamma(seen + 1) - std::lgamma(choices - seen + 1);
   return seen == 0 ? 1 : std::exp(log_subsets + (draws * std::log(seen / choices)));
@@ -185,7 +186,13 @@ Support fit_adapted_support(const data::LabelSpec& label, const SeenRows& rows, 
                             const Support& source) {
   Support support = fit_support(label, rows, structure);
   for (Range& range : support.ranges) range.growth *= adapted_share;
-  support.choices = source.choices;
+  // A few rows miss most choices by chance, and the source speaks for those.
+  if (source.choices.empty()) support.choices.clear();
+  for (std::size_t position = 0; position < source.choices.size(); ++position) {
+    space::Choices either;
+    std::ranges::set_union(source.choices[position], support.choices[position], std::back_inserter(either));
+    support.choices[position] = std::move(either);
+  }
   for (std::size_t variable = 0; variable < source.numbers.size(); ++variable) {
     std::set<double> values(source.numbers[variable].begin(), source.numbers[variable].end());
     values.insert(support.numbers[variable].begin(), support.numbers[variable].end());

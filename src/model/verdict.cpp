@@ -12,7 +12,8 @@ bool is_like_a_constant(Values measured, Values predicted) {
   for (const double value : measured) spreads.push_back(std::abs(value - median));
 
   // Errors are capped, so that a few failed runs among the rows cannot decide.
-  const double cap = quantile(spreads, 0.8);
+  const double usual = quantile(spreads, 0.8);
+  const double cap = usual > 0 ? usual : std::ranges::max(spreads);
   double of_model = 0;
   double of_constant = 0;
   for (std::size_t row = 0; row < measured.size(); ++row) {

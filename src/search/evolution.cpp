@@ -46,7 +46,7 @@ void search_by_evolution(Archive& archive, std::size_t budget, std::uint64_t see
   search_randomly(archive, std::max<std::size_t>(budget / 10, 1), seed);
   Rng rng(mix_seed(seed, 1));
   Progress progress(archive.runner(), "evolving", budget);
-  for (bool found = true; found && archive.candidates().size() < budget;) {
+  for (bool found = !archive.candidates().empty(); found && archive.candidates().size() < budget;) {
     std::vector<space::Architecture> parents;
     for (const Candidate* parent : archive.parents(parent_count)) parents.push_back(parent->architecture);
     found = add_new(archive, std::min(generation_size, budget - archive.candidates().size()), [&] {

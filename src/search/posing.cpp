@@ -38,7 +38,7 @@ class ProblemBuilder {
     for (const auto& [label, value, upper] : options.bounds)
       problem.limits.push_back({find(label), value, upper, options.cautious});
     problem.stays_inside = !options.explore;
-    choose_grids(options.numbers);
+    choose_grids(options.numbers, options.explore);
     if (options.explore) return;
     for (const std::size_t index : problem.deciding()) {
       const Quantity& quantity = problem.quantities[index];
@@ -96,8 +96,8 @@ class ProblemBuilder {
          did_you_mean(key, names));
   }
 
-  /// The values that any output learned from, and that lie inside for every output.
-  std::vector<double> learned_values(std::size_t variable) const {
+  /// The values that any output learned from, and unless it may `explore`, that lie inside for every output.
+  std::vector<double> learned_values(std::size_t variable, bool explore) const {
     const space::NumberVariable& about = problem.space->numbers()[variable];
     std::set<double> known;
     for (const Quantity& quantity : problem.quantities) {
@@ -105,6 +105,7 @@ class ProblemBuilder {
       if (!seen.empty()) known.insert(seen[variable].begin(), seen[variable].end());
     }
     if (known.empty()) return about.grid;
+    if (explore) return {known.begin(), known.end()};
     for (const Quantity& quantity : problem.quantities)
       std::erase_if(known, [&](double value) { return !quantity.output.support->allows(about, value); });
     if (known.empty())
@@ -112,12 +113,13 @@ class ProblemBuilder {
     return {known.begin(), known.end()};
   }
 
-  /// Whoever names a value outside has asked to go there. But if no other value was seen, the predictions cannot
-  /// follow, and the search would take a smaller image to be free.
+  /// Naming a value outside permits extrapolation. It is refused if an output saw only one value, since the search
+  /// would then assume that a lower resolution costs no accuracy.
   void check_chosen_numbers() {
     for (std::size_t variable = 0; variable < problem.grids.size(); ++variable) {
       const space::NumberVariable& about = problem.space->numbers()[variable];
-      for (const Quantity& quantity : problem.quantities) {
+      for (const std::size_t index : problem.deciding()) {
+        const Quantity& quantity = problem.quantities[index];
         const model::Support& support = *quantity.output.support;
         for (const double value : problem.grids[variable]) {
           if (support.allows(about, value)) continue;
@@ -138,7 +140,7 @@ class ProblemBuilder {
     });
   }
 
-  void choose_grids(const std::map<std::string, std::vector<double>>& chosen) {
+  void choose_grids(const std::map<std::string, std::vector<double>>& chosen, bool explore) {
     const space::Space& space = *problem.space;
     for (const auto& [name, values] : chosen) {
       const auto variable = std::ranges::find(space.numbers(), name, &space::NumberVariable::name);
@@ -152,7 +154,7 @@ class ProblemBuilder {
       // The layer model marks its own rows, so it cannot be asked beforehand whether a named value lies outside.
       if (values != chosen.end() && !values->second.empty() && is_decided_by_layers()) problem.stays_inside = false;
       std::ranges::sort(problem.grids.emplace_back(
-          values == chosen.end() || values->second.empty() ? learned_values(variable) : values->second));
+          values == chosen.end() || values->second.empty() ? learned_values(variable, explore) : values->second));
     }
   }
 

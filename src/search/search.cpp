@@ -40,7 +40,7 @@ void warn_of_results(const SearchResult& result, const Runner& runner) {
   std::string first_reason;
   for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
     const Quantity& quantity = problem.quantities[at];
-    if (const std::string doubt = quantity.output.doubt(); !doubt.empty()) runner.warn("{}", doubt);
+    if (const std::string warning = quantity.output.quality_warning(); !warning.empty()) runner.warn("{}", warning);
     for (const std::size_t position : result.best) {
       const Candidate& candidate = result.archive.candidates()[position];
       if (!candidate.estimates[at].outside) continue;

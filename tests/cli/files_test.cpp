@@ -39,6 +39,18 @@ TEST(Conditions, AHiddenOneCanBeMappedOrIgnored) {
   EXPECT_THAT(numbers(table_from({"data", "export", table, "--ignore", "dataset"}), "accuracy"), ElementsAre(75));
 }
 
+TEST(Conditions, ThatNoColumnExplainsAreWarnedOf) {
+  const Scratch scratch;
+  const auto warnings_for = [&](const std::string& csv) {
+    return succeed({"data", "export", scratch.write("t.csv", csv), "-o", "-"}).err;
+  };
+  EXPECT_THAT(warnings_for(replace_all(timings_at({1, 4}), "batch", "note")),
+              HasSubstr("most repeats of latency_ms disagree widely"));
+  const std::string two_gpus =
+      csv_of(subnets(10, 1), "gpu,latency_ms", [](const Subnet& row) { return row.macs > 2.8 ? "t4,9" : "v100,4"; });
+  EXPECT_THAT(warnings_for(two_gpus), HasSubstr("--column hardware=gpu"));
+}
+
 TEST(Scale, OfARunAppliesToLaterTablesThatNeedIt) {
   const Scratch scratch;
   const auto table = [](double unit) {

@@ -108,6 +108,18 @@ TEST(Outside, SearchAndSuggestKeepToTheChoicesSeenAtEachPosition) {
               HasSubstr("no row had w0 at position 1"));
 }
 
+TEST(Outside, RunsWithNoChoiceInCommonCannotBeSearchedInside) {
+  const Scratch scratch;
+  const std::string chain = "space={kind: chain, positions: 2, choices: [a, b, c, d, e, f, g]}";
+  succeed(training_on(scratch, "first", "arch,accuracy\na|b,51\na|c,52\na|d,53\na|e,54\na|f,55\na|g,56\n",
+                      {chain, "split.test=0"}));
+  succeed(training_on(scratch, "second", "arch,latency_ms\nb|b,1\nb|c,2\nb|d,3\nb|e,4\nb|f,5\nb|g,6\n",
+                      {chain, "split.test=0"}));
+  EXPECT_THAT(refused({"search", scratch / "first", scratch / "second", "--maximize", "accuracy", "--limit",
+                       "latency_ms=4", "-o", "-"}),
+              HasSubstr("add --explore"));
+}
+
 TEST(Outside, AnAdaptedContextKeepsItsOwnRangeAndClaimsNoCoverage) {
   const Scratch scratch;
   succeed(training_on(scratch, "run", latencies(subnets(100, 1, 0), "old", 1)));
@@ -147,6 +159,13 @@ TEST(Verdict, AModelThatABaselineMatchesSaysSo) {
   });
   EXPECT_THAT(succeed(training_on(scratch, "run", line, {"split.train=30"})).err,
               HasSubstr("no better than its baselines"));
+}
+
+TEST(FailedLabels, ThatAreATimeLimitAreWarnedOf) {
+  const Scratch scratch;
+  const std::string capped = csv_of(subnets(60, 1), "latency_ms",
+                                    [](const Subnet& row) { return format_number(std::min(4 * row.macs, 12.0)); });
+  EXPECT_THAT(succeed(training_on(scratch, "run", capped)).err, HasSubstr("the same, largest latency_ms, 12"));
 }
 
 TEST(FailedLabels, AreNamedAndLeaveTheIntervalsAsTheyWere) {

@@ -55,6 +55,12 @@ TEST(Conditions, ASeedADateOrANoteIsNone) {
               ElementsAre(Pair("", 60)));
 }
 
+TEST(Conditions, GoByTheirMeaningAndNotOnlyTheirHeader) {
+  EXPECT_THAT(means_of("arch,runtime,precision,latency_ms\nS,3600,fp32,10\nS,3712,float32,12\n"),
+              ElementsAre(Pair("", 11)));
+  EXPECT_THAT(error_of([] { means_of("arch,device_id,latency_ms\nS,0,10\nS,1,40\n"); }), HasSubstr("device_id"));
+}
+
 TEST(Conditions, AreNotPooled) {
   const data::Table table = table_of("arch,batch,latency_ms\na,1,10\na,4,37\na,4,39\n");
   EXPECT_THAT(numbers(data::pool_repeats(table, data::subject_columns()), "latency_ms"), ElementsAre(10, 38));

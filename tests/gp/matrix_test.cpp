@@ -1,5 +1,7 @@
 #include <hwy/targets.h>
+
 #include <Eigen/LU>
+#include <numbers>
 
 #include "support/support.hpp"
 
@@ -52,7 +54,7 @@ TEST(Matern, FollowsItsFormula) {
   const gp::Matrix a = random_matrix(11, 3, rng);
   const gp::Matrix b = random_matrix(3, 5, rng);
   const gp::Matrix expected = gp::Matrix::NullaryExpr(11, 5, [&](Eigen::Index row, Eigen::Index column) {
-    const double distance = std::sqrt(3.0) * (a.row(row).transpose() - b.col(column)).norm();
+    const double distance = std::numbers::sqrt3 * (a.row(row).transpose() - b.col(column)).norm();
     return (1 + distance) * std::exp(-distance);
   });
   EXPECT_TRUE(gp::matern(a, b).isApprox(expected));

@@ -1,5 +1,7 @@
 #include <Eigen/LU>
 
+#include <numbers>
+
 #include "eval/metrics.hpp"
 #include "gp/fitting.hpp"
 #include "gp/hyperparameters.hpp"
@@ -27,7 +29,7 @@ gp::GaussianProcess prior_at(const gp::FeatureMatrix& points) {
 /// The covariance of that prior, written out.
 gp::Matrix prior_covariance(const gp::FeatureMatrix& a, const gp::FeatureMatrix& b) {
   return gp::Matrix::NullaryExpr(a.rows(), b.rows(), [&](Eigen::Index i, Eigen::Index j) {
-    const double distance = std::sqrt(3.0) * 0.7 * (a.row(i) - b.row(j)).norm();
+    const double distance = std::numbers::sqrt3 * 0.7 * (a.row(i) - b.row(j)).norm();
     return 1 + (0.25 * a.row(i).dot(b.row(j))) + (2 * (1 + distance) * std::exp(-distance));
   });
 }

@@ -41,6 +41,9 @@ TEST_F(PeoplesFiles, ATableReadsAlikeInEveryFormOfJson) {
       rows_of("columns.json",
               fmt::format(R"({{"arch": {{"0": {0}, "1": {0}}}, "accuracy": {{"0": 68.5, "1": 68.5}}}})", subnet)),
       twice);
+  EXPECT_THAT(rows_of("order.json",
+                      fmt::format(R"({{"arch": {{"0": {0}, "1": {0}}}, "accuracy": {{"1": 70, "0": 75}}}})", subnet)),
+              ElementsAre("S@160=75", "S@160=70"));
   EXPECT_THAT(rows_of("t.txt", record + '\n' + record, {.format = "json"}), twice);
   EXPECT_THAT(complaint_about("cut.jsonl", record + '\n' + record.substr(0, 30)),
               HasSubstr("cut.jsonl, line 2: not valid JSON"));

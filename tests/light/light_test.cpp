@@ -28,8 +28,8 @@ class LightBuild : public testing::Test {
 
   /// Runs a shell command in that folder. Its standard output and error both go to `out`.
   Finished shell(const std::string& command) const {
-    const int status = std::system(
-        fmt::format("cd '{}' && ({}) >log 2>&1", scratch / "", command).c_str());  // NOLINT(bugprone-command-processor)
+    const std::string line = fmt::format("cd '{}' && ({}) >log 2>&1", scratch / "", command);
+    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
     return {WEXITSTATUS(status), read_file(scratch / "log")};
   }
 
@@ -42,8 +42,7 @@ TEST_F(LightBuild, DoesEverythingForAModelWithNoNetwork) {
   for (const char* command :
        {"train c.yaml --out run", "eval run", "suggest run -n 2 -o picks.csv", "adapt run tablet.csv --out adapted",
         "export adapted -o weights.safetensors", "predict weights.safetensors picks.csv --hardware tablet -o out.csv",
-        "search adapted/model.safetensors --maximize accuracy --limit macs=100M --hardware tablet --budget 100 -n 2 -o "
-        "best.csv"}) {
+        "search adapted/model.safetensors --maximize accuracy --limit macs=100M --hardware tablet -n 2 -o best.csv"}) {
     const Finished done = shell(std::string("bin/archcast ") + command);
     ASSERT_EQ(done.status, 0) << command << '\n' << done.out;
   }

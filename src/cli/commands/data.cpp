@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/version.hpp"
 #include "data/conditions.hpp"
+#include "data/hidden_conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/profile.hpp"
 #include "io/importers/records.hpp"
@@ -115,10 +116,11 @@ Outcome store(const Checked& checked, const Path& out) {
   return written(outcome, out);
 }
 
-std::optional<std::string> hidden_condition_in(data::Table table, const space::SpacePtr& space) {
+void check_pooling(data::Table table, const space::SpacePtr& space, const Runner& runner) {
   data::Dataset dataset = data::parse_dataset(table, space, {}, {});
   data::separate_conditions(table, dataset, {});
-  return data::find_hidden_condition(table, dataset);
+  if (const auto message = data::find_hidden_condition(table, dataset)) throw UserError(*message);
+  data::warn_of_pooling(table, dataset, runner);
 }
 
 api::LookupTables make_lookup_tables(const DataOptions& options) {
@@ -215,9 +217,8 @@ Outcome export_data(const DataOptions& options) {
     options.runner.note("there are {}; writing the {}, and --table picks another", listing(present, "and"), name);
 
   const data::Table& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
-  if (name == "labels" && !options.keep_repeats) {
-    if (const auto message = hidden_condition_in(all, space)) throw UserError(*message);
-  }
+  if (name == "labels" && !options.keep_repeats) check_pooling(all, space, options.runner);
+
   const data::Table table = options.keep_repeats ? all
                                                  : data::pool_repeats(all, name == "labels" ? data::subject_columns()
                                                                                             : data::identity_columns());

@@ -21,7 +21,7 @@ Outcome export_run(const ExportOptions& options) {
     require_outputs(whole, options.run);
   }
   const model::Predictor part = of_score ? model::only_score_model(whole) : model::without_score_model(whole);
-  for (const std::string& doubt : part.doubts()) options.runner.warn("{}", doubt);
+  for (const std::string& warning : part.quality_warnings()) options.runner.warn("{}", warning);
 
   const Path config = options.run / "config.yaml";
   write_output(options.out,

@@ -11,6 +11,7 @@
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
 #include "data/frequencies.hpp"
+#include "data/hidden_conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/profile.hpp"
 #include "data/serial.hpp"

@@ -118,9 +118,14 @@ Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, c
   // The verdicts of the held-out rows take the place of those of validation, so neither is announced before then.
   model::Predictor unjudged = predictor;
   for (model::Output& output : unjudged.outputs) output.verdict = model::Verdict::useful;
-  const auto evaluations =
-      eval::evaluate(unjudged, dataset, {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = seed}, runner);
-  eval::judge_outputs(predictor, evaluations);
+  const eval::EvaluateOptions how{.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = seed};
+  const auto evaluations = eval::evaluate(unjudged, dataset, how, runner);
+  data::Dataset without_failures = run.failed_labels.empty() ? data::Dataset() : dataset;
+  for (const model::FailedLabel& failed : run.failed_labels)
+    without_failures.values[*dataset.find_label(failed.label)][failed.row] = unmeasured;
+  eval::judge_outputs(predictor, run.failed_labels.empty()
+                                     ? evaluations
+                                     : eval::evaluate(unjudged, without_failures, how, {.threads = runner.threads}));
   api::save_models(folder, predictor);
 
   Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};
@@ -134,6 +139,9 @@ Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, c
   if (!dataset.measurements.empty())
     facts.push_back(split_in_words(dataset.measurement_split, "layers, blocks and networks"));
   if (!facts.empty() && evaluations.empty()) facts.emplace_back("There are no held-out figures.");
+  if (std::ranges::any_of(evaluations,
+                          [](const eval::Evaluation& one) { return one.overall.rows < model::fewest_rows_to_judge; }))
+    facts.emplace_back("So few held-out rows cannot tell whether the model has learned anything.");
   if (!facts.empty()) outcome.text = join(facts, "\n") + '\n' + report::summarise(evaluations, false) + '\n';
   if (!run.score_test_rows.empty()) {
     const Outcome loss = describe_score_loss(*predictor.score_model, run.score_test_rows, true, seed, runner);
@@ -142,10 +150,10 @@ Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, c
     outcome.text += loss.text + '\n';
   }
 
-  for (const std::string& doubt : predictor.doubts()) {
-    runner.warn("{}", doubt);
-    facts.insert(facts.begin(), "Warning: " + doubt + '.');
-    outcome.json["doubts"].push_back(doubt);
+  for (const std::string& warning : predictor.quality_warnings()) {
+    runner.warn("{}", warning);
+    facts.insert(facts.begin(), "Warning: " + warning + '.');
+    outcome.json["warnings"].push_back(warning);
   }
   write_file(folder.metrics(), dump(outcome.json) + '\n');
   facts.insert(facts.begin(), fmt::format("Seed {}, archcast {}.", seed, version()));

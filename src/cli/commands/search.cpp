@@ -154,7 +154,8 @@ Outcome search_runs(const SearchArguments& options) {
   report::Page page(title);
   page.paragraph(effort + ". Labels are predictions: measure a result before you rely on it.");
   for (const search::Quantity& quantity : problem.quantities) {
-    if (!quantity.output.doubt().empty()) page.paragraph("Warning: " + quantity.output.doubt() + '.');
+    if (!quantity.output.quality_warning().empty())
+      page.paragraph("Warning: " + quantity.output.quality_warning() + '.');
   }
   page.chart(plot_front(archive, results));
   page.table(result_grid(problem, results, true));

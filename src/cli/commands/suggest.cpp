@@ -64,7 +64,7 @@ Outcome suggest_rows(const SuggestOptions& options) {
   const model::Predictor& predictor = run.predictor;
   require_outputs(predictor, options.run);
   const data::LabelSpec label = choose_label(predictor, options);
-  for (const std::string& doubt : predictor.doubts()) options.runner.warn("{}", doubt);
+  for (const std::string& warning : predictor.quality_warnings()) options.runner.warn("{}", warning);
 
   auto measured = options.measured.empty() ? std::vector<space::Architecture>()
                                            : listed_architectures(options.measured, predictor, options, label.name);

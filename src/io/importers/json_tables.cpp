@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/json.hpp"
@@ -27,9 +28,11 @@ class RecordTable {
   void add(const Json& record, std::size_t line = 0) {
     const Json object = record.is_object() ? record : Json{{"arch", record}};
     Strings cells;
+    std::set<std::size_t> filled;
     for (const auto& [key, value] : object.items()) {
       const auto [entry, added] = columns_.try_emplace(data::column_key(key), columns_.size());
       if (added) table.set_column(key, {});
+      if (!filled.insert(entry->second).second) fail("two keys are both read as {}; rename one", excerpt(entry->first));
       cells.resize(columns_.size());
       cells[entry->second] = cell_of(value);
     }
@@ -61,12 +64,16 @@ void add_archive(const Json& archive, RecordTable& records) {
 
 /// Each column is a list, or a map from the rows' indices.
 void add_columns(const Json& columns, RecordTable& records) {
-  std::vector<Json> rows(columns.front().size(), Json::object());
+  std::vector<Json> rows;
+  std::map<std::string, std::size_t> row_of;
   for (const auto& [header, column] : columns.items()) {
-    if (column.size() != rows.size())
-      fail("the column {} has {} rows, and the first has {}", excerpt(header), column.size(), rows.size());
-    auto row = rows.begin();
-    for (const Json& value : column) (*row++)[header] = value;
+    if (column.size() != columns.front().size())
+      fail("the column {} has {} rows, and the first has {}", excerpt(header), column.size(), columns.front().size());
+    for (const auto& [index, value] : column.items()) {
+      const auto [entry, added] = row_of.try_emplace(index, rows.size());
+      if (added) rows.push_back(Json::object());
+      rows[entry->second][header] = value;
+    }
   }
   for (const Json& row : rows) records.add(row);
 }

@@ -88,7 +88,7 @@ Strings block_keys(const graph::LayerGraph& graph) {
 
 std::set<std::string> all_block_keys(const Space& space, int resolution) {
   std::set<std::string> keys;
-  for (std::int16_t op = 0; op < space.operations(); ++op) {
+  for (const std::int16_t op : op_range(0, space.operations())) {
     for (std::string& key : block_keys(space.layer_graph(space.at_resolution(Choices(slots, op), resolution))))
       keys.insert(std::move(key));
   }

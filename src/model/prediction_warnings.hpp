@@ -8,8 +8,8 @@
 
 namespace archcast::model {
 
-/// Gathers what there is to doubt in one call's predictions, so that each thing is said once.
-class Doubts {
+/// Gathers the warnings about one call's predictions, so that each is given once.
+class PredictionWarnings {
  public:
   /// Notes the estimates of a batch whose rows are at `rows` of `subjects`. It also marks and widens those whose rows
   /// state other conditions than the output was measured under.

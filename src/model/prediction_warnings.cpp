@@ -1,4 +1,4 @@
-#include "model/doubts.hpp"
+#include "model/prediction_warnings.hpp"
 
 #include <cmath>
 
@@ -13,7 +13,8 @@ std::string allow_for_conditions(const Output& output, const data::Context& cont
   if (output.conditions.empty() || (context.conditions == output.conditions && context.hardware == output.context))
     return {};
   const data::Setup learned = data::Setup::parse(output.context, output.conditions);
-  const data::Setup stated = data::Setup::parse(context.hardware, context.conditions);
+  const data::Setup stated =
+      data::Setup::parse(output.support->percent ? context.task : context.hardware, context.conditions);
   const auto condition = learned.first_conflict(stated);
   if (!condition) return {};
 
@@ -22,16 +23,17 @@ std::string allow_for_conditions(const Output& output, const data::Context& cont
   const std::string& own = stated.conditions.at(*condition);
   const double ratio = parse_number(own).value_or(0) / parse_number(theirs).value_or(0);
   const double log_ratio = std::abs(std::log(std::isnormal(ratio) && ratio > 0 ? ratio : 3));
-  output.support->widen(estimate,
-                        output.support->logarithmic ? log_ratio : std::abs(estimate.value) * std::expm1(log_ratio));
+  constexpr double points_lost = 10;  // Quantising can cost a small network that much accuracy.
+  const double of_cost = output.support->logarithmic ? log_ratio : std::abs(estimate.value) * std::expm1(log_ratio);
+  output.support->widen(estimate, output.support->percent ? points_lost : of_cost);
   return fmt::format("it has {} {}, and the rows had {}", *condition, own, theirs);
 }
 
 }  // namespace
 
-void Doubts::review(const Output& output, Batch& batch, std::span<const data::Subject> subjects,
-                    std::span<const std::size_t> rows, data::Estimates& estimates) {
-  if (output.verdict != Verdict::useful) verdicts_.insert(output.doubt());
+void PredictionWarnings::review(const Output& output, Batch& batch, std::span<const data::Subject> subjects,
+                                std::span<const std::size_t> rows, data::Estimates& estimates) {
+  if (output.verdict != Verdict::useful) verdicts_.insert(output.quality_warning());
   for (std::size_t at = 0; at < rows.size(); ++at) {
     std::string reason = allow_for_conditions(output, subjects[rows[at]].context, estimates[at]);
     if (!estimates[at].outside) continue;
@@ -43,7 +45,7 @@ void Doubts::review(const Output& output, Batch& batch, std::span<const data::Su
   }
 }
 
-void Doubts::warn(std::size_t all_rows, const data::RowPlace& place, const Runner& runner) const {
+void PredictionWarnings::warn(std::size_t all_rows, const data::RowPlace& place, const Runner& runner) const {
   for (const std::string& verdict : verdicts_) runner.warn("{}", verdict);
   if (outside_.empty()) return;
   runner.warn("{} of {} {} outside what the model has seen, and so got wider intervals. The first is {}: {}",
