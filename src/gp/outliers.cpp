@@ -28,13 +28,15 @@ std::vector<double> residual_sizes(Values x, Values y) {
 }  // namespace
 
 std::vector<std::size_t> gross_outliers(const std::vector<std::vector<double>>& inputs, Values y, double least) {
-  // With three or four rows, an outlier can take the line with it. Then only the slopes 0 and 1 are tried.
+  // With three or four rows, an outlier can take the line with it. Then only the slopes 0 and 1 are tried, and
+  // the line that comes nearest to all of the rows is taken.
+  const double share = y.size() > 4 ? 0.5 : 1;
   std::vector<double> best = residual_sizes(std::vector<double>(y.size()), y);
   for (const auto& x : inputs) {
     std::vector<double> differences(y.size());
     std::ranges::transform(y, x, differences.begin(), std::minus());
     auto sizes = y.size() > 4 ? residual_sizes(x, y) : residual_sizes(std::vector<double>(y.size()), differences);
-    if (quantile(sizes, 0.5) < quantile(best, 0.5)) best = std::move(sizes);
+    if (quantile(sizes, share) < quantile(best, share)) best = std::move(sizes);
   }
   const double limit = std::max(least, 6 * 1.4826 * quantile(best, 0.5));
   std::vector<std::size_t> rows;
