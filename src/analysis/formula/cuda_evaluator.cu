@@ -6,7 +6,6 @@
 #include <string>
 
 #include "analysis/formula/evaluator.hpp"
-#include "io/download.hpp"
 
 namespace archcast::analysis::formula {
 namespace {
@@ -77,14 +76,14 @@ class CudaEvaluator final : public Evaluator {
     check(cudaMemcpy(programs_.data().get(), programs.data(), programs.size_bytes(), cudaMemcpyHostToDevice));
     fit_kernel<<<programs.size(), threads>>>(programs_.data().get(), rows_.view(first, count, data_.data().get()),
                                              fits_.data().get());
-    return io::download(fits_, programs.size());
+    return download(fits_, programs.size());
   }
 
   std::vector<float> values(const Program& program) override {
     thrust::device_vector<float> result(rows_.count());
     values_kernel<<<(rows_.count() + threads - 1) / threads, threads>>>(
         program, rows_.view(0, rows_.count(), data_.data().get()), result.data().get());
-    return io::download(result, result.size());
+    return download(result, result.size());
   }
 
  private:
