@@ -38,8 +38,7 @@ class FailureScreen {
         values_(values),
         sample_(sample_of(std::move(learned))),
         overall_(values_of(sample_)),
-        // Timings are noisy, and an odd architecture can truly lose ten points, so only a large gap counts.
-        least_gap_(logarithmic ? std::log(2.5) : (percent ? std::min(15.0, 6 * overall_.deviation) : 0)) {}
+        least_gap_(logarithmic ? std::log(2.5) : (percent ? least_points() : 0)) {}
 
   /// Those of `rows` whose labels have failed.
   Indices failures_among(Indices rows) {
@@ -51,6 +50,14 @@ class FailureScreen {
   }
 
  private:
+  /// An odd architecture can truly lose ten points. A smaller gap counts only among enough labels that lie close
+  /// together.
+  double least_points() const {
+    constexpr double points = 15;
+    constexpr std::size_t enough_rows = 40;
+    return sample_.size() < enough_rows ? points : std::min(points, 6 * overall_.deviation);
+  }
+
   static Indices sample_of(Indices rows) {
     constexpr std::size_t most_rows = 2000;
     Rng(0).shuffle(rows);
