@@ -1,7 +1,8 @@
 include(CMakePackageConfigHelpers)
 
-set_target_properties(archcast archcast_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(archcast archcast_library archcast_onnx PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS archcast DESTINATION bin)
+install(TARGETS archcast_onnx DESTINATION lib)
 if(TARGET archcast_backend)
   set_target_properties(archcast_backend PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS archcast_backend DESTINATION lib)

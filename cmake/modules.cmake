@@ -27,7 +27,7 @@ function(archcast_simd_sources)
     "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 endfunction()
 
-# archcast_module(NAME [TORCH] [USES modules...] [SEES modules...] [EXCEPT file] [PUBLIC libraries...] [PRIVATE libraries...])
+# archcast_module(NAME [TORCH] [USES modules...] [SEES modules...] [EXCEPT path] [PUBLIC libraries...] [PRIVATE libraries...])
 # Builds src/NAME and its subfolders. It may include the headers of a module that it SEES, but does not link to that.
 # Configuring fails if a file there includes a module that NAME doesn't use, or LibTorch without TORCH:
 # a conda prefix has one include folder for all packages, so the compiler would not notice.
@@ -57,7 +57,9 @@ function(archcast_module name)
   endforeach()
 
   list(FILTER files INCLUDE REGEX "\\.cpp$")
-  list(REMOVE_ITEM files ${PROJECT_SOURCE_DIR}/src/${name}/${arg_EXCEPT})
+  if(arg_EXCEPT)
+    list(FILTER files EXCLUDE REGEX "/src/${name}/${arg_EXCEPT}")
+  endif()
   list(TRANSFORM arg_USES PREPEND archcast_)
   add_library(archcast_${name} STATIC ${files})
   set_target_properties(archcast_${name} PROPERTIES ARCHCAST_VISIBLE "${visible}")

@@ -38,6 +38,9 @@ requirements:
     - libjpeg-turbo 3.*
     - libiconv
     - icu 78.*
+    - onnx 1.21.*
+    - libprotobuf
+    - onnxruntime-cpp 1.24.* *cpu
     - nlohmann_json 3.12.*
     - cli11 2.7.*
     - fmt 12.1.*
@@ -51,6 +54,8 @@ requirements:
   run:
     - libtorch 2.10.* cpu_mkl*
     - llvm-openmp
+    - onnx 1.21.*
+    - onnxruntime-cpp 1.24.* *cpu
     - libxgboost 3.4.* cpu*
     - libsvm 337.*
 

@@ -24,7 +24,8 @@ endfunction()
 
 # With no fuzzer linked in, its targets only replay tests/fuzz/corpus.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE test_support)
+target_link_libraries(fuzz_targets PRIVATE test_support archcast_model)
+add_dependencies(fuzz_targets archcast_onnx)
 
 sources_in(sources core space data io gp model eval measure analysis report)
 add_executable(unit_tests ${sources})
@@ -45,7 +46,7 @@ discover(light_tests)
 
 if(ARCHCAST_SANITIZE)
   add_executable(fuzz $<TARGET_OBJECTS:fuzz_targets>)
-  target_link_libraries(fuzz PRIVATE -fsanitize=fuzzer test_support)
+  target_link_libraries(fuzz PRIVATE -fsanitize=fuzzer test_support archcast_model)
 endif()
 if(ARCHCAST_LIGHT)
   return()

@@ -1,27 +1,16 @@
 #include "api/backend.hpp"
 
-#include <dlfcn.h>
+#include "core/plugin.hpp"
 
 namespace archcast::api {
 namespace {
 
-/// Empty if there is none.
-Path backend_file() {
-  // It lies beside the installed library and in a build folder, and in ../lib from the installed program.
-  for (const char* folder : {".", "../lib"}) {
-    const Path file = code_folder() / folder / "libarchcast_neural.so";
-    if (std::filesystem::exists(file)) return file;
-  }
-  return {};
-}
+Path backend_file() { return find_plugin("libarchcast_neural.so"); }
 
 const neural::Backend* load_backend() {
   const Path file = backend_file();
   if (file.empty()) return nullptr;
-  void* library = ::dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  void* entry = library == nullptr ? nullptr : ::dlsym(library, "archcast_backend");
-  if (entry == nullptr) throw std::runtime_error(fmt::format("LibTorch cannot be loaded: {}", ::dlerror()));
-  return reinterpret_cast<decltype(&neural::archcast_backend)>(entry)();
+  return reinterpret_cast<decltype(&neural::archcast_backend)>(load_symbol(file, "archcast_backend"))();
 }
 
 }  // namespace

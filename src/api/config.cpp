@@ -59,6 +59,14 @@ void read_data(io::Settings& settings, RunConfig& config) {
   settings.read("data.hardware", config.read.hardware);
   settings.read("data.ignore", config.read.ignored);
   settings.read("data.keep_failed", config.keep_failed);
+  Strings shapes;
+  for (const std::string& name : settings.members("data.input_shape")) {
+    std::string shape;
+    settings.read("data.input_shape." + name, shape);
+    shapes.push_back(fmt::format("{}={}", name, shape));
+  }
+  if (shapes.empty()) settings.read("data.input_shape", shapes);
+  config.read.input_shapes = join(shapes, " ");
   std::string format = "auto";
   settings.read("data.format", format);
   if (lower(format) != "auto") config.read.format = lower(format);
@@ -129,6 +137,7 @@ void read_predictor(io::Settings& settings, model::FitOptions& options) {
 
 void read_layer_model(io::Settings& settings, RunConfig& config) {
   settings.read("model.latency", config.fit.latency_from_layers, std::array<std::string_view, 2>{"auto", "layers"});
+  settings.read("model.edges", config.fit.edges);
   settings.read("layers.members", config.fit.layers.model.members, {1, 64});
   settings.read("layers.width", config.fit.layers.model.width, {1, 4096});
   settings.read("layers.depth", config.fit.layers.model.depth, {1, 32});

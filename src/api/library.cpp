@@ -163,6 +163,7 @@ Strings Model::labels() const {
 
 Encoding Model::encode(const std::string& arch) const {
   const space::Space& space = *loaded_->predictor.space;
+  space.check_variables("encode");
   const space::Architecture architecture = space.parse(trim(arch));
   Encoding encoding{space.format(architecture.choices), space.nodes(), space.operations(),
                     std::vector<float>(space.nodes() * space.operations()), space.adjacency(architecture)};
@@ -228,7 +229,7 @@ Dataset read_dataset(const std::filesystem::path& table, const std::string& spac
   for (std::size_t at = 0; at < dataset.subjects.size(); ++at) {
     const auto& [architecture, context] = dataset.subjects[at];
     Row& row = result.rows.emplace_back(
-        Row{parsed->format(architecture.choices),
+        Row{parsed->spell(architecture),
             {},
             {context.task_name(), context.hardware, stated_resolution(*parsed, architecture)}});
     for (std::size_t label = 0; label < dataset.labels.size(); ++label) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "api/onnx_runs.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -81,6 +82,8 @@ void RunFolder::copy_training_from(const RunFolder& other) const {
     const std::string name = file.filename().string();
     if (name == "config.yaml" || name == "log.jsonl" || name.starts_with("checkpoint") || name.starts_with("split-"))
       write_file(path_ / name, read_file(file));
+    for (const Path& graph : name == graphs_folder ? list_folder(file) : Paths())
+      write_file(path_ / name / graph.filename(), read_file(graph));
   }
 }
 

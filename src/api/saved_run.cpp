@@ -6,6 +6,7 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
+#include "api/onnx_runs.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
@@ -41,6 +42,7 @@ SavedRun SavedRun::load(const Path& run, const Runner& runner) {
   data::Dataset& dataset = saved.dataset.emplace(data::Dataset{.space = saved.predictor.space});
   if (std::filesystem::exists(folder.split())) {
     data::Table table = io::read_csv(folder.split(), {"arch"});
+    if (saved.predictor.space->has_files()) use_kept_graphs(table);
     // The run was trained on its own column of resolutions, whatever other columns say.
     for (std::size_t column = table.keys().size(); column-- > 0;) {
       const std::string& key = table.keys()[column];
@@ -63,7 +65,7 @@ std::vector<space::Architecture> SavedRun::score_test_rows() const {
 
 void save_models(const RunFolder& folder, const model::Predictor& predictor) {
   const auto save_export = [&](const char* stage, const model::Predictor& part) {
-    if (const neural::Backend* backend = find_backend()) {
+    if (const neural::Backend* backend = find_backend(); backend != nullptr && model::has_torchscript_form(part)) {
       write_file(folder.exported(stage), backend->torchscript_export(part));
     } else {
       std::filesystem::remove(folder.exported(stage));  // It would be of an earlier model.
@@ -89,7 +91,7 @@ std::map<std::string, std::string> format_profile_split(const data::Profile& pro
   return files;
 }
 
-data::Database read_for_run(const Path& table, const Path& run, const model::Predictor& predictor,
+data::Database read_for_run(const Paths& tables, const Path& run, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner) {
   if (RunFolder::is_run(run)) {
     const RunFolder folder = RunFolder::open(run);
@@ -104,8 +106,8 @@ data::Database read_for_run(const Path& table, const Path& run, const model::Pre
       if (header.is_string()) options.ignored.push_back(header);
     }
   }
-  data::Database database = io::read_sources({table}, options, runner);
-  if (data::row_count(database) == 0) fail("{}: it has no rows", table.string());
+  data::Database database = io::read_sources(tables, options, runner);
+  if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().string());
   io::check_space(database, predictor.space->spec());
   return database;
 }

@@ -30,7 +30,7 @@ std::map<std::string, std::string> format_profile_split(const data::Profile& pro
 
 /// Reads a table to use with a run. The run's own mapping, scale and ignored columns apply if the table has those
 /// headers.
-data::Database read_for_run(const Path& table, const Path& run, const model::Predictor& predictor,
+data::Database read_for_run(const Paths& tables, const Path& run, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner);
 
 /// States every number of the table's subjects, and reads the images of tasks that are named by a feature file.

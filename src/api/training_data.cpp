@@ -1,17 +1,21 @@
 #include "api/training_data.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <set>
 #include <string_view>
 
+#include "api/onnx_runs.hpp"
 #include "api/saved_run.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
+#include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
+#include "space/onnx.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -77,7 +81,7 @@ std::optional<data::ClassFeatures> read_class_features(const RunConfig& config, 
   return features;
 }
 
-data::Profile read_profile(const RunConfig& config, const Runner& runner) {
+data::Database read_profile_sources(const RunConfig& config, const Runner& runner) {
   Paths sources = config.layers;
   for (const Path& source : config.networks) {
     if (std::ranges::count(sources, source) == 0) sources.push_back(source);
@@ -86,19 +90,19 @@ data::Profile read_profile(const RunConfig& config, const Runner& runner) {
   if (data::row_count(database) == database.labels.rows())
     fail("{}: it has no layers, blocks or networks; a table of architectures belongs in data.table",
          sources.front().string());
-  return data::Profile(std::move(database));
+  return database;
 }
 
-void add_label_table(PreparedRun& run, const Runner& runner) {
+void add_label_table(PreparedRun& run, data::Table table, const Runner& runner) {
   const RunConfig& config = run.config;
   data::Dataset& dataset = run.dataset;
-  data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
   dataset = parse_labels(table, config, dataset.space, runner);
   dataset.class_features = read_class_features(config, dataset, table);
   dataset.split = data::split_subjects(dataset, table, config.split, config.fit.seed, runner);
 
   table = data::canonical_table(std::move(table), dataset);
   data::set_parts(table, dataset.split.parts);
+  if (dataset.space->has_files()) run.files.merge(keep_graphs(table, dataset));
   run.files["split.csv"] = io::format_csv(table);
   run.identity["held_out_by"] = dataset.split.by;
   if (!config.keep_failed) run.failed_labels = model::set_failures_aside(dataset, runner);
@@ -169,6 +173,7 @@ ScoreRows read_score_rows(const RunConfig& config, const data::Dataset& dataset,
 void add_score_data(PreparedRun& run, const Runner& runner) {
   const RunConfig& config = run.config;
   const space::Space& space = *run.dataset.space;
+  space.check_variables("train a score model on");
   const bool sampled = config.table.empty() || config.score_source == ScoreSource::space;
   ScoreRows rows = sampled ? sample_score_rows(config, space) : read_score_rows(config, run.dataset, runner);
 
@@ -191,9 +196,25 @@ void add_score_data(PreparedRun& run, const Runner& runner) {
          sampled ? "score.samples" : config.table.front().string(), count_of(score.train.size(), "architecture"));
 }
 
+/// The space that the data asks for in place of the config's, if any. The shipped configs name the default space, in
+/// which ONNX files could only be an error.
+std::optional<std::string> space_of_data(const RunConfig& config, const data::Database& tables,
+                                         const data::Database& profile) {
+  const bool names_files =
+      data::network_column(tables.labels) ||
+      (tables.labels.empty() && (data::network_column(tables.operators) || data::network_column(profile.operators)));
+  if (names_files && config.space == space::SpaceSpec() &&
+      (!tables.labels.empty() || !tables.operators.empty() || !config.space_stated))
+    return space::onnx_space;
+  if (profile.space && !config.space_stated) return profile.space->name;
+  return std::nullopt;
+}
+
 void add_fingerprints(PreparedRun& run) {
   std::uint64_t rows = 0;
   for (const auto& [name, text] : run.files) rows = fingerprint(text, rows);
+  for (const data::OperatorTiming& timing : run.dataset.operators)
+    rows = mix_seed(rows, std::bit_cast<std::uint64_t>(timing.latency_ms));
   run.identity["fingerprint of the rows"] = fmt::format("{:016x}", rows);
   if (const auto& features = run.dataset.class_features) {
     const std::string_view bytes(reinterpret_cast<const char*>(features->values.data()),
@@ -206,17 +227,29 @@ void add_fingerprints(PreparedRun& run) {
 
 PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner) {
   PreparedRun run{read_config(config, overrides)};
-  std::optional<data::Profile> profile;
-  if (run.config.trains_predictor && run.config.has_profile()) profile = read_profile(run.config, runner);
-  if (profile && profile->database.space && !run.config.space_stated) {
-    overrides.push_back("space=" + profile->database.space->name);
+  const bool has_profile = run.config.trains_predictor && run.config.has_profile();
+  const bool has_table = run.config.trains_predictor && !run.config.table.empty();
+  data::Database profile = has_profile ? read_profile_sources(run.config, runner) : data::Database();
+  data::Database tables = has_table ? io::read_sources(run.config.table, run.config.read, runner) : data::Database();
+  if (const auto space = space_of_data(run.config, tables, profile)) {
+    overrides.push_back("space=" + *space);
     run.config = read_config(config, overrides);
   }
   run.identity = run.config.identity;
   run.dataset.space = space::make_space(run.config.space);
 
-  if (run.config.trains_predictor && !run.config.table.empty()) add_label_table(run, runner);
-  if (profile) add_profile(run, std::move(*profile));
+  const bool has_files = run.dataset.space->has_files();
+  if (has_table && !(has_files && tables.labels.empty())) {
+    if (tables.labels.empty()) fail("{}: it has no rows of architectures", run.config.table.front().string());
+    io::check_space(tables, run.config.space);
+    add_label_table(run, std::exchange(tables.labels, {}), runner);
+  }
+  if (has_files) {
+    data::merge_into(profile, tables, "data.table");
+    add_operator_timings(run.dataset, std::move(profile), runner);
+  } else if (has_profile) {
+    add_profile(run, data::Profile(std::move(profile)));
+  }
   if (run.config.trains_score) add_score_data(run, runner);
   add_fingerprints(run);
   return run;

@@ -28,10 +28,10 @@ int run_cli(int argc, const char* const* argv) {
     const neural::Backend* backend = api::find_backend();
     return fmt::format(
         "archcast {}\n{}\nformats: model {}, store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}, "
-        "formula {}, operator fixtures {}",
+        "formula {}, operator fixtures {}, graph {}",
         version(), backend != nullptr ? backend->version() : "the light build, without LibTorch", model_version,
         store_version, run_version, checkpoint_version, export_version, supernet_version, study_version,
-        formula_version, ops_version);
+        formula_version, ops_version, graph_version);
   });
   add_model_commands(app);
   add_search_commands(app);

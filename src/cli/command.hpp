@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "api/backend.hpp"
+#include "api/runtimes.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/outcome.hpp"
 #include "cli/output.hpp"
@@ -117,10 +118,33 @@ class Command {
     take("--seed", seed, "Seed of the random draws")->check(CLI::NonNegativeNumber.description(""));
   }
 
+  void take_input_shapes(std::string& shapes) const {
+    const auto each = [&shapes](const Strings& given) {
+      shapes = graph::format_input_shapes(graph::parse_input_shapes(join(given, " ")));
+    };
+    app_->add_option_function<Strings>("--input-shape", each,
+                                       "Fix the dynamic sizes of an ONNX model's input, such as image=1x3x224x224")
+        ->type_name("NAME=SHAPE")
+        ->allow_extra_args(false);
+  }
+
+  /// What networks are timed on, besides the name of the runtime.
+  void take_runtime_settings(api::RuntimeChoice& runtime) const {
+    take("--provider", runtime.onnx.provider, "ONNX Runtime's execution provider, such as cuda or xnnpack");
+    take("--onnxruntime", runtime.onnx.library, "The libonnxruntime.so of your own build of ONNX Runtime");
+    auto* command =
+        take("--command", runtime.command,
+             "Time with this shell command: {} is an ONNX file, and the last line of output its time in ms");
+    take("--timeout", runtime.timeout_s, "Seconds after which that command is stopped")
+        ->check(CLI::Range(0.001, 1e9).description(""))
+        ->needs(command);
+  }
+
   /// How a table is read.
   void take_columns(io::ReadOptions& read, const std::string& format_flag = "--format") const {
     take(format_flag, read.format, "The input's format (default: told from each file)")
         ->transform(CLI::IsMember(io::importer_names(), CLI::ignore_case));
+    take_input_shapes(read.input_shapes);
     take("--ignore", read.ignored, "A column that is no condition, resolution or cost, whatever it looks like")
         ->type_name("HEADER");
     take_pairs(

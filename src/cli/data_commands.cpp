@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/commands/build.hpp"
 #include "cli/commands/data.hpp"
 #include "cli/commands/fetch.hpp"
 #include "cli/commands/measure.hpp"
@@ -53,10 +54,18 @@ void add_data(CLI::App& app) {
   exporter.take("--resolution", exporter.options().resolutions, "Those to write lookup tables for")->delimiter(',');
   exporter.need_output(std::nullopt, "The CSV file to write, - for standard output, or the folder for lookup tables");
   exporter.take("--table", exporter.options().table,
-                "labels, layers, blocks or networks (default: the first that has rows)");
+                "labels, layers, blocks, networks or operators (default: the first that has rows)");
   exporter.app().add_flag("--keep-repeats", exporter.options().keep_repeats, "Do not average repeated measurements");
   add_reader(data, "inspect", "Say what sources hold", "data inspect mine.csv", inspect_data);
   add_embed(data);
+
+  const Command encoder(data, "encode", "Turn an ONNX model into the input of a TorchScript export",
+                        "data encode model.onnx -o model.graph.safetensors", encode_data);
+  encoder.need("MODEL", encoder.options().model, "An ONNX file");
+  encoder.need_output(OutputKind{"safetensors", {".safetensors"}, true}, "The file to write");
+  encoder.take_input_shapes(encoder.options().input_shapes);
+  encoder.app().add_flag("--no-edges", encoder.options().no_edges,
+                         "For a run that was trained with model.edges: false");
   const Command fetcher(data, "fetch", "Download public data, or list what there is", "data fetch dynast help",
                         fetch_data);
   fetcher.app().add_option("NAME", fetcher.options().names, "From the catalogue");
@@ -67,7 +76,8 @@ void add_data(CLI::App& app) {
 template <typename Options>
 void take_selection(const Command<Options>& command) {
   Selection& options = command.options();
-  command.take("--space", options.space, "The architectures' space");
+  command.take("--space", options.space,
+               "The architectures' space (default: ofa-mbv3, or what a table's rows look like)");
   command.take("--resolution", options.resolutions, "For what states none; several may be given")->delimiter(',');
   command
       .take("--shard", options.shard,
@@ -112,24 +122,69 @@ void take_timing(const Command<MeasureOptions>& command) {
   take_selection(command);
   command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
   command.take_count("--batch", options.batch, "Images in each run", 4096);
-  command.take_count("--repeats", options.timing.repeats, "Passes over the list");
+  command.take_count("--repeats", options.repeats, "Passes over the list (default: 7, or 1 with --command)");
   command.take_runner(options.runner);
-  command.take_seed(options.timing.seed);
+  command.take_seed(options.seed);
+}
+
+/// The flags of the networks that `build` and `measure networks --emit` write.
+template <typename Options>
+void take_weights(const Command<Options>& command, api::BuildOptions& build, const std::string& usual_format) {
+  command.take_choice("--format", build.format, api::network_format_names,
+                      "The files' format (default: " + usual_format + ")");
+  auto* supernet = command.take("--supernet", build.weights.supernet,
+                                "Give them the weights of this supernet, instead of random ones");
+  auto* images = command
+                     .take("--images", build.weights.images,
+                           "For its batch norms and accuracy: a folder with train and test or val, or of classes")
+                     ->needs(supernet);
+  command
+      .take("--train-images", build.weights.train_images,
+            "Class folders to calibrate batch norms on, if they are elsewhere")
+      ->needs(images);
+  command.take("--calibration", build.weights.calibration, "How many images to calibrate on")
+      ->check(CLI::Range(2, 1'000'000).description(""))
+      ->needs(images);
+}
+
+void add_build(CLI::App& app) {
+  const Command command(app, "build", "Write each row of a table as a network to deploy",
+                        "build best.csv --supernet runs/supernet --images images --out networks", build_networks);
+  BuildArguments& options = command.options();
+  command.need("TABLE", options.table, "Architectures, such as the results of `search`");
+  command.need_output(OutputKind{}, "The folder to write");
+  take_weights(command, options.build, "onnx");
+  command.take("--space", options.space, "The architectures' space (default: the supernet's, or the table's)");
+  command.take("--resolution", options.resolutions, "For rows that state none; several may be given")->delimiter(',');
+  command.take("--batch", options.build.batch, "The batch size of an ONNX file's input; 0 leaves it open")
+      ->check(CLI::Range(0, 4096).description(""));
+  command.take_runner(options.runner);
+  command.take_seed(options.build.seed);
 }
 
 void add_measure(CLI::App& app) {
   const std::string example = "measure networks -n 400 --threads 1 -o latency.csv";
   CLI::App& measure = add_group(app, "measure", "Make labels on this machine", example);
-  const Command networks(measure, "networks", "Time sampled or listed architectures", example, measure_networks);
-  networks.take("TABLE", networks.options().table, "The architectures to time");
+  const Command networks(measure, "networks", "Time ONNX files, or sampled or listed architectures", example,
+                         measure_networks);
+  MeasureOptions& timed = networks.options();
+  networks.app().add_option("TABLE", timed.sources,
+                            "The architectures to time; or ONNX files, or a folder or table of them");
+  networks.take_input_shapes(timed.input_shapes);
+  auto* runtime =
+      networks
+          .take("--runtime", timed.runtime.name, "Default: onnxruntime for ONNX files, and libtorch for architectures")
+          ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime}, CLI::ignore_case));
+  networks.take_runtime_settings(timed.runtime);
+  runtime->excludes("--command");
+  networks.app().add_flag("--profile", timed.profile,
+                          "Also time each operator in ONNX Runtime, into OUT.operators.csv or the store");
   networks.take_count("-n", networks.options().count, "Sample so many instead");
   networks.take_output(measurements_output(), "The CSV file or store to write or add to");
-  networks.take("--emit", networks.options().emit,
-                "Write the networks into this folder as TorchScript, with a table to fill in");
-  networks
-      .take("--supernet", networks.options().supernet,
-            "Give those the weights of this supernet, instead of random ones")
-      ->needs("--emit");
+  auto* emit = networks.take("--emit", timed.emit, "Write the networks into this folder, with a table to fill in");
+  take_weights(networks, timed.build, "torchscript");
+  for (const char* flag : {"--supernet", "--format"}) networks.app().get_option(flag)->needs(emit);
+  for (const char* flag : {"--runtime", "--command", "--profile"}) emit->excludes(flag);
   take_timing(networks);
 
   const Command layers(measure, "layers", "Time single layers: those of the space, random ones, or a list",
@@ -157,6 +212,7 @@ void add_measure(CLI::App& app) {
 void add_data_commands(CLI::App& app) {
   add_data(app);
   add_measure(app);
+  add_build(app);
 }
 
 }  // namespace archcast::cli

@@ -13,7 +13,8 @@ constexpr const char* run_help = "A run folder, a model file or an export";
 
 void add_init(CLI::App& app) {
   const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
-  command.need("TABLE", command.options().table, "Measured architectures or layers");
+  command.need("TABLE", command.options().table, "Measured architectures, ONNX files or layers");
+  command.take_input_shapes(command.options().input_shapes);
   command.take_output(OutputKind{"a config", {".yaml", ".yml"}, true}, "The config to write (default: config.yaml)");
 }
 
@@ -46,10 +47,13 @@ void add_predict(CLI::App& app) {
                         "predict runs/mine candidates.csv -o ranked.csv", predict);
   PredictOptions& options = command.options();
   command.need("RUN", options.run, run_help);
-  command.need("TABLE", options.table, "Architectures, layers or blocks");
+  command.need("TABLE", options.tables, "Architectures, layers or blocks; or ONNX files, or a folder of them");
   auto* sum = command.app().add_flag("--per-network", options.per_network,
                                      "A row for each network and hardware of a layer table");
-  command.app().add_flag("--per-layer", options.per_layer, "A row for each layer of each architecture")->excludes(sum);
+  command.app()
+      .add_flag("--per-layer", options.per_layer,
+                "A row for each layer of each architecture, or each operator of an ONNX file")
+      ->excludes(sum);
   command.need_output(table_output(), "The CSV file to write");
   command.take_context(options.context);
   command.take_columns(options.read);
@@ -93,7 +97,9 @@ void add_suggest(CLI::App& app) {
   command.take_count("-n", options.count, "How many to pick", 2000)->required();
   command.need_output(table_output(), "The CSV file to write");
   command.take("--measured", options.measured, "A table of what has been measured on the new hardware or task so far");
-  command.take("--candidates", options.candidates, "A table to pick from (default: a sample of the space)");
+  command.take("--candidates", options.candidates,
+               "A table, or a folder of ONNX files, to pick from (default: a sample of the space)");
+  command.take_input_shapes(options.input_shapes);
   command.app().add_flag("--explore", options.explore, "Allow picks outside what the run has seen");
   command.take("--label", options.label, "What will be measured (default: latency_ms if the run has it)");
   command.take("--hardware", options.context.hardware, "Count the run's own rows of this hardware as measured");

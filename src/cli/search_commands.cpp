@@ -62,6 +62,11 @@ void add_search(CLI::App& app) {
   command.take("--guidance", options.search.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
       ->check(CLI::Range(0.0, 1000.0).description(""));
   take_sampler(command, options.search.diffusion.sampler);
+  command
+      .take("--verify", options.runtime.name,
+            "Time the results on this runtime, and keep those that really meet the limit on latency_ms")
+      ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime, "command"}, CLI::ignore_case));
+  command.take_runtime_settings(options.runtime);
   command.take_runner(options.runner);
   command.take_seed(options.search.seed);
 }

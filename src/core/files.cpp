@@ -179,6 +179,17 @@ Paths list_folder(const Path& folder) {
 
 std::string extension(const Path& path) { return lower(path.extension().string()); }
 
+TemporaryFolder::TemporaryFolder() {
+  std::string name = (std::filesystem::temp_directory_path() / "archcast-XXXXXX").string();
+  if (::mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 Lock::Lock(const Path& path) {
   if (!fs::is_directory(path)) {
     check_output(path);

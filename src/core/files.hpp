@@ -39,6 +39,20 @@ Paths list_folder(const Path& folder);
 /// In lower case, with the dot.
 std::string extension(const Path& path);
 
+/// A new folder among the system's temporary files, which is removed with all that is in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
 /// Keeps other archcast processes from changing a folder or file. The system releases it if the process dies,
 /// and the next holder removes what that one had half-written.
 class Lock {

@@ -21,5 +21,11 @@ inline constexpr std::size_t row_cells = 20'000;  ///< A spreadsheet can save 16
 inline constexpr std::size_t columns = 5'000;
 inline constexpr std::size_t stored_rows = 50'000'000;
 inline constexpr std::size_t pixels = 100'000'000;
+inline constexpr std::size_t graph_nodes = 200'000;  ///< Of an ONNX file, with its functions and subgraphs written out.
+inline constexpr std::size_t graph_tensors = 1'000'000;
+inline constexpr std::size_t graph_bytes = 128 * mebibyte;  ///< Of an ONNX file, without its large weights.
+inline constexpr std::size_t folded_elements = 1'024;       ///< The values of a larger constant are not worked out.
+inline constexpr std::size_t all_folded_elements = 8'000'000;
+inline constexpr double tensor_elements = 1e15;
 
 }  // namespace archcast::inline core::limits

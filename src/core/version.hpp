@@ -4,7 +4,7 @@
 
 namespace archcast::inline core {
 
-inline constexpr int store_version = 1;
+inline constexpr int store_version = 2;
 inline constexpr int run_version = 1;
 inline constexpr int checkpoint_version = 1;
 inline constexpr int model_version = 1;
@@ -13,6 +13,7 @@ inline constexpr int ops_version = 1;
 inline constexpr int supernet_version = 1;
 inline constexpr int study_version = 1;
 inline constexpr int formula_version = 1;
+inline constexpr int graph_version = 1;
 
 std::string version();
 

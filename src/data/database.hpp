@@ -16,6 +16,7 @@ struct Database {
   Table layers;
   Table blocks;
   Table networks;
+  Table operators;
   std::optional<ClassFeatures> features;
   Strings provenance;                           ///< A line for each step that made it.
   std::map<std::string, std::size_t> left_out;  ///< How many records reading left out, by reason. It is not stored.
@@ -26,10 +27,11 @@ struct NamedTable {
   const char* name;
   Table Database::* table;
 };
-inline constexpr std::array<NamedTable, 4> database_tables{{{"labels", &Database::labels},
+inline constexpr std::array<NamedTable, 5> database_tables{{{"labels", &Database::labels},
                                                             {"layers", &Database::layers},
                                                             {"blocks", &Database::blocks},
-                                                            {"networks", &Database::networks}}};
+                                                            {"networks", &Database::networks},
+                                                            {"operators", &Database::operators}}};
 
 /// Over all its tables.
 std::size_t row_count(const Database& database);

@@ -7,6 +7,7 @@
 
 #include "data/context.hpp"
 #include "data/label_spec.hpp"
+#include "data/operator_table.hpp"
 #include "data/profile.hpp"
 #include "data/split.hpp"
 #include "data/tasks.hpp"
@@ -32,6 +33,8 @@ struct Dataset {
   /// Layers, blocks, and networks that are given as lists of layers.
   std::vector<Measurement> measurements;
   Split measurement_split;
+  /// In the space `onnx`, the timed parts of networks.
+  std::vector<OperatorTiming> operators;
 
   /// Image features of the tasks' classes. With them, one model serves every task.
   std::optional<ClassFeatures> class_features;

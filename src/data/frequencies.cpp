@@ -31,7 +31,7 @@ Frequencies count_choices(const space::Space& space, std::span<const space::Arch
     result.depths.emplace_back(1 + std::ranges::count(stages, stage));
   const double share = 1.0 / architectures.size();
   std::vector<int> depths;
-  for (const auto& [choices, numbers] : architectures) {
+  for (const auto& [choices, numbers, network] : architectures) {
     depths.assign(result.depths.size(), 0);
     for (int node = 0; node < space.nodes(); ++node) {
       result.operations[node][1 + choices[node]] += share;

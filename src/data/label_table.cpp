@@ -8,6 +8,8 @@
 
 #include "core/error.hpp"
 #include "data/conditions.hpp"
+#include "data/network_rows.hpp"
+#include "graph/onnx_files.hpp"
 
 namespace archcast::data {
 namespace {
@@ -68,6 +70,9 @@ space::Architecture parse_architecture(const space::Space& space, const std::str
   try {
     return space.parse(text);
   } catch (const UserError&) {
+    if (graph::names_onnx_file(text))
+      fail("{} is an ONNX file, and the space is {}; a run for such files needs the space onnx", excerpt(text),
+           space.name());
     if (!parse_integer(text)) throw;
     fail(
         "{} looks like an index into a benchmark, such as NAS-Bench-201's. archcast needs the architecture's string, "
@@ -146,7 +151,7 @@ const Strings& subject_columns() {
   return columns;
 }
 
-std::vector<Subject> parse_subjects(const Table& table, const space::Space& space) {
+std::vector<Subject> parse_subjects(const Table& table, const space::Space& space, const Runner& runner) {
   const std::size_t arch = table.require("arch");
   const auto task = table.find("task");
   const auto classes = table.find("classes");
@@ -154,12 +159,15 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
 
   const ConditionColumns conditions(table);
   std::vector<Subject> subjects(table.rows());
+  const auto networks = space.has_files() ? read_networks(table, arch, runner) : std::vector<space::Architecture>();
   std::map<std::string, std::size_t> first_of_task;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto read = [&](Table::Column column, const auto& parse) {
       return with_place([&] { return table.place(row, column); }, [&] { return parse(table.text(row, column)); });
     };
-    subjects[row].architecture = read(arch, [&](const std::string& text) { return parse_architecture(space, text); });
+    subjects[row].architecture =
+        space.has_files() ? networks[row]
+                          : read(arch, [&](const std::string& text) { return parse_architecture(space, text); });
     Context& context = subjects[row].context;
     context = {table.text(row, task), read(classes, sorted_classes), table.text(row, hardware), {}, conditions.of(row)};
     if (context.task.empty() || context.classes.empty()) continue;
@@ -169,7 +177,7 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
       fail("{}: the task {} has other classes in {}", table.place(row, classes), excerpt(context.task),
            table.place(first));
   }
-  parse_number_columns(table, space, subjects);
+  if (!space.has_files()) parse_number_columns(table, space, subjects);
 
   // It is enough for one row of a task to list its classes.
   for (Subject& subject : subjects) {
@@ -192,7 +200,7 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
                   .labels = wanted.empty() ? measured_labels(table) : std::move(wanted),
                   .name = table.name(),
                   .place = table.places()};
-  dataset.subjects = parse_subjects(table, *dataset.space);
+  dataset.subjects = parse_subjects(table, *dataset.space, runner);
   dataset.split.parts.assign(table.rows(), Part::train);
   for (const LabelSpec& label : dataset.labels) {
     dataset.values.push_back(parse_label(table, label, runner));
@@ -212,7 +220,8 @@ Table canonical_table(Table table, const Dataset& dataset) {
     for (std::size_t row = 0; row < subjects.size(); ++row) cells[row] = cell(row);
     if (!std::ranges::all_of(cells, &std::string::empty)) table.set_column(header, std::move(cells));
   };
-  fill("arch", [&](std::size_t row) { return space.format(subjects[row].architecture.choices); });
+  if (!space.has_files())
+    fill("arch", [&](std::size_t row) { return space.format(subjects[row].architecture.choices); });
   fill("classes", [&](std::size_t row) { return subjects[row].context.classes; });
   for (std::size_t index = 0; index < space.numbers().size(); ++index) {
     fill(space.numbers()[index].name, [&](std::size_t row) {

@@ -18,8 +18,8 @@ namespace archcast::data {
 /// The columns of a label table that say what was measured.
 const Strings& subject_columns();
 
-/// Parses those columns. A number that no column or dict states is left `unstated`.
-std::vector<Subject> parse_subjects(const Table& table, const space::Space& space);
+/// Parses those columns, and reads any files that they name. A number that no column or dict states is left `unstated`.
+std::vector<Subject> parse_subjects(const Table& table, const space::Space& space, const Runner& runner = {});
 
 /// Throws a UserError if a column gives a row that `counts` another width multiplier than the space's.
 void check_widths(const Table& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts);

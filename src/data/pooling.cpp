@@ -3,6 +3,7 @@
 
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
+#include "data/network_rows.hpp"
 
 namespace archcast::data {
 namespace {
@@ -26,6 +27,7 @@ std::string pooled_cell(const Strings& cells, const Indices& rows) {
 Table pool_repeats(const Table& table, const Strings& identity) {
   std::vector<Table::Column> columns;
   for (const auto& name : identity) columns.push_back(table.find(name));
+  if (network_column(table)) columns.push_back(table.find(input_shape_column));
   const ConditionColumns conditions(table);
   for (const auto& [condition, column] : conditions.columns()) columns.emplace_back(column);
   std::map<std::vector<std::string_view>, std::size_t> group_of;

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "data/conditions.hpp"
 #include "data/layer_table.hpp"
+#include "data/operator_table.hpp"
 #include "space/ofa/ofa.hpp"
 
 namespace archcast::data {
@@ -105,6 +106,7 @@ std::vector<graph::Layer> NetworkLayers::of(const Measurement& row) const {
 }
 
 Profile::Profile(Database source) : database(std::move(source)) {
+  if (!database.operators.empty()) database.layers.append(layers_among(database.operators));
   for (const Level level : levels) separate_profile_conditions(database.*table_of(level).table);
   for (const Level level : levels) std::ranges::move(parse_measurements(table(level), level), std::back_inserter(rows));
   const NetworkLayers networks(rows);

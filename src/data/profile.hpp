@@ -68,7 +68,7 @@ class NetworkLayers {
       layers_;  ///< By network, device and position.
 };
 
-/// The layers, blocks and networks of a database, in that order.
+/// The layers, blocks and networks of a database, in that order. Operators that a layer table can hold count as layers.
 struct Profile {
   Database database;
   std::vector<Measurement> rows;

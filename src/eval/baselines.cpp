@@ -64,6 +64,17 @@ std::vector<double> predict_baseline(const BaselineRows& learned, const Baseline
 std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> architecture_baselines(
     const space::Space& space, bool counts_classes) {
   std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> baselines;
+  if (space.has_files()) {
+    baselines["macs"] = [](const data::Subject& subject) {
+      return std::vector{std::log1p(subject.architecture.network->macs())};
+    };
+    baselines["costs"] = [](const data::Subject& subject) {
+      const graph::Network& network = *subject.architecture.network;
+      return std::vector{std::log1p(network.macs()), std::log1p(network.traffic_bytes()),
+                         std::log1p(network.parameters)};
+    };
+    return baselines;
+  }
   baselines["ridge"] = [&space](const data::Subject& subject) {
     std::vector<float> nodes(space.nodes() * space.operations());
     space.encode(subject.architecture.choices, nodes.data());

@@ -22,7 +22,8 @@ struct BaselineRows {
 std::vector<double> predict_baseline(const BaselineRows& learned, const BaselineRows& wanted, bool logarithmic);
 
 /// The inputs of the baselines for architectures, by name. "macs" is a line in log MACs, and "ridge" is linear in the
-/// node matrix and the numbers. With `counts_classes`, "classes_macs" also knows how many classes a task has.
+/// node matrix and the numbers. With `counts_classes`, "classes_macs" also knows how many classes a task has. For ONNX
+/// files, "costs" is linear in log MACs, traffic and parameters.
 std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> architecture_baselines(
     const space::Space& space, bool counts_classes);
 

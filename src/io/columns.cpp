@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "data/conditions.hpp"
+#include "data/network_rows.hpp"
 
 namespace archcast::io {
 namespace {
@@ -65,6 +66,14 @@ void join_subnet_columns(data::Table& table) {
   }
   for (const char* key : {"ks", "e", "d"}) table.remove_column(table.require(key));
   table.set_column("arch", std::move(dicts));
+}
+
+void fill_input_shapes(data::Table& table, const std::string& shapes) {
+  if (shapes.empty() || !data::network_column(table)) return;
+  const auto column = table.find(data::input_shape_column);
+  Strings cells = column ? table.cells(*column) : Strings(table.rows());
+  std::ranges::replace(cells, std::string(), shapes);
+  table.set_column(data::input_shape_column, std::move(cells));
 }
 
 double median_of(const data::Table& table, std::size_t column) {
@@ -132,7 +141,7 @@ bool needs_usual_scale(const data::Table& table, std::size_t column, const ReadO
 }  // namespace
 
 Strings header_anchors(const ReadOptions& options) {
-  Strings anchors{"arch", "op", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "cin"};
+  Strings anchors{"arch", "op", "operator", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "cin"};
   for (const auto& [header, key] : known_headers()) anchors.push_back(header);
   for (const auto& columns : {options.columns, options.usual_columns}) {
     for (const auto& [name, header] : columns) anchors.push_back(data::column_key(header));
@@ -146,6 +155,7 @@ void standardise_columns(data::Table& table, const ReadOptions& options) {
   }
   name_columns(table, options);
   join_subnet_columns(table);
+  fill_input_shapes(table, options.input_shapes);
   for (const auto& [name, factor] : options.scale) scale_column(table, table.require(name), factor);
   for (const auto& [name, factor] : options.usual_scale) {
     const auto column = table.find(name);

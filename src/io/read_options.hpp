@@ -12,12 +12,14 @@ struct ReadOptions {
   std::map<std::string, std::string> usual_columns;  ///< The same, but used only where a table needs them.
   std::map<std::string, double> scale;               ///< Factors that bring columns to archcast's units.
   std::map<std::string, double> usual_scale;  ///< The same, but used only where a column is not in those units already.
-  Strings ignored;            ///< Columns that are neither conditions, resolutions nor costs, whatever they look like.
-  std::string format;         ///< The name of an importer. Blank to tell it from each file.
-  bool shapes_needed = true;  ///< Without it, kernel logs that lack their layers' shapes are read all the same.
-  Strings hardware;           ///< If any are named, rows of other hardware are left out.
-  bool convert_units = true;  ///< A column such as latency_us gives latency_ms.
-  bool skip_broken = false;   ///< Broken records are named and left out, instead of stopping the reading.
+  Strings ignored;           ///< Columns that are neither conditions, resolutions nor costs, whatever they look like.
+  std::string format;        ///< The name of an importer. Blank to tell it from each file.
+  std::string input_shapes;  ///< For ONNX files whose rows give none, as in the column `input_shape`.
+  bool networks_first = false;  ///< In a folder that has ONNX files, those are read, and not its tables.
+  bool shapes_needed = true;    ///< Without it, kernel logs that lack their layers' shapes are read all the same.
+  Strings hardware;             ///< If any are named, rows of other hardware are left out.
+  bool convert_units = true;    ///< A column such as latency_us gives latency_ms.
+  bool skip_broken = false;     ///< Broken records are named and left out, instead of stopping the reading.
 };
 
 }  // namespace archcast::io

@@ -13,6 +13,7 @@
 #include "io/importers/profiles.hpp"
 #include "io/source_text.hpp"
 #include "io/store.hpp"
+#include "space/onnx.hpp"
 
 namespace archcast::io {
 namespace {
@@ -46,7 +47,8 @@ bool holds_data(const Path& path, const ReadOptions& options) {
   if (!options.format.empty() && name.ends_with('.' + options.format)) return true;
   return std::ranges::any_of(importers(), [&](const Importer& importer) {
     return (options.format.empty() || options.format == importer.name) &&
-           std::ranges::any_of(importer.endings, [&](const std::string& ending) { return name.ends_with(ending); });
+           std::ranges::any_of(importer.endings, [&](const std::string& ending) { return name.ends_with(ending); }) &&
+           (!importer.shares_endings || importer.recognises(path));
   });
 }
 
@@ -58,6 +60,24 @@ const Importer& importer_for(const Path& path, const ReadOptions& options) {
   return *found;
 }
 
+/// The files of a folder that hold data, or if it has none, the ONNX files and profiles in the folders right below it.
+/// ONNX files often lie beside the table that lists them, so it takes one kind or the other.
+Paths data_files(const Path& folder, const ReadOptions& options) {
+  const auto is_network = [](const Path& path) { return extension(path) == ".onnx"; };
+  Paths files = list_folder(folder);
+  std::erase_if(files, [&](const Path& path) { return !holds_data(path, options); });
+  for (const Path& below : files.empty() ? list_folder(folder) : Paths()) {
+    for (const Path& path : fs::is_directory(below) ? list_folder(below) : Paths()) {
+      if (holds_data(path, options) && (is_network(path) || importer_for(path, options).shares_endings))
+        files.push_back(path);
+    }
+  }
+  const bool networks =
+      options.networks_first ? std::ranges::any_of(files, is_network) : std::ranges::all_of(files, is_network);
+  std::erase_if(files, [&](const Path& path) { return is_network(path) != networks; });
+  return files;
+}
+
 /// Calls `use` with each file of `sources` that holds data.
 void for_each_source(const Paths& sources, const ReadOptions& options, const Runner& runner,
                      const std::function<void(const Path&, data::Database)>& use) {
@@ -65,8 +85,7 @@ void for_each_source(const Paths& sources, const ReadOptions& options, const Run
     if (!fs::exists(source)) fail("{}: there is no such file or folder", source.string());
     const bool folder = fs::is_directory(source) && !importer_for(source, options).reads_folders;
     bool found = false;
-    for (const Path& path : folder ? list_folder(source) : Paths{source}) {
-      if (folder && !holds_data(path, options)) continue;
+    for (const Path& path : folder ? data_files(source, options) : Paths{source}) {
       if (auto database = importer_for(path, options).read({path, options, runner})) {
         for (const std::string& warning : database->warnings) runner.warn("{}", warning);
         use(path, std::move(*database));
@@ -108,6 +127,9 @@ data::Database read_sources(const Paths& sources, const ReadOptions& options, co
 
 void check_space(const data::Database& database, const space::SpaceSpec& space) {
   if (database.labels.empty() || !database.space || *database.space == space) return;
+  if (database.space->name == space::onnx_space)
+    fail("{}: an ONNX file needs a run of the space onnx, and this one is of {}; docs/onnx.md shows how to train one",
+         database.labels.source(0), space.name);
   fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
 }
 
@@ -131,7 +153,8 @@ data::Table read_any_table(const Path& source, const std::string& label, const R
     }
   }
   data::Database database = read_sources({source}, options, runner);
-  for (data::Table* table : {&database.layers, &database.labels, &database.blocks, &database.networks}) {
+  for (data::Table* table :
+       {&database.layers, &database.labels, &database.blocks, &database.networks, &database.operators}) {
     if (!table->empty()) return std::move(*table);
   }
   fail("{}: it has no rows", source.string());

@@ -164,7 +164,8 @@ data::Database read_store(const Path& path) {
 }
 
 void write_store(const Path& path, const data::Database& database) {
-  write_hdf5(path, format_name, store_version, [&](HighFive::File& file) {
+  // Version 2 only adds the table of operators, so a store that has none stays open to older releases.
+  write_hdf5(path, format_name, database.operators.empty() ? 1 : store_version, [&](HighFive::File& file) {
     if (database.space) file.createAttribute("space", dump(*database.space, -1));
     if (!database.provenance.empty()) file.createDataSet("provenance", database.provenance);
     for (const auto& [name, table] : data::database_tables) write_table(file, name, database.*table);

@@ -6,6 +6,7 @@
 #include "core/statistics.hpp"
 #include "graph/layer.hpp"
 #include "graph/layer_graph.hpp"
+#include "graph/network.hpp"
 
 namespace archcast::measure {
 
@@ -15,6 +16,9 @@ struct Machine {
   int threads = 0;
   std::string library;
   std::string short_name;  ///< Such as "amd_epyc_t2".
+  /// For any runtime but LibTorch: its name, and its execution provider if it has those.
+  std::string runtime;
+  std::string provider;
 };
 
 /// Runs something once, and returns when the device has finished.
@@ -32,8 +36,14 @@ class Runtime {
   virtual ~Runtime() = default;
 
   virtual Machine machine() const = 0;
+  /// These and the work that they give throw a UserError if the runtime cannot run that network or layer.
   virtual Work prepare(const graph::LayerGraph& graph, int batch) = 0;
-  virtual Work prepare(const graph::Layer& layer) = 0;
+  virtual Work prepare(const graph::Network& network);
+  virtual Work prepare(const graph::Layer& layer);
+  /// Whether preparing takes so long that work is worth keeping between passes.
+  virtual bool prepares_slowly() const { return false; }
+  /// One pass's timing in milliseconds: the median of the runs that fit in a few of those, after two that warm up.
+  virtual double time(const Work& work);
   virtual Usage measure_usage(const graph::Layer& /*layer*/) { return {}; }
 };
 

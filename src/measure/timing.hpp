@@ -17,6 +17,7 @@ struct Timing {
   double spread_ms = 0;  ///< The interquartile range between passes.
   int passes = 0;        ///< Fewer than were asked for if the work was cancelled.
   Usage usage;           ///< Only layers have it.
+  std::string error;     ///< Why the runtime could not run it. It then has no passes.
 };
 
 /// Each pass visits the networks in a new order and warms each up, so that a slow spell of the machine spoils one

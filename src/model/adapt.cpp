@@ -5,6 +5,8 @@
 #include <set>
 
 #include "data/conditions.hpp"
+#include "model/operators/fitting.hpp"
+#include "model/operators/suggesting.hpp"
 #include "model/regressors/transfer_regressor.hpp"
 #include "model/support_fitting.hpp"
 
@@ -97,19 +99,56 @@ AddedContext add_context(Predictor& adapted, const TransferSources& sources, con
   return added;
 }
 
+[[noreturn]] void fail_as_known(const std::string& place, const data::LabelSpec& label, const std::string& context) {
+  fail("{}: the run already knows {} on {}; add {} to replace it, or give it another name", place, label.name,
+       excerpt(context), option_name("update"));
+}
+
+/// The outputs of the space `onnx` that new hardware can start from.
+std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label) {
+  auto sources = predictor.outputs_of(label.name);
+  if (sources.empty() || as_operator_regressor(sources.front()->regressor) == nullptr)
+    fail("in the space {}, only {} can be carried over to new hardware, and not {}", predictor.space->name(),
+         data::latency_label, label.name);
+  return sources;
+}
+
+void adapt_operator_model(const Predictor& predictor, const data::Dataset& dataset, const AdaptOptions& options,
+                          const Runner& runner, Adaptation& result) {
+  const data::LabelSpec label = data::default_label(data::latency_label);
+  const auto sources = operator_sources(
+      predictor, dataset.labels.empty() || dataset.find_label(label.name) ? label : dataset.labels.front());
+  const bool edges = as_operator_regressor(sources.front()->regressor)->parts().edges;
+  auto timings = gather_timings(dataset);
+  check_enough(timings, 3, dataset.name);
+  for (auto& [hardware, own] : timings) {
+    if (!options.update && knows_context(predictor, label, hardware)) fail_as_known(dataset.name, label, hardware);
+    const std::size_t rows = own.timed.size();
+    const OperatorFit fit = fit_operator_model(hardware, std::move(own), sources, edges, dataset, runner);
+    if (!fit.output.quality_warning().empty()) runner.warn("{}", fit.output.quality_warning());
+    std::erase_if(result.predictor.outputs,
+                  [&](const Output& output) { return output.label == label.name && output.context == hardware; });
+    result.predictor.outputs.push_back(fit.output);
+    result.added.push_back(
+        {label, hardware, rows, fit.outliers, fit.most_alike, fit.correlation, fit.left_out_labels, fit.left_out});
+  }
+}
+
 }  // namespace
 
 Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const AdaptOptions& options,
                  const Runner& runner) {
   Adaptation result{predictor};
+  if (predictor.space->has_files()) {
+    adapt_operator_model(predictor, dataset, options, runner, result);
+    return result;
+  }
   for (std::size_t index = 0; index < dataset.labels.size(); ++index) {
     const data::LabelSpec& label = dataset.labels[index];
     const TransferSources sources(predictor, label, options.seed, runner);
     for (const auto& [context, observations] : dataset.observations(index, dataset.split.learned())) {
-      if (!options.update && knows_context(predictor, label, context)) {
-        fail("{}: the run already knows {} on {}; add {} to replace it, or give it another name",
-             dataset.place(observations.front().row), label.name, excerpt(context), option_name("update"));
-      }
+      if (!options.update && knows_context(predictor, label, context))
+        fail_as_known(dataset.place(observations.front().row), label, context);
       result.added.push_back(add_context(result.predictor, sources, dataset, context, observations));
     }
   }
@@ -172,10 +211,15 @@ std::vector<space::Architecture> suggest(const Predictor& predictor, const data:
     fail("{} are asked for, but only {} not been measured", count,
          count_of(open, "candidate") + (open == 1 ? " has" : " have"));
 
-  const TransferSources sources(predictor, label, seed, runner);
+  const auto choose = [&] {
+    if (predictor.space->has_files())
+      return most_informative_networks(*as_operator_regressor(operator_sources(predictor, label).front()->regressor),
+                                       all, measured.size(), count);
+    const TransferSources sources(predictor, label, seed, runner);
+    return gp::most_informative(sources.prior, sources.inputs(all), measured.size(), count, runner);
+  };
   std::vector<space::Architecture> picks;
-  for (const std::size_t row : gp::most_informative(sources.prior, sources.inputs(all), measured.size(), count, runner))
-    picks.push_back(all[row]);
+  for (const std::size_t row : choose()) picks.push_back(all[row]);
   return picks;
 }
 

@@ -100,6 +100,10 @@ Predictor only_score_model(const Predictor& predictor) {
           .score_model = predictor.score_model};
 }
 
+bool has_torchscript_form(const Predictor& predictor) {
+  return !predictor.space->has_files() || !predictor.outputs_of(data::latency_label).empty();
+}
+
 Json export_metadata(const Predictor& predictor, const ModelContent& content) {
   const bool is_score_model = predictor.outputs.empty();
   Json metadata{{"format", is_score_model ? score_format : predictor_format},

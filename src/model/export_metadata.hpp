@@ -17,6 +17,9 @@ inline constexpr const char* score_format = "archcast-score-model";
 Predictor without_score_model(Predictor predictor);
 Predictor only_score_model(const Predictor& predictor);
 
+/// In the space `onnx` only latency has one, since TorchScript cannot compute the features of other labels.
+bool has_torchscript_form(const Predictor& predictor);
+
 /// The attribute `metadata` of a TorchScript export. `content` is store_model() of the predictor.
 Json export_metadata(const Predictor& predictor, const ModelContent& content);
 

@@ -210,7 +210,9 @@ void warn_of_cap(const data::Dataset& dataset, std::size_t label, const Runner& 
 std::vector<FailedLabel> set_failures_aside(data::Dataset& dataset, const Runner& runner) {
   std::vector<FailedLabel> failures;
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
-    const Indices rows = failed_rows(dataset, label);
+    // The latency of ONNX files spans orders of magnitude, so its own fit looks for failures, by each file's costs.
+    const bool left_to_fit = dataset.space->has_files() && dataset.labels[label].name == data::latency_label;
+    const Indices rows = left_to_fit ? Indices() : failed_rows(dataset, label);
     if (!rows.empty()) warn_of_failures(dataset, label, rows, runner);
     for (const std::size_t row : rows) {
       failures.push_back({row, dataset.labels[label].name, dataset.values[label][row]});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gp/fitting.hpp"
+#include "model/operators/fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/support_fitting.hpp"
@@ -24,6 +25,7 @@ constexpr std::size_t validation_rows_for_network = 100;
 constexpr std::size_t most_training_rows = 16'000;
 constexpr std::size_t most_validation_rows = 4'000;
 constexpr std::size_t conditioning_rows = 8'192;
+constexpr std::size_t fewest_timings = 5;
 
 /// Why the predictor cannot do without its network. Empty if it can.
 std::string_view need_for_network(const Examples& examples, const PredictorTraining& options) {
@@ -149,8 +151,8 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, const Exa
                    const FitOptions& options, const Networks& networks, const TrainingRun& run) {
   const std::string_view need = need_for_network(examples, options.predictor);
   const bool resuming = std::filesystem::exists(run.journal.checkpoint(predictor_stage));
-  const bool worth_trying =
-      options.network == NetworkUse::automatic && (resuming || network_could_show_a_gain(examples));
+  const bool worth_trying = options.network == NetworkUse::automatic && !dataset.space->has_files() &&
+                            (resuming || network_could_show_a_gain(examples));
   const bool required = !need.empty() || options.network == NetworkUse::always;
   Features& features = predictor.features;
   if (required || worth_trying)
@@ -212,20 +214,29 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
     if (seen[variable].size() == 1) predictor.usual_numbers[variable] = seen[variable].front();
   }
 
-  const bool has_layer_model = options.latency_from_layers || !dataset.measurements.empty();
+  // The latency of an ONNX file is a sum over its operators, and that of an architecture may be one over its layers.
+  const bool has_files = dataset.space->has_files();
+  const bool has_operator_model = has_files && (dataset.find_label(data::latency_label) || !dataset.operators.empty());
+  const bool has_layer_model = !has_files && (options.latency_from_layers || !dataset.measurements.empty());
   Indices process_labels;
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
-    if (has_layer_model && dataset.labels[label].name == data::latency_label) continue;
+    if ((has_layer_model || has_operator_model) && dataset.labels[label].name == data::latency_label) continue;
     process_labels.push_back(label);
     predictor.labels.push_back(dataset.labels[label]);
   }
-  if (process_labels.empty() && !has_layer_model) fail("{}: no row has a label to learn from", dataset.name);
+  if (process_labels.empty() && !has_layer_model && !has_operator_model)
+    fail("{}: no row has a label to learn from", dataset.name);
 
   std::optional<Examples> examples;
   std::optional<LayerExamples> layer_examples;
   if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, *predictor.features.structure);
   if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
 
+  auto timings = has_operator_model ? gather_timings(dataset) : std::map<std::string, HardwareTimings>();
+  if (has_operator_model) check_enough(timings, fewest_timings, dataset.name);
+  if (has_files && examples &&
+      (options.network == NetworkUse::always || !need_for_network(*examples, options.predictor).empty()))
+    fail("the space {} has no node matrix, so it cannot train a network", dataset.space->name());
   // This fails now, before anything is written, if a network is needed and there is no library for it.
   if (layer_examples) networks("a layer model");
   if (examples && !need_for_network(*examples, options.predictor).empty())
@@ -239,6 +250,10 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
     add_processes(predictor, dataset, *examples, options, networks, run);
   }
   if (layer_examples) add_layer_model(predictor, *layer_examples, options, networks, run);
+  if (has_operator_model) predictor.labels.push_back(data::default_label(data::latency_label));
+  for (auto& [hardware, own] : timings)
+    predictor.outputs.push_back(
+        fit_operator_model(hardware, std::move(own), {}, options.edges, dataset, runner).output);
   return predictor;
 }
 

@@ -5,14 +5,10 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "data/network_rows.hpp"
 
 namespace archcast::model {
 namespace {
-
-std::string family_of(const std::string& network) {
-  const std::string name = lower(network);
-  return name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
-}
 
 class LayerGatherer {
  public:
@@ -38,7 +34,7 @@ class LayerGatherer {
              {},
              split.parts[at] == data::Part::valid,
              {},
-             family_of(row.network)},
+             data::family_of(row.network)},
             output, row.values[label]);
       }
     }

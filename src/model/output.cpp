@@ -13,7 +13,7 @@ data::Estimates Output::predict(Batch& rows) const {
 
 std::string Output::explain_outside(Batch& rows) const {
   const std::string reason = support->explain(rows);
-  return reason.empty() ? "it has a layer of a kind or size that was not measured" : reason;
+  return reason.empty() ? regressor->explain_outside(rows) : reason;
 }
 
 std::string Output::title() const { return context.empty() ? label : fmt::format("{} on {}", label, excerpt(context)); }

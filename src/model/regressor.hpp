@@ -30,6 +30,10 @@ class Regressor {
   virtual bool takes(Input input) const { return input == Input::architectures; }
   /// An estimate for each row of a batch of a kind that it takes.
   virtual data::Estimates predict(Batch& batch) const = 0;
+  /// Why it marked the batch's first row as outside.
+  virtual std::string explain_outside(Batch& /*batch*/) const {
+    return "it has a layer of a kind or size that was not measured";
+  }
   /// Adds its tensors to the file, and returns its settings. Their "kind" names its entry in regressors/registry.cpp.
   virtual Json save(const RegressorWriter& writer) const = 0;
 };

@@ -122,7 +122,8 @@ StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables
       gp::add_block(blocks_, name, std::ssize(table.counted_sets));
   }
   Rng rng(0);
-  graph_columns_ = std::ssize(space_->graph_features(space_->sample(rng)));
+  graph_columns_ =
+      std::ssize(space_->graph_features(space_->has_files() ? space::Architecture() : space_->sample(rng)));
   if (graph_columns_ > 0) gp::add_block(blocks_, "graph", graph_columns_);
 }
 

@@ -10,6 +10,8 @@
 #include "neural/supernet/embedding.hpp"
 #include "neural/supernet/supernet_file.hpp"
 #include "neural/torch.hpp"
+#include "neural/torchscript/network_script.hpp"
+#include "neural/torchscript/operator_script.hpp"
 #include "neural/torchscript/predictor_script.hpp"
 #include "neural/torchscript/score_script.hpp"
 #include "neural/training/mlp.hpp"
@@ -55,6 +57,7 @@ class LibTorchBackend final : public Backend {
   }
 
   std::string torchscript_export(const model::Predictor& predictor) const override {
+    if (predictor.space->has_files()) return script_operator_model(predictor);
     return predictor.outputs.empty() ? script_score_model(predictor) : script_predictor(predictor);
   }
 
@@ -88,18 +91,19 @@ class LibTorchBackend final : public Backend {
     return device_output(test, runner);
   }
 
-  NetworkWriter network_writer(const space::SpacePtr& space, const Path& supernet, std::uint64_t seed) const override {
-    if (supernet.empty())
-      return [space, seed](const space::Architecture& architecture, const Path& file) {
-        save_random_network(space->layer_graph(architecture), file, seed);
-      };
-    const auto network = SupernetFile::read(supernet, space->spec()).network;
-    if (network->space().spec() != space->spec())
+  std::string torchscript_network(const graph::LayerGraph& graph,
+                                  const graph::WeightedNetwork& network) const override {
+    return script_network(graph, network);
+  }
+
+  Classifier load_network(const Path& file) const override { return load_scripted_network(file); }
+
+  SubnetWeights uncalibrated_weights(const space::Space& space, const Path& supernet) const override {
+    const auto network = SupernetFile::read(supernet, space.spec()).network;
+    if (network->space().spec() != space.spec())
       fail("{0}: it is a supernet of {1}; add {2} {1}", supernet.string(), network->space().name(),
            option_name("space"));
-    return [network](const space::Architecture& architecture, const Path& file) {
-      network->subnet(architecture).save(file, network->space().resolution(architecture.numbers));
-    };
+    return [network](const space::Architecture& architecture) { return network->subnet(architecture).weight_values(); };
   }
 
   Embedding embed_images(const Path& folder, const EmbeddingOptions& options, const Runner& runner) const override {

@@ -33,8 +33,8 @@ struct GeneratedSamples {
   std::size_t valid_at_first = 0;
 };
 
-/// Writes an architecture as a TorchScript network.
-using NetworkWriter = std::function<void(const space::Architecture&, const Path&)>;
+/// Gives the weights of each layer of an architecture.
+using SubnetWeights = std::function<std::vector<graph::WeightValues>(const space::Architecture&)>;
 
 /// Everything that archcast does with LibTorch. This header does not include it: `neural` is a shared library that is
 /// loaded when it is first needed, and that the light build leaves out.
@@ -63,10 +63,13 @@ class Backend : public model::NetworkLibrary {
   virtual std::unique_ptr<measure::Runtime> make_runtime(std::uint64_t seed, const Runner& runner) const = 0;
   /// The output of an operator fixture, by the code that this runtime times.
   virtual io::Array run_op_case(const io::ArrayGroup& test, const Runner& runner) const = 0;
-  /// The networks get the weights of the supernet, with the batch-norm statistics that its file holds. With no supernet
-  /// they get random ones.
-  virtual NetworkWriter network_writer(const space::SpacePtr& space, const Path& supernet,
-                                       std::uint64_t seed) const = 0;
+  /// The bytes of a TorchScript file of the network, with its metadata as JSON in the attribute of that name.
+  virtual std::string torchscript_network(const graph::LayerGraph& graph,
+                                          const graph::WeightedNetwork& network) const = 0;
+  /// Runs such a file on the CPU.
+  virtual Classifier load_network(const Path& file) const = 0;
+  /// The supernet's weights, with the batch-norm statistics that its file holds. Those suit only its largest subnet.
+  virtual SubnetWeights uncalibrated_weights(const space::Space& space, const Path& supernet) const = 0;
 
   virtual Embedding embed_images(const Path& folder, const EmbeddingOptions& options, const Runner& runner) const = 0;
   /// `start` is called with the images' fingerprint before training begins, and gives the file to save the supernet in.

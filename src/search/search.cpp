@@ -67,6 +67,7 @@ std::string describe_limit(const Problem& problem, const Limit& limit) {
 
 SearchResult find_best(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                        const Diffusion& diffusion, const Runner& runner) {
+  predictors.front().space->check_variables("search");
   const model::ScoreModel* score_model = nullptr;
   for (const model::Predictor& predictor : predictors) {
     if (predictor.score_model) score_model = predictor.score_model.get();

@@ -53,6 +53,7 @@ bool Space::valid(const Choices& choices) const {
 }
 
 Architecture Space::sample(Rng& rng) const {
+  check_variables("sample");
   // A space with no numbers skips one draw, so that a seed gives the samples that stored runs were trained on.
   if (numbers().empty()) rng.uniform();
   Architecture result{.numbers = draw_numbers(grids(), rng)};
@@ -69,7 +70,14 @@ std::vector<WeightNames> Space::weight_names(const graph::LayerGraph& /*graph*/)
   fail("the space {} has no supernet; ofa-mbv3 and ofa-mbv3-w1.2 have", name());
 }
 
+void Space::check_variables(std::string_view purpose) const {
+  if (has_files())
+    fail("the space {} is a list of files, and has no variables to {}; `predict` ranks a folder or table of files",
+         name(), purpose);
+}
+
 void Space::check_layers() const {
+  if (has_files()) fail("the space {} has files in place of layers; name ONNX files, or a table of them", name());
   if (!has_layers()) fail("a {} has no layers, so it cannot be timed and has no MACs or parameters", name());
 }
 

@@ -53,6 +53,8 @@ class Space {
     int stages = 0;              ///< The stages of its layer graphs. 0 if it has no layers.
     Choices full;                ///< An architecture with no empty node, if it has layers.
     Choices largest;             ///< The one that holds every weight of the supernet, if it has one.
+    bool files =
+        false;  ///< Its architectures are files that the user brings. It has no variables, and cannot be sampled.
   };
 
   virtual ~Space() = default;
@@ -63,6 +65,7 @@ class Space {
   int nodes() const { return shape_.nodes; }
   int operations() const { return static_cast<int>(shape_.operations.size()); }
   bool has_layers() const { return shape_.stages > 0; }
+  bool has_files() const { return shape_.files; }
   const std::vector<NumberVariable>& numbers() const { return shape_.numbers; }
   Grids grids() const;
   Numbers usual_numbers() const;
@@ -81,6 +84,10 @@ class Space {
   virtual Architecture parse(std::string_view text) const = 0;
   /// The canonical string.
   virtual std::string format(const Choices& choices) const = 0;
+  /// What stands for the architecture in a table: its canonical string, or the path of its file.
+  std::string spell(const Architecture& architecture) const {
+    return has_files() ? architecture.network->file.string() : format(architecture.choices);
+  }
   /// The body of the TorchScript method `_parse(self, text: str) -> List[int]`, for canonical strings. It may read
   /// `self.operations` and `self.node_count`.
   virtual std::string script_parser() const = 0;
@@ -103,6 +110,8 @@ class Space {
   /// supernet.
   virtual std::vector<WeightNames> weight_names(const graph::LayerGraph& graph) const;
 
+  /// Throws a UserError in a space of files, which says that it has nothing for this `purpose`, such as "search".
+  void check_variables(std::string_view purpose) const;
   /// Throws a UserError unless its architectures are networks of layers.
   void check_layers() const;
   /// Throws a UserError unless the space can take this resolution.

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <limits>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/random.hpp"
+#include "graph/network.hpp"
 
 namespace archcast::space {
 
@@ -24,8 +26,13 @@ inline constexpr double unstated = -std::numeric_limits<double>::infinity();
 struct Architecture {
   Choices choices;
   Numbers numbers;
+  /// In a space of files, the network that was read. Its choices are then that network's fingerprint.
+  graph::NetworkPtr network;
 
-  auto operator<=>(const Architecture&) const = default;
+  auto operator<=>(const Architecture& other) const {
+    return std::tie(choices, numbers) <=> std::tie(other.choices, other.numbers);
+  }
+  bool operator==(const Architecture& other) const { return choices == other.choices && numbers == other.numbers; }
 };
 
 /// An integer or real variable of a space. A table states it in the column of its name.

@@ -3,13 +3,17 @@
 #include "core/error.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
+#include "data/operator_table.hpp"
 #include "data/profile.hpp"
 #include "fuzz/targets.hpp"
+#include "graph/network_file.hpp"
+#include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
 #include "io/number_lists.hpp"
 #include "io/settings.hpp"
 #include "io/sources.hpp"
 #include "io/weights.hpp"
+#include "model/operators/terms.hpp"
 #include "space/registry.hpp"
 #include "support/support.hpp"
 
@@ -88,6 +92,40 @@ bool torch(std::string_view bytes) {
                    });
 }
 
+/// A model that is read must give finite costs, and the same network when it is stored and read back.
+bool onnx(std::string_view bytes) {
+  return any_takes(
+      [&] {
+        const graph::Network network = graph::read_network(put("model.onnx", bytes), {{"batch", {2}}});
+        if (!std::isfinite(network.macs() + network.traffic_bytes() + network.peak_memory_bytes()))
+          throw std::logic_error("a cost is not finite");
+        for (const gp::RateTerm& term :
+             model::terms_of(model::describe_operators(network), model::TimedAs::network, true)) {
+          if (!std::ranges::all_of(term.features,
+                                   [](const gp::RateFeature& feature) { return std::isfinite(feature.value); }))
+            throw std::logic_error("a feature is not finite");
+        }
+        graph::parse_network(graph::serialise_network(network));
+      },
+      [&] { model::describe_operators(graph::parse_network(bytes)); });
+}
+
+bool profiler(std::string_view bytes) {
+  static const Path profile = put("engine/a.json", R"([{"name": "conv", "averageMs": 1}])");
+  const auto learn_from = [](const Path& source) {
+    data::Database database = io::read_sources({source});
+    for (const data::OperatorTiming& timing : data::parse_operator_timings(database.operators, {}))
+      model::describe_operators(*timing.group.network);
+    data::layers_among(database.operators);
+  };
+  return any_takes([&] { learn_from(put("board/profile.json", bytes)); },
+                   [&] { learn_from(put("operators.csv", bytes)); },
+                   [&] {
+                     put("engine/b.json", bytes);
+                     learn_from(profile);
+                   });
+}
+
 bool safetensors(std::string_view bytes) {
   const Path file = put("weights.safetensors", bytes);
   return any_takes([&] { io::read_metadata(file); }, [&] { io::read_weights(file); });
@@ -128,8 +166,8 @@ bool profile(std::string_view bytes) {
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{
-      {"architecture", architecture}, {"config", config}, {"profile", profile},
-      {"safetensors", safetensors},   {"table", table},   {"torch", torch}};
+      {"architecture", architecture}, {"config", config},           {"onnx", onnx},   {"profile", profile},
+      {"profiler", profiler},         {"safetensors", safetensors}, {"table", table}, {"torch", torch}};
   return targets;
 }
 

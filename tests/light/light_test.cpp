@@ -18,6 +18,7 @@ class LightBuild : public testing::Test {
   LightBuild() {
     fs::create_directories(scratch / "bin");
     fs::copy_file(ARCHCAST_BINARY, scratch / "bin/archcast");
+    fs::copy_file(Path(ARCHCAST_BINARY).replace_filename("libarchcast_onnx.so"), scratch / "bin/libarchcast_onnx.so");
     const data::Table table = synthetic_table(*space::make_space({"nb201"}), 30);
     io::write_csv(scratch / "t.csv", table);
     data::Table tablet = table.select({0, 2, 4, 6, 8});

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "api/onnx_runs.hpp"
 #include "api/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
 #include "data/conditions.hpp"
@@ -57,10 +58,31 @@ data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predi
   return dataset;
 }
 
+/// A run of ONNX files also adapts to timed operators and layers.
+void add_profiles(data::Dataset& dataset, data::Database database, const AdaptArguments& options) {
+  for (const auto& [name, member] : data::database_tables) {
+    data::Table& table = database.*member;
+    if (table.empty()) continue;
+    if (!table.find("hardware")) table.set_column("hardware", Strings(table.rows(), options.table.stem().string()));
+    name_contexts(table, options.context);
+  }
+  api::add_operator_timings(dataset, std::move(database), options.runner);
+}
+
 /// Adds what adapting found out about a context to the report, and returns it as JSON.
 Json report_context(const model::AddedContext& added, const data::Dataset& dataset, std::uint64_t seed,
                     report::RunReport& report) {
   const data::LabelSpec& label = added.label;
+  report.facts.push_back(fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", label.name,
+                                     excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
+                                     added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation));
+  Strings outliers;
+  for (const std::size_t row : added.outliers) outliers.push_back(dataset.place(row));
+  Json result{{"label", label.name},     {data::noun_of(label.per), added.context}, {"rows", added.rows},
+              {"outliers", outliers},    {"most_alike", added.most_alike},          {"correlation", added.correlation},
+              {"leave_one_out", nullptr}};
+  if (added.left_out.empty()) return result;
+
   eval::HeldOut rows{label.name, data::noun_of(label.per), label.better == data::Better::higher,
                      label.transform == data::Transform::log,
                      eval::ScoredRows::of(added.left_out_labels, added.left_out)};
@@ -71,29 +93,19 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
   const bool knows_coverage = left_out.overall.rows >= eval::fewest_rows_for_coverage;
   Json left_out_scores = eval::describe(left_out)["overall"]["model"];
   if (!knows_coverage) left_out_scores["coverage"] = nullptr;
-  report.facts.push_back(fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", label.name,
-                                     excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
-                                     added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation));
   report.facts.push_back(fmt::format(
-      "Leaving one out at a time: MAPE {}%, RMSE {}, Spearman {}. {}", report::figure(scores.of(eval::Metric::mape)),
-      report::figure(scores.of(eval::Metric::rmse)), report::figure(scores.of(eval::Metric::spearman)),
+      "Leaving {} out at a time: MAPE {}%, RMSE {}, Spearman {}. {}", dataset.space->has_files() ? "a few" : "one",
+      report::figure(scores.of(eval::Metric::mape)), report::figure(scores.of(eval::Metric::rmse)),
+      report::figure(scores.of(eval::Metric::spearman)),
       knows_coverage ? fmt::format("The 90% intervals cover {:.0f}%.", 100 * scores.of(eval::Metric::coverage))
                      : "So few rows make these figures rough, and they hold only for rows like them."));
-
-  Strings outliers;
-  for (const std::size_t row : added.outliers) outliers.push_back(dataset.place(row));
-  return {{"label", label.name},
-          {data::noun_of(label.per), added.context},
-          {"rows", added.rows},
-          {"outliers", outliers},
-          {"most_alike", added.most_alike},
-          {"correlation", added.correlation},
-          {"leave_one_out", left_out_scores}};
+  result["leave_one_out"] = left_out_scores;
+  return result;
 }
 
-/// The old run's rows, less the labels of contexts that were updated, and then the new ones.
-data::Table joined_split(const std::optional<api::RunFolder>& old, const data::Table& table,
-                         const data::Dataset& dataset) {
+/// Writes the old run's rows, less the labels of contexts that were updated, and then the new ones.
+void write_joined_split(const api::RunFolder& folder, const std::optional<api::RunFolder>& old,
+                        const data::Table& table, const data::Dataset& dataset) {
   data::Table all = old && std::filesystem::exists(old->split()) ? io::read_csv(old->split(), {"arch"}) : data::Table();
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     const auto updated = dataset.observations(label, dataset.split.learned());
@@ -110,8 +122,11 @@ data::Table joined_split(const std::optional<api::RunFolder>& old, const data::T
     if (!position(data::subject_columns(), key) && !dataset.find_label(key)) rows.remove_column(column);
   }
   data::set_parts(rows, dataset.split.parts);
-  all.append(rows);
-  return all;
+  if (dataset.space->has_files()) {
+    for (const auto& [name, text] : api::keep_graphs(rows, dataset)) write_file(folder.path() / name, text);
+  }
+  if (!rows.empty()) all.append(rows);
+  if (!all.empty()) io::write_csv(folder.split(), all);
 }
 
 }  // namespace
@@ -120,9 +135,13 @@ Outcome adapt_run(const AdaptArguments& options) {
   const Runner& runner = options.runner;
   const model::Predictor predictor = api::load_predictor(options.run, runner);
   require_outputs(predictor, options.run);
-  data::Table table = api::read_for_run(options.table, options.run, predictor, options.read, runner).labels;
-  if (table.empty()) fail("{}: adapt takes a table of architectures", options.table.string());
-  const data::Dataset dataset = rows_to_adapt_to(table, predictor, options);
+  data::Database database = api::read_for_run({options.table}, options.run, predictor, options.read, runner);
+  data::Table table = std::exchange(database.labels, {});
+  const bool has_files = predictor.space->has_files();
+  if (table.empty() && !has_files) fail("{}: adapt takes a table of architectures", options.table.string());
+  data::Dataset dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.string()}
+                                        : rows_to_adapt_to(table, predictor, options);
+  if (has_files) add_profiles(dataset, std::move(database), options);
 
   const model::Adaptation adapted = model::adapt(predictor, dataset, {options.update, options.seed}, runner);
   const auto held_out =
@@ -143,7 +162,7 @@ Outcome adapt_run(const AdaptArguments& options) {
     const api::RunFolder folder = api::RunFolder::claim(temporary, identity, false);
     if (old) folder.copy_training_from(*old);
     api::save_models(folder, adapted.predictor);
-    io::write_csv(folder.split(), joined_split(old, table, dataset));
+    write_joined_split(folder, old, table, dataset);
     write_file(folder.metrics(), dump(outcome.json) + '\n');
     write_file(folder.report(), report::render_html(report));
   });

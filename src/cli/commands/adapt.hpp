@@ -29,6 +29,7 @@ struct SuggestOptions {
   Path out;
   Path measured;
   Path candidates;
+  std::string input_shapes;
   std::string label;
   bool explore = false;   ///< Picks may lie outside what the run has seen.
   ContextChoice context;  ///< The run's rows of this hardware or task count as measured.

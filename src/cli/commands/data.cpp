@@ -12,10 +12,13 @@
 #include "data/conditions.hpp"
 #include "data/hidden_conditions.hpp"
 #include "data/label_table.hpp"
+#include "data/network_rows.hpp"
 #include "data/profile.hpp"
 #include "io/importers/records.hpp"
 #include "io/store.hpp"
 #include "measure/shard.hpp"
+#include "model/operators/encoding.hpp"
+#include "space/onnx.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::cli {
@@ -81,6 +84,17 @@ Checked read_checked(const Paths& sources, const DataOptions& options) {
         },
         options.read.skip_broken, database);
   }
+  database.operators = check_table(
+      database.operators,
+      [](data::Table rows) {
+        data::parse_kernels(rows);
+        rows.use_keys_as_headers();
+        return rows;
+      },
+      options.read.skip_broken, database);
+  for (const auto& [name, table] : data::database_tables) {
+    if (!options.out.empty()) data::rebase_networks(database.*table, options.out);
+  }
   for (const std::string& warning : database.warnings) options.runner.warn("{}", warning);
   if (data::row_count(database) == 0 && !database.features)
     fail("{}: it has no rows that can be used", sources.front().string());
@@ -109,7 +123,8 @@ Checked read_for_store(const Paths& sources, const DataOptions& options) {
 
 Outcome store(const Checked& checked, const Path& out) {
   io::write_store(out, checked.database);
-  Outcome outcome = inspect(checked.database, checked.space);
+  // The paths of ONNX files now start from the store.
+  Outcome outcome = inspect(checked.space->has_files() ? io::read_store(out) : checked.database, checked.space);
   const std::size_t kept = data::row_count(checked.database);
   outcome.json["kept"] = kept;
   if (kept > 0) outcome.text += fmt::format("Kept {}\n", count_of(kept, "record"));
@@ -121,6 +136,15 @@ void check_pooling(data::Table table, const space::SpacePtr& space, const Runner
   data::separate_conditions(table, dataset, {});
   if (const auto message = data::find_hidden_condition(table, dataset)) throw UserError(*message);
   data::warn_of_pooling(table, dataset, runner);
+}
+
+/// The columns in which the repeats of a table's rows agree.
+Strings identity_columns_of(const std::string& table) {
+  if (table == "labels") return data::subject_columns();
+  if (table != "operators") return data::identity_columns();
+  Strings columns = data::kernel_columns();
+  columns.insert(columns.end(), {"network", "hardware", "split"});
+  return columns;
 }
 
 api::LookupTables make_lookup_tables(const DataOptions& options) {
@@ -217,11 +241,9 @@ Outcome export_data(const DataOptions& options) {
     options.runner.note("there are {}; writing the {}, and --table picks another", listing(present, "and"), name);
 
   const data::Table& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
-  if (name == "labels" && !options.keep_repeats) check_pooling(all, space, options.runner);
+  if (name == "labels" && !options.keep_repeats && !space->has_files()) check_pooling(all, space, options.runner);
 
-  const data::Table table = options.keep_repeats ? all
-                                                 : data::pool_repeats(all, name == "labels" ? data::subject_columns()
-                                                                                            : data::identity_columns());
+  const data::Table table = options.keep_repeats ? all : data::pool_repeats(all, identity_columns_of(name));
   write_table(options.out, table);
   const std::size_t repeats = all.rows() - table.rows();
   return written({fmt::format("{}, after averaging {}\n", count_of(table.rows(), "row"), count_of(repeats, "repeat")),
@@ -235,6 +257,19 @@ Outcome inspect_data(const DataOptions& options) {
   outcome.json["provenance"] = checked.database.provenance;
   for (const auto& line : checked.database.provenance) outcome.text += line + '\n';
   return outcome;
+}
+
+Outcome encode_data(const EncodeOptions& options) {
+  check_output(options.out, {options.model});
+  const data::Table table =
+      io::read_label_table({options.model}, {space::onnx_space}, {.input_shapes = options.input_shapes});
+  if (table.rows() > 1)
+    fail("{}: it has {}, and one is needed", options.model.string(), count_of(table.rows(), "model"));
+  const space::Architecture architecture = data::read_networks(table, table.require("arch"), {}).front();
+  write_output(
+      options.out,
+      io::Safetensors{{{"format", "pt"}}, model::encode_network(*architecture.network, !options.no_edges)}.serialise());
+  return written({"", Json::object()}, options.out);
 }
 
 Outcome embed_data(const EmbedOptions& options) {

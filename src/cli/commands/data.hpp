@@ -35,6 +35,16 @@ Outcome merge_data(const DataOptions& options);
 Outcome export_data(const DataOptions& options);
 Outcome inspect_data(const DataOptions& options);
 
+struct EncodeOptions {
+  Path model;
+  Path out;
+  std::string input_shapes;
+  bool no_edges = false;
+};
+
+/// Writes an ONNX model as the tensors that a TorchScript export takes.
+Outcome encode_data(const EncodeOptions& options);
+
 struct EmbedOptions {
   Path folder;
   Path out;

@@ -28,8 +28,12 @@ void warn_if_learned(const data::Dataset& dataset, const data::Dataset& of_run, 
 }
 
 data::Dataset read_rows_to_evaluate(const api::SavedRun& run, const EvalOptions& options) {
-  data::Database database = api::read_for_run(options.table, options.run, run.predictor, options.read, options.runner);
+  data::Database database =
+      api::read_for_run({options.table}, options.run, run.predictor, options.read, options.runner);
   if (database.labels.empty()) {
+    if (run.predictor.space->has_files())
+      fail("{}: this run is judged on whole ONNX files, in a table with the columns arch and latency_ms",
+           options.table.string());
     if (run.predictor.layer_labels().empty())
       fail("{}: this run has no layer model; train one with configs/layers.yaml", options.run.string());
     return {.space = run.predictor.space, .measurements = data::Profile(std::move(database)).rows};

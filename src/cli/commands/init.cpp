@@ -12,6 +12,7 @@
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
+#include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
 #include "io/sources.hpp"
 #include "space/registry.hpp"
@@ -50,6 +51,7 @@ std::string built_in_space(const data::Database& database) {
 /// A chain of the choices that the rows use, if they look like one.
 std::string describe_space(const data::Database& database) {
   const Strings& archs = database.labels.cells(database.labels.require("arch"));
+  if (data::network_column(database.labels)) return built_in_space(database);
   if (archs.front().find('|') == std::string::npos || archs.front().find('~') != std::string::npos)
     return built_in_space(database) + " # of ofa-mbv3, ofa-mbv3-w1.2 and nb201";
   std::set<std::string> choices;
@@ -99,24 +101,29 @@ std::string describe_labels(const data::Table& table, std::string& guesses) {
 Outcome init_config(const InitOptions& options) {
   namespace fs = std::filesystem;
   if (fs::exists(options.out)) fail("{}: it exists already; name another file with -o", options.out.string());
-  const data::Database database = io::read_sources({options.table});
+  const data::Database database = io::read_sources({options.table}, {.input_shapes = options.input_shapes});
   if (data::row_count(database) == 0) fail("{}: it has no rows", options.table.string());
   const std::string path = yaml(fs::proximate(options.table, fs::absolute(options.out).parent_path()).string());
   std::string text =
       "# Made by `archcast init`. Paths are relative to this file. docs/config.md lists every key.\nseed: 0\n";
   std::string guesses;
   if (database.labels.empty()) {
+    if (!database.operators.empty()) text += "space: onnx # it then predicts ONNX files\n";
     text += fmt::format(
         "\ndata:\n  layers: {}\n  networks: # a table of network, hardware and latency_ms, if whole networks were "
         "timed too\n",
         path);
   } else {
-    text += fmt::format(
-        "space: {}\nmodels: [predictor] # add score, to generate and to search by diffusion\n\ndata:\n  table: {}\n{}",
-        describe_space(database), path, describe_labels(database.labels, guesses));
+    text += fmt::format("space: {}\n{}\ndata:\n  table: {}\n{}", describe_space(database),
+                        data::network_column(database.labels)
+                            ? ""
+                            : "models: [predictor] # add score, to generate and to search by diffusion\n",
+                        path, describe_labels(database.labels, guesses));
     if (database.labels.find("classes") || database.labels.find("task"))
       text += "  tasks: # features from `data embed`, to predict for tasks that have no rows\n";
   }
+  if (!options.input_shapes.empty()) text += fmt::format("  input_shape: {}\n", yaml(options.input_shapes));
+  if (data::network_column(database.labels)) text += "  layers: # profiles of operators, if you have any\n";
   text += "\nsplit:\n  test: 0.2 # the share that is held out. A split column in the table takes its place\n";
   write_output(options.out, text);
   if (!is_standard_output(options.out))

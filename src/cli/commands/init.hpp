@@ -8,6 +8,7 @@ namespace archcast::cli {
 struct InitOptions {
   Path table;
   Path out = "config.yaml";
+  std::string input_shapes;
 };
 
 /// Writes a commented config for what the table holds. It replaces no file.

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "cli/commands/inspection_onnx.hpp"
 #include "cli/console.hpp"
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
@@ -160,7 +161,8 @@ Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
     data::Dataset dataset = data::parse_dataset(table, space, {}, {});
     data::separate_conditions(table, dataset, {});
     if (const auto message = data::find_hidden_condition(table, dataset)) suspicious.push_back(with_flags(*message));
-    inspect_labels(dataset, *space, outcome);
+    if (!space->has_files() || !dataset.labels.empty()) inspect_labels(dataset, *space, outcome);
+    if (space->has_files()) inspect_networks(dataset, outcome);
   }
   for (const data::Level level : data::levels) {
     const data::Table& table = database.*data::table_of(level).table;
@@ -169,6 +171,7 @@ Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
     inspect_coverage(rows, data::table_of(level).name, outcome);
     find_suspicious(table, rows, suspicious);
   }
+  if (!database.operators.empty()) inspect_operators(database.operators, outcome);
   if (database.features) inspect_features(*database.features, outcome);
 
   outcome.json["suspicious"] = suspicious;

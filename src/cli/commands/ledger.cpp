@@ -18,6 +18,15 @@ Strings with_timing_headers(Strings headers, bool layers) {
   return headers;
 }
 
+/// What a runtime does not know or have is blank.
+std::map<std::string, std::string> machine_cells(const measure::Machine& machine) {
+  return {{"processor", machine.processor},
+          {"threads", machine.threads == 0 ? "" : std::to_string(machine.threads)},
+          {"library", machine.library},
+          {"runtime", machine.runtime},
+          {"provider", machine.provider}};
+}
+
 }  // namespace
 
 Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Table data::Database::* table,
@@ -32,7 +41,8 @@ Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Ta
 }
 
 data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
-  settings.insert({{"processor", machine_.processor}, {"threads", std::to_string(machine_.threads)}});
+  settings.merge(machine_cells(machine_));
+  settings.erase("library");
   const auto hardware = output_.rows().find("hardware");
   Indices rows;
   for (std::size_t row = 0; row < output_.rows().rows(); ++row) {
@@ -43,48 +53,77 @@ data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
     for (const std::size_t row : rows) {
       if (output_.rows().text(row, column) == value) continue;
       fail("{}: {} was measured with another {} than {}; choose another --hardware", output_.rows().place(row),
-           hardware_, header, value);
+           hardware_, header, value.empty() ? "this command's" : value);
     }
   }
   return output_.rows().select(rows);
 }
 
+std::size_t Ledger::block_size() const {
+  if (machine_.runtime.empty()) return 500;
+  // ONNX Runtime's sessions must fit in memory together, and a command may take minutes.
+  return options_.runtime.command.empty() ? 25 : 5;
+}
+
+void Ledger::add_machine(data::Table& rows) const {
+  for (const auto& [header, value] : machine_cells(machine_)) {
+    if (!value.empty()) rows.set_column(header, Strings(rows.rows(), value));
+  }
+  rows.set_column("hardware", Strings(rows.rows(), hardware_));
+}
+
 Outcome Ledger::record(std::size_t count, std::size_t known,
                        const std::function<std::vector<measure::Timing>(std::size_t, std::size_t)>& time,
-                       const std::function<Strings(std::size_t)>& describe) {
-  constexpr std::size_t block = 500;  // a larger one evens out more drift, and loses more if the process is killed
+                       const std::function<Strings(std::size_t)>& describe, const Profiler& profile) {
   const StopGuard guard;
-  if (count + known == 0)
-    output_.save(data::Table(output_.headers()));  // an empty shard must not look like a missing one
+  // An empty shard must not look like a missing one.
+  if (count + known == 0) output_.save(data::Table(output_.headers()));
   std::vector<double> noise;
-  for (std::size_t first = 0; first < count && !stop_requested(); first += block) {
+  Strings failures;
+  for (std::size_t first = 0; first < count && !stop_requested(); first += block_size()) {
     data::Table rows(output_.headers());
-    std::size_t item = first;
-    for (const measure::Timing& timing : time(first, std::min(block, count - first))) {
-      Strings cells = describe(item++);
-      if (timing.passes < std::min(3, options_.timing.repeats)) continue;
-      cells.insert(cells.end(), {hardware_, format_number(timing.median_ms, 6), format_number(timing.spread_ms, 3),
-                                 std::to_string(timing.passes), machine_.processor, std::to_string(machine_.threads),
-                                 machine_.library, format_number(timing.usage.power_w, 4),
+    data::Table operators;
+    const std::vector<measure::Timing> timings = time(first, std::min(block_size(), count - first));
+    for (std::size_t item = first; item < first + timings.size(); ++item) {
+      const measure::Timing& timing = timings[item - first];
+      Strings cells = describe(item);
+      if (!timing.error.empty())
+        options_.runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front(), timing.error)));
+      if (timing.passes < std::min(3, options_.timing().repeats) || (profile && stop_requested())) continue;
+      if (profile) operators.append(profile(item));
+      // The blank cells are the machine's.
+      cells.insert(cells.end(), {"", format_number(timing.median_ms, 6), format_number(timing.spread_ms, 3),
+                                 std::to_string(timing.passes), "", "", "", format_number(timing.usage.power_w, 4),
                                  format_number(timing.usage.memory_mb, 5)});
       rows.add_row(std::move(cells));
       noise.push_back(100 * timing.spread_ms / timing.median_ms);
     }
     if (rows.empty()) continue;
-    output_.save(rows);
-    if (first + block < count) options_.runner.note("saved {} of {}", noise.size(), count);
+    add_machine(rows);
+    add_machine(operators);
+    output_.save(rows, operators);
+    if (first + block_size() < count) options_.runner.note("saved {} of {}", noise.size(), count);
   }
+  if (!failures.empty() && noise.size() + known == 0 && !stop_requested())
+    fail("nothing could be timed. The first was {}", failures.front());
+
   std::string text =
       fmt::format("Saved {} for {} in {}", count_of(noise.size(), "new row"), hardware_, output_.path().string());
   if (stop_requested()) throw Interrupted(fmt::format("stopped. {}; the same command measures the rest", text));
   if (known > 0) text += fmt::format(", which had {} of them already", known);
-  if (!noise.empty()) text += fmt::format(". The median spread between passes is {:.1f}%", quantile(noise, 0.5));
-  return {text + ".\n",
-          {{"out", output_.path().string()},
-           {"hardware", hardware_},
-           {"measured", noise.size()},
-           {"known", known},
-           {"median_spread_percent", quantile(noise, 0.5)}}};
+  if (!failures.empty()) text += fmt::format(". {} could not be timed", failures.size());
+  if (!noise.empty() && options_.timing().repeats > 1)
+    text += fmt::format(". The median spread between passes is {:.1f}%", quantile(noise, 0.5));
+  if (profile) text += fmt::format(". Their operators are in {}", output_.operators_path().string());
+  Outcome outcome{text + ".\n",
+                  {{"out", output_.path().string()},
+                   {"hardware", hardware_},
+                   {"measured", noise.size()},
+                   {"known", known},
+                   {"failed", failures.size()},
+                   {"median_spread_percent", quantile(noise, 0.5)}}};
+  if (profile) outcome.json["operators"] = output_.operators_path().string();
+  return outcome;
 }
 
 }  // namespace archcast::cli

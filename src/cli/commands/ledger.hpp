@@ -17,15 +17,24 @@ class Ledger {
          Strings subject_headers);
 
   /// The rows that are already there for this hardware. Throws a UserError if they differ in a column of `settings`, or
-  /// in the processor or threads.
+  /// in the machine.
   data::Table earlier(std::map<std::string, std::string> settings) const;
 
-  /// Has `time` time `count` items in blocks, and saves after each. `describe` gives an item's subject cells.
+  /// Gives an item's table of operators.
+  using Profiler = std::function<data::Table(std::size_t item)>;
+
+  /// Has `time` time `count` items in blocks, and saves after each. `describe` gives an item's subject cells. An item
+  /// that fails gets a warning and no row. Throws a UserError if all do.
   Outcome record(std::size_t count, std::size_t known,
                  const std::function<std::vector<measure::Timing>(std::size_t first, std::size_t count)>& time,
-                 const std::function<Strings(std::size_t)>& describe);
+                 const std::function<Strings(std::size_t)>& describe, const Profiler& profile = {});
 
  private:
+  /// A block that is larger evens out more drift, and loses more if the process is killed.
+  std::size_t block_size() const;
+  /// Adds the columns that say what the rows were timed on.
+  void add_machine(data::Table& rows) const;
+
   const MeasureOptions& options_;
   measure::Machine machine_;
   OutputTable output_;

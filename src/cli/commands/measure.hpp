@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "api/building.hpp"
+#include "api/runtimes.hpp"
 #include "cli/commands/selection.hpp"
 #include "cli/outcome.hpp"
 #include "core/files.hpp"
@@ -14,9 +16,20 @@ namespace archcast::cli {
 struct MeasureOptions : Selection {
   std::string hardware;  ///< The name to record. Blank for one made of the processor, threads and batch.
   int batch = 1;
-  measure::TimingOptions timing;
-  Path emit;      ///< For networks: a folder to write them into, instead of timing them.
-  Path supernet;  ///< For those: where their weights come from. Empty for random ones.
+  int repeats = 0;  ///< 0 for the runtime's usual number.
+  std::uint64_t seed = 0;
+
+  // These are for networks only.
+  Paths sources;  ///< In place of the selection's one table.
+  std::string input_shapes;
+  api::RuntimeChoice runtime;
+  bool profile = false;
+  Path emit;  ///< A folder to write them into, instead of timing them.
+  api::BuildOptions build{api::NetworkFormat::torchscript};
+
+  measure::TimingOptions timing() const {
+    return {repeats > 0 ? repeats : (runtime.command.empty() ? measure::TimingOptions().repeats : 1), seed};
+  }
 };
 
 Outcome measure_networks(const MeasureOptions& options);

@@ -122,7 +122,7 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   const measure::Shard shard = measure::Shard::choose(options.shard);
   check_output(shard.output(options.out), {options.table, options.task_table, options.scoring.supernet});
   const auto scorer = api::require_backend("scoring subnets")
-                          .open_supernet(options.scoring, api::parse_space(options.space), options.runner);
+                          .open_supernet(options.scoring, choose_space(options)->spec(), options.runner);
   const space::Space& space = scorer->space();
   Selection selection = options;
   if (selection.resolutions.empty()) selection.resolutions = scorer->resolutions();

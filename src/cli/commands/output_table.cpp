@@ -24,7 +24,18 @@ OutputTable::OutputTable(Path path, data::Table data::Database::* table, Strings
   }
 }
 
-void OutputTable::save(const data::Table& more) {
+Path OutputTable::operators_path() const {
+  return is_store_ ? path_ : Path(path_).replace_extension(".operators" + path_.extension().string());
+}
+
+void OutputTable::save(const data::Table& more, const data::Table& operators) {
+  if (!operators.empty()) {
+    // They are saved first. If the process is then killed, they are timed again and count as repeats.
+    if (!is_store_ && database_.operators.empty() && std::filesystem::exists(operators_path()))
+      database_.operators = io::read_csv(operators_path(), {"operator"});
+    database_.operators.append(operators);
+    if (!is_store_) io::write_csv(operators_path(), database_.operators);
+  }
   table_.append(more);
   is_store_ ? io::write_store(path_, database_) : io::write_csv(path_, table_);
 }

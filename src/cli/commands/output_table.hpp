@@ -15,7 +15,9 @@ class OutputTable {
   const Path& path() const { return path_; }
   const Strings& headers() const { return headers_; }
   const data::Table& rows() const { return table_; }
-  void save(const data::Table& more);
+  /// A store has a table for operators. Those of a CSV file go into another beside it.
+  Path operators_path() const;
+  void save(const data::Table& more, const data::Table& operators = {});
 
  private:
   Path path_;

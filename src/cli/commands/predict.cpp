@@ -5,9 +5,12 @@
 
 #include "api/saved_run.hpp"
 #include "cli/commands/predict_layers.hpp"
+#include "cli/commands/predict_operators.hpp"
 #include "cli/output.hpp"
 #include "data/label_table.hpp"
+#include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
+#include "graph/onnx_files.hpp"
 #include "model/routing.hpp"
 
 namespace archcast::cli {
@@ -40,7 +43,12 @@ void state_numbers(data::Table& table, const std::vector<data::Subject>& subject
 PredictedTable predict_architectures(const model::Predictor& predictor, data::Table table,
                                      const PredictOptions& options) {
   const data::Context chosen = options.context.resolve();
-  std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space);
+  std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space, options.runner);
+  // A table's own cells pass through as they are, but a file that was named directly needs a path.
+  for (std::size_t row = 0; row < table.rows() && predictor.space->has_files(); ++row) {
+    if (graph::names_onnx_file(table.source(row)))
+      table.set(row, table.require("arch"), data::path_from(options.out, table.source(row)));
+  }
   state_numbers(table, subjects, predictor, options.runner);
   api::complete_subjects(predictor, table, subjects);
   try {
@@ -50,6 +58,8 @@ PredictedTable predict_architectures(const model::Predictor& predictor, data::Ta
   }
   data::check_stated_costs(table, subjects, *predictor.space, options.runner);
   for (data::Subject& subject : subjects) subject.context = subject.context.overridden_by(chosen);
+  if (options.per_layer && predictor.space->has_files())
+    return predict_operators(predictor, table, subjects, options.runner);
   if (options.per_layer) return predict_breakdown(predictor, table, subjects, options);
 
   model::check_chosen_context(predictor, chosen);
@@ -61,12 +71,15 @@ PredictedTable predict_architectures(const model::Predictor& predictor, data::Ta
 
 PredictedTable predict_table(const model::Predictor& predictor, data::Database database,
                              const PredictOptions& options) {
+  if (database.labels.empty() && (predictor.space->has_files() || !database.operators.empty()))
+    fail("{}: it lists no architectures or ONNX files; a profile is only for learning from",
+         options.tables.front().string());
   if (options.per_network && database.layers.empty())
-    fail("{}: --per-network needs a layer table", options.table.string());
+    fail("{}: --per-network needs a layer table", options.tables.front().string());
   if (options.per_network) return predict_networks(predictor, database.layers, options);
   if (!database.labels.empty()) return predict_architectures(predictor, std::move(database.labels), options);
   if (database.layers.empty() && database.blocks.empty())
-    fail("{}: to predict networks, give their layer table and --per-network", options.table.string());
+    fail("{}: to predict networks, give their layer table and --per-network", options.tables.front().string());
   const data::Level level = database.layers.empty() ? data::Level::block : data::Level::layer;
   return predict_parts(predictor, database.*data::table_of(level).table, level, options);
 }
@@ -98,13 +111,14 @@ void PredictedTable::add(const model::Predictions& predictions) {
 }
 
 Outcome predict(const PredictOptions& options) {
-  check_not_input(options.out, options.run, options.table);
+  for (const Path& table : options.tables) check_not_input(options.out, options.run, table);
   const model::Predictor predictor = api::load_predictor(options.run, options.runner);
   require_outputs(predictor, options.run);
   io::ReadOptions read = options.read;
+  read.networks_first = predictor.space->has_files();
   read.convert_units = false;  // The table's own columns are passed through as they are.
-  const auto [table, outside] =
-      predict_table(predictor, api::read_for_run(options.table, options.run, predictor, read, options.runner), options);
+  const auto [table, outside] = predict_table(
+      predictor, api::read_for_run(options.tables, options.run, predictor, read, options.runner), options);
   write_table(options.out, table);
   Strings labels;
   for (const auto& entry : outside.items()) labels.push_back(entry.key());

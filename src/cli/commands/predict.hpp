@@ -11,7 +11,7 @@ namespace archcast::cli {
 
 struct PredictOptions {
   Path run;
-  Path table;
+  Paths tables;
   Path out;
   io::ReadOptions read;
   ContextChoice context;

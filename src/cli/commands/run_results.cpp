@@ -65,7 +65,9 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
   const auto latency = std::ranges::find_if(evaluations, [](const eval::Evaluation& one) {
     return one.rows.kind == "labels" && one.rows.label == data::latency_label;
   });
-  if (latency == evaluations.end() || predictor.outputs_of(data::accuracy_label).empty()) return {};
+  if (predictor.space->has_files() || latency == evaluations.end() ||
+      predictor.outputs_of(data::accuracy_label).empty())
+    return {};
 
   const model::Output& accuracy = *predictor.outputs_of(data::accuracy_label).front();
   const std::string& hardware = latency->rows.groups.front();
@@ -138,6 +140,12 @@ Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, c
   if (!dataset.subjects.empty()) facts.push_back(split_in_words(dataset.split, "architectures"));
   if (!dataset.measurements.empty())
     facts.push_back(split_in_words(dataset.measurement_split, "layers, blocks and networks"));
+  const auto is_learned = [](const data::OperatorTiming& timing) {
+    return timing.part != data::Part::test && timing.part != data::Part::unused;
+  };
+  if (!dataset.operators.empty())
+    facts.push_back(fmt::format("Learned from {} of operators and layers.",
+                                count_of(std::ranges::count_if(dataset.operators, is_learned), "timing")));
   if (!facts.empty() && evaluations.empty()) facts.emplace_back("There are no held-out figures.");
   if (std::ranges::any_of(evaluations,
                           [](const eval::Evaluation& one) { return one.overall.rows < model::fewest_rows_to_judge; }))

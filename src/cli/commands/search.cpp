@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "api/verification.hpp"
 #include "cli/commands/predict.hpp"
 #include "cli/output.hpp"
+#include "cli/signals.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"
 #include "report/page.hpp"
@@ -83,6 +85,22 @@ report::Grid result_grid(const search::Problem& problem, const Candidates& resul
   return grid;
 }
 
+/// Adds the measured latencies after the rank, if there are any.
+report::Grid with_measured(report::Grid grid, const api::Verification& verified) {
+  for (std::size_t row = 0; row < grid.size() && !verified.results.empty(); ++row)
+    grid[row].insert(grid[row].begin() + 1,
+                     row == 0 ? "measured ms" : report::figure(verified.results[row - 1].latency_ms));
+  return grid;
+}
+
+std::string describe_verification(const api::Verification& verified) {
+  std::string text = fmt::format("Timed {}, of which {} broke the limit.", count_of(verified.timed, "result"),
+                                 verified.broke_the_limit);
+  if (!std::isnan(verified.usual_ratio))
+    text += fmt::format(" They took {:.2f} times their predicted latency, at the median.", verified.usual_ratio);
+  return text;
+}
+
 /// The goal against the second goal, or else against what is limited, or else against any other quantity.
 report::Chart plot_front(const search::Archive& archive, const Candidates& results) {
   const search::Problem& problem = archive.problem();
@@ -136,10 +154,24 @@ Outcome search_runs(const SearchArguments& options) {
   wanted.context = options.context.resolve();
   wanted.numbers[space::resolution_variable] = options.resolutions;
 
-  const auto [archive, method, best] = api::run_search(load_predictors(options), wanted, options.runner);
+  const api::RuntimeChoice& runtime = options.runtime;
+  if ((runtime.name == "command") == runtime.command.empty()) fail("--verify command and --command go together");
+  const std::vector<model::Predictor> predictors = load_predictors(options);
+  const search::SearchResult found = api::run_search(predictors, wanted, options.runner);
+  const auto& [archive, method, best] = found;
   const search::Problem& problem = archive.problem();
   Candidates results;
-  for (const std::size_t at : best) results.push_back(&archive.candidates()[at]);
+  api::Verification verified;
+  if (runtime.name.empty()) {
+    for (const std::size_t at : best) results.push_back(&archive.candidates()[at]);
+  } else {
+    const StopGuard guard;
+    verified = api::verify_search(predictors, wanted, found, runtime, options.runner);
+    for (const api::VerifiedResult& result : verified.results) results.push_back(&result.candidate);
+    if (results.size() < best.size())
+      options.runner.warn("only {} of the {} that were timed meet the limit", results.size(),
+                          count_of(verified.timed, "result"));
+  }
 
   Strings limits;
   for (const search::Limit& limit : problem.limits) limits.push_back(search::describe_limit(problem, limit));
@@ -152,25 +184,34 @@ Outcome search_runs(const SearchArguments& options) {
   const std::string effort = fmt::format("{} looked at, by {}", count_of(archive.candidates().size(), "architecture"),
                                          method == search::SearchMethod::random ? "random search" : method_name);
   report::Page page(title);
-  page.paragraph(effort + ". Labels are predictions: measure a result before you rely on it.");
+  page.paragraph(effort + ". " +
+                 (runtime.name.empty() ? "Labels are predictions: measure a result before you rely on it."
+                                       : describe_verification(verified)));
   for (const search::Quantity& quantity : problem.quantities) {
     if (!quantity.output.quality_warning().empty())
       page.paragraph("Warning: " + quantity.output.quality_warning() + '.');
   }
   page.chart(plot_front(archive, results));
-  page.table(result_grid(problem, results, true));
-  write_table(options.out, tabulate(problem, results));
+  page.table(with_measured(result_grid(problem, results, true), verified));
+  data::Table table = tabulate(problem, results);
+  Strings measured;
+  for (const api::VerifiedResult& result : verified.results) measured.push_back(format_number(result.latency_ms, 6));
+  if (!measured.empty()) table.set_column(data::latency_label, std::move(measured));
+  write_table(options.out, table);
   if (has_page) write_file(page_file, page.html());
 
   const Candidates shown(results.begin(), results.begin() + std::min<std::ptrdiff_t>(std::ssize(results), 10));
   return {fmt::format("{}: {}\n{}Wrote {} to {}{}\n", title, effort,
-                      report::render_text(result_grid(problem, shown, false)), count_of(results.size(), "architecture"),
-                      output_name(options.out), has_page ? ", and a plot to " + page_file.string() : ""),
+                      report::render_text(with_measured(result_grid(problem, shown, false), verified)) +
+                          (runtime.name.empty() ? "" : describe_verification(verified) + '\n'),
+                      count_of(results.size(), "architecture"), output_name(options.out),
+                      has_page ? ", and a plot to " + page_file.string() : ""),
           {{"out", options.out.string()},
            {"page", has_page ? Json(page_file.string()) : Json()},
            {"rows", results.size()},
            {"method", method_name},
-           {"looked_at", archive.candidates().size()}}};
+           {"looked_at", archive.candidates().size()},
+           {"timed", verified.timed}}};
 }
 
 }  // namespace archcast::cli

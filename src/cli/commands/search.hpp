@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/runtimes.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
@@ -20,6 +21,7 @@ struct SearchArguments {
   std::vector<double> resolutions;  ///< Empty for those that the runs learned from.
   ContextChoice context;
   search::SearchOptions search;  ///< All that the fields above do not give.
+  api::RuntimeChoice runtime;    ///< If it has a name or a command, the results are timed there.
   Path out;
   Runner runner = console_runner();
 };

@@ -2,12 +2,27 @@
 
 #include <set>
 
+#include "api/config.hpp"
 #include "core/error.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
 #include "io/sources.hpp"
+#include "space/registry.hpp"
 
 namespace archcast::cli {
+
+space::SpacePtr choose_space(const Selection& selection, const data::Database& listed) {
+  const data::Table& table = listed.labels;
+  if (!selection.space.empty()) return space::make_space(api::parse_space(selection.space));
+  if (listed.space || table.empty()) return space::make_space(listed.space.value_or(space::SpaceSpec()));
+  const space::SpaceSpec guessed = with_place([&] { return table.name(); },
+                                              [&] { return space::guess_space(table.text(0, table.require("arch"))); });
+  // Only a table's own column can tell OFA's widths apart.
+  for (const space::SpaceSpec& other : space::other_widths(guessed)) {
+    if (other.name == table.text(0, table.find("space"))) return space::make_space(other);
+  }
+  return space::make_space(guessed);
+}
 
 std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
                                                       std::uint64_t seed) {

@@ -4,6 +4,7 @@
 
 #include "cli/console.hpp"
 #include "core/files.hpp"
+#include "data/database.hpp"
 #include "space/space.hpp"
 #include "space/variable.hpp"
 
@@ -14,11 +15,14 @@ struct Selection {
   Path table;     ///< Empty to sample the space.
   int count = 0;  ///< How many to sample.
   Path out;
-  std::string space = "ofa-mbv3";
+  std::string space;             ///< Blank for the default one, or for that which the table names or looks like.
   std::vector<int> resolutions;  ///< For architectures that state none. Empty for the space's.
   Runner runner = console_runner();
   std::string shard;  ///< INDEX/COUNT. Blank to ask the launcher.
 };
+
+/// The space that the selection names. `listed` is its table, and may be empty.
+space::SpacePtr choose_space(const Selection& selection, const data::Database& listed = {});
 
 /// Distinct, and in the order listed or drawn. Those of all shards.
 std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,

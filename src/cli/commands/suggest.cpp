@@ -2,6 +2,7 @@
 #include "cli/commands/adapt.hpp"
 #include "cli/output.hpp"
 #include "data/label_table.hpp"
+#include "data/network_rows.hpp"
 #include "model/adapt.hpp"
 
 namespace archcast::cli {
@@ -21,7 +22,11 @@ data::LabelSpec choose_label(const model::Predictor& predictor, const SuggestOpt
 /// With `label`, rows whose cell for it is still blank are left out.
 std::vector<space::Architecture> listed_architectures(const Path& file, const model::Predictor& predictor,
                                                       const SuggestOptions& options, const std::string& label = "") {
-  const data::Table table = api::read_for_run(file, options.run, predictor, {}, options.runner).labels;
+  const data::Table table =
+      api::read_for_run({file}, options.run, predictor,
+                        {.input_shapes = options.input_shapes, .networks_first = predictor.space->has_files()},
+                        options.runner)
+          .labels;
   const auto subjects = api::subjects_for(predictor, table);
   const auto column = label.empty() ? std::nullopt : table.find(label);
   std::vector<space::Architecture> result;
@@ -35,7 +40,11 @@ std::vector<space::Architecture> choose_candidates(const model::Predictor& predi
                                                    const SuggestOptions& options) {
   const std::size_t count = std::max(2000, 3 * options.count);
   const bool listed = !options.candidates.empty();
-  if (options.explore)
+  if (predictor.space->has_files() && !listed)
+    fail("the space {} cannot be sampled; name a folder or table of ONNX files with --candidates",
+         predictor.space->name());
+  // A file that lies outside is among the most useful to time, and the user has chosen it.
+  if (options.explore || predictor.space->has_files())
     return listed ? listed_architectures(options.candidates, predictor, options)
                   : model::sample_within_range(predictor, count, options.seed);
 
@@ -79,7 +88,8 @@ Outcome suggest_rows(const SuggestOptions& options) {
 
   const auto picks =
       model::suggest(predictor, label, candidates, measured, options.count, options.seed, options.runner);
-  write_table(options.out, data::architecture_table(*predictor.space, picks));
+  write_table(options.out, predictor.space->has_files() ? data::network_table(picks, options.out)
+                                                        : data::architecture_table(*predictor.space, picks));
   return {
       fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
                   output_name(options.out), measured.size()),

@@ -35,7 +35,7 @@ std::string describe_foreign_file(const Path& path) {
        {},
        "this is a web page or XML, perhaps from a download that failed"},
       {{"version https://git-lfs"}, {}, "this is a Git LFS pointer; fetch the file itself with `git lfs pull`"},
-      {{}, {".onnx", ".tflite"}, "this is a network's graph; describe the network as a table of layers"},
+      {{}, {".tflite", ".ort"}, "this is a network for one runtime; give the ONNX file that it was made from"},
       {{}, {".safetensors"}, "this is a model or its weights, and a table is needed here"}};
   const std::string start = std::filesystem::is_regular_file(path) ? read_file(path, 32) : "";
   for (const Format& format : formats) {

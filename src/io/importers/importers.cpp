@@ -10,9 +10,11 @@
 #include "io/importers/help.hpp"
 #include "io/importers/json_tables.hpp"
 #include "io/importers/lookup_table.hpp"
+#include "io/importers/profilers.hpp"
 #include "io/importers/profiles.hpp"
 #include "io/importers/tables.hpp"
 #include "io/store.hpp"
+#include "space/onnx.hpp"
 
 namespace archcast::io {
 namespace {
@@ -32,6 +34,14 @@ Imported with_standard_columns(Imported database, const Source& source) {
   return database;
 }
 
+/// A table whose one row names the file, which is read when its cells are checked.
+Imported import_onnx(const Source& source) {
+  data::Table table({"arch"}, source.path.string(), "model");
+  table.add_row({source.path.filename().string()});
+  return with_standard_columns(data::Database{.space = space::SpaceSpec{space::onnx_space}, .labels = std::move(table)},
+                               source);
+}
+
 Imported import_json(const Source& source) {
   data::Database read = read_json_table(source.path);
   Imported database = import_table(std::move(read.labels), source);
@@ -47,6 +57,10 @@ const std::vector<Importer>& importers() {
        .read = [](const Source& source) -> Imported {
          fail("{}: {}", source.path.string(), describe_foreign_file(source.path));
        }},
+      {.name = "onnx",
+       .recognises = [](const Path& path) { return ends_in(path, {".onnx"}) && !std::filesystem::is_directory(path); },
+       .read = import_onnx,
+       .endings = {".onnx"}},
       {.name = "help",
        .recognises = is_help_data,
        .read =
@@ -74,6 +88,17 @@ const std::vector<Importer>& importers() {
            },
        .read = [](const Source& source) { return with_standard_columns(read_diffusionnag(source.path), source); },
        .endings = {".pt"}},
+      {.name = "onnxruntime",
+       .recognises = is_onnxruntime_profile,
+       .read =
+           [](const Source& source) { return with_standard_columns(read_onnxruntime_profile(source.path), source); },
+       .endings = {".json"},
+       .shares_endings = true},
+      {.name = "trtexec",
+       .recognises = is_trtexec_file,
+       .read = [](const Source& source) { return with_standard_columns(read_trtexec_file(source.path), source); },
+       .endings = {".json"},
+       .shares_endings = true},
       {.name = "lookup-table",
        .recognises = is_lookup_table,
        .read =

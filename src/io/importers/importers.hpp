@@ -28,6 +28,8 @@ struct Importer {
   Strings endings;
   /// Whether it takes a folder as a whole, and not file by file.
   bool reads_folders = false;
+  /// Other formats have the same endings, so in a folder it takes only the files that it recognises.
+  bool shares_endings = false;
 };
 
 /// The one list of formats, in the order in which they are tried. The last is CSV, which takes any file.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "graph/onnx_files.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/importers/profiles.hpp"
@@ -12,6 +13,7 @@ namespace archcast::io {
 namespace {
 
 bool looks_like_an_architecture(std::string_view text) {
+  if (graph::names_onnx_file(text)) return true;
   const bool is_ofa = text.size() > 100 && text.find_first_not_of("0123456789-_\"") == std::string_view::npos;
   return is_ofa || (text.find('|') != std::string_view::npos && text.find(' ') == std::string_view::npos);
 }
@@ -55,6 +57,10 @@ std::optional<data::Database> import_table(data::Table table, const Source& sour
   if (source.path.filename() == "layer_shapes.csv" && !has("op")) return std::nullopt;
 
   standardise_columns(table, options);
+  if (has("operator") && !has("arch") && !has("op") && !has("block") && (has("name") || has("inputs"))) {
+    refuse_unclear_units(table);
+    return data::Database{.operators = std::move(table)};
+  }
   if (!has("arch") && !has("op") && (has("in_c") || has("cin"))) fail_for_layer_columns(table);
   if (has("arch") || !(has("op") || has("block") || has("network"))) {
     table.require("arch");

@@ -4,6 +4,7 @@
 
 #include "model/regressors/cost_regressor.hpp"
 #include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/regressors/transfer_regressor.hpp"
 
@@ -14,6 +15,7 @@ RegressorPtr load_regressor(const Json& settings, RegressorReader& reader) {
       {ProcessRegressor::kind, &ProcessRegressor::load},
       {TransferRegressor::kind, &TransferRegressor::load},
       {LayerRegressor::kind, &LayerRegressor::load},
+      {OperatorRegressor::kind, &OperatorRegressor::load},
       {CostRegressor::kind, &CostRegressor::load}};
   const auto kind = settings.at("kind").get<std::string>();
   if (!kinds.contains(kind))

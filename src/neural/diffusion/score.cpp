@@ -22,7 +22,7 @@ StateLayout::StateLayout(const model::ScoreInfo& info)
 Tensor StateLayout::choices(std::span<const space::Architecture> architectures) const {
   space::Choices all;
   all.reserve(architectures.size() * (nodes_ + 1));
-  for (const auto& [choices, numbers] : architectures) {
+  for (const auto& [choices, numbers, network] : architectures) {
     all.insert(all.end(), choices.begin(), choices.end());
     all.push_back(static_cast<std::int16_t>(data::nearest_combination(combinations_, numbers)));
   }

@@ -2,10 +2,7 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 
-#include <sstream>
-
 #include "neural/kernels/fast_ops.hpp"
-#include "neural/torchscript/script.hpp"
 
 namespace archcast::neural {
 namespace {
@@ -120,14 +117,6 @@ LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Ten
   return {scale, bias - (mean * scale)};
 }
 
-std::vector<std::int64_t> weight_shape(const graph::Layer& layer) {
-  if (layer.op == graph::Op::conv2d) return {layer.out_c, layer.in_c / layer.groups, layer.kernel, layer.kernel};
-  if (layer.op == graph::Op::conv_transpose2d)
-    return {layer.in_c, layer.out_c / layer.groups, layer.kernel, layer.kernel};
-  if (layer.op == graph::Op::dense) return {layer.out_c, std::int64_t{layer.in_c} * layer.in_h * layer.in_w};
-  return {layer.out_c};
-}
-
 Tensor run_layer(const graph::Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs) {
   return activate(run_op(layer, weights, inputs), layer.activation, layer.op != graph::Op::activation);
 }
@@ -189,13 +178,13 @@ Tensor RunnableNetwork::forward_quickly(const Tensor& images) const {
   });
 }
 
-void RunnableNetwork::save(const Path& file, int resolution) {
-  torch::jit::Module module = script_module("Subnet", *this);
-  trace_method(module, "forward", {torch::zeros({1, 3, resolution, resolution})},
-               [&](const Tensors& x) { return forward(x[0]); });
-  std::ostringstream bytes;
-  module.save(bytes);
-  write_file(file, bytes.view());
+std::vector<graph::WeightValues> RunnableNetwork::weight_values() const {
+  const auto values = [](const Tensor& tensor) {
+    return tensor.defined() ? to_vector<float>(tensor) : std::vector<float>();
+  };
+  std::vector<graph::WeightValues> all;
+  for (const auto& [weight, bias] : weights_) all.push_back({values(weight), values(bias)});
+  return all;
 }
 
 }  // namespace archcast::neural

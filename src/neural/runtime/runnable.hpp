@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "graph/layer_graph.hpp"
+#include "graph/weights.hpp"
 #include "neural/torch.hpp"
 
 namespace archcast::neural {
@@ -19,8 +20,6 @@ inline constexpr double batch_norm_epsilon = 1e-5;
 
 /// A batch norm as a scale and a shift for each channel.
 LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance);
-
-std::vector<std::int64_t> weight_shape(const graph::Layer& layer);
 
 /// Runs one layer and its activation on [batch, channels, height, width] inputs.
 Tensor run_layer(const graph::Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs);
@@ -53,8 +52,8 @@ class RunnableNetwork : public torch::nn::Module {
   /// The same through archcast's own kernels, for graphs whose convolutions are padded by kernel / 2. It is never
   /// timed.
   Tensor forward_quickly(const Tensor& images) const;
-  /// As TorchScript, for images of this side.
-  void save(const Path& file, int resolution);
+  /// Each layer's weights as plain numbers.
+  std::vector<graph::WeightValues> weight_values() const;
 
  private:
   std::vector<graph::PlacedLayer> layers_;

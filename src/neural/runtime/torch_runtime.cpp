@@ -59,6 +59,8 @@ class TorchRuntime final : public measure::Runtime {
  public:
   TorchRuntime(std::uint64_t seed, const Runner& runner) : scope_(runner), random_(scope_.device(), seed) {}
 
+  using Runtime::prepare;
+
   measure::Machine machine() const override {
     const torch::Device device = scope_.device();
     measure::Machine machine{device.is_cuda() ? measure::gpu_name(device.index()) : measure::cpu_name(),
@@ -105,13 +107,6 @@ class TorchRuntime final : public measure::Runtime {
 
 std::unique_ptr<measure::Runtime> make_torch_runtime(std::uint64_t seed, const Runner& runner) {
   return std::make_unique<TorchRuntime>(seed, runner);
-}
-
-void save_random_network(const graph::LayerGraph& graph, const Path& file, std::uint64_t seed) {
-  RandomWeights random(torch::kCPU, seed);
-  RunnableNetwork(graph, [&](const graph::Layer& layer, int /*id*/) {
-    return random(layer);
-  }).save(file, graph.resolution());
 }
 
 }  // namespace archcast::neural

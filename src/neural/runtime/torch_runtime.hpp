@@ -14,9 +14,6 @@ namespace archcast::neural {
 /// It keeps the runner's threads and device for as long as it lives, and must stay on the thread that made it.
 std::unique_ptr<measure::Runtime> make_torch_runtime(std::uint64_t seed, const Runner& runner);
 
-/// Writes the network that this runtime times as a TorchScript file.
-void save_random_network(const graph::LayerGraph& graph, const Path& file, std::uint64_t seed);
-
 /// The output of an operator fixture, by the code that this runtime times.
 io::Array device_output(const io::ArrayGroup& test, const Runner& runner);
 

@@ -1,5 +1,7 @@
 #include "neural/supernet/accuracy.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/error.hpp"
 #include "core/statistics.hpp"
 #include "neural/compute.hpp"
@@ -31,12 +33,18 @@ class SupernetScorer final : public SubnetScorer {
   void load(const std::vector<data::Members>& tasks, int side) override;
   std::string fingerprint() const override;
   std::vector<TaskScore> score(const space::Architecture& architecture) override;
+  std::vector<graph::WeightValues> calibrated_weights(const space::Architecture& architecture) override {
+    return calibrated(architecture).weight_values();
+  }
+  double accuracy_of(const Classifier& classifier, int resolution) override;
+  std::map<std::string, std::string> describe_images(int resolution) const override;
 
  private:
   /// OFA's own checkpoints name no resolutions. OFA scores each subnet on images that were cut for its resolution, and
   /// not shrunk from a larger square.
   bool is_official() const { return supernet_.resolutions.empty(); }
   void read_images(int side);
+  RunnableNetwork calibrated(const space::Architecture& architecture);
   TaskScore score_task(const data::Members& task, const std::vector<float>& logits) const;
 
   Runner runner_;
@@ -126,12 +134,39 @@ std::string SupernetScorer::fingerprint() const {
   return fmt::format("s{:08x}", hash >> 32U);
 }
 
-std::vector<TaskScore> SupernetScorer::score(const space::Architecture& architecture) {
-  const torch::NoGradGuard no_grad;
+RunnableNetwork SupernetScorer::calibrated(const space::Architecture& architecture) {
   const int resolution = space().resolution(architecture.numbers);
   if (is_official() && held_out_.squares.size(2) != resolution) read_images(resolution);
   supernet_.network->calibrate(architecture, calibration_.batches(resolution));
-  const RunnableNetwork network = supernet_.network->subnet(architecture);
+  return supernet_.network->subnet(architecture);
+}
+
+double SupernetScorer::accuracy_of(const Classifier& classifier, int resolution) {
+  const torch::NoGradGuard no_grad;
+  std::vector<float> logits;
+  for (const Tensor& squares : held_out_.squares.split(ImageSet::batch_size(resolution))) {
+    runner_.throw_if_cancelled();
+    const Tensor images = network_input(squares, resolution);
+    std::ranges::copy(classifier(to_vector<float>(images), images.sizes().vec()), std::back_inserter(logits));
+  }
+  return score_task(tasks_.front(), logits).accuracy;
+}
+
+std::map<std::string, std::string> SupernetScorer::describe_images(int resolution) const {
+  const Crop crop{is_official() ? resolution : static_cast<int>(held_out_.squares.size(2)), supernet_.crop_share,
+                  is_official()};
+  std::string steps = fmt::format("Resize the shorter side to {} ({}), crop the centre to {}", crop.shorter_side(),
+                                  crop.as_ofa ? "bilinear" : "bicubic", crop.side);
+  if (crop.side != resolution) steps += fmt::format(", resize that to {} (bilinear)", resolution);
+  return {{"preprocessing", steps + ", divide the RGB values by 255, subtract mean and divide by std"},
+          {"mean", fmt::format("[{}]", fmt::join(image_means, ", "))},
+          {"std", fmt::format("[{}]", fmt::join(image_deviations, ", "))}};
+}
+
+std::vector<TaskScore> SupernetScorer::score(const space::Architecture& architecture) {
+  const torch::NoGradGuard no_grad;
+  const int resolution = space().resolution(architecture.numbers);
+  const RunnableNetwork network = calibrated(architecture);
   std::vector<Tensor> parts;
   for (const Tensor& squares : held_out_.squares.split(ImageSet::batch_size(resolution)))
     parts.push_back(network.forward_quickly(network_input(squares, resolution)));

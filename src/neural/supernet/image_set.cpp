@@ -12,7 +12,7 @@ Tensor square_image(io::Image image, Crop crop) {
   const int side = crop.side;
   Tensor x =
       torch::from_blob(image.pixels.data(), {1, image.height, image.width, 3}, torch::kUInt8).permute({0, 3, 1, 2});
-  const double shorter = crop.as_ofa ? std::ceil(side / crop.share) : std::floor(side / crop.share);
+  const double shorter = crop.shorter_side();
   const int least = std::min(image.height, image.width);
   if (std::max(image.height, image.width) > 100 * least) fail("it is over 100 times as long as it is wide");
   // Pillow resizes the width and then the height, and rounds to bytes after each.
@@ -46,8 +46,10 @@ void read_squares(const Paths& files, Crop crop, const Runner& runner, const std
 Tensor network_input(const Tensor& squares, int resolution) {
   Tensor x = squares.to(torch::kFloat32);
   if (x.size(2) != resolution) x = torch::_upsample_bilinear2d_aa(x, {resolution, resolution}, false);
-  const auto by_channel = [&](const std::vector<float>& values) { return to_tensor(values, {3, 1, 1}).to(x.device()); };
-  x = ((x / 255) - by_channel({0.485, 0.456, 0.406})) / by_channel({0.229, 0.224, 0.225});
+  const auto by_channel = [&](const std::array<float, 3>& values) {
+    return to_tensor<float>({values.begin(), values.end()}, {3, 1, 1}).to(x.device());
+  };
+  x = ((x / 255) - by_channel(image_means)) / by_channel(image_deviations);
   return x.contiguous(torch::MemoryFormat::ChannelsLast);
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <cmath>
+
 #include "core/runner.hpp"
 #include "io/images.hpp"
 #include "neural/torch.hpp"
@@ -13,7 +16,13 @@ struct Crop {
   double share = 1;
   /// OFA rounds the resized side up and filters bilinearly. Otherwise it is rounded down, and the filter is bicubic.
   bool as_ofa = false;
+
+  double shorter_side() const { return as_ofa ? std::ceil(side / share) : std::floor(side / share); }
 };
+
+/// ImageNet's, for red, green and blue from 0 to 1.
+inline constexpr std::array image_means{0.485F, 0.456F, 0.406F};
+inline constexpr std::array image_deviations{0.229F, 0.224F, 0.225F};
 
 /// Calls `use` with each image's square as bytes [1, 3, side, side]. A file that cannot be read gets a warning and an
 /// undefined tensor.

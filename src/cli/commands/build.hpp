@@ -1,0 +1,20 @@
+#pragma once
+
+#include "api/building.hpp"
+#include "cli/commands/selection.hpp"
+#include "cli/outcome.hpp"
+
+namespace archcast::cli {
+
+struct BuildArguments : Selection {
+  api::BuildOptions build;
+};
+
+/// Writes a network for each distinct row, and networks.csv, which lists them.
+Outcome build_networks(const BuildArguments& options);
+
+/// The same for `measure networks --emit`, whose table is measurements.csv and has columns to fill in.
+Outcome emit_networks(const Selection& selection, const api::BuildOptions& build, const Path& folder,
+                      const std::string& hardware);
+
+}  // namespace archcast::cli

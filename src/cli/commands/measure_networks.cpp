@@ -1,0 +1,143 @@
+#include <set>
+
+#include "cli/commands/build.hpp"
+#include "cli/commands/ledger.hpp"
+#include "cli/commands/measure.hpp"
+#include "data/label_table.hpp"
+#include "data/network_rows.hpp"
+#include "io/sources.hpp"
+#include "measure/onnx_runtime.hpp"
+#include "measure/shard.hpp"
+
+namespace archcast::cli {
+namespace {
+
+/// The networks that one command is to time, and what its output calls each.
+class NetworkList {
+ public:
+  NetworkList(const MeasureOptions& options, const data::Database& listed, Path out)
+      : space(choose_space(options, listed)), options_(options), out_(std::move(out)) {
+    if (space->has_files()) {
+      read_files(listed);
+    } else {
+      space->check_layers();
+      architectures = choose_architectures(options, *space, options.seed);
+    }
+    architectures = measure::Shard::choose(options.shard).of(architectures);
+  }
+
+  Strings headers() const {
+    return space->has_files() ? Strings{"arch", data::input_shape_column, "space"}
+                              : Strings{"arch", "resolution", "space", "batch"};
+  }
+
+  Strings cells(const space::Architecture& architecture) const {
+    if (space->has_files())
+      return {data::path_from(out_, architecture.network->file),
+              graph::format_input_shapes(architecture.network->given_shapes), space->name()};
+    return {space->format(architecture.choices), std::to_string(space->resolution(architecture.numbers)), space->name(),
+            std::to_string(options_.batch)};
+  }
+
+  /// Drops those that the earlier rows have, and returns how many that were.
+  std::size_t skip(const data::Table& earlier) {
+    if (earlier.empty()) return 0;
+    // Files go by their paths, since an earlier one may be gone.
+    std::set<std::pair<std::string, std::string>> files;
+    std::set<space::Architecture> measured;
+    for (std::size_t row = 0; row < earlier.rows(); ++row)
+      files.emplace(earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column)));
+    for (const data::Subject& subject :
+         space->has_files() ? std::vector<data::Subject>() : data::parse_subjects(earlier, *space))
+      measured.insert(subject.architecture);
+    return std::erase_if(architectures, [&](const space::Architecture& one) {
+      return space->has_files() ? files.contains({cells(one)[0], cells(one)[1]}) : measured.contains(one);
+    });
+  }
+
+  space::SpacePtr space;
+  std::vector<space::Architecture> architectures;
+  std::size_t unreadable = 0;
+
+ private:
+  void read_files(const data::Database& listed) {
+    if (listed.labels.empty() || options_.count > 0)
+      fail("name the ONNX files to time, or a folder or table of them, and give no -n");
+    if (options_.batch != 1 || !options_.resolutions.empty())
+      fail("an ONNX file has its own batch and resolution; if they are dynamic, fix them with --input-shape");
+    Strings errors;
+    const auto all = data::read_networks(listed.labels, listed.labels.require("arch"), options_.runner, &errors);
+    if (std::ranges::count(errors, "") == 0) throw UserError(errors.front());
+    std::set<const graph::Network*> seen;
+    for (std::size_t row = 0; row < all.size(); ++row) {
+      if (errors[row].empty() && seen.insert(all[row].network.get()).second) architectures.push_back(all[row]);
+      if (errors[row].empty()) continue;
+      options_.runner.warn("left out {}", errors[row]);
+      ++unreadable;
+    }
+  }
+
+  const MeasureOptions& options_;
+  Path out_;
+};
+
+/// The network's profile, with the columns that say whose it is. It is empty if the runtime refuses.
+data::Table profile_of(const space::Architecture& architecture, const NetworkList& list,
+                       const measure::OnnxRuntime& runtime, const MeasureOptions& options) {
+  const Strings cells = list.cells(architecture);
+  data::Table table;
+  try {
+    table = runtime.profile(*list.space, architecture, options.batch, options.timing().repeats);
+  } catch (const UserError& error) {
+    options.runner.warn("{} has no profile: {}", cells[0], error.what());
+  }
+  const bool has_files = list.space->has_files();
+  table.set_column("network", Strings(table.rows(), has_files ? cells[0] : fmt::format("{}@{}", cells[0], cells[1])));
+  if (has_files) table.set_column(data::input_shape_column, Strings(table.rows(), cells[1]));
+  return table;
+}
+
+}  // namespace
+
+Outcome measure_networks(const MeasureOptions& given) {
+  MeasureOptions options = given;
+  if (!options.sources.empty()) options.table = options.sources.front();
+  if (options.out.empty() == options.emit.empty())
+    fail("give either -o to time the networks here, or --emit to write them out");
+  const data::Database listed =
+      io::read_sources(options.sources, {.input_shapes = options.input_shapes, .networks_first = true}, options.runner);
+  if (options.sources.size() > 1 && !data::network_column(listed.labels))
+    fail("name one table of architectures; only ONNX files can be several");
+  if (!options.emit.empty()) {
+    options.build.batch = options.batch;
+    options.build.seed = options.seed;
+    return emit_networks(options, options.build, options.emit, options.hardware);
+  }
+
+  NetworkList list(options, listed, measure::Shard::choose(options.shard).output(options.out));
+  if (options.profile && !options.runtime.is_onnx_runtime(*list.space))
+    fail("--profile needs --runtime {}", api::onnx_runtime);
+  const auto runtime = api::make_runtime(options.runtime, *list.space, options.seed, options.runner);
+  Ledger ledger(options, runtime->machine(), &data::Database::labels, list.headers());
+  const std::string batch = list.space->has_files() ? "" : std::to_string(options.batch);
+  const std::size_t known = list.skip(ledger.earlier({{"batch", batch}, {"space", list.space->name()}}));
+  if (options.profile && known > 0)
+    options.runner.note("only the networks that are timed now are profiled, and not the {} timed earlier", known);
+
+  const auto time = [&](std::size_t first, std::size_t count) {
+    return measure::time_networks(*runtime, *list.space, std::span(list.architectures).subspan(first, count),
+                                  options.batch, options.timing(), options.runner);
+  };
+  Ledger::Profiler profile;
+  if (options.profile)
+    profile = [&](std::size_t item) {
+      return profile_of(list.architectures[item], list, dynamic_cast<measure::OnnxRuntime&>(*runtime), options);
+    };
+  Outcome outcome = ledger.record(
+      list.architectures.size(), known, time, [&](std::size_t item) { return list.cells(list.architectures[item]); },
+      profile);
+  outcome.json["failed"] = outcome.json["failed"].get<std::size_t>() + list.unreadable;
+  return outcome;
+}
+
+}  // namespace archcast::cli

@@ -1,0 +1,126 @@
+#include "data/network_rows.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "graph/onnx_files.hpp"
+#include "space/onnx.hpp"
+
+namespace archcast::data {
+namespace {
+
+/// A misspelt name would otherwise leave a model at sizes that the user did not mean.
+void check_shapes_apply(const Table& table, const std::vector<space::Architecture>& architectures) {
+  const auto column = table.find(input_shape_column);
+  std::set<std::string> applied;
+  for (const space::Architecture& architecture : architectures) {
+    if (!architecture.network) return;  // The name may be of the model that could not be read.
+    for (const auto& entry : architecture.network->given_shapes) applied.insert(entry.first);
+  }
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const graph::Network& network = *architectures[row].network;
+    for (const auto& [name, shape] : graph::parse_input_shapes(table.text(row, column))) {
+      if (applied.contains(name)) continue;
+      Strings inputs;
+      for (const int id : network.inputs) inputs.push_back(excerpt(network.tensors[id].name));
+      fail("{}: a shape is given for {}, and it has no such input; it has {}", network.file.string(), excerpt(name),
+           listing(inputs, "and"));
+    }
+  }
+}
+
+}  // namespace
+
+std::string family_of(const std::string& network) {
+  const std::string name = lower(network);
+  return name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+}
+
+Table::Column network_column(const Table& table) {
+  const Table::Column column = table.find("arch") ? table.find("arch") : table.find("network");
+  // The rows of a label table are all of one space, but a profile may mix files with plain names.
+  const std::size_t rows = table.find("arch") ? std::min<std::size_t>(table.rows(), 1) : table.rows();
+  return column && std::ranges::any_of(std::span(table.cells(*column)).first(rows), graph::names_onnx_file)
+             ? column
+             : std::nullopt;
+}
+
+Path network_path(const Table& table, std::size_t row, std::size_t column) {
+  return Path(table.source(row)).parent_path() / replace_all(table.text(row, column), "\\", "/");
+}
+
+std::vector<space::Architecture> read_networks(const Table& table, std::size_t column, const Runner& runner,
+                                               Strings* errors) {
+  const auto shapes = table.find(input_shape_column);
+  std::map<std::pair<Path, std::string>, std::size_t> first_rows;
+  Indices first_of;
+  Indices distinct;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    first_of.push_back(
+        first_rows.try_emplace({network_path(table, row, column), table.text(row, shapes)}, row).first->second);
+    if (first_of.back() == row) distinct.push_back(row);
+  }
+
+  std::vector<space::Architecture> architectures(table.rows());
+  Strings messages(table.rows());
+  Progress progress(runner, "reading models", distinct.size());
+  parallel_for(distinct.size(), runner.threads, [&](std::size_t at) {
+    const std::size_t row = distinct[at];
+    runner.throw_if_cancelled();
+    try {
+      if (table.text(row, column).empty()) fail("it is blank, and must name an ONNX file");
+      architectures[row] = space::as_architecture(
+          graph::read_network(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
+    } catch (const UserError& error) {
+      // A file that was named directly is its own table.
+      messages[row] = graph::names_onnx_file(table.source(row))
+                          ? error.what()
+                          : fmt::format("{}: {}", table.place(row, column), error.what());
+    }
+    progress.advance();
+  });
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    architectures[row] = architectures[first_of[row]];
+    messages[row] = messages[first_of[row]];
+    if (errors == nullptr && !messages[row].empty()) throw UserError(messages[row]);
+  }
+  check_shapes_apply(table, architectures);
+  if (errors != nullptr) *errors = std::move(messages);
+  return architectures;
+}
+
+std::string path_from(const Path& out, const Path& file) {
+  namespace fs = std::filesystem;
+  if (file.is_absolute()) return file.string();
+  // Only the folders are resolved, since a file that is a link keeps its external data beside the link.
+  return (fs::proximate(fs::absolute(file).parent_path(), fs::absolute(out).parent_path()) / file.filename())
+      .lexically_normal()
+      .string();
+}
+
+void rebase_networks(Table& table, const Path& out) {
+  const auto column = network_column(table);
+  for (std::size_t row = 0; column && row < table.rows(); ++row) {
+    if (!graph::names_onnx_file(table.text(row, column)) || Path(table.text(row, column)).is_absolute()) continue;
+    const Path folder = std::filesystem::absolute(table.source(row)).parent_path();
+    std::error_code ignored;
+    if (!std::filesystem::equivalent(folder, std::filesystem::absolute(out).parent_path(), ignored))
+      table.set(row, *column, path_from(out, network_path(table, row, *column)));
+  }
+}
+
+Table network_table(std::span<const space::Architecture> architectures, const Path& out) {
+  Table table({"arch"});
+  Strings shapes;
+  for (const space::Architecture& architecture : architectures) {
+    table.add_row({path_from(out, architecture.network->file)});
+    shapes.push_back(graph::format_input_shapes(architecture.network->given_shapes));
+  }
+  if (!std::ranges::all_of(shapes, &std::string::empty)) table.set_column(input_shape_column, std::move(shapes));
+  return table;
+}
+
+}  // namespace archcast::data

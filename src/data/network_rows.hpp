@@ -1,0 +1,40 @@
+// Rows of a table that name ONNX files. A path is relative to the file that its row came from.
+#pragma once
+
+#include <span>
+
+#include "core/files.hpp"
+#include "core/runner.hpp"
+#include "data/table.hpp"
+#include "space/variable.hpp"
+
+namespace archcast::data {
+
+/// The column that fixes the dynamic sizes of a row's model, as graph::parse_input_shapes() reads it.
+inline constexpr const char* input_shape_column = "input_shape";
+
+/// The letters that a network's name starts with, such as "resnet".
+std::string family_of(const std::string& network);
+
+/// The column `arch`, or else `network`, if it names ONNX files.
+Table::Column network_column(const Table& table);
+
+Path network_path(const Table& table, std::size_t row, std::size_t column);
+
+/// Reads the file of each row, on several threads and each file once. Throws a UserError for the first row that cannot
+/// be read, or for an input's shape that fits no row's model.
+///
+/// If `errors` is given, it gets the message of each row, and a row that cannot be read gets no network.
+std::vector<space::Architecture> read_networks(const Table& table, std::size_t column, const Runner& runner,
+                                               Strings* errors = nullptr);
+
+/// What a table that is written to `out` calls the file. An absolute path stays as it is.
+std::string path_from(const Path& out, const Path& file);
+
+/// Rewrites the paths for a table that is to be written to `out`.
+void rebase_networks(Table& table, const Path& out);
+
+/// A table for `out` with the columns `arch` and, if any has one, `input_shape`.
+Table network_table(std::span<const space::Architecture> architectures, const Path& out);
+
+}  // namespace archcast::data

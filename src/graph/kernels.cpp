@@ -1,0 +1,155 @@
+#include "graph/kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/operators.hpp"
+#include "graph/weights.hpp"
+
+namespace archcast::graph {
+namespace {
+
+/// A runtime packs constant matrices ahead of time, and its profile then leaves them out.
+std::vector<Shape> with_matrix(std::vector<Shape> inputs, const Shape& output) {
+  if (inputs.size() < 2 || inputs[1].size() < 2) inputs = {inputs.front(), {inputs.front().back(), output.back()}};
+  return inputs;
+}
+
+ElementType element_type_of(Dtype dtype) { return ElementType::named(dtype_names[static_cast<int>(dtype)]); }
+
+}  // namespace
+
+std::optional<Network> network_of(const Kernel& kernel) {
+  const StandardForm form = standard_form(kernel.type == "FusedMatMul" ? "MatMul" : kernel.type);
+  const auto is_blank = [](const std::vector<Shape>& shapes) {
+    return shapes.empty() || count_elements(shapes.front()) == 0 || shapes.front().empty();
+  };
+  if (!is_known_operator(form.type) || is_blank(kernel.inputs) || is_blank(kernel.outputs)) return std::nullopt;
+  std::vector<Shape> inputs = kernel.inputs;
+  // The scales and zero points of a quantised kernel are no operands.
+  if (!form.inputs.empty())
+    inputs.erase(std::remove_if(inputs.begin() + 1, inputs.end(), [](const Shape& shape) { return shape.size() < 2; }),
+                 inputs.end());
+  const Shape& output = kernel.outputs.front();
+  const bool is_matrix_product = form.type == "MatMul" || form.type == "Gemm";
+  const bool is_convolution = form.type.starts_with("Conv");
+  if (is_matrix_product) inputs = with_matrix(inputs, output);
+
+  Operator op{.name = kernel.name, .type = std::string(form.type), .kernel = kernel.window};
+  const Shape& image = inputs.front();
+  if (is_convolution) {
+    if (inputs.size() < 2 || image.size() < 3 || inputs[1].size() != image.size() || output.size() != image.size() ||
+        count_elements(inputs[1]) == 0)
+      return std::nullopt;
+    op.kernel.assign(inputs[1].begin() + 2, inputs[1].end());
+    op.groups = std::max<std::int64_t>(1, (form.type == "Conv" ? image : output)[1] / inputs[1][1]);
+  }
+  if (is_convolution || form.type.ends_with("Pool"))
+    op.stride = kernel.stride > 0
+                    ? kernel.stride
+                    : std::max<std::int64_t>(
+                          1, std::llround(static_cast<double>(image.back()) / static_cast<double>(output.back())));
+  if (form.type.starts_with("Global")) op.stride = 1;
+
+  Network network;
+  for (const Shape& shape : inputs) {
+    const bool is_weight =
+        !op.inputs.empty() &&
+        (shape.size() < 2 || (op.inputs.size() == 1 && (is_convolution || (is_matrix_product && shape.size() == 2))));
+    op.inputs.push_back(network.add(Tensor{.shape = shape, .type = kernel.element_type, .constant = is_weight}));
+  }
+  for (const Shape& shape : kernel.outputs)
+    op.outputs.push_back(network.add(Tensor{.shape = shape, .type = kernel.element_type}));
+  op.macs = count_macs(network, op);
+  network.add(std::move(op));
+  if (family_of(kind_of(network, network.operators.front())) == Family::product && network.macs() == 0)
+    return std::nullopt;
+  return network;
+}
+
+std::optional<Layer> layer_of(const Kernel& kernel) {
+  const std::optional<Network> network = network_of(kernel);
+  if (!network) return std::nullopt;
+  const Operator& op = network->operators.front();
+  const Shape& input = kernel.inputs.front();
+  const Shape& output = kernel.outputs.front();
+  if (count_elements(input) > 1e9 || count_elements(output) > 1e9 || op.stride > 1000) return std::nullopt;
+  const auto size = [](std::int64_t value) { return static_cast<int>(value); };
+  const Dtype dtype =
+      !kernel.element_type.floating ? Dtype::int8 : (kernel.element_type.bits == 16 ? Dtype::float16 : Dtype::float32);
+  if (kind_of(*network, op) == Kind::dense)
+    return Layer{.op = Op::dense,
+                 .batch = static_cast<int>(count_elements(output)) / size(output.back()),
+                 .in_c = size(input.back()),
+                 .out_c = size(output.back()),
+                 .bias = true,
+                 .dtype = dtype};
+  if (input.size() != 4 || output.size() != 4) return std::nullopt;
+
+  Layer layer{.batch = size(input[0]),
+              .in_h = size(input[2]),
+              .in_w = size(input[3]),
+              .in_c = size(input[1]),
+              .out_c = size(output[1]),
+              .dtype = dtype};
+  if (op.type == "GlobalAveragePool" && layer.in_c == layer.out_c) {
+    layer.op = Op::global_pool;
+    return layer;
+  }
+  if (op.type != "Conv" && op.type != "MaxPool" && op.type != "AveragePool") return std::nullopt;
+  if (op.kernel.size() != 2 || op.kernel[0] != op.kernel[1] || op.kernel[0] < 1 || op.kernel[0] > 1000)
+    return std::nullopt;
+  layer.op = op.type == "Conv" ? Op::conv2d : (op.type == "MaxPool" ? Op::max_pool2d : Op::avg_pool2d);
+  layer.kernel = size(op.kernel[0]);
+  layer.stride = size(op.stride);
+  layer.groups = size(op.groups);
+  layer.bias = layer.has_weights();
+  if (layer.in_c % layer.groups != 0 || layer.out_c % layer.groups != 0 ||
+      (!layer.has_weights() && layer.in_c != layer.out_c))
+    return std::nullopt;
+  for (layer.padding = Layer::same; layer.padding <= layer.kernel; ++layer.padding) {
+    if (layer.out_h() == output[2] && layer.out_w() == output[3]) return layer;
+  }
+  return std::nullopt;
+}
+
+Network network_of(std::span<const Layer> layers) {
+  constexpr std::array<const char*, op_names.size()> types{
+      "Conv",   "ConvTranspose", "Gemm", "MaxPool",  "AveragePool",        "GlobalAveragePool",
+      "Concat", "Add",           "Mul",  "Identity", "BatchNormalization", "Softmax",
+      "LRN"};
+  constexpr std::array<const char*, activation_names.size()> activation_types{
+      "Identity",  "Relu", "Clip",  "HardSwish", "HardSigmoid", "Sigmoid", "Tanh",
+      "LeakyRelu", "Elu",  "Swish", "Gelu",      "Abs",         "Sqrt"};
+  Network network;
+  for (const Layer& layer : layers) {
+    const auto tensor = [&](Shape shape, bool constant = false) {
+      return network.add(Tensor{.shape = std::move(shape), .type = element_type_of(layer.dtype), .constant = constant});
+    };
+    const Shape input{layer.batch, layer.op == Op::concat ? layer.out_c : layer.in_c, layer.in_h, layer.in_w};
+    const Shape output = layer.op == Op::dense ? Shape{layer.batch, layer.out_c}
+                                               : Shape{layer.batch, layer.out_c, layer.out_h(), layer.out_w()};
+    int result = tensor(input);
+    if (layer.op != Op::activation) {
+      Operator op{.type = types[static_cast<int>(layer.op)],
+                  .inputs = {result},
+                  .stride = layer.stride,
+                  .dilation = layer.dilation,
+                  .groups = layer.groups,
+                  .macs = layer.macs()};
+      if (layer.has_window()) op.kernel = {layer.kernel, layer.kernel};
+      if (layer.has_weights()) op.inputs.push_back(tensor(weight_shape(layer), true));
+      if (layer.op == Op::add) op.inputs.push_back(tensor(input));
+      if (layer.op == Op::mul) op.inputs.push_back(tensor({layer.batch, layer.in_c, 1, 1}));
+      op.outputs = {result = tensor(output)};
+      network.add(std::move(op));
+    }
+    if (layer.activation != Activation::none || layer.op == Op::activation)
+      network.add(Operator{.type = activation_types[static_cast<int>(layer.activation)],
+                           .inputs = {result},
+                           .outputs = {tensor(output)}});
+  }
+  return network;
+}
+
+}  // namespace archcast::graph

@@ -1,0 +1,112 @@
+// A network as a graph of operators and tensors, in ONNX's terms.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace archcast::graph {
+
+using Shape = std::vector<std::int64_t>;
+
+/// Such as "1x3x224x224". A scalar is "1".
+std::string format_shape(const Shape& shape);
+/// Throws a UserError unless the text is whole numbers that are joined by "x".
+Shape parse_shape(std::string_view text);
+double count_elements(const Shape& shape);
+
+struct ElementType {
+  bool floating = true;
+  int bits = 32;
+
+  /// Such as "float16" or "int8".
+  std::string name() const;
+  /// Reads such a name, and those that profilers use, such as "float" and "FP16". Anything else is float32.
+  static ElementType named(std::string_view name);
+};
+
+struct Tensor {
+  static constexpr int none = -1;
+
+  std::string name;
+  Shape shape;
+  ElementType type;
+  bool constant = false;  ///< It is the same in every run, as weights are.
+  int producer = none;    ///< The operator that writes it. Inputs and constants have none.
+
+  double elements() const { return count_elements(shape); }
+  double bytes() const { return elements() * type.bits / 8; }
+};
+
+/// One operator that runs in every inference.
+struct Operator {
+  std::string name;
+  std::string type;  ///< As its file has it, such as "QLinearConv".
+  /// Positions among the network's tensors. The inputs are in the order of the operator's standard_form(), with
+  /// Tensor::none for one that is left out.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  Shape kernel;  ///< The window of a convolution or pool.
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t groups = 1;
+  double macs = 0;
+  /// False if archcast does not know what it computes, or if the sizes of its results depend on the data.
+  bool understood = true;
+};
+
+/// The sizes that a user gives a model's dynamic inputs. A key is the name of an input, the name of one size such as
+/// "batch", or blank for the only input.
+using InputShapes = std::map<std::string, Shape>;
+
+/// Reads "ids=1x128 mask=1x128". Commas may separate them too.
+InputShapes parse_input_shapes(std::string_view text);
+std::string format_input_shapes(const InputShapes& shapes);
+
+/// All its shapes are known. What depends only on weights and shapes has been folded away, as a runtime would do.
+struct Network {
+  Path file;                 ///< Blank if it came from no file.
+  InputShapes given_shapes;  ///< Those of the user's that apply to it.
+  bool is_static = true;     ///< Its file fixes every size itself.
+  bool has_weights = true;   ///< Its file has every weight, or refers to a file that exists.
+  bool has_external_data = false;
+
+  std::vector<Tensor> tensors;
+  std::vector<Operator> operators;  ///< In an order in which they can run.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  double parameters = 0;  ///< The statistics of batch norms do not count.
+  double weight_bytes = 0;
+
+  /// Null if the operator has no input at that position.
+  const Tensor* input_of(const Operator& op, std::size_t position) const;
+  /// Adds the operator, and makes it the producer of its outputs.
+  void add(Operator op);
+  int add(Tensor tensor);
+
+  double macs() const;
+  /// The bytes that its operators read and write, weights included, with nothing fused.
+  double traffic_bytes() const;
+  /// The most bytes of activations that are alive at once, when the operators run in order with nothing fused.
+  double peak_memory_bytes() const;
+  /// For each operator, those that read its results, once for each such input.
+  std::vector<std::vector<int>> consumers() const;
+  /// The types of the operators that are not understood, each once.
+  std::vector<std::string> unknown_operators() const;
+  /// Equal for networks that differ only in their names and in the values of their weights.
+  std::uint64_t fingerprint() const;
+};
+
+using NetworkPtr = std::shared_ptr<const Network>;
+
+/// Some operators of a network, such as those that a runtime runs as one kernel.
+struct OperatorGroup {
+  NetworkPtr network;
+  std::vector<int> operators;
+};
+
+}  // namespace archcast::graph

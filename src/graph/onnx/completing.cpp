@@ -1,0 +1,141 @@
+#include "graph/onnx/completing.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "graph/onnx/parsing.hpp"
+#include "graph/onnx/proto.hpp"
+#include "graph/onnx/storage.hpp"
+#include "graph/onnx/structure.hpp"
+#include "graph/weights.hpp"
+
+namespace archcast::graph {
+namespace {
+
+/// The names of the tensors that are added to something, and so may be near zero and of either sign.
+std::unordered_set<std::string> shifts_of(const onnx::GraphProto& graph) {
+  static const std::map<std::string, std::vector<int>> positions{{"Add", {0, 1}},
+                                                                 {"Sub", {0, 1}},
+                                                                 {"Conv", {2}},
+                                                                 {"ConvTranspose", {2}},
+                                                                 {"Gemm", {2}},
+                                                                 {"BatchNormalization", {2, 3}},
+                                                                 {"LayerNormalization", {2}},
+                                                                 {"InstanceNormalization", {2}},
+                                                                 {"GroupNormalization", {2}}};
+  std::unordered_set<std::string> names;
+  for (const onnx::NodeProto& node : graph.node()) {
+    const auto found = positions.find(node.op_type());
+    for (const int position : found == positions.end() ? std::vector<int>() : found->second) {
+      if (position < node.input_size()) names.insert(node.input(position));
+    }
+  }
+  return names;
+}
+
+/// The bits of the float16 next toward zero. The value must be below 65,504 in size.
+std::uint16_t to_half(float value) {
+  constexpr float smallest_normal = 0x1p-14F;
+  const auto bits = std::bit_cast<std::uint32_t>(std::max(std::abs(value), smallest_normal));
+  return ((bits >> 13U) - ((127U - 15U) << 10U)) | (value < 0 ? 0x8000U : 0U);
+}
+
+template <typename Element, typename Convert>
+void store_as(const std::vector<float>& values, onnx::TensorProto& tensor, const Convert& convert) {
+  std::vector<Element> elements(values.size());
+  std::ranges::transform(values, elements.begin(), convert);
+  tensor.set_raw_data(elements.data(), elements.size() * sizeof(Element));
+}
+
+/// Matrices keep the size of what they multiply, shifts are small, and all else is a positive scale or variance. So
+/// activations stay finite, and above the tiny numbers that slow some processors down.
+void fill_in(onnx::TensorProto& tensor, bool is_shift, std::uint64_t seed) {
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  std::vector<float> values(static_cast<std::size_t>(count_elements(shape)));
+  const bool is_matrix = shape.size() > 1 && std::ranges::count(shape, 1) + 1 < shape.size();
+  if (is_shift) {
+    fill_randomly(values, 0, 0.1, seed);
+  } else if (is_matrix) {
+    fill_randomly(values, 0, std::sqrt(static_cast<double>(shape.front()) / count_elements(shape)), seed);
+  } else {
+    fill_randomly(values, shape.empty() ? 0.05 : 0.8, shape.empty() ? 0 : 0.05, seed);
+  }
+  tensor.clear_external_data();
+  tensor.clear_data_location();
+  switch (tensor.data_type()) {
+    case onnx::TensorProto::FLOAT:
+      return store_as<float>(values, tensor, std::identity());
+    case onnx::TensorProto::DOUBLE:
+      return store_as<double>(values, tensor, std::identity());
+    case onnx::TensorProto::FLOAT16:
+      return store_as<std::uint16_t>(values, tensor, to_half);
+    case onnx::TensorProto::BFLOAT16:
+      return store_as<std::uint16_t>(values, tensor,
+                                     [](float value) { return std::bit_cast<std::uint32_t>(value) >> 16U; });
+    default:  // Zero is a valid index, zero point and quantised weight, and integers take the same time at any value.
+      tensor.mutable_raw_data()->assign(((values.size() * element_type(tensor.data_type()).bits) + 7) / 8, '\0');
+  }
+}
+
+/// Makes initializers with no values out of the inputs that stand for weights, and fixes the sizes of the others.
+void settle_inputs(onnx::ModelProto& model, const Network& network) {
+  onnx::GraphProto& graph = *model.mutable_graph();
+  const auto weights = weight_inputs(graph);
+  for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
+    const int data_type = input.type().tensor_type().elem_type();
+    for (const int id : network.inputs) {
+      if (network.tensors[id].name == input.name())
+        set_type(*input.mutable_type(), data_type, network.tensors[id].shape);
+    }
+    if (!weights.contains(input.name())) continue;
+    onnx::TensorProto& tensor = *graph.add_initializer();
+    tensor.set_name(input.name());
+    tensor.set_data_type(data_type);
+    for (const std::int64_t size : declared_shape(input.type())) tensor.add_dims(size);
+  }
+  // From version 4 on, an initializer that is also an input may change, so a runtime would not fold it.
+  if (model.ir_version() < 4) return;
+  auto& inputs = *graph.mutable_input();
+  inputs.erase(
+      std::remove_if(inputs.begin(), inputs.end(), [&](const auto& input) { return weights.contains(input.name()); }),
+      inputs.end());
+}
+
+void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::TensorProto&)>& use) {
+  std::ranges::for_each(*graph.mutable_initializer(), use);
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) use(*attribute.mutable_t());
+      if (attribute.has_g()) for_each_tensor(*attribute.mutable_g(), use);
+    }
+  }
+}
+
+}  // namespace
+
+std::string complete_model(const Network& network, std::uint64_t seed) {
+  onnx::ModelProto model = parse_model(network.file);
+  settle_inputs(model, network);
+  double bytes = 0;
+  for_each_tensor(*model.mutable_graph(), [&](const onnx::TensorProto& tensor) {
+    bytes += std::abs(count_elements({tensor.dims().begin(), tensor.dims().end()})) *
+             element_type(tensor.data_type()).bits / 8;
+  });
+  if (bytes > 2e9)
+    fail("its weights take over 2 GB, which one ONNX file cannot hold; give it its weights and fixed sizes yourself");
+
+  const auto shifts = shifts_of(model.graph());
+  TensorStorage storage(network.file);
+  for_each_tensor(*model.mutable_graph(), [&](onnx::TensorProto& tensor) {
+    const Storage where = storage.of(tensor);
+    if (where == Storage::external) tensor = storage.loaded(tensor);
+    if (where == Storage::absent) fill_in(tensor, shifts.contains(tensor.name()), seed = mix_seed(seed, 1));
+  });
+  return model.SerializeAsString();
+}
+
+}  // namespace archcast::graph

@@ -1,0 +1,141 @@
+#include "graph/onnx/inference.hpp"
+
+#include <onnx/defs/schema.h>
+#include <onnx/defs/shape_inference.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "graph/onnx/proto.hpp"
+#include "graph/operators.hpp"
+
+namespace archcast::graph {
+namespace {
+
+/// What an operator's inference function may ask about one node.
+class NodeContext final : public onnx::InferenceContext {
+ public:
+  NodeContext(const onnx::NodeProto& node, const Operands& inputs)
+      : outputs(node.output_size()), node_(node), inputs_(inputs), types_(inputs.size()) {
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      if (inputs[at] != nullptr) set_type(types_[at], inputs[at]->data_type, inputs[at]->shape);
+    }
+  }
+
+  const onnx::AttributeProto* getAttribute(const std::string& name) const override {
+    return find_attribute(node_, name);
+  }
+  std::size_t getNumInputs() const override { return inputs_.size(); }
+  const onnx::TypeProto* getInputType(std::size_t at) const override {
+    return inputs_.at(at) != nullptr ? &types_[at] : nullptr;
+  }
+  const onnx::TensorProto* getInputData(std::size_t at) const override {
+    return inputs_.at(at) != nullptr && inputs_[at]->numbers ? &constants_.emplace_back(to_tensor(*inputs_[at]))
+                                                             : nullptr;
+  }
+  std::size_t getNumOutputs() const override { return outputs.size(); }
+  onnx::TypeProto* getOutputType(std::size_t at) override { return &outputs.at(at); }
+  onnx::GraphInferencer* getGraphAttributeInferencer(const std::string& /*name*/) override { return nullptr; }
+  const onnx::SparseTensorProto* getInputSparseData(std::size_t /*at*/) const override { return nullptr; }
+  const onnx::TensorShapeProto* getSymbolicInput(std::size_t /*at*/) const override { return nullptr; }
+
+  std::vector<onnx::TypeProto> outputs;
+
+ private:
+  const onnx::NodeProto& node_;
+  const Operands& inputs_;
+  std::vector<onnx::TypeProto> types_;
+  mutable std::deque<onnx::TensorProto> constants_;
+};
+
+/// The library divides by these and indexes with them, and would crash on some values that make no sense.
+void check_window(const onnx::NodeProto& node, const Operands& inputs) {
+  constexpr std::int64_t largest = 1 << 24;
+  const auto is_impossible = [](std::int64_t value) { return value < 1 || value > largest; };
+  for (const char* name : {"strides", "dilations", "kernel_shape"}) {
+    if (std::ranges::any_of(ints_attribute(node, name), is_impossible)) fail("its {} are impossible", name);
+  }
+  for (const char* name : {"group", "blocksize", "num_outputs", "q_num_heads", "kv_num_heads"}) {
+    if (is_impossible(int_attribute(node, name, 1))) fail("its {} is impossible", name);
+  }
+  const StandardForm form = standard_form(node.op_type());
+  if (form.type != "Conv" && form.type != "ConvTranspose") return;
+  const Operands ordered = in_standard_order<const Value*>(form.inputs, inputs, nullptr);
+  if (ordered.size() < 2 || ordered[0] == nullptr || ordered[1] == nullptr) fail("it lacks an input");
+  const Shape& image = ordered[0]->shape;
+  const Shape& weights = ordered[1]->shape;
+  const bool fits = image.size() > 2 && weights.size() == image.size() &&
+                    Number{1} * image[1] ==
+                        (form.type == "Conv" ? Number{1} * weights[1] * int_attribute(node, "group", 1) : weights[0]);
+  if (!fits) fail("its input of {} does not fit its weights of {}", format_shape(image), format_shape(weights));
+}
+
+/// The library takes a target that is all given on trust, so a size that was fixed at export would go unnoticed.
+void check_reshape(const Value& input, const onnx::TypeProto& output) {
+  Shape shape;
+  for (const auto& size : output.tensor_type().shape().dim()) {
+    if (!size.has_dim_value()) return;
+    shape.push_back(size.dim_value());
+  }
+  if (output.tensor_type().has_shape() && count_elements(shape) != count_elements(input.shape))
+    fail("it cannot reshape {} to {}", format_shape(input.shape), format_shape(shape));
+}
+
+std::vector<onnx::TypeProto> infer_by_schema(const onnx::OpSchema& schema, const onnx::NodeProto& node,
+                                             const Operands& inputs) {
+  NodeContext context(node, inputs);
+  try {
+    if (inputs.size() < schema.min_input() || inputs.size() > schema.max_input())
+      fail("it cannot have {}", count_of(inputs.size(), "input"));
+    if (node.output_size() < schema.min_output() || node.output_size() > schema.max_output())
+      fail("it cannot have {}", count_of(node.output_size(), "output"));
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      const auto& formal = schema.inputs()[std::min(at, schema.inputs().size() - 1)];
+      if (inputs[at] == nullptr && formal.GetOption() != onnx::OpSchema::Optional) fail("it lacks input {}", at + 1);
+    }
+    for (const auto& [name, formal] : schema.attributes()) {
+      if (formal.required && find_attribute(node, name) == nullptr) fail("it lacks the attribute {}", name);
+    }
+    check_window(node, inputs);
+    schema.GetTypeAndShapeInferenceFunction()(context);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail("{:.300}", replace_all(replace_all(error.what(), "[ShapeInferenceError] ", ""), "[TypeInferenceError] ", ""));
+  }
+  if (node.op_type() == "Reshape") check_reshape(*inputs.front(), context.outputs.front());
+  return std::move(context.outputs);
+}
+
+}  // namespace
+
+std::vector<onnx::TypeProto> infer_types(const onnx::NodeProto& node, const Operands& inputs, int opset) {
+  // Inference that follows a subgraph or builds a sequence gives nothing that could be costed.
+  bool has_subgraph = false;
+  for_each_subgraph(node, [&](const onnx::GraphProto& /*graph*/) { has_subgraph = true; });
+  const onnx::OpSchema* schema =
+      is_standard(node) && !has_subgraph ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
+  if (schema != nullptr && schema->has_type_and_shape_inference_function())
+    return infer_by_schema(*schema, node, inputs);
+
+  // ONNX Runtime's own operators, and those of ONNX that have only a definition, get the shapes of plain ones.
+  static const std::map<std::string_view, std::string_view> shaped_like{{"GreaterOrEqual", "Greater"},
+                                                                        {"LessOrEqual", "Less"},
+                                                                        {"MeanVarianceNormalization", "Relu"},
+                                                                        {"GroupNormalization", "Relu"}};
+  StandardForm form = standard_form(node.op_type());
+  if (const auto like = shaped_like.find(form.type); like != shaped_like.end())
+    form = {like->second, like->second == "Relu" ? std::vector{0} : std::vector<int>()};
+  const bool is_ours = is_standard(node) || (node.domain() == "com.microsoft" && node.op_type() != "Attention");
+  const bool channels_last = int_attribute(node, "channels_last", 0) != 0;
+  schema = is_ours && !channels_last && is_known_operator(form.type)
+               ? onnx::OpSchemaRegistry::Schema(std::string(form.type))
+               : nullptr;
+  if (schema == nullptr) return std::vector<onnx::TypeProto>(node.output_size());
+  return infer_by_schema(*schema, node, in_standard_order<const Value*>(form.inputs, inputs, nullptr));
+}
+
+}  // namespace archcast::graph

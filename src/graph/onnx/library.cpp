@@ -1,0 +1,13 @@
+#include "graph/onnx/completing.hpp"
+#include "graph/onnx/reading.hpp"
+#include "graph/onnx/writing.hpp"
+#include "graph/onnx_files.hpp"
+
+namespace archcast::graph {
+
+const OnnxLibrary* archcast_onnx() {
+  static const OnnxLibrary library{read_onnx, complete_model, write_model};
+  return &library;
+}
+
+}  // namespace archcast::graph

@@ -1,0 +1,17 @@
+// From an ONNX file to its protobuf message.
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include "core/files.hpp"
+
+namespace archcast::graph {
+
+/// The whole model.
+onnx::ModelProto parse_model(const Path& file);
+
+/// The model without the values of its large tensors, which are not even read. So time and memory hardly grow with its
+/// weights.
+onnx::ModelProto parse_model_without_weights(const Path& file);
+
+}  // namespace archcast::graph

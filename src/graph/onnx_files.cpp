@@ -1,0 +1,43 @@
+#include "graph/onnx_files.hpp"
+
+#include "core/error.hpp"
+#include "core/plugin.hpp"
+#include "core/text.hpp"
+#include "graph/network_file.hpp"
+
+namespace archcast::graph {
+namespace {
+
+const OnnxLibrary& onnx_library() {
+  static const OnnxLibrary* const library = [] {
+    const Path file = find_plugin("libarchcast_onnx.so");
+    if (file.empty()) throw std::runtime_error("libarchcast_onnx.so is missing from this installation");
+    return reinterpret_cast<decltype(&archcast_onnx)>(load_symbol(file, "archcast_onnx"))();
+  }();
+  return *library;
+}
+
+}  // namespace
+
+bool names_onnx_file(std::string_view name) {
+  return name.size() > 5 && lower(name.substr(name.size() - 5)) == ".onnx";
+}
+
+Network read_network(const Path& file, const InputShapes& shapes) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(file, error))
+    fail("{}: {}", file.string(),
+         std::filesystem::exists(file, error) ? "this is not a regular file" : "there is no such file");
+  const bool stored = file.string().ends_with(network_file_ending);
+  const std::string text = stored ? read_file(file) : "";
+  Network network = with_place([&] { return file.string(); },
+                               [&] { return stored ? parse_network(text) : onnx_library().read(file, shapes); });
+  network.file = file;
+  return network;
+}
+
+std::string complete_onnx(const Network& network, std::uint64_t seed) { return onnx_library().complete(network, seed); }
+
+std::string write_onnx(const WeightedNetwork& network) { return onnx_library().write(network); }
+
+}  // namespace archcast::graph

@@ -1,0 +1,65 @@
+#include "measure/command_runtime.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "measure/shell.hpp"
+
+namespace archcast::measure {
+namespace {
+
+bool means_nothing_to_a_shell(unsigned char letter) {
+  return std::isalnum(letter) != 0 || std::string_view("_-./").find(letter) != std::string_view::npos;
+}
+
+}  // namespace
+
+CommandRuntime::CommandRuntime(std::string command, double timeout_s, std::uint64_t seed, Runner runner)
+    : command_(std::move(command)), timeout_s_(timeout_s), seed_(seed), runner_(std::move(runner)) {
+  if (command_.find("{}") == std::string::npos) fail("{} needs {{}} where the ONNX file goes", option_name("command"));
+}
+
+Machine CommandRuntime::machine() const {
+  // The command itself may hold an address or a password, so only its fingerprint is recorded.
+  const std::string name = fmt::format("command_{:08x}", fingerprint(command_) >> 32U);
+  return {.library = name, .short_name = name, .runtime = "command"};
+}
+
+Work CommandRuntime::work_of(const OnnxModel& model) {
+  // `ssh` and `adb shell` read their arguments a second time, so no quoting would keep an odd name as text. Such a file
+  // is copied to a plain name.
+  Path file = model.file.empty() ? "network.onnx" : std::filesystem::absolute(model.file);
+  const auto folder = std::make_shared<TemporaryFolder>();
+  if (!model.bytes.empty() || !std::ranges::all_of(file.string(), means_nothing_to_a_shell)) {
+    std::string name = file.filename().string();
+    std::ranges::replace_if(name, std::not_fn(means_nothing_to_a_shell), '_');
+    if (name.starts_with('-')) name.front() = '_';
+    file = folder->path() / name;
+    if (!std::ranges::all_of(file.string(), means_nothing_to_a_shell))
+      fail("TMPDIR must be a path of plain letters, for the command's sake");
+    write_file(file, model.bytes.empty() ? read_file(model.file) : model.bytes);
+  }
+  return [this, folder, line = replace_all(command_, "{}", file.string())] {
+    const std::string last = last_line_of(line, timeout_s_, runner_);
+    reported_ms_ =
+        parse_number(trim(std::string_view(last).substr(0, last.size() - (last.ends_with("ms") ? 2 : 0)))).value_or(0);
+    if (reported_ms_ <= 0)
+      fail("the command's last line must be a time in ms above zero, and is {}",
+           last.empty() ? "blank" : excerpt(last));
+  };
+}
+
+Work CommandRuntime::prepare(const graph::LayerGraph& graph, int batch) {
+  return work_of(OnnxModel::of(graph, batch, seed_));
+}
+
+Work CommandRuntime::prepare(const graph::Network& network) { return work_of(OnnxModel::of(network, true, seed_)); }
+
+double CommandRuntime::time(const Work& work) {
+  work();
+  return reported_ms_;
+}
+
+}  // namespace archcast::measure

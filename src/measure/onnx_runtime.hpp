@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/table.hpp"
+#include "measure/onnx_session.hpp"
+#include "measure/runtime.hpp"
+#include "space/space.hpp"
+
+namespace archcast::measure {
+
+/// Times networks in ONNX Runtime, with all its optimisations.
+class OnnxRuntime final : public Runtime {
+ public:
+  OnnxRuntime(const OnnxRuntimeOptions& options, std::uint64_t seed) : environment_(options), seed_(seed) {}
+
+  using Runtime::prepare;
+  Machine machine() const override;
+  Work prepare(const graph::LayerGraph& graph, int batch) override;
+  Work prepare(const graph::Network& network) override;
+  bool prepares_slowly() const override { return true; }
+
+  /// A table of operators, with each kernel's median time over so many runs.
+  data::Table profile(const space::Space& space, const space::Architecture& architecture, int batch, int runs) const;
+
+ private:
+  Work work_of(const OnnxModel& model) const;
+
+  OnnxEnvironment environment_;
+  std::uint64_t seed_;
+};
+
+}  // namespace archcast::measure

@@ -1,0 +1,187 @@
+#include "model/operators/fitting.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "data/network_rows.hpp"
+#include "gp/rate_fitting.hpp"
+
+namespace archcast::model {
+namespace {
+
+using Timed = HardwareTimings::Timed;
+
+/// The deviation of log time that is assumed where no whole network was timed, and so none can show it.
+constexpr double deviation_of_profiles = 0.1;
+constexpr double deviation_of_layers = 0.25;
+
+/// Whole families are left out together, so that the intervals hold for networks of a new family. With too few
+/// families, single networks are.
+std::vector<int> choose_folds(const std::vector<Timed>& timed) {
+  constexpr std::size_t fewest_families = 5;
+  std::set<std::string> families;
+  for (const Timed& one : timed) families.insert(data::family_of(one.network));
+  const bool by_family = families.size() >= fewest_families;
+  const int fold_count = timed.size() <= 40 ? 10 : 5;
+  std::map<std::string, int> numbers;
+  std::vector<int> folds;
+  for (const Timed& one : timed) {
+    const std::string name =
+        one.network.empty() ? std::to_string(folds.size()) : (by_family ? data::family_of(one.network) : one.network);
+    folds.push_back(numbers.try_emplace(name, numbers.size()).first->second % fold_count);
+  }
+  return folds;
+}
+
+std::vector<gp::RateSample> samples_of(const std::vector<Timed>& timed, bool edges) {
+  const std::vector<int> folds = choose_folds(timed);
+  std::vector<gp::RateSample> samples;
+  for (const Timed& one : timed) {
+    // A profiler's clock ticks in microseconds, so the shortest kernels are the least certain.
+    constexpr double short_ms = 0.02;
+    const bool is_part = one.timed_as != TimedAs::network;
+    samples.push_back({terms_of(one.operators, one.timed_as, edges), std::log(one.latency_ms), is_part,
+                       is_part ? std::sqrt(1 + (short_ms / one.latency_ms)) : 1, folds[samples.size()]});
+  }
+  return samples;
+}
+
+/// No hardware is 30 times as slow for one network as its costs suggest. That is a time-out, or another unit.
+Indices remove_gross_errors(std::vector<Timed>& timed, const data::Dataset& dataset, const Runner& runner) {
+  const auto log_rate = [](const Timed& one) {
+    double work = 0;
+    for (const gp::RateTerm& term : terms_of(one.operators, TimedAs::network, true)) work += std::exp(term.log_amount);
+    return std::log(one.latency_ms / work);
+  };
+  std::vector<double> rates;
+  for (const Timed& one : timed) {
+    if (one.timed_as == TimedAs::network) rates.push_back(log_rate(one));
+  }
+  const double usual = quantile(rates, 0.5);
+  Indices outliers;
+  std::erase_if(timed, [&](const Timed& one) {
+    if (one.timed_as != TimedAs::network || rates.size() < 5 || std::abs(log_rate(one) - usual) < std::log(30))
+      return false;
+    runner.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
+                dataset.place(one.row), data::latency_label, one.latency_ms);
+    outliers.push_back(one.row);
+    return true;
+  });
+  return outliers;
+}
+
+/// The prior that gives the timings the highest evidence: a fresh one, or one around the most alike source.
+gp::RatePrior choose_prior(const std::vector<gp::RateSample>& samples, const std::vector<const Output*>& sources,
+                           OperatorFit& fit, const OperatorRegressor*& chosen, const Runner& runner) {
+  gp::RatePrior best{prior_deviations()};
+  std::vector<double> measured;
+  for (const gp::RateSample& sample : samples) measured.push_back(sample.log_time);
+  const OperatorRegressor* most_alike = nullptr;
+  for (const Output* source : sources) {
+    const OperatorRegressor* regressor = as_operator_regressor(source->regressor);
+    std::vector<double> predicted;
+    for (const gp::RateSample& sample : samples)
+      predicted.push_back(regressor->parts().rates.predict(sample.terms).mean);
+    const double correlation = pearson(measured, predicted);
+    if (most_alike == nullptr || correlation > fit.correlation)
+      std::tie(most_alike, fit.most_alike, fit.correlation) = std::tuple(regressor, source->context, correlation);
+  }
+  if (most_alike == nullptr) return best;
+
+  double best_evidence = gp::fit_rates(samples, best, false, runner).log_evidence;
+  for (const double closeness : {1.0, 0.4, 0.15}) {
+    gp::RatePrior prior{prior_deviations(), &most_alike->parts().rates};
+    // The first deviation is that of the overall speed, which says nothing about how alike two devices are.
+    for (double& deviation : std::span(prior.group_deviations).subspan(1)) deviation *= closeness;
+    const double evidence = gp::fit_rates(samples, prior, false, runner).log_evidence;
+    if (evidence > best_evidence) std::tie(best_evidence, best, chosen) = std::tuple(evidence, prior, most_alike);
+  }
+  return best;
+}
+
+/// Each whole network's time, and what was predicted for it without its fold. Where none was timed whole, a network
+/// is the sum of its parts.
+std::vector<std::pair<double, gp::LogTime>> left_out_networks(const std::vector<Timed>& timed,
+                                                              const std::vector<gp::LogTime>& left_out) {
+  std::vector<std::pair<double, gp::LogTime>> networks;
+  struct Sums {
+    double measured = 0, predicted = 0;
+  };
+  std::map<std::string, Sums> of_parts;
+  for (std::size_t at = 0; at < left_out.size(); ++at) {
+    if (timed[at].timed_as == TimedAs::network) networks.emplace_back(timed[at].latency_ms, left_out[at]);
+    if (timed[at].network.empty()) continue;
+    Sums& sums = of_parts[timed[at].network];
+    sums.measured += timed[at].count * timed[at].latency_ms;
+    sums.predicted += timed[at].count * std::exp(left_out[at].mean);
+  }
+  if (!networks.empty()) return networks;
+  for (const auto& [name, sums] : of_parts) networks.push_back({sums.measured, {std::log(sums.predicted), unmeasured}});
+  return networks;
+}
+
+/// Sets the quantiles, and the deviation that is added to the posterior's.
+void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<double, gp::LogTime>>& left_out,
+               const std::vector<Timed>& timed) {
+  std::vector<double> residuals;
+  double squares = 0;
+  for (const auto& [measured, predicted] : left_out) {
+    residuals.push_back((std::log(measured) - predicted.mean) / predicted.deviation);
+    squares += std::pow(std::log(measured) - predicted.mean, 2);
+  }
+  const bool has_networks = std::ranges::count(timed, TimedAs::network, &Timed::timed_as) > 0;
+  if (has_networks && residuals.size() > 2) {
+    parts.quantiles = gp::calibrate_from_few(residuals);
+    // The errors of a family go one way together, so a few families would tilt the interval by chance.
+    const double reach = (parts.quantiles.high - parts.quantiles.low) / 2;
+    parts.quantiles = {-reach, reach};
+    return;
+  }
+  const double assumed = timed.back().timed_as == TimedAs::layer ? deviation_of_layers : deviation_of_profiles;
+  parts.further_deviation =
+      std::hypot(parts.further_deviation, assumed, std::sqrt(squares / std::max<std::size_t>(left_out.size(), 1)));
+}
+
+}  // namespace
+
+OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timings,
+                               const std::vector<const Output*>& sources, bool edges, const data::Dataset& dataset,
+                               const Runner& runner) {
+  OperatorFit fit{.outliers = remove_gross_errors(timings.timed, dataset, runner)};
+  const std::vector<Timed>& timed = timings.timed;
+  const std::vector<gp::RateSample> samples = samples_of(timed, edges);
+  const OperatorRegressor* source = nullptr;
+  const gp::RatePrior prior = choose_prior(samples, sources, fit, source, runner);
+  gp::RateFit rates = gp::fit_rates(samples, prior, true, runner);
+
+  OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges};
+  if (source != nullptr) parts.seen = source->parts().seen;
+  for (const Timed& one : timed) {
+    for (const OperatorTraits& traits : one.operators) parts.seen.add(traits);
+  }
+  const auto left_out = left_out_networks(timed, rates.left_out);
+  calibrate(parts, left_out, timed);
+
+  const auto regressor = std::make_shared<OperatorRegressor>(std::move(parts));
+  std::vector<double> log_labels;
+  std::vector<double> log_predictions;
+  for (const auto& [measured, predicted] : left_out) {
+    fit.left_out_labels.push_back(measured);
+    fit.left_out.push_back(
+        regressor->to_estimate({predicted.mean, std::isnan(predicted.deviation) ? 0 : predicted.deviation}));
+    log_labels.push_back(std::log(measured));
+    log_predictions.push_back(predicted.mean);
+  }
+  fit.output = {
+      .label = data::latency_label,
+      .context = hardware,
+      .rows = static_cast<std::size_t>(std::ranges::count(timed, TimedAs::network, &Timed::timed_as)),
+      .regressor = regressor,
+      .support = std::make_shared<Support>(Support{.logarithmic = true}),
+      .conditions = timings.conditions,
+      .verdict = is_like_a_constant(log_labels, log_predictions) ? Verdict::learned_nothing : Verdict::useful};
+  return fit;
+}
+
+}  // namespace archcast::model

@@ -1,0 +1,25 @@
+// Fits and adapts the latency model of the space `onnx`.
+#pragma once
+
+#include "model/operators/timings.hpp"
+#include "model/output.hpp"
+#include "model/regressors/operator_regressor.hpp"
+
+namespace archcast::model {
+
+struct OperatorFit {
+  Output output;
+  Indices outliers;  ///< The dataset's rows that were left out as gross errors.
+  /// The latency of each network, and what a model that had not seen its family predicted.
+  std::vector<double> left_out_labels;
+  data::Estimates left_out;
+  std::string most_alike;  ///< The source whose predictions follow the timings best.
+  double correlation = 0;
+};
+
+/// With `sources`, it starts from the rates of the one that is most alike, and moves as far as the timings justify.
+OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timings,
+                               const std::vector<const Output*>& sources, bool edges, const data::Dataset& dataset,
+                               const Runner& runner);
+
+}  // namespace archcast::model

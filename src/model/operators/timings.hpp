@@ -1,0 +1,29 @@
+#pragma once
+
+#include "data/dataset.hpp"
+#include "model/operators/terms.hpp"
+
+namespace archcast::model {
+
+/// All that was timed on one hardware.
+struct HardwareTimings {
+  struct Timed {
+    std::vector<OperatorTraits> operators;
+    double latency_ms = 0;
+    TimedAs timed_as = TimedAs::network;
+    std::string network;  ///< The name of the network that it is, or is a part of. Blank for a layer on its own.
+    std::size_t row = 0;  ///< For a whole network, its row of the dataset.
+    double count = 1;     ///< For a part, how many equal ones its network has.
+  };
+
+  std::string conditions;
+  std::vector<Timed> timed;
+};
+
+/// The latencies of networks and of operators that the dataset learns from, by hardware, with repeats averaged.
+std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset);
+
+/// Throws a UserError if a hardware has fewer than `fewest` distinct timings.
+void check_enough(const std::map<std::string, HardwareTimings>& timings, std::size_t fewest, const std::string& source);
+
+}  // namespace archcast::model

@@ -1,0 +1,103 @@
+#include "model/operators/traits.hpp"
+
+#include <algorithm>
+
+namespace archcast::model {
+namespace {
+
+using graph::Family;
+using graph::Kind;
+
+double size_at(const graph::Shape& shape, std::ptrdiff_t axis) {
+  if (axis < 0) axis += std::ssize(shape);
+  return axis >= 0 && axis < shape.size() ? std::max(1.0, static_cast<double>(shape[axis])) : 1;
+}
+
+void describe_product(const graph::Network& network, const graph::Operator& op, OperatorTraits& traits) {
+  const graph::Tensor& output = network.tensors[op.outputs.front()];
+  const double results = std::max(output.elements(), 1.0);
+  if (!op.kernel.empty()) {
+    const double channels = size_at(output.shape, 1);
+    traits.rows = results / channels;
+    traits.columns = std::max(1.0, channels / (traits.kind == Kind::grouped_conv ? traits.groups : 1));
+    traits.depth = traits.kind == Kind::transposed_conv ? size_at(network.input_of(op, 1)->shape, 0)
+                                                        : size_at(network.input_of(op, 1)->shape, 1);
+  } else if (traits.kind == Kind::recurrent) {
+    // The steps run one after another, and each multiplies a row for each sequence.
+    const graph::Shape& input = network.input_of(op, 0)->shape;
+    std::tie(traits.rows, traits.columns, traits.depth) =
+        std::tuple(size_at(input, 1), size_at(output.shape, -1), size_at(input, -1));
+  } else {
+    traits.columns = size_at(output.shape, -1);
+    traits.depth = std::max(op.macs / results, 1.0);
+    traits.rows = traits.kind == Kind::dense ? results / traits.columns : size_at(output.shape, -2);
+  }
+}
+
+void describe_sizes(const graph::Network& network, const graph::Operator& op, OperatorTraits& traits) {
+  const Family family = graph::family_of(traits.kind);
+  const graph::Tensor& output = network.tensors[op.outputs.front()];
+  const graph::Traffic traffic = graph::traffic_of(network, op);
+  traits.macs = op.macs;
+  traits.activation_bytes = traffic.read + traffic.written;
+  traits.weight_bytes = traffic.weights;
+  traits.elements = std::max(output.elements(), 1.0);
+  traits.inner_size = size_at(output.shape, -1);
+  traits.window = std::max(graph::count_elements(op.kernel), 1.0);
+  traits.groups = std::max(static_cast<double>(op.groups), 1.0);
+  traits.strided = op.stride > 1;
+  traits.dilated = op.dilation > 1;
+  traits.many_axes = output.shape.size() > 4;
+
+  const graph::Tensor* first_activation = nullptr;
+  for (std::size_t at = 0; at < op.inputs.size(); ++at) {
+    const graph::Tensor* input = network.input_of(op, at);
+    if (input == nullptr) continue;
+    if (at < 2 && family == Family::elementwise && traits.kind != Kind::batch_norm)
+      traits.broadcasts = traits.broadcasts || (input->elements() > 1 && input->elements() < output.elements());
+    if (input->constant) continue;
+    if (first_activation == nullptr) first_activation = input;
+    if (traits.kind != Kind::slice && traits.kind != Kind::gather)
+      traits.elements = std::max(traits.elements, input->elements());
+  }
+  const graph::Tensor& source = first_activation != nullptr ? *first_activation : output;
+  traits.changes_inner =
+      (family == Family::movement || family == Family::reduction) && size_at(source.shape, -1) != traits.inner_size;
+  if (source.type.bits <= 8 && family != Family::movement) traits.precision = OperatorTraits::Precision::integer;
+  if (source.type.floating && source.type.bits == 16) traits.precision = OperatorTraits::Precision::half;
+  if (family == Family::product && network.input_of(op, 0) != nullptr && network.input_of(op, 1) != nullptr)
+    describe_product(network, op, traits);
+}
+
+}  // namespace
+
+std::vector<OperatorTraits> describe_operators(const graph::Network& network) {
+  const auto consumers = network.consumers();
+  std::vector<OperatorTraits> all(network.operators.size());
+  for (std::size_t at = 0; at < all.size(); ++at) all[at].kind = graph::kind_of(network, network.operators[at]);
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    const graph::Operator& op = network.operators[at];
+    OperatorTraits& traits = all[at];
+    describe_sizes(network, op, traits);
+    if (consumers[at].size() == 1) traits.consumer = all[consumers[at].front()].kind;
+
+    // Its producer is the latest of those that it alone reads, or else the latest of all.
+    std::pair<bool, int> best{false, graph::Tensor::none};
+    for (const int id : op.inputs) {
+      const int producer = id == graph::Tensor::none ? id : network.tensors[id].producer;
+      if (producer != graph::Tensor::none) best = std::max(best, {consumers[producer].size() == 1, producer});
+    }
+    if (best.second == graph::Tensor::none) continue;
+    const OperatorTraits& producer = all[best.second];
+    traits.producer = producer.kind;
+    traits.only_reader = best.first;
+    if (traits.only_reader && graph::family_of(traits.kind) == Family::elementwise)
+      traits.anchor = graph::family_of(producer.kind) == Family::elementwise ? producer.anchor : producer.kind;
+    // A runtime computes a product in integers if it lies between a dequantisation and a quantisation.
+    if (graph::family_of(traits.kind) == Family::product && producer.kind == Kind::dequantize)
+      traits.precision = OperatorTraits::Precision::integer;
+  }
+  return all;
+}
+
+}  // namespace archcast::model

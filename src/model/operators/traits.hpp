@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/operators.hpp"
+
+namespace archcast::model {
+
+/// All about one operator that bears on its time. Operators with equal traits cost the same.
+struct OperatorTraits {
+  enum class Precision : std::uint8_t { full, half, integer };
+
+  graph::Kind kind = graph::Kind::unknown;
+  Precision precision = Precision::full;
+
+  // Its edges, which decide whether a runtime can fuse it, and what layout its input arrives in.
+  std::optional<graph::Kind> producer;
+  bool only_reader = false;  ///< Nothing else reads that producer's result.
+  /// For an element-wise operator, the other kind of operator at the head of its unbranched chain.
+  std::optional<graph::Kind> anchor;
+  std::optional<graph::Kind> consumer;  ///< If it has exactly one.
+
+  double macs = 0;
+  double activation_bytes = 0;
+  double weight_bytes = 0;
+
+  // A product is taken as one of a [rows, depth] and a [depth, columns] matrix.
+  double rows = 1;
+  double columns = 1;
+  double depth = 1;
+
+  double elements = 1;    ///< Of its largest activation.
+  double inner_size = 1;  ///< The size of its result's last axis, which is the one that is contiguous in memory.
+  double window = 1;      ///< The elements of its kernel.
+  double groups = 1;
+  bool strided = false;
+  bool dilated = false;
+  bool broadcasts = false;     ///< One input is repeated along some axes of the other.
+  bool changes_inner = false;  ///< It moves or reduces the last axis.
+  bool many_axes = false;      ///< It has over four.
+
+  auto operator<=>(const OperatorTraits&) const = default;
+};
+
+/// For each operator of the network.
+std::vector<OperatorTraits> describe_operators(const graph::Network& network);
+
+}  // namespace archcast::model

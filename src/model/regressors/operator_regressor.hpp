@@ -1,0 +1,76 @@
+#pragma once
+
+#include "gp/calibration.hpp"
+#include "gp/rate_model.hpp"
+#include "model/operators/terms.hpp"
+#include "model/regressor.hpp"
+#include "model/regressors/registry.hpp"
+
+namespace archcast::model {
+
+/// The largest operator that was measured, for each kind and precision.
+class SeenOperators {
+ public:
+  static constexpr std::size_t classes = 3 * graph::kind_count;
+  /// An operator may be so many times as large, and still count as seen.
+  static constexpr double margin = 4;
+
+  static std::size_t class_of(const OperatorTraits& traits) {
+    return (3 * static_cast<std::size_t>(traits.kind)) + static_cast<std::size_t>(traits.precision);
+  }
+  /// The bytes that it moves, and at least 1.
+  static double size_of(const OperatorTraits& traits) { return 1 + traits.activation_bytes + traits.weight_bytes; }
+
+  void add(const OperatorTraits& traits);
+  bool has(const OperatorTraits& traits) const { return size_of(traits) <= margin * largest[class_of(traits)]; }
+
+  std::vector<double> largest = std::vector<double>(classes);
+};
+
+/// The latency of an ONNX network, as a sum over its operators.
+class OperatorRegressor final : public Regressor {
+ public:
+  static constexpr const char* kind = "operators";
+  /// A network lies outside if operators that were not seen take more than this share of its time.
+  static constexpr double most_unseen_share = 0.05;
+  /// In log time, what lying outside adds to each side of an interval: this, and that share.
+  static constexpr double least_widening = 0.15;
+
+  struct Parts {
+    gp::RateModel rates;
+    gp::IntervalQuantiles quantiles;
+    double further_deviation = 0;  ///< In log time, for what the rows that it learned from could not show.
+    SeenOperators seen;
+    bool edges = true;
+  };
+
+  explicit OperatorRegressor(Parts parts) : parts_(std::move(parts)) {}
+
+  data::Estimates predict(Batch& batch) const override;
+  std::string explain_outside(Batch& batch) const override;
+  Json save(const RegressorWriter& writer) const override;
+  static RegressorPtr load(const Json& settings, RegressorReader& reader);
+
+  data::Estimate predict(const std::vector<OperatorTraits>& operators) const;
+  /// The time of each operator of a network. They add up to its prediction, since the first has the cost of the call.
+  data::Estimates predict_each(const std::vector<OperatorTraits>& operators) const;
+  /// Whether the operator is understood, and of a kind and size that was measured.
+  bool has_seen(const OperatorTraits& traits) const {
+    return traits.kind != graph::Kind::unknown && parts_.seen.has(traits);
+  }
+  data::Estimate to_estimate(gp::LogTime predicted, double widening = 0) const;
+
+  const Parts& parts() const { return parts_; }
+
+ private:
+  double time_of(const OperatorTraits& traits) const;
+
+  Parts parts_;
+};
+
+/// Null if the regressor is of another kind.
+inline const OperatorRegressor* as_operator_regressor(const RegressorPtr& regressor) {
+  return dynamic_cast<const OperatorRegressor*>(regressor.get());
+}
+
+}  // namespace archcast::model

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "graph/weights.hpp"
+#include "neural/supernet/accuracy.hpp"
+
+namespace archcast::neural {
+
+/// Backend::torchscript_network().
+std::string script_network(const graph::LayerGraph& graph, const graph::WeightedNetwork& network);
+
+/// Backend::load_network().
+Classifier load_scripted_network(const Path& file);
+
+}  // namespace archcast::neural
