@@ -127,14 +127,21 @@ def nano() -> None:
     for device in ("cpu", "gpu"):
         rows = nano_rows(device)
         for edges in ("true", "false"):
-            predicted, baseline = [], []
+            predicted, baseline, novel = [], [], []
             for fold in range(FOLDS):
                 split = [row | {"split": "test" if fold_of[row["family"]] == fold else "train"} for row in rows]
                 run = fit(f"{device}-{edges}-{fold}", split, f"model.edges={edges}")
                 held_out = [row for row in split if row["split"] == "test"]
-                predicted += predict(run["run"], held_out)
+                results = predict(run["run"], held_out)
+                predicted += results
+                # A few graphs stand in two families, such as resnet50 and gluon_resnet50_v1b.
+                graph_of = {row["arch"]: row["graph"] for row in read_rows(Path(run["run"]) / "split.csv")}
+                learned = {graph_of[str(row["arch"])] for row in split if row["split"] == "train"}
+                novel += [row for row in results if graph_of[row["arch"]] not in learned]
                 baseline += [run["labels"]["latency_ms"]["overall"]["baselines"]["costs"]["mape"]] * len(held_out)
             lines.append([device, len(rows), edges, *figures(predicted), f"{statistics.fmean(baseline):.1f}"])
+            if edges == "true":
+                lines.append([f"{device}, no twin learned", len(novel), edges, *figures(novel), ""])
     show(["Nano", "models", "edges", *HEADERS, "MAPE of three costs"], lines)
 
 
@@ -160,13 +167,18 @@ def few() -> None:
 
 
 def here() -> None:
-    """Profiles 20 models in ONNX Runtime on one thread, and predicts 100 of other families. Those are timed twice."""
+    """Profiles 20 models in ONNX Runtime on one thread, and predicts 100 of other families. Those are timed twice, and the faster counts."""
     macs = {row["graph"]: float(row["macs"]) for row in read_rows(data("timm/macs.csv"))}
-    names = [name for name in graphs() if macs[name] <= 3e9]  # Larger ones would only take longer.
+    names = [name for name in graphs() if macs[name] <= 4e9]  # Larger ones would only take longer.
     random.Random(0).shuffle(names)
-    one_of_each = list({family(name): name for name in names}.values())
-    known = one_of_each[:20]
-    unseen = [name for name in names if family(name) not in map(family, known)][:100]
+    known = random.Random(0).sample(sorted({family(name): name for name in names}.values()), 20)
+    # Equal MACs are taken for one graph under two names.
+    others = {
+        macs[name]: name
+        for name in names
+        if family(name) not in map(family, known) and macs[name] not in map(macs.get, known)
+    }
+    unseen = list(others.values())[:100]
 
     def measure(name: str, models: list[str], *flags: object) -> Path:
         files = [graphs()[model] for model in models]
@@ -176,8 +188,7 @@ def here() -> None:
             *files,
             "--threads",
             1,
-            "--repeats",
-            5,
+            "--fastest",
             "--hardware",
             "here",
             "-o",
@@ -186,8 +197,10 @@ def here() -> None:
         )
         return work(f"onnx/{name}.csv")
 
-    table, operators = measure("known", known, "--profile"), work("onnx/known.operators.csv")
-    first, second = (read_rows(measure(f"unseen-{seed}", unseen, "--seed", seed)) for seed in (0, 1))
+    table, operators = measure("known", known, "--profile", "--repeats", 15), work("onnx/known.operators.csv")
+    first, second = (read_rows(measure(f"unseen-{seed}", unseen, "--repeats", 4, "--seed", seed)) for seed in (0, 1))
+    again = {row["arch"]: float(row["latency_ms"]) for row in second}
+    fastest = [row | {"latency_ms": min(float(row["latency_ms"]), again[row["arch"]])} for row in first]
     sources = {
         "whole timings": [f"data.table={table}"],
         "profiles": [f"data.table={operators}"],
@@ -197,11 +210,10 @@ def here() -> None:
     runs = {
         name: train(f"onnx/here-{name}", "latency", "split.test=0", *settings) for name, settings in sources.items()
     }
-    show(["from 20 models", *HEADERS], [[name, *figures(predict(run["run"], first))] for name, run in runs.items()])
-    baseline = archcast("eval", runs["both"]["run"], work("onnx/unseen-0.csv"))["labels"]["latency_ms"]["overall"][
-        "baselines"
-    ]
-    again = {row["arch"]: float(row["latency_ms"]) for row in second}
+    show(["from 20 models", *HEADERS], [[name, *figures(predict(run["run"], fastest))] for name, run in runs.items()])
+    baseline = archcast("eval", runs["both"]["run"], write_rows("onnx/unseen.csv", fastest))["labels"]["latency_ms"][
+        "overall"
+    ]["baselines"]
     noise = 100 * statistics.fmean(abs(again[row["arch"]] / float(row["latency_ms"]) - 1) for row in first)
     print(
         f"{len(first)} models. MAPE of three costs: {baseline['costs']['mape']:.1f}; of one timing against the other: {noise:.1f}\n"

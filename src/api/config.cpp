@@ -60,7 +60,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
   settings.read("data.ignore", config.read.ignored);
   settings.read("data.keep_failed", config.keep_failed);
   Strings shapes;
-  for (const std::string& name : settings.members("data.input_shape")) {
+  for (const std::string& name : settings.members("data.input_shape", true)) {
     std::string shape;
     settings.read("data.input_shape." + name, shape);
     shapes.push_back(fmt::format("{}={}", name, shape));

@@ -9,8 +9,13 @@ namespace archcast::api {
 
 void add_operator_timings(data::Dataset& dataset, data::Database database, const Runner& runner) {
   dataset.operators = data::parse_operator_timings(std::exchange(database.operators, {}), runner);
-  // trtexec's whole runs come as rows of networks whose layers no layer table lists.
-  if (database.layers.empty()) database.networks = {};
+  if (database.layers.empty() && !database.networks.empty()) {
+    runner.warn(
+        "{}: no layer table says what this network holds, so its time is not learned from ({}). Give a whole timing "
+        "with its ONNX file, in a table's column arch",
+        database.networks.place(0), count_of(database.networks.rows(), "such row"));
+    database.networks = {};
+  }
   std::ranges::move(data::operator_timings_of(data::Profile(std::move(database))),
                     std::back_inserter(dataset.operators));
 
@@ -18,7 +23,7 @@ void add_operator_timings(data::Dataset& dataset, data::Database database, const
   std::set<std::string> names;
   for (const std::size_t row : dataset.split.rows(data::Part::test)) {
     fingerprints.insert(dataset.subjects[row].architecture.network->fingerprint());
-    names.insert(dataset.subjects[row].architecture.network->file.stem().string());
+    names.insert(data::network_name(dataset.subjects[row].architecture.network->file));
   }
   std::map<const graph::Network*, bool> held_out;
   for (data::OperatorTiming& timing : dataset.operators) {

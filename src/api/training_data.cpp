@@ -231,6 +231,8 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
   const bool has_table = run.config.trains_predictor && !run.config.table.empty();
   data::Database profile = has_profile ? read_profile_sources(run.config, runner) : data::Database();
   data::Database tables = has_table ? io::read_sources(run.config.table, run.config.read, runner) : data::Database();
+  // A profiler's folder can hold whole timings too.
+  if (data::network_column(profile.labels)) tables.labels.append(std::exchange(profile.labels, {}));
   if (const auto space = space_of_data(run.config, tables, profile)) {
     overrides.push_back("space=" + *space);
     run.config = read_config(config, overrides);
@@ -239,7 +241,7 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
   run.dataset.space = space::make_space(run.config.space);
 
   const bool has_files = run.dataset.space->has_files();
-  if (has_table && !(has_files && tables.labels.empty())) {
+  if (has_files ? !tables.labels.empty() : has_table) {
     if (tables.labels.empty()) fail("{}: it has no rows of architectures", run.config.table.front().string());
     io::check_space(tables, run.config.space);
     add_label_table(run, std::exchange(tables.labels, {}), runner);

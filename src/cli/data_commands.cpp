@@ -122,6 +122,8 @@ void take_timing(const Command<MeasureOptions>& command) {
   take_selection(command);
   command.take("--hardware", options.hardware, "The name to record (default: from the processor, threads and batch)");
   command.take_count("--batch", options.batch, "Images in each run", 4096);
+  command.app().add_flag("--fastest", options.fastest,
+                         "Record the fastest pass and not the median, on a machine that others slow down");
   command.take_count("--repeats", options.repeats, "Passes over the list (default: 7, or 1 with --command)");
   command.take_runner(options.runner);
   command.take_seed(options.seed);

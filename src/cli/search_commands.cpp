@@ -67,6 +67,7 @@ void add_search(CLI::App& app) {
             "Time the results on this runtime, and keep those that really meet the limit on latency_ms")
       ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime, "command"}, CLI::ignore_case));
   command.take_runtime_settings(options.runtime);
+  for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--verify");
   command.take_runner(options.runner);
   command.take_seed(options.search.seed);
 }

@@ -18,14 +18,15 @@ const std::map<std::string, Strings>& condition_headers() {
       {"batch", {"batch", "batch_size", "batchsize", "bs"}},
       {"threads", {"threads", "num_threads", "n_threads", "nthreads", "thread_count"}},
       {"precision", {"precision", "dtype", "quantization", "quantisation"}},
-      {"backend", {"backend", "runtime", "framework", "execution_provider", "provider", "delegate"}}};
+      {"backend", {"backend", "runtime", "framework", "execution_provider", "provider", "delegate"}},
+      {"provider", {"execution_provider", "provider"}}};
   return headers;
 }
 
 /// Some of those headers are also the names of results: a classifier's precision, or the runtime of a job.
 bool holds_results(const std::string& condition, const Strings& cells) {
   return std::ranges::any_of(cells, [&](const std::string& cell) {
-    return parse_number(cell) && (condition == "backend" || !parse_integer(cell));
+    return parse_number(cell) && (condition == "backend" || condition == "provider" || !parse_integer(cell));
   });
 }
 
@@ -115,6 +116,8 @@ ConditionColumns::ConditionColumns(const Table& table) : table_(table) {
       if (column && !holds_results(condition, table.cells(*column))) columns_.try_emplace(condition, *column);
     }
   }
+  // A provider is the backend, unless another column names the runtime that it belongs to.
+  if (columns_.contains("provider") && columns_.at("provider") == columns_.at("backend")) columns_.erase("provider");
 }
 
 std::string ConditionColumns::value(std::size_t row, std::size_t column) const {
@@ -161,7 +164,7 @@ void separate_conditions(Table& table, Dataset& dataset, const Runner& runner) {
 
 void separate_profile_conditions(Table& table) {
   const ConditionColumns conditions(table);
-  Strings wanted{"threads"};
+  Strings wanted{"threads", "provider"};
   // A layer's batch and type are part of its shape.
   if (!table.find("op")) wanted.emplace_back("batch");
   if (!table.find("op") || table.find("precision")) wanted.emplace_back("precision");

@@ -7,7 +7,7 @@
 
 #include "data/context.hpp"
 #include "data/label_spec.hpp"
-#include "data/operator_table.hpp"
+#include "data/operator_timings.hpp"
 #include "data/profile.hpp"
 #include "data/split.hpp"
 #include "data/tasks.hpp"

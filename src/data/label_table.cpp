@@ -10,6 +10,7 @@
 #include "data/conditions.hpp"
 #include "data/network_rows.hpp"
 #include "graph/onnx_files.hpp"
+#include "space/registry.hpp"
 
 namespace archcast::data {
 namespace {
@@ -160,6 +161,7 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
   const ConditionColumns conditions(table);
   std::vector<Subject> subjects(table.rows());
   const auto networks = space.has_files() ? read_networks(table, arch, runner) : std::vector<space::Architecture>();
+  if (space.has_files()) check_shapes_apply(table, networks);
   std::map<std::string, std::size_t> first_of_task;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto read = [&](Table::Column column, const auto& parse) {
@@ -201,6 +203,8 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
                   .name = table.name(),
                   .place = table.places()};
   dataset.subjects = parse_subjects(table, *dataset.space, runner);
+  for (std::size_t row = 0; row < table.rows() && dataset.space->has_files(); ++row)
+    check_unchanged(table, row, *dataset.subjects[row].architecture.network);
   dataset.split.parts.assign(table.rows(), Part::train);
   for (const LabelSpec& label : dataset.labels) {
     dataset.values.push_back(parse_label(table, label, runner));
@@ -233,6 +237,11 @@ Table canonical_table(Table table, const Dataset& dataset) {
     fill(dataset.labels[label].name, [&](std::size_t row) { return format_number(dataset.values[label][row]); });
   table.use_keys_as_headers();
   return table;
+}
+
+void name_space(Table& table, const space::Space& space) {
+  if (std::ranges::count(space::other_widths(space.spec()), space::SpaceSpec()) > 0)
+    table.set_column("space", Strings(table.rows(), space.name()));
 }
 
 Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures) {

@@ -35,6 +35,9 @@ Table canonical_table(Table table, const Dataset& dataset);
 /// A table with the column `arch`, and one for each numeric variable.
 Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures);
 
+/// Adds the column `space` if the architectures' strings would otherwise be taken for those of another width.
+void name_space(Table& table, const space::Space& space);
+
 /// Joins rows that agree in their conditions and in the `identity` columns. Other numbers are averaged, other text is
 /// kept where it agrees, and a `repeats` column counts the rows. A table with no repeats is returned as it is.
 Table pool_repeats(const Table& table, const Strings& identity);

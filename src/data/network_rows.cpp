@@ -10,9 +10,7 @@
 #include "space/onnx.hpp"
 
 namespace archcast::data {
-namespace {
 
-/// A misspelt name would otherwise leave a model at sizes that the user did not mean.
 void check_shapes_apply(const Table& table, const std::vector<space::Architecture>& architectures) {
   const auto column = table.find(input_shape_column);
   std::set<std::string> applied;
@@ -32,11 +30,26 @@ void check_shapes_apply(const Table& table, const std::vector<space::Architectur
   }
 }
 
-}  // namespace
+std::string format_fingerprint(const graph::Network& network) {
+  // The letter keeps spreadsheets from reading it as a number.
+  return fmt::format("g{:016x}", network.fingerprint());
+}
+
+void check_unchanged(const Table& table, std::size_t row, const graph::Network& network) {
+  const std::string& recorded = table.text(row, table.find(fingerprint_column));
+  if (!recorded.empty() && recorded != format_fingerprint(network))
+    fail("{}: {} has another graph now than when this row was measured; remove the row, and measure it again",
+         table.place(row), network.file.string());
+}
 
 std::string family_of(const std::string& network) {
   const std::string name = lower(network);
   return name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+}
+
+std::string network_name(const Path& file) {
+  const std::string stem = file.stem().string();
+  return family_of(stem) == "model" ? std::filesystem::absolute(file).parent_path().filename().string() : stem;
 }
 
 Table::Column network_column(const Table& table) {
@@ -87,7 +100,6 @@ std::vector<space::Architecture> read_networks(const Table& table, std::size_t c
     messages[row] = messages[first_of[row]];
     if (errors == nullptr && !messages[row].empty()) throw UserError(messages[row]);
   }
-  check_shapes_apply(table, architectures);
   if (errors != nullptr) *errors = std::move(messages);
   return architectures;
 }

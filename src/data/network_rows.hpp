@@ -16,17 +16,30 @@ inline constexpr const char* input_shape_column = "input_shape";
 /// The letters that a network's name starts with, such as "resnet".
 std::string family_of(const std::string& network);
 
+/// The file's name without its ending. Many are saved as FOLDER/model.onnx, and those go by their folder.
+std::string network_name(const Path& file);
+
 /// The column `arch`, or else `network`, if it names ONNX files.
 Table::Column network_column(const Table& table);
 
 Path network_path(const Table& table, std::size_t row, std::size_t column);
 
 /// Reads the file of each row, on several threads and each file once. Throws a UserError for the first row that cannot
-/// be read, or for an input's shape that fits no row's model.
+/// be read.
 ///
 /// If `errors` is given, it gets the message of each row, and a row that cannot be read gets no network.
 std::vector<space::Architecture> read_networks(const Table& table, std::size_t column, const Runner& runner,
                                                Strings* errors = nullptr);
+
+/// Throws a UserError for a shape whose name is in no row's model. A misspelt name would otherwise leave a model at
+/// sizes that the user did not mean.
+void check_shapes_apply(const Table& table, const std::vector<space::Architecture>& architectures);
+
+/// The column in which a measurement records what its file held.
+inline constexpr const char* fingerprint_column = "graph_fingerprint";
+std::string format_fingerprint(const graph::Network& network);
+/// Throws a UserError if the row records another graph, as it does once a changed model is saved under the same name.
+void check_unchanged(const Table& table, std::size_t row, const graph::Network& network);
 
 /// What a table that is written to `out` calls the file. An absolute path stays as it is.
 std::string path_from(const Path& out, const Path& file);

@@ -1,10 +1,7 @@
 // The table of operators holds what a profiler saw: a row for each kernel that a runtime ran.
 #pragma once
 
-#include "core/runner.hpp"
-#include "data/context.hpp"
-#include "data/profile.hpp"
-#include "data/split.hpp"
+#include "data/table.hpp"
 #include "graph/kernels.hpp"
 
 namespace archcast::data {
@@ -15,23 +12,6 @@ const Strings& kernel_columns();
 Strings kernel_cells(const graph::Kernel& kernel);
 /// Checks every cell. Throws a UserError that names the first bad one.
 std::vector<graph::Kernel> parse_kernels(const Table& table);
-
-/// The time of a part of a network.
-struct OperatorTiming {
-  graph::OperatorGroup group;
-  Context context;
-  std::string network;  ///< The name of the network that it was timed in, without folder or ending. It may be blank.
-  double latency_ms = 0;
-  bool profiled = true;  ///< It was timed within a running network, and not on its own.
-  Part part = Part::train;
-};
-
-/// The timings of a table of operators. Rows whose `network` is an ONNX file are matched to its operators, and others
-/// stand alone. It warns of rows that can be neither.
-std::vector<OperatorTiming> parse_operator_timings(Table table, const Runner& runner);
-
-/// The same for the rows of layer, block and network tables that have a time.
-std::vector<OperatorTiming> operator_timings_of(const Profile& profile);
 
 /// The rows that a layer table can hold, as one.
 Table layers_among(const Table& operators);

@@ -122,7 +122,8 @@ class FusionFinder {
     }
   }
 
-  /// A runtime may pad a result's channels, and so its size may be somewhat larger than the operator's.
+  /// Whether half the MACs have found a kernel with a result of the right size. A runtime may pad the channels, so a
+  /// somewhat larger result counts too.
   bool covers_the_network() const {
     double covered = 0;
     for (std::size_t at = 0; at < network_.operators.size(); ++at) {
@@ -148,7 +149,8 @@ class FusionFinder {
     }
   }
 
-  /// ONNX Runtime leaves its blocked layout for the sake of the next kernel, and returns to it after the previous one.
+  /// A kernel with no operator joins the group of the kernel before it. ONNX Runtime's ReorderOutput joins that of the
+  /// next one, whose layout it makes.
   void attach_other_kernels() {
     const std::vector<int> own = group_of_kernel_;
     int previous = no_group;

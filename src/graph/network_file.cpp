@@ -1,9 +1,12 @@
 #include "graph/network_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "core/text.hpp"
 #include "core/version.hpp"
 
 namespace archcast::graph {
@@ -13,15 +16,16 @@ namespace {
 enum TensorEntry : std::uint8_t { shape_entry, element_entry, constant_entry };
 enum OperatorEntry : std::uint8_t { type_entry, inputs_entry, outputs_entry, details_entry };
 
-Json details_of(const Operator& op) {
-  Json details = Json::object();
-  if (!op.kernel.empty()) details["kernel"] = op.kernel;
-  if (op.stride != 1) details["stride"] = op.stride;
-  if (op.dilation != 1) details["dilation"] = op.dilation;
-  if (op.groups != 1) details["groups"] = op.groups;
-  if (op.macs != 0) details["macs"] = op.macs;
-  if (!op.understood) details["understood"] = false;
-  return details;
+/// Only what differs from the defaults.
+std::string details_of(const Operator& op) {
+  Strings details;
+  if (!op.kernel.empty()) details.push_back(fmt::format(R"("kernel":{})", op.kernel));
+  if (op.stride != 1) details.push_back(fmt::format(R"("stride":{})", op.stride));
+  if (op.dilation != 1) details.push_back(fmt::format(R"("dilation":{})", op.dilation));
+  if (op.groups != 1) details.push_back(fmt::format(R"("groups":{})", op.groups));
+  if (op.macs != 0) details.push_back(fmt::format(R"("macs":{})", op.macs));
+  if (!op.understood) details.emplace_back(R"("understood":false)");
+  return join(details, ",");
 }
 
 Network restore_network(const Json& json) {
@@ -60,22 +64,18 @@ Network restore_network(const Json& json) {
 }  // namespace
 
 std::string serialise_network(const Network& network) {
-  Json tensors = Json::array();
+  // A tree of JSON values would take longer to build than the ONNX file took to read.
+  Strings tensors;
   for (const Tensor& tensor : network.tensors)
-    tensors.push_back(Json::array({tensor.shape, tensor.type.name(), tensor.constant ? 1 : 0}));
-  Json operators = Json::array();
+    tensors.push_back(fmt::format(R"([{},"{}",{:d}])", tensor.shape, tensor.type.name(), tensor.constant));
+  Strings operators;
   for (const Operator& op : network.operators)
-    operators.push_back(Json::array({op.type, op.inputs, op.outputs, details_of(op)}));
-  return dump({{"format", "archcast-graph"},
-               {"version", graph_version},
-               {"fingerprint", fmt::format("{:016x}", network.fingerprint())},
-               {"parameters", network.parameters},
-               {"weight_bytes", network.weight_bytes},
-               {"inputs", network.inputs},
-               {"outputs", network.outputs},
-               {"tensors", tensors},
-               {"operators", operators}},
-              -1);
+    operators.push_back(fmt::format("[{},{},{},{{{}}}]", dump(op.type, -1), op.inputs, op.outputs, details_of(op)));
+  return fmt::format(
+      R"({{"format":"archcast-graph","version":{},"fingerprint":"{:016x}","parameters":{},"weight_bytes":{},)"
+      R"("inputs":{},"outputs":{},"tensors":[{}],"operators":[{}]}})",
+      graph_version, network.fingerprint(), network.parameters, network.weight_bytes, network.inputs, network.outputs,
+      join(tensors, ","), join(operators, ","));
 }
 
 Network parse_network(std::string_view text) {

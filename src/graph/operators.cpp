@@ -65,6 +65,13 @@ constexpr std::array<KindEntry, kind_count> kind_entries{{
     {"unknown", Family::other, ""},
 }};
 
+/// The result's scale and zero point come first, and each tensor is followed by its own.
+std::vector<int> quantised_concat_inputs() {
+  std::vector<int> positions(4096);
+  for (int at = 0; at < positions.size(); ++at) positions[at] = 2 + (3 * at);
+  return positions;
+}
+
 Kind kind_of_type(std::string_view type) {
   static const auto kinds = [] {
     std::unordered_map<std::string_view, Kind> by_type;
@@ -133,7 +140,7 @@ StandardForm standard_form(std::string_view type) {
       {"QLinearSoftmax", {"Softmax", {0}}},
       {"QLinearAveragePool", {"AveragePool", {0}}},
       {"QLinearGlobalAveragePool", {"GlobalAveragePool", {0}}},
-      {"QLinearConcat", {"Concat", {2, 5, 8, 11, 14, 17, 20, 23, 26, 29, 32, 35, 38, 41, 44, 47}}},
+      {"QLinearConcat", {"Concat", quantised_concat_inputs()}},
       {"BiasGelu", {"Gelu", {0}}},
       {"FastGelu", {"Gelu", {0}}},
       {"QuickGelu", {"Swish"}},

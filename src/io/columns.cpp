@@ -72,7 +72,17 @@ void fill_input_shapes(data::Table& table, const std::string& shapes) {
   if (shapes.empty() || !data::network_column(table)) return;
   const auto column = table.find(data::input_shape_column);
   Strings cells = column ? table.cells(*column) : Strings(table.rows());
-  std::ranges::replace(cells, std::string(), shapes);
+  const graph::InputShapes given = graph::parse_input_shapes(shapes);
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    graph::InputShapes own =
+        with_place([&] { return table.place(row, column); }, [&] { return graph::parse_input_shapes(cells[row]); });
+    for (const auto& [name, shape] : given) {
+      if (own.try_emplace(name, shape).first->second != shape)
+        fail("{}: it says {}, and {} says {}; give only one", table.place(row, column), cells[row],
+             option_name("input-shape"), shapes);
+    }
+    cells[row] = graph::format_input_shapes(own);
+  }
   table.set_column(data::input_shape_column, std::move(cells));
 }
 

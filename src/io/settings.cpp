@@ -199,11 +199,11 @@ std::size_t Settings::read_choice(const std::string& key, std::size_t value, std
   return value;
 }
 
-Strings Settings::members(const std::string& key) {
+Strings Settings::members(const std::string& key, bool with_dots) {
   known_.insert(key + ".NAME");
   Strings names;
   for (const auto& [name, entry] : entries_) {
-    if (below(name, key) && name.find('.', key.size() + 1) == std::string::npos) names.push_back(name);
+    if (below(name, key) && (with_dots || name.find('.', key.size() + 1) == std::string::npos)) names.push_back(name);
   }
   std::ranges::stable_sort(names, {}, [&](const std::string& name) { return entries_.at(name).order; });
   for (std::string& name : names) name.erase(0, key.size() + 1);

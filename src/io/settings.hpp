@@ -44,7 +44,8 @@ class Settings {
   bool has(const std::string& key) const { return entries_.contains(key) && !entries_.at(key).value.is_null(); }
   bool is_list(const std::string& key) const { return has(key) && entries_.at(key).value.is_array(); }
   /// The keys of the map at `key`. None if it is anything else.
-  Strings members(const std::string& key);
+  /// With `with_dots`, a name such as "input.1" is one name, and not a map within the map.
+  Strings members(const std::string& key, bool with_dots = false);
   /// Records a mistake in the value at `key`.
   void reject(const std::string& key, const std::string& why);
   /// Throws a UserError if there were mistakes, or if the `whole` config has been read, keys that nothing read.

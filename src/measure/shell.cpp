@@ -50,7 +50,8 @@ class OutputPipe {
   std::string text_;
 };
 
-/// The shell gets a process group of its own, so that all that it starts can be stopped with it.
+/// The shell gets a session of its own, so that all that it starts can be stopped with it. It has no terminal, so a
+/// program that would ask for a password fails at once.
 pid_t start_shell(const std::string& command, const OutputPipe& out, const OutputPipe& errors) {
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
@@ -59,7 +60,7 @@ pid_t start_shell(const std::string& command, const OutputPipe& out, const Outpu
   ::posix_spawn_file_actions_adddup2(&files, errors.write_end(), STDERR_FILENO);
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
   std::array<const char*, 4> arguments{"sh", "-c", command.c_str(), nullptr};
   pid_t shell = 0;
   const int error =

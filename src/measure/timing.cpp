@@ -46,7 +46,8 @@ std::vector<Timing> time_interleaved(Runtime& runtime, std::size_t count,
   for (std::size_t item = 0; item < count; ++item) {
     const std::vector<double>& own = times[item];
     if (result[item].error.empty())
-      result[item] = {quantile(own, 0.5), quantile(own, 0.75) - quantile(own, 0.25), static_cast<int>(own.size())};
+      result[item] = {quantile(own, 0.5), quantile(own, 0), quantile(own, 0.75) - quantile(own, 0.25),
+                      static_cast<int>(own.size())};
   }
   return result;
 }

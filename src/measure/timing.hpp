@@ -14,6 +14,7 @@ struct TimingOptions {
 
 struct Timing {
   double median_ms = 0;
+  double fastest_ms = 0;
   double spread_ms = 0;  ///< The interquartile range between passes.
   int passes = 0;        ///< Fewer than were asked for if the work was cancelled.
   Usage usage;           ///< Only layers have it.

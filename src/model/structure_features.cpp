@@ -110,7 +110,8 @@ void check_tables(const space::FeatureTables& tables, const space::Space& space)
 StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables tables)
     : space_(std::move(space)), tables_(std::move(tables)) {
   check_tables(tables_, *space_);
-  gp::add_block(blocks_, "nodes", space_->nodes() * space_->operations(), gp::FeatureBlock::Kind::binary);
+  if (space_->nodes() > 0)
+    gp::add_block(blocks_, "nodes", space_->nodes() * space_->operations(), gp::FeatureBlock::Kind::binary);
   const std::int64_t map_sides = space_->has_resolution() ? space::map_strides.size() - 1 : 0;
   if (!space_->numbers().empty()) gp::add_block(blocks_, "numbers", std::ssize(space_->numbers()) + map_sides);
   for (const space::SumTable& table : tables_.sums) gp::add_block(blocks_, table.name, table.columns);

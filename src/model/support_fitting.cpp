@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/statistics.hpp"
+#include "space/onnx.hpp"
 
 namespace archcast::model {
 namespace {
@@ -77,6 +78,7 @@ class SupportFitter {
     for (std::size_t variable = 0; variable < space_.numbers().size(); ++variable) add_number(variable);
     add_choices();
     if (!structure.tables().sums.empty()) add_sums(structure.tables().sums.front());
+    if (space_.has_files()) add_costs_of_files();
   }
 
   Support support;
@@ -168,6 +170,16 @@ class SupportFitter {
       range.most += std::max(margin, least_margin);
       support.ranges.push_back(std::move(range));
     }
+  }
+
+  void add_costs_of_files() {
+    std::vector<space::Architecture> architectures;
+    for (const space::Architecture* row : rows_) architectures.push_back(*row);
+    const gp::FeatureMatrix features = structure_.compute(architectures);
+    for (int column = 0; column < space::onnx_cost_names.size(); ++column)
+      support.ranges.push_back(chosen_range({Range::Of::feature, column, space::onnx_cost_names[column], true},
+                                            gp::as_values(features.col(column).cast<double>()), support,
+                                            label_deviation_));
   }
 
   const std::vector<const space::Architecture*>& rows_;

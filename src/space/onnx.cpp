@@ -29,7 +29,7 @@ class Onnx final : public Space {
   std::string script_parser() const override { fail("TorchScript cannot read an ONNX file"); }
   FeatureTables feature_tables() const override { return {}; }
 
-  /// For labels that are no sum over operators, such as accuracy: the log of each cost, and of each kind's operators.
+  /// For labels that are no sum over operators, such as accuracy: the log of each cost, and of each kind's count.
   std::vector<float> graph_features(const Architecture& architecture) const override {
     const graph::Network none;
     const graph::Network& network = architecture.network ? *architecture.network : none;
@@ -38,7 +38,7 @@ class Onnx final : public Space {
       ++amounts[static_cast<std::size_t>(graph::kind_of(network, op))];
     double inputs = 0;
     for (const int id : network.inputs) inputs += network.tensors[id].elements();
-    amounts.insert(amounts.end(),
+    amounts.insert(amounts.begin(),
                    {network.macs(), network.parameters, network.traffic_bytes(), network.peak_memory_bytes(), inputs});
     std::vector<float> features;
     for (const double amount : amounts) features.push_back(static_cast<float>(std::log1p(amount)));

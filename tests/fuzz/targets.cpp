@@ -4,6 +4,7 @@
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
 #include "data/operator_table.hpp"
+#include "data/operator_timings.hpp"
 #include "data/profile.hpp"
 #include "fuzz/targets.hpp"
 #include "graph/network_file.hpp"

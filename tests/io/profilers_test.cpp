@@ -1,4 +1,5 @@
 #include "data/operator_table.hpp"
+#include "data/operator_timings.hpp"
 #include "graph/fusion.hpp"
 #include "io/sources.hpp"
 #include "support/support.hpp"

@@ -50,6 +50,16 @@ class Build(OnnxCase):
         self.assertIn("weights are random", self.archcast("build", "t.csv", "--batch", 0, "--out", "open").stderr)
         self.assertEqual(self.inspect("open/net001.onnx", "--input-shape", "batch=5")["outputs"], {"logits": [5, 10]})
 
+    def test_a_search_at_another_width_is_built_at_that_width(self):
+        self.write(
+            "t.csv",
+            [{"arch": ofa_string(net), "accuracy": 60 + sum(net["d"])} for net in (ofa_dict() for _ in range(20))],
+        )
+        self.train("accuracy", "data.table=t.csv", "space=ofa-mbv3-w1.2")
+        self.archcast("search", "run", "--maximize", "accuracy", "--budget", 50, "-n", 1, "-o", "best.csv")
+        self.archcast("build", "best.csv", "--out", "built")
+        self.assertEqual(self.inspect("built/net001.onnx")["macs"], int(self.read("best.csv")[0]["macs"]))
+
     def test_a_supernets_subnets_score_as_their_labels_say(self):
         self.make_images()
         settings = [

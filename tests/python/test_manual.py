@@ -9,8 +9,10 @@ import shutil
 import unittest
 
 import numpy as np
+import onnx
 import timm
 import torch
+from onnx_support import small_cnn
 from PIL import Image
 from safetensors.torch import save_file
 from support import FIXTURES, ROOT, Case, nb201_string, ofa_dict, ofa_string
@@ -31,6 +33,8 @@ LESS = {
     "measure layers": {"--resolution": "32", "--repeats": "1"},
     "measure networks": {"--resolution": "32", "--repeats": "1"},
     "search models": {"--budget": "200"},
+    "search runs/accuracy": {"--budget": "200"},
+    "build best.csv": {"--calibration": "8"},
     "search runs/meta": {"--budget": "200"},
 }
 
@@ -49,7 +53,8 @@ def shrunk(words):
     if words[0] == "measure" and "-n" in words:
         words[words.index("-n") + 1] = "12"
     for flag, value in LESS.get(" ".join(words[:2]), {}).items():
-        words += [] if flag in words else [flag, value]
+        is_of_files = flag == "--resolution" and words[2] in ("zoo", "to_time.csv")
+        words += [] if flag in words or is_of_files else [flag, value]
     return words
 
 
@@ -92,6 +97,12 @@ class Manual(Case):
         for name in ("imgnet32", "cifar10"):
             torch.save([[torch.rand(2, 512)] for _ in range(8)], self.folder / f"{name}bylabel.pt")
 
+    def make_onnx_files(self):
+        (self.folder / "zoo").mkdir()
+        for index in range(9):
+            onnx.save(small_cnn(8 + 8 * index, 16 + 4 * index, 1 + index % 3), self.folder / f"zoo/net{index}.onnx")
+        onnx.save(small_cnn(), self.folder / "model.onnx")
+
     def follow(self, line):
         words = shlex.split(line, comments=True)
         self.assertEqual(words[0], "./run", "the manual shows a command that nothing runs")
@@ -107,6 +118,7 @@ class Manual(Case):
     def test_commands_and_python(self):
         self.make_images()
         self.make_tables()
+        self.make_onnx_files()
         (self.folder / "models").symlink_to(ROOT / "models")
         for page in PAGES:
             for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():

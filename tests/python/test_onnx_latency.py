@@ -131,6 +131,20 @@ class Latency(OnnxCase):
         parts = [row["split"] for row in self.read("run/split.csv")]
         self.assertEqual(parts[:12], parts[12:])
 
+    def test_dotted_names_in_a_config_and_providers_that_stay_apart(self):
+        rows = []
+        for index in range(8):
+            model = small_cnn(8 + index, 16, batch="n")
+            model.graph.input[0].name = model.graph.node[0].input[0] = "input.1"
+            row = {"arch": self.save(model, f"{index}/model.onnx"), "hardware": "pc", "runtime": "onnxruntime"}
+            rows += [
+                row | {"provider": name, "latency_ms": (8 + index) * factor}
+                for name, factor in (("cpu", 9), ("cuda", 1))
+            ]
+        self.fit(rows, "data.input_shape={input.1: 2x3x16x16}", "split.test=0")
+        for row in self.predict("t.csv", "--input-shape", "n=2"):
+            self.assertAlmostEqual(float(row["latency_ms_pred"]) / float(row["latency_ms"]), 1, delta=0.1)
+
     def test_other_labels_are_learned_from_the_costs(self):
         rows = [row | {"accuracy": 50 + row["latency_ms"] ** 0.3} for row in self.make_rows(40)]
         scores = self.fit(rows, "data.labels=[accuracy, latency_ms]")["labels"]["accuracy"]["overall"]["model"]

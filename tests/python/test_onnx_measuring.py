@@ -44,6 +44,11 @@ class Measuring(OnnxCase):
         )
         self.assertGreater(float(large["latency_ms"]), float(small["latency_ms"]))
         self.assertEqual(self.measure("models", "--threads", 1, out="out/t.csv")["known"], 2)
+        self.save(small_cnn(9, 8), "models/small.onnx")
+        self.assertIn(
+            "another graph now", self.refused("measure", "networks", "models", "--threads", 1, "-o", "out/t.csv")
+        )
+        self.assertIn("another graph now", self.refused("data", "inspect", "out/t.csv"))
         self.assertIn(
             "ONNX Runtime refused it", self.refused("measure", "networks", "models/refused.onnx", "-o", "b.csv")
         )
@@ -79,6 +84,12 @@ class Measuring(OnnxCase):
             self.assertRegex(done.stderr, reason)
         state = Path(f"/proc/{(self.folder / 'pid').read_text().strip()}/stat")
         self.assertTrue(not state.exists() or " Z " in state.read_text())
+
+    def test_a_row_gets_the_median_or_the_fastest_pass(self):
+        name, counting = self.save(small_cnn()), "echo {} >>calls; wc -l <calls"
+        self.measure(name, "--command", counting, "--repeats", 5)
+        self.measure(name, "--command", counting, "--repeats", 5, "--fastest", out="fastest.csv")
+        self.assertEqual([self.read(out)[0]["latency_ms"] for out in ("t.csv", "fastest.csv")], ["3", "6"])
 
     def test_profiles_alone_train_a_model(self):
         for index in range(4):

@@ -167,6 +167,13 @@ class Shapes(OnnxCase):
     def test_an_unknown_operator_is_named_and_the_rest_is_still_counted(self):
         found = self.inspect(self.save(small_cnn(activation="Snake")))
         self.assertEqual((found["unknown_operators"], found["macs"]), (["Snake"], small_cnn_macs()))
+        on_a_constant = [
+            helper.make_node("NonZero", ["w"], ["places"]),
+            helper.make_node("Gather", ["x", "places"], ["y"]),
+        ]
+        self.assertTrue(
+            self.inspect(self.save(model_of(on_a_constant, [floats("x", 4)], [weights("w", 4)])))["unknown_operators"]
+        )
         data_dependent = model_of([helper.make_node("NonZero", ["x"], ["y"])], [floats("x", 4, 4)])
         self.assertEqual(self.inspect(self.save(data_dependent))["unknown_operators"], ["NonZero"])
 

@@ -13,6 +13,7 @@
 #include "data/hidden_conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
+#include "data/operator_table.hpp"
 #include "data/profile.hpp"
 #include "io/importers/records.hpp"
 #include "io/store.hpp"
@@ -265,7 +266,7 @@ Outcome encode_data(const EncodeOptions& options) {
       io::read_label_table({options.model}, {space::onnx_space}, {.input_shapes = options.input_shapes});
   if (table.rows() > 1)
     fail("{}: it has {}, and one is needed", options.model.string(), count_of(table.rows(), "model"));
-  const space::Architecture architecture = data::read_networks(table, table.require("arch"), {}).front();
+  const space::Architecture architecture = data::parse_subjects(table, *space::make_onnx()).front().architecture;
   write_output(
       options.out,
       io::Safetensors{{{"format", "pt"}}, model::encode_network(*architecture.network, !options.no_edges)}.serialise());

@@ -18,13 +18,19 @@ Strings with_timing_headers(Strings headers, bool layers) {
   return headers;
 }
 
+std::map<std::string, std::string> timing_cells(const measure::Timing& timing, bool fastest) {
+  return {{data::latency_label, format_number(fastest ? timing.fastest_ms : timing.median_ms, 6)},
+          {"spread_ms", format_number(timing.spread_ms, 3)},
+          {"passes", std::to_string(timing.passes)},
+          {"power_w", format_number(timing.usage.power_w, 4)},
+          {"memory_mb", format_number(timing.usage.memory_mb, 5)}};
+}
+
 /// What a runtime does not know or have is blank.
-std::map<std::string, std::string> machine_cells(const measure::Machine& machine) {
-  return {{"processor", machine.processor},
-          {"threads", machine.threads == 0 ? "" : std::to_string(machine.threads)},
-          {"library", machine.library},
-          {"runtime", machine.runtime},
-          {"provider", machine.provider}};
+std::map<std::string, std::string> machine_cells(const measure::Machine& machine, bool fastest) {
+  return {{"processor", machine.processor}, {"threads", machine.threads == 0 ? "" : std::to_string(machine.threads)},
+          {"library", machine.library},     {"runtime", machine.runtime},
+          {"provider", machine.provider},   {"pass", fastest ? "fastest" : ""}};
 }
 
 }  // namespace
@@ -41,7 +47,7 @@ Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Ta
 }
 
 data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
-  settings.merge(machine_cells(machine_));
+  settings.merge(machine_cells(machine_, options_.fastest));
   settings.erase("library");
   const auto hardware = output_.rows().find("hardware");
   Indices rows;
@@ -61,12 +67,12 @@ data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
 
 std::size_t Ledger::block_size() const {
   if (machine_.runtime.empty()) return 500;
-  // ONNX Runtime's sessions must fit in memory together, and a command may take minutes.
-  return options_.runtime.command.empty() ? 25 : 5;
+  // ONNX files are often large, and a command may take minutes.
+  return options_.runtime.command.empty() ? 100 : 5;
 }
 
 void Ledger::add_machine(data::Table& rows) const {
-  for (const auto& [header, value] : machine_cells(machine_)) {
+  for (const auto& [header, value] : machine_cells(machine_, options_.fastest)) {
     if (!value.empty()) rows.set_column(header, Strings(rows.rows(), value));
   }
   rows.set_column("hardware", Strings(rows.rows(), hardware_));
@@ -91,11 +97,10 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
         options_.runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front(), timing.error)));
       if (timing.passes < std::min(3, options_.timing().repeats) || (profile && stop_requested())) continue;
       if (profile) operators.append(profile(item));
-      // The blank cells are the machine's.
-      cells.insert(cells.end(), {"", format_number(timing.median_ms, 6), format_number(timing.spread_ms, 3),
-                                 std::to_string(timing.passes), "", "", "", format_number(timing.usage.power_w, 4),
-                                 format_number(timing.usage.memory_mb, 5)});
       rows.add_row(std::move(cells));
+      for (const auto& [header, cell] : timing_cells(timing, options_.fastest)) {
+        if (const auto column = rows.find(header)) rows.set(rows.rows() - 1, *column, cell);
+      }
       noise.push_back(100 * timing.spread_ms / timing.median_ms);
     }
     if (rows.empty()) continue;
@@ -114,7 +119,11 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
   if (!failures.empty()) text += fmt::format(". {} could not be timed", failures.size());
   if (!noise.empty() && options_.timing().repeats > 1)
     text += fmt::format(". The median spread between passes is {:.1f}%", quantile(noise, 0.5));
-  if (profile) text += fmt::format(". Their operators are in {}", output_.operators_path().string());
+  constexpr double noisy_percent = 10;
+  if (quantile(noise, 0.5) > noisy_percent && !options_.fastest)
+    text += ", so the machine's speed varied; --fastest gives steadier times then";
+  if (profile && std::filesystem::exists(output_.operators_path()))
+    text += fmt::format(". Their operators are in {}", output_.operators_path().string());
   Outcome outcome{text + ".\n",
                   {{"out", output_.path().string()},
                    {"hardware", hardware_},

@@ -16,7 +16,8 @@ namespace archcast::cli {
 struct MeasureOptions : Selection {
   std::string hardware;  ///< The name to record. Blank for one made of the processor, threads and batch.
   int batch = 1;
-  int repeats = 0;  ///< 0 for the runtime's usual number.
+  bool fastest = false;  ///< A row gets its fastest pass, and not the median.
+  int repeats = 0;       ///< 0 for the runtime's usual number.
   std::uint64_t seed = 0;
 
   // These are for networks only.

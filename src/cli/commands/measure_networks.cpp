@@ -27,31 +27,42 @@ class NetworkList {
   }
 
   Strings headers() const {
-    return space->has_files() ? Strings{"arch", data::input_shape_column, "space"}
+    return space->has_files() ? Strings{"arch", data::input_shape_column, "space", data::fingerprint_column}
                               : Strings{"arch", "resolution", "space", "batch"};
   }
 
+  /// The cell under `arch`.
+  std::string name_of(const space::Architecture& architecture) const {
+    return space->has_files() ? data::path_from(out_, architecture.network->file) : space->format(architecture.choices);
+  }
+
+  /// The cell under `input_shape` for a file, and under `resolution` for an architecture.
+  std::string size_of(const space::Architecture& architecture) const {
+    return space->has_files() ? graph::format_input_shapes(architecture.network->given_shapes)
+                              : std::to_string(space->resolution(architecture.numbers));
+  }
+
   Strings cells(const space::Architecture& architecture) const {
-    if (space->has_files())
-      return {data::path_from(out_, architecture.network->file),
-              graph::format_input_shapes(architecture.network->given_shapes), space->name()};
-    return {space->format(architecture.choices), std::to_string(space->resolution(architecture.numbers)), space->name(),
-            std::to_string(options_.batch)};
+    return {name_of(architecture), size_of(architecture), space->name(),
+            space->has_files() ? data::format_fingerprint(*architecture.network) : std::to_string(options_.batch)};
   }
 
   /// Drops those that the earlier rows have, and returns how many that were.
   std::size_t skip(const data::Table& earlier) {
     if (earlier.empty()) return 0;
+    if (!space->has_files()) {
+      std::set<space::Architecture> measured;
+      for (const data::Subject& subject : data::parse_subjects(earlier, *space)) measured.insert(subject.architecture);
+      return std::erase_if(architectures, [&](const space::Architecture& one) { return measured.contains(one); });
+    }
     // Files go by their paths, since an earlier one may be gone.
-    std::set<std::pair<std::string, std::string>> files;
-    std::set<space::Architecture> measured;
+    std::map<std::pair<std::string, std::string>, std::size_t> rows;
     for (std::size_t row = 0; row < earlier.rows(); ++row)
-      files.emplace(earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column)));
-    for (const data::Subject& subject :
-         space->has_files() ? std::vector<data::Subject>() : data::parse_subjects(earlier, *space))
-      measured.insert(subject.architecture);
+      rows[{earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column))}] = row;
     return std::erase_if(architectures, [&](const space::Architecture& one) {
-      return space->has_files() ? files.contains({cells(one)[0], cells(one)[1]}) : measured.contains(one);
+      const auto found = rows.find({name_of(one), size_of(one)});
+      if (found != rows.end()) data::check_unchanged(earlier, found->second, *one.network);
+      return found != rows.end();
     });
   }
 
@@ -68,6 +79,7 @@ class NetworkList {
     Strings errors;
     const auto all = data::read_networks(listed.labels, listed.labels.require("arch"), options_.runner, &errors);
     if (std::ranges::count(errors, "") == 0) throw UserError(errors.front());
+    data::check_shapes_apply(listed.labels, all);
     std::set<const graph::Network*> seen;
     for (std::size_t row = 0; row < all.size(); ++row) {
       if (errors[row].empty() && seen.insert(all[row].network.get()).second) architectures.push_back(all[row]);
@@ -84,16 +96,17 @@ class NetworkList {
 /// The network's profile, with the columns that say whose it is. It is empty if the runtime refuses.
 data::Table profile_of(const space::Architecture& architecture, const NetworkList& list,
                        const measure::OnnxRuntime& runtime, const MeasureOptions& options) {
-  const Strings cells = list.cells(architecture);
+  const std::string name = list.name_of(architecture);
+  const std::string size = list.size_of(architecture);
   data::Table table;
   try {
     table = runtime.profile(*list.space, architecture, options.batch, options.timing().repeats);
   } catch (const UserError& error) {
-    options.runner.warn("{} has no profile: {}", cells[0], error.what());
+    options.runner.warn("{} has no profile: {}", name, error.what());
   }
   const bool has_files = list.space->has_files();
-  table.set_column("network", Strings(table.rows(), has_files ? cells[0] : fmt::format("{}@{}", cells[0], cells[1])));
-  if (has_files) table.set_column(data::input_shape_column, Strings(table.rows(), cells[1]));
+  table.set_column("network", Strings(table.rows(), has_files ? name : fmt::format("{}@{}", name, size)));
+  if (has_files) table.set_column(data::input_shape_column, Strings(table.rows(), size));
   return table;
 }
 

@@ -94,8 +94,9 @@ report::Grid with_measured(report::Grid grid, const api::Verification& verified)
 }
 
 std::string describe_verification(const api::Verification& verified) {
-  std::string text = fmt::format("Timed {}, of which {} broke the limit.", count_of(verified.timed, "result"),
-                                 verified.broke_the_limit);
+  std::string text = fmt::format(
+      "Timed {}{}.", count_of(verified.timed, "result"),
+      verified.broke_the_limit == 0 ? "" : fmt::format(", of which {} broke the limit", verified.broke_the_limit));
   if (!std::isnan(verified.usual_ratio))
     text += fmt::format(" They took {:.2f} times their predicted latency, at the median.", verified.usual_ratio);
   return text;
@@ -197,6 +198,7 @@ Outcome search_runs(const SearchArguments& options) {
   Strings measured;
   for (const api::VerifiedResult& result : verified.results) measured.push_back(format_number(result.latency_ms, 6));
   if (!measured.empty()) table.set_column(data::latency_label, std::move(measured));
+  data::name_space(table, *problem.space);
   write_table(options.out, table);
   if (has_page) write_file(page_file, page.html());
 

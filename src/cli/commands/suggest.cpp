@@ -88,8 +88,10 @@ Outcome suggest_rows(const SuggestOptions& options) {
 
   const auto picks =
       model::suggest(predictor, label, candidates, measured, options.count, options.seed, options.runner);
-  write_table(options.out, predictor.space->has_files() ? data::network_table(picks, options.out)
-                                                        : data::architecture_table(*predictor.space, picks));
+  data::Table table = predictor.space->has_files() ? data::network_table(picks, options.out)
+                                                   : data::architecture_table(*predictor.space, picks);
+  data::name_space(table, *predictor.space);
+  write_table(options.out, table);
   return {
       fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
                   output_name(options.out), measured.size()),

@@ -95,21 +95,21 @@ class WeightSkipper {
   std::size_t fields_ = 0;
 };
 
-onnx::ModelProto parse_bytes(const std::string& bytes, const Path& file) {
-  onnx::ModelProto model;
+void parse_bytes(const std::string& bytes, const Path& file, onnx::ModelProto& model) {
   // The opsets come after the graph, so a file that was cut between two fields lacks them.
   if (!model.ParseFromString(bytes) || !model.has_graph() || model.opset_import().empty()) fail_as_damaged(file);
-  return model;
 }
 
 }  // namespace
 
 onnx::ModelProto parse_model(const Path& file) {
   checked_size(file);
-  return parse_bytes(read_file(file), file);
+  onnx::ModelProto model;
+  parse_bytes(read_file(file), file, model);
+  return model;
 }
 
-onnx::ModelProto parse_model_without_weights(const Path& file) {
+onnx::ModelProto& parse_model_without_weights(const Path& file, protobuf::Arena& arena) {
   const std::size_t size = checked_size(file);
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> handle(std::fopen(file.c_str(), "rbe"), std::fclose);
   if (!handle) fail("it cannot be read: {}", std::strerror(errno));
@@ -118,7 +118,9 @@ onnx::ModelProto parse_model_without_weights(const Path& file) {
   input.PushLimit(static_cast<int>(size));
   std::string bytes;
   if (!WeightSkipper(input).copy(*onnx::ModelProto::descriptor(), bytes)) fail_as_damaged(file);
-  return parse_bytes(bytes, file);
+  onnx::ModelProto& model = *protobuf::Arena::Create<onnx::ModelProto>(&arena);
+  parse_bytes(bytes, file, model);
+  return model;
 }
 
 }  // namespace archcast::graph

@@ -11,7 +11,7 @@ namespace archcast::graph {
 onnx::ModelProto parse_model(const Path& file);
 
 /// The model without the values of its large tensors, which are not even read. So time and memory hardly grow with its
-/// weights.
-onnx::ModelProto parse_model_without_weights(const Path& file);
+/// weights. It lives in the arena.
+onnx::ModelProto& parse_model_without_weights(const Path& file, google::protobuf::Arena& arena);
 
 }  // namespace archcast::graph

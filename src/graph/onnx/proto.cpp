@@ -34,8 +34,13 @@ std::string describe_node(const onnx::NodeProto& node) {
 }
 
 ElementType element_type(int data_type) {
-  return ElementType::named(onnx::TensorProto::DataType_IsValid(data_type) ? onnx::TensorProto::DataType_Name(data_type)
-                                                                           : "");
+  static const std::vector<ElementType> types = [] {
+    std::vector<ElementType> named;
+    for (int type = 0; type < onnx::TensorProto::DataType_ARRAYSIZE; ++type)
+      named.push_back(ElementType::named(onnx::TensorProto::DataType_Name(type)));
+    return named;
+  }();
+  return data_type >= 0 && data_type < types.size() ? types[data_type] : ElementType();
 }
 
 void set_type(onnx::TypeProto& type, int data_type, const Shape& shape) {

@@ -75,6 +75,8 @@ class GraphReader {
 
   void visit(const onnx::NodeProto& node) {
     if (node.output().empty()) return;
+    if (!std::ranges::all_of(node.op_type(), [](unsigned char letter) { return letter >= ' ' && letter < 127; }))
+      fail("its type is not plain text");
     std::vector<int> ids;
     Operands inputs;
     for (const std::string& name : node.input()) {
@@ -102,8 +104,13 @@ class GraphReader {
         results[at].numbers = fold(node, inputs, results, at);
       if (!node.output(at).empty()) outputs.push_back(define(node.output(at), results[at], constant));
     }
-    if (outputs.empty() || reads_only_shape) return;
-    if (!constant) return add_operator(node, ids, outputs, understood);
+    if (outputs.empty() || (reads_only_shape && !guessed_constants_.contains(ids.empty() ? Tensor::none : ids.front())))
+      return;
+    // A constant's node is folded away, so a guess at its shape is charged to the operator that reads it.
+    const bool reads_a_guess = std::ranges::any_of(ids, [&](int id) { return guessed_constants_.contains(id); });
+    if (!constant) return add_operator(node, ids, outputs, understood && !reads_a_guess);
+    if (reads_a_guess || (!understood && results.front().guessed))
+      guessed_constants_.insert(outputs.begin(), outputs.end());
     for (const int output : outputs) traced_.computed_from[output] = ids;
     // ONNX's own test models have this in place of each weight.
     if (node.op_type() == "ConstantOfShape" && !ids.empty() && !traced_.computed_from.contains(ids.front()))
@@ -268,13 +275,15 @@ class GraphReader {
   std::deque<Value> values_;  ///< For each of the network's tensors.
   std::unordered_map<std::string_view, int> ids_;
   std::unordered_map<std::string_view, const onnx::TypeProto*> declared_;
+  std::unordered_set<int> guessed_constants_;
   std::size_t folded_ = 0;
 };
 
 }  // namespace
 
 Network read_onnx(const Path& file, const InputShapes& shapes) {
-  onnx::ModelProto model = parse_model_without_weights(file);
+  google::protobuf::Arena arena;
+  onnx::ModelProto& model = parse_model_without_weights(file, arena);
   inline_functions(model);
   return GraphReader(model, file, shapes).read();
 }

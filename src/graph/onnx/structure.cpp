@@ -139,7 +139,11 @@ std::vector<const onnx::NodeProto*> running_order(const onnx::GraphProto& graph)
 
 std::unordered_set<std::string> weight_inputs(const onnx::GraphProto& graph) {
   const auto inputs = open_inputs(graph);
-  if (inputs.size() < 2) return {};
+  // A model that stores some of its weights takes its inputs as data, even one that it convolves with.
+  const auto is_weight = [](const onnx::TensorProto& tensor) {
+    return tensor.dims_size() > 1 && element_type(tensor.data_type()).floating;
+  };
+  if (inputs.size() < 2 || std::ranges::any_of(graph.initializer(), is_weight)) return {};
   // Any input after the first of these operators is a weight.
   static const Strings weighted{
       "Conv", "ConvTranspose", "Gemm", "BatchNormalization", "LayerNormalization", "InstanceNormalization", "PRelu",

@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "data/label_spec.hpp"
 #include "data/operator_table.hpp"
 #include "io/importers/profilers.hpp"
 #include "io/source_text.hpp"
@@ -37,7 +38,8 @@ class KernelTimes {
         {name.substr(0, name.size() - kernel_ending.size()), arguments.at("op_name"),
          profiled_shapes(arguments, "input_type_shape"), profiled_shapes(arguments, "output_type_shape"),
          graph::ElementType::named(inputs.empty() || inputs.front().empty() ? "" : inputs.front().begin().key())});
-    cells.insert(cells.end(), {"onnxruntime", arguments.value("provider", "")});
+    // Kernels that another provider cannot run fall back to the CPU, and are still part of that provider's time.
+    if (provider_.empty() || provider_ == "CPUExecutionProvider") provider_ = arguments.value("provider", provider_);
     const auto [entry, added] = positions_.try_emplace(cells, kernels_.size());
     if (added) kernels_.push_back({std::move(cells)});
     // A kernel in a loop runs several times in one run.
@@ -52,7 +54,8 @@ class KernelTimes {
       if (ms_by_run.size() > 1) ms_by_run.erase(ms_by_run.begin());
       std::vector<double> times;
       for (const auto& entry : ms_by_run) times.push_back(entry.second);
-      cells.insert(cells.end(), {std::to_string(times.size()), format_number(quantile(times, 0.5), 6)});
+      cells.insert(cells.end(),
+                   {"onnxruntime", provider_, std::to_string(times.size()), format_number(quantile(times, 0.5), 6)});
       table.add_row(std::move(cells));
     }
     return table;
@@ -66,6 +69,7 @@ class KernelTimes {
 
   std::vector<Timed> kernels_;
   std::map<Strings, std::size_t> positions_;
+  std::string provider_;
   int run_ = 0;
 };
 

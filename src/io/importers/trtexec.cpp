@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "data/label_spec.hpp"
 #include "data/operator_table.hpp"
 #include "graph/onnx_files.hpp"
 #include "io/importers/profilers.hpp"

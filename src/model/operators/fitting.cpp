@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "data/network_rows.hpp"
 #include "gp/rate_fitting.hpp"
 
 namespace archcast::model {
@@ -21,14 +20,14 @@ constexpr double deviation_of_layers = 0.25;
 std::vector<int> choose_folds(const std::vector<Timed>& timed) {
   constexpr std::size_t fewest_families = 5;
   std::set<std::string> families;
-  for (const Timed& one : timed) families.insert(data::family_of(one.network));
+  for (const Timed& one : timed) families.insert(one.family);
   const bool by_family = families.size() >= fewest_families;
   const int fold_count = timed.size() <= 40 ? 10 : 5;
   std::map<std::string, int> numbers;
   std::vector<int> folds;
   for (const Timed& one : timed) {
     const std::string name =
-        one.network.empty() ? std::to_string(folds.size()) : (by_family ? data::family_of(one.network) : one.network);
+        one.network.empty() ? std::to_string(folds.size()) : (by_family ? one.family : one.network);
     folds.push_back(numbers.try_emplace(name, numbers.size()).first->second % fold_count);
   }
   return folds;
@@ -71,31 +70,36 @@ Indices remove_gross_errors(std::vector<Timed>& timed, const data::Dataset& data
   return outliers;
 }
 
-/// The prior that gives the timings the highest evidence: a fresh one, or one around the most alike source.
-gp::RatePrior choose_prior(const std::vector<gp::RateSample>& samples, const std::vector<const Output*>& sources,
-                           OperatorFit& fit, const OperatorRegressor*& chosen, const Runner& runner) {
-  gp::RatePrior best{prior_deviations()};
+struct MostAlike {
+  const Output* source = nullptr;
+  double correlation = 0;  ///< Of its log predictions with the log timings.
+};
+
+MostAlike find_most_alike(const std::vector<gp::RateSample>& samples, const std::vector<const Output*>& sources) {
   std::vector<double> measured;
   for (const gp::RateSample& sample : samples) measured.push_back(sample.log_time);
-  const OperatorRegressor* most_alike = nullptr;
+  MostAlike best;
   for (const Output* source : sources) {
-    const OperatorRegressor* regressor = as_operator_regressor(source->regressor);
     std::vector<double> predicted;
     for (const gp::RateSample& sample : samples)
-      predicted.push_back(regressor->parts().rates.predict(sample.terms).mean);
+      predicted.push_back(as_operator_regressor(source->regressor)->parts().rates.predict(sample.terms).mean);
     const double correlation = pearson(measured, predicted);
-    if (most_alike == nullptr || correlation > fit.correlation)
-      std::tie(most_alike, fit.most_alike, fit.correlation) = std::tuple(regressor, source->context, correlation);
+    if (best.source == nullptr || correlation > best.correlation) best = {source, correlation};
   }
-  if (most_alike == nullptr) return best;
+  return best;
+}
 
+/// The prior that gives the timings the highest evidence: a fresh one, or one that lies around the source's rates.
+gp::RatePrior choose_prior(const std::vector<gp::RateSample>& samples, const gp::RateModel& source,
+                           const Runner& runner) {
+  gp::RatePrior best{prior_deviations()};
   double best_evidence = gp::fit_rates(samples, best, false, runner).log_evidence;
   for (const double closeness : {1.0, 0.4, 0.15}) {
-    gp::RatePrior prior{prior_deviations(), &most_alike->parts().rates};
+    gp::RatePrior prior{prior_deviations(), &source};
     // The first deviation is that of the overall speed, which says nothing about how alike two devices are.
     for (double& deviation : std::span(prior.group_deviations).subspan(1)) deviation *= closeness;
     const double evidence = gp::fit_rates(samples, prior, false, runner).log_evidence;
-    if (evidence > best_evidence) std::tie(best_evidence, best, chosen) = std::tuple(evidence, prior, most_alike);
+    if (evidence > best_evidence) std::tie(best_evidence, best) = std::pair(evidence, prior);
   }
   return best;
 }
@@ -151,12 +155,15 @@ OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timi
   OperatorFit fit{.outliers = remove_gross_errors(timings.timed, dataset, runner)};
   const std::vector<Timed>& timed = timings.timed;
   const std::vector<gp::RateSample> samples = samples_of(timed, edges);
-  const OperatorRegressor* source = nullptr;
-  const gp::RatePrior prior = choose_prior(samples, sources, fit, source, runner);
+  const auto [most_alike, correlation] = find_most_alike(samples, sources);
+  const OperatorRegressor* source = most_alike != nullptr ? as_operator_regressor(most_alike->regressor) : nullptr;
+  const gp::RatePrior prior =
+      source != nullptr ? choose_prior(samples, source->parts().rates, runner) : gp::RatePrior{prior_deviations()};
+  if (source != nullptr) std::tie(fit.most_alike, fit.correlation) = std::pair(most_alike->context, correlation);
   gp::RateFit rates = gp::fit_rates(samples, prior, true, runner);
 
   OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges};
-  if (source != nullptr) parts.seen = source->parts().seen;
+  if (prior.mean != nullptr) parts.seen = source->parts().seen;
   for (const Timed& one : timed) {
     for (const OperatorTraits& traits : one.operators) parts.seen.add(traits);
   }

@@ -10,10 +10,15 @@ namespace {
 using graph::Family;
 using graph::Kind;
 
-enum Work : std::uint8_t { of_macs, of_activations, of_weights, of_launch, of_call, of_all };
+// The order of these enums, and of graph::Kind, is part of the model file.
+
+/// What a term is the cost of. A weight for `of_all` bears on every term of its operator.
+enum Cost : std::uint8_t { of_macs, of_activations, of_weights, of_launch, of_call, of_all };
+
+constexpr std::size_t operator_costs = of_launch + 1;
 
 /// What one unit of each work is expected to cost, in MACs.
-constexpr std::array<double, of_all> expected_costs{1, 2, 1, 1e5, 1e5};
+constexpr std::array expected_costs{1.0, 2.0, 1.0, 1e5, 1e5};
 
 enum WeightGroup : std::uint8_t {
   level_group,
@@ -50,14 +55,14 @@ class TermBuilder {
  public:
   TermBuilder(const OperatorTraits& traits, TimedAs timed_as, bool edges)
       : traits_(traits), kind_(static_cast<int>(traits.kind)), family_(graph::family_of(traits.kind)) {
-    const std::array<double, of_call> amounts{traits.macs, traits.activation_bytes, traits.weight_bytes, 1};
+    const std::array<double, operator_costs> amounts{traits.macs, traits.activation_bytes, traits.weight_bytes, 1};
     for (int work = 0; work < amounts.size(); ++work) {
       if (amounts[work] <= 0) continue;
       terms_[work] = {std::log(amounts[work] * expected_costs[work]) + (edges ? expected_log_share() : 0),
                       {{gp::level_key, 1}}};
-      add(work_group, 0, 0, static_cast<Work>(work));
-      add(family_work_group, static_cast<int>(family_), 0, static_cast<Work>(work));
-      add(kind_work_group, kind_, 0, static_cast<Work>(work));
+      add(work_group, 0, 0, static_cast<Cost>(work));
+      add(family_work_group, static_cast<int>(family_), 0, static_cast<Cost>(work));
+      add(kind_work_group, kind_, 0, static_cast<Cost>(work));
     }
     add(kind_group, kind_, 0, of_all);
     family_ == Family::product ? add_product_sizes() : add_other_sizes();
@@ -68,6 +73,7 @@ class TermBuilder {
     }
     if (timed_as == TimedAs::network) return;
     add(timing_group, static_cast<int>(timed_as), 0, of_all);
+    // Most of a profiler's overhead is a fixed time for each kernel, so the launch may differ five times as much.
     add(timing_group, static_cast<int>(timed_as), 0, of_launch, 5);
   }
 
@@ -79,7 +85,9 @@ class TermBuilder {
     return terms;
   }
 
-  static gp::RateKey key_of(WeightGroup group, int owner, int detail, Work work) {
+  /// From the top, a key has the group, 8 bits for the kind or family, 16 for which of its weights it is, and 8 for the
+  /// cost.
+  static gp::RateKey key_of(WeightGroup group, int owner, int detail, Cost work) {
     return (((((gp::RateKey{group} * 256) + owner) * 65'536) + detail) * 256) + work;
   }
 
@@ -92,9 +100,9 @@ class TermBuilder {
     return simple && (is_convolution(traits_.anchor) || traits_.anchor == Kind::dense) ? -1.5 : 0;
   }
 
-  Work main_work() const { return family_ == Family::product ? of_macs : of_activations; }
+  Cost main_work() const { return family_ == Family::product ? of_macs : of_activations; }
 
-  void add(WeightGroup group, int owner, int detail, Work work, double value = 1) {
+  void add(WeightGroup group, int owner, int detail, Cost work, double value = 1) {
     for (int own = 0; own < terms_.size() && value != 0; ++own) {
       if (!terms_[own].features.empty() && (work == of_all || work == own))
         terms_[own].features.push_back({key_of(group, owner, detail, work), value});
@@ -171,7 +179,7 @@ class TermBuilder {
   const OperatorTraits& traits_;
   int kind_;
   Family family_;
-  std::array<gp::RateTerm, of_call> terms_;  ///< Those of work that the operator does not do have no features.
+  std::array<gp::RateTerm, operator_costs> terms_;  ///< Those of work that the operator does not do have no features.
   int slopes_ = 0;
   int curves_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/conditions.hpp"
+#include "data/network_rows.hpp"
 #include "model/output.hpp"
 
 namespace archcast::model {
@@ -26,22 +27,30 @@ void add_parts(const data::Dataset& dataset, std::map<std::string, HardwareTimin
     for (const auto& [hardware, timings] : all) names[hardware].conditions = timings.conditions;
     return names;
   }();
-  std::map<const graph::Network*, std::vector<OperatorTraits>> described;
+  struct Described {
+    std::vector<OperatorTraits> operators;
+    std::string identity;
+  };
+  std::map<const graph::Network*, Described> described;
   std::map<std::tuple<std::string, std::string, std::vector<OperatorTraits>>, std::vector<double>> repeats;
   for (const data::OperatorTiming& part : dataset.operators) {
     if (part.part == data::Part::test || part.part == data::Part::unused) continue;
     const auto [entry, added] = described.try_emplace(part.group.network.get());
-    if (added) entry->second = describe_operators(*part.group.network);
+    const graph::Network& network = *part.group.network;
+    if (added)
+      entry->second = {describe_operators(network),
+                       network.file.empty() ? part.network : data::format_fingerprint(network)};
+    const std::string& identity = entry->second.identity;
     std::vector<OperatorTraits> operators;
-    for (const int at : part.group.operators) operators.push_back(entry->second[at]);
+    for (const int at : part.group.operators) operators.push_back(entry->second.operators[at]);
 
     const std::string hardware = hardware_for(part.context, of_networks);
     if (!all.contains(hardware)) all[hardware].conditions = part.context.conditions;
-    auto& times = repeats[{hardware, part.network, operators}];
+    auto& times = repeats[{hardware, identity, operators}];
     times.push_back(part.latency_ms);
     if (times.size() == 1)
-      all[hardware].timed.push_back(
-          {std::move(operators), 0, part.profiled ? TimedAs::kernel : TimedAs::layer, part.network});
+      all[hardware].timed.push_back({std::move(operators), 0, part.profiled ? TimedAs::kernel : TimedAs::layer,
+                                     identity, data::family_of(part.network)});
   }
   for (auto& [hardware, timings] : all) {
     for (HardwareTimings::Timed& timed : timings.timed) {
@@ -50,6 +59,29 @@ void add_parts(const data::Dataset& dataset, std::map<std::string, HardwareTimin
       timed.latency_ms = mean(times);
       timed.count = times.size();
     }
+  }
+}
+
+/// A profile shows how a network's time is shared out, and its whole timing shows how much that time is. Scaling the
+/// one to the other takes out the profiler's overhead, and any change in the machine's speed between the two.
+void scale_profiles(std::vector<HardwareTimings::Timed>& timed) {
+  struct Sums {
+    double whole_ms = 0, parts_ms = 0;
+    double operators = 0, profiled_operators = 0;
+  };
+  std::map<std::string, Sums> networks;
+  for (const HardwareTimings::Timed& one : timed) {
+    Sums& sums = networks[one.network];
+    const bool whole = one.timed_as == TimedAs::network;
+    (whole ? sums.whole_ms : sums.parts_ms) += one.count * one.latency_ms;
+    (whole ? sums.operators : sums.profiled_operators) += one.count * static_cast<double>(one.operators.size());
+  }
+  for (HardwareTimings::Timed& one : timed) {
+    const Sums& sums = networks[one.network];
+    if (one.timed_as == TimedAs::network || sums.whole_ms == 0) continue;
+    // A profile with gaps has no sum to compare, and a large difference is more likely a fault in one of the two.
+    const double ratio = sums.whole_ms / sums.parts_ms;
+    if (sums.profiled_operators > 0.9 * sums.operators && ratio > 0.4 && ratio < 2.5) one.latency_ms *= ratio;
   }
 }
 
@@ -64,11 +96,13 @@ std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& datas
       for (const data::Observation& observation : observations) {
         const graph::Network& network = *dataset.subjects[observation.row].architecture.network;
         timings.timed.push_back({describe_operators(network), observation.value, TimedAs::network,
-                                 network.file.stem().string(), observation.row});
+                                 data::format_fingerprint(network), data::family_of(data::network_name(network.file)),
+                                 observation.row});
       }
     }
   }
   add_parts(dataset, all);
+  for (auto& [hardware, timings] : all) scale_profiles(timings.timed);
   return all;
 }
 

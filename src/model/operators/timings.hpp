@@ -11,7 +11,8 @@ struct HardwareTimings {
     std::vector<OperatorTraits> operators;
     double latency_ms = 0;
     TimedAs timed_as = TimedAs::network;
-    std::string network;  ///< The name of the network that it is, or is a part of. Blank for a layer on its own.
+    std::string network;  ///< Tells apart the networks that it can be, or be a part of. Blank for a layer on its own.
+    std::string family;
     std::size_t row = 0;  ///< For a whole network, its row of the dataset.
     double count = 1;     ///< For a part, how many equal ones its network has.
   };

@@ -69,6 +69,20 @@ void describe_sizes(const graph::Network& network, const graph::Operator& op, Op
     describe_product(network, op, traits);
 }
 
+/// The latest of the producers that nothing else reads, or else the latest of all. Tensor::none if it has none.
+int main_producer(const graph::Network& network, const graph::Operator& op,
+                  const std::vector<std::vector<int>>& consumers) {
+  int latest = graph::Tensor::none;
+  int latest_private = graph::Tensor::none;
+  for (const int id : op.inputs) {
+    const int producer = id == graph::Tensor::none ? id : network.tensors[id].producer;
+    latest = std::max(latest, producer);
+    if (producer != graph::Tensor::none && consumers[producer].size() == 1)
+      latest_private = std::max(latest_private, producer);
+  }
+  return latest_private != graph::Tensor::none ? latest_private : latest;
+}
+
 }  // namespace
 
 std::vector<OperatorTraits> describe_operators(const graph::Network& network) {
@@ -81,16 +95,11 @@ std::vector<OperatorTraits> describe_operators(const graph::Network& network) {
     describe_sizes(network, op, traits);
     if (consumers[at].size() == 1) traits.consumer = all[consumers[at].front()].kind;
 
-    // Its producer is the latest of those that it alone reads, or else the latest of all.
-    std::pair<bool, int> best{false, graph::Tensor::none};
-    for (const int id : op.inputs) {
-      const int producer = id == graph::Tensor::none ? id : network.tensors[id].producer;
-      if (producer != graph::Tensor::none) best = std::max(best, {consumers[producer].size() == 1, producer});
-    }
-    if (best.second == graph::Tensor::none) continue;
-    const OperatorTraits& producer = all[best.second];
+    const int source = main_producer(network, op, consumers);
+    if (source == graph::Tensor::none) continue;
+    const OperatorTraits& producer = all[source];
     traits.producer = producer.kind;
-    traits.only_reader = best.first;
+    traits.only_reader = consumers[source].size() == 1;
     if (traits.only_reader && graph::family_of(traits.kind) == Family::elementwise)
       traits.anchor = graph::family_of(producer.kind) == Family::elementwise ? producer.anchor : producer.kind;
     // A runtime computes a product in integers if it lies between a dequantisation and a quantisation.
