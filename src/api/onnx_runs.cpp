@@ -11,8 +11,8 @@ void add_operator_timings(data::Dataset& dataset, data::Database database, const
   dataset.operators = data::parse_operator_timings(std::exchange(database.operators, {}), runner);
   if (database.layers.empty() && !database.networks.empty()) {
     runner.warn(
-        "{}: no layer table says what this network holds, so its time is not learned from ({}). Give a whole timing "
-        "with its ONNX file, in a table's column arch",
+        "{}: a whole network's time is learned from only with its ONNX file or a table of its layers, and this has "
+        "neither ({})",
         database.networks.place(0), count_of(database.networks.rows(), "such row"));
     database.networks = {};
   }

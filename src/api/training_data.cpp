@@ -250,6 +250,11 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
     data::merge_into(profile, tables, "data.table");
     add_operator_timings(run.dataset, std::move(profile), runner);
   } else if (has_profile) {
+    if (!profile.operators.empty())
+      runner.warn(
+          "{}: only its convolutions, pools and dense layers are learned from, since the space is {}. To predict ONNX "
+          "files, train configs/layers.yaml with the space onnx",
+          profile.operators.source(0), run.config.space.name);
     add_profile(run, data::Profile(std::move(profile)));
   }
   if (run.config.trains_score) add_score_data(run, runner);

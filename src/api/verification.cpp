@@ -51,9 +51,9 @@ class Verifier {
     if (verification_.timed == 0) fail("no result could be timed: {}", last_error_);
     if (kept() == 0)
       fail(
-          "none of the {} that were timed meets the limit on {}; the fastest took {:.4g} ms. If the run learned other "
-          "hardware, `adapt` it to this",
-          count_of(verification_.timed, "result"), data::latency_label, fastest_ms_);
+          "no result meets the limit on {}: the fastest of {} timed took {:.4g} ms. If the run learned another "
+          "hardware or runtime, `adapt` it to this one",
+          data::latency_label, verification_.timed, fastest_ms_);
     const search::Goal& goal = problem_.goals.front();
     std::ranges::stable_sort(verification_.results, std::greater(), [&](const VerifiedResult& result) {
       return goal.sign() *

@@ -161,7 +161,10 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
   const ConditionColumns conditions(table);
   std::vector<Subject> subjects(table.rows());
   const auto networks = space.has_files() ? read_networks(table, arch, runner) : std::vector<space::Architecture>();
-  if (space.has_files()) check_shapes_apply(table, networks);
+  if (space.has_files()) {
+    check_shapes_apply(table, networks);
+    check_stated_sizes(table, networks);
+  }
   std::map<std::string, std::size_t> first_of_task;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto read = [&](Table::Column column, const auto& parse) {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
+#include "data/conditions.hpp"
 #include "graph/onnx_files.hpp"
 #include "space/onnx.hpp"
 
@@ -24,8 +27,32 @@ void check_shapes_apply(const Table& table, const std::vector<space::Architectur
       if (applied.contains(name)) continue;
       Strings inputs;
       for (const int id : network.inputs) inputs.push_back(excerpt(network.tensors[id].name));
-      fail("{}: a shape is given for {}, and it has no such input; it has {}", network.file.string(), excerpt(name),
-           listing(inputs, "and"));
+      fail("{}: a shape is given for {}, and it has no such input or size; its inputs are {}", network.file.string(),
+           excerpt(name), listing(inputs, "and"));
+    }
+  }
+}
+
+void check_stated_sizes(const Table& table, const std::vector<space::Architecture>& architectures) {
+  const ConditionColumns conditions(table);
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    const std::string& key = table.keys()[column];
+    const bool is_batch = conditions.columns().contains("batch") && conditions.columns().at("batch") == column;
+    for (std::size_t row = 0;
+         row < table.rows() && (is_batch || (key != input_shape_column && space::names_resolution(key))); ++row) {
+      const graph::Network& network = *architectures[row].network;
+      const std::optional<long> stated = parse_integer(table.text(row, column));
+      // Recurrent networks have their batch second.
+      const auto has_it = [&](int id) {
+        return std::ranges::count(network.tensors[id].shape | std::views::take(is_batch ? 2 : limits::array_depth),
+                                  *stated) > 0;
+      };
+      if (!stated || network.inputs.empty() || std::ranges::any_of(network.inputs, has_it)) continue;
+      fail(
+          "{}: it says {}, but the model's input is {}. A model's sizes come from its file and {}; if the column means "
+          "something else, give {} {}",
+          table.place(row, column), *stated, graph::format_shape(network.tensors[network.inputs.front()].shape),
+          option_name("input-shape"), option_name("ignore"), key);
     }
   }
 }
@@ -41,6 +68,22 @@ void check_unchanged(const Table& table, std::size_t row, const graph::Network& 
     fail("{}: {} has another graph now than when this row was measured; remove the row, and measure it again",
          table.place(row), network.file.string());
 }
+
+namespace {
+
+void check_names_a_file(const Table& table, std::size_t row, std::size_t column) {
+  const std::string& cell = table.text(row, column);
+  if (cell.empty()) fail("it is blank, and must name an ONNX file");
+  std::error_code ignored;
+  const Path file = network_path(table, row, column);
+  if (std::filesystem::exists(file, ignored)) return;
+  if (!graph::names_onnx_file(cell))
+    fail("{} is no ONNX file, which the space onnx needs. To train without this table, set data.table to nothing",
+         excerpt(cell));
+  fail("{}: there is no such file; paths start from the table's folder", file.string());
+}
+
+}  // namespace
 
 std::string family_of(const std::string& network) {
   const std::string name = lower(network);
@@ -84,7 +127,7 @@ std::vector<space::Architecture> read_networks(const Table& table, std::size_t c
     const std::size_t row = distinct[at];
     runner.throw_if_cancelled();
     try {
-      if (table.text(row, column).empty()) fail("it is blank, and must name an ONNX file");
+      check_names_a_file(table, row, column);
       architectures[row] = space::as_architecture(
           graph::read_network(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
     } catch (const UserError& error) {

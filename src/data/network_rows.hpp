@@ -35,6 +35,9 @@ std::vector<space::Architecture> read_networks(const Table& table, std::size_t c
 /// sizes that the user did not mean.
 void check_shapes_apply(const Table& table, const std::vector<space::Architecture>& architectures);
 
+/// Throws a UserError if a column gives a batch or resolution that the row's model does not have.
+void check_stated_sizes(const Table& table, const std::vector<space::Architecture>& architectures);
+
 /// The column in which a measurement records what its file held.
 inline constexpr const char* fingerprint_column = "graph_fingerprint";
 std::string format_fingerprint(const graph::Network& network);

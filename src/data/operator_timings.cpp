@@ -123,16 +123,17 @@ std::vector<OperatorTiming> parse_operator_timings(Table table, const Runner& ru
   for (std::size_t at = 0; at < networks.size(); ++at) {
     if (parser.add_matched(of_files[at], networks[at].network)) continue;
     runner.warn(
-        "{}: most of this profile does not fit {}, so its rows are taken one by one, without the edges of that graph",
+        "{}: this profile does not fit {}, so its kernels are learned from one by one. If that file has another batch "
+        "or is another model, any whole timing of it is wrong too",
         table.place(firsts[at]), networks[at].network->file.string());
     parser.add_alone(of_files[at]);
   }
   if (!parser.left_out.empty())
     runner.warn(
-        "{}: its type or shapes do not say what it costs, so it is not learned from ({}, with {:.0f}% of the time). "
-        "Name the "
-        "ONNX file in the column network to learn from those too",
-        table.place(parser.left_out.front()), count_of(parser.left_out.size(), "such operator"),
+        "{}: the cost of {} is not known from its type and shapes, so it is not learned from ({}, with {:.0f}% of the "
+        "time). Given the ONNX file that was profiled, those are too; docs/onnx.md shows how",
+        table.place(parser.left_out.front()), excerpt(table.text(parser.left_out.front(), table.find("operator"))),
+        count_of(parser.left_out.size(), "such operator"),
         100 * parser.left_out_ms / std::max(parser.all_ms, shortest_ms));
   return std::move(parser.timings);
 }

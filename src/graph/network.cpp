@@ -57,7 +57,8 @@ InputShapes parse_input_shapes(std::string_view text) {
     const Shape shape = parse_shape(word.substr(equals + 1));
     if (count_elements(shape) == 0) fail("the shape {} has no elements", excerpt(word));
     if (shapes.try_emplace(name, shape).first->second != shape)
-      fail("{} gives one input two shapes; write a shape as NAME=1x3x224x224", excerpt(text));
+      fail("{} is not one shape for each input; write a shape with x between its sizes, as NAME=1x3x224x224",
+           excerpt(text));
   }
   return shapes;
 }

@@ -47,6 +47,13 @@ bool knows_context(const Predictor& predictor, const data::LabelSpec& label, con
                              [&](const Output* output) { return output->context == context; });
 }
 
+void warn_if_unlike(const std::string& title, const data::LabelSpec& label, double correlation, const Runner& runner) {
+  constexpr double alike = 0.8;
+  if (correlation < alike)
+    runner.warn("{}: no known {} is like it (the best correlation is {:.2f}), so more measurements would help", title,
+                data::noun_of(label.per), correlation);
+}
+
 AddedContext add_context(Predictor& adapted, const TransferSources& sources, const data::Dataset& dataset,
                          const std::string& context, const std::vector<data::Observation>& observations) {
   const data::LabelSpec& label = sources.prior.label;
@@ -92,10 +99,7 @@ AddedContext add_context(Predictor& adapted, const TransferSources& sources, con
     sources.runner.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
                         dataset.place(observations[at].row), label.name, values[at]);
   }
-  constexpr double alike = 0.8;
-  if (fit.correlation < alike)
-    sources.runner.warn("{}: no known {} is like it (the best correlation is {:.2f}), so more measurements would help",
-                        title, data::noun_of(label.per), fit.correlation);
+  warn_if_unlike(title, label, fit.correlation, sources.runner);
   return added;
 }
 
@@ -126,6 +130,7 @@ void adapt_operator_model(const Predictor& predictor, const data::Dataset& datas
     const std::size_t rows = own.timed.size();
     const OperatorFit fit = fit_operator_model(hardware, std::move(own), sources, edges, dataset, runner);
     if (!fit.output.quality_warning().empty()) runner.warn("{}", fit.output.quality_warning());
+    warn_if_unlike(fit.output.title(), label, fit.correlation, runner);
     std::erase_if(result.predictor.outputs,
                   [&](const Output& output) { return output.label == label.name && output.context == hardware; });
     result.predictor.outputs.push_back(fit.output);

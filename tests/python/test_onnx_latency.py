@@ -52,6 +52,10 @@ class Latency(OnnxCase):
         self.assertAlmostEqual(
             sum(float(layer["latency_ms_pred"]) for layer in layers), float(row["latency_ms_pred"]), 5
         )
+        self.write("batches.csv", [{"arch": name, "input_shape": "side=40", "batch": batch} for batch in (1, 32)])
+        self.assertIn(
+            'line 3, column "batch": it says 32', self.refused("predict", "run", "batches.csv", "-o", "b.csv")
+        )
         self.assertIn(
             "no variables to search", self.refused("search", "run", "--minimize", "latency_ms", "-o", "b.csv")
         )
@@ -63,7 +67,7 @@ class Latency(OnnxCase):
         cases = {
             "": small_cnn(20, 30),
             "unknown operator Snake": small_cnn(20, 30, activation="Snake"),
-            "softmax operators, and the rows had none": small_cnn(8, 60, activation="Softmax"),
+            "softmax operators in full precision, and the rows had none": small_cnn(8, 60, activation="Softmax"),
             "far smaller": small_cnn(20, 30, batch=200),
         }
         for reason, model in cases.items():
@@ -113,6 +117,10 @@ class Latency(OnnxCase):
             for row in self.predict("t.csv", "--hardware", hardware, run="both"):
                 self.assertAlmostEqual(float(row["latency_ms_pred"]) / float(row["latency_ms"]) / factor, 1, delta=0.06)
         self.assertEqual(self.json("eval", "both")["labels"], self.json("eval", "run")["labels"])
+        self.write("unlike.csv", [row | {"hardware": "odd", "latency_ms": 1 + random.random()} for row in rows[:6]])
+        self.assertIn(
+            "no known hardware is like it", self.archcast("adapt", "run", "unlike.csv", "--out", "odd").stderr
+        )
         self.assertIn("--update", self.refused("adapt", "both", "new/phone.csv", "--out", "again"))
         self.assertIn("--candidates", self.refused("suggest", "run", "-n", 2, "-o", "picks.csv"))
 

@@ -180,7 +180,7 @@ class Measuring(OnnxCase):
         for row in rows:
             self.assertAlmostEqual(float(row["latency_ms"]), 1.1 * float(row["macs"]) / 1e8, 4)
             self.assertTrue(2.9 < float(row["latency_ms"]) <= 3.2, row)
-        self.assertIn("none of the", self.refused(*search, "--verify", "command", "--command", self.stand_in(50)))
+        self.assertIn("no result meets", self.refused(*search, "--verify", "command", "--command", self.stand_in(50)))
 
 
 if __name__ == "__main__":

@@ -62,6 +62,12 @@ data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
            hardware_, header, value.empty() ? "this command's" : value);
     }
   }
+  const auto library = output_.rows().find("library");
+  if (!options_.runtime.command.empty() && !rows.empty() &&
+      output_.rows().text(rows.back(), library) != machine_.library)
+    options_.runner.warn(
+        "{}: another command timed this row of {}. Earlier rows are kept; remove them if that command was wrong",
+        output_.rows().place(rows.back()), hardware_);
   return output_.rows().select(rows);
 }
 

@@ -129,13 +129,14 @@ Outcome measure_networks(const MeasureOptions& given) {
 
   NetworkList list(options, listed, measure::Shard::choose(options.shard).output(options.out));
   if (options.profile && !options.runtime.is_onnx_runtime(*list.space))
-    fail("--profile needs --runtime {}", api::onnx_runtime);
+    fail("--profile needs the runtime {}, and cannot go with --command or LibTorch", api::onnx_runtime);
   const auto runtime = api::make_runtime(options.runtime, *list.space, options.seed, options.runner);
   Ledger ledger(options, runtime->machine(), &data::Database::labels, list.headers());
   const std::string batch = list.space->has_files() ? "" : std::to_string(options.batch);
   const std::size_t known = list.skip(ledger.earlier({{"batch", batch}, {"space", list.space->name()}}));
   if (options.profile && known > 0)
-    options.runner.note("only the networks that are timed now are profiled, and not the {} timed earlier", known);
+    options.runner.warn("the {} timed earlier are not profiled now; to profile them, name another output",
+                        count_of(known, "network"));
 
   const auto time = [&](std::size_t first, std::size_t count) {
     return measure::time_networks(*runtime, *list.space, std::span(list.architectures).subspan(first, count),

@@ -149,8 +149,13 @@ class GraphReader {
     std::vector<onnx::TypeProto> types(node.output_size());
     try {
       types = infer_types(node, inputs, opset_);
-    } catch (const UserError&) {
-      if (!guessed) throw;  // Otherwise the fault may be in the guess.
+    } catch (const UserError& error) {
+      Strings shapes;
+      for (const Value* input : inputs) shapes.push_back(input == nullptr ? "none" : format_shape(input->shape));
+      // After a guess, the fault may be in that.
+      if (!guessed)
+        fail("{}. Its inputs are {}{}", error.what(), listing(shapes, "and"),
+             fixed_.is_static ? "" : "; check the sizes that you gave the model");
     }
     const Value* first = inputs.empty() ? nullptr : inputs.front();
     std::vector<Value> results;

@@ -60,7 +60,7 @@ Indices remove_gross_errors(std::vector<Timed>& timed, const data::Dataset& data
   const double usual = quantile(rates, 0.5);
   Indices outliers;
   std::erase_if(timed, [&](const Timed& one) {
-    if (one.timed_as != TimedAs::network || rates.size() < 5 || std::abs(log_rate(one) - usual) < std::log(30))
+    if (one.timed_as != TimedAs::network || rates.size() < 4 || std::abs(log_rate(one) - usual) < std::log(30))
       return false;
     runner.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
                 dataset.place(one.row), data::latency_label, one.latency_ms);

@@ -61,7 +61,7 @@ std::string OperatorRegressor::explain_outside(Batch& batch) const {
   const std::vector<OperatorTraits> operators = describe_operators(network);
   const auto slowest = std::ranges::max_element(
       operators, {}, [&](const OperatorTraits& traits) { return has_seen(traits) ? 0 : time_of(traits); });
-  constexpr std::array precisions{"", " in half precision", " in integers"};
+  constexpr std::array precisions{" in full precision", " in half precision", " in integers"};
   return fmt::format("it has {} operators{}, and the rows had {}", graph::name_of(slowest->kind),
                      precisions[static_cast<int>(slowest->precision)],
                      parts_.seen.largest[SeenOperators::class_of(*slowest)] > 0 ? "only far smaller ones" : "none");
