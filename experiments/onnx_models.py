@@ -80,9 +80,8 @@ def reading() -> None:
     counted = {row["graph"]: float(row["macs"]) for row in read_rows(data("timm/macs.csv"))}
     ratios = {Path(model["file"]).stem: model["macs"] / counted[Path(model["file"]).stem] for model in models}
     apart = {name: f"{ratio:.3f}" for name, ratio in ratios.items() if abs(ratio - 1) > 0.01}
-    print(
-        f"{len(models)} graphs, {sum(bool(model['unknown_operators']) for model in models)} with an unknown operator or shape"
-    )
+    unknown = sum(bool(model["unknown_operators"]) for model in models)
+    print(f"{len(models)} graphs, {unknown} with an unknown operator or shape")
     print(f"MACs within 1% for {len(models) - len(apart)}; the others' ratios are {apart}")
 
     run = fit("reading", nano_rows("cpu")[::10], "split.test=0")["run"]
@@ -95,9 +94,8 @@ def reading() -> None:
         )
 
     one = seconds(middle[20])
-    print(
-        f"One command on one graph: {one:.2f} s. Each further graph of median size: {1000 * (seconds(*middle) - one) / 40:.1f} ms"
-    )
+    further = 1000 * (seconds(*middle) - one) / (len(middle) - 1)
+    print(f"One command on one graph: {one:.2f} s. Each further graph of median size: {further:.1f} ms")
     print(f"Each of all graphs, on average: {1000 * (seconds(*by_size) - one) / (len(by_size) - 1):.1f} ms")
     large = archcast("predict", run, gigabyte_model(), "-o", work("answer.csv"))
     print(f"A model of 1 GB: {large['seconds']:.2f} s, {large['megabytes']:.0f} MB\n")
@@ -167,7 +165,7 @@ def few() -> None:
 
 
 def here() -> None:
-    """Profiles 20 models in ONNX Runtime on one thread, and predicts 100 of other families. Those are timed twice, and the faster counts."""
+    """Profiles 20 models in ONNX Runtime, and predicts 100 of other families, whose faster of two timings counts."""
     macs = {row["graph"]: float(row["macs"]) for row in read_rows(data("timm/macs.csv"))}
     names = [name for name in graphs() if macs[name] <= 4e9]  # Larger ones would only take longer.
     random.Random(0).shuffle(names)
@@ -215,9 +213,8 @@ def here() -> None:
         "overall"
     ]["baselines"]
     noise = 100 * statistics.fmean(abs(again[row["arch"]] / float(row["latency_ms"]) - 1) for row in first)
-    print(
-        f"{len(first)} models. MAPE of three costs: {baseline['costs']['mape']:.1f}; of one timing against the other: {noise:.1f}\n"
-    )
+    print(f"{len(first)} models. MAPE of three costs: {baseline['costs']['mape']:.1f}")
+    print(f"MAPE of one timing against the other: {noise:.1f}\n")
 
 
 if __name__ == "__main__":

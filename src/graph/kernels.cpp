@@ -20,7 +20,7 @@ ElementType element_type_of(Dtype dtype) { return ElementType::named(dtype_names
 }  // namespace
 
 std::optional<Network> network_of(const Kernel& kernel) {
-  const StandardForm form = standard_form(kernel.type == "FusedMatMul" ? "MatMul" : kernel.type);
+  const StandardForm form = kernel.type == "FusedMatMul" ? StandardForm{"MatMul"} : standard_form(kernel.type);
   const auto is_blank = [](const std::vector<Shape>& shapes) {
     return shapes.empty() || count_elements(shapes.front()) == 0 || shapes.front().empty();
   };

@@ -77,7 +77,12 @@ class Measuring(OnnxCase):
     def test_a_command_that_fails_or_hangs_costs_only_its_row(self):
         for name in ("good", "fails", "hangs", "mumbles"):
             self.save(small_cnn(), f"{name}.onnx")
-        command = "case {} in *fails*) echo no board >&2; exit 3;; *hangs*) sleep 99 & echo $! >pid; wait;; *mumbles*) echo ok;; *) echo 2.5;; esac"
+        command = """case {} in
+            *fails*) echo no board >&2; exit 3;;
+            *hangs*) sleep 99 & echo $! >pid; wait;;
+            *mumbles*) echo ok;;
+            *) echo 2.5;;
+        esac"""
         done = self.archcast("measure", "networks", ".", "--command", command, "--timeout", 1, "-o", "t.csv")
         self.assertEqual([(row["arch"], row["latency_ms"]) for row in self.read("t.csv")], [("good.onnx", "2.5")])
         for reason in ("fails.onnx: .*status 3.*no board", "hangs.onnx: .*within 1 s", 'mumbles.onnx: .*"ok"'):

@@ -6,7 +6,6 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 import timm
 import torch

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
@@ -51,8 +52,31 @@ class NodeContext final : public onnx::InferenceContext {
   mutable std::deque<onnx::TensorProto> constants_;
 };
 
+/// Each term must have a letter for each axis of its operand, or one ellipsis for the others.
+void check_equation(const std::string& equation, const Operands& inputs) {
+  const std::string plain = replace_all(replace_all(equation, " ", ""), "...", ".");
+  const std::size_t arrow = std::min(plain.find("->"), plain.size());
+  const std::string_view left = std::string_view(plain).substr(0, arrow);
+  const auto terms = split(left, ',');
+  bool fits = terms.size() == inputs.size() &&
+              std::ranges::all_of(plain.substr(std::min(arrow + 2, plain.size())), [&](char letter) {
+                return letter == '.' || (letter != ',' && left.find(letter) != std::string_view::npos);
+              });
+  std::set<std::ptrdiff_t> ellipsis_ranks;
+  for (std::size_t at = 0; fits && at < terms.size(); ++at) {
+    const auto letters =
+        std::ranges::count_if(terms[at], [](unsigned char letter) { return std::isalpha(letter) != 0; });
+    const auto ellipses = std::ranges::count(terms[at], '.');
+    const std::ptrdiff_t rank = std::ssize(inputs[at]->shape);
+    fits =
+        letters + ellipses == terms[at].size() && (ellipses == 0 ? letters == rank : ellipses == 1 && letters <= rank);
+    if (ellipses > 0) ellipsis_ranks.insert(rank - letters);
+  }
+  if (!fits || ellipsis_ranks.size() > 1) fail("its equation {} does not fit its inputs", excerpt(equation));
+}
+
 /// The library divides by these and indexes with them, and would crash on some values that make no sense.
-void check_window(const onnx::NodeProto& node, const Operands& inputs) {
+void check_attributes_and_operands(const onnx::NodeProto& node, const Operands& inputs) {
   constexpr std::int64_t largest = 1 << 24;
   const auto is_impossible = [](std::int64_t value) { return value < 1 || value > largest; };
   for (const char* name : {"strides", "dilations", "kernel_shape"}) {
@@ -61,6 +85,15 @@ void check_window(const onnx::NodeProto& node, const Operands& inputs) {
   for (const char* name : {"group", "blocksize", "num_outputs", "q_num_heads", "kv_num_heads"}) {
     if (is_impossible(int_attribute(node, name, 1))) fail("its {} is impossible", name);
   }
+  if (const std::int64_t axes = int_attribute(node, "batch_dims", 0); axes < 0 || axes > limits::array_depth)
+    fail("its batch_dims is impossible");
+  if (standard_form(node.op_type()).type == "LayerNormalization" || node.op_type() == "RMSNormalization") {
+    const std::int64_t axis = int_attribute(node, "axis", -1);
+    if (axis < -std::ssize(inputs[0]->shape) || axis >= std::ssize(inputs[0]->shape))
+      fail("its input has no axis {}", axis);
+  }
+  if (node.op_type() == "Einsum") check_equation(find_attribute(node, "equation")->s(), inputs);
+  if (node.op_type() == "OneHot" && count_elements(inputs[1]->shape) != 1) fail("its depth must be one number");
   const StandardForm form = standard_form(node.op_type());
   if (form.type != "Conv" && form.type != "ConvTranspose") return;
   const Operands ordered = in_standard_order<const Value*>(form.inputs, inputs, nullptr);
@@ -99,7 +132,7 @@ std::vector<onnx::TypeProto> infer_by_schema(const onnx::OpSchema& schema, const
     for (const auto& [name, formal] : schema.attributes()) {
       if (formal.required && find_attribute(node, name) == nullptr) fail("it lacks the attribute {}", name);
     }
-    check_window(node, inputs);
+    check_attributes_and_operands(node, inputs);
     schema.GetTypeAndShapeInferenceFunction()(context);
   } catch (const std::bad_alloc&) {
     throw;
@@ -113,11 +146,12 @@ std::vector<onnx::TypeProto> infer_by_schema(const onnx::OpSchema& schema, const
 }  // namespace
 
 std::vector<onnx::TypeProto> infer_types(const onnx::NodeProto& node, const Operands& inputs, int opset) {
-  // Inference that follows a subgraph or builds a sequence gives nothing that could be costed.
-  bool has_subgraph = false;
-  for_each_subgraph(node, [&](const onnx::GraphProto& /*graph*/) { has_subgraph = true; });
-  const onnx::OpSchema* schema =
-      is_standard(node) && !has_subgraph ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
+  // The first four need their subgraphs followed, and the library crashes on some faulty nodes of the others. archcast
+  // has a cost for none of them.
+  static const Strings left_unknown{"If",         "Loop",      "Scan",       "SequenceMap",
+                                    "MaxRoiPool", "MaxUnpool", "DeformConv", "SplitToSequence"};
+  const bool is_inferred = is_standard(node) && !position(left_unknown, node.op_type());
+  const onnx::OpSchema* schema = is_inferred ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
   if (schema != nullptr && schema->has_type_and_shape_inference_function())
     return infer_by_schema(*schema, node, inputs);
 

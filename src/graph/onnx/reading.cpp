@@ -31,6 +31,13 @@ int standard_opset(const onnx::ModelProto& model) {
   return oldest_opset;
 }
 
+void check_shape(const std::string& name, const Shape& shape) {
+  const auto is_impossible = [](std::int64_t size) { return size < 0 || size > limits::tensor_elements; };
+  if (std::ranges::any_of(shape, is_impossible) || shape.size() > limits::array_depth ||
+      count_elements(shape) > limits::tensor_elements)
+    fail("the tensor {} would have the impossible shape {:.100}", excerpt(name), format_shape(shape));
+}
+
 class GraphReader {
  public:
   GraphReader(const onnx::ModelProto& model, const Path& file, const InputShapes& shapes)
@@ -98,6 +105,7 @@ class GraphReader {
         reads_only_shape || (!node.op_type().starts_with("Random") && std::ranges::all_of(ids, [&](int id) {
           return id == Tensor::none || traced_.network.tensors[id].constant;
         }));
+    for (int at = 0; at < node.output_size(); ++at) check_shape(node.output(at), results[at].shape);
     std::vector<int> outputs;
     for (int at = 0; at < node.output_size(); ++at) {
       if (constant && understood && is_standard(node) && count_elements(results[at].shape) <= limits::folded_elements)
@@ -251,10 +259,7 @@ class GraphReader {
   }
 
   int define(const std::string& name, Value value, bool constant) {
-    if (std::ranges::any_of(value.shape,
-                            [](std::int64_t size) { return size < 0 || size > limits::tensor_elements; }) ||
-        value.shape.size() > limits::array_depth || count_elements(value.shape) > limits::tensor_elements)
-      fail("the tensor {} would have the impossible shape {:.100}", excerpt(name), format_shape(value.shape));
+    check_shape(name, value.shape);
     if (values_.size() == limits::graph_tensors)
       fail("it has over {} tensors, which is the limit", limits::graph_tensors);
     if ((folded_ += value.numbers ? value.numbers->size() : 0) > limits::all_folded_elements)

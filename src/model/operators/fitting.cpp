@@ -93,7 +93,8 @@ MostAlike find_most_alike(const std::vector<gp::RateSample>& samples, const std:
 gp::RatePrior choose_prior(const std::vector<gp::RateSample>& samples, const gp::RateModel& source,
                            const Runner& runner) {
   gp::RatePrior best{prior_deviations()};
-  double best_evidence = gp::fit_rates(samples, best, false, runner).log_evidence;
+  // Among several priors, one may fit a few timings by chance. So the source must be 20 times as likely.
+  double best_evidence = gp::fit_rates(samples, best, false, runner).log_evidence + std::log(20);
   for (const double closeness : {1.0, 0.4, 0.15}) {
     gp::RatePrior prior{prior_deviations(), &source};
     // The first deviation is that of the overall speed, which says nothing about how alike two devices are.
