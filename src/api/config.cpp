@@ -61,7 +61,8 @@ void read_data(io::Settings& settings, RunConfig& config) {
   settings.read("data.keep_failed", config.keep_failed);
   Strings shapes;
   for (const std::string& name : settings.members("data.input_shape", true)) {
-    if (!settings.members("data.input_shape." + name).empty()) continue;  // It is the start of a name such as "input.1".
+    // Part of a name such as "input.1" is listed too.
+    if (!settings.members("data.input_shape." + name).empty()) continue;
     std::string shape;
     settings.read("data.input_shape." + name, shape);
     shapes.push_back(fmt::format("{}={}", name, shape));

@@ -30,7 +30,7 @@ Work OnnxRuntime::prepare(const graph::LayerGraph& graph, int batch) {
 Work OnnxRuntime::prepare(const graph::Network& network) { return work_of(OnnxModel::of(network, false, seed_)); }
 
 data::Table OnnxRuntime::profile(const space::Space& space, const space::Architecture& architecture, int batch,
-                                 int runs) const {
+                                 int runs, bool fastest) const {
   const TemporaryFolder folder;
   OnnxSession session(environment_,
                       space.has_files() ? OnnxModel::of(*architecture.network, false, seed_)
@@ -38,7 +38,7 @@ data::Table OnnxRuntime::profile(const space::Space& space, const space::Archite
                       folder.path() / "profile");
   // The first run only warms up.
   for (int run = 0; run <= runs; ++run) session.run();
-  return io::parse_onnxruntime_profile(session.end_profiling());
+  return io::parse_onnxruntime_profile(session.end_profiling(), fastest);
 }
 
 }  // namespace archcast::measure

@@ -18,8 +18,9 @@ class OnnxRuntime final : public Runtime {
   Work prepare(const graph::Network& network) override;
   bool prepares_slowly() const override { return true; }
 
-  /// A table of operators, with each kernel's median time over so many runs.
-  data::Table profile(const space::Space& space, const space::Architecture& architecture, int batch, int runs) const;
+  /// A table of operators, with each kernel's median time over so many runs, or its fastest.
+  data::Table profile(const space::Space& space, const space::Architecture& architecture, int batch, int runs,
+                      bool fastest) const;
 
  private:
   Work work_of(const OnnxModel& model) const;

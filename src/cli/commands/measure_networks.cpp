@@ -100,7 +100,7 @@ data::Table profile_of(const space::Architecture& architecture, const NetworkLis
   const std::string size = list.size_of(architecture);
   data::Table table;
   try {
-    table = runtime.profile(*list.space, architecture, options.batch, options.timing().repeats);
+    table = runtime.profile(*list.space, architecture, options.batch, options.timing().repeats, options.fastest);
   } catch (const UserError& error) {
     options.runner.warn("{} has no profile: {}", name, error.what());
   }
@@ -110,10 +110,7 @@ data::Table profile_of(const space::Architecture& architecture, const NetworkLis
   return table;
 }
 
-}  // namespace
-
-Outcome measure_networks(const MeasureOptions& given) {
-  MeasureOptions options = given;
+Outcome time_or_emit(MeasureOptions options) {
   if (!options.sources.empty()) options.table = options.sources.front();
   if (options.out.empty() == options.emit.empty())
     fail("give either -o to time the networks here, or --emit to write them out");
@@ -153,5 +150,9 @@ Outcome measure_networks(const MeasureOptions& given) {
   outcome.json["failed"] = outcome.json["failed"].get<std::size_t>() + list.unreadable;
   return outcome;
 }
+
+}  // namespace
+
+Outcome measure_networks(const MeasureOptions& options) { return time_or_emit(options); }
 
 }  // namespace archcast::cli

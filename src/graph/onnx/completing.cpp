@@ -99,10 +99,9 @@ void settle_inputs(onnx::ModelProto& model, const Network& network) {
   }
   // From version 4 on, an initializer that is also an input may change, so a runtime would not fold it.
   if (model.ir_version() < 4) return;
-  auto& inputs = *graph.mutable_input();
-  inputs.erase(
-      std::remove_if(inputs.begin(), inputs.end(), [&](const auto& input) { return weights.contains(input.name()); }),
-      inputs.end());
+  const auto removed =
+      std::ranges::remove_if(*graph.mutable_input(), [&](const auto& input) { return weights.contains(input.name()); });
+  graph.mutable_input()->erase(removed.begin(), removed.end());
 }
 
 void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::TensorProto&)>& use) {

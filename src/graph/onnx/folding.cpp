@@ -40,7 +40,11 @@ Numbers tabulate(const Shape& shape, const std::function<Number(Index)>& element
   Index index(shape.size());
   for (Number& number : numbers) {
     number = element(index);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    // The index counts up like an odometer.
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
   return numbers;
 }

@@ -262,7 +262,8 @@ class GraphReader {
     check_shape(name, value.shape);
     if (values_.size() == limits::graph_tensors)
       fail("it has over {} tensors, which is the limit", limits::graph_tensors);
-    if ((folded_ += value.numbers ? value.numbers->size() : 0) > limits::all_folded_elements)
+    folded_ += value.numbers ? value.numbers->size() : 0;
+    if (folded_ > limits::all_folded_elements)
       fail("its folded constants have over {} elements, which is the limit", limits::all_folded_elements);
     const int id = traced_.network.add(Tensor{name, value.shape, element_type(value.data_type), constant});
     values_.push_back(std::move(value));

@@ -46,7 +46,7 @@ class KernelTimes {
     kernels_[entry->second].ms_by_run[run_] += event.at("dur").get<double>() / 1000;
   }
 
-  data::Table table(const Path& path) const {
+  data::Table table(const Path& path, bool fastest) const {
     Strings headers = data::kernel_columns();
     headers.insert(headers.end(), {"runtime", "provider", "passes", data::latency_label});
     data::Table table(headers, path.string(), "kernel");
@@ -54,8 +54,8 @@ class KernelTimes {
       if (ms_by_run.size() > 1) ms_by_run.erase(ms_by_run.begin());
       std::vector<double> times;
       for (const auto& entry : ms_by_run) times.push_back(entry.second);
-      cells.insert(cells.end(),
-                   {"onnxruntime", provider_, std::to_string(times.size()), format_number(quantile(times, 0.5), 6)});
+      cells.insert(cells.end(), {"onnxruntime", provider_, std::to_string(times.size()),
+                                 format_number(quantile(times, fastest ? 0 : 0.5), 6)});
       table.add_row(std::move(cells));
     }
     return table;
@@ -81,7 +81,7 @@ bool is_onnxruntime_profile(const Path& path) {
          start.find("\"dur\"") != std::string::npos;
 }
 
-data::Table parse_onnxruntime_profile(const Path& path) {
+data::Table parse_onnxruntime_profile(const Path& path, bool fastest) {
   const std::string text = read_source_text(path);
   KernelTimes times;
   std::size_t count = 0;
@@ -95,7 +95,7 @@ data::Table parse_onnxruntime_profile(const Path& path) {
     fail("{}, event {}: it is not as ONNX Runtime's profiler writes them, with cat, name, dur and args", path.string(),
          count);
   }
-  data::Table table = times.table(path);
+  data::Table table = times.table(path, fastest);
   if (table.empty()) fail("{}: it has no kernel times; run the model before the profiling ends", path.string());
   return table;
 }

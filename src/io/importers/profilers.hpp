@@ -12,7 +12,8 @@ bool is_onnxruntime_profile(const Path& path);
 
 /// A row for each kernel, with its median time over the runs after the first. It has the columns of
 /// data::kernel_columns(), `runtime`, `provider`, `passes` and `latency_ms`.
-data::Table parse_onnxruntime_profile(const Path& path);
+/// With `fastest`, it has the least of those times instead.
+data::Table parse_onnxruntime_profile(const Path& path, bool fastest = false);
 
 /// The same with name_profile().
 data::Database read_onnxruntime_profile(const Path& path);
