@@ -1,0 +1,189 @@
+#include "space/columns/column_space.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "space/features.hpp"
+#include "space/settings.hpp"
+
+namespace archcast::space {
+namespace {
+
+Space::Shape columns_shape(const std::vector<ColumnVariable>& columns) {
+  Space::Shape shape{.nodes = static_cast<int>(columns.size()),
+                     .shared_arcs = Arcs(),
+                     .graph_groups = ColumnFeatures(columns).groups,
+                     .raw_features = false};
+  for (const ColumnVariable& column : columns) {
+    for (const auto& condition : column.conditions)
+      shape.shared_arcs->emplace_back(condition.parent, shape.choices.size());
+    const bool may_be_blank = column.optional || !column.conditions.empty();
+    shape.choices.push_back(op_range(may_be_blank ? empty_node : 0, column.levels()));
+    if (column.range) shape.numbers.push_back(*column.range);
+    while (shape.operations.size() < column.levels())
+      shape.operations.push_back(std::to_string(shape.operations.size()));
+  }
+  return shape;
+}
+
+}  // namespace
+
+ColumnSpace::ColumnSpace(std::vector<ColumnVariable> columns)
+    : Space({.name = columns_space, .settings = {{"variables", describe_variables(columns)}}}, columns_shape(columns)),
+      columns_(std::move(columns)),
+      order_(dependency_order(columns_)),
+      features_(columns_) {
+  std::size_t ranges = 0;
+  for (const ColumnVariable& column : columns_) number_of_.push_back(column.range ? ranges++ : 0);
+}
+
+Strings ColumnSpace::names() const { return variable_names(spec()); }
+
+bool ColumnSpace::is_active(std::size_t variable, const Architecture& point) const {
+  return std::ranges::all_of(columns_[variable].conditions, [&](const ColumnVariable::Condition& condition) {
+    const std::size_t parent = condition.parent;
+    const double value = columns_[parent].range ? point.numbers[number_of_[parent]] : point.choices[parent];
+    return point.choices[parent] != empty_node && std::ranges::count(condition.values, value) > 0;
+  });
+}
+
+Architecture ColumnSpace::parse_cells(const Strings& cells) const {
+  Architecture point{Choices(nodes(), empty_node), usual_numbers()};
+  for (const std::size_t variable : order_) {
+    const ColumnVariable& column = columns_[variable];
+    const std::string& cell = cells[variable];
+    if (!is_active(variable, point) || (cell.empty() && column.optional)) continue;
+    if (cell.empty())
+      fail("{} is blank{}; if it may be, give it `when` or `optional` in the config", column.name,
+           column.conditions.empty() ? "" : ", though its condition holds");
+    if (!column.range) {
+      point.choices[variable] = column.choice_named(cell);
+      continue;
+    }
+    const double number = point.numbers[number_of_[variable]] = number_in(cell, column.name);
+    column.range->check(number);
+    point.choices[variable] = column.bin_of(number);
+  }
+  return point;
+}
+
+Strings ColumnSpace::format_cells(const Architecture& architecture) const {
+  Strings cells(columns_.size());
+  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+    const std::int16_t choice = architecture.choices[variable];
+    if (choice == empty_node) continue;
+    const ColumnVariable& column = columns_[variable];
+    cells[variable] = column.range ? format_number(architecture.numbers[number_of_[variable]]) : column.choices[choice];
+  }
+  return cells;
+}
+
+Architecture ColumnSpace::parse(std::string_view text) const {
+  if (!trim(text).starts_with('{'))
+    fail("{} is not a dict of the variables {}", excerpt(text), listing(names(), "and"));
+  const Json dict = parse_literal(text);
+  check_keys(dict, names(), "the dict");
+  Strings cells;
+  for (const ColumnVariable& column : columns_) {
+    const Json value = dict.value(column.name, Json());
+    cells.push_back(value.is_null() ? "" : (value.is_string() ? value.get<std::string>() : dump(value, -1)));
+  }
+  return parse_cells(cells);
+}
+
+std::string ColumnSpace::spell(const Architecture& architecture) const {
+  const Strings cells = format_cells(architecture);
+  Json dict = Json::object();
+  for (std::size_t variable = 0; variable < cells.size(); ++variable) {
+    const Json value = parse_json(cells[variable]);
+    if (!cells[variable].empty()) dict[columns_[variable].name] = value.is_number() ? value : Json(cells[variable]);
+  }
+  return dump(dict, -1);
+}
+
+std::string ColumnSpace::format(const Choices& /*choices*/) const {
+  fail("the space {} has no strings for its architectures", name());
+}
+
+FeatureTables ColumnSpace::feature_tables() const { return {}; }
+
+std::vector<float> ColumnSpace::graph_features(const Architecture& architecture) const {
+  std::vector<float> inputs(nodes() * operations());
+  encode(architecture.choices, inputs.data());
+  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+    const auto& range = columns_[variable].range;
+    if (!range) continue;
+    const bool blank = architecture.choices[variable] == empty_node;
+    inputs.push_back(blank ? 0 : ColumnFeatures::level(*range, architecture.numbers[number_of_[variable]]));
+  }
+  return features_.compute(inputs);
+}
+
+std::span<const double> ColumnSpace::values_in_bin(std::size_t variable, int bin) const {
+  const ColumnVariable& column = columns_[variable];
+  return std::ranges::equal_range(column.range->grid, bin, {},
+                                  [&](double number) -> int { return column.bin_of(number); });
+}
+
+bool ColumnSpace::valid(const Choices& choices) const {
+  if (!Space::valid(choices)) return false;
+  // A bin may hold some numbers that meet a condition and some that do not, and then it allows both.
+  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+    bool may_hold = true;
+    bool must_hold = !columns_[variable].optional;
+    for (const auto& [parent, values] : columns_[variable].conditions) {
+      const std::array<double, 1> choice{static_cast<double>(choices[parent])};
+      const bool binned = columns_[parent].range && choices[parent] != empty_node;
+      const auto possible = binned ? values_in_bin(parent, choices[parent]) : std::span<const double>(choice);
+      const auto meets = [&](double value) {
+        return choices[parent] != empty_node && std::ranges::count(values, value) > 0;
+      };
+      may_hold = may_hold && std::ranges::any_of(possible, meets);
+      must_hold = must_hold && std::ranges::all_of(possible, meets);
+    }
+    if (choices[variable] == empty_node ? must_hold : !may_hold) return false;
+  }
+  return true;
+}
+
+Architecture ColumnSpace::sample(Rng& rng) const { return *repair(Space::sample(rng), rng); }
+
+std::optional<Architecture> ColumnSpace::repair(Architecture point, Rng& rng) const {
+  for (const std::size_t variable : order_) {
+    const ColumnVariable& column = columns_[variable];
+    std::int16_t& choice = point.choices[variable];
+    if (!is_active(variable, point) || (choice == empty_node && column.optional)) {
+      choice = empty_node;
+      if (column.range) point.numbers[number_of_[variable]] = column.range->usual;
+    } else if (column.range) {
+      choice = column.bin_of(point.numbers[number_of_[variable]]);
+    } else if (choice == empty_node) {
+      choice = static_cast<std::int16_t>(rng.below(column.levels()));
+    }
+  }
+  return point;
+}
+
+Architecture ColumnSpace::from_choices(Choices choices, Numbers /*numbers*/, Rng& rng) const {
+  Architecture point{std::move(choices), usual_numbers()};
+  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+    if (columns_[variable].range && point.choices[variable] != empty_node)
+      point.numbers[number_of_[variable]] = rng.pick(values_in_bin(variable, point.choices[variable]));
+  }
+  return *repair(std::move(point), rng);
+}
+
+SpacePtr make_column_space(const SpaceSpec& spec) {
+  check_keys(spec.settings, {"variables"}, "a space of columns");
+  return std::make_shared<ColumnSpace>(
+      read_variables(spec.settings.contains("variables") ? spec.settings["variables"] : Json()));
+}
+
+Strings variable_names(const SpaceSpec& spec) {
+  Strings names;
+  if (!spec.settings.contains("variables")) return names;
+  for (const auto& [name, settings] : spec.settings["variables"].items()) names.push_back(name);
+  return names;
+}
+
+}  // namespace archcast::space

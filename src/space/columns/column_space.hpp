@@ -1,0 +1,60 @@
+#pragma once
+
+#include "space/columns/column_features.hpp"
+
+namespace archcast::space {
+
+inline constexpr const char* columns_space = "columns";
+
+/// A user's space of named variables, each of which is a column of a table.
+///
+/// Each variable is a node, which is empty where the variable is blank. The choice of a range is the bin of its number,
+/// which only the score model sees. A blank range has its usual number.
+class ColumnSpace final : public Space {
+ public:
+  explicit ColumnSpace(std::vector<ColumnVariable> columns);
+
+  const ColumnSpace* as_columns() const override { return this; }
+  const std::vector<ColumnVariable>& columns() const { return columns_; }
+  Strings names() const;
+  const ColumnFeatures& column_features() const { return features_; }
+  /// The positions of the variables, each after those that it depends on.
+  const std::vector<std::size_t>& order() const { return order_; }
+
+  /// From a cell for each variable. Those of inactive variables are passed over. Throws a UserError that names the
+  /// variable for a value that it cannot take.
+  Architecture parse_cells(const Strings& cells) const;
+  Strings format_cells(const Architecture& architecture) const;
+
+  /// A dict of the variables, such as {"depth": 3, "act": "relu"}.
+  Architecture parse(std::string_view text) const override;
+  std::string spell(const Architecture& architecture) const override;
+  /// Choices alone do not name an architecture here, so this throws a UserError.
+  std::string format(const Choices& choices) const override;
+
+  FeatureTables feature_tables() const override;
+  std::vector<float> graph_features(const Architecture& architecture) const override;
+  bool valid(const Choices& choices) const override;
+  Architecture sample(Rng& rng) const override;
+  std::optional<Architecture> repair(Architecture point, Rng& rng) const override;
+  Architecture from_choices(Choices choices, Numbers numbers, Rng& rng) const override;
+
+ private:
+  /// Whether the variable's conditions hold. Those that it depends on must have their values already.
+  bool is_active(std::size_t variable, const Architecture& point) const;
+  /// The values of a range's grid that lie in one bin.
+  std::span<const double> values_in_bin(std::size_t variable, int bin) const;
+
+  std::vector<ColumnVariable> columns_;
+  std::vector<std::size_t> order_;
+  std::vector<std::size_t> number_of_;  ///< For each variable that is a range, its position in numbers().
+  ColumnFeatures features_;
+};
+
+/// From the setting `variables`.
+SpacePtr make_column_space(const SpaceSpec& spec);
+
+/// The names of the spec's variables. Empty unless it is of a space of columns.
+Strings variable_names(const SpaceSpec& spec);
+
+}  // namespace archcast::space

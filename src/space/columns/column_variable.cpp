@@ -1,0 +1,197 @@
+#include "space/columns/column_variable.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "space/settings.hpp"
+
+namespace archcast::space {
+namespace {
+
+/// The values that sampling and search take: evenly spaced on the range's scale, and no longer than they need be.
+std::vector<double> grid_over(const NumberVariable& range) {
+  constexpr int steps = 1000;
+  const auto at = [&](double step) {
+    return range.logarithmic ? range.least * std::pow(range.most / range.least, step / steps)
+                             : std::lerp(range.least, range.most, step / steps);
+  };
+  std::set<double> values{range.least, range.most};
+  for (int step = 1; step < steps; ++step) {
+    const double spacing = at(step + 1) - at(step);
+    const int decimals = range.integer ? 0 : static_cast<int>(std::ceil(-std::log10(std::max(spacing, 1e-99))));
+    const double rounded = parse_number(fmt::format("{:.{}f}", at(step), std::max(decimals, 0))).value();
+    values.insert(std::clamp(rounded + 0.0, range.least, range.most));  // Adding 0 turns -0 into 0.
+  }
+  return {values.begin(), values.end()};
+}
+
+void read_range(const Json& settings, const std::string& key, ColumnVariable& variable) {
+  if (!settings.contains("low") || !settings.contains("high")) fail("{} needs choices, or both low and high", key);
+  NumberVariable range{.name = variable.name,
+                       .integer = flag_in(settings.value("integer", Json(false)), key + ".integer"),
+                       .logarithmic = flag_in(settings.value("log", Json(false)), key + ".log"),
+                       .least = number_in(settings["low"], key + ".low"),
+                       .most = number_in(settings["high"], key + ".high")};
+  if (range.least >= range.most) fail("{}.low must be below its high", key);
+  constexpr double largest = 1e15;
+  if (std::max(-range.least, range.most) > largest) fail("{} must lie within ±{:g}", key, largest);
+  if (range.logarithmic && range.least < 1e-30) fail("{}.low must be above zero, since the scale is logarithmic", key);
+  if (range.integer && (range.least != std::floor(range.least) || range.most != std::floor(range.most)))
+    fail("{} is an integer, so its low and high must be whole numbers", key);
+  range.grid = grid_over(range);
+  range.usual = range.grid[range.grid.size() / 2];
+  constexpr std::size_t most_bins = 16;
+  const std::size_t bins = std::min(range.grid.size(), most_bins);
+  for (std::size_t bin = 1; bin < bins; ++bin)
+    variable.bin_starts.push_back(range.grid[bin * range.grid.size() / bins]);
+  variable.range = std::move(range);
+}
+
+Strings read_choices(const Json& list, const std::string& key) {
+  Strings choices = texts_in(list, key);
+  if (choices.size() > limits::node_matrix) fail("{} has over {} choices", key, limits::node_matrix);
+  if (std::vector<double> numbers = as_numbers(choices); !numbers.empty()) {
+    std::ranges::sort(numbers);
+    std::ranges::transform(numbers, choices.begin(), [](double number) { return format_number(number); });
+  }
+  std::set<std::string> seen;
+  for (const std::string& choice : choices) {
+    if (choice.empty()) fail("{} has a blank choice; for a variable that may be blank, set optional: true", key);
+    if (!seen.insert(choice).second) fail("{} has the choice {} twice", key, excerpt(choice));
+  }
+  return choices;
+}
+
+ColumnVariable read_variable(const std::string& name, const Json& settings) {
+  const std::string key = "variables." + name;
+  ColumnVariable variable{.name = name};
+  if (!settings.is_object()) {
+    variable.choices = read_choices(settings, key);
+    return variable;
+  }
+  if (settings.contains("choices")) {
+    check_keys(settings, {"choices", "when", "optional"}, key);
+    variable.choices = read_choices(settings["choices"], key + ".choices");
+  } else {
+    check_keys(settings, {"choices", "low", "high", "integer", "log", "when", "optional"}, key);
+    read_range(settings, key, variable);
+  }
+  variable.optional = flag_in(settings.value("optional", Json(false)), key + ".optional");
+  return variable;
+}
+
+ColumnVariable::Condition read_condition(const std::vector<ColumnVariable>& variables, const std::string& name,
+                                         const Json& values, const std::string& key) {
+  Strings names;
+  for (const ColumnVariable& variable : variables) names.push_back(variable.name);
+  const auto index = position(names, name);
+  if (!index) fail("{} names the unknown variable {}{}", key, excerpt(name), did_you_mean(name, names));
+  const ColumnVariable& parent = variables[*index];
+  if (parent.range && !parent.range->integer)
+    fail("{} names {}, and a condition needs a variable of choices or whole numbers", key, name);
+  ColumnVariable::Condition condition{*index};
+  for (const std::string& text : texts_in(values, key + '.' + name)) {
+    with_place([&] { return key; },
+               [&] {
+                 condition.values.push_back(parent.range ? number_in(text, name) : parent.choice_named(text));
+                 if (parent.range) parent.range->check(condition.values.back());
+               });
+  }
+  return condition;
+}
+
+}  // namespace
+
+std::int16_t ColumnVariable::bin_of(double number) const {
+  return static_cast<std::int16_t>(std::ranges::upper_bound(bin_starts, number) - bin_starts.begin());
+}
+
+std::int16_t ColumnVariable::choice_named(const std::string& text) const {
+  auto found = std::ranges::find(choices, text);
+  if (const auto number = parse_number(text); number && found == choices.end())
+    found = std::ranges::find(choices, number, parse_number);
+  if (found == choices.end() && std::ranges::count(choices, lower(text), lower) == 1)
+    found = std::ranges::find(choices, lower(text), lower);
+  if (found == choices.end()) fail("{} {} is not one of its choices ({})", name, excerpt(text), listing(choices));
+  return static_cast<std::int16_t>(found - choices.begin());
+}
+
+std::vector<ColumnVariable> read_variables(const Json& variables) {
+  if (!variables.is_object() || variables.empty())
+    fail(
+        "a space of columns needs a map of variables, as in {{kind: columns, variables: {{act: [relu, gelu]}}}}; "
+        "`archcast init` writes one for a table");
+  if (variables.size() > limits::variables)
+    fail("it has {} variables, and the most is {}", variables.size(), limits::variables);
+  std::vector<ColumnVariable> result;
+  for (const auto& [name, settings] : variables.items()) result.push_back(read_variable(name, settings));
+  for (ColumnVariable& variable : result) {
+    const std::string key = fmt::format("variables.{}.when", variable.name);
+    const Json& settings = variables[variable.name];
+    if (!settings.contains("when")) continue;
+    if (!settings["when"].is_object()) fail("{} must map variables to their values, as in {{depth: [3, 4]}}", key);
+    for (const auto& [name, values] : settings["when"].items())
+      variable.conditions.push_back(read_condition(result, name, values, key));
+  }
+  const auto widest = std::ranges::max_element(result, {}, &ColumnVariable::levels);
+  if (result.size() * widest->levels() > limits::node_matrix)
+    fail("its {} variables times the {} choices of {} are over the limit of {}", result.size(), widest->levels(),
+         widest->name, limits::node_matrix);
+  return result;
+}
+
+Json describe_variables(const std::vector<ColumnVariable>& variables) {
+  Json all;
+  for (const ColumnVariable& variable : variables) {
+    const auto& range = variable.range;
+    Json one = range ? Json{{"low", range->least},
+                            {"high", range->most},
+                            {"integer", range->integer},
+                            {"log", range->logarithmic}}
+                     : Json{{"choices", variable.choices}};
+    for (const auto& [parent, values] : variable.conditions) {
+      const ColumnVariable& other = variables[parent];
+      for (const double value : values)
+        one["when"][other.name].push_back(other.range ? format_number(value)
+                                                      : other.choices[static_cast<std::size_t>(value)]);
+    }
+    if (variable.optional) one["optional"] = true;
+    all[variable.name] = std::move(one);
+  }
+  return all;
+}
+
+std::vector<std::size_t> dependency_order(const std::vector<ColumnVariable>& variables) {
+  std::vector<std::size_t> order;
+  std::vector<bool> placed(variables.size());
+  while (order.size() < variables.size()) {
+    const std::size_t before = order.size();
+    for (std::size_t index = 0; index < variables.size(); ++index) {
+      const auto is_placed = [&](const ColumnVariable::Condition& condition) -> bool {
+        return placed[condition.parent];
+      };
+      if (placed[index] || !std::ranges::all_of(variables[index].conditions, is_placed)) continue;
+      placed[index] = true;
+      order.push_back(index);
+    }
+    if (order.size() == before)
+      fail("variables.{}.when leads to conditions that form a cycle",
+           variables[std::find(placed.begin(), placed.end(), false) - placed.begin()].name);
+  }
+  return order;
+}
+
+std::vector<double> as_numbers(const Strings& choices) {
+  std::vector<double> numbers;
+  for (const std::string& choice : choices) {
+    const auto number = parse_number(choice);
+    if (!number) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace archcast::space

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "space/variable.hpp"
+
+namespace archcast::space {
+
+/// A variable that has a column of its own in a table.
+struct ColumnVariable {
+  /// The variable is active only if its parent is, and has one of the values.
+  struct Condition {
+    std::size_t parent = 0;
+    std::vector<double> values;  ///< Positions among the parent's choices, or its numbers.
+  };
+
+  std::string name;
+  Strings choices;  ///< Empty for a range of numbers. If all are numbers, they are in rising order.
+  std::optional<NumberVariable> range;
+  /// The score model needs choices, so a range is cut into bins. These are the least values of all but the first.
+  std::vector<double> bin_starts;
+  std::vector<Condition> conditions;  ///< All must hold.
+  bool optional = false;              ///< It may be blank even where it is active.
+
+  /// The number of its choices or bins.
+  int levels() const { return static_cast<int>(range ? bin_starts.size() + 1 : choices.size()); }
+  std::int16_t bin_of(double number) const;
+  /// The choice with this text, in any letter case, or with this value. Throws a UserError if there is none.
+  std::int16_t choice_named(const std::string& text) const;
+};
+
+/// Reads the map `variables` of a config. Throws a UserError that names the key of a mistake.
+std::vector<ColumnVariable> read_variables(const Json& variables);
+/// The same map in one standard form.
+Json describe_variables(const std::vector<ColumnVariable>& variables);
+
+/// The positions of the variables, each after those that it depends on. Throws a UserError if conditions form a cycle.
+std::vector<std::size_t> dependency_order(const std::vector<ColumnVariable>& variables);
+
+/// The choices as numbers. Empty unless all of them are.
+std::vector<double> as_numbers(const Strings& choices);
+
+}  // namespace archcast::space
