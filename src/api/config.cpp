@@ -1,9 +1,11 @@
 #include "api/config.hpp"
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/label_table.hpp"
 #include "io/importers/importers.hpp"
 #include "io/settings.hpp"
+#include "space/columns/column_space.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -14,13 +16,20 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
     settings.read("space", space.name);
   } else {
     settings.read("space.kind", space.name = "chain");
-    settings.read("space.positions", space.positions);
-    settings.read("space.choices", space.choices);
+    const bool chain = lower(space.name) == "chain";
+    if (chain) {
+      settings.read("space.positions", space.positions);
+      settings.read("space.choices", space.choices);
+    }
+    for (const std::string& key : chain ? Strings() : settings.members("space")) {
+      if (key != "kind" && settings.has("space." + key)) space.settings[key] = settings.read_tree("space." + key);
+    }
   }
   try {
     space = space::make_space(space)->spec();
   } catch (const UserError& error) {
     settings.reject("space", std::string("is wrong: ") + error.what());
+    space = {};
   }
 }
 
@@ -46,7 +55,27 @@ std::vector<data::LabelSpec> read_labels(io::Settings& settings, Strings& guesse
   return labels;
 }
 
+/// Reads `data.features`, and checks that no column has two roles.
+void read_features(io::Settings& settings, RunConfig& config) {
+  settings.read("data.features", config.features);
+  if (config.features.size() > limits::known_features) {
+    settings.reject("data.features", fmt::format("takes {} columns at most", limits::known_features));
+    return;
+  }
+  Strings taken{"task", "classes", "hardware", "split", data::failure_label};
+  for (const data::LabelSpec& label : config.labels) taken.push_back(label.name);
+  if (config.labels.empty()) taken.insert(taken.end(), {data::accuracy_label, data::latency_label});
+  const auto claim = [&](const std::string& key, const std::string& name) {
+    if (data::column_key(name).empty() || position(taken, data::column_key(name)))
+      settings.reject(key, "cannot have " + excerpt(name) + ", which names a label or another column");
+    taken.push_back(data::column_key(name));
+  };
+  for (const std::string& name : config.read.variables) claim("space.variables", name);
+  for (std::string& name : config.features) claim("data.features", name = data::column_key(name));
+}
+
 void read_data(io::Settings& settings, RunConfig& config) {
+  config.read.variables = space::variable_names(config.space);
   settings.read("data.table", config.table);
   settings.read("data.tasks", config.tasks);
   settings.read("data.layers", config.layers);
@@ -80,6 +109,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
   for (const auto& name : settings.members("data.scale"))
     settings.read("data.scale." + name, config.read.scale[name] = 1, {1e-12, 1e12});
   config.labels = read_labels(settings, config.guessed_directions);
+  read_features(settings, config);
   for (const data::LabelSpec& label : config.labels) config.fit.layer_labels.push_back(label.name);
   if (config.trains_predictor && config.table.empty() && !config.has_profile())
     settings.reject("data.table", "is needed: a table of measured architectures (or data.layers)");

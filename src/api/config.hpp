@@ -23,6 +23,7 @@ struct RunConfig {
 
   io::ReadOptions read;
   std::vector<data::LabelSpec> labels;
+  Strings features;            ///< The keys of further columns that are known for every candidate.
   Strings guessed_directions;  ///< The labels whose better direction was guessed from their names.
   bool keep_failed = false;    ///< Labels that look like failed runs are learned from too.
   data::SplitOptions split;
@@ -46,7 +47,7 @@ struct StudyConfig {
   analysis::StudyPlan plan;
 };
 
-/// A name, a chain written as in a config, or a config file that has the space.
+/// A name, a map written as in a config, or a config file that has the space.
 space::SpaceSpec parse_space(const std::string& text);
 
 /// Throws a UserError that lists every mistake.

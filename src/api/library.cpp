@@ -165,7 +165,7 @@ Encoding Model::encode(const std::string& arch) const {
   const space::Space& space = *loaded_->predictor.space;
   space.check_variables("encode");
   const space::Architecture architecture = space.parse(trim(arch));
-  Encoding encoding{space.format(architecture.choices), space.nodes(), space.operations(),
+  Encoding encoding{space.spell(architecture), space.nodes(), space.operations(),
                     std::vector<float>(space.nodes() * space.operations()), space.adjacency(architecture)};
   space.encode(architecture.choices, encoding.node_matrix.data());
   return encoding;
@@ -310,8 +310,8 @@ std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& o
   std::vector<Candidate> candidates;
   for (const std::size_t position : found.best) {
     const search::Candidate& best = found.archive.candidates()[position];
-    Candidate& candidate = candidates.emplace_back(Candidate{problem.space->format(best.architecture.choices),
-                                                             stated_resolution(*problem.space, best.architecture)});
+    Candidate& candidate = candidates.emplace_back(
+        Candidate{problem.space->spell(best.architecture), stated_resolution(*problem.space, best.architecture)});
     for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
       const data::Estimate& estimate = best.estimates[at];
       candidate.prediction[problem.quantities[at].name] = {estimate.value, estimate.low, estimate.high};

@@ -10,6 +10,8 @@
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
+#include "data/trials.hpp"
+#include "data/variable_columns.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/sources.hpp"
@@ -41,12 +43,14 @@ SavedRun SavedRun::load(const Path& run, const Runner& runner) {
 
   data::Dataset& dataset = saved.dataset.emplace(data::Dataset{.space = saved.predictor.space});
   if (std::filesystem::exists(folder.split())) {
-    data::Table table = io::read_csv(folder.split(), {"arch"});
+    data::Table table = io::read_csv(folder.split(), {"split"});
     if (saved.predictor.space->has_files()) use_kept_graphs(table);
     // The run was trained on its own column of resolutions, whatever other columns say.
+    const Strings features = saved.predictor.features.structure->known_names();
     for (std::size_t column = table.keys().size(); column-- > 0;) {
       const std::string& key = table.keys()[column];
-      if (key != space::resolution_variable && (space::names_resolution(key) || space::names_width(key)))
+      if (key != space::resolution_variable && !position(features, key) &&
+          (space::names_resolution(key) || space::names_width(key)))
         table.remove_column(column);
     }
     dataset = dataset_for(saved.predictor, table, runner);
@@ -58,7 +62,7 @@ SavedRun SavedRun::load(const Path& run, const Runner& runner) {
 
 std::vector<space::Architecture> SavedRun::score_test_rows() const {
   if (!folder || !std::filesystem::exists(folder->score_split())) return {};
-  const data::Table table = io::read_csv(folder->score_split(), {"arch"});
+  const data::Table table = io::read_csv(folder->score_split(), {"split"});
   return architectures_in(table.select(data::Split{.parts = data::parse_parts(table)}.rows(data::Part::test)),
                           *predictor.space);
 }
@@ -106,6 +110,7 @@ data::Database read_for_run(const Paths& tables, const Path& run, const model::P
       if (header.is_string()) options.ignored.push_back(header);
     }
   }
+  options.variables = space::variable_names(predictor.space->spec());
   data::Database database = io::read_sources(tables, options, runner);
   if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().string());
   io::check_space(database, predictor.space->spec());
@@ -115,6 +120,7 @@ data::Database read_for_run(const Paths& tables, const Path& run, const model::P
 void complete_subjects(const model::Predictor& predictor, const data::Table& table,
                        std::vector<data::Subject>& subjects) {
   data::fill_unstated(subjects, predictor.usual_numbers);
+  data::read_known_features(table, predictor.features.structure->known_names(), subjects);
   if (predictor.extractor.width == 0) return;
 
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const data::ClassFeatures>>
@@ -155,11 +161,17 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& 
       runner.warn("{}: {} {} is assumed for {} with none", table.name(), predictor.space->numbers()[variable].name,
                   predictor.usual_numbers[variable], count_of(count, "row"));
   }
+  dataset.features = predictor.features.structure->known_names();
   complete_subjects(predictor, table, dataset.subjects);
   return dataset;
 }
 
+void drop_partial_trials(const model::Predictor& predictor, data::Table& table, const Runner& runner) {
+  data::drop_partial_trials(table, *predictor.space, predictor.features.structure->known_names(), runner);
+}
+
 data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table& table, const Runner& runner) {
+  drop_partial_trials(predictor, table, runner);
   data::Dataset dataset = dataset_for(predictor, table, runner);
   data::check_conditions(table, dataset, runner);
   data::check_stated_costs(table, dataset.subjects, *predictor.space, runner);

@@ -9,10 +9,13 @@
 
 #include "api/onnx_runs.hpp"
 #include "api/saved_run.hpp"
+#include "core/limits.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
+#include "data/trials.hpp"
+#include "data/variable_columns.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "space/onnx.hpp"
@@ -45,6 +48,7 @@ data::Dataset parse_labels(data::Table& table, const RunConfig& config, const sp
   if (std::ranges::count(labels, data::latency_label, &data::LabelSpec::name) > 0 && !table.find(data::latency_label))
     io::refuse_unclear_units(table);
 
+  data::drop_partial_trials(table, *space, config.features, runner);
   data::Dataset dataset = data::parse_dataset(table, space, labels, runner);
   if (dataset.labels.empty()) {
     io::refuse_unclear_units(table);
@@ -54,6 +58,8 @@ data::Dataset parse_labels(data::Table& table, const RunConfig& config, const sp
         table.name(), listing(table.headers(), "and"));
   }
   data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *space));
+  dataset.features = config.features;
+  data::read_known_features(table, config.features, dataset.subjects);
   data::check_conditions(table, dataset, runner);
   warn_of_mixed_hardware(dataset, runner);
   data::check_stated_costs(table, dataset.subjects, *space, runner);
@@ -100,6 +106,7 @@ void add_label_table(PreparedRun& run, data::Table table, const Runner& runner) 
   dataset.class_features = read_class_features(config, dataset, table);
   dataset.split = data::split_subjects(dataset, table, config.split, config.fit.seed, runner);
 
+  data::add_failure_label(dataset, table, runner);
   table = data::canonical_table(std::move(table), dataset);
   data::set_parts(table, dataset.split.parts);
   if (dataset.space->has_files()) run.files.merge(keep_graphs(table, dataset));
@@ -143,7 +150,8 @@ ScoreRows sample_score_rows(const RunConfig& config, const space::Space& space) 
 /// Splits by choices, so that no architecture is on both sides at two resolutions. A predictor's split of the table is
 /// kept.
 ScoreRows read_score_rows(const RunConfig& config, const data::Dataset& dataset, const Runner& runner) {
-  const data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+  data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+  data::drop_partial_trials(table, *dataset.space, config.features, dataset.subjects.empty() ? runner : Runner());
   const auto all = architectures_in(table, *dataset.space);
   Strings groups;
   for (const space::Architecture& architecture : all) {
@@ -152,8 +160,12 @@ ScoreRows read_score_rows(const RunConfig& config, const data::Dataset& dataset,
   }
   const std::vector<data::Part>& given = dataset.split.parts;
   const bool by_table = given.empty() && table.find("split") && position({"auto", "table"}, config.split.by);
-  const auto parts =
+  auto parts =
       data::split_groups(groups, groups, config.split, config.fit.seed, by_table ? data::parse_parts(table) : given);
+  const std::vector<data::TrialState> states = data::trial_states(table, config.labels);
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    if (states[row] == data::TrialState::failed) parts[row] = data::Part::unused;
+  }
   if (given.empty()) return {all, parts};
 
   // An architecture that stands in several rows of a label table is one example.
@@ -174,23 +186,31 @@ void add_score_data(PreparedRun& run, const Runner& runner) {
   const RunConfig& config = run.config;
   const space::Space& space = *run.dataset.space;
   space.check_variables("train a score model on");
+  if (space.shape().variable_arcs && space.nodes() > limits::generated_cell_nodes)
+    fail("a score model takes cells of {} nodes at most, and space.max_nodes is {}; leave score out of `models`",
+         limits::generated_cell_nodes, space.nodes());
   const bool sampled = config.table.empty() || config.score_source == ScoreSource::space;
   ScoreRows rows = sampled ? sample_score_rows(config, space) : read_score_rows(config, run.dataset, runner);
 
   model::ScoreData& score = run.score_data.emplace(model::ScoreData{run.dataset.space});
-  std::string& text = run.files[score_split_name] = "arch,resolution,split\n";
+  ScoreRows saved;
   for (std::size_t row = 0; row < rows.parts.size(); ++row) {
     const data::Part part = rows.parts[row];
     space::Architecture& architecture = rows.architectures[row];
     if (part == data::Part::unused) continue;
     // Samples can be drawn again, so only the held-out ones are saved.
-    if (!sampled || part == data::Part::test)
-      text += io::format_csv_row({space.format(architecture.choices),
-                                  std::to_string(space.resolution(architecture.numbers)),
-                                  std::string(data::part_names[static_cast<int>(part)])});
+    if (!sampled || part == data::Part::test) {
+      saved.architectures.push_back(architecture);
+      saved.parts.push_back(part);
+    }
     (part == data::Part::train ? score.train : (part == data::Part::valid ? score.valid : run.score_test_rows))
         .push_back(std::move(architecture));
   }
+  data::Table table = data::architecture_table(space, saved.architectures);
+  if (space.as_columns() == nullptr && !space.has_resolution())
+    table.set_column(space::resolution_variable, Strings(table.rows(), std::to_string(space.shape().fixed_resolution)));
+  data::set_parts(table, saved.parts);
+  run.files[score_split_name] = io::format_csv(table);
   if (score.train.size() < 2)
     fail("{}: too few rows: the score model has {} to train on",
          sampled ? "score.samples" : config.table.front().string(), count_of(score.train.size(), "architecture"));
@@ -264,6 +284,7 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
 
 data::Dataset read_study_data(const RunConfig& config, const Runner& runner) {
   data::Dataset dataset{.space = space::make_space(config.space)};
+  if (!config.features.empty()) fail("a study does not take data.features");
   if (!config.table.empty()) {
     data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
     dataset = data::parse_dataset(table, dataset.space, config.labels, runner);

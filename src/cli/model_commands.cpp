@@ -13,7 +13,7 @@ constexpr const char* run_help = "A run folder, a model file or an export";
 
 void add_init(CLI::App& app) {
   const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
-  command.need("TABLE", command.options().table, "Measured architectures, ONNX files or layers");
+  command.need("TABLE", command.options().table, "Measured architectures, a tuner's trials, ONNX files or layers");
   command.take_input_shapes(command.options().input_shapes);
   command.take_output(OutputKind{"a config", {".yaml", ".yml"}, true}, "The config to write (default: config.yaml)");
 }

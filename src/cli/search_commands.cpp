@@ -53,15 +53,18 @@ void add_search(CLI::App& app) {
   command.take_context(options.context);
   command.take("--resolution", options.resolutions, "Those to search (default: those that the runs learned from)")
       ->delimiter(',');
+  command.take("--candidates", options.candidates, "Pick among the rows of this table, in place of a search");
   command.take_count("-n", options.search.count, "How many results to write", 100'000);
   command.need_output(table_output(), "The CSV file to write; a plot goes beside it as HTML");
   command.take_choice("--method", options.search.method, search::search_method_names,
-                      "auto is diffusion if a run has a score model, else evolution");
+                      "auto is evolution, or with a score model of OFA, nb201 or a chain, diffusion");
   command.take_count("--budget", options.search.budget,
                      "Architectures to look at (default: 8000, or 1536 for diffusion)");
   command.take("--guidance", options.search.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
       ->check(CLI::Range(0.0, 1000.0).description(""));
   take_sampler(command, options.search.diffusion.sampler);
+  for (const char* flag : {"--method", "--budget", "--resolution"})
+    command.app().get_option(flag)->excludes("--candidates");
   command
       .take("--verify", options.runtime.name,
             "Time the results on this runtime, and keep those that really meet the limit on latency_ms")

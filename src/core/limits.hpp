@@ -27,5 +27,12 @@ inline constexpr std::size_t graph_bytes = 128 * mebibyte;  ///< Of an ONNX file
 inline constexpr std::size_t folded_elements = 1'024;       ///< The values of a larger constant are not worked out.
 inline constexpr std::size_t all_folded_elements = 8'000'000;
 inline constexpr double tensor_elements = 1e15;
+inline constexpr int cell_nodes = 32;
+inline constexpr int generated_cell_nodes = 16;        ///< The score model attends among all possible edges.
+inline constexpr std::size_t listed_cell_nodes = 256;  ///< Before those on no path are dropped.
+inline constexpr std::size_t cell_operations = 64;
+inline constexpr std::size_t variables = 256;      ///< Of a space of columns.
+inline constexpr std::size_t node_matrix = 8'192;  ///< Its variables, times the most choices that one has.
+inline constexpr std::size_t known_features = 256;
 
 }  // namespace archcast::inline core::limits

@@ -84,6 +84,13 @@ void Dataset::check_contexts(std::size_t label) const {
     fail("{}: this {} has no {}, though other rows name theirs", place(*blank), labels[label].name, noun_of(per));
 }
 
+std::string split_identity(const space::Space& space, const space::Architecture& architecture) {
+  const auto bytes_of = [](const auto& values) {
+    return std::string(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
+  };
+  return bytes_of(architecture.choices) + (space.as_columns() != nullptr ? bytes_of(architecture.numbers) : "");
+}
+
 space::Numbers usual_numbers(const std::vector<Subject>& subjects, const space::Space& space) {
   space::Numbers usual = space.usual_numbers();
   for (std::size_t variable = 0; variable < usual.size(); ++variable) {

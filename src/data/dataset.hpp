@@ -30,6 +30,8 @@ struct Dataset {
   std::vector<std::vector<double>> values;  ///< [label][subject], with `unmeasured` for a missing label.
   Split split;                              ///< The part that each subject is in.
 
+  Strings features;  ///< The known features, which every subject has.
+
   /// Layers, blocks, and networks that are given as lists of layers.
   std::vector<Measurement> measurements;
   Split measurement_split;
@@ -52,6 +54,10 @@ struct Dataset {
   /// slip than a context of its own.
   void check_contexts(std::size_t label) const;
 };
+
+/// Bytes that are equal for architectures which a split must keep together. In a space of columns those are equal in
+/// all. Elsewhere they may differ in their resolution.
+std::string split_identity(const space::Space& space, const space::Architecture& architecture);
 
 /// For each numeric variable, the value for rows that state none: the only one that is stated, or else the space's
 /// usual one.

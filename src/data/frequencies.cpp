@@ -11,7 +11,7 @@ std::vector<int> stage_of_nodes(const space::Space& space) {
   const auto may_be_empty = [](const space::Choices& choices) {
     return std::ranges::count(choices, space::empty_node) > 0;
   };
-  if (!space.has_layers() || std::ranges::none_of(space.shape().choices, may_be_empty)) return {};
+  if (!space.has_additive_layers() || std::ranges::none_of(space.shape().choices, may_be_empty)) return {};
   std::vector<int> stages(space.nodes());
   for (const graph::PlacedLayer& placed : space.layer_graph({space.shape().full, space.usual_numbers()}).layers()) {
     if (placed.node >= 0) stages[placed.node] = placed.stage;
@@ -24,21 +24,22 @@ std::vector<int> stage_of_nodes(const space::Space& space) {
 Frequencies count_choices(const space::Space& space, std::span<const space::Architecture> architectures,
                           const std::vector<space::Numbers>& combinations) {
   const auto stages = stage_of_nodes(space);
-  Frequencies result{Distributions(space.nodes(), std::vector<double>(1 + space.operations())),
+  Frequencies result{Distributions(space.variables(), std::vector<double>(1 + space.operations())),
                      {},
                      {std::vector<double>(combinations.size())}};
   for (int stage = 0; stage < space.shape().stages && !stages.empty(); ++stage)
     result.depths.emplace_back(1 + std::ranges::count(stages, stage));
   const double share = 1.0 / architectures.size();
   std::vector<int> depths;
-  for (const auto& [choices, numbers, network] : architectures) {
+  for (const space::Architecture& architecture : architectures) {
+    const space::Choices& choices = architecture.choices;
     depths.assign(result.depths.size(), 0);
-    for (int node = 0; node < space.nodes(); ++node) {
+    for (int node = 0; node < space.variables(); ++node) {
       result.operations[node][1 + choices[node]] += share;
       if (!stages.empty() && choices[node] != space::empty_node) ++depths[stages[node]];
     }
     for (std::size_t stage = 0; stage < depths.size(); ++stage) result.depths[stage][depths[stage]] += share;
-    result.numbers.front()[nearest_combination(combinations, numbers)] += share;
+    result.numbers.front()[nearest_combination(combinations, architecture.numbers)] += share;
   }
   return result;
 }

@@ -10,7 +10,7 @@ using Distributions = std::vector<std::vector<double>>;
 
 /// How often a set of architectures makes each choice.
 struct Frequencies {
-  Distributions operations;  ///< [node][1 + operation], with an empty node first.
+  Distributions operations;  ///< [variable][1 + choice], with an empty one first.
   Distributions depths;      ///< [stage][nodes in use]. Empty if no node of the space can be empty.
   Distributions numbers;     ///< One row, with a share for each combination of numbers that was counted.
 };

@@ -54,7 +54,8 @@ std::optional<std::string> find_hidden_condition(const Table& table, const Datas
     for (std::size_t column = 0; column < table.keys().size(); ++column) {
       const std::string& key = table.keys()[column];
       const bool is_context = key == "hardware" || key == "task";
-      if ((position(subject_columns(), key) && !is_context) || dataset.find_label(key) || cannot_be_a_condition(key))
+      if ((position(subject_columns(), key) && !is_context) || dataset.find_label(key) || cannot_be_a_condition(key) ||
+          position(dataset.features, key))
         continue;
       if (!repeats) repeats.emplace(dataset, label);
       const auto pair = repeats->differ_with(table.cells(column));

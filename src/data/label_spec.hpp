@@ -24,6 +24,8 @@ inline constexpr std::array<std::string_view, 2> better_names{"higher", "lower"}
 
 inline constexpr const char* accuracy_label = "accuracy";
 inline constexpr const char* latency_label = "latency_ms";
+/// 1 for a trial that failed, and 0 for one that was completed.
+inline constexpr const char* failure_label = "failure_chance";
 
 /// A measured quantity. Its name ends in its unit, except for accuracy, which is in percent.
 struct LabelSpec {
@@ -34,8 +36,11 @@ struct LabelSpec {
 
   bool is_percent() const { return name == accuracy_label; }
   /// The bounds that measurements and predictions keep to.
-  double least() const { return is_percent() ? 0 : -std::numeric_limits<double>::max(); }
-  double most() const { return is_percent() ? 100 : std::numeric_limits<double>::max(); }
+  double least() const { return is_percent() || name == failure_label ? 0 : -std::numeric_limits<double>::max(); }
+  double most() const {
+    if (name == failure_label) return 1;
+    return is_percent() ? 100 : std::numeric_limits<double>::max();
+  }
   /// Throws a UserError unless the value is a possible measurement.
   void check(double value) const;
 
@@ -45,7 +50,9 @@ struct LabelSpec {
 /// What archcast knows of a label by its name alone. Lower is guessed to be better for errors and costs.
 LabelSpec default_label(const std::string& name);
 /// Whether that has to guess which direction is better.
-inline bool has_guessed_direction(const std::string& name) { return default_label(name).per == Per::none; }
+inline bool has_guessed_direction(const std::string& name) {
+  return default_label(name).per == Per::none && name != failure_label;
+}
 
 /// What is added to a label before its logarithm is taken, since sizes in bytes may be zero.
 inline double log_offset(const std::string& label) { return label.ends_with("_bytes") ? 1 : 0; }

@@ -9,6 +9,8 @@
 #include "core/error.hpp"
 #include "data/conditions.hpp"
 #include "data/network_rows.hpp"
+#include "data/trials.hpp"
+#include "data/variable_columns.hpp"
 #include "graph/onnx_files.hpp"
 #include "space/registry.hpp"
 
@@ -82,6 +84,24 @@ space::Architecture parse_architecture(const space::Space& space, const std::str
   }
 }
 
+/// With the numbers that their own spelling gives.
+std::vector<space::Architecture> read_architectures(const Table& table, const space::Space& space,
+                                                    const Runner& runner) {
+  if (space.as_columns() != nullptr) return VariableColumns(table, *space.as_columns()).read_all(runner);
+  const std::size_t arch = table.require("arch");
+  std::vector<space::Architecture> architectures;
+  if (space.has_files()) {
+    architectures = read_networks(table, arch, runner);
+    check_shapes_apply(table, architectures);
+    check_stated_sizes(table, architectures);
+    return architectures;
+  }
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    architectures.push_back(with_place([&] { return table.place(row, arch); },
+                                       [&] { return parse_architecture(space, table.text(row, arch)); }));
+  return architectures;
+}
+
 std::string sorted_classes(const std::string& text) {
   Strings classes = words(text);
   std::ranges::sort(classes);
@@ -121,10 +141,12 @@ void check_for_fractions(const Table& table, std::size_t column, const std::vect
   }
 }
 
-std::vector<double> parse_label(const Table& table, const LabelSpec& label, const Runner& runner) {
+std::vector<double> parse_label(const Table& table, const LabelSpec& label, const std::vector<TrialState>& states,
+                                const Runner& runner) {
   const std::size_t column = table.require(label.name);
-  std::vector<double> values(table.rows());
+  std::vector<double> values(table.rows(), unmeasured);
   for (std::size_t row = 0; row < values.size(); ++row) {
+    if (states[row] != TrialState::complete && label.name != failure_label) continue;
     const std::string& text = table.text(row, column);
     const bool percent = label.is_percent() && text.ends_with('%');
     const auto number = percent ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
@@ -153,28 +175,21 @@ const Strings& subject_columns() {
 }
 
 std::vector<Subject> parse_subjects(const Table& table, const space::Space& space, const Runner& runner) {
-  const std::size_t arch = table.require("arch");
+  std::vector<space::Architecture> architectures = read_architectures(table, space, runner);
   const auto task = table.find("task");
   const auto classes = table.find("classes");
   const auto hardware = table.find("hardware");
 
   const ConditionColumns conditions(table);
   std::vector<Subject> subjects(table.rows());
-  const auto networks = space.has_files() ? read_networks(table, arch, runner) : std::vector<space::Architecture>();
-  if (space.has_files()) {
-    check_shapes_apply(table, networks);
-    check_stated_sizes(table, networks);
-  }
+
   std::map<std::string, std::size_t> first_of_task;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    const auto read = [&](Table::Column column, const auto& parse) {
-      return with_place([&] { return table.place(row, column); }, [&] { return parse(table.text(row, column)); });
-    };
-    subjects[row].architecture =
-        space.has_files() ? networks[row]
-                          : read(arch, [&](const std::string& text) { return parse_architecture(space, text); });
+    subjects[row].architecture = std::move(architectures[row]);
+    const std::string sorted =
+        with_place([&] { return table.place(row, classes); }, [&] { return sorted_classes(table.text(row, classes)); });
     Context& context = subjects[row].context;
-    context = {table.text(row, task), read(classes, sorted_classes), table.text(row, hardware), {}, conditions.of(row)};
+    context = {table.text(row, task), sorted, table.text(row, hardware), {}, conditions.of(row)};
     if (context.task.empty() || context.classes.empty()) continue;
 
     const std::size_t first = first_of_task.try_emplace(context.task, row).first->second;
@@ -182,7 +197,7 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
       fail("{}: the task {} has other classes in {}", table.place(row, classes), excerpt(context.task),
            table.place(first));
   }
-  if (!space.has_files()) parse_number_columns(table, space, subjects);
+  if (!space.has_files() && space.as_columns() == nullptr) parse_number_columns(table, space, subjects);
 
   // It is enough for one row of a task to list its classes.
   for (Subject& subject : subjects) {
@@ -209,8 +224,9 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
   for (std::size_t row = 0; row < table.rows() && dataset.space->has_files(); ++row)
     check_unchanged(table, row, *dataset.subjects[row].architecture.network);
   dataset.split.parts.assign(table.rows(), Part::train);
+  const std::vector<TrialState> states = trial_states(table, dataset.labels);
   for (const LabelSpec& label : dataset.labels) {
-    dataset.values.push_back(parse_label(table, label, runner));
+    dataset.values.push_back(parse_label(table, label, states, runner));
     dataset.check_contexts(dataset.values.size() - 1);
   }
   check_widths(table, *dataset.space, [&](std::size_t row) {
@@ -227,10 +243,16 @@ Table canonical_table(Table table, const Dataset& dataset) {
     for (std::size_t row = 0; row < subjects.size(); ++row) cells[row] = cell(row);
     if (!std::ranges::all_of(cells, &std::string::empty)) table.set_column(header, std::move(cells));
   };
-  if (!space.has_files())
+  if (const space::ColumnSpace* columns = space.as_columns()) {
+    std::vector<Strings> cells;
+    for (const Subject& subject : subjects) cells.push_back(columns->format_cells(subject.architecture));
+    for (std::size_t at = 0; at < columns->columns().size(); ++at)
+      fill(variable_key(columns->columns()[at].name), [&](std::size_t row) { return cells[row][at]; });
+  } else if (!space.has_files()) {
     fill("arch", [&](std::size_t row) { return space.format(subjects[row].architecture.choices); });
+  }
   fill("classes", [&](std::size_t row) { return subjects[row].context.classes; });
-  for (std::size_t index = 0; index < space.numbers().size(); ++index) {
+  for (std::size_t index = 0; index < space.numbers().size() && space.as_columns() == nullptr; ++index) {
     fill(space.numbers()[index].name, [&](std::size_t row) {
       const double number = subjects[row].architecture.numbers[index];
       return number == space::unstated ? "" : format_number(number);
@@ -248,6 +270,11 @@ void name_space(Table& table, const space::Space& space) {
 }
 
 Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures) {
+  if (const space::ColumnSpace* columns = space.as_columns()) {
+    Table table(columns->names());
+    for (const space::Architecture& architecture : architectures) table.add_row(columns->format_cells(architecture));
+    return table;
+  }
   Strings headers{"arch"};
   for (const space::NumberVariable& variable : space.numbers()) headers.push_back(variable.name);
   Table table(headers);

@@ -32,7 +32,7 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
 /// numbers for labels.
 Table canonical_table(Table table, const Dataset& dataset);
 
-/// A table with the column `arch`, and one for each numeric variable.
+/// A table with the column `arch` and one for each numeric variable, or in a space of columns, with its variables.
 Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures);
 
 /// Adds the column `space` if the architectures' strings would otherwise be taken for those of another width.

@@ -4,6 +4,8 @@
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
 #include "data/network_rows.hpp"
+#include "data/trials.hpp"
+#include "data/variable_columns.hpp"
 
 namespace archcast::data {
 namespace {
@@ -28,6 +30,10 @@ Table pool_repeats(const Table& table, const Strings& identity) {
   std::vector<Table::Column> columns;
   for (const auto& name : identity) columns.push_back(table.find(name));
   if (network_column(table)) columns.push_back(table.find(input_shape_column));
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    if (table.keys()[column].starts_with(variable_prefix) && !table.find("arch")) columns.emplace_back(column);
+  }
+  columns.push_back(state_column(table));
   const ConditionColumns conditions(table);
   for (const auto& [condition, column] : conditions.columns()) columns.emplace_back(column);
   std::map<std::vector<std::string_view>, std::size_t> group_of;

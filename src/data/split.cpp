@@ -160,10 +160,8 @@ std::vector<Part> split_groups(const Strings& groups, const Strings& valid_group
 
 Split split_subjects(const Dataset& dataset, const Table& table, const SplitOptions& options, std::uint64_t seed,
                      const Runner& runner) {
-  const Strings architectures = name_each(dataset, [](const Subject& subject) {
-    return std::string(reinterpret_cast<const char*>(subject.architecture.choices.data()),
-                       2 * subject.architecture.choices.size());
-  });
+  const Strings architectures =
+      name_each(dataset, [&](const Subject& subject) { return split_identity(*dataset.space, subject.architecture); });
   // A task is its classes, whatever it is called. Rows with no task, such as latencies, go by architecture.
   const bool by_name = !options.held_out.empty() && column_key(options.by) != "class";
   Strings tasks = name_each(dataset, [&](const Subject& subject) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "core/random.hpp"
 #include "eval/baselines.hpp"
 #include "model/routing.hpp"
 
@@ -84,7 +85,8 @@ std::optional<HeldOut> predict_subjects(const model::Predictor& predictor, const
       number_distinct(pooled.rows.size(), [&](std::size_t at) { return std::string_view(pooled.contexts[at]); });
   if (!any_task || result.clusters.back() + 1 < fewest_clusters)
     result.clusters = number_distinct(pooled.rows.size(), [&](std::size_t at) {
-      return data::fingerprint_of(dataset.subjects[pooled.rows[at]].architecture.choices);
+      return static_cast<std::int64_t>(
+          fingerprint(data::split_identity(*dataset.space, dataset.subjects[pooled.rows[at]].architecture)));
     });
   if (options.learned == nullptr) return result;
 

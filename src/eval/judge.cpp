@@ -20,7 +20,9 @@ void judge_outputs(model::Predictor& predictor, const std::vector<Evaluation>& e
   for (const Evaluation& evaluation : evaluations) {
     const HeldOut& held_out = evaluation.rows;
     for (model::Output& output : predictor.outputs) {
-      if (held_out.kind != "labels" || output.label != held_out.label || output.replaced) continue;
+      if (held_out.kind != "labels" || output.label != held_out.label || output.replaced ||
+          output.label == data::failure_label)
+        continue;
       Indices own;
       for (std::size_t row = 0; row < held_out.groups.size(); ++row) {
         if (output.any_task || held_out.groups[row] == output.context) own.push_back(row);

@@ -138,6 +138,8 @@ Validation validate(const Hyperparameters& hyperparameters, const Samples& train
   return {settings, calibrate(standardised_residuals(best, valid.targets)), best.mean};
 }
 
+}  // namespace
+
 Samples joined(const Samples& first, const Samples& second) {
   Samples all{FeatureMatrix(first.size() + second.size(), first.features.cols()), Vector(first.size() + second.size())};
   all.features.topRows(first.size()) = first.features;
@@ -147,8 +149,6 @@ Samples joined(const Samples& first, const Samples& second) {
   all.targets.tail(second.size()) = second.targets;
   return all;
 }
-
-}  // namespace
 
 void ProcessFit::add(const Samples& samples, int threads) {
   const Vector residuals =

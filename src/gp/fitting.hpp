@@ -34,6 +34,9 @@ struct ProcessFit {
 ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samples& train, const Samples& valid,
                        int inducing_points, std::uint64_t seed, const Runner& runner);
 
+/// Both sets as one.
+Samples joined(const Samples& first, const Samples& second);
+
 /// A line in one column, fitted on `train`, with an interval of one width that is calibrated on `valid`.
 LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid);
 

@@ -57,6 +57,12 @@ Matrix load_factor(const io::TensorMap& tensors, Eigen::Index size) {
 
 }  // namespace
 
+data::Estimates LabelModel::predict(const FeatureMatrix& features, int threads) const {
+  Gaussian learned = process.predict(features, threads);
+  if (tree_share > 0) learned.mean += tree_share * (trees.predict(features) - learned.mean);
+  return to_label_units(learned);
+}
+
 data::Estimates LabelModel::to_label_units(const Gaussian& learned) const {
   data::Estimates estimates(learned.mean.size());
   for (Eigen::Index row = 0; row < learned.mean.size(); ++row) {
@@ -84,6 +90,10 @@ io::TensorMap LabelModel::save() const {
                         {"mean", list(as_values(process.mean()))},
                         {"variances", list({basis.variance, process.noise()})}};
   store_factor(process.factor(), tensors);
+  if (tree_share > 0) {
+    tensors["tree_share"] = list({tree_share});
+    trees.save(tensors);
+  }
   return tensors;
 }
 
@@ -116,7 +126,12 @@ LabelModel LabelModel::load(const io::TensorMap& tensors) {
 
   const Posterior posterior{as_vector(list("mean", basis.size())), load_factor(tensors, basis.size()),
                             variances[noise_slot]};
-  return {warp, {spread[low_slot], spread[high_slot]}, {std::move(basis), posterior}};
+  LabelModel model{warp, {spread[low_slot], spread[high_slot]}, {std::move(basis), posterior}};
+  if (tensors.contains("tree_share")) {
+    model.tree_share = list("tree_share", 1).front();
+    model.trees = BoostedTrees::load(tensors);
+  }
+  return model;
 }
 
 std::vector<double> standardised_residuals(const Gaussian& predicted, const Vector& targets) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "data/estimate.hpp"
+#include "gp/boosted_trees.hpp"
 #include "gp/calibration.hpp"
 #include "gp/process.hpp"
 #include "gp/warp.hpp"
@@ -15,10 +16,11 @@ struct LabelModel {
   Warp warp;
   IntervalQuantiles quantiles;
   GaussianProcess process;
+  /// On the learned scale, a prediction is this share of the trees' and the rest of the process's.
+  double tree_share = 0;
+  BoostedTrees trees;  ///< None unless they have a share.
 
-  data::Estimates predict(const FeatureMatrix& features, int threads = 1) const {
-    return to_label_units(process.predict(features, threads));
-  }
+  data::Estimates predict(const FeatureMatrix& features, int threads = 1) const;
   data::Estimates to_label_units(const Gaussian& learned) const;
 
   /// docs/exports.md names these tensors.

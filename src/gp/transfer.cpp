@@ -69,6 +69,10 @@ struct TransferModel {
     basis.linear_scale = (deviations > 1e-6).select(deviations.inverse(), 0);
 
     for (; kernel_group < sources; ++kernel_group) priors.group_of.push_back(kernel_group);
+    // Columns before the first block are not to be used.
+    const std::int64_t unused = prior.structure_blocks.front().first;
+    basis.linear_scale.segment(sources, unused).setZero();
+    priors.group_of.insert(priors.group_of.end(), unused, kernel_group);
     for (const FeatureBlock& block : prior.structure_blocks) {
       basis.linear_scale.segment(sources + block.first, block.size) /= std::sqrt(block.size);
       priors.group_of.insert(priors.group_of.end(), block.size, kernel_group++);

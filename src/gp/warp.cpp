@@ -79,6 +79,28 @@ Warp Warp::fit(const data::LabelSpec& label, data::Transform transform, std::vec
   return kept_positive(warp);
 }
 
+std::optional<Warp> Warp::skewed(const data::LabelSpec& label, double skew, const std::vector<double>& values) {
+  const double median = quantile(values, 0.5);
+  const double spread = quantile(values, 0.75) - quantile(values, 0.25);
+  if (spread <= 0) return std::nullopt;
+  const double rate = label.better == data::Better::higher ? skew : -skew;
+  // The knots run from where the curve has flattened out to a little past the best of the usual labels.
+  std::vector<double> labels;
+  std::vector<double> curve;
+  for (const double exponent : {-5.0, -4.0, -3.0, -2.25, -1.5, -1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 0.75}) {
+    labels.push_back(median + (exponent / rate * spread));
+    curve.push_back(std::exp(exponent) / rate);
+  }
+  if (rate < 0) {
+    std::ranges::reverse(labels);
+    std::ranges::reverse(curve);
+  }
+  const Warp standard = fit({}, data::Transform::linear, through(label, labels, curve).to_learned_scale(values));
+  Warp warp = through(label, labels, standard.to_learned_scale(curve));
+  if (const double smallest = std::ranges::min(values); smallest > 0 && !label.is_percent()) warp.least = smallest / 10;
+  return warp;
+}
+
 double Warp::to_learned_scale(double label) const {
   const double x = logarithm ? std::log(label) : label;
   const Piece piece = piece_at(*this, x);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "data/label_spec.hpp"
@@ -24,6 +25,9 @@ struct Warp {
 
   /// `transform` is linear, log or rank. `values` are training labels. If they are all positive, so are predictions.
   static Warp fit(const data::LabelSpec& label, data::Transform transform, std::vector<double> values);
+  /// A warp that stretches the better labels and squeezes the worse, by exp(`skew` × the distance from the median, in
+  /// interquartile ranges). Unlike ranks, it keeps the gaps among the best. Nothing if most labels are equal.
+  static std::optional<Warp> skewed(const data::LabelSpec& label, double skew, const std::vector<double>& values);
   /// The warp that is linear between these pairs of label and learned value, and beyond them.
   static Warp through(const data::LabelSpec& label, const std::vector<double>& labels,
                       const std::vector<double>& learned);

@@ -6,6 +6,8 @@
 #include "core/json.hpp"
 #include "data/conditions.hpp"
 #include "data/network_rows.hpp"
+#include "data/variable_columns.hpp"
+#include "io/importers/wandb.hpp"
 
 namespace archcast::io {
 namespace {
@@ -41,18 +43,23 @@ void name_columns(data::Table& table, const ReadOptions& options) {
   for (const auto& [name, header] : options.usual_columns) {
     if (table.find(header) && !table.find(name)) table.alias(table.require(header), data::column_key(name));
   }
+  for (const std::string& name : options.variables) {
+    if (const auto column = data::find_variable(table, name)) table.alias(*column, data::variable_key(name));
+  }
   for (const auto& [header, key] : known_headers()) {
     if (table.find(header) && !table.find(key)) table.alias(table.require(header), key);
   }
 }
 
-/// Joins the columns `ks`, `e` and `d` into the dict that OFA takes.
+/// Joins the columns `ks`, `e` and `d`, or ResNet-50's `d`, `e` and `w`, into the dict that OFA takes.
 void join_subnet_columns(data::Table& table) {
-  if (table.find("arch") || !table.find("ks") || !table.find("e") || !table.find("d")) return;
+  const Strings keys = table.find("ks") ? Strings{"ks", "e", "d"} : Strings{"d", "e", "w"};
+  if (table.find("arch") || !std::ranges::all_of(keys, [&](const auto& key) { return table.find(key).has_value(); }))
+    return;
   Strings dicts;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Strings entries;
-    for (const char* key : {"ks", "e", "d"}) {
+    for (const std::string& key : keys) {
       const std::string& cell = table.text(row, table.find(key));
       // Lists are also saved without brackets or commas.
       const Strings items =
@@ -64,7 +71,7 @@ void join_subnet_columns(data::Table& table) {
     }
     dicts.push_back('{' + join(entries, ", ") + '}');
   }
-  for (const char* key : {"ks", "e", "d"}) table.remove_column(table.require(key));
+  for (const std::string& key : keys) table.remove_column(table.require(key));
   table.set_column("arch", std::move(dicts));
 }
 
@@ -117,7 +124,9 @@ const std::vector<Quantity>& quantities() {
 
 /// Whether a column of architectures called "time" or "duration" is too long to be that of one inference.
 bool is_training_time(const data::Table& table, const std::string& name, double milliseconds) {
-  if (!table.find("arch") || (name != "time" && name != "duration")) return false;
+  const auto is_variable = [](const std::string& key) { return key.starts_with(data::variable_prefix); };
+  if (!(table.find("arch") || std::ranges::any_of(table.keys(), is_variable)) || (name != "time" && name != "duration"))
+    return false;
   return milliseconds > (table.find(data::accuracy_label) && !table.find("hardware") ? 1e3 : 60e3);
 }
 
@@ -151,8 +160,11 @@ bool needs_usual_scale(const data::Table& table, std::size_t column, const ReadO
 }  // namespace
 
 Strings header_anchors(const ReadOptions& options) {
-  Strings anchors{"arch", "op", "operator", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "cin"};
+  Strings anchors{"arch", "op", "operator", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "e", "cin"};
   for (const auto& [header, key] : known_headers()) anchors.push_back(header);
+  if (!options.variables.empty()) anchors.emplace_back("summary");  // The API of Weights & Biases keeps them in dicts.
+  for (const std::string& name : options.variables)
+    anchors.insert(anchors.end(), {data::column_key(name), data::variable_key(name)});
   for (const auto& columns : {options.columns, options.usual_columns}) {
     for (const auto& [name, header] : columns) anchors.push_back(data::column_key(header));
   }
@@ -160,6 +172,7 @@ Strings header_anchors(const ReadOptions& options) {
 }
 
 void standardise_columns(data::Table& table, const ReadOptions& options) {
+  if (!options.variables.empty()) flatten_wandb_columns(table);
   for (const std::string& header : options.ignored) {
     if (const auto column = table.find(header)) table.alias(*column, data::ignored_prefix + data::column_key(header));
   }

@@ -87,8 +87,10 @@ Header find_header(std::string_view text, const Strings& anchors) {
     Records records(text, delimiter);
     Strings cells;
     for (int row = 0; row < searched_rows && records.next(cells); ++row) {
-      const bool anchored = std::ranges::any_of(
-          cells, [&](const auto& cell) { return position(anchors, data::column_key(cell)).has_value(); });
+      const auto is_anchor = [&](const auto& cell) { return position(anchors, data::column_key(cell)).has_value(); };
+      const auto is_number = [](const auto& cell) { return parse_number(cell).has_value(); };
+      const bool anchored =
+          anchors.empty() ? std::ranges::none_of(cells, is_number) : std::ranges::any_of(cells, is_anchor);
       const auto named = [](const Strings& names) { return names.size() - std::ranges::count(names, ""); };
       if ((anchored || row == 0) && std::pair(anchored, named(cells)) > std::pair(best.anchored, named(best.cells))) {
         best = {records, cells, anchored};

@@ -13,6 +13,7 @@ struct ReadOptions {
   std::map<std::string, double> scale;               ///< Factors that bring columns to archcast's units.
   std::map<std::string, double> usual_scale;  ///< The same, but used only where a column is not in those units already.
   Strings ignored;           ///< Columns that are neither conditions, resolutions nor costs, whatever they look like.
+  Strings variables;         ///< In a space of columns, their names. A table then needs no column `arch`.
   std::string format;        ///< The name of an importer. Blank to tell it from each file.
   std::string input_shapes;  ///< For ONNX files whose rows give none, as in the column `input_shape`.
   bool networks_first = false;  ///< In a folder that has ONNX files, those are read, and not its tables.

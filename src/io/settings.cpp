@@ -1,6 +1,7 @@
 #include "io/settings.hpp"
 
 #include <cstdlib>
+#include <ranges>
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
@@ -22,8 +23,6 @@ void emit(YAML::Emitter& out, const Json& value) {
     out << (value.is_string() ? value.get<std::string>() : value.dump());
   }
 }
-
-bool below(const std::string& key, const std::string& parent) { return key.starts_with(parent + '.'); }
 
 }  // namespace
 
@@ -199,11 +198,22 @@ std::size_t Settings::read_choice(const std::string& key, std::size_t value, std
   return value;
 }
 
+Json Settings::read_tree(const std::string& key) {
+  const Entry* entry = take(key);
+  if (entry == nullptr) return {};
+  Json tree = entry->value;
+  if (!tree.is_object()) record(key, tree);
+  for (const std::string& name : members(key)) tree[name] = read_tree(fmt::format("{}.{}", key, name));
+  return tree;
+}
+
 Strings Settings::members(const std::string& key, bool with_dots) {
   known_.insert(key + ".NAME");
   Strings names;
-  for (const auto& [name, entry] : entries_) {
-    if (below(name, key) && (with_dots || name.find('.', key.size() + 1) == std::string::npos)) names.push_back(name);
+  // "/" is the character after ".".
+  for (const auto& [name, entry] :
+       std::ranges::subrange(entries_.lower_bound(key + '.'), entries_.lower_bound(key + '/'))) {
+    if (with_dots || name.find('.', key.size() + 1) == std::string::npos) names.push_back(name);
   }
   std::ranges::stable_sort(names, {}, [&](const std::string& name) { return entries_.at(name).order; });
   for (std::string& name : names) name.erase(0, key.size() + 1);

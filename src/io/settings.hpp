@@ -41,6 +41,9 @@ class Settings {
     value = static_cast<Enum>(read_choice(key, static_cast<std::size_t>(value), names));
   }
 
+  /// All that stands at and below the key, with every plain value as text. Null if the key is absent.
+  Json read_tree(const std::string& key);
+
   bool has(const std::string& key) const { return entries_.contains(key) && !entries_.at(key).value.is_null(); }
   bool is_list(const std::string& key) const { return has(key) && entries_.at(key).value.is_array(); }
   /// The keys of the map at `key`. None if it is anything else.

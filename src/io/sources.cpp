@@ -13,6 +13,7 @@
 #include "io/importers/profiles.hpp"
 #include "io/source_text.hpp"
 #include "io/store.hpp"
+#include "space/columns/column_space.hpp"
 #include "space/onnx.hpp"
 
 namespace archcast::io {
@@ -126,15 +127,16 @@ data::Database read_sources(const Paths& sources, const ReadOptions& options, co
 }
 
 void check_space(const data::Database& database, const space::SpaceSpec& space) {
-  if (database.labels.empty() || !database.space || *database.space == space) return;
+  if (database.labels.empty() || !database.space || database.space->is_kind_of(space)) return;
   if (database.space->name == space::onnx_space)
     fail("{}: an ONNX file needs a run of the space onnx, and this one is of {}; docs/onnx.md shows how to train one",
          database.labels.source(0), space.name);
   fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
 }
 
-data::Table read_label_table(const Paths& sources, const space::SpaceSpec& space, const ReadOptions& options,
+data::Table read_label_table(const Paths& sources, const space::SpaceSpec& space, ReadOptions options,
                              const Runner& runner) {
+  options.variables = space::variable_names(space);
   data::Database database = read_sources(sources, options, runner);
   if (database.labels.empty()) fail("{}: it has no rows of architectures", sources.front().string());
   check_space(database, space);

@@ -173,9 +173,25 @@ std::vector<space::Architecture> sample_within_range(const Predictor& predictor,
   }
   Rng rng(seed);
   std::vector<space::Architecture> result(count);
-  for (space::Architecture& architecture : result)
-    architecture = {predictor.space->sample(rng).choices, space::draw_numbers(grids, rng)};
+  for (space::Architecture& architecture : result) {
+    architecture =
+        predictor.space->repair({predictor.space->sample(rng).choices, space::draw_numbers(grids, rng)}, rng).value();
+    space::KnownFeatures known;
+    for (const KnownFeature& feature : predictor.features.structure->known())
+      known[feature.name] = rng.pick(feature.knots);
+    if (!known.empty()) architecture.known = std::make_shared<space::KnownFeatures>(std::move(known));
+  }
   return result;
+}
+
+double tolerable_failure(const Predictor& predictor, const Runner& runner) {
+  constexpr double added_chance = 0.2;
+  const std::vector<space::Architecture> samples = sample_within_range(predictor, 500, 0);
+  Batch batch(predictor.features, samples, {}, runner);
+  std::vector<double> chances;
+  for (const data::Estimate& estimate : predictor.outputs_of(data::failure_label).front()->predict(batch))
+    chances.push_back(estimate.value);
+  return std::min(1.0, std::round(100 * (quantile(chances, 0.25) + added_chance)) / 100);
 }
 
 std::vector<bool> lie_inside(const Predictor& predictor, const data::LabelSpec& label,
@@ -199,7 +215,7 @@ std::vector<space::Architecture> sample_seen(const Predictor& predictor, const d
   std::vector<space::Architecture> samples;
   for (space::Architecture& sample : sample_within_range(predictor, count, seed)) {
     sample.choices = space::Subspace{rng.pick(outputs)->support->choices}.repair(sample.choices, rng);
-    if (predictor.space->valid(sample.choices)) samples.push_back(std::move(sample));
+    if (auto valid = predictor.space->repair(std::move(sample), rng)) samples.push_back(std::move(*valid));
   }
   return samples;
 }

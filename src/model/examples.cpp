@@ -97,9 +97,9 @@ data::TaskCatalog catalog_with_tasks(const data::Dataset& dataset) {
 
 /// `automatic` takes ranks if a ridge model then gives the labels a clearly higher likelihood. That happens when a long
 /// tail of failed networks would otherwise drown the differences between good ones. Logarithms are tried in the same
-/// way, for a positive label that is no percentage.
+/// way, for a positive label that is no percentage, and so are skewed scales.
 gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, const Examples::Labels& labels,
-                     const StructureFeatures& structure) {
+                     const StructureFeatures& structure, bool any_task) {
   if (label.transform != data::Transform::automatic) return gp::Warp::fit(label, label.transform, labels.values);
 
   constexpr std::size_t most_rows = 2000;
@@ -109,7 +109,8 @@ gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, con
     architectures.push_back(set.architectures[labels.examples[at]]);
     values.push_back(labels.values[at]);
   }
-  const gp::RidgeDesign design(structure.compute(architectures).cast<double>());
+  const std::int64_t used_columns = structure.width() - structure.blocks().front().first;
+  const gp::RidgeDesign design(structure.compute(architectures).rightCols(used_columns).cast<double>());
   const auto log_likelihood = [&](const gp::Warp& warp) {
     double sum = -0.5 * values.size() * std::log(design.fit(warp.to_learned_scale(values)).error);
     for (const double value : values) sum += warp.log_derivative(value);
@@ -120,6 +121,11 @@ gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, con
   if (!label.is_percent() && std::ranges::min(labels.values) > 0) {
     const gp::Warp logarithm = gp::Warp::fit(label, data::Transform::log, labels.values);
     if (log_likelihood(logarithm) > log_likelihood(smooth) + 0.05) smooth = logarithm;
+  }
+  // The ridge model knows nothing of tasks, so it cannot judge the skew of labels that are pooled over them.
+  for (const double skew : any_task || smooth.logarithm ? std::vector<double>() : std::vector{0.25, 0.5}) {
+    const auto skewed = gp::Warp::skewed(label, skew, labels.values);
+    if (skewed && log_likelihood(*skewed) > log_likelihood(smooth) + 0.05) smooth = *skewed;
   }
   const gp::Warp rank = gp::Warp::fit(label, data::Transform::rank, labels.values);
   // Ranks cannot extrapolate past the best label, so a small gain is not worth it.
@@ -146,8 +152,8 @@ Examples gather_examples(const data::Dataset& dataset, const Indices& labels, co
     if (own.values.size() < fewest_labels) fail_for_too_few(dataset, output, own.values.size());
     if (std::ranges::min(own.values) == std::ranges::max(own.values))
       fail("{}: every {} is {}, so there is nothing to learn", dataset.name, output.title(), own.values.front());
-    examples.warps.push_back(
-        choose_warp(dataset.labels[*dataset.find_label(output.label)], examples.train, own, structure));
+    examples.warps.push_back(choose_warp(dataset.labels[*dataset.find_label(output.label)], examples.train, own,
+                                         structure, output.any_task));
   }
   gatherer.add(data::Part::valid, examples.valid);
 

@@ -65,7 +65,8 @@ Json describe_predictor(const Predictor& predictor, const Json& outputs) {
           {"extractor", predictor.extractor},
           {"catalog", predictor.catalog},
           {"model", settings.model},
-          {"network", encoder != nullptr}};
+          {"network", encoder != nullptr},
+          {"features", predictor.features.structure->known_names()}};
 }
 
 /// How inputs are scaled, and how each head's output is taken back to its label's unit.
@@ -101,7 +102,12 @@ Predictor only_score_model(const Predictor& predictor) {
 }
 
 bool has_torchscript_form(const Predictor& predictor) {
-  return !predictor.space->has_files() || !predictor.outputs_of(data::latency_label).empty();
+  if (predictor.space->has_files()) return !predictor.outputs_of(data::latency_label).empty();
+  // The layers of a cell's network depend on its edges, and only the space can build them.
+  const auto sums_layers = [](const Output& output) {
+    return output.regressor->takes(Input::layers) && output.regressor->takes(Input::architectures);
+  };
+  return predictor.space->shape().shared_arcs || std::ranges::none_of(predictor.outputs, sums_layers);
 }
 
 Json export_metadata(const Predictor& predictor, const ModelContent& content) {

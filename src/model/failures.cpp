@@ -212,7 +212,8 @@ std::vector<FailedLabel> set_failures_aside(data::Dataset& dataset, const Runner
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     // The latency of ONNX files spans orders of magnitude, so its own fit looks for failures, by each file's costs.
     const bool left_to_fit = dataset.space->has_files() && dataset.labels[label].name == data::latency_label;
-    const Indices rows = left_to_fit ? Indices() : failed_rows(dataset, label);
+    const Indices rows =
+        left_to_fit || dataset.labels[label].name == data::failure_label ? Indices() : failed_rows(dataset, label);
     if (!rows.empty()) warn_of_failures(dataset, label, rows, runner);
     for (const std::size_t row : rows) {
       failures.push_back({row, dataset.labels[label].name, dataset.values[label][row]});

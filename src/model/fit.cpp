@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "gp/blending.hpp"
 #include "gp/fitting.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
@@ -98,9 +99,16 @@ class OutputFitter {
     gp::ProcessFit fitted =
         gp::fit_process(blocks, warp, train, valid, options_.predictor.model.inducing, seed, runner_);
     network_helps_ = network_helps_ || fitted.settings.trust > 0;
+    // The other spaces have features that were made for them, and there trees were not found to add anything.
+    const StructureFeatures& structure = *features_.structure;
+    const bool is_failure = result.label == data::failure_label;
+    if (!result.any_task && !structure.space().has_files() &&
+        (!structure.space().shape().raw_features || !structure.known().empty() || is_failure))
+      gp::blend_in_trees(fitted, blocks, train, valid, options_.predictor.model.inducing, seed, runner_);
     add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
     add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
-    if (is_like_a_constant(gp::as_values(valid.targets), gp::as_values(fitted.validated)))
+    // Trials may well fail at random, and then a constant is the right model.
+    if (!is_failure && is_like_a_constant(gp::as_values(valid.targets), gp::as_values(fitted.validated)))
       result.verdict = Verdict::learned_nothing;
     result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust, constants);
   }
@@ -152,7 +160,7 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, const Exa
   const std::string_view need = need_for_network(examples, options.predictor);
   const bool resuming = std::filesystem::exists(run.journal.checkpoint(predictor_stage));
   const bool worth_trying = options.network == NetworkUse::automatic && !dataset.space->has_files() &&
-                            (resuming || network_could_show_a_gain(examples));
+                            dataset.space->as_columns() == nullptr && (resuming || network_could_show_a_gain(examples));
   const bool required = !need.empty() || options.network == NetworkUse::always;
   Features& features = predictor.features;
   if (required || worth_trying)
@@ -191,6 +199,17 @@ void add_layer_model(Predictor& predictor, const LayerExamples& examples, const 
   }
 }
 
+std::vector<KnownFeature> fit_known_features(const data::Dataset& dataset) {
+  std::vector<KnownFeature> known;
+  const Indices rows = dataset.split.learned();
+  for (const std::string& name : rows.empty() ? Strings() : dataset.features) {
+    std::vector<double> values;
+    for (const std::size_t row : rows) values.push_back(dataset.subjects[row].architecture.known->at(name));
+    known.push_back(with_place([&] { return dataset.name; }, [&] { return KnownFeature::fit(name, values); }));
+  }
+  return known;
+}
+
 /// The distinct values of each numeric variable in the rows that are learned from.
 space::Grids learned_numbers(const data::Dataset& dataset) {
   space::Grids grids;
@@ -198,7 +217,12 @@ space::Grids learned_numbers(const data::Dataset& dataset) {
   for (std::size_t variable = 0; variable < dataset.space->numbers().size() && !rows.empty(); ++variable) {
     std::set<double> values;
     for (const std::size_t row : rows) values.insert(dataset.subjects[row].architecture.numbers[variable]);
-    grids.emplace_back(values.begin(), values.end());
+    // In a space of columns, nearly every row has a value of its own.
+    if (dataset.space->as_columns() != nullptr) {
+      grids.push_back({*values.begin(), *values.rbegin()});
+    } else {
+      grids.emplace_back(values.begin(), values.end());
+    }
   }
   return grids;
 }
@@ -207,7 +231,9 @@ space::Grids learned_numbers(const data::Dataset& dataset) {
 
 Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Networks& networks, const Runner& runner,
               Journal& journal) {
-  Predictor predictor = Predictor::for_space(dataset.space);
+  Predictor predictor = Predictor::for_space(dataset.space, fit_known_features(dataset));
+  if (!options.predictor.model.structure && (dataset.space->as_columns() != nullptr || !dataset.features.empty()))
+    fail("model.structure cannot be false in a space of columns, or with data.features");
   predictor.features.derived = options.predictor.model.structure;
   const space::Grids seen = learned_numbers(dataset);
   for (std::size_t variable = 0; variable < seen.size(); ++variable) {

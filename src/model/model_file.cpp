@@ -34,6 +34,7 @@ Json store_features(const Features& features, io::TensorMap& tensors) {
     tensors[table_name(index)] = io::StoredTensor::of(table.weights, {std::ssize(table.weights) / width, width});
   }
   Json json{{"tables", tables}, {"derived", features.derived}, {"encoder", nullptr}};
+  if (!features.structure->known().empty()) json["known"] = features.structure->known();
   if (features.encoder) {
     json["encoder"] = features.encoder->settings();
     io::add_tensors(tensors, "", features.encoder->tensors());
@@ -48,12 +49,12 @@ Features restore_features(const Json& json, const RegressorReader& reader) {
   for (std::size_t index = 0; stored && index < tables.sums.size(); ++index)
     tables.sums[index].weights = io::tensor_named(reader.tensors, table_name(index)).values<float>();
 
-  Features features{.structure = std::make_shared<StructureFeatures>(reader.space, std::move(tables)),
+  Features features{.structure = std::make_shared<StructureFeatures>(reader.space, std::move(tables),
+                                                                     json.value("known", std::vector<KnownFeature>())),
                     .derived = json.at("derived")};
   if (!json.at("encoder").is_null())
-    features.encoder =
-        reader.networks("a model with a trained network")
-            .load_encoder(reader.space, *features.structure, json.at("encoder"), reader.tensors, reader.runner);
+    features.encoder = reader.networks("a model with a trained network")
+                           .load_encoder(*features.structure, json.at("encoder"), reader.tensors, reader.runner);
   return features;
 }
 
@@ -105,7 +106,9 @@ void check_consistency(const Predictor& predictor) {
     const Support& support = *output.support;
     return (support.numbers.empty() || support.numbers.size() == numbers) &&
            (support.choices.empty() ||
-            std::ranges::equal(predictor.space->shape().choices, support.choices, std::ranges::includes));
+            std::ranges::equal(predictor.space->shape().choices, support.choices, std::ranges::includes)) &&
+           std::ranges::all_of(support.ranges,
+                               [&](const Range& range) { return range.only_with_node < predictor.space->nodes(); });
   });
   if (!numbers_fit || !tasks_fit || !labels_fit || !supports_fit)
     fail("the parts of its manifest do not fit each other");
@@ -134,7 +137,7 @@ std::string ModelContent::serialise(io::Metadata more) const {
 
 ModelContent store_model(const Predictor& predictor) {
   ModelContent content;
-  content.manifest = {{"version", model_version},
+  content.manifest = {{"version", 1},
                       {"archcast", version()},
                       {"space", predictor.space->spec()},
                       {"labels", predictor.labels},
@@ -145,6 +148,11 @@ ModelContent store_model(const Predictor& predictor) {
                       {"features", store_features(predictor.features, content.tensors)},
                       {"outputs", store_outputs(predictor.outputs, content.tensors)},
                       {"score", nullptr}};
+  // A file stays at version 1, which older releases open, unless they would misread it.
+  const bool has_trees =
+      std::ranges::any_of(content.tensors, [](const auto& entry) { return entry.first.ends_with(".tree_share"); });
+  if (has_trees || !predictor.features.structure->known().empty() || !predictor.space->spec().settings.is_null())
+    content.manifest["version"] = model_version;
   if (predictor.score_model) {
     // A score model that is alone in its file keeps the plain names that exports have always given it.
     const std::string prefix = predictor.outputs.empty() ? "" : "score.";

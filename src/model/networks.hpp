@@ -25,7 +25,7 @@ class NetworkLibrary {
                                                        const StructureFeatures& structure,
                                                        const PredictorTraining& options,
                                                        const TrainingRun& run) const = 0;
-  virtual std::shared_ptr<const Encoder> load_encoder(const space::SpacePtr& space, const StructureFeatures& structure,
+  virtual std::shared_ptr<const Encoder> load_encoder(const StructureFeatures& structure,
                                                       const EncoderSettings& settings, const io::TensorMap& tensors,
                                                       const Runner& runner) const = 0;
 

@@ -82,9 +82,9 @@ void warn_of_unseen_layers(const data::Estimates& estimates, const Runner& runne
 
 }  // namespace
 
-Predictor Predictor::for_space(const space::SpacePtr& space) {
+Predictor Predictor::for_space(const space::SpacePtr& space, std::vector<KnownFeature> known) {
   return {.space = space,
-          .features = {std::make_shared<StructureFeatures>(space, space->feature_tables())},
+          .features = {std::make_shared<StructureFeatures>(space, space->feature_tables(), std::move(known))},
           .usual_numbers = space->usual_numbers()};
 }
 

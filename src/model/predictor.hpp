@@ -41,7 +41,7 @@ struct Predictor {
   std::shared_ptr<const ScoreModel> score_model;  ///< Null if it has none.
 
   /// One that predicts nothing yet.
-  static Predictor for_space(const space::SpacePtr& space);
+  static Predictor for_space(const space::SpacePtr& space, std::vector<KnownFeature> known = {});
 
   /// The outputs of a label that have not been replaced.
   std::vector<const Output*> outputs_of(const std::string& label, Input input = Input::architectures) const;

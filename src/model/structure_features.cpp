@@ -33,9 +33,13 @@ space::Choices live_choices(const space::PathTable& table, const space::Choices&
 float* write_sums(const space::SumTable& table, const space::Space& space, const space::Choices& choices,
                   const Areas& areas, float* out) {
   const Eigen::Map<const Eigen::ArrayXXf> weights(table.weights.data(), table.levels * table.columns,
-                                                  (space.nodes() * space.operations()) + 1);
+                                                  table.rows(space));
   Eigen::ArrayXf by_level = weights.rightCols(1);
-  for (int node = 0; node < space.nodes(); ++node) {
+  const auto is_chosen = [&](int entry) { return choices[entry / space.operations()] == entry % space.operations(); };
+  for (std::size_t row = 0; row < table.products.size(); ++row) {
+    if (std::ranges::all_of(table.products[row], is_chosen)) by_level += weights.col(row);
+  }
+  for (int node = 0; node < space.nodes() && table.products.empty(); ++node) {
     if (choices[node] != space::empty_node) by_level += weights.col((node * space.operations()) + choices[node]);
   }
 
@@ -91,10 +95,14 @@ float* write_paths(const space::PathTable& table, const space::Choices& choices,
 }
 
 void check_tables(const space::FeatureTables& tables, const space::Space& space) {
-  const std::size_t rows = (space.nodes() * space.operations()) + 1;
+  const auto within_matrix = [&](const std::vector<int>& entries) {
+    return !entries.empty() && std::ranges::min(entries) >= 0 &&
+           std::ranges::max(entries) < space.nodes() * space.operations();
+  };
   const auto fits = [&](const space::SumTable& table) {
     return table.columns > 0 && table.levels > 0 && table.levels <= space::map_strides.size() &&
-           table.weights.size() == rows * table.levels * table.columns;
+           table.weights.size() == 1UL * table.rows(space) * table.levels * table.columns &&
+           std::ranges::all_of(table.products, within_matrix);
   };
   const auto within_nodes = [&](const std::vector<int>& path) {
     return std::ranges::all_of(path, [&](int node) { return node >= 0 && node < space.nodes(); });
@@ -107,9 +115,15 @@ void check_tables(const space::FeatureTables& tables, const space::Space& space)
 
 }  // namespace
 
-StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables tables)
-    : space_(std::move(space)), tables_(std::move(tables)) {
+StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables tables,
+                                     std::vector<KnownFeature> known)
+    : space_(std::move(space)), tables_(std::move(tables)), known_(std::move(known)) {
   check_tables(tables_, *space_);
+  for (const KnownFeature& feature : known_) {
+    if (feature.knots.size() < 2 ||
+        std::ranges::adjacent_find(feature.knots, std::greater_equal()) != feature.knots.end())
+      fail("the knots of its feature {} do not rise", excerpt(feature.name));
+  }
   if (space_->nodes() > 0)
     gp::add_block(blocks_, "nodes", space_->nodes() * space_->operations(), gp::FeatureBlock::Kind::binary);
   const std::int64_t map_sides = space_->has_resolution() ? space::map_strides.size() - 1 : 0;
@@ -122,15 +136,25 @@ StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables
     for (const char* name : {"on all paths", "fewest on a path", "most on a path"})
       gp::add_block(blocks_, name, std::ssize(table.counted_sets));
   }
-  Rng rng(0);
-  graph_columns_ =
-      std::ssize(space_->graph_features(space_->has_files() ? space::Architecture() : space_->sample(rng)));
-  if (graph_columns_ > 0) gp::add_block(blocks_, "graph", graph_columns_);
+  first_graph_column_ = gp::width_of(blocks_);
+  using enum gp::FeatureBlock::Kind;
+  for (const space::FeatureGroup& group : space_->shape().graph_groups)
+    gp::add_block(blocks_, group.name, group.size, group.binary ? binary : numeric);
+  if (!known_.empty()) gp::add_block(blocks_, "known features", std::ssize(known_));
+  if (!space_->shape().raw_features)
+    std::erase_if(blocks_, [&](const gp::FeatureBlock& block) { return block.first < first_graph_column_; });
+}
+
+Strings StructureFeatures::known_names() const {
+  Strings names;
+  for (const KnownFeature& feature : known_) names.push_back(feature.name);
+  return names;
 }
 
 gp::FeatureBlocks StructureFeatures::raw_blocks() const {
   gp::FeatureBlocks raw{blocks_.front()};
-  if (!space_->numbers().empty()) gp::add_block(raw, "numbers", std::ssize(space_->numbers()));
+  if (space_->shape().raw_features && !space_->numbers().empty())
+    gp::add_block(raw, "numbers", std::ssize(space_->numbers()));
   return raw;
 }
 
@@ -158,12 +182,11 @@ void StructureFeatures::write_row(const space::Architecture& architecture, float
   for (const space::SumTable& table : tables_.sums)
     row = write_sums(table, space, table.live && has_paths ? live : architecture.choices, areas, row);
   if (has_paths) row = write_paths(tables_.paths, architecture.choices, row);
-  if (graph_columns_ == 0) return;
-
   const std::vector<float> of_graph = space.graph_features(architecture);
-  if (of_graph.size() != graph_columns_)
-    throw std::logic_error("a space must give every architecture as many graph features");
-  std::ranges::copy(of_graph, row);
+  if (std::ssize(of_graph) != width() - first_graph_column_ - std::ssize(known_))
+    throw std::logic_error("a space's graph features must fill its groups");
+  row = std::ranges::copy(of_graph, row).out;
+  for (const KnownFeature& feature : known_) *row++ = static_cast<float>(feature.scaled(architecture));
 }
 
 gp::FeatureMatrix StructureFeatures::compute(std::span<const space::Architecture> architectures, int threads) const {

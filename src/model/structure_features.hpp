@@ -5,6 +5,7 @@
 
 #include "gp/feature_blocks.hpp"
 #include "gp/matrix.hpp"
+#include "model/known_feature.hpp"
 #include "space/features.hpp"
 #include "space/variable.hpp"
 
@@ -16,30 +17,38 @@ namespace archcast::model {
 ///   - each numeric variable, or its logarithm;
 ///   - where the resolution varies, the log side of each feature map, since latency steps where a map gains a row;
 ///   - the space's sums over nodes, and its path features;
-///   - whatever the space computes from the architecture's graph.
+///   - whatever the space computes from the architecture's graph;
+///   - the known features.
 ///
-/// `neural` has a differentiable twin of all but the last.
+/// `neural` has a twin of them, of which all but the last two kinds are differentiable.
 class StructureFeatures {
  public:
   /// Throws a UserError if the tables do not fit the space.
-  StructureFeatures(space::SpacePtr space, space::FeatureTables tables);
+  StructureFeatures(space::SpacePtr space, space::FeatureTables tables, std::vector<KnownFeature> known = {});
 
   gp::FeatureMatrix compute(std::span<const space::Architecture> architectures, int threads = 1) const;
 
   const space::Space& space() const { return *space_; }
   const space::FeatureTables& tables() const { return tables_; }
+  const std::vector<KnownFeature>& known() const { return known_; }
+  Strings known_names() const;
+
+  /// The blocks that predictors learn from. In a space without raw features, they start after the numbers.
   const gp::FeatureBlocks& blocks() const { return blocks_; }
-  /// The first blocks, cut down to the node matrix and the numbers themselves.
+  /// Only the node matrix and the numbers themselves, or in a space without raw features, the first block.
   gp::FeatureBlocks raw_blocks() const;
-  bool has_graph_features() const { return graph_columns_ > 0; }
+  /// The first column of the graph features, which the known ones follow.
+  std::int64_t first_graph_column() const { return first_graph_column_; }
+  std::int64_t width() const { return gp::width_of(blocks_); }
 
  private:
   void write_row(const space::Architecture& architecture, float* row) const;
 
   space::SpacePtr space_;
   space::FeatureTables tables_;
+  std::vector<KnownFeature> known_;
   gp::FeatureBlocks blocks_;
-  std::int64_t graph_columns_ = 0;
+  std::int64_t first_graph_column_ = 0;
 };
 
 }  // namespace archcast::model

@@ -14,6 +14,8 @@ double value_in(Batch& batch, std::size_t row, const Range& range) {
     if (range.column < 0 || range.column >= size) fail("the model is damaged: it has a range of no known feature");
     return range.column;
   };
+  if (range.only_with_node >= 0 && batch.architectures()[row].choices[range.only_with_node] == space::empty_node)
+    return range.seen_least;
   if (range.of == Range::Of::empty_node)
     return batch.architectures()[row].choices[checked(batch.space().nodes())] == space::empty_node ? 1 : 0;
   if (range.of != Range::Of::task) return batch.structure()(row, checked(batch.structure().cols()));

@@ -40,6 +40,8 @@ struct Range {
   double most = 0;
   double growth = 0;  ///< What a unit of distance adds to each side of an interval.
 
+  int only_with_node = -1;  ///< Unless this is -1, the range does not apply to rows in which that node is empty.
+
   /// How far the value lies beyond the margin, or 0.
   double distance(double value) const { return std::max({0.0, least - value - tolerance, value - most - tolerance}); }
   /// Features are computed in float32.
@@ -50,7 +52,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Range::Of, {{Range::Of::number, "number"},
                                          {Range::Of::choice, "choice"},
                                          {Range::Of::empty_node, "empty_node"},
                                          {Range::Of::task, "task"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, of, column, name, logarithmic, seen_least, seen_most, least, most, growth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Range, of, column, name, logarithmic, seen_least, seen_most, least,
+                                                most, growth, only_with_node)
 
 struct Support {
   std::vector<Range> ranges;

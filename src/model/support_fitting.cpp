@@ -8,6 +8,8 @@
 #include <set>
 
 #include "core/statistics.hpp"
+#include "space/cell/cell.hpp"
+#include "space/columns/column_space.hpp"
 #include "space/onnx.hpp"
 
 namespace archcast::model {
@@ -61,6 +63,11 @@ Range number_range(const space::Space& space, std::size_t variable) {
           about.logarithmic};
 }
 
+/// A choice that no row has is outside only if the chance of that is below this.
+constexpr double surprising = 1e-4;
+/// With so many rows, what never varied is taken to have been held fixed.
+constexpr std::size_t enough_rows = 25;
+
 /// An upper bound on the chance that `draws` uniform draws from `choices` options hit at most `seen` distinct ones.
 double chance_of_seeing_only(double seen, double choices, double draws) {
   const double log_subsets = std::lgamma(choices + 1) - std::lgamma(seen + 1) - std::lgamma(choices - seen + 1);
@@ -75,10 +82,17 @@ class SupportFitter {
         structure_(structure),
         space_(structure.space()),
         label_deviation_(deviation_of(rows.labels, support.logarithmic)) {
-    for (std::size_t variable = 0; variable < space_.numbers().size(); ++variable) add_number(variable);
-    add_choices();
+    if (space_.as_columns() != nullptr) {
+      add_columns(*space_.as_columns());
+    } else if (space_.shape().variable_arcs) {
+      add_counts_of_cells();
+    } else {
+      for (std::size_t variable = 0; variable < space_.numbers().size(); ++variable) add_number(variable);
+      add_choices();
+    }
     if (!structure.tables().sums.empty()) add_sums(structure.tables().sums.front());
     if (space_.has_files()) add_costs_of_files();
+    add_known_features();
   }
 
   Support support;
@@ -99,7 +113,6 @@ class SupportFitter {
   /// Few rows miss some choices by chance, and the features carry what is learned over to those. So a choice counts as
   /// outside only if chance cannot explain its absence, at its position or at all positions together.
   void add_choices() {
-    constexpr double surprising = 1e-4;
     std::vector<std::map<std::int16_t, std::size_t>> counts(space_.shape().choices.size());
     for (const space::Architecture* row : rows_) {
       for (std::size_t position = 0; position < counts.size(); ++position) ++counts[position][row->choices[position]];
@@ -120,7 +133,8 @@ class SupportFitter {
         chance_of_seeing_only(anywhere.size(), space_.operations(), std::reduce(uses.begin(), uses.end())) < surprising;
     for (int node = 0; node < space_.nodes(); ++node) {
       space::Choices possible = space_.shape().choices[node];
-      if (std::erase(possible, space::empty_node) > 0) add_use_of_node(node, uses[node]);
+      if (std::erase(possible, space::empty_node) > 0)
+        add_use_of_node(node, uses[node], fmt::format("position {}", node + 1));
       const bool narrowed = chance_of_seeing_only(counts[node].size(), possible.size(), uses[node]) < surprising;
       for (const std::int16_t choice : possible) {
         if (counts[node].contains(choice) || !(narrowed || (some_never_used && !anywhere.contains(choice)))) continue;
@@ -133,21 +147,100 @@ class SupportFitter {
   }
 
   /// For a node that may be empty, but always or never was.
-  void add_use_of_node(int node, double uses) {
-    constexpr std::size_t enough_rows = 25;
+  void add_use_of_node(int node, double uses, const std::string& name) {
     if (rows_.size() < enough_rows || (uses > 0 && uses < rows_.size())) return;
     const double empty = uses == 0 ? 1 : 0;
-    support.ranges.push_back({Range::Of::empty_node, node,
-                              fmt::format("position {} {}", node + 1, uses == 0 ? "in use" : "skipped"), false, empty,
+    support.ranges.push_back({Range::Of::empty_node, node, name + (uses == 0 ? " in use" : " skipped"), false, empty,
                               empty, empty, empty, growth_per_choice * label_deviation_});
+  }
+
+  void add_columns(const space::ColumnSpace& space) {
+    for (int node = 0; node < space.nodes(); ++node) {
+      const space::ColumnVariable& column = space.columns()[node];
+      const std::size_t number = support.numbers.size();
+      std::set<std::int16_t> seen;
+      std::vector<double> values;  // For each row in which the variable is not blank.
+      for (const space::Architecture* row : rows_) {
+        seen.insert(row->choices[node]);
+        if (row->choices[node] != space::empty_node) values.push_back(column.range ? row->numbers[number] : 0);
+      }
+      const space::Choices& possible = space.shape().choices[node];
+      if (possible.front() == space::empty_node) add_use_of_node(node, values.size(), column.name);
+      support.choices.push_back(column.range ? possible : space::Choices(seen.begin(), seen.end()));
+      if (column.range) {
+        add_range_column(node, std::move(values));
+        continue;
+      }
+      seen.erase(space::empty_node);
+      if (chance_of_seeing_only(seen.size(), column.levels(), values.size()) >= surprising) continue;
+      for (std::int16_t choice = 0; choice < column.levels(); ++choice) {
+        if (seen.contains(choice)) continue;
+        support.ranges.push_back({.of = Range::Of::choice,
+                                  .column = (node * space.operations()) + choice,
+                                  .name = column.name + ' ' + column.choices[choice],
+                                  .growth = growth_per_choice * label_deviation_});
+      }
+    }
+  }
+
+  /// Nearly every row has a value of its own, so only the extremes are kept.
+  void add_range_column(int node, std::vector<double> values) {
+    const space::NumberVariable& variable = space_.numbers()[support.numbers.size()];
+    Range about = number_range(space_, support.numbers.size());
+    if (values.empty()) values = {variable.least, variable.most};
+    support.numbers.push_back({std::ranges::min(values), std::ranges::max(values)});
+    about.only_with_node = node;
+    if (about.logarithmic) std::ranges::transform(values, values.begin(), [](double value) { return std::log(value); });
+    support.ranges.push_back(chosen_range(std::move(about), values, support, label_deviation_));
+  }
+
+  /// A cell's nodes have no fixed positions. Its first features count each operation, its inner nodes and its edges.
+  void add_counts_of_cells() {
+    Strings names;
+    for (const std::string& operation : space_.shape().operations | std::views::drop(space::cell_ends))
+      names.push_back("the count of " + operation);
+    names.insert(names.end(), {"the count of inner nodes", "the count of edges"});
+    const gp::FeatureMatrix features = sample_features();
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      const std::int64_t column = structure_.first_graph_column() + at;
+      Range range = range_over({Range::Of::feature, column, names[at]},
+                               gp::as_values(features.col(column).cast<double>()), label_deviation_);
+      const bool fixed = range.least == range.most;
+      if (fixed) range.growth = growth_per_choice * label_deviation_;
+      const double margin = fixed && rows_.size() >= enough_rows ? 0 : 1.5;  // Counts move in whole steps.
+      range.least -= margin;
+      range.most += margin;
+      support.ranges.push_back(std::move(range));
+    }
+  }
+
+  /// A feature in another unit lies far beyond the range that was learned from.
+  void add_known_features() {
+    const std::vector<KnownFeature>& known = structure_.known();
+    for (std::size_t at = 0; at < known.size(); ++at) {
+      std::vector<double> values;
+      for (const space::Architecture* row : rows_) values.push_back(known[at].scaled(*row));
+      const std::int64_t column = structure_.width() - std::ssize(known) + at;
+      Range range =
+          range_over({Range::Of::feature, column, "the scaled rank of " + known[at].name}, values, label_deviation_);
+      const double margin = 0.25 + (2.0 / values.size());
+      range.least -= margin;
+      range.most += margin;
+      support.ranges.push_back(std::move(range));
+    }
+  }
+
+  /// The structure features of evenly spaced rows.
+  gp::FeatureMatrix sample_features() const {
+    constexpr std::size_t most_rows = 20'000;
+    std::vector<space::Architecture> sample;
+    for (std::size_t row = 0; row < rows_.size(); row += 1 + (rows_.size() / most_rows)) sample.push_back(*rows_[row]);
+    return structure_.compute(sample);
   }
 
   /// A space's first table sums over the whole network: its costs, or how often it makes each choice.
   void add_sums(const space::SumTable& table) {
-    constexpr std::size_t most_rows = 20'000;
-    std::vector<space::Architecture> sample;
-    for (std::size_t row = 0; row < rows_.size(); row += 1 + (rows_.size() / most_rows)) sample.push_back(*rows_[row]);
-    const gp::FeatureMatrix features = structure_.compute(sample);
+    const gp::FeatureMatrix features = sample_features();
     const std::int64_t first = std::ranges::find(structure_.blocks(), table.name, &gp::FeatureBlock::name)->first;
     const bool of_costs = table.name == space::costs_table_name;
     for (int column = 0; column < table.columns; ++column) {
@@ -163,7 +256,7 @@ class SupportFitter {
       if (of_costs)
         range.growth = std::max(range.growth, least_share_of_unseen * unseen_effect(support, label_deviation_));
       // A sum of many choices has thin tails, so its extremes go on growing with the number of rows.
-      const auto count = static_cast<double>(sample.size());
+      const auto count = static_cast<double>(features.rows());
       const double margin = (range.most - range.least) * ((0.5 / std::sqrt(count)) + (4 / count));
       const double least_margin = table.logarithm ? 0 : 1.5;  // Counts move in whole steps.
       range.least -= std::max(margin, least_margin);
@@ -173,9 +266,7 @@ class SupportFitter {
   }
 
   void add_costs_of_files() {
-    std::vector<space::Architecture> architectures;
-    for (const space::Architecture* row : rows_) architectures.push_back(*row);
-    const gp::FeatureMatrix features = structure_.compute(architectures);
+    const gp::FeatureMatrix features = sample_features();
     for (int column = 0; column < space::onnx_cost_names.size(); ++column)
       support.ranges.push_back(chosen_range({Range::Of::feature, column, space::onnx_cost_names[column], true},
                                             gp::as_values(features.col(column).cast<double>()), support,

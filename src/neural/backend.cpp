@@ -1,5 +1,6 @@
 #include "neural/backend.hpp"
 
+#include "model/export_metadata.hpp"
 #include "neural/compute.hpp"
 #include "neural/diffusion/guidance.hpp"
 #include "neural/diffusion/score_objective.hpp"
@@ -36,12 +37,11 @@ class LibTorchBackend final : public Backend {
     return train_network_encoder(examples, class_features, structure, options, run);
   }
 
-  std::shared_ptr<const model::Encoder> load_encoder(const space::SpacePtr& space,
-                                                     const model::StructureFeatures& structure,
+  std::shared_ptr<const model::Encoder> load_encoder(const model::StructureFeatures& structure,
                                                      const model::EncoderSettings& settings,
                                                      const io::TensorMap& tensors,
                                                      const Runner& runner) const override {
-    return std::make_shared<NetworkEncoder>(space, structure, settings, tensors, choose_device(runner));
+    return std::make_shared<NetworkEncoder>(structure, settings, tensors, choose_device(runner));
   }
 
   std::shared_ptr<const model::LayerModel> train_layer_model(const space::SpacePtr& space,
@@ -58,6 +58,10 @@ class LibTorchBackend final : public Backend {
 
   std::string torchscript_export(const model::Predictor& predictor) const override {
     if (predictor.space->has_files()) return script_operator_model(predictor);
+    if (!model::has_torchscript_form(predictor))
+      fail(
+          "TorchScript cannot build the layers of {}, which this run's latency is a sum over; export it as safetensors",
+          predictor.space->name());
     return predictor.outputs.empty() ? script_score_model(predictor) : script_predictor(predictor);
   }
 
@@ -100,7 +104,7 @@ class LibTorchBackend final : public Backend {
 
   SubnetWeights uncalibrated_weights(const space::Space& space, const Path& supernet) const override {
     const auto network = SupernetFile::read(supernet, space.spec()).network;
-    if (network->space().spec() != space.spec())
+    if (!network->space().spec().is_kind_of(space.spec()))
       fail("{0}: it is a supernet of {1}; add {2} {1}", supernet.string(), network->space().name(),
            option_name("space"));
     return [network](const space::Architecture& architecture) { return network->subnet(architecture).weight_values(); };

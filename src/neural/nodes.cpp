@@ -19,10 +19,28 @@ GraphBatch GraphBatch::of(const space::Space& space, std::span<const space::Arch
           to_tensor(numbers, {nodes.size(0), std::ssize(space.numbers())})};
 }
 
-Tensor shared_adjacency(const space::Space& space, std::string_view purpose) {
-  if (!space.shape().shared_arcs)
-    fail("{} needs a space whose architectures all have the same arcs, and {} is none", purpose, space.name());
-  return GraphBatch::of(space, {}).adjacency;
+GraphBatch GraphBatch::of(const model::StructureFeatures& features,
+                          std::span<const space::Architecture> architectures) {
+  GraphBatch batch = of(features.space(), architectures);
+  const std::int64_t first = features.first_graph_column();
+  if (first == features.width()) return batch;
+  gp::FeatureMatrix all = features.compute(architectures);
+  batch.numbers =
+      torch::cat({batch.numbers, torch::from_blob(all.data(), {all.rows(), all.cols()}).slice(1, first)}, 1);
+  return batch;
+}
+
+Tensor product_factors(const std::vector<std::vector<int>>& products, const space::Space& space) {
+  const std::size_t most = std::ranges::max(products, {}, &std::vector<int>::size).size();
+  // Shorter products are padded with the position of the 1.
+  std::vector<std::int64_t> factors((products.size() + 1) * most, space.nodes() * space.operations());
+  for (std::size_t row = 0; row < products.size(); ++row) std::ranges::copy(products[row], &factors[row * most]);
+  return to_tensor(factors, {std::ssize(products) + 1, -1});
+}
+
+Tensor table_inputs(const Tensor& nodes, const Tensor& factors) {
+  const Tensor entries = torch::constant_pad_nd(nodes.flatten(1), {0, 1}, 1);
+  return factors.defined() ? entries.index_select(1, factors.flatten()).unflatten(1, factors.sizes()).prod(2) : entries;
 }
 
 Tensor resolutions_of(const space::Space& space, const Tensor& numbers) {

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "model/structure_features.hpp"
 #include "neural/torch.hpp"
 #include "space/space.hpp"
 
@@ -12,14 +13,22 @@ namespace archcast::neural {
 struct GraphBatch {
   Tensor nodes;      ///< [batch, nodes, operations], one-hot or soft. An empty node is a row of zeros.
   Tensor adjacency;  ///< [batch, nodes, nodes], or [1, nodes, nodes] if the space's architectures share it.
-  Tensor numbers;    ///< [batch, numeric variables]
+  /// [batch, numeric variables]. For a predictor, its graph features and known features follow, since neither can be
+  /// computed from soft nodes.
+  Tensor numbers;
 
   static GraphBatch of(const space::Space& space, std::span<const space::Architecture> architectures);
+  /// As a predictor with these features takes them.
+  static GraphBatch of(const model::StructureFeatures& features, std::span<const space::Architecture> architectures);
   GraphBatch to(torch::Device device) const { return {nodes.to(device), adjacency.to(device), numbers.to(device)}; }
 };
 
-/// [1, nodes, nodes]. Throws a UserError that names the `purpose` if the space's architectures have arcs of their own.
-Tensor shared_adjacency(const space::Space& space, std::string_view purpose);
+/// Picks products out of a node matrix, for spaces in which a node's layers depend on other nodes.
+/// space::choice_products() -> [products + 1, factors], whose last row stands for the constant 1.
+Tensor product_factors(const std::vector<std::vector<int>>& products, const space::Space& space);
+/// What the rows of a SumTable are multiplied by: the flattened node matrix and a 1, or if `factors` is defined, those
+/// products of them.
+Tensor table_inputs(const Tensor& nodes, const Tensor& factors = {});
 
 /// The resolution [batch] of rows with these numbers.
 Tensor resolutions_of(const space::Space& space, const Tensor& numbers);

@@ -11,6 +11,10 @@ using torch::nn::Linear;
 
 namespace {
 
+/// Each of four degrees is told by whether it exceeds 0, 1, 2 and so on.
+constexpr int degree_kinds = 4;
+constexpr int degree_steps = 5;
+
 /// qkv [sets, items, 3 * width] -> [sets, items, width]. It uses plain operators, which any version of PyTorch can load
 /// from a trace.
 Tensor self_attention(const Tensor& qkv, const Tensor& bias, std::int64_t heads) {
@@ -65,14 +69,27 @@ Tensor TransformerImpl::forward(Tensor x, const Tensor& bias, std::vector<Tensor
   return norm_(x);
 }
 
-GraphEncoderImpl::GraphEncoderImpl(const model::TransformerOptions& options, int nodes, int operations, int conditions)
+GraphEncoderImpl::GraphEncoderImpl(const model::TransformerOptions& options, int nodes, int operations, int conditions,
+                                   Placing placing)
     : heads_(options.heads) {
-  positions_ = register_parameter("positions", 0.3 * torch::randn({nodes, options.width}));
+  if (placing == Placing::by_position) {
+    positions_ = register_parameter("positions", 0.3 * torch::randn({nodes, options.width}));
+  } else {
+    degrees_ = register_module("degrees", Linear(degree_kinds * degree_steps, options.width));
+  }
   identity_ = register_buffer("identity", torch::eye(nodes));
   embed_ = register_module("embed", Linear(operations, options.width));
   condition_in_ = register_module("condition_in", Linear(conditions, 4 * options.width));
   condition_out_ = register_module("condition_out", Linear(4 * options.width, options.width));
   transformer_ = register_module("transformer", Transformer(options));
+}
+
+Tensor GraphEncoderImpl::embed_degrees(const Tensor& adjacency, const Tensor& descendants) const {
+  const Tensor degrees = torch::stack({adjacency.sum(1), adjacency.sum(2), descendants.sum(1), descendants.sum(2)}, 2);
+  std::vector<Tensor> steps;
+  steps.reserve(degree_steps);
+  for (int step = 0; step < degree_steps; ++step) steps.push_back((degrees - step).clamp(0, 1));
+  return linear(centred(torch::cat(steps, 2)), degrees_);
 }
 
 Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, const Tensor& condition,
@@ -85,7 +102,8 @@ Tensor GraphEncoderImpl::forward(const Tensor& nodes, const Tensor& adjacency, c
   for (int head = 0; head < heads_; ++head) seen.push_back(views[heads_ == 1 ? 3 : head % views.size()]);
   const Tensor bias = (1 - (torch::stack(seen, 1) + identity_).clamp_max(1)) * masked_out;
   const Tensor shared = linear(torch::silu(linear(condition, condition_in_)), condition_out_).unsqueeze(1);
-  return transformer_(linear(centred(nodes), embed_) + positions_ + shared, bias, layers);
+  const Tensor places = positions_.defined() ? positions_ : embed_degrees(adjacency, descendants);
+  return transformer_(linear(centred(nodes), embed_) + places + shared, bias, layers);
 }
 
 SetEncoderImpl::SetEncoderImpl(const model::TransformerOptions& options) {

@@ -34,7 +34,11 @@ TORCH_MODULE(Transformer);
 /// and all nodes, and always the node itself.
 class GraphEncoderImpl : public torch::nn::Module {
  public:
-  GraphEncoderImpl(const model::TransformerOptions& options, int nodes, int operations, int conditions);
+  /// How it tells nodes apart, beyond their operations. By degrees, no result depends on how the nodes are numbered.
+  enum class Placing : std::uint8_t { by_position, by_degrees };
+
+  GraphEncoderImpl(const model::TransformerOptions& options, int nodes, int operations, int conditions,
+                   Placing placing = Placing::by_position);
 
   /// nodes [batch, nodes, operations], adjacency [batch or 1, nodes, nodes], condition [batch, conditions]
   /// -> [batch, nodes, width]
@@ -42,10 +46,13 @@ class GraphEncoderImpl : public torch::nn::Module {
                  std::vector<Tensor>* layers = nullptr);
 
  private:
+  /// [batch, nodes, width], from the number of each node's sources, targets, ancestors and descendants.
+  Tensor embed_degrees(const Tensor& adjacency, const Tensor& descendants) const;
+
   int heads_;
-  Tensor positions_;
+  Tensor positions_;  ///< Undefined if nodes are placed by their degrees.
   Tensor identity_;
-  torch::nn::Linear embed_{nullptr}, condition_in_{nullptr}, condition_out_{nullptr};
+  torch::nn::Linear embed_{nullptr}, degrees_{nullptr}, condition_in_{nullptr}, condition_out_{nullptr};
   Transformer transformer_{nullptr};
 };
 TORCH_MODULE(GraphEncoder);

@@ -1,6 +1,7 @@
 #include "search/evolution.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace archcast::search {
 namespace {
@@ -23,13 +24,21 @@ space::Architecture mix(space::Architecture parent, const space::Architecture& d
   return parent;
 }
 
+/// Moves one number a little way along its grid, which a fresh draw from a fine one would hardly ever do.
+void nudge(space::Architecture& point, const space::Grids& grids, Rng& rng) {
+  const std::size_t variable = rng.below(grids.size());
+  const std::vector<double>& grid = grids[variable];
+  const double step = rng.normal() * std::max(1.0, 0.05 * grid.size());
+  const long place = std::lround(space::nearest_in(grid, point.numbers[variable]) + step);
+  point.numbers[variable] = grid[std::clamp(place, 0L, std::ssize(grid) - 1)];
+}
+
 /// Adds up to `count` valid architectures that the archive lacks, and says whether it found any.
-bool add_new(Archive& archive, std::size_t count, const std::function<space::Architecture()>& propose) {
+bool add_new(Archive& archive, std::size_t count, Rng& rng, const std::function<space::Architecture()>& propose) {
   std::set<space::Architecture> found;
   for (std::size_t tries = 0; found.size() < count && tries < 50 * count; ++tries) {
-    space::Architecture architecture = propose();
-    if (archive.problem().admits(architecture.choices) && !archive.contains(architecture))
-      found.insert(std::move(architecture));
+    std::optional<space::Architecture> point = archive.problem().space->repair(propose(), rng);
+    if (point && archive.problem().admits(point->choices) && !archive.contains(*point)) found.insert(std::move(*point));
   }
   return archive.add({found.begin(), found.end()}) > 0;
 }
@@ -38,7 +47,7 @@ bool add_new(Archive& archive, std::size_t count, const std::function<space::Arc
 
 void search_randomly(Archive& archive, std::size_t budget, std::uint64_t seed) {
   Rng rng(seed);
-  add_new(archive, budget, [&] { return draw(archive.problem(), rng); });
+  add_new(archive, budget, rng, [&] { return draw(archive.problem(), rng); });
 }
 
 void search_by_evolution(Archive& archive, std::size_t budget, std::uint64_t seed) {
@@ -49,13 +58,15 @@ void search_by_evolution(Archive& archive, std::size_t budget, std::uint64_t see
   for (bool found = !archive.candidates().empty(); found && archive.candidates().size() < budget;) {
     std::vector<space::Architecture> parents;
     for (const Candidate* parent : archive.parents(parent_count)) parents.push_back(parent->architecture);
-    found = add_new(archive, std::min(generation_size, budget - archive.candidates().size()), [&] {
+    found = add_new(archive, std::min(generation_size, budget - archive.candidates().size()), rng, [&] {
       // With one goal the parents are in order, and the better of two is taken.
       std::size_t pick = rng.below(parents.size());
       if (problem.goals.size() == 1) pick = std::min(pick, rng.below(parents.size()));
       space::Architecture child = parents[pick];
       if (rng.uniform() < 0.5) child = mix(child, rng.pick(parents), 0.5, rng);
-      return mix(child, draw(problem, rng), 1.5 / problem.space->nodes(), rng);
+      if (problem.space->as_columns() != nullptr && !problem.grids.empty() && rng.uniform() < 0.5)
+        nudge(child, problem.grids, rng);
+      return mix(child, draw(problem, rng), 1.5 / problem.space->variables(), rng);
     });
     progress.update(archive.candidates().size());
   }

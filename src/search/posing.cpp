@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "model/adapt.hpp"
 #include "model/regressors/cost_regressor.hpp"
 #include "model/routing.hpp"
 #include "search/evolution.hpp"
@@ -37,6 +38,7 @@ class ProblemBuilder {
     }
     for (const auto& [label, value, upper] : options.bounds)
       problem.limits.push_back({find(label), value, upper, options.cautious});
+    avoid_failure(runner);
     problem.stays_inside = !options.explore;
     choose_grids(options.numbers, options.explore);
     if (options.explore) return;
@@ -72,6 +74,14 @@ class ProblemBuilder {
     }
   }
 
+  /// Keeps away from where trials have failed, unless the user has a goal or a limit for that.
+  void avoid_failure(const Runner& runner) {
+    const auto failure = std::ranges::find(problem.quantities, data::failure_label, &Quantity::name);
+    const std::size_t index = failure - problem.quantities.begin();
+    if (failure != problem.quantities.end() && !problem.deciding().contains(index))
+      problem.limits.push_back({index, model::tolerable_failure(*failure->predictor, runner)});
+  }
+
   void check_context_is_used(const data::Context& context) const {
     for (const data::Per per : {data::Per::task, data::Per::hardware}) {
       if (context.name(per).empty() || used_.contains(per)) continue;
@@ -104,6 +114,8 @@ class ProblemBuilder {
       const space::Grids& seen = quantity.output.support->numbers;
       if (!seen.empty()) known.insert(seen[variable].begin(), seen[variable].end());
     }
+    // Of a user's own variable, any value between those that were seen will do.
+    if (problem.space->as_columns() != nullptr) known.insert(about.grid.begin(), about.grid.end());
     if (known.empty()) return about.grid;
     if (explore) return {known.begin(), known.end()};
     for (const Quantity& quantity : problem.quantities)

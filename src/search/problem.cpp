@@ -55,12 +55,17 @@ std::size_t Archive::add(const std::vector<space::Architecture>& architectures) 
   if (fresh.empty()) return 0;
   const std::size_t first = candidates_.size();
   for (const space::Architecture& architecture : fresh) candidates_.push_back({architecture});
-  for (const Quantity& quantity : problem_.quantities) {
-    runner_.throw_if_cancelled();
-    const std::vector tasks(quantity.task.empty() ? 0 : fresh.size(), &quantity.task);
-    model::Batch batch(quantity.predictor->features, fresh, tasks, runner_);
-    const data::Estimates estimates = quantity.output.predict(batch);
-    for (std::size_t at = 0; at < fresh.size(); ++at) candidates_[first + at].estimates.push_back(estimates[at]);
+  constexpr std::size_t batch_size = 8192;  // So many rows' features are in memory at once.
+  for (std::size_t start = 0; start < fresh.size(); start += batch_size) {
+    const auto some = std::span(fresh).subspan(start, std::min(batch_size, fresh.size() - start));
+    for (const Quantity& quantity : problem_.quantities) {
+      runner_.throw_if_cancelled();
+      const std::vector tasks(quantity.task.empty() ? 0 : some.size(), &quantity.task);
+      model::Batch batch(quantity.predictor->features, some, tasks, runner_);
+      const data::Estimates estimates = quantity.output.predict(batch);
+      for (std::size_t at = 0; at < some.size(); ++at)
+        candidates_[first + start + at].estimates.push_back(estimates[at]);
+    }
   }
   const std::set<std::size_t> deciding = problem_.deciding();
   for (Candidate& candidate : std::span(candidates_).subspan(first)) {

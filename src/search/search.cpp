@@ -10,7 +10,7 @@
 namespace archcast::search {
 namespace {
 
-[[noreturn]] void fail_for_limits(const Archive& archive, SearchMethod method) {
+[[noreturn]] void fail_for_limits(const Archive& archive, bool suggest_evolution) {
   const Problem& problem = archive.problem();
   const auto only_barred = [](const Candidate& one) { return one.barred && one.violation == 1; };
   if (archive.candidates().empty() || std::ranges::any_of(archive.candidates(), only_barred))
@@ -25,12 +25,21 @@ namespace {
                                 format_number(limit.value(nearest->estimates[limit.quantity]),
                                               problem.quantities[limit.quantity].exact ? 0 : 6)));
   }
-  std::string hint =
-      method == SearchMethod::evolution ? "" : fmt::format("; {} evolution reaches further", option_name("method"));
+  std::string hint = !suggest_evolution ? "" : fmt::format("; {} evolution reaches further", option_name("method"));
   if (!problem.subspace.allowed.empty() && problem.subspace.allowed != problem.space->shape().choices)
     hint += fmt::format("; {} also tries the choices that the runs have not seen", option_name("explore"));
   fail("none of the {} looked at meets {}{}{}", count_of(archive.candidates().size(), "architecture"),
        listing(lines, "and"), lines.size() > 1 ? " together" : "", hint);
+}
+
+/// Throws a UserError if architectures that a search makes up could not be predicted.
+void check_searchable(const std::vector<model::Predictor>& predictors) {
+  predictors.front().space->check_variables("search");
+  for (const model::Predictor& predictor : predictors) {
+    if (const Strings features = predictor.features.structure->known_names(); !features.empty())
+      fail("the run needs {} for each architecture, so it can only pick among the rows of a table; name one with {}",
+           listing(features, "and"), option_name("candidates"));
+  }
 }
 
 /// Says what speaks against the results: the verdicts on their predictors, and how many lie outside.
@@ -67,20 +76,28 @@ std::string describe_limit(const Problem& problem, const Limit& limit) {
 
 SearchResult find_best(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                        const Diffusion& diffusion, const Runner& runner) {
-  predictors.front().space->check_variables("search");
+  const bool listed = !options.candidates.empty();
+  if (!listed) check_searchable(predictors);
   const model::ScoreModel* score_model = nullptr;
   for (const model::Predictor& predictor : predictors) {
     if (predictor.score_model) score_model = predictor.score_model.get();
   }
   SearchResult result{{pose_problem(predictors, options, runner), runner}, options.method};
   if (result.method == SearchMethod::automatic)
-    result.method = score_model != nullptr && diffusion ? SearchMethod::diffusion : SearchMethod::evolution;
+    result.method = score_model != nullptr && diffusion && predictors.front().space->shape().raw_features
+                        ? SearchMethod::diffusion
+                        : SearchMethod::evolution;
 
   Archive& archive = result.archive;
   const std::size_t usual_budget = result.method == SearchMethod::diffusion ? 1536 : 8000;
   const std::size_t budget =
       options.budget > 0 ? options.budget : std::max<std::size_t>(usual_budget, 4L * options.count);
-  if (result.method == SearchMethod::evolution) {
+  if (listed) {
+    archive.add(options.candidates);
+    if (const auto barred = std::ranges::count_if(archive.candidates(), &Candidate::barred); barred > 0)
+      runner.note("{} of the candidates lie outside what the runs have seen, and {} would allow them", barred,
+                  option_name("explore"));
+  } else if (result.method == SearchMethod::evolution) {
     search_by_evolution(archive, budget, options.seed);
   } else if (result.method == SearchMethod::random) {
     search_randomly(archive, budget, options.seed);
@@ -95,7 +112,7 @@ SearchResult find_best(const std::vector<model::Predictor>& predictors, const Se
 
   for (const Candidate* candidate : archive.best(options.count))
     result.best.push_back(candidate - archive.candidates().data());
-  if (result.best.empty()) fail_for_limits(archive, result.method);
+  if (result.best.empty()) fail_for_limits(archive, !listed && result.method != SearchMethod::evolution);
   if (result.best.size() < options.count && options.pareto.empty())
     runner.warn("only {} of the architectures looked at meet the limits", result.best.size());
   warn_of_results(result, runner);

@@ -40,7 +40,9 @@ struct SearchOptions {
   /// The values to search, by numeric variable. Others keep to those that the predictors learned from.
   std::map<std::string, std::vector<double>> numbers;
 
-  SearchMethod method = SearchMethod::automatic;  ///< Diffusion if it can be done, and otherwise evolution.
+  /// If there are any, the results are picked among these, and there is no other search.
+  std::vector<space::Architecture> candidates;
+  SearchMethod method = SearchMethod::automatic;  ///< Evolution, or diffusion where that can be guided well.
   DiffusionOptions diffusion;
   int budget = 0;  ///< How many architectures to look at. 0 for the method's usual number.
   int count = 10;

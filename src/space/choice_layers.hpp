@@ -10,8 +10,13 @@ namespace archcast::space {
 /// Every stride divides it and leaves more than one pixel, so a feature map's side tells its stride.
 inline constexpr int probe_resolution = 256;
 
+/// Where a node's layers depend on other nodes: each combination of choices that decides the layers of one node, as
+/// positions in the flattened node matrix, with that node's own first. Empty for any other space.
+std::vector<std::vector<int>> choice_products(const Space& space);
+
 /// Calls `use` with the layers that each choice adds to a network, at probe_resolution if the space has several.
-/// `row` is node * operations + operation, or nodes * operations for the layers that every architecture has.
+/// `row` is node * operations + operation, or nodes * operations for the layers that every architecture has. If the
+/// space has choice_products(), it is a position among those instead, or their number.
 void for_each_choice(const Space& space, const std::function<void(int row, const graph::PlacedLayer&)>& use);
 
 /// The distinct layers of a space. An architecture's are those of the blocks in the rows that it chooses.

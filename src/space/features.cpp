@@ -45,9 +45,9 @@ SumTable cost_sums(const Space& space, bool by_stage) {
   SumTable table{.name = by_stage ? "stage costs" : costs_table_name,
                  .columns = cost::columns * (by_stage ? space.shape().stages : 1),
                  .levels = space.has_resolution() ? static_cast<int>(map_strides.size()) : 1,
-                 .logarithm = true};
-  const int cells = space.nodes() * space.operations();
-  table.weights.resize((cells + 1) * table.levels * table.columns);
+                 .logarithm = true,
+                 .products = choice_products(space)};
+  table.weights.resize(table.rows(space) * table.levels * table.columns);
   for_each_choice(space, [&](int row, const graph::PlacedLayer& placed) {
     if (!by_stage || placed.stage >= 0)
       add_layer(table, row, by_stage ? placed.stage * cost::columns : 0, placed.layer);

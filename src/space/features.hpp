@@ -20,7 +20,13 @@ struct SumTable {
   int levels = 1;
   bool logarithm = false;      ///< The model sees the log of the sum.
   bool live = false;           ///< Only nodes on a live path count.
-  std::vector<float> weights;  ///< [nodes * operations + 1, levels, columns]
+  std::vector<float> weights;  ///< [rows(), levels, columns]
+  /// If there are any, x holds the products of these entries of the flattened node matrix in place of that matrix.
+  std::vector<std::vector<int>> products;
+
+  int rows(const Space& space) const {
+    return 1 + (products.empty() ? space.nodes() * space.operations() : static_cast<int>(products.size()));
+  }
 };
 
 /// For spaces where an operation can cut the way from input to output.
@@ -38,7 +44,7 @@ struct FeatureTables {
 };
 
 // The weights of a table are stored apart from these, as a tensor.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumTable, name, columns, levels, logarithm, live)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SumTable, name, columns, levels, logarithm, live, products)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathTable, paths, live_sets, counted_sets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureTables, sums, paths)
 

@@ -16,7 +16,8 @@ using Fingerprint = std::array<std::uint8_t, 8>;
 
 class Onnx final : public Space {
  public:
-  Onnx() : Space({onnx_space}, {.files = true}) {}
+  Onnx()
+      : Space({onnx_space}, {.graph_groups = {{"graph", onnx_cost_names.size() + graph::kind_count}}, .files = true}) {}
 
   Architecture parse(std::string_view text) const override { return as_architecture(graph::read_network(text)); }
 
@@ -26,7 +27,6 @@ class Onnx final : public Space {
     return fmt::format("{:016x}", std::bit_cast<std::uint64_t>(parts));
   }
 
-  std::string script_parser() const override { fail("TorchScript cannot read an ONNX file"); }
   FeatureTables feature_tables() const override { return {}; }
 
   /// For labels that are no sum over operators, such as accuracy: the log of each cost, and of each kind's count.

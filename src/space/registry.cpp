@@ -2,22 +2,52 @@
 
 #include "core/error.hpp"
 #include "graph/onnx_files.hpp"
+#include "space/cell/cell_space.hpp"
 #include "space/chain.hpp"
+#include "space/columns/column_space.hpp"
 #include "space/nb201.hpp"
 #include "space/ofa/ofa.hpp"
 #include "space/onnx.hpp"
+#include "space/settings.hpp"
 
 namespace archcast::space {
 
+namespace {
+
+/// ProxylessNAS has one slot more than MobileNetV3, and ResNet-50 has a list of widths and no kernels.
+std::optional<std::string> other_ofa_backbone(std::string_view text) {
+  if (!text.starts_with('{')) {
+    if (text.starts_with('d') && text.find("_w") != std::string_view::npos) return resnet50_space;
+    if (split(text, '_').size() == ofa::slots + 1) return proxyless_space;
+    return std::nullopt;
+  }
+  const Json dict = parse_literal(lower(text));
+  if (dict.contains("w") && !dict.contains("ks")) return resnet50_space;
+  if (dict.value("d", Json()).size() == ofa::stages + 1 || dict.value("ks", Json()).size() == ofa::slots + 1)
+    return proxyless_space;
+  return std::nullopt;
+}
+
+}  // namespace
+
 SpacePtr make_space(const SpaceSpec& spec) {
-  const SpaceSpec canonical{lower(spec.name), spec.positions, spec.choices};
+  const SpaceSpec canonical{lower(spec.name), spec.positions, spec.choices, spec.settings};
   if (canonical.name == "ofa-mbv3") return make_ofa(canonical, 1.0);
   if (canonical.name == "ofa-mbv3-w1.2") return make_ofa(canonical, 1.2);
+  if (canonical.name == proxyless_space) return make_ofa_proxyless(canonical);
+  if (canonical.name == resnet50_space) return make_ofa_resnet50(canonical);
+  if (canonical.name == cell_space) return make_cell_space(canonical);
+  if (canonical.name == columns_space) return make_column_space(canonical);
+  if (position({nb101_space, "nb201", onnx_space, "chain"}, canonical.name))
+    check_keys(spec.settings, {}, canonical.name);
+  if (canonical.name == nb101_space) return make_nb101(canonical);
   if (canonical.name == "nb201") return make_nb201(canonical);
   if (canonical.name == onnx_space) return make_onnx();
   if (canonical.name == "chain") return make_chain(canonical);
-  fail("unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, nb201, onnx or {{kind: chain, positions: N, choices: [...]}}",
-       excerpt(spec.name));
+  fail(
+      "unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, {}, {}, nb101, nb201 or onnx, or a map whose kind is columns, "
+      "cell or chain",
+      excerpt(spec.name), proxyless_space, resnet50_space);
 }
 
 std::vector<SpaceSpec> ofa_spaces() { return {{"ofa-mbv3"}, {"ofa-mbv3-w1.2"}}; }
@@ -29,6 +59,14 @@ std::vector<SpaceSpec> other_widths(const SpaceSpec& spec) {
 
 SpaceSpec guess_space(std::string_view text) {
   if (graph::names_onnx_file(text)) return {onnx_space};
+  if (SpelledCell::recognises(text)) {
+    const Strings known = make_nb101({nb101_space})->shape().operations;
+    if (std::ranges::all_of(SpelledCell::parse(text).operations,
+                            [&](const auto& name) { return position(known, lower(name)).has_value(); }))
+      return {nb101_space};
+    fail("its architectures look like cells; name the config that describes them with {}", option_name("space"));
+  }
+  if (const auto other = other_ofa_backbone(text)) return {*other};
   const bool has_edges = text.find('~') != std::string_view::npos;
   if (!has_edges && text.find('|') != std::string_view::npos)
     fail("its architectures look like a chain; name the config that describes it with {}", option_name("space"));

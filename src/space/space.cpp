@@ -5,11 +5,18 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "space/chain.hpp"
-#include "space/nb201.hpp"
-#include "space/ofa/ofa.hpp"
 
 namespace archcast::space {
+
+void to_json(Json& json, const SpaceSpec& spec) {
+  json = {{"name", spec.name}, {"positions", spec.positions}, {"choices", spec.choices}};
+  if (!spec.settings.is_null()) json["settings"] = spec.settings;
+}
+
+void from_json(const Json& json, SpaceSpec& spec) {
+  spec = {json.value("name", SpaceSpec().name), json.value("positions", 0), json.value("choices", Strings()),
+          json.value("settings", Json())};
+}
 
 Grids Space::grids() const {
   Grids grids;
@@ -25,7 +32,8 @@ Numbers Space::usual_numbers() const {
 
 std::optional<std::size_t> Space::resolution_index() const {
   const auto found = std::ranges::find(numbers(), resolution_variable, &NumberVariable::name);
-  if (found == numbers().end()) return std::nullopt;
+  // A user's column may have that name too, and then says nothing about feature maps.
+  if (found == numbers().end() || !has_layers()) return std::nullopt;
   return found - numbers().begin();
 }
 
@@ -61,13 +69,24 @@ Architecture Space::sample(Rng& rng) const {
   return result;
 }
 
+std::optional<Architecture> Space::repair(Architecture point, Rng& /*rng*/) const {
+  if (!valid(point.choices)) return std::nullopt;
+  return point;
+}
+
+Architecture Space::from_choices(Choices choices, Numbers numbers, Rng& /*rng*/) const {
+  return {std::move(choices), std::move(numbers)};
+}
+
+std::string Space::script_parser() const { fail("TorchScript cannot read the architectures of {}", name()); }
+
 graph::LayerGraph Space::layer_graph(const Architecture& /*architecture*/) const {
   check_layers();
   throw std::logic_error("a space that has layers must build them");
 }
 
 std::vector<WeightNames> Space::weight_names(const graph::LayerGraph& /*graph*/) const {
-  fail("the space {} has no supernet; ofa-mbv3 and ofa-mbv3-w1.2 have", name());
+  fail("the space {} has no supernet; those of OFA have", name());
 }
 
 void Space::check_variables(std::string_view purpose) const {
@@ -78,7 +97,7 @@ void Space::check_variables(std::string_view purpose) const {
 
 void Space::check_layers() const {
   if (has_files()) fail("the space {} has files in place of layers; name ONNX files, or a table of them", name());
-  if (!has_layers()) fail("a {} has no layers, so it cannot be timed and has no MACs or parameters", name());
+  if (!has_layers()) fail("the space {} has no layers, so it cannot be timed and has no MACs or parameters", name());
 }
 
 void Space::check_resolution(long resolution) const {

@@ -16,6 +16,7 @@
 namespace archcast::space {
 
 struct FeatureTables;
+class ColumnSpace;
 
 /// Directed edges between nodes, as pairs of source and target.
 using Arcs = std::vector<std::pair<int, int>>;
@@ -26,10 +27,25 @@ struct SpaceSpec {
   int positions = 0;  ///< The length of a chain.
   Strings choices;    ///< What each position of a chain can hold.
 
+  /// The further keys of a config's `space`, such as a cell's operations. Null if there are none.
+  Json settings;
+
   bool operator==(const SpaceSpec&) const = default;
+  /// Whether the two are equal but for their settings, as an OFA space and a narrowed one are.
+  bool is_kind_of(const SpaceSpec& other) const {
+    return std::tie(name, positions, choices) == std::tie(other.name, other.positions, other.choices);
+  }
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SpaceSpec, name, positions, choices)
+void to_json(Json& json, const SpaceSpec& spec);
+void from_json(const Json& json, SpaceSpec& spec);
+
+/// Neighbouring features of one kind, which a Gaussian process weighs together.
+struct FeatureGroup {
+  std::string name;
+  int size = 0;
+  bool binary = false;
+};
 
 /// What a supernet's checkpoint calls one layer's tensors. Blank for what the layer lacks.
 struct WeightNames {
@@ -48,6 +64,15 @@ class Space {
     std::vector<NumberVariable> numbers;
     /// The arcs between nodes, if all architectures share them. Otherwise the space overrides arcs().
     std::optional<Arcs> shared_arcs;
+    /// Where some variables are not nodes: arcs among all of them, along which the score model attends.
+    std::optional<Arcs> variable_arcs;
+    /// For each node, the other nodes whose choices change its layers. Empty if there are none.
+    std::vector<std::vector<int>> cost_inputs;
+    /// The groups of graph_features(), in their order.
+    std::vector<FeatureGroup> graph_groups;
+    /// Whether predictors see the node matrix and the numbers themselves. If not, graph_features() stands for them.
+    bool raw_features = true;
+    double batch_norm_epsilon = 1e-5;
     int fixed_resolution = 224;  ///< What stored files record for a space with no such variable.
     double width = 0;            ///< Its width multiplier. 0 if it has none.
     int stages = 0;              ///< The stages of its layer graphs. 0 if it has no layers.
@@ -65,7 +90,13 @@ class Space {
   int nodes() const { return shape_.nodes; }
   int operations() const { return static_cast<int>(shape_.operations.size()); }
   bool has_layers() const { return shape_.stages > 0; }
+  /// Whether each node adds layers that depend on its own choice alone.
+  bool has_additive_layers() const { return has_layers() && shape_.shared_arcs && shape_.cost_inputs.empty(); }
   bool has_files() const { return shape_.files; }
+  /// The number of categorical variables, which is that of the nodes unless edges are chosen too.
+  int variables() const { return static_cast<int>(shape_.choices.size()); }
+  /// This space, if a table gives each of its variables a column. Otherwise null, and a table has the column `arch`.
+  virtual const ColumnSpace* as_columns() const { return nullptr; }
   const std::vector<NumberVariable>& numbers() const { return shape_.numbers; }
   Grids grids() const;
   Numbers usual_numbers() const;
@@ -85,22 +116,27 @@ class Space {
   /// The canonical string.
   virtual std::string format(const Choices& choices) const = 0;
   /// What stands for the architecture in a table: its canonical string, or the path of its file.
-  std::string spell(const Architecture& architecture) const {
+  virtual std::string spell(const Architecture& architecture) const {
     return has_files() ? architecture.network->file.string() : format(architecture.choices);
   }
   /// The body of the TorchScript method `_parse(self, text: str) -> List[int]`, for canonical strings. It may read
-  /// `self.operations` and `self.node_count`.
-  virtual std::string script_parser() const = 0;
+  /// `self.operations` and `self.node_count`. Cells and columns have sources of their own in `neural`.
+  virtual std::string script_parser() const;
   /// The features that are sums over the nodes. They are differentiable, so they can guide diffusion.
   virtual FeatureTables feature_tables() const = 0;
   /// Further features, for what no such sum can express. A space may compute them from the architecture's arcs or layer
-  /// graph. Every architecture must give as many.
+  /// graph. Shape::graph_groups names them.
   virtual std::vector<float> graph_features(const Architecture& /*architecture*/) const { return {}; }
   virtual Arcs arcs(const Architecture& /*architecture*/) const { return shape_.shared_arcs.value(); }
 
   virtual bool valid(const Choices& choices) const;
   /// A valid architecture, with all its numbers.
   virtual Architecture sample(Rng& rng) const;
+  /// The architecture nearest to a point whose variables were changed one by one, as mutation does. Nothing if there
+  /// is none.
+  virtual std::optional<Architecture> repair(Architecture point, Rng& rng) const;
+  /// The architecture that a score model means by these valid choices.
+  virtual Architecture from_choices(Choices choices, Numbers numbers, Rng& rng) const;
   /// At batch 1. Throws a UserError if the space has no layers.
   virtual graph::LayerGraph layer_graph(const Architecture& architecture) const;
 

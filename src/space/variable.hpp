@@ -6,6 +6,8 @@
 #include <tuple>
 #include <vector>
 
+#include <map>
+#include <memory>
 #include "core/random.hpp"
 #include "graph/network.hpp"
 
@@ -22,12 +24,17 @@ using Numbers = std::vector<double>;
 /// The value of a number that a row does not state. Unlike NaN, it can be compared and sorted.
 inline constexpr double unstated = -std::numeric_limits<double>::infinity();
 
+/// What a table's further columns say of an architecture, such as its zero-cost scores, by column.
+using KnownFeatures = std::map<std::string, double>;
+
 /// A point of a search space. Equal architectures have equal values.
 struct Architecture {
   Choices choices;
   Numbers numbers;
   /// In a space of files, the network that was read. Its choices are then that network's fingerprint.
   graph::NetworkPtr network;
+  /// Null unless a model needs them. They describe the architecture, and are no part of its identity.
+  std::shared_ptr<const KnownFeatures> known;
 
   auto operator<=>(const Architecture& other) const {
     return std::tie(choices, numbers) <=> std::tie(other.choices, other.numbers);

@@ -1,15 +1,18 @@
 #include <fstream>
 
 #include "core/error.hpp"
+#include "data/column_roles.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
 #include "data/operator_table.hpp"
 #include "data/operator_timings.hpp"
 #include "data/profile.hpp"
+#include "data/variable_inference.hpp"
 #include "fuzz/targets.hpp"
 #include "graph/network_file.hpp"
 #include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
+#include "io/importers/wandb.hpp"
 #include "io/number_lists.hpp"
 #include "io/settings.hpp"
 #include "io/sources.hpp"
@@ -79,7 +82,35 @@ bool architecture(std::string_view bytes) {
         throw std::logic_error("an architecture does not read back the same");
     };
   };
-  return any_takes(parse({"ofa-mbv3"}), parse({"nb201"}), parse({"chain", 3, {"a", "b c", "d"}}));
+  const Json cell{{"operations", {"a", "b"}}, {"max_nodes", 8}};
+  return any_takes(parse({"ofa-mbv3"}), parse({"ofa-proxyless-w1.3"}), parse({"ofa-resnet50"}), parse({"nb101"}),
+                   parse({"nb201"}), parse({.name = "cell", .settings = cell}), parse({"chain", 3, {"a", "b c", "d"}}));
+}
+
+/// A space that is accepted must give samples that read back the same, with finite features.
+bool space_settings(std::string_view bytes) {
+  const auto sample = [bytes](const char* kind) {
+    return [bytes, kind] {
+      const space::SpacePtr space = space::make_space({.name = kind, .settings = parse_literal(bytes)});
+      Rng rng(0);
+      space::Architecture point = space->sample(rng);
+      if (space->parse(space->spell(point)).choices != point.choices)
+        throw std::logic_error("a sample does not read back the same");
+      if (!std::ranges::all_of(space->graph_features(point), [](float value) { return std::isfinite(value); }))
+        throw std::logic_error("a feature is not finite");
+    };
+  };
+  return any_takes(sample("columns"), sample("cell"), sample("ofa-mbv3"), sample("ofa-resnet50"));
+}
+
+/// Guesses a space of columns, as `init` does.
+bool trials(std::string_view bytes) {
+  return any_takes([&] {
+    data::Table table = io::read_csv(put("trials.csv", bytes), {});
+    io::flatten_wandb_columns(table);
+    space::make_space({.name = "columns",
+                       .settings = {{"variables", data::infer_variables(table, data::guess_roles(table).variables)}}});
+  });
 }
 
 bool torch(std::string_view bytes) {
@@ -166,9 +197,16 @@ bool profile(std::string_view bytes) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
-  static const std::map<std::string, FuzzTarget> targets{
-      {"architecture", architecture}, {"config", config},           {"onnx", onnx},   {"profile", profile},
-      {"profiler", profiler},         {"safetensors", safetensors}, {"table", table}, {"torch", torch}};
+  static const std::map<std::string, FuzzTarget> targets{{"architecture", architecture},
+                                                         {"config", config},
+                                                         {"onnx", onnx},
+                                                         {"profile", profile},
+                                                         {"profiler", profiler},
+                                                         {"safetensors", safetensors},
+                                                         {"table", table},
+                                                         {"torch", torch},
+                                                         {"space", space_settings},
+                                                         {"trials", trials}};
   return targets;
 }
 

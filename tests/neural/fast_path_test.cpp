@@ -53,10 +53,13 @@ void on_each_instruction_set(const std::function<void()>& check) {
 
 std::int64_t upto(Rng& rng, std::size_t most) { return static_cast<std::int64_t>(1 + rng.below(most)); }
 
-/// By turns none, one for each head's pairs, and one for each set's keys.
+/// By turns none, one for each head's pairs, one for each set's keys, and one for the pairs of each set and head.
 Tensor random_bias(int draw, std::int64_t sets, std::int64_t heads, std::int64_t items) {
-  const Tensor hidden = draw % 3 == 1 ? torch::randn({1, heads, items, items}) : torch::randn({sets, 1, 1, items});
-  return draw % 3 == 0 ? Tensor() : (hidden < hidden.amax(3, true) - 1) * masked_out;
+  const int turn = draw % 4;
+  if (turn == 0) return {};
+  const Tensor hidden =
+      turn == 2 ? torch::randn({sets, 1, 1, items}) : torch::randn({turn == 1 ? 1 : sets, heads, items, items});
+  return (hidden < hidden.amax(3, true) - 1) * masked_out;
 }
 
 Tensor like(const Tensor& bias, const Tensor& x) { return bias.defined() ? bias.to(x.options()) : bias; }
@@ -97,7 +100,7 @@ TEST_P(FastPath, AConvolutionEqualsLibTorchsOnAnyShape) {
 TEST_P(FastPath, ATransformerEqualsItselfInFloat64OnTheCpu) {
   on_each_instruction_set([] {
     Rng rng(0);
-    for (int draw = 0; draw < 9; ++draw) {
+    for (int draw = 0; draw < 12; ++draw) {
       const auto size = [&](std::size_t most) { return static_cast<int>(upto(rng, most)); };
       const int heads = size(4);
       Transformer transformer(model::TransformerOptions{size(3), heads * (2 + size(9)), heads, size(50)});

@@ -48,11 +48,12 @@ Tensor tensor_of(const gp::FeatureMatrix& matrix) {
 
 TEST_P(Model, StructureFeaturesEqualTheirTwin) {
   for (const space::SpaceSpec& spec :
-       {space::SpaceSpec{"ofa-mbv3"}, space::SpaceSpec{"nb201"}, space::SpaceSpec{"chain", 5, {"a", "b", "c"}}}) {
+       {space::SpaceSpec{"ofa-mbv3"}, space::SpaceSpec{"nb201"}, space::SpaceSpec{"chain", 5, {"a", "b", "c"}},
+        space::SpaceSpec{"ofa-resnet50"}, space::SpaceSpec{"nb101"}}) {
     const space::SpacePtr space = space::make_space(spec);
     const model::StructureFeatures features(space, space->feature_tables());
     const auto architectures = samples(*space, 300);
-    const GraphBatch graphs = GraphBatch::of(*space, architectures).to(device());
+    const GraphBatch graphs = GraphBatch::of(features, architectures).to(device());
     for (const bool derived : {true, false}) {
       Structure twin(features, derived);
       twin->to(device());
@@ -65,7 +66,7 @@ TEST_P(Model, StructureFeaturesEqualTheirTwin) {
 }
 
 TEST_P(Model, CostFeaturesEqualTheLayerGraphs) {
-  for (const char* name : {"ofa-mbv3", "ofa-mbv3-w1.2", "nb201"}) {
+  for (const char* name : {"ofa-mbv3", "ofa-mbv3-w1.2", "ofa-proxyless-w1.3", "ofa-resnet50", "nb201"}) {
     const space::SpacePtr space = space::make_space({name});
     auto architectures = samples(*space, 40);
     if (space->has_resolution()) architectures[0].numbers = {32};
@@ -94,9 +95,22 @@ TEST_P(Model, PathFeaturesLeaveOutDeadEdges) {
 }
 
 TEST_P(Model, EachNodeOfAChainReachesAllLaterOnes) {
-  EXPECT_EQ(largest_gap(reachability(shared_adjacency(*space::make_space({}), "the test").to(device())),
+  EXPECT_EQ(largest_gap(reachability(GraphBatch::of(*space::make_space({}), {}).adjacency.to(device())),
                         torch::ones({1, 20, 20}).triu(1)),
             0);
+}
+
+TEST_P(Model, ACellsEncodingDoesNotDependOnItsNumbering) {
+  const space::SpacePtr space = space::make_space({"nb101"});
+  const auto [nodes, adjacency, numbers] = GraphBatch::of(*space, samples(*space, 20)).to(device());
+  GraphEncoder encoder(model::TransformerOptions{}, space->nodes(), space->operations(), 1,
+                       GraphEncoderImpl::Placing::by_degrees);
+  encoder->to(device());
+  const auto code = [&](const Tensor& matrix, const Tensor& arcs) {
+    return encoder(matrix, arcs, nodes.new_zeros({20, 1})).mean(1);
+  };
+  EXPECT_LT(largest_gap(code(nodes, adjacency), code(nodes.roll(3, 1), adjacency.roll({3, 3}, {1, 2}))), 1e-5);
+  EXPECT_GT(largest_gap(code(nodes, adjacency), code(nodes, adjacency.roll(1, 0))), 1e-2);
 }
 
 TEST_P(Model, SofteningRestoresCleanNodesAndPassesGradientsFromCosts) {

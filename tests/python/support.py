@@ -32,6 +32,19 @@ def nb201_string():
     return "|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|".format(*random.choices(NB201_OPS, k=6))
 
 
+def randomised(supernet):
+    """With kernel transforms and batch norms that are far from the identity."""
+    import torch  # Most tests need none, and it is slow to load.
+
+    torch.manual_seed(0)
+    for name, tensor in supernet.eval().state_dict().items():
+        if tensor.dim() > 1:
+            tensor.normal_(0, tensor[0].numel() ** -0.5)
+        elif tensor.dim() == 1:
+            tensor.uniform_(*((0.7, 1.5) if name.endswith(("weight", "var")) else (-0.3, 0.3)))
+    return supernet
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         random.seed(0)
@@ -43,9 +56,9 @@ class Case(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
-    def train(self, config, *settings):
+    def train(self, config, *settings, out="run"):
         flags = [word for setting in ("train.steps=40", *settings) for word in ("--set", setting)]
-        self.archcast("train", CONFIGS / f"{config}.yaml", "--out", "run", *flags)
+        self.archcast("train", CONFIGS / f"{config}.yaml", "--out", out, *flags)
 
     def write(self, name, rows):
         with open(self.folder / name, "w", newline="") as file:

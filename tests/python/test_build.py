@@ -40,6 +40,13 @@ class Build(OnnxCase):
             self.assertEqual(first["accuracy"], second["accuracy"])
         return built
 
+    def test_nb101_drops_the_channels_that_a_node_has_too_many_of(self):
+        # Three nodes share 128 channels, and the first feeds the narrowest.
+        self.write(
+            "t.csv", [{"arch": "input conv1x1-bn-relu maxpool3x3 conv1x1-bn-relu output|0>1 1>2 2>3 1>4 2>4 3>4"}]
+        )
+        self.assertEqual(len(self.check_both_formats_agree()["networks"]), 1)
+
     def test_random_weights_are_said_to_be_so(self):
         self.write("t.csv", [{"arch": nb201_string()} for _ in range(4)])
         self.assertEqual(self.check_both_formats_agree()["weights"], "random")

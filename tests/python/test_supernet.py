@@ -15,7 +15,7 @@ from ofa.imagenet_classification.elastic_nn.networks import OFAMobileNetV3
 from ofa.imagenet_classification.elastic_nn.utils import set_running_statistics
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from support import CONFIGS, FIXTURES, Case, ofa_dict
+from support import CONFIGS, FIXTURES, Case, ofa_dict, randomised
 from torchvision import transforms
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "grey": (120, 120, 120), "red": (200, 40, 40)}
@@ -24,18 +24,6 @@ COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "grey": (120, 120, 120
 def ofa_network(classes, width=1.0):
     choices = {"ks_list": [3, 5, 7], "expand_ratio_list": [3, 4, 6], "depth_list": [2, 3, 4]}
     return OFAMobileNetV3(n_classes=classes, width_mult=width, dropout_rate=0, **choices)
-
-
-def random_network(classes, width=1.0):
-    """With kernel transforms and batch norms that are far from the identity."""
-    torch.manual_seed(0)
-    network = ofa_network(classes, width).eval()
-    for name, tensor in network.state_dict().items():
-        if tensor.dim() > 1:
-            tensor.normal_(0, tensor[0].numel() ** -0.5)
-        elif tensor.dim() == 1:
-            tensor.uniform_(*((0.7, 1.5) if name.endswith(("weight", "var")) else (-0.3, 0.3)))
-    return network
 
 
 class Supernet(Case):
@@ -59,7 +47,7 @@ class Supernet(Case):
 
     def test_subnets_give_the_logits_of_the_ofa_package(self):
         for space, width in (("ofa-mbv3", 1.0), ("ofa-mbv3-w1.2", 1.2)):
-            network = random_network(1000, width)
+            network = randomised(ofa_network(1000, width))
             # The official files have the names of an early release.
             state = {
                 k.replace(".conv.", ".mobile_inverted_conv.", k.startswith("blocks")): v
@@ -187,7 +175,7 @@ class Supernet(Case):
         self.images(60, {"train": 10, "val": 10})
         # The weights are too large to keep, so the fixture of version 1 is the metadata alone.
         metadata = json.loads((FIXTURES / "supernet.json").read_text())
-        save_file(random_network(4).state_dict(), self.folder / "ofa.safetensors", metadata)
+        save_file(randomised(ofa_network(4)).state_dict(), self.folder / "ofa.safetensors", metadata)
         command = [
             "measure",
             "accuracy",

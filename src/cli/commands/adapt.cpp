@@ -12,6 +12,7 @@
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
+#include "data/variable_columns.hpp"
 #include "eval/evaluate.hpp"
 #include "io/csv.hpp"
 #include "model/adapt.hpp"
@@ -32,9 +33,22 @@ void name_contexts(data::Table& table, const ContextChoice& choice) {
   }
 }
 
+/// A run whose labels depend on nothing but the architecture has no place for a new context. This makes them depend on
+/// the hardware if the new rows name that, and otherwise on the task. What the run knew stays as the one with no name.
+void make_room_for_context(model::Predictor& predictor, const data::Table& table, const ContextChoice& choice) {
+  if (!std::ranges::all_of(predictor.labels, [](const data::LabelSpec& label) { return label.per == data::Per::none; }))
+    return;
+  const bool of_hardware = !choice.hardware.empty() || (choice.task.empty() && table.find("hardware"));
+  for (data::LabelSpec& label : predictor.labels) {
+    if (label.name != data::failure_label && table.find(label.name))
+      label.per = of_hardware ? data::Per::hardware : data::Per::task;
+  }
+}
+
 /// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
 /// both.
 data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptArguments& options) {
+  api::drop_partial_trials(predictor, table, options.runner);
   name_contexts(table, options.context);
   data::Dataset dataset = api::dataset_for(predictor, table, options.runner);
   const std::vector<data::LabelSpec> all_labels = dataset.labels;
@@ -106,7 +120,8 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
 /// Writes the old run's rows, less the labels of contexts that were updated, and then the new ones.
 void write_joined_split(const api::RunFolder& folder, const std::optional<api::RunFolder>& old,
                         const data::Table& table, const data::Dataset& dataset) {
-  data::Table all = old && std::filesystem::exists(old->split()) ? io::read_csv(old->split(), {"arch"}) : data::Table();
+  data::Table all =
+      old && std::filesystem::exists(old->split()) ? io::read_csv(old->split(), {"split"}) : data::Table();
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     const auto updated = dataset.observations(label, dataset.split.learned());
     const auto column = all.find(dataset.labels[label].name);
@@ -119,7 +134,9 @@ void write_joined_split(const api::RunFolder& folder, const std::optional<api::R
   data::Table rows = data::canonical_table(table, dataset);
   for (std::size_t column = rows.keys().size(); column-- > 0;) {
     const std::string& key = rows.keys()[column];
-    if (!position(data::subject_columns(), key) && !dataset.find_label(key)) rows.remove_column(column);
+    const bool is_input = position(dataset.features, key) ||
+                          (dataset.space->as_columns() != nullptr && key.starts_with(data::variable_prefix));
+    if (!position(data::subject_columns(), key) && !dataset.find_label(key) && !is_input) rows.remove_column(column);
   }
   data::set_parts(rows, dataset.split.parts);
   if (dataset.space->has_files()) {
@@ -133,11 +150,12 @@ void write_joined_split(const api::RunFolder& folder, const std::optional<api::R
 
 Outcome adapt_run(const AdaptArguments& options) {
   const Runner& runner = options.runner;
-  const model::Predictor predictor = api::load_predictor(options.run, runner);
+  model::Predictor predictor = api::load_predictor(options.run, runner);
   require_outputs(predictor, options.run);
   data::Database database = api::read_for_run({options.table}, options.run, predictor, options.read, runner);
   data::Table table = std::exchange(database.labels, {});
   const bool has_files = predictor.space->has_files();
+  if (!has_files) make_room_for_context(predictor, table, options.context);
   if (table.empty() && !has_files) fail("{}: adapt takes a table of architectures", options.table.string());
   data::Dataset dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.string()}
                                         : rows_to_adapt_to(table, predictor, options);

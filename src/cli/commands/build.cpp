@@ -17,7 +17,7 @@ data::Table write_networks(
   const data::Database listed = selection.table.empty() ? data::Database() : io::read_sources({selection.table});
   api::NetworkBuilder builder(build, choose_space(selection, listed), runner);
   const space::Space& space = builder.space();
-  if (!selection.space.empty() && choose_space(selection)->spec() != space.spec())
+  if (!selection.space.empty() && !choose_space(selection)->spec().is_kind_of(space.spec()))
     fail("{}: it is a supernet of {}, and not of {}", build.weights.supernet.string(), space.name(), selection.space);
   if (selection.resolutions.empty()) selection.resolutions = builder.resolutions();
   const std::vector<space::Architecture> architectures = choose_architectures(selection, space, build.seed);

@@ -19,6 +19,7 @@
 #include "io/store.hpp"
 #include "measure/shard.hpp"
 #include "model/operators/encoding.hpp"
+#include "space/columns/column_space.hpp"
 #include "space/onnx.hpp"
 #include "space/registry.hpp"
 
@@ -60,7 +61,9 @@ void add_source_column(data::Table& table) {
 }
 
 Checked read_checked(const Paths& sources, const DataOptions& options) {
-  Checked checked{io::read_sources(sources, options.read, options.runner)};
+  io::ReadOptions read = options.read;
+  if (!options.space.empty()) read.variables = space::variable_names(api::parse_space(options.space));
+  Checked checked{io::read_sources(sources, read, options.runner)};
   data::Database& database = checked.database;
   if (!options.space.empty()) database.space = api::parse_space(options.space);
   data::Table& labels = database.labels;

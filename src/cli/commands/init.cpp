@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "cli/commands/init_columns.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
@@ -15,6 +16,7 @@
 #include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
 #include "io/sources.hpp"
+#include "space/cell/cell_space.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::cli {
@@ -48,12 +50,41 @@ std::string built_in_space(const data::Database& database) {
   throw UserError(first_error->what());
 }
 
+/// NAS-Bench-101 if the rows fit that, and otherwise the least space of cells that holds them.
+std::string describe_cells(const data::Table& table) {
+  std::set<std::string> operations;
+  std::size_t nodes = space::cell_ends + 1;
+  std::size_t edges = 2;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto cell = with_place([&] { return table.place(row); },
+                                 [&] { return space::SpelledCell::parse(table.text(row, table.find("arch"))); });
+    for (const std::string& name : cell.operations) {
+      if (lower(name) != "input" && lower(name) != "output") operations.insert(name);
+    }
+    nodes = std::max(nodes, cell.operations.size());
+    edges = std::max(edges, cell.arcs.size());
+  }
+  const space::SpacePtr nb101 = space::make_space({space::nb101_space});
+  const auto is_of_nb101 = [&](const std::string& name) {
+    return position(nb101->shape().operations, lower(name)).has_value();
+  };
+  if (std::ranges::all_of(operations, is_of_nb101) && nodes <= nb101->nodes() &&
+      edges <= dynamic_cast<const space::CellSpace&>(*nb101).max_edges())
+    return space::nb101_space;
+  Strings names;
+  std::ranges::transform(operations, std::back_inserter(names), yaml_text);
+  return fmt::format(
+      "{{kind: cell, operations: [{}], max_nodes: {}, max_edges: {}}} # widen it if the table does not fill it",
+      join(names, ", "), nodes, edges);
+}
+
 /// A chain of the choices that the rows use, if they look like one.
 std::string describe_space(const data::Database& database) {
   const Strings& archs = database.labels.cells(database.labels.require("arch"));
   if (data::network_column(database.labels)) return built_in_space(database);
+  if (space::SpelledCell::recognises(archs.front())) return describe_cells(database.labels);
   if (archs.front().find('|') == std::string::npos || archs.front().find('~') != std::string::npos)
-    return built_in_space(database) + " # of ofa-mbv3, ofa-mbv3-w1.2 and nb201";
+    return built_in_space(database) + " # docs/spaces.md lists the others";
   std::set<std::string> choices;
   for (const std::string& arch : archs) {
     for (const auto choice : split(arch, '|')) choices.insert(yaml(std::string(trim(choice))));
@@ -101,7 +132,11 @@ std::string describe_labels(const data::Table& table, std::string& guesses) {
 Outcome init_config(const InitOptions& options) {
   namespace fs = std::filesystem;
   if (fs::exists(options.out)) fail("{}: it exists already; name another file with -o", options.out.string());
-  const data::Database database = io::read_sources({options.table}, {.input_shapes = options.input_shapes});
+  std::optional<data::Table> of_variables = read_table_of_variables(options.table);
+  const bool has_variables = of_variables.has_value();
+  const data::Database database = has_variables
+                                      ? data::Database{.labels = std::move(*of_variables)}
+                                      : io::read_sources({options.table}, {.input_shapes = options.input_shapes});
   if (data::row_count(database) == 0) fail("{}: it has no rows", options.table.string());
   const std::string path = yaml(fs::proximate(options.table, fs::absolute(options.out).parent_path()).string());
   std::string text =
@@ -114,11 +149,14 @@ Outcome init_config(const InitOptions& options) {
         "timed too\n",
         path);
   } else {
-    text += fmt::format("space: {}\n{}\ndata:\n  table: {}\n{}", describe_space(database),
+    ConfigDraft draft = has_variables ? draft_columns(database.labels) : ConfigDraft{' ' + describe_space(database)};
+    if (!has_variables) draft.labels = describe_labels(database.labels, draft.remarks);
+    guesses = draft.remarks;
+    text += fmt::format("space:{}\n{}\ndata:\n  table: {}\n{}", draft.space,
                         data::network_column(database.labels)
                             ? ""
                             : "models: [predictor] # add score, to generate and to search by diffusion\n",
-                        path, describe_labels(database.labels, guesses));
+                        path, draft.labels);
     if (database.labels.find("classes") || database.labels.find("task"))
       text += "  tasks: # features from `data embed`, to predict for tasks that have no rows\n";
   }

@@ -11,7 +11,8 @@
 #include "cli/console.hpp"
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
-#include "data/frequencies.hpp"
+
+#include "core/random.hpp"
 #include "data/hidden_conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/profile.hpp"
@@ -23,10 +24,10 @@ namespace archcast::cli {
 namespace {
 
 void inspect_labels(const data::Dataset& data, const space::Space& space, Outcome& outcome) {
-  std::unordered_set<std::int64_t> architectures(data.subjects.size());
+  std::unordered_set<std::uint64_t> architectures(data.subjects.size());
   std::set<int> resolutions;
   for (const data::Subject& subject : data.subjects) {
-    architectures.insert(data::fingerprint_of(subject.architecture.choices));
+    architectures.insert(fingerprint(data::split_identity(space, subject.architecture)));
     const auto index = space.resolution_index();
     if (index && subject.architecture.numbers[*index] != space::unstated)
       resolutions.insert(space.resolution(subject.architecture.numbers));

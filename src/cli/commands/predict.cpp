@@ -49,7 +49,7 @@ PredictedTable predict_architectures(const model::Predictor& predictor, data::Ta
     if (graph::names_onnx_file(table.source(row)))
       table.set(row, table.require("arch"), data::path_from(options.out, table.source(row)));
   }
-  state_numbers(table, subjects, predictor, options.runner);
+  if (predictor.space->as_columns() == nullptr) state_numbers(table, subjects, predictor, options.runner);
   api::complete_subjects(predictor, table, subjects);
   try {
     data::check_widths(table, *predictor.space, [](std::size_t /*row*/) { return true; });

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "api/saved_run.hpp"
 #include "api/verification.hpp"
 #include "cli/commands/predict.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"
+#include "data/network_rows.hpp"
+#include "data/variable_columns.hpp"
 #include "report/page.hpp"
 
 namespace archcast::cli {
@@ -25,18 +28,56 @@ std::vector<model::Predictor> load_predictors(const SearchArguments& options) {
       options.runner.warn("{}: its score model replaces that of an earlier run", run.string());
     const space::SpaceSpec& space = predictors.emplace_back(std::move(predictor)).space->spec();
     const space::SpaceSpec& first = predictors.front().space->spec();
-    if (space != first)
+    // A narrowed OFA space goes with runs of the whole one, and the first run's is searched.
+    if (predictors.back().space->shape().largest.empty() ? space != first : !space.is_kind_of(first))
       fail("{}: its space is {}, and that of {} is {}{}", run.string(), space.name, options.runs.front().string(),
            space.name == first.name ? "another " : "", first.name);
   }
   return predictors;
 }
 
-data::Table tabulate(const search::Problem& problem, const Candidates& results) {
+/// The rows of --candidates. Both members are empty if there are none.
+struct ListedRows {
+  data::Table table;
+  std::vector<space::Architecture> architectures;
+
+  ListedRows(const std::vector<model::Predictor>& predictors, const SearchArguments& options) {
+    if (options.candidates.empty()) return;
+    const model::Predictor& first = predictors.front();
+    table = api::read_for_run({options.candidates}, options.runs.front(), first,
+                              {.networks_first = first.space->has_files(), .convert_units = false}, options.runner)
+                .labels;
+    if (table.empty()) fail("{}: it lists no architectures", options.candidates.string());
+    std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, options.runner);
+    for (const model::Predictor& predictor : predictors) api::complete_subjects(predictor, table, subjects);
+    for (data::Subject& subject : subjects) architectures.push_back(std::move(subject.architecture));
+  }
+
+  /// Adds the further columns of each result's row, such as its name. Those of a context or a label are left out, since
+  /// they may be of another task or hardware than the search's.
+  void pass_columns(const search::Problem& problem, const Candidates& results, data::Table& out) const {
+    std::map<space::Architecture, std::size_t> first_row;
+    for (std::size_t row = 0; row < architectures.size(); ++row) first_row.try_emplace(architectures[row], row);
+    const Strings variables = space::variable_names(problem.space->spec());
+    for (std::size_t column = 0; column < table.keys().size(); ++column) {
+      const std::string& key = table.keys()[column];
+      if (position(data::subject_columns(), key) || std::ranges::count(variables, key, data::variable_key) > 0 ||
+          std::ranges::count(problem.quantities, key, &search::Quantity::name) > 0 || out.find(table.headers()[column]))
+        continue;
+      Strings cells;
+      for (const search::Candidate* result : results)
+        cells.push_back(table.text(first_row.at(result->architecture), column));
+      out.set_column(table.headers()[column], std::move(cells));
+    }
+  }
+};
+
+data::Table tabulate(const search::Problem& problem, const Candidates& results, const Path& out) {
   const space::Space& space = *problem.space;
   std::vector<space::Architecture> architectures;
   for (const search::Candidate* result : results) architectures.push_back(result->architecture);
-  data::Table table = data::architecture_table(space, architectures);
+  data::Table table =
+      space.has_files() ? data::network_table(architectures, out) : data::architecture_table(space, architectures);
   const auto add = [&](const std::string& header, const auto& cell) {
     Strings cells;
     for (const search::Candidate* result : results) cells.push_back(cell(*result));
@@ -66,13 +107,21 @@ data::Table tabulate(const search::Problem& problem, const Candidates& results) 
 /// For people: short figures, with each interval beside its prediction.
 report::Grid result_grid(const search::Problem& problem, const Candidates& results, bool with_architectures) {
   report::Grid grid{{"rank"}};
-  for (const space::NumberVariable& variable : problem.space->numbers()) grid.front().push_back(variable.name);
+  const space::ColumnSpace* columns = problem.space->as_columns();
+  // Many variables would not fit a terminal.
+  constexpr int most_variables = 10;
+  if (columns != nullptr && !with_architectures && columns->nodes() <= most_variables)
+    std::ranges::copy(columns->names(), std::back_inserter(grid.front()));
+  const bool shows_variables = grid.front().size() > 1;
+  if (problem.space->has_resolution()) grid.front().emplace_back(space::resolution_variable);
   for (const search::Quantity& quantity : problem.quantities)
     grid.front().push_back(quantity.name + (quantity.exact ? " (M)" : " (90% interval)"));
   if (with_architectures) grid.front().emplace_back("arch");
   for (const search::Candidate* result : results) {
     Strings& row = grid.emplace_back(Strings{std::to_string(grid.size())});
-    for (const double number : result->architecture.numbers) row.push_back(format_number(number));
+    if (shows_variables) std::ranges::copy(columns->format_cells(result->architecture), std::back_inserter(row));
+    if (problem.space->has_resolution())
+      row.push_back(std::to_string(problem.space->resolution(result->architecture.numbers)));
     for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
       const data::Estimate& estimate = result->estimates[at];
       row.push_back(problem.quantities[at].exact
@@ -80,7 +129,9 @@ report::Grid result_grid(const search::Problem& problem, const Candidates& resul
                         : fmt::format("{} ({} to {}{})", report::figure(estimate.value), report::figure(estimate.low),
                                       report::figure(estimate.high), estimate.outside ? ", outside" : ""));
     }
-    if (with_architectures) row.push_back(problem.space->format(result->architecture.choices));
+    if (with_architectures)
+      row.push_back(problem.space->has_files() ? result->architecture.network->file.filename().string()
+                                               : problem.space->spell(result->architecture));
   }
   return grid;
 }
@@ -145,7 +196,7 @@ Outcome search_runs(const SearchArguments& options) {
   const Path page_file = Path(options.out).replace_extension(".html");
   const bool has_page = !is_standard_output(options.out);
   for (const Path& run : options.runs) {
-    check_not_input(options.out, run);
+    check_not_input(options.out, run, options.candidates);
     check_not_input(page_file, run);
   }
   if (options.maximize.empty() == options.minimize.empty()) fail("give either --maximize or --minimize, with a label");
@@ -158,6 +209,8 @@ Outcome search_runs(const SearchArguments& options) {
   const api::RuntimeChoice& runtime = options.runtime;
   if ((runtime.name == "command") == runtime.command.empty()) fail("--verify command and --command go together");
   const std::vector<model::Predictor> predictors = load_predictors(options);
+  const ListedRows listed(predictors, options);
+  wanted.candidates = listed.architectures;
   const search::SearchResult found = api::run_search(predictors, wanted, options.runner);
   const auto& [archive, method, best] = found;
   const search::Problem& problem = archive.problem();
@@ -176,14 +229,17 @@ Outcome search_runs(const SearchArguments& options) {
 
   Strings limits;
   for (const search::Limit& limit : problem.limits) limits.push_back(search::describe_limit(problem, limit));
-  const std::string_view method_name = search::search_method_names[static_cast<int>(method)];
+  const std::string_view method_name =
+      options.candidates.empty() ? search::search_method_names[static_cast<int>(method)] : "candidates";
   const std::string title =
       fmt::format("The {} {}{}{}", problem.goals.front().maximise ? "highest" : "lowest",
                   problem.quantities[problem.goals.front().quantity].name,
                   problem.goals.size() > 1 ? " for each " + problem.quantities[problem.goals.back().quantity].name : "",
                   limits.empty() ? "" : " with " + listing(limits, "and"));
-  const std::string effort = fmt::format("{} looked at, by {}", count_of(archive.candidates().size(), "architecture"),
-                                         method == search::SearchMethod::random ? "random search" : method_name);
+  const std::string how = fmt::format("by {}", method == search::SearchMethod::random ? "random search" : method_name);
+  const std::string effort =
+      fmt::format("{} looked at, {}", count_of(archive.candidates().size(), "architecture"),
+                  options.candidates.empty() ? how : "from " + options.candidates.filename().string());
   report::Page page(title);
   page.paragraph(effort + ". " +
                  (runtime.name.empty() ? "Labels are predictions: measure a result before you rely on it."
@@ -194,11 +250,12 @@ Outcome search_runs(const SearchArguments& options) {
   }
   page.chart(plot_front(archive, results));
   page.table(with_measured(result_grid(problem, results, true), verified));
-  data::Table table = tabulate(problem, results);
+  data::Table table = tabulate(problem, results, options.out);
   Strings measured;
   for (const api::VerifiedResult& result : verified.results) measured.push_back(format_number(result.latency_ms, 6));
   if (!measured.empty()) table.set_column(data::latency_label, std::move(measured));
   data::name_space(table, *problem.space);
+  listed.pass_columns(problem, results, table);
   write_table(options.out, table);
   if (has_page) write_file(page_file, page.html());
 

@@ -19,6 +19,7 @@ struct SearchArguments {
   std::string maximize;
   std::string minimize;
   std::vector<double> resolutions;  ///< Empty for those that the runs learned from.
+  Path candidates;                  ///< A table to pick from. Empty to search the space.
   ContextChoice context;
   search::SearchOptions search;  ///< All that the fields above do not give.
   api::RuntimeChoice runtime;    ///< If it has a name or a command, the results are timed there.

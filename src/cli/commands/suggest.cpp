@@ -22,11 +22,12 @@ data::LabelSpec choose_label(const model::Predictor& predictor, const SuggestOpt
 /// With `label`, rows whose cell for it is still blank are left out.
 std::vector<space::Architecture> listed_architectures(const Path& file, const model::Predictor& predictor,
                                                       const SuggestOptions& options, const std::string& label = "") {
-  const data::Table table =
+  data::Table table =
       api::read_for_run({file}, options.run, predictor,
                         {.input_shapes = options.input_shapes, .networks_first = predictor.space->has_files()},
                         options.runner)
           .labels;
+  api::drop_partial_trials(predictor, table, options.runner);
   const auto subjects = api::subjects_for(predictor, table);
   const auto column = label.empty() ? std::nullopt : table.find(label);
   std::vector<space::Architecture> result;
@@ -36,6 +37,23 @@ std::vector<space::Architecture> listed_architectures(const Path& file, const mo
   return result;
 }
 
+std::vector<space::Architecture> unlikely_to_fail(const model::Predictor& predictor,
+                                                  std::vector<space::Architecture> candidates, const Runner& runner) {
+  const auto outputs = predictor.outputs_of(data::failure_label);
+  if (outputs.empty()) return candidates;
+  const double most = model::tolerable_failure(predictor, runner);
+  model::Batch batch(predictor.features, candidates, {}, runner);
+  const data::Estimates chances = outputs.front()->predict(batch);
+  std::vector<space::Architecture> kept;
+  for (std::size_t at = 0; at < candidates.size(); ++at) {
+    if (chances[at].value <= most) kept.push_back(std::move(candidates[at]));
+  }
+  if (kept.size() < candidates.size())
+    runner.note("left out {} with a {} above {}", count_of(candidates.size() - kept.size(), "candidate"),
+                data::failure_label, most);
+  return kept;
+}
+
 std::vector<space::Architecture> choose_candidates(const model::Predictor& predictor, const data::LabelSpec& label,
                                                    const SuggestOptions& options) {
   const std::size_t count = std::max(2000, 3 * options.count);
@@ -43,6 +61,9 @@ std::vector<space::Architecture> choose_candidates(const model::Predictor& predi
   if (predictor.space->has_files() && !listed)
     fail("the space {} cannot be sampled; name a folder or table of ONNX files with --candidates",
          predictor.space->name());
+  if (const Strings features = predictor.features.structure->known_names(); !features.empty() && !listed)
+    fail("the run needs {} for each architecture; name a table that has them with --candidates",
+         listing(features, "and"));
   // A file that lies outside is among the most useful to time, and the user has chosen it.
   if (options.explore || predictor.space->has_files())
     return listed ? listed_architectures(options.candidates, predictor, options)
@@ -84,7 +105,7 @@ Outcome suggest_rows(const SuggestOptions& options) {
       if (subject.context.name(label.per) == context) measured.push_back(subject.architecture);
     }
   }
-  const auto candidates = choose_candidates(predictor, label, options);
+  const auto candidates = unlikely_to_fail(predictor, choose_candidates(predictor, label, options), options.runner);
 
   const auto picks =
       model::suggest(predictor, label, candidates, measured, options.count, options.seed, options.runner);

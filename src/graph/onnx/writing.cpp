@@ -77,6 +77,7 @@ class GraphWriter {
       case Op::global_pool:
         return node("GlobalAveragePool", inputs);
       case Op::concat:
+        if (layer.out_c < layer.in_c) return first_channels(inputs.front(), layer.out_c);
         return node("Concat", inputs, {integer("axis", 1)});
       case Op::add:
         return inputs.size() == 1 ? node("Identity", inputs) : node("Add", inputs);
@@ -92,6 +93,13 @@ class GraphWriter {
         break;
     }
     return layer.activation == Activation::none ? node("Identity", inputs) : inputs.front();
+  }
+
+  std::string first_channels(const std::string& x, std::int64_t count) {
+    const auto list_of = [&](std::int64_t value) {
+      return node("Constant", {}, {onnx::MakeAttribute("value_ints", Shape{value})});
+    };
+    return node("Slice", {x, list_of(0), list_of(count), list_of(1)});  // The last three are the start, end and axis.
   }
 
   std::string activate(const std::string& x, Activation activation) {

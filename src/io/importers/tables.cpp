@@ -15,7 +15,8 @@ namespace {
 bool looks_like_an_architecture(std::string_view text) {
   if (graph::names_onnx_file(text)) return true;
   const bool is_ofa = text.size() > 100 && text.find_first_not_of("0123456789-_\"") == std::string_view::npos;
-  return is_ofa || (text.find('|') != std::string_view::npos && text.find(' ') == std::string_view::npos);
+  return is_ofa || (text.find('|') != std::string_view::npos &&
+                    (text.find(' ') == std::string_view::npos || text.find('>') != std::string_view::npos));
 }
 
 /// Nothing unless the text starts with an architecture in place of a header.
@@ -51,6 +52,10 @@ std::optional<data::Table> read_bare_list(std::string_view text, const Path& pat
 std::optional<data::Database> import_table(data::Table table, const Source& source) {
   const ReadOptions& options = source.options;
   const auto has = [&](const char* header) { return table.find(header).has_value(); };
+  if (!options.variables.empty()) {
+    standardise_columns(table, options);
+    return data::Database{.labels = std::move(table)};
+  }
   if (has("operation") && has("feature")) return read_phone_layers(table, options.skip_broken);
   if (has("model") && std::ranges::any_of(table.keys(), [](const auto& key) { return key.ends_with("_float_mean"); }))
     return read_phone_networks(table, options.skip_broken);
@@ -75,7 +80,7 @@ std::optional<data::Database> import_table(data::Table table, const Source& sour
 std::optional<data::Database> import_csv(const Source& source) {
   const auto read = [&] {
     const std::string text = read_source_text(source.path);
-    auto list = read_bare_list(text, source.path);
+    auto list = source.options.variables.empty() ? read_bare_list(text, source.path) : std::nullopt;
     return list ? std::move(*list) : parse_csv(text, source.path.string(), header_anchors(source.options));
   };
   return import_table(read(), source);

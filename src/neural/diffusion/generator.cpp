@@ -11,15 +11,15 @@ namespace archcast::neural {
 namespace {
 
 std::optional<space::Architecture> threshold(const space::Space& space, const std::vector<space::Numbers>& combinations,
-                                             const float* state) {
-  space::Choices ops(space.nodes(), space::empty_node);
+                                             const float* state, Rng& rng) {
+  space::Choices ops(space.variables(), space::empty_node);
   for (auto& chosen : ops) {
     for (const std::int16_t op : space::op_range(0, space.operations())) {
       if (*state++ > 0 && std::exchange(chosen, op) != space::empty_node) return std::nullopt;
     }
   }
   if (!space.valid(ops)) return std::nullopt;
-  return space::Architecture{ops, combinations[std::max_element(state, state + combinations.size()) - state]};
+  return space.from_choices(ops, combinations[std::max_element(state, state + combinations.size()) - state], rng);
 }
 
 }  // namespace
@@ -66,8 +66,9 @@ std::vector<std::optional<space::Architecture>> Generator::sample(int count, con
   const auto states = to_vector<float>(run_sampler(guided, info_.sde, options, torch::randn({count, width}, device())));
   std::vector<std::optional<space::Architecture>> samples;
   samples.reserve(count);
+  Rng rng(seed);
   for (int row = 0; row < count; ++row)
-    samples.push_back(threshold(*info_.space, info_.combinations, &states[row * width]));
+    samples.push_back(threshold(*info_.space, info_.combinations, &states[row * width], rng));
   return samples;
 }
 

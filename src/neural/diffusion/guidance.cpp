@@ -1,5 +1,6 @@
 #include "neural/diffusion/guidance.hpp"
 
+#include "gp/ridge.hpp"
 #include "neural/diffusion/score.hpp"
 #include "neural/diffusion/soft_quantity.hpp"
 #include "neural/nodes.hpp"
@@ -19,16 +20,36 @@ space::Numbers nearest_allowed(const search::Problem& problem, space::Numbers nu
   return numbers;
 }
 
+/// Of soft nodes, numbers and the noise, as SoftQuantity is.
+using SoftFunction = std::function<Tensor(const Tensor&, const Tensor&, double)>;
+
+/// The features of cells and columns have no gradient in their choices. So a ridge regression on those choices is
+/// fitted to the predictions for the unguided samples, whose one-hot matrices are `nodes`.
+SoftFunction linear_stand_in(const search::Archive& unguided, std::size_t quantity, const Tensor& nodes) {
+  std::vector<double> predicted;
+  for (const search::Candidate& candidate : unguided.candidates())
+    predicted.push_back(candidate.estimates[quantity].value);
+  const gp::Ridge ridge = gp::RidgeDesign(to_vector(nodes), predicted.size()).fit(predicted);
+  return [weights = to_tensor(gp::as_values(ridge.weights)).to(nodes)](
+             const Tensor& soft, const Tensor& /*numbers*/, double /*noise*/) { return soft.flatten(1).mv(weights); };
+}
+
 /// A differentiable stand-in for one quantity, which has mean 0 and deviation 1 on unguided samples.
 class Surrogate {
  public:
-  Surrogate(const search::Archive& unguided, std::size_t index, torch::Device device)
-      : index_(index), quantity_(unguided.problem().quantities[index], device) {
+  Surrogate(const search::Archive& unguided, std::size_t index, const StateLayout& layout, torch::Device device)
+      : index_(index) {
     std::vector<space::Architecture> architectures;
     for (const search::Candidate& candidate : unguided.candidates()) architectures.push_back(candidate.architecture);
     const torch::NoGradGuard no_grad;
-    const GraphBatch graphs = GraphBatch::of(*unguided.problem().space, architectures).to(device);
-    const Tensor values = quantity_(graphs.nodes, graphs.numbers, 0);
+    const Tensor nodes = layout.parts((layout.state(layout.choices(architectures)) + 1) / 2).first.to(device);
+    if (const search::Quantity& quantity = unguided.problem().quantities[index]; SoftQuantity::exists_for(quantity)) {
+      quantity_ = SoftQuantity(quantity, device);
+    } else {
+      quantity_ = linear_stand_in(unguided, index, nodes);
+    }
+    const Tensor values =
+        quantity_(nodes, GraphBatch::of(*unguided.problem().space, architectures).numbers.to(device), 0);
     mean_ = values.mean().item<double>();
     deviation_ = std::max(values.std(false).item<double>(), 1e-6);
     unguided_ = (values.cpu().to(torch::kFloat64) - mean_) / deviation_;
@@ -54,7 +75,7 @@ class Surrogate {
 
  private:
   std::size_t index_;
-  SoftQuantity quantity_;
+  SoftFunction quantity_;
   double mean_ = 0;
   double deviation_ = 1;
   Tensor unguided_;
@@ -83,7 +104,7 @@ class Guidance {
 
   void calibrate(const search::Archive& unguided) {
     const auto surrogate = [&](std::size_t quantity) -> Surrogate& {
-      return surrogates_.try_emplace(quantity, unguided, quantity, bar_.device()).first->second;
+      return surrogates_.try_emplace(quantity, unguided, quantity, layout_, bar_.device()).first->second;
     };
     for (const search::Goal& goal : problem_.goals) surrogate(goal.quantity);
     for (const search::Limit& limit : problem_.limits)
@@ -154,8 +175,9 @@ void sample_with_guidance(search::Archive& archive, Generator& generator, const 
     for (auto& sample : generator.sample(count, options.sampler, mix_seed(seed, drawn),
                                          guided ? guidance.for_batch(count, options.guidance, rng) : guidance.idle())) {
       if (!sample) continue;
-      const space::Choices choices = problem.subspace.repair(sample->choices, rng);
-      if (problem.admits(choices)) valid.push_back({choices, nearest_allowed(problem, sample->numbers)});
+      const auto allowed = problem.space->repair(
+          {problem.subspace.repair(sample->choices, rng), nearest_allowed(problem, sample->numbers)}, rng);
+      if (allowed && problem.admits(allowed->choices)) valid.push_back(*allowed);
     }
     archive.add(valid);
     if (!guided && options.guidance > 0 && archive.candidates().size() >= 2) {

@@ -17,14 +17,14 @@ Tensor chances(const Tensor& log_probabilities) { return log_probabilities.clamp
 }  // namespace
 
 StateLayout::StateLayout(const model::ScoreInfo& info)
-    : nodes_(info.space->nodes()), operations_(info.space->operations()), combinations_(info.combinations) {}
+    : nodes_(info.space->variables()), operations_(info.space->operations()), combinations_(info.combinations) {}
 
 Tensor StateLayout::choices(std::span<const space::Architecture> architectures) const {
   space::Choices all;
   all.reserve(architectures.size() * (nodes_ + 1));
-  for (const auto& [choices, numbers, network] : architectures) {
-    all.insert(all.end(), choices.begin(), choices.end());
-    all.push_back(static_cast<std::int16_t>(data::nearest_combination(combinations_, numbers)));
+  for (const space::Architecture& architecture : architectures) {
+    all.insert(all.end(), architecture.choices.begin(), architecture.choices.end());
+    all.push_back(static_cast<std::int16_t>(data::nearest_combination(combinations_, architecture.numbers)));
   }
   return to_tensor(all, {std::ssize(architectures), nodes_ + 1});
 }
@@ -56,7 +56,7 @@ ScoreNetworkImpl::ScoreNetworkImpl(const model::ScoreInfo& info)
   const auto resolutions = static_cast<int>(info.combinations.size());
   frequencies_ = register_buffer("frequencies", torch::logspace(-1, 0.6, waves));
   encoder_ = register_module(
-      "encoder", GraphEncoder(options.encoder, space->nodes(), space->operations(), (2 * waves) + resolutions));
+      "encoder", GraphEncoder(options.encoder, space->variables(), space->operations(), (2 * waves) + resolutions));
   const auto log_shares = [&](const char* name, const data::Distributions& shares) {
     Tensors rows;
     for (const auto& row : shares) rows.push_back(to_tensor(row));
@@ -64,7 +64,7 @@ ScoreNetworkImpl::ScoreNetworkImpl(const model::ScoreInfo& info)
   };
   shares_ = {log_shares("operation_shares", info.frequencies.operations),
              log_shares("resolution_shares", info.frequencies.numbers)};
-  emptiness_ = register_module("emptiness", Linear(2 * space->nodes(), space->nodes()));
+  emptiness_ = register_module("emptiness", Linear(2 * space->variables(), space->variables()));
   emptiness_->weight.detach().zero_();
   int width = options.encoder.width * (joined_ ? options.encoder.layers : 1);
   resolution_ = register_module("resolution", Linear(width, resolutions));
@@ -104,6 +104,15 @@ ScoreNetworkImpl::Posterior ScoreNetworkImpl::independent(const Tensor& noisy, c
 
 Tensor ScoreNetworkImpl::expected_state(const Posterior& posterior) {
   return centred(chances(torch::cat({posterior.first.slice(2, 1).flatten(1), posterior.second}, 1)));
+}
+
+Tensor score_adjacency(const model::ScoreInfo& info) {
+  const space::Space::Shape& shape = info.space->shape();
+  const int variables = info.space->variables();
+  std::vector<float> matrix(variables * variables);
+  for (const auto& [from, to] : shape.variable_arcs ? *shape.variable_arcs : shape.shared_arcs.value())
+    matrix[(from * variables) + to] = 1;
+  return to_tensor(matrix, {1, variables, variables});
 }
 
 ScoreNetwork load_score_network(const model::ScoreModel& model) {

@@ -11,7 +11,8 @@
 namespace archcast::neural {
 
 /// How an architecture lies in one vector of -1 and 1, which is what gets noised: its flattened node matrix, and then
-/// its numbers as one of the model's combinations.
+/// its numbers as one of the model's combinations. Here each categorical variable counts as a node, so a cell has one
+/// for each edge that it could have.
 class StateLayout {
  public:
   explicit StateLayout(const model::ScoreInfo& info);
@@ -63,8 +64,8 @@ class ScoreNetworkImpl : public torch::nn::Module {
 };
 TORCH_MODULE(ScoreNetwork);
 
-/// [1, nodes, nodes]. The score model generates operations and numbers, so it needs a space with one set of arcs.
-inline Tensor score_adjacency(const model::ScoreInfo& info) { return shared_adjacency(*info.space, "the score model"); }
+/// [1, variables, variables]: the arcs along which the score model attends.
+Tensor score_adjacency(const model::ScoreInfo& info);
 
 /// On the CPU, and frozen.
 ScoreNetwork load_score_network(const model::ScoreModel& model);

@@ -10,15 +10,19 @@
 
 namespace archcast::neural {
 
+bool SoftQuantity::exists_for(const search::Quantity& quantity) {
+  const model::StructureFeatures& structure = *quantity.predictor->features.structure;
+  return structure.first_graph_column() == structure.width();
+}
+
 SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device device)
     : predictor_(*quantity.predictor),
       device_(device),
-      adjacency_(shared_adjacency(*predictor_.space, "guidance").to(device)),
+      adjacency_(GraphBatch::of(*predictor_.space, {}).adjacency.to(device)),
       structure_(std::make_shared<StructureImpl>(*predictor_.features.structure,
                                                  quantity.exact || predictor_.features.derived)) {
   structure_->to(device);
-  if (!quantity.exact && predictor_.features.structure->has_graph_features())
-    fail("diffusion cannot be guided by features that come from an architecture's graph");
+
   if (!quantity.exact && predictor_.features.encoder) {
     encoder_.emplace(predictor_, device);
     task_ = (quantity.task.empty() ? torch::zeros({encoder_->network().task_width()}) : to_tensor(quantity.task))

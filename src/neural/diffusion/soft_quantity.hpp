@@ -16,7 +16,9 @@ namespace archcast::neural {
 /// be on another scale.
 class SoftQuantity {
  public:
+  /// The predictor's features must all follow from its node matrix and its numbers.
   SoftQuantity(const search::Quantity& quantity, torch::Device device);
+  static bool exists_for(const search::Quantity& quantity);
 
   /// [batch]. A network that was trained on noised nodes is told their `noise`, and gives its own prediction.
   Tensor operator()(const Tensor& nodes, const Tensor& numbers, double noise) const;

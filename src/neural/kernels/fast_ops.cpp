@@ -224,7 +224,7 @@ struct DepthwiseFunction : torch::autograd::Function<DepthwiseFunction> {
 
 struct TransformerFunction : torch::autograd::Function<TransformerFunction> {
   /// The places of the inputs. A bias that is not used is empty.
-  enum Input : std::uint8_t { items, pair_bias, key_bias, first_parameter };
+  enum Input : std::uint8_t { items, pair_bias, set_bias, first_parameter };
 
   /// The kernel's view of the inputs.
   struct Call {
@@ -246,7 +246,8 @@ struct TransformerFunction : torch::autograd::Function<TransformerFunction> {
                  .feedforward = feedforward,
                  .layers = std::ssize(parameters) / lanes::Encoder::block_parameters,
                  .pairs = &pairs,
-                 .key_bias = unless_empty(inputs[key_bias]),
+                 .set_bias = unless_empty(inputs[set_bias]),
+                 .set_bias_rows = inputs[set_bias].numel() > 0 ? inputs[set_bias].size(2) : 1,
                  .parameters = parameters.data()};
       tiles = (x.size(0) + lanes::tile_size() - 1) / lanes::tile_size();
     }
@@ -307,10 +308,12 @@ Tensor fused_transformer(const Tensor& x, const Tensor& bias, const model::Trans
       x.size(1) * ((4 * options.width) + options.feedforward + (options.heads * x.size(1))) > fits_cache)
     return {};
   variable_list inputs{x.contiguous(), x.new_empty({0}), x.new_empty({0})};
-  if (bias.defined() && bias.size(1) * bias.size(2) == 1) {
-    inputs[TransformerFunction::key_bias] = bias.expand({x.size(0), 1, 1, x.size(1)}).contiguous();
+  if (bias.defined() && (bias.size(0) > 1 || bias.size(1) * bias.size(2) == 1)) {
+    const int64_t items = x.size(1);
+    const Tensor rows = bias.size(1) * bias.size(2) == 1 ? bias.expand({x.size(0), 1, 1, items})
+                                                         : bias.expand({-1, options.heads, items, items});
+    inputs[TransformerFunction::set_bias] = rows.flatten(1, 2).transpose(1, 2).contiguous();
   } else if (bias.defined()) {
-    if (bias.size(0) > 1) return {};
     inputs[TransformerFunction::pair_bias] = bias.expand({1, options.heads, x.size(1), x.size(1)}).contiguous();
   }
   inputs.insert(inputs.end(), parameters.begin(), parameters.end());

@@ -27,10 +27,11 @@ class Attention {
         heads_(encoder.heads),
         head_width_(encoder.width / encoder.heads),
         size_(encoder.width * encoder.items),
+        bias_stride_(encoder.set_bias_rows > 1 ? encoder.items : 0),
         scale_(1 / std::sqrt(static_cast<float>(head_width_))) {}
 
-  /// qkv [3 * width, items], key_bias [items] -> shares [heads, queries, keys], out [width, items]
-  HWY_NOINLINE void forward(const Vector* qkv, const Vector* key_bias, Vector* shares, Vector* out) const {
+  /// qkv [3 * width, items], set_bias [rows, keys] -> shares [heads, queries, keys], out [width, items]
+  HWY_NOINLINE void forward(const Vector* qkv, const Vector* set_bias, Vector* shares, Vector* out) const {
     for (int64_t head = 0; head < heads_; ++head, shares += items_ * items_) {
       const int64_t first = head * head_width_ * items_;
       const Vector* queries = qkv + first;
@@ -39,6 +40,7 @@ class Attention {
       for (int64_t query = 0; query < items_; ++query) {
         const Items seen = pairs_.keys_of(head, query);
         Vector* row = shares + (query * items_);
+        const Vector* key_bias = set_bias + (((head * items_) + query) * bias_stride_);
         const float* pair_bias = pairs_.bias_of(head, query);
         const auto bias = [=](int key) HWY_ATTR { return key_bias[key] + all(pair_bias[key]); };
         dot_products(queries + query, keys, seen, bias, row);
@@ -134,7 +136,8 @@ class Attention {
 
   const AttentionPairs& pairs_;
   int64_t items_, heads_, head_width_;
-  int64_t size_;  ///< The vectors in the queries of all heads, and likewise in the keys and in the values.
+  int64_t size_;         ///< The vectors in the queries of all heads, and likewise in the keys and in the values.
+  int64_t bias_stride_;  ///< From one query's row of the sets' own bias to the next. 0 if they share one.
   float scale_;
 };
 

@@ -46,7 +46,10 @@ struct Encoder {
 
   std::int64_t sets, items, width, heads, feedforward, layers;
   const AttentionPairs* pairs;
-  const float* key_bias;  ///< [sets, items], or null.
+  /// What each set adds to its own scores: [sets, keys, set_bias_rows], or null.
+  const float* set_bias;
+  /// 1 if that bias depends on the key alone, and otherwise heads * queries.
+  std::int64_t set_bias_rows = 1;
   /// For each block, the weight and bias of: norm, qkv, mix, norm, widen and narrow. Then those of the last norm.
   const float* const* parameters;
 

@@ -57,7 +57,7 @@ class Tile {
                                                               {&narrow_, size_},
                                                               {&wide_, std::max(3 * size_, hidden)},
                                                               {&scratch_, std::max({size_, hidden, pairs})},
-                                                              {&key_bias_, e_.items},
+                                                              {&set_bias_, e_.set_bias_rows * e_.items},
                                                               {&first_.unit, size_},
                                                               {&first_.inverse_deviation, e_.items},
                                                               {&second_.unit, size_},
@@ -78,7 +78,7 @@ class Tile {
   /// `kept`, unless it is null, gets the input of each block and of the last norm: [layers + 1, width, items].
   void forward(int64_t tile, const float* x, float* out, Vector* kept) {
     gather(tile, x, e_.width, stream_);
-    gather_key_bias(tile);
+    gather_set_bias(tile);
     for (int64_t block = 0; block < e_.layers; ++block) {
       if (kept != nullptr) std::copy_n(stream_, size_, kept + (block * size_));
       run_to_activation(block, false);
@@ -90,7 +90,7 @@ class Tile {
   }
 
   void backward(int64_t tile, const float* out_gradient, float* x_gradient, const Vector* kept) {
-    gather_key_bias(tile);
+    gather_set_bias(tile);
     std::copy_n(kept + (e_.layers * size_), size_, stream_);
     normalise(layer(e_.layers, before_attention), first_);
     gather(tile, out_gradient, e_.width, narrow_);
@@ -114,7 +114,7 @@ class Tile {
   void run_to_activation(int64_t block, bool with_slope) const {
     normalise(layer(block, before_attention), first_);
     linear(layer(block, qkv), narrow_, qkv_);
-    attention_.forward(qkv_, key_bias_, shares_, attended_);
+    attention_.forward(qkv_, set_bias_, shares_, attended_);
     add_linear(layer(block, mix), attended_);
     normalise(layer(block, before_feedforward), second_);
     linear(layer(block, widen), narrow_, activated_);
@@ -145,11 +145,11 @@ class Tile {
                          row_);
   }
 
-  void gather_key_bias(int64_t tile) const {
-    if (e_.key_bias == nullptr) {
-      std::fill_n(key_bias_, e_.items, all(0));
+  void gather_set_bias(int64_t tile) const {
+    if (e_.set_bias == nullptr) {
+      std::fill_n(set_bias_, e_.items, all(0));
     } else {
-      gather(tile, e_.key_bias, 1, key_bias_);
+      gather(tile, e_.set_bias, e_.set_bias_rows, set_bias_);
     }
   }
 
@@ -291,7 +291,7 @@ class Tile {
   Vector *stream_, *stream_gradient_;          ///< The residual stream, [width, items].
   Vector *narrow_, *wide_;                     ///< What passes between the layers of a branch, forwards or backwards.
   Vector* scratch_;                            ///< Holds nothing from one call of a method to the next.
-  Vector* key_bias_;
+  Vector* set_bias_;
 
   // The activations of the block that ran last.
   Normed first_, second_;

@@ -4,6 +4,7 @@
 
 #include "data/layer_table.hpp"
 #include "neural/compute.hpp"
+#include "neural/nodes.hpp"
 #include "neural/stored_tensors.hpp"
 #include "neural/torchscript/script.hpp"
 
@@ -94,11 +95,12 @@ LayerCosts::LayerCosts(const io::TensorMap& tensors)
   settings_ = keep("settings");
   block_slots_ = keep("block_slots");
   if (tensors.contains("anchors")) anchors_ = keep("anchors");
+  if (tensors.contains("batches")) batches_ = keep("batches");
   if (!tensors.contains("incidence")) return;
-  batches_ = keep("batches");
   choice_layers_ = keep("menu_layers");
   choice_strides_ = keep("menu_strides");
   incidence_ = keep("incidence");
+  if (tensors.contains("factors")) factors_ = keep("factors");
   block_resolutions_ = keep("block_sides");
   block_changes_ = keep("block_changes");
 }
@@ -138,21 +140,26 @@ LayerCosts::LayerCosts(LayerNetwork network, const std::vector<Knowledge>& outpu
   offsets_ = register_buffer("offsets", to_tensor(offsets));
   settings_ = register_buffer("settings", to_tensor(settings, {-1, 2}));
   block_slots_ = register_buffer("block_slots", torch::zeros({std::ssize(outputs)}, torch::kInt64));
-  if (space.has_layers()) add_choice_layers(space, outputs);
+  if (!space.has_layers()) return;
+  std::vector<double> batches;
+  batches.reserve(outputs.size());
+  for (const Knowledge& output : outputs) batches.push_back(output.batch);
+  batches_ = register_buffer("batches", to_tensor(batches));
+  if (space.shape().shared_arcs) add_choice_layers(space, outputs);
 }
 
 void LayerCosts::add_choice_layers(const space::Space& space, const std::vector<Knowledge>& outputs) {
   const space::ChoiceLayers choices(space);
   const auto layers =
       choices.layers(space.has_resolution() ? space::probe_resolution : space.shape().fixed_resolution, 1);
-  std::vector<float> incidence(((space.nodes() * space.operations()) + 1) * layers.size());
+  const auto products = space::choice_products(space);
+  if (!products.empty()) factors_ = register_buffer("factors", product_factors(products, space));
+  const std::size_t rows = 1 + (products.empty() ? space.nodes() * space.operations() : products.size());
+  std::vector<float> incidence(rows * layers.size());
   for (const auto& block : choices.blocks()) {
     for (const int layer : block.layers) ++incidence[(block.row * layers.size()) + layer];
   }
-  std::vector<double> batches;
-  batches.reserve(outputs.size());
-  for (const Knowledge& output : outputs) batches.push_back(output.batch);
-  batches_ = register_buffer("batches", to_tensor(batches));
+
   choice_layers_ = register_buffer("menu_layers", layer_tensor(layers));
   choice_strides_ = register_buffer("menu_strides", to_tensor(choices.strides(), {-1, 1}).to(torch::kFloat64));
   incidence_ = register_buffer("incidence", to_tensor(incidence, {-1, std::ssize(layers)}));
@@ -242,6 +249,8 @@ Tensor LayerCosts::terms(const Tensor& layers, const Tensor& output) {
                        (costs[outside_column] - 1e-6).clamp_min(0).sign()},
                       1);
 }
+
+Tensor LayerCosts::chosen_rows(const Tensor& nodes) const { return table_inputs(nodes.to(torch::kFloat64), factors_); }
 
 Tensor LayerCosts::cost_table(const Tensor& resolution, const Tensor& output) {
   auto columns = choice_layers_.unbind(1);

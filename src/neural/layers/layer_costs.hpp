@@ -51,7 +51,7 @@ class LayerCosts : public torch::nn::Module {
     std::map<std::pair<int, std::vector<graph::Layer>>, double> blocks;
   };
 
-  /// It starts on the CPU. A space that has no layers gets no cost table.
+  /// It starts on the CPU. A space that has no layers, or whose arcs vary, gets no cost table.
   LayerCosts(LayerNetwork network, const std::vector<Knowledge>& outputs, const space::Space& space);
   /// From what store_module() made of one.
   explicit LayerCosts(const io::TensorMap& tensors);
@@ -61,10 +61,14 @@ class LayerCosts : public torch::nn::Module {
   /// [layers, term::size]
   Tensor terms(const Tensor& layers, const Tensor& output);
   /// The terms that each choice of each node adds at `resolution` [1], and last those that every architecture has:
-  /// [nodes * operations + 1, term::size].
+  /// [rows, term::size], with the rows of space::for_each_choice().
   Tensor cost_table(const Tensor& resolution, const Tensor& output);
 
+  /// nodes [batch, nodes, operations] -> [batch, rows], with a 1 for each row of that table that an architecture has.
+  Tensor chosen_rows(const Tensor& nodes) const;
   bool has_cost_table() const { return incidence_.defined(); }
+  /// The batch size at which architectures are costed.
+  int batch(std::int64_t output) const { return batches_[output].item<int>(); }
   std::int64_t outputs() const { return offsets_.size(0); }
   /// Half the width of an unmeasured layer's interval, as a log ratio, at a remoteness of 1.
   double unseen_error(std::int64_t output) const;
@@ -83,7 +87,8 @@ class LayerCosts : public torch::nn::Module {
   Tensor anchors_;  ///< [outputs, anchors, columns]. Models of the first release have none.
   Tensor offsets_, batches_;
   Tensor choice_layers_, choice_strides_;  ///< The distinct layers of the space, as ChoiceLayers has them.
-  Tensor incidence_;                       ///< [nodes * operations + 1, those layers]: how often each choice has each.
+  Tensor incidence_;                       ///< [rows, those layers]: how often each choice has each.
+  Tensor factors_;                         ///< The space's product_factors(). Undefined if it has none.
   Tensor block_resolutions_, block_slots_, block_changes_;
 };
 

@@ -52,12 +52,30 @@ Tensor NetworkTotal::forward(const Tensor& terms) const {
 }
 
 Tensor architecture_terms(LayerCosts& costs, const Tensor& nodes, const Tensor& resolutions, int output) {
-  const Tensor chosen = torch::constant_pad_nd(nodes.flatten(1).to(torch::kFloat64), {0, 1}, 1);
+  const Tensor chosen = costs.chosen_rows(nodes);
   Tensor terms = chosen.new_zeros({chosen.size(0), term::size});
   for (const Tensor& resolution : std::get<0>(torch::_unique(resolutions.detach().to(torch::kFloat64))).split(1)) {
     const Tensor rows = (resolutions == resolution).nonzero().flatten();
     terms = terms.index_copy(
         0, rows, chosen.index_select(0, rows).matmul(costs.cost_table(resolution, output_index(output, nodes))));
+  }
+  return terms;
+}
+
+Tensor architecture_terms(LayerCosts& costs, const space::Space& space,
+                          std::span<const space::Architecture> architectures, int output) {
+  if (costs.has_cost_table()) {
+    const GraphBatch graphs = GraphBatch::of(space, architectures);
+    return architecture_terms(costs, graphs.nodes, resolutions_of(space, graphs.numbers), output);
+  }
+  const Tensor terms = torch::empty({std::ssize(architectures), term::size}, torch::kFloat64);
+  for (std::int64_t row = 0; row < terms.size(0); ++row) {
+    std::vector<graph::Layer> layers;
+    for (const graph::PlacedLayer& placed : space.layer_graph(architectures[row]).layers()) {
+      layers.push_back(placed.layer.deployed());
+      layers.back().batch = costs.batch(output);
+    }
+    terms[row] = costs.terms(layer_tensor(layers), output_index(output, terms)).sum(0);
   }
   return terms;
 }
@@ -100,9 +118,10 @@ data::Estimate TorchLayerModel::predict_network(std::span<const graph::Layer> la
 data::Estimates TorchLayerModel::predict_architectures(std::span<const space::Architecture> architectures, int output,
                                                        const Runner& runner) const {
   const ComputeScope scope(at_full_precision(runner));
-  const GraphBatch graphs = GraphBatch::of(*space_, architectures);
+
   data::Estimates estimates;
-  append_estimates(forward(graphs.nodes, graphs.numbers, output), true, estimates);
+  append_estimates(totals_.at(output)->forward(architecture_terms(*costs_, *space_, architectures, output)), true,
+                   estimates);
   return estimates;
 }
 

@@ -35,6 +35,9 @@ class NetworkTotal : public torch::nn::Module {
 
 /// The terms [networks, term::size] of soft or one-hot nodes, each at its resolution [networks].
 Tensor architecture_terms(LayerCosts& costs, const Tensor& nodes, const Tensor& resolutions, int output);
+/// The same for architectures, which are costed layer by layer where there is no cost table.
+Tensor architecture_terms(LayerCosts& costs, const space::Space& space,
+                          std::span<const space::Architecture> architectures, int output);
 
 class TorchLayerModel final : public model::LayerModel {
  public:

@@ -55,8 +55,7 @@ NetworkRatios network_ratios(LayerCosts& costs, const space::Space& space, const
 
   // Architectures go through the cost table, which also knows the blocks that were measured.
   if (!architectures.empty()) {
-    const GraphBatch graphs = GraphBatch::of(space, architectures);
-    const Tensor terms = architecture_terms(costs, graphs.nodes, resolutions_of(space, graphs.numbers), output);
+    const Tensor terms = architecture_terms(costs, space, architectures, output);
     for (std::int64_t at = 0; at < terms.size(0); ++at) result.terms[of_architectures[at]] = terms[at];
   }
   for (std::size_t at = 0; at < latencies.size(); ++at)

@@ -22,19 +22,24 @@ Tensor StandardiserImpl::forward(const Tensor& x) const { return ((x - centre_) 
 NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model::EncoderSettings& settings)
     : takes_task_(settings.takes_task),
       hidden_width_(settings.model.hidden),
-      node_columns_(structure.blocks().front().size),
+
       variables_(structure.space().numbers()) {
   const space::Space& space = structure.space();
   const model::PredictorOptions& options = settings.model;
   structure_ = register_module("structure", Structure(structure, options.structure));
   scale_structure_ = register_module("scale_structure", Standardiser(structure_->width()));
   // The node matrix itself reaches the hidden layers through the encoder, if there is one.
-  std::int64_t joined = structure_->width() + 1;
-  if (options.encoder.layers > 0) {
+  // Columns have none: their node matrix holds only bins, and they form no graph.
+  const bool has_encoder = options.encoder.layers > 0 && space.as_columns() == nullptr;
+  if (has_encoder) {
+    using enum GraphEncoderImpl::Placing;
     const int conditions = std::max(1, static_cast<int>(variables_.size())) + 1;
-    encoder_ = register_module("encoder", GraphEncoder(options.encoder, space.nodes(), space.operations(), conditions));
-    joined += options.encoder.width - node_columns_;
+    encoder_ = register_module("encoder", GraphEncoder(options.encoder, space.nodes(), space.operations(), conditions,
+                                                       space.shape().shared_arcs ? by_position : by_degrees));
+    skipped_columns_ = space.nodes() * space.operations();
   }
+  if (!space.shape().raw_features) skipped_columns_ = structure.first_graph_column();
+  const std::int64_t joined = structure_->width() - skipped_columns_ + 1 + (has_encoder ? options.encoder.width : 0);
   join_ = register_module("join", Linear(joined, hidden_width_));
   hidden_ = register_module("hidden", Linear(hidden_width_, hidden_width_));
   outputs_ = register_module("outputs", Linear(hidden_width_, std::ssize(takes_task_)));
@@ -73,11 +78,8 @@ NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
   const GraphBatch& graphs = input.graphs;
   Layers layers{structure_(graphs.nodes, graphs.numbers)};
   const Tensor noise = input.noise.log1p().unsqueeze(1);
-  std::vector<Tensor> parts{scale_structure_(layers.structure), noise};
-  if (encoder_) {
-    parts.front() = parts.front().slice(1, node_columns_);
-    parts.push_back(encoder_(graphs.nodes, graphs.adjacency, conditions(graphs.numbers, noise)).mean(1));
-  }
+  std::vector<Tensor> parts{scale_structure_(layers.structure).slice(1, skipped_columns_), noise};
+  if (encoder_) parts.push_back(encoder_(graphs.nodes, graphs.adjacency, conditions(graphs.numbers, noise)).mean(1));
   const Tensor joined = linear(torch::cat(parts, 1), join_);
   layers.hidden = joined + linear(torch::silu(joined), hidden_);
   layers.plain = linear(layers.hidden, outputs_);

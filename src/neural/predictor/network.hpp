@@ -63,7 +63,7 @@ class NetworkImpl : public torch::nn::Module {
 
   std::vector<bool> takes_task_;
   int hidden_width_;
-  std::int64_t node_columns_;
+  std::int64_t skipped_columns_ = 0;  ///< The first structure features, which the hidden layers do not see.
   std::vector<space::NumberVariable> variables_;
   Structure structure_{nullptr};
   Standardiser scale_structure_{nullptr}, scale_statistics_{nullptr};

@@ -23,9 +23,9 @@ io::TensorMap store_network(const NetworkImpl& network, const Tensor& class_code
 
 }  // namespace
 
-NetworkEncoder::NetworkEncoder(space::SpacePtr space, const model::StructureFeatures& structure,
-                               model::EncoderSettings settings, const io::TensorMap& tensors, torch::Device device)
-    : space_(std::move(space)), settings_(std::move(settings)), device_(device) {
+NetworkEncoder::NetworkEncoder(const model::StructureFeatures& structure, model::EncoderSettings settings,
+                               const io::TensorMap& tensors, torch::Device device)
+    : structure_(structure), settings_(std::move(settings)), device_(device) {
   const RandomScope random(torch::kCPU);  // Building a network draws its first weights.
   network_ = std::make_shared<NetworkImpl>(structure, settings_);
   restore_module(*network_, io::tensors_below(tensors, network_prefix));
@@ -34,7 +34,7 @@ NetworkEncoder::NetworkEncoder(space::SpacePtr space, const model::StructureFeat
 }
 
 NetworkEncoder::NetworkEncoder(const model::Predictor& predictor, torch::Device device)
-    : NetworkEncoder(predictor.space, *predictor.features.structure, predictor.features.encoder->settings(),
+    : NetworkEncoder(*predictor.features.structure, predictor.features.encoder->settings(),
                      predictor.features.encoder->tensors(), device) {}
 
 io::TensorMap NetworkEncoder::tensors() const { return store_network(*network_, class_codes_); }
@@ -67,7 +67,7 @@ gp::FeatureMatrix NetworkEncoder::features(std::span<const space::Architecture> 
     for (std::size_t row = 0; row < rows.size() && !tasks.empty(); ++row)
       std::ranges::copy(*tasks[(index * batch) + row], codes.data_ptr<float>() + (row * codes.size(1)));
 
-    const NetworkInput input{GraphBatch::of(*space_, rows).to(device_), torch::zeros({std::ssize(rows)}, device_),
+    const NetworkInput input{GraphBatch::of(structure_, rows).to(device_), torch::zeros({std::ssize(rows)}, device_),
                              codes.to(device_)};
     parts[index] = network_->features(input).slice(1, network_->structure_width()).cpu();
   });
@@ -86,7 +86,7 @@ std::shared_ptr<const model::Encoder> train_network_encoder(const model::Example
   Trainer(objective, options.loop, run).train(model::predictor_stage);
 
   const ComputeScope exact(at_full_precision(run.runner));
-  return std::make_shared<NetworkEncoder>(examples.space, structure, objective.settings(),
+  return std::make_shared<NetworkEncoder>(structure, objective.settings(),
                                           store_network(objective.network(), objective.class_codes()), scope.device());
 }
 

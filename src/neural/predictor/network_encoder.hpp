@@ -15,7 +15,7 @@ namespace archcast::neural {
 class NetworkEncoder final : public model::Encoder {
  public:
   /// `tensors` are those of tensors(), among any others.
-  NetworkEncoder(space::SpacePtr space, const model::StructureFeatures& structure, model::EncoderSettings settings,
+  NetworkEncoder(const model::StructureFeatures& structure, model::EncoderSettings settings,
                  const io::TensorMap& tensors, torch::Device device);
   /// A copy of the predictor's encoder on that device.
   NetworkEncoder(const model::Predictor& predictor, torch::Device device);
@@ -34,7 +34,7 @@ class NetworkEncoder final : public model::Encoder {
   const Tensor& class_codes() const { return class_codes_; }
 
  private:
-  space::SpacePtr space_;
+  model::StructureFeatures structure_;
   model::EncoderSettings settings_;
   torch::Device device_;
   std::shared_ptr<NetworkImpl> network_;

@@ -35,11 +35,11 @@ PredictorObjective::PredictorObjective(const model::Examples& examples,
     : options_(options.objective),
       settings_{.model = options.model,
                 .feature_width = class_features ? class_features->extractor.width : 0,
-                .noise = options_.noise},
+                .noise = examples.space->shape().raw_features ? options_.noise : 0},
       device_(device),
       choices_(choice_bias(*examples.space).to(device)),
-      train_(upload(examples, examples.train)),
-      valid_(upload(examples, examples.valid)) {
+      train_(upload(examples, examples.train, structure)),
+      valid_(upload(examples, examples.valid, structure)) {
   for (const model::Output& output : examples.outputs) settings_.takes_task.push_back(output.any_task);
   seed_device(torch::kCPU, seed);
   network_ = Network(structure, settings_);
@@ -50,7 +50,8 @@ PredictorObjective::PredictorObjective(const model::Examples& examples,
 }
 
 PredictorObjective::Resident PredictorObjective::upload(const model::Examples& examples,
-                                                        const model::Examples::Set& set) const {
+                                                        const model::Examples::Set& set,
+                                                        const model::StructureFeatures& structure) const {
   const std::int64_t rows = std::ssize(set.architectures);
   const std::int64_t outputs = std::ssize(examples.outputs);
   std::vector<float> targets(rows * outputs);
@@ -69,14 +70,14 @@ PredictorObjective::Resident PredictorObjective::upload(const model::Examples& e
   const Resident resident{torch::empty({rows, space.nodes(), space.operations()}, bytes),
                           shared ? GraphBatch::of(space, {}).adjacency.to(device_)
                                  : torch::empty({rows, space.nodes(), space.nodes()}, bytes),
-                          torch::empty({rows, std::ssize(space.numbers())}, device_),
+                          torch::empty({rows, GraphBatch::of(structure, {}).numbers.size(1)}, device_),
                           to_tensor(set.tasks, {rows}).to(device_),
                           to_tensor(targets, {rows, outputs}).to(device_),
                           to_tensor(measured, {rows, outputs}).to(device_)};
   constexpr std::int64_t chunk = 4096;
   for (std::int64_t first = 0; first < rows; first += chunk) {
     const std::int64_t count = std::min(chunk, rows - first);
-    const GraphBatch graphs = GraphBatch::of(space, std::span(set.architectures).subspan(first, count));
+    const GraphBatch graphs = GraphBatch::of(structure, std::span(set.architectures).subspan(first, count));
     resident.nodes.narrow(0, first, count).copy_(graphs.nodes);
     resident.numbers.narrow(0, first, count).copy_(graphs.numbers);
     if (!shared) resident.adjacency.narrow(0, first, count).copy_(graphs.adjacency);
@@ -92,7 +93,7 @@ GraphBatch PredictorObjective::Resident::graphs(const Tensor& indices) const {
 Tensor PredictorObjective::loss_on(const Resident& data, const Tensor& indices) {
   const auto take = [&](const Tensor& all) { return all.index_select(0, indices); };
   NetworkInput input{data.graphs(indices), torch::zeros({indices.size(0)}, device_)};
-  if (options_.noise > 0) {
+  if (settings_.noise > 0) {
     Tensor& nodes = input.graphs.nodes;
     // Half the rows stay clean. The others' deviations are log-uniform.
     const Tensor level = (2 * torch::rand_like(input.noise)) - 1;

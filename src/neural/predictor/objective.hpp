@@ -38,7 +38,8 @@ class PredictorObjective final : public Objective {
     GraphBatch graphs(const Tensor& indices) const;
   };
 
-  Resident upload(const model::Examples& examples, const model::Examples::Set& set) const;
+  Resident upload(const model::Examples& examples, const model::Examples::Set& set,
+                  const model::StructureFeatures& structure) const;
   Tensor loss_on(const Resident& data, const Tensor& indices);
 
   model::ObjectiveOptions options_;

@@ -17,8 +17,30 @@ Tensor matern_between(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
+TorchTrees::TorchTrees(const gp::BoostedTrees& trees)
+    : columns_(register_buffer("columns", to_tensor(trees.columns))),
+      thresholds_(register_buffer("thresholds", to_tensor(trees.thresholds))),
+      leaves_(register_buffer("leaves", to_tensor(trees.leaves).to(torch::kFloat64))),
+      trees_(register_buffer("numbers", torch::arange(trees.size()).unsqueeze(0))) {}
+
+Tensor TorchTrees::forward(const Tensor& features) const {
+  using Trees = gp::BoostedTrees;
+  // [batch, trees], each row's place in each tree.
+  Tensor node = torch::zeros_like(features.slice(1, 0, 1), torch::kInt64) * trees_;
+  for (int level = 0; level < Trees::depth; ++level) {
+    const Tensor split = (trees_ * Trees::splits_per_tree) + node;
+    const Tensor above = features.gather(1, columns_.take(split)).to(torch::kFloat32) > thresholds_.take(split);
+    node = (2 * node) + 1 + above.to(torch::kInt64);
+  }
+  return leaves_.take((trees_ * Trees::leaves_per_tree) + node - Trees::splits_per_tree).sum(1);
+}
+
 TorchProcess::TorchProcess(const gp::LabelModel& model)
-    : warp_(model.warp), kernel_variance_(model.process.basis().variance), noise_(model.process.noise()) {
+    : warp_(model.warp),
+      kernel_variance_(model.process.basis().variance),
+      noise_(model.process.noise()),
+      tree_share_(model.tree_share) {
+  if (tree_share_ > 0) trees_ = register_module("trees", std::make_shared<TorchTrees>(model.trees));
   const io::TensorMap tensors = model.save();
   const auto keep = [&](const std::string& name) { return register_buffer(name, from_stored(tensors.at(name))); };
   quantiles_ = keep("spread");
@@ -56,7 +78,9 @@ Tensor TorchProcess::forward(const Tensor& features) const {
   const Tensor narrow = functions.to(torch::kFloat32);
   for (const Tensor& block : factor_)
     variance = variance + narrow.slice(1, 0, block.size(0)).matmul(block).square().sum(1);
-  return to_label_units(functions.mv(mean_).unsqueeze(1) + (variance.sqrt().unsqueeze(1) * quantiles_));
+  Tensor mean = functions.mv(mean_);
+  if (trees_) mean = torch::lerp(mean, trees_->forward(features), tree_share_);
+  return to_label_units(mean.unsqueeze(1) + (variance.sqrt().unsqueeze(1) * quantiles_));
 }
 
 TorchTransfer::TorchTransfer(const model::TransferRegressor& regressor, const model::StructureFeatures& structure)

@@ -15,6 +15,18 @@ namespace field {
 enum Field : std::uint8_t { value, low, high };
 }  // namespace field
 
+/// The LibTorch twin of BoostedTrees.
+class TorchTrees : public torch::nn::Module {
+ public:
+  explicit TorchTrees(const gp::BoostedTrees& trees);
+  /// features [batch, columns] -> [batch]
+  Tensor forward(const Tensor& features) const;
+
+ private:
+  Tensor columns_, thresholds_, leaves_;  ///< Of all trees, one after another.
+  Tensor trees_;                          ///< [1, trees], the number of each.
+};
+
 /// The LibTorch twin of LabelModel, for guidance and exports. It computes in float64.
 class TorchProcess : public torch::nn::Module {
  public:
@@ -27,7 +39,8 @@ class TorchProcess : public torch::nn::Module {
   Tensor to_label_units(const Tensor& learned) const;
 
   gp::Warp warp_;
-  double kernel_variance_, noise_;
+  double kernel_variance_, noise_, tree_share_;
+  std::shared_ptr<TorchTrees> trees_;  ///< Null unless they have a share.
   Tensor quantiles_, knots_, bends_;
   Tensor columns_, centre_, linear_scale_, kernel_scale_, inducing_, whiten_, mean_;
   std::vector<Tensor> factor_;  ///< In blocks of columns, each without the rows of zeros at its foot.
@@ -38,8 +51,7 @@ class TorchTransfer : public torch::nn::Module {
  public:
   TorchTransfer(const model::TransferRegressor& regressor, const model::StructureFeatures& structure);
 
-  /// sources [batch, sources], nodes [batch, nodes, operations], numbers [batch, numeric variables] -> estimates
-  /// [batch, 3]
+  /// sources [batch, sources], nodes [batch, nodes, operations], numbers as in GraphBatch -> estimates [batch, 3]
   Tensor forward(const Tensor& sources, const Tensor& nodes, const Tensor& numbers);
 
  private:

@@ -1,6 +1,7 @@
 #include "neural/predictor/structure.hpp"
 
 #include "neural/kernels/fast_ops.hpp"
+#include "neural/nodes.hpp"
 
 namespace archcast::neural {
 namespace {
@@ -18,7 +19,9 @@ Tensor membership(const std::vector<Set>& sets, int size) {
 }  // namespace
 
 StructureImpl::StructureImpl(const model::StructureFeatures& features, bool derived)
-    : variables_(features.space().numbers()), width_(gp::width_of(features.raw_blocks())) {
+    : variables_(features.space().numbers()),
+      width_(derived ? features.width() : gp::width_of(features.raw_blocks())),
+      given_width_(std::max<std::int64_t>(0, width_ - features.first_graph_column())) {
   // The first stride is the image's own.
   std::vector<float> strides(space::map_strides.begin(),
                              derived ? space::map_strides.end() : space::map_strides.begin() + 1);
@@ -28,11 +31,14 @@ StructureImpl::StructureImpl(const model::StructureFeatures& features, bool deri
 
   const space::Space& space = features.space();
   resolution_index_ = space.resolution_index();
-  width_ = features.has_graph_features() ? features.blocks().back().first : gp::width_of(features.blocks());
+
   tables_ = features.tables().sums;
-  for (const space::SumTable& table : tables_)
-    sum_weights_.push_back(register_buffer(fmt::format("sum{}", sum_weights_.size()),
-                                           to_tensor(table.weights, {-1, table.levels * table.columns})));
+  for (const space::SumTable& table : tables_) {
+    const std::string name = fmt::format("sum{}", sum_weights_.size());
+    sum_weights_.push_back(register_buffer(name, to_tensor(table.weights, {-1, table.levels * table.columns})));
+    sum_factors_.push_back(
+        table.products.empty() ? Tensor() : register_buffer(name + "_factors", product_factors(table.products, space)));
+  }
 
   const space::PathTable& paths = features.tables().paths;
   if (paths.paths.empty()) return;
@@ -72,18 +78,20 @@ Tensor StructureImpl::forward(const Tensor& nodes, const Tensor& numbers) {
     areas = torch::constant_pad_nd(sides.square(), {1, 0}, 1).unsqueeze(2);
   }
 
-  const auto with_one = [](const Tensor& x) { return torch::constant_pad_nd(x.flatten(1), {0, 1}, 1); };
   const Paths paths = on_path_.defined() ? trace_paths(nodes) : Paths{};
-  const Tensor all = with_one(nodes);
+  const Tensor all = table_inputs(nodes);
   const Tensor live =
-      on_path_.defined() ? with_one(nodes * (paths.live.unsqueeze(2) * on_path_).amax(1).unsqueeze(2)) : all;
+      on_path_.defined() ? table_inputs(nodes * (paths.live.unsqueeze(2) * on_path_).amax(1).unsqueeze(2)) : all;
   for (std::size_t index = 0; index < tables_.size(); ++index) {
     const space::SumTable& table = tables_[index];
-    Tensor sum = times(table.live ? live : all, sum_weights_[index]);
+    const Tensor& entries = table.live ? live : all;
+    Tensor sum =
+        times(table.products.empty() ? entries : table_inputs(nodes, sum_factors_[index]), sum_weights_[index]);
     if (table.levels > 1) sum = (sum.unflatten(1, {table.levels, table.columns}) * areas).sum(1);
     parts.push_back(table.logarithm ? sum.clamp_min(1).log() : sum);
   }
   parts.insert(parts.end(), paths.features.begin(), paths.features.end());
+  if (given_width_ > 0) parts.push_back(numbers.narrow(1, std::ssize(variables_), given_width_));
   return torch::cat(parts, 1);
 }
 

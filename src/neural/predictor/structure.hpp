@@ -9,14 +9,14 @@
 
 namespace archcast::neural {
 
-/// The differentiable twin of StructureFeatures, for soft nodes and for exports. It has nothing to learn, and leaves
-/// out the features that come from an architecture's graph.
+/// The differentiable twin of StructureFeatures, for soft nodes and for exports. It has nothing to learn. It is
+/// given the graph features and the known features, and passes them on.
 class StructureImpl : public torch::nn::Module {
  public:
   /// Unless `derived`, the features are only the node matrix and the numbers.
   StructureImpl(const model::StructureFeatures& features, bool derived);
 
-  /// nodes [batch, nodes, operations], numbers [batch, numeric variables] -> [batch, width()]
+  /// nodes [batch, nodes, operations], numbers as in GraphBatch -> [batch, width()]
   Tensor forward(const Tensor& nodes, const Tensor& numbers);
 
   std::int64_t width() const { return width_; }
@@ -33,11 +33,13 @@ class StructureImpl : public torch::nn::Module {
   std::optional<std::size_t> resolution_index_;  ///< Nothing if feature maps play no part.
   std::vector<space::SumTable> tables_;
   std::int64_t width_;
+  std::int64_t given_width_;  ///< How many of the features are given with the numbers.
   Tensor strides_;
   std::vector<Tensor> sum_weights_;
-  Tensor on_path_;       ///< [paths, nodes]
-  Tensor live_sets_;     ///< [operations, sets]
-  Tensor counted_sets_;  ///< [operations, sets]
+  std::vector<Tensor> sum_factors_;  ///< For each table, its product_factors(). Undefined if it has none.
+  Tensor on_path_;                   ///< [paths, nodes]
+  Tensor live_sets_;                 ///< [operations, sets]
+  Tensor counted_sets_;              ///< [operations, sets]
 };
 TORCH_MODULE(Structure);
 

@@ -83,6 +83,9 @@ Tensor run_op(const graph::Layer& layer, const LayerWeights& weights, const std:
       return torch::max_pool2d(input, layer.kernel, layer.stride, padding);
     }
     case graph::Op::avg_pool2d: {
+      // Windows that do not overlap get at most one row of padding, at the end, and that must not count in their mean.
+      if (layer.padding == graph::Layer::same && layer.kernel == 2 && layer.stride == 2)
+        return torch::avg_pool2d(x, 2, 2, 0, true, false);
       const auto [input, padding] = padded(layer, x, 0);
       return torch::avg_pool2d(input, layer.kernel, layer.stride, padding, false, false);
     }
@@ -93,7 +96,8 @@ Tensor run_op(const graph::Layer& layer, const LayerWeights& weights, const std:
     case graph::Op::global_pool:
       return x.mean({2, 3}, true);
     case graph::Op::concat:
-      return torch::cat(inputs, 1);
+      // With one input and fewer channels, it keeps the first of them.
+      return layer.out_c < layer.in_c ? x.slice(1, 0, layer.out_c) : torch::cat(inputs, 1);
     case graph::Op::add:
       return inputs.size() == 1 ? x + 0 : x + inputs[1];
     case graph::Op::mul:
@@ -112,8 +116,9 @@ Tensor run_op(const graph::Layer& layer, const LayerWeights& weights, const std:
 
 }  // namespace
 
-LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance) {
-  const Tensor scale = weight * (variance + batch_norm_epsilon).rsqrt();
+LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance,
+                             double epsilon) {
+  const Tensor scale = weight * (variance + epsilon).rsqrt();
   return {scale, bias - (mean * scale)};
 }
 

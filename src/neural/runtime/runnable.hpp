@@ -16,10 +16,9 @@ struct LayerWeights {
   Tensor bias;
 };
 
-inline constexpr double batch_norm_epsilon = 1e-5;
-
 /// A batch norm as a scale and a shift for each channel.
-LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance);
+LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Tensor& mean, const Tensor& variance,
+                             double epsilon = 1e-5);
 
 /// Runs one layer and its activation on [batch, channels, height, width] inputs.
 Tensor run_layer(const graph::Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs);

@@ -78,7 +78,7 @@ Tensor Supernet::forward(const space::Architecture& architecture, const Tensor& 
   return run(architecture, images,
              [&](const Tensor& x, const std::string& norm) {
                return torch::batch_norm(x, first(norm + ".weight", x.size(1)), first(norm + ".bias", x.size(1)), {}, {},
-                                        true, 0, batch_norm_epsilon, true);
+                                        true, 0, space_->shape().batch_norm_epsilon, true);
              })
       .to(torch::kFloat32);
 }
@@ -98,7 +98,8 @@ void Supernet::calibrate(const space::Architecture& architecture, const std::vec
       const Tensor variance = average((x - mean.view({-1, 1, 1})).square_());
       part(".running_mean").lerp_(mean, share);
       part(".running_var").lerp_(variance, share);
-      return torch::batch_norm(x, part(".weight"), part(".bias"), mean, variance, false, 0, batch_norm_epsilon, true);
+      return torch::batch_norm(x, part(".weight"), part(".bias"), mean, variance, false, 0,
+                               space_->shape().batch_norm_epsilon, true);
     });
   }
 }
@@ -112,8 +113,8 @@ RunnableNetwork Supernet::subnet(const space::Architecture& architecture) const 
             auto [weight, bias] = slice(layer, names[id]);
             if (layer.batch_norm) {
               const auto part = [&](const char* name) { return first(names[id].norm + name, layer.out_c); };
-              const LayerWeights norm =
-                  fold_batch_norm(part(".weight"), part(".bias"), part(".running_mean"), part(".running_var"));
+              const LayerWeights norm = fold_batch_norm(part(".weight"), part(".bias"), part(".running_mean"),
+                                                        part(".running_var"), space_->shape().batch_norm_epsilon);
               weight = weight * norm.weight.view({-1, 1, 1, 1});
               bias = norm.bias;
             }

@@ -26,7 +26,8 @@ void read_description(const io::Metadata& metadata, const Path& file, SupernetFi
   try {
     const Json about = parse_json(metadata.at("archcast_supernet"));
     check_version(file.string(), "supernet", about.at("version").get<long>(), supernet_version);
-    space = {about.at("space").get<std::string>()};
+    // A space that a config has narrowed is still that of the file.
+    if (const space::SpaceSpec own{about.at("space").get<std::string>()}; !space.is_kind_of(own)) space = own;
     supernet.classes = about.at("classes").get<Strings>();
     supernet.resolutions = about.at("resolutions").get<std::vector<int>>();
     supernet.crop_share = std::clamp(about.at("crop_share").get<double>(), 0.1, 1.0);

@@ -96,7 +96,7 @@ class SupernetObjective final : public Objective {
 
 /// Takes all of `start`'s tensors, except for a classifier of other classes.
 void start_from(const SupernetFile& start, const SupernetFile& supernet, const Path& file) {
-  if (start.network->space().spec() != supernet.network->space().spec()) {
+  if (!start.network->space().spec().is_kind_of(supernet.network->space().spec())) {
     fail("{}: it is a supernet of {}, and the config's space is {}", file.string(), start.network->space().name(),
          supernet.network->space().name());
   }

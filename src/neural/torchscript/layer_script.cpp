@@ -26,8 +26,9 @@ def network(self, layers: Tensor, output: int) -> Tensor:
 )";
 
 constexpr const char* architectures_source = R"(
-def architectures(self, nodes: Tensor, sides: Tensor, output: int) -> Tensor:
-    chosen = torch.constant_pad_nd(nodes.flatten(1).to(self.values), [0, 1], 1)
+def architectures(self, nodes: Tensor, numbers: Tensor, output: int) -> Tensor:
+    chosen = self._chosen_rows(nodes)
+    sides = numbers.reshape([nodes.size(0), -1])[:, 0]
     distinct, which = torch._unique(sides.to(self.values), True, True)
     tables = [self._cost_table(distinct[at:at + 1], self._index(output)) for at in range(distinct.size(0))]
     terms = torch.matmul(chosen, torch.cat(tables, 1)).reshape([chosen.size(0), len(tables), -1])
@@ -64,7 +65,7 @@ def predict_network(self, layers: Tensor, hardware: Optional[str] = None) -> Dic
     return result
 )";
 
-torch::jit::Module trace_layer_model(const TorchLayerModel& model) {
+torch::jit::Module trace_layer_model(const TorchLayerModel& model, const space::Space& space) {
   LayerCosts& costs = model.costs();
   torch::jit::Module module = script_module("Layers", costs);
   const Tensor output = torch::zeros({1}, torch::kInt64);
@@ -88,6 +89,8 @@ torch::jit::Module trace_layer_model(const TorchLayerModel& model) {
 
   trace_method(module, "_cost_table", {torch::full({1}, 32, torch::kFloat64), output},
                [&](const Tensors& arguments) { return costs.cost_table(arguments[0], arguments[1]); });
+  trace_method(module, "_chosen_rows", {torch::zeros({2, space.nodes(), space.operations()})},
+               [&](const Tensors& nodes) { return costs.chosen_rows(nodes.front()); });
   module.define(architectures_source);
   return module;
 }
@@ -109,7 +112,8 @@ bool register_layer_model(torch::jit::Module& module, const model::Predictor& pr
   }
   if (layer_model == nullptr) return false;
 
-  module.register_module("layers", trace_layer_model({predictor.space, layer_model->tensors(), torch::kCPU}));
+  module.register_module("layers",
+                         trace_layer_model({predictor.space, layer_model->tensors(), torch::kCPU}, *predictor.space));
   set_strings(module, "layer_labels", labels);
   set_strings(module, "layer_contexts", contexts);
   return true;

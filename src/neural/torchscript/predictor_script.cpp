@@ -7,6 +7,8 @@
 #include "neural/predictor/network.hpp"
 #include "neural/predictor/network_encoder.hpp"
 #include "neural/predictor/process.hpp"
+#include "neural/torchscript/encode_script.hpp"
+#include "neural/torchscript/input_script.hpp"
 #include "neural/torchscript/layer_script.hpp"
 #include "neural/torchscript/script.hpp"
 #include "neural/torchscript/support_script.hpp"
@@ -35,13 +37,17 @@ def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optiona
     return None
 )";
 
+/// $NUMBERS stands for the name of the argument that gives the numeric variables.
 constexpr const char* forward_source = R"(
 def _put(self, result: Dict[str, Tensor], label: str, values: Tensor) -> None:
     for column, ending in enumerate(["", "_lo", "_hi"]):
         result[label + ending] = values[:, column].to(self.adjacency.dtype)
 
-def run_head(self, index: int, features: Tensor, nodes: Tensor, sides: Tensor) -> Tensor:
-    return self._run(index, [features for held in self.held_resolutions], nodes, sides)
+def run_head(self, index: int, features: Tensor, nodes: Tensor, numbers: Tensor) -> Tensor:
+    return self._run(index, [features for held in self.held_resolutions], nodes, numbers)
+
+def _held_at(self, numbers: Tensor, resolution: int) -> Tensor:
+    return numbers if resolution == 0 else torch.constant_pad_nd(numbers[:, 1:], [1, 0], resolution)
 
 def _head_for(self, label: str, context: Optional[str]) -> int:
     heads: List[int] = []
@@ -57,15 +63,11 @@ def _head_for(self, label: str, context: Optional[str]) -> int:
     known = ", ".join([self.head_contexts[head] for head in heads])
     raise AssertionError("there is no " + label + " for " + wanted + "; known: " + known)
 
-def forward(self, nodes: Tensor, adjacency: Tensor, resolution: Optional[Tensor] = None, task: Optional[Tensor] = None,
-            hardware: Optional[str] = None, task_name: Optional[str] = None) -> Dict[str, Tensor]:
-    if nodes.dim() != 3 or nodes.size(1) != self.node_count or nodes.size(2) != len(self.operations):
-        raise AssertionError("nodes must be [batch, nodes, operations], as encode() gives them")
+def forward(self, nodes: Tensor, adjacency: Tensor, $NUMBERS: Optional[Tensor] = None, task: Optional[Tensor] = None,
+            hardware: Optional[str] = None, task_name: Optional[str] = None,
+            known: Optional[Tensor] = None) -> Dict[str, Tensor]:
+    nodes, adjacency, numbers = self._inputs(nodes, adjacency, $NUMBERS, known)
     batch = nodes.size(0)
-    nodes = nodes.to(self.adjacency.dtype)
-    sides = nodes.new_full([batch], self.resolution)
-    if resolution is not None:
-        sides = resolution.to(nodes).reshape([-1]).expand([batch])
     adapted = False
     if task is None and task_name is not None:
         adapted = task_name in self.head_contexts
@@ -73,39 +75,34 @@ def forward(self, nodes: Tensor, adjacency: Tensor, resolution: Optional[Tensor]
     codes = nodes.new_zeros([batch, self.task_width])
     if code is not None:
         codes = code.expand([batch, -1])
-    adjacency = adjacency.to(nodes).reshape([-1, self.node_count, self.node_count])
-    features = [self.features(nodes, adjacency, sides if held == 0 else torch.full_like(sides, held), codes) for held in self.held_resolutions]
-    quantities = self.quantities(nodes, sides, codes)
+    features = [self.features(nodes, adjacency, self._held_at(numbers, held), codes) for held in self.held_resolutions]
+    quantities = self.quantities(nodes, numbers, codes)
     result: Dict[str, Tensor] = {}
     for label, per in zip(self.labels, self.label_needs):
         named = per == "task" or (per == "features" and adapted)
         head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
         if head >= 0 and (per != "features" or adapted or code is not None):
-            values = self.mark(head, self._run(head, features, nodes, sides), quantities)
+            values = self.mark(head, self._run(head, features, nodes, numbers), quantities)
             self._put(result, label, values)
-            result[label + "_outside"] = (values[:, 3] > 0) | (self._layers_outside(head, features, nodes, sides) > 1e-6)
+            result[label + "_outside"] = (values[:, 3] > 0) | (self._layers_outside(head, features, nodes, numbers) > 1e-6)
     if len(result) == 0:
         raise AssertionError("say what to predict for, with task, task_name or hardware: " + ", ".join(self.head_contexts))
     return result
 )";
 
-constexpr const char* head_arguments = "(self, index: int, features: List[Tensor], nodes: Tensor, sides: Tensor)";
-
-/// The numbers of rows at these resolutions [batch], which are all that an export is told of them.
-Tensor numbers_at(const space::Space& space, const Tensor& resolutions) {
-  return resolutions.unsqueeze(1).slice(1, 0, std::ssize(space.numbers()));
-}
+constexpr const char* head_arguments = "(self, index: int, features: List[Tensor], nodes: Tensor, numbers: Tensor)";
 
 class PredictorScript {
  public:
   explicit PredictorScript(const model::Predictor& predictor)
       : predictor_(predictor), space_(*predictor.space), module_(script_module("Predictor")) {
-    if (space_.numbers().size() > (space_.has_resolution() ? 1 : 0) ||
-        predictor.features.structure->has_graph_features())
-      fail("a TorchScript export cannot compute the features of the space {}", space_.name());
     Rng rng(0);
-    example_ = GraphBatch::of(space_, std::array{space_.sample(rng), space_.sample(rng)});
-    example_resolutions_ = resolutions_of(space_, example_.numbers).clone();
+    std::array examples{space_.sample(rng), space_.sample(rng)};
+    space::KnownFeatures known;
+    for (const std::string& name : predictor.features.structure->known_names()) known[name] = 0;
+    for (space::Architecture& example : examples) example.known = std::make_shared<space::KnownFeatures>(known);
+    example_ = GraphBatch::of(*predictor.features.structure, examples);
+    example_numbers_ = script_numbers(space_, example_.numbers);
     for (const model::Output& output : predictor.outputs) {
       if (output.regressor->takes(model::Input::architectures)) heads_.push_back(&output);
     }
@@ -114,14 +111,15 @@ class PredictorScript {
   std::string build() {
     define_names();
     define_encode(module_, space_);
+    define_inputs(module_, predictor_);
     predictor_.features.encoder ? define_network() : define_structure();
     module_.define(
-        "def features(self, nodes: Tensor, adjacency: Tensor, sides: Tensor, codes: Tensor) -> Tensor:\n    return "
-        "self.network.features(nodes, adjacency, sides, codes)\n");
+        "def features(self, nodes: Tensor, adjacency: Tensor, numbers: Tensor, codes: Tensor) -> Tensor:\n    return "
+        "self.network.features(nodes, adjacency, numbers, codes)\n");
     const bool has_layers = register_layer_model(module_, predictor_);
     define_heads();
     define_supports();
-    module_.define(forward_source);
+    module_.define(replace_all(forward_source, "$NUMBERS", space_.as_columns() != nullptr ? "values" : "resolution"));
     if (has_layers) define_layer_methods(module_);
     return finish_export(module_, predictor_);
   }
@@ -144,19 +142,22 @@ class PredictorScript {
     set_strings(module_, "label_needs", needs);
     set_strings(module_, "head_labels", head_labels);
     set_strings(module_, "head_contexts", head_contexts);
-    module_.register_attribute("resolution", c10::IntType::get(), space_.resolution(predictor_.usual_numbers));
   }
 
-  /// Traces `features(nodes, adjacency, sides, codes)`.
+  /// The inverse of script_numbers(). A lone column may come as a vector.
+  Tensor batch_numbers(const Tensor& numbers) const {
+    return numbers.reshape({-1, example_numbers_.size(1)}).slice(1, space_.numbers().empty() ? 1 : 0);
+  }
+
+  /// Traces `features(nodes, adjacency, numbers, codes)`.
   void trace_features(torch::jit::Module& traced, std::int64_t task_width,
                       const std::function<Tensor(const NetworkInput&)>& features) {
     example_codes_ = torch::zeros({2, task_width});
-    const Tensors inputs{example_.nodes, example_.adjacency, example_resolutions_, example_codes_};
+    const Tensors inputs{example_.nodes, example_.adjacency, example_numbers_, example_codes_};
     const auto run = [&](const Tensors& arguments) {
-      const Tensor& resolutions = arguments[2];
-      return features({{arguments[0], arguments[1], numbers_at(space_, resolutions)},
-                       torch::zeros_like(resolutions),
-                       arguments[3]});
+      const Tensor& codes = arguments[3];
+      return features(
+          {{arguments[0], arguments[1], batch_numbers(arguments[2])}, torch::zeros_like(codes.select(1, 0)), codes});
     };
     trace_method(traced, "features", inputs, run);
     example_features_ = run(inputs);
@@ -207,13 +208,13 @@ class PredictorScript {
   }
 
   static std::string call_trained(std::size_t head) {
-    return fmt::format("self._run_trained({}, features, nodes, sides)", head);
+    return fmt::format("self._run_trained({}, features, nodes, numbers)", head);
   }
 
   /// Adds the head's module, and returns the expression that runs it.
   std::string add_trained_head(const std::string& name, const model::Regressor& regressor) {
     if (const auto* layers = dynamic_cast<const model::LayerRegressor*>(&regressor))
-      return fmt::format("self.layers.architectures(nodes, sides, {})", layers->index());
+      return fmt::format("self.layers.architectures(nodes, numbers, {})", layers->index());
     const auto* fitted = dynamic_cast<const model::ProcessRegressor*>(&regressor);
     if (fitted == nullptr) fail("a TorchScript export cannot hold this kind of regressor");
     TorchProcess process(fitted->model());
@@ -227,8 +228,9 @@ class PredictorScript {
   /// The position in `held_resolutions_` of the resolution that a process is always predicted at.
   std::size_t features_for(const model::ProcessRegressor& process) {
     const space::Numbers& constants = process.constants();
-    const std::int64_t held =
-        constants.empty() || constants.front() == space::unstated ? 0 : space_.resolution(constants);
+    const std::int64_t held = !space_.has_resolution() || constants.empty() || constants.front() == space::unstated
+                                  ? 0
+                                  : space_.resolution(constants);
     if (std::ranges::count(held_resolutions_, held) == 0) held_resolutions_.push_back(held);
     return std::ranges::find(held_resolutions_, held) - held_resolutions_.begin();
   }
@@ -236,18 +238,17 @@ class PredictorScript {
   std::string add_adapted_head(const std::string& name, const model::TransferRegressor& regressor) {
     TorchTransfer transfer(regressor, *predictor_.features.structure);
     torch::jit::Module traced = script_module("AdaptedHead", transfer);
-    trace_method(
-        traced, "forward",
-        {torch::ones({2, std::ssize(regressor.sources())}, torch::kFloat64), example_.nodes, example_resolutions_},
-        [&](const Tensors& arguments) {
-          return transfer.forward(arguments[0], arguments[1], numbers_at(space_, arguments[2]));
-        });
+    trace_method(traced, "forward",
+                 {torch::ones({2, std::ssize(regressor.sources())}, torch::kFloat64), example_.nodes, example_numbers_},
+                 [&](const Tensors& arguments) {
+                   return transfer.forward(arguments[0], arguments[1], batch_numbers(arguments[2]));
+                 });
     module_.register_module(name, traced);
 
     Strings sources;
     for (const model::RegressorPtr& source : regressor.sources())
       sources.push_back(call_trained(head_of(source)) + "[:, 0]");
-    return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, sides)", name, join(sources, ", "));
+    return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, numbers)", name, join(sources, ", "));
   }
 
   /// TorchScript has no recursion, so the heads that adapted ones build on have a method of their own.
@@ -268,7 +269,7 @@ class PredictorScript {
   /// An expression that is positive for rows with a layer that a head, or a source of it, has not seen.
   std::string layers_outside(const model::Output& head) const {
     const auto* transfer = dynamic_cast<const model::TransferRegressor*>(head.regressor.get());
-    std::string sum = "torch.zeros_like(sides)";
+    std::string sum = "nodes.new_zeros([nodes.size(0)])";
     for (const model::RegressorPtr& part : transfer == nullptr ? std::vector{head.regressor} : transfer->sources()) {
       if (part->takes(model::Input::layers)) sum += fmt::format(" + {}[:, 3]", call_trained(head_of(part)));
     }
@@ -279,16 +280,16 @@ class PredictorScript {
   void define_supports() {
     Structure structure(*predictor_.features.structure, true);
     torch::jit::Module measures = script_module("Quantities", *structure);
-    const Tensors inputs{example_.nodes, example_resolutions_, example_codes_};
+    const Tensors inputs{example_.nodes, example_numbers_, example_codes_};
     const auto quantities = [&](const Tensors& arguments) {
       const Tensor& nodes = arguments[0];
-      return torch::cat({structure(nodes, numbers_at(space_, arguments[1])), 1 - nodes.sum(2), arguments[2]}, 1);
+      return torch::cat({structure(nodes, batch_numbers(arguments[1])), 1 - nodes.sum(2), arguments[2]}, 1);
     };
     trace_method(measures, "forward", inputs, quantities);
     module_.register_module("measures", measures);
     module_.define(
-        "def quantities(self, nodes: Tensor, sides: Tensor, codes: Tensor) -> Tensor:\n    return "
-        "self.measures.forward(nodes, sides, codes)\n");
+        "def quantities(self, nodes: Tensor, numbers: Tensor, codes: Tensor) -> Tensor:\n    return "
+        "self.measures.forward(nodes, numbers, codes)\n");
 
     std::map<std::size_t, std::string> marks;
     std::map<std::size_t, std::string> of_layers;
@@ -311,7 +312,7 @@ class PredictorScript {
   std::vector<const model::Output*> heads_;  ///< The outputs that take architectures.
   // Two rows to trace with.
   GraphBatch example_;
-  Tensor example_resolutions_, example_codes_, example_features_;
+  Tensor example_numbers_, example_codes_, example_features_;
   /// `forward` computes the features at each of these resolutions. 0 stands for the rows' own.
   std::vector<std::int64_t> held_resolutions_;
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "neural/diffusion/score.hpp"
+#include "neural/torchscript/encode_script.hpp"
 #include "neural/torchscript/script.hpp"
 
 namespace archcast::neural {
@@ -36,7 +37,7 @@ std::string script_score_model(const model::Predictor& predictor) {
   const model::ScoreInfo& info = predictor.score_model->info;
   ScoreNetwork network = load_score_network(*predictor.score_model);
   torch::jit::Module module = script_module("ScoreModel", *network);
-  define_encode(module, *info.space);
+  define_score_encode(module, info);
   const std::vector<int> resolutions = info.resolutions();
   module.register_attribute("resolutions", c10::ListType::ofInts(),
                             c10::List<std::int64_t>(std::vector<std::int64_t>(resolutions.begin(), resolutions.end())));

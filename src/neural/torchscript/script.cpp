@@ -9,19 +9,7 @@
 #include "neural/stored_tensors.hpp"
 
 namespace archcast::neural {
-namespace {
-
-constexpr const char* encode_source = R"(
-def encode(self, archs: List[str]) -> Tuple[Tensor, Tensor]:
-    ops: List[int] = []
-    for text in archs:
-        ops.extend(self._parse(text.strip()))
-    index = torch.tensor(ops).to(self.adjacency.device).reshape([len(archs), self.node_count, 1])
-    nodes = index == torch.arange(len(self.operations), device=self.adjacency.device)
-    return nodes.to(self.adjacency.dtype), self.adjacency.repeat([len(archs), 1, 1])
-)";
-
-}  // namespace
+namespace {}  // namespace
 
 torch::jit::Module script_module(const std::string& type) {
   torch::jit::Module module(c10::QualifiedName("__torch__.archcast." + type));
@@ -60,14 +48,6 @@ std::string dispatch_source(const std::string& signature, const std::map<std::si
 
 void set_strings(torch::jit::Module& module, const std::string& name, const Strings& values) {
   module.register_attribute(name, c10::ListType::ofStrings(), c10::List<std::string>(values));
-}
-
-void define_encode(torch::jit::Module& module, const space::Space& space) {
-  set_strings(module, "operations", space.shape().operations);
-  module.register_attribute("node_count", c10::IntType::get(), space.nodes());
-  module.register_buffer("adjacency", shared_adjacency(space, "a TorchScript export"));
-  module.define("def _parse(self, text: str) -> List[int]:" + space.script_parser());
-  module.define(encode_source);
 }
 
 std::string finish_export(torch::jit::Module& module, const model::Predictor& predictor) {

@@ -26,11 +26,13 @@ void trace_method(torch::jit::Module& module, const std::string& name, const Ten
 /// The source of a method that has an argument `index`, and returns the expression in `calls` for it.
 std::string dispatch_source(const std::string& signature, const std::map<std::size_t, std::string>& calls);
 
-/// Adds `encode(archs: List[str]) -> (nodes, adjacency)`.
-void define_encode(torch::jit::Module& module, const space::Space& space);
-
 /// Users' text reaches scripts only as attributes, never as source.
 void set_strings(torch::jit::Module& module, const std::string& name, const Strings& values);
+/// The same for integers, doubles, strings, and lists of those or of such lists.
+template <typename Value>
+void set_attribute(torch::jit::Module& module, const std::string& name, const Value& value) {
+  module.register_attribute(name, c10::getTypePtr<Value>(), value);
+}
 
 /// The bytes of an export. The module gets the predictor's `metadata`, and the archive its model file, which is what
 /// archcast itself reads.

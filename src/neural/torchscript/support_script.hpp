@@ -18,6 +18,8 @@ class TorchSupport : public torch::nn::Module {
  private:
   bool logarithmic_, percent_;
   Tensor columns_, least_, most_, growth_;
+  /// For each range: the column that says whether its node is empty, and 1 if it applies only where that is in use.
+  Tensor node_columns_, needs_node_;
 };
 
 }  // namespace archcast::neural

@@ -95,11 +95,11 @@ std::set<std::string> all_block_keys(const Space& space, int resolution) {
   return keys;
 }
 
-std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph) {
+std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph, bool proxyless) {
   const auto plain = [](const std::string& name) { return WeightNames{name + ".conv", name + ".bn"}; };
-  const std::array shared{
-      plain("first_conv"),         plain("blocks.0.conv.depth_conv"),     plain("blocks.0.conv.point_linear"),
-      plain("final_expand_layer"), WeightNames{"feature_mix_layer.conv"}, WeightNames{"classifier.linear"}};
+  std::vector shared{plain("first_conv"), plain("blocks.0.conv.depth_conv"), plain("blocks.0.conv.point_linear")};
+  if (!proxyless) shared.push_back(plain("final_expand_layer"));
+  shared.insert(shared.end(), {plain("feature_mix_layer"), WeightNames{"classifier.linear"}});
   std::vector<WeightNames> names;
   std::size_t next_shared = 0;
   for (const auto& [layer, inputs, slot, stage, block] : graph.layers()) {

@@ -10,9 +10,17 @@ namespace archcast::space {
 
 /// Once-for-All's MobileNetV3 (Cai et al., 2020): five stages of four slots, each with a kernel and an expansion.
 SpacePtr make_ofa(const SpaceSpec& spec, double width);
+/// Its ProxylessNAS at width 1.3, which has a sixth stage of one slot.
+SpacePtr make_ofa_proxyless(const SpaceSpec& spec);
+/// Its ResNet-50, in which the depths, the expansions and the width of each stage are chosen.
+SpacePtr make_ofa_resnet50(const SpaceSpec& spec);
+
+inline constexpr const char* proxyless_space = "ofa-proxyless-w1.3";
+inline constexpr const char* resnet50_space = "ofa-resnet50";
 
 namespace ofa {
 
+/// MobileNetV3 has so many stages, and ProxylessNAS as many whose depth varies.
 inline constexpr int stages = 5;
 inline constexpr int stage_slots = 4;
 inline constexpr int slots = stages * stage_slots;
@@ -52,14 +60,14 @@ Strings block_keys(const graph::LayerGraph& graph);
 /// Every key that a lookup table of the space needs at this resolution.
 std::set<std::string> all_block_keys(const Space& space, int resolution);
 
-/// Reads 20 tokens `d-k-e`, or a dict of `ks`, `e`, `d` and `r`.
+/// Reads a token `d-k-e` for each slot, or a dict of `ks`, `e`, `d` and `r`.
 Architecture parse(std::string_view text, const Space& space);
 
 /// The dict that OFA's `set_active_subnet` takes, as JSON. A skipped slot has the smallest kernel and expansion.
 std::string format_dict(const Architecture& architecture);
 
-/// The names in the state dict of OFA's `OFAMobileNetV3`.
-std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph);
+/// The names in the state dict of OFA's `OFAMobileNetV3` or `OFAProxylessNASNets`.
+std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph, bool proxyless);
 
 }  // namespace ofa
 }  // namespace archcast::space

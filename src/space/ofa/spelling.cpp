@@ -10,20 +10,20 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(const Space& space) : space_(space) {}
+  explicit Parser(const Space& space) : space_(space), slots_(space.nodes()), stages_(space.shape().stages) {}
 
   Architecture from_tokens(std::string_view text) const {
     const auto tokens = split(text, '_');
-    if (tokens.size() != slots) {
+    if (tokens.size() != slots_) {
       fail("{} is not in {}, which takes {} tokens d-k-e joined by \"_\" (this has {}) or a dict of ks, e and d",
-           excerpt(text), space_.name(), slots, tokens.size());
+           excerpt(text), space_.name(), slots_, tokens.size());
     }
-    Architecture result{Choices(slots, empty_node), {unstated}};
+    Architecture result{Choices(slots_, empty_node), {unstated}};
     long depth = 0;
-    for (int slot = 0; slot < slots; ++slot) {
+    for (int slot = 0; slot < slots_; ++slot) {
       const auto [d, k, e] = numbers(tokens[slot], slot);
       const int stage = slot / stage_slots;
-      if (slot % stage_slots == 0) depth = depths[choice("depth", d, depths, "stage", stage)];
+      if (slot % stage_slots == 0) depth = checked_depth(d, stage);
       if (slot % stage_slots >= depth) {
         if (d == 0 && k == 0 && e == 0) continue;
         fail("slot {} lies past the depth {} of stage {}, so it must be 0-0-0", slot + 1, depth, stage + 1);
@@ -39,20 +39,25 @@ class Parser {
     auto e = list(dict, "e");
     auto d = list(dict, "d");
     // As in OFA's own code, one number stands for all stages or slots.
-    if (dict["d"].is_number()) d.assign(stages, d.front());
-    if (dict["ks"].is_number()) ks.assign(dict["e"].is_number() ? slots : e.size(), ks.front());
+    if (dict["d"].is_number()) d.assign(stages_, d.front());
+    if (dict["ks"].is_number()) ks.assign(dict["e"].is_number() ? slots_ : e.size(), ks.front());
     if (dict["e"].is_number()) e.assign(ks.size(), e.front());
-    if (d.size() != stages) fail("\"d\" has {} entries, and {} has {} stages", d.size(), space_.name(), stages);
-    for (int stage = 0; stage < stages; ++stage) choice("depth", d[stage], depths, "stage", stage);
-    const long used = std::reduce(d.begin(), d.end());
-    if (ks.size() != e.size() || (ks.size() != slots && ks.size() != used)) {
-      fail(R"("ks" and "e" have {} and {} entries; both need {}, or {} for the used slots alone)", ks.size(), e.size(),
-           slots, used);
+    // OFA holds the depth of a stage of one slot to 1, whatever the dict says of it.
+    if (stages_ > stages && (d.size() == stages || d.size() == stages_)) {
+      d.resize(stages);
+      d.push_back(1);
     }
-    Architecture result{Choices(slots, empty_node), {unstated}};
-    for (int slot = 0, next = 0; slot < slots; ++slot) {
+    if (d.size() != stages_) fail("\"d\" has {} entries, and {} has {} stages", d.size(), space_.name(), stages_);
+    for (int stage = 0; stage < stages_; ++stage) checked_depth(d[stage], stage);
+    const long used = std::reduce(d.begin(), d.end());
+    if (ks.size() != e.size() || (ks.size() != slots_ && ks.size() != used)) {
+      fail(R"("ks" and "e" have {} and {} entries; both need {}, or {} for the used slots alone)", ks.size(), e.size(),
+           slots_, used);
+    }
+    Architecture result{Choices(slots_, empty_node), {unstated}};
+    for (int slot = 0, next = 0; slot < slots_; ++slot) {
       if (slot % stage_slots >= d[slot / stage_slots]) continue;
-      const int entry = ks.size() == slots ? slot : next++;
+      const int entry = ks.size() == slots_ ? slot : next++;
       result.choices[slot] = operation(ks[entry], e[entry], slot);
     }
     for (const auto& [key, value] : dict.items()) {
@@ -127,12 +132,20 @@ class Parser {
          allowed[1], allowed[2]);
   }
 
+  long checked_depth(long depth, int stage) const {
+    if (stage < stages) return depths[choice("depth", depth, depths, "stage", stage)];
+    if (depth != 1) fail("the last stage of {} has depth 1, not {}", space_.name(), depth);
+    return depth;
+  }
+
   std::int16_t operation(long kernel, long expansion, int slot) const {
     const int row = choice("kernel", kernel, kernels, "slot", slot);
     return (3 * row) + choice("expansion", expansion, expansions, "slot", slot);
   }
 
   const Space& space_;
+  int slots_;
+  int stages_;
 };
 
 }  // namespace
@@ -149,7 +162,8 @@ std::string format_dict(const Architecture& architecture) {
     dict["ks"].push_back(kernel_of(std::max(op, 0)));
     dict["e"].push_back(expansion_of(std::max(op, 0)));
   }
-  for (int stage = 0; stage < stages; ++stage) dict["d"].push_back(depth_of(architecture.choices, stage));
+  for (int stage = 0; stage * stage_slots < architecture.choices.size(); ++stage)
+    dict["d"].push_back(depth_of(architecture.choices, stage));
   dict["r"] = Json::array({static_cast<int>(architecture.numbers.front())});
   return dump(dict, -1);
 }

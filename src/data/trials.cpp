@@ -1,0 +1,94 @@
+#include "data/trials.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/error.hpp"
+#include "data/variable_columns.hpp"
+
+namespace archcast::data {
+namespace {
+
+std::optional<TrialState> state_named(const std::string& text) {
+  using enum TrialState;
+  static const std::map<std::string, TrialState> names{
+      {"complete", complete}, {"completed", complete}, {"finished", complete},   {"ok", complete},
+      {"success", complete},  {"fail", failed},        {"failed", failed},       {"crashed", failed},
+      {"error", failed},      {"running", unfinished}, {"waiting", unfinished},  {"pending", unfinished},
+      {"pruned", unfinished}, {"killed", unfinished},  {"preempted", unfinished}};
+  const auto found = names.find(replace_all(lower(text), "trialstate.", ""));
+  return found == names.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool is_partial(const Table& table, std::size_t row, const std::optional<VariableColumns>& variables,
+                const Strings& features) {
+  try {
+    if (variables) variables->read(row);
+  } catch (const UserError&) {
+    return true;
+  }
+  return std::ranges::any_of(features,
+                             [&](const std::string& name) { return table.text(row, table.require(name)).empty(); });
+}
+
+}  // namespace
+
+Table::Column state_column(const Table& table) {
+  for (const char* header : {"state", "status"}) {
+    const Table::Column column = table.find(header);
+    // A blank stands for a complete trial, as in rows that were added from another table.
+    const auto is_state = [](const std::string& cell) { return cell.empty() || state_named(cell); };
+    if (column && std::ranges::all_of(table.cells(*column), is_state)) return column;
+  }
+  return std::nullopt;
+}
+
+std::vector<TrialState> trial_states(const Table& table, const std::vector<LabelSpec>& labels) {
+  std::vector states(table.rows(), TrialState::complete);
+  const Table::Column column = state_column(table);
+  for (std::size_t row = 0; column && row < table.rows(); ++row) {
+    states[row] = state_named(table.text(row, column)).value_or(TrialState::complete);
+    const auto has_diverged = [&](const LabelSpec& label) {
+      return position({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(table.text(row, table.find(label.name))))
+          .has_value();
+    };
+    if (states[row] == TrialState::complete && std::ranges::any_of(labels, has_diverged))
+      states[row] = TrialState::failed;
+  }
+  return states;
+}
+
+void drop_partial_trials(Table& table, const space::Space& space, const Strings& features, const Runner& runner) {
+  const std::vector<TrialState> states = trial_states(table);
+  std::optional<VariableColumns> variables;
+  if (space.as_columns() != nullptr) variables.emplace(table, *space.as_columns());
+  Indices kept;
+  Indices dropped;
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    (states[row] != TrialState::complete && is_partial(table, row, variables, features) ? dropped : kept)
+        .push_back(row);
+  if (dropped.empty()) return;
+  runner.warn("{}: this trial was not completed and is not a whole point of the space, so it is left out ({})",
+              table.place(dropped.front()), count_of(dropped.size(), "such row"));
+  table = table.select(kept);
+}
+
+void add_failure_label(Dataset& dataset, const Table& table, const Runner& runner) {
+  const std::vector<TrialState> states = trial_states(table, dataset.labels);
+  const auto unfinished = std::ranges::count(states, TrialState::unfinished);
+  if (unfinished > 0)
+    runner.note("{}: nothing is learned from {} that did not run to the end", table.name(),
+                count_of(unfinished, "trial"));
+  std::map<TrialState, int> training;
+  for (const std::size_t row : dataset.split.rows(Part::train)) ++training[states[row]];
+  constexpr int fewest = 2;
+  if (std::min(training[TrialState::failed], training[TrialState::complete]) < fewest ||
+      dataset.find_label(failure_label))
+    return;
+  dataset.labels.push_back(default_label(failure_label));
+  std::vector<double>& values = dataset.values.emplace_back();
+  for (const TrialState state : states)
+    values.push_back(state == TrialState::unfinished ? unmeasured : static_cast<double>(state == TrialState::failed));
+}
+
+}  // namespace archcast::data

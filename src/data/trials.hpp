@@ -1,0 +1,27 @@
+// Tuners such as Optuna and Weights & Biases list every trial, and say in a column `state` how it ended.
+#pragma once
+
+#include "core/runner.hpp"
+#include "data/dataset.hpp"
+#include "data/table.hpp"
+
+namespace archcast::data {
+
+/// An unfinished trial is waiting, running, or was stopped early. It says nothing about failure, and any result that it
+/// has is not final.
+enum class TrialState : std::uint8_t { complete, failed, unfinished };
+
+/// The column `state` or `status`, if all its cells are states of trials.
+Table::Column state_column(const Table& table);
+
+/// For each row. All are complete in a table with no such column. A trial with NaN or infinity for one of the `labels`
+/// has failed.
+std::vector<TrialState> trial_states(const Table& table, const std::vector<LabelSpec>& labels = {});
+
+/// Leaves out, with a warning, the trials that were not completed and lack a variable or one of the known `features`.
+void drop_partial_trials(Table& table, const space::Space& space, const Strings& features, const Runner& runner);
+
+/// Adds the label `failure_chance` to the table's dataset, if enough of its training rows failed and enough did not.
+void add_failure_label(Dataset& dataset, const Table& table, const Runner& runner);
+
+}  // namespace archcast::data

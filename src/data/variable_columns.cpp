@@ -1,0 +1,58 @@
+#include "data/variable_columns.hpp"
+
+#include <cmath>
+
+#include "core/error.hpp"
+
+namespace archcast::data {
+
+Table::Column find_variable(const Table& table, const std::string& name) {
+  const Table::Column column = table.find(variable_key(name));
+  return column ? column : table.find(name);
+}
+
+VariableColumns::VariableColumns(const Table& table, const space::ColumnSpace& space) : table_(table), space_(space) {
+  for (const space::ColumnVariable& variable : space.columns()) {
+    const Table::Column column = columns_.emplace_back(find_variable(table, variable.name));
+    if (!column && !variable.optional && variable.conditions.empty()) table.require(variable.name);
+  }
+}
+
+space::Architecture VariableColumns::read(std::size_t row) const {
+  Strings cells;
+  for (const Table::Column column : columns_) cells.push_back(table_.text(row, column));
+  return with_place([&] { return table_.place(row); }, [&] { return space_.parse_cells(cells); });
+}
+
+std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner) const {
+  std::vector<space::Architecture> points;
+  for (std::size_t row = 0; row < table_.rows(); ++row) points.push_back(read(row));
+  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+    Indices inactive;
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      if (points[row].choices[variable] == space::empty_node && !table_.text(row, columns_[variable]).empty())
+        inactive.push_back(row);
+    }
+    if (!inactive.empty())
+      runner.warn("{}: the variable's condition does not hold, so its value is passed over ({})",
+                  table_.place(inactive.front(), columns_[variable]), count_of(inactive.size(), "such row"));
+  }
+  return points;
+}
+
+void read_known_features(const Table& table, const Strings& names, std::vector<Subject>& subjects) {
+  Indices columns;
+  for (const std::string& name : names) columns.push_back(table.require(name));
+  for (std::size_t row = 0; row < subjects.size() && !names.empty(); ++row) {
+    auto& known = subjects[row].architecture.known;
+    space::KnownFeatures values = known ? *known : space::KnownFeatures();
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      if (std::isnan(values[names[at]] = table.number(row, columns[at])))
+        fail("{}: it is blank, and a column of data.features must be known for every row",
+             table.place(row, columns[at]));
+    }
+    known = std::make_shared<space::KnownFeatures>(std::move(values));
+  }
+}
+
+}  // namespace archcast::data

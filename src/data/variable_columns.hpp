@@ -1,0 +1,40 @@
+// The columns of a table that hold a space's variables, or an architecture's known features.
+#pragma once
+
+#include "core/runner.hpp"
+#include "data/context.hpp"
+#include "data/table.hpp"
+#include "space/columns/column_space.hpp"
+
+namespace archcast::data {
+
+/// Optuna puts this before each variable's name. Readers give every variable's column such a key, so that one called
+/// `batch_size` or `arch` is not taken for anything else.
+inline constexpr std::string_view variable_prefix = "params_";
+
+inline std::string variable_key(const std::string& name) { return std::string(variable_prefix) + column_key(name); }
+
+/// The column with the variable's key, or else with its plain name.
+Table::Column find_variable(const Table& table, const std::string& name);
+
+/// Reads the points of a space of columns from a table.
+class VariableColumns {
+ public:
+  /// Throws a UserError if a variable that cannot be blank has no column.
+  VariableColumns(const Table& table, const space::ColumnSpace& space);
+
+  /// Throws a UserError that names the row.
+  space::Architecture read(std::size_t row) const;
+  /// Of every row. It warns of values that are passed over, because their variable's condition does not hold.
+  std::vector<space::Architecture> read_all(const Runner& runner) const;
+
+ private:
+  const Table& table_;
+  const space::ColumnSpace& space_;
+  std::vector<Table::Column> columns_;
+};
+
+/// Adds the table's columns of these names to the known features of its subjects. Throws a UserError for a blank.
+void read_known_features(const Table& table, const Strings& names, std::vector<Subject>& subjects);
+
+}  // namespace archcast::data

@@ -1,0 +1,48 @@
+#include "io/importers/wandb.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/limits.hpp"
+#include "data/conditions.hpp"
+
+namespace archcast::io {
+namespace {
+
+/// Writes the entries of a dict into one row. Those of a dict within it get both names, joined by a dot.
+void write_entries(data::Table& table, std::size_t row, const Json& dict, const std::string& prefix) {
+  for (const auto& [key, value] : dict.items()) {
+    if (key.starts_with('_') || value.is_null() || data::column_key(key).empty()) continue;
+    if (value.is_object()) {
+      write_entries(table, row, value, prefix + key + '.');
+      continue;
+    }
+    if (!table.find(prefix + key)) table.set_column(prefix + key, {});
+    if (table.keys().size() > limits::columns) fail("its dicts have over {} keys", limits::columns);
+    table.set(row, table.require(prefix + key), value.is_string() ? value.get<std::string>() : dump(value, -1));
+  }
+}
+
+}  // namespace
+
+void flatten_wandb_columns(data::Table& table) {
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    if (table.headers()[column].starts_with('_'))
+      table.alias(column, data::ignored_prefix + data::column_key(table.headers()[column]));
+  }
+  const auto holds_dicts = [&](const char* header) {
+    const auto column = table.find(header);
+    return column && std::ranges::all_of(table.cells(*column), [](const auto& cell) { return cell.starts_with('{'); });
+  };
+  if (!holds_dicts("config") || !holds_dicts("summary")) return;
+  for (const char* header : {"config", "summary"}) {
+    const Strings dicts = table.cells(table.require(header));
+    table.remove_column(table.require(header));
+    for (std::size_t row = 0; row < dicts.size(); ++row)
+      with_place([&] { return fmt::format("{}, column \"{}\"", table.place(row), header); },
+                 [&] { write_entries(table, row, parse_literal(dicts[row]), ""); });
+  }
+}
+
+}  // namespace archcast::io
