@@ -24,7 +24,7 @@ space:
     block4_se: [0, 1]
     block5_e: [1, 4, 6]
     block5_k: [3, 5]
-    block5_l: [1, 2, 3]
+    block5_l: [1, 2, 3, 4]
     block5_se: [0, 1]
     block6_e: [1, 4, 6]
     block6_k: [3, 5]

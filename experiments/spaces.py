@@ -76,7 +76,7 @@ class Benchmark:
             outcome = archcast("train", self.config, "--out", work(name), "--resume", *flags)
             queries = [{key: value for key, value in self.rows[row].items() if key != self.label} for row in held_out]
             answers = predict(work(name), queries)
-            ours, low, high = (np.array(column(answers, self.label + end)) for end in ("", "_lo", "_hi"))
+            ours, low, high = (np.array(column(answers, self.label + end)) for end in ("_pred", "_lo", "_hi"))
             trees = XGBRegressor(n_estimators=300, learning_rate=0.05, max_depth=5, subsample=0.8, colsample_bytree=0.8)
             # Ranks keep a few failed networks from ruling the squared error.
             trees.fit(self.matrix[learned], truth[learned].argsort().argsort())

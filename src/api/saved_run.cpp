@@ -151,7 +151,14 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& 
     io::refuse_unclear_units(table);
     table.require(predictor.labels.front().name);
   }
-  data::Dataset dataset = data::parse_dataset(table, predictor.space, labels, runner);
+  // A run that named no context, and was then adapted to one, knows both.
+  const bool knows_blank = std::ranges::any_of(predictor.labels, [&](const data::LabelSpec& label) {
+    const auto outputs = predictor.outputs_of(label.name);
+    return outputs.size() > 1 && !outputs.front()->any_task && outputs.front()->context.empty();
+  });
+  data::Dataset dataset =
+      data::parse_dataset(table, predictor.space, labels, runner,
+                          knows_blank ? data::BlankContexts::allowed : data::BlankContexts::refused);
   for (std::size_t variable = 0; variable < predictor.seen_numbers.size(); ++variable) {
     const auto is_unstated = [&](const data::Subject& subject) {
       return subject.architecture.numbers[variable] == space::unstated;

@@ -215,7 +215,8 @@ void check_widths(const Table& table, const space::Space& space, const std::func
   });
 }
 
-Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner) {
+Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner,
+                      BlankContexts blanks) {
   Dataset dataset{.space = std::move(space),
                   .labels = wanted.empty() ? measured_labels(table) : std::move(wanted),
                   .name = table.name(),
@@ -227,7 +228,7 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
   for (const LabelSpec& label : dataset.labels) {
     dataset.values.push_back(parse_label(table, label, states, runner));
-    dataset.check_contexts(dataset.values.size() - 1);
+    if (blanks == BlankContexts::refused) dataset.check_contexts(dataset.values.size() - 1);
   }
   check_widths(table, *dataset.space, [&](std::size_t row) {
     return std::ranges::any_of(dataset.values, [&](const auto& values) { return !std::isnan(values[row]); });

@@ -24,9 +24,13 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
 /// Throws a UserError if a column gives a row that `counts` another width multiplier than the space's.
 void check_widths(const Table& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts);
 
+/// Whether some rows of a label may name its task or hardware while others do not. That is usually a mistake.
+enum class BlankContexts : std::uint8_t { refused, allowed };
+
 /// Checks every cell. With no `wanted`, it takes whichever of accuracy and latency have been measured. Numbers may be
 /// left `unstated`, and every row is in the training part.
-Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner);
+Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner,
+                      BlankContexts blanks = BlankContexts::refused);
 
 /// The table that `dataset` was parsed from, with keys for headers, canonical strings for architectures, and plain
 /// numbers for labels.

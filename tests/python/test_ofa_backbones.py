@@ -63,8 +63,8 @@ class Backbones(Case):
             torch.save({"state_dict": supernet.state_dict()}, self.folder / "ofa")
             subnets = [supernet.sample_active_subnet() for _ in range(2)]
             self.write("subnets.csv", [{"arch": json.dumps(subnet)} for subnet in subnets])
-            for ending, runtime in (("pt", "libtorch"), ("onnx", "onnxruntime")):
-                flags = ["--space", space, "--resolution", 72, "--runtime", runtime]
+            for ending, kind in (("pt", "torchscript"), ("onnx", "onnx")):
+                flags = ["--space", space, "--resolution", 72, "--format", kind]
                 self.archcast(
                     "measure", "networks", "subnets.csv", "--supernet", "ofa", "--emit", space + ending, *flags
                 )

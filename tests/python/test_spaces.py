@@ -75,7 +75,7 @@ class SpaceCase(Case):
     def predict(self, rows, *flags, run="run"):
         self.write("query.csv", rows)
         self.archcast("predict", run, "query.csv", "-o", "answer.csv", *flags)
-        return self.read("answer.csv")
+        return [{name.removesuffix("_pred"): value for name, value in row.items()} for row in self.read("answer.csv")]
 
     def check_exports(self, rows, encoded, label, *flags, **arguments):
         """TorchScript and the safetensors export give the numbers of `predict`."""

@@ -71,7 +71,8 @@ class WiredSpace final : public space::Space {
     return {.operations = {"a", "b"},
             .nodes = node_count,
             .choices = std::vector(node_count + 6, space::Choices{0, 1}),
-            .numbers = {dropout}};
+            .numbers = {dropout},
+            .graph_groups = {{"edges", 1}}};
   }
 };
 

@@ -61,9 +61,11 @@ constexpr const char* parse_cell_variables_source = R"(
 def _parse(self, text: str) -> List[int]:
     ops, edges = self._read_cell(text)
     for edge in edges:
-        if edge not in self.possible_edges:
+        if self.possible_edges.count(edge) == 0:
             raise AssertionError("every edge must lead to a later node, as in a canonical string, but got: " + text)
-    return ops + [0 if edge in edges else -1 for edge in self.possible_edges]
+    for possible in self.possible_edges:
+        ops.append(0 if possible in edges else -1)
+    return ops
 )";
 
 /// The twin of ColumnSpace::parse_cells(). It gives each variable's choice or bin, and its number or choice again.
@@ -109,7 +111,7 @@ def _encode(self, rows: List[Dict[str, str]]) -> Tuple[Tensor, Tensor, Tensor]:
         chosen, values = self._read_row(row)
         all_chosen.extend(chosen)
         numbers.extend([values[variable] for variable in self.ranges])
-    values_tensor = torch.tensor(numbers, dtype=torch.float64, device=self.adjacency.device)
+    values_tensor = torch.tensor(numbers, dtype=self.adjacency.double().dtype, device=self.adjacency.device)
     adjacency = self.adjacency.repeat([len(rows), 1, 1])
     return self._one_hot(all_chosen, len(rows)), adjacency, values_tensor.reshape([len(rows), len(self.ranges)])
 )";
