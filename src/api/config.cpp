@@ -5,6 +5,7 @@
 #include "data/label_table.hpp"
 #include "io/importers/importers.hpp"
 #include "io/settings.hpp"
+#include "space/cell/cell_space.hpp"
 #include "space/columns/column_space.hpp"
 #include "space/registry.hpp"
 
@@ -147,6 +148,15 @@ void read_loop(io::Settings& settings, const std::string& section, model::LoopOp
   settings.read(section + ".ema", loop.ema, {0, 0.99999});
   settings.read(section + ".check_every", loop.check_every);
   settings.read(section + ".patience", loop.patience, {0});
+}
+
+/// Where edges vary, the graph encoder has more to learn.
+void use_defaults_for_cells(model::PredictorTraining& predictor) {
+  predictor.model.encoder = {.layers = 4, .width = 64, .feedforward = 128};
+  predictor.loop.steps = 4000;
+  predictor.loop.batch = 128;
+  predictor.loop.learning_rate = 0.002;
+  predictor.objective.loss = model::Loss::both;
 }
 
 void read_predictor(io::Settings& settings, model::FitOptions& options) {
@@ -307,6 +317,8 @@ RunConfig read_config(const Path& file, const Strings& overrides) {
     read_models(settings, config);
     read_data(settings, config);
     read_split(settings, config.split);
+    if (position({space::cell_space, space::nb101_space}, lower(config.space.name)))
+      use_defaults_for_cells(config.fit.predictor);
     read_predictor(settings, config.fit);
     read_layer_model(settings, config);
     read_score(settings, config);

@@ -223,9 +223,14 @@ class SupportFitter {
       const std::int64_t column = structure_.width() - std::ssize(known) + at;
       Range range =
           range_over({Range::Of::feature, column, "the scaled rank of " + known[at].name}, values, label_deviation_);
-      const double margin = 0.25 + (2.0 / values.size());
-      range.least -= margin;
-      range.most += margin;
+      // Where one outer piece takes up much of the range, the tail is long, and further rows go far beyond it.
+      const std::vector<double>& knots = known[at].knots;
+      const auto margin = [&](double outer_piece) {
+        const bool long_tail = outer_piece > (knots.back() - knots.front()) / 2;
+        return (long_tail ? 3 : 0.35) + (2.0 / values.size());
+      };
+      range.least -= margin(knots[1] - knots.front());
+      range.most += margin(knots.back() - knots[knots.size() - 2]);
       support.ranges.push_back(std::move(range));
     }
   }

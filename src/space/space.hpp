@@ -47,6 +47,19 @@ struct FeatureGroup {
   bool binary = false;
 };
 
+/// How a space's variables depend on each other, as far as a score model is told of it.
+struct Rules {
+  /// `variable` has one of `choices` exactly if one or more of `any_of` are not empty.
+  struct Need {
+    int variable = 0;
+    Choices choices;
+    std::vector<int> any_of;
+  };
+  std::vector<Need> needs;
+  std::vector<int> counted;  ///< At most `most_in_use` of these variables are not empty.
+  int most_in_use = 0;
+};
+
 /// What a supernet's checkpoint calls one layer's tensors. Blank for what the layer lacks.
 struct WeightNames {
   std::string layer;   ///< Followed by ".weight" and ".bias".
@@ -66,6 +79,7 @@ class Space {
     std::optional<Arcs> shared_arcs;
     /// Where some variables are not nodes: arcs among all of them, along which the score model attends.
     std::optional<Arcs> variable_arcs;
+    Rules rules;
     /// For each node, the other nodes whose choices change its layers. Empty if there are none.
     std::vector<std::vector<int>> cost_inputs;
     /// The groups of graph_features(), in their order.

@@ -66,6 +66,7 @@ ScoreNetworkImpl::ScoreNetworkImpl(const model::ScoreInfo& info)
              log_shares("resolution_shares", info.frequencies.numbers)};
   emptiness_ = register_module("emptiness", Linear(2 * space->variables(), space->variables()));
   emptiness_->weight.detach().zero_();
+  if (!space->shape().rules.needs.empty()) rules_ = register_module("rules", RuleLayer(*space));
   int width = options.encoder.width * (joined_ ? options.encoder.layers : 1);
   resolution_ = register_module("resolution", Linear(width, resolutions));
   for (int layer = 0; layer <= options.head_layers; ++layer) {
@@ -92,7 +93,8 @@ ScoreNetworkImpl::Posterior ScoreNetworkImpl::forward(const Tensor& noisy, const
   // sees chances, which level off near 0, so it could not hold to such a rule against strong evidence.
   const Tensor use = torch::cat({nodes.select(2, 0), operations.sum(2).log()}, 1).clamp_min(-20) / 4;
   x = x + torch::constant_pad_nd(linear(use, emptiness_).unsqueeze(2), {0, x.size(2) - 1});
-  return {short_log_softmax(nodes + x), (resolution + resolution_prior).log_softmax(1)};
+  const Tensor beliefs = short_log_softmax(nodes + x);
+  return {rules_ ? rules_->forward(beliefs) : beliefs, (resolution + resolution_prior).log_softmax(1)};
 }
 
 ScoreNetworkImpl::Posterior ScoreNetworkImpl::independent(const Tensor& noisy, const Tensor& noise) const {

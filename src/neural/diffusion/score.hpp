@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "model/score_model.hpp"
+#include "neural/diffusion/rules.hpp"
 #include "neural/nodes.hpp"
 #include "neural/transformer.hpp"
 
@@ -40,8 +41,8 @@ using Denoiser = std::function<Tensor(const Tensor& noisy, const Tensor& noise)>
 Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise);
 
 /// A time-conditioned graph transformer. By Bayes' rule, a node's posterior is the likelihood of its own noisy row,
-/// which is known, times a prior given the other nodes, which is all that has to be learned. Only its training rows
-/// tell it which architectures are valid.
+/// which is known, times a prior given the other nodes, which is all that has to be learned. Beyond the space's
+/// Rules, if it has any, only its training rows tell it which architectures are valid.
 class ScoreNetworkImpl : public torch::nn::Module {
  public:
   explicit ScoreNetworkImpl(const model::ScoreInfo& info);
@@ -59,6 +60,7 @@ class ScoreNetworkImpl : public torch::nn::Module {
   Tensor frequencies_;  ///< Those of the time embedding's waves.
   Posterior shares_;    ///< The logs of the choices' shares in the training rows.
   GraphEncoder encoder_{nullptr};
+  RuleLayer rules_{nullptr};
   std::vector<torch::nn::Linear> head_;
   torch::nn::Linear resolution_{nullptr}, emptiness_{nullptr};
 };

@@ -23,11 +23,34 @@ PathFeatures features_of(const CellSpace::Definition& definition) {
   return {static_cast<int>(definition.operations.size()), definition.max_nodes, definition.weights};
 }
 
+/// A node is in use if an edge leads to it. It comes before the output if an edge leaves it, and if the next is in use.
+Rules cell_rules(const CellSpace::Definition& definition) {
+  const Choices in_use = op_range(0, cell_ends + static_cast<int>(definition.operations.size()));
+  Choices before_output = in_use;
+  std::erase(before_output, cell_output);
+  const int nodes = definition.max_nodes;
+  Rules rules{.most_in_use = definition.max_edges};
+  std::vector<std::vector<int>> entering(nodes);
+  std::vector<std::vector<int>> leaving(nodes);
+  for (const auto& [from, to] : forward_pairs(nodes)) {
+    const int variable = nodes + static_cast<int>(rules.counted.size());
+    for (std::vector<int>* list : {&rules.counted, &leaving[from], &entering[to]}) list->push_back(variable);
+  }
+  for (int node = 0; node < nodes; ++node) {
+    rules.needs.push_back({node, before_output, leaving[node]});
+    if (node == 0) continue;
+    rules.needs.push_back({node, in_use, entering[node]});
+    rules.needs.push_back({node - 1, before_output, {node}});
+  }
+  return rules;
+}
+
 Space::Shape cell_shape(const CellSpace::Definition& definition) {
   Space::Shape shape{.operations = {"input", "output"},
                      .nodes = definition.max_nodes,
                      .choices = {{cell_input}},
                      .variable_arcs = Arcs(),
+                     .rules = cell_rules(definition),
                      .graph_groups = features_of(definition).groups(),
                      .raw_features = false,
                      .fixed_resolution = definition.resolution,

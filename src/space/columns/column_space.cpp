@@ -9,9 +9,26 @@
 namespace archcast::space {
 namespace {
 
+/// The variables that are in use exactly if one other has certain choices or bins.
+Rules column_rules(const std::vector<ColumnVariable>& columns) {
+  Rules rules;
+  for (int child = 0; child < columns.size(); ++child) {
+    if (columns[child].optional || columns[child].conditions.size() != 1) continue;
+    const auto& [index, values] = columns[child].conditions.front();
+    const ColumnVariable& parent = columns[index];
+    if (parent.range && parent.range->grid.size() > parent.levels()) continue;  // A bin holds several numbers.
+    Choices choices;
+    for (const double value : values)
+      choices.push_back(parent.range ? parent.bin_of(value) : static_cast<std::int16_t>(value));
+    rules.needs.push_back({static_cast<int>(index), choices, {child}});
+  }
+  return rules;
+}
+
 Space::Shape columns_shape(const std::vector<ColumnVariable>& columns) {
   Space::Shape shape{.nodes = static_cast<int>(columns.size()),
                      .shared_arcs = Arcs(),
+                     .rules = column_rules(columns),
                      .graph_groups = ColumnFeatures(columns).groups,
                      .raw_features = false};
   for (const ColumnVariable& column : columns) {
