@@ -1,6 +1,6 @@
 # Accuracy, from a table with the columns arch and accuracy (in percent). docs/config.md lists every key.
 #   ./run train configs/accuracy.yaml --set data.table=mine.csv
-space: ofa-mbv3 # or ofa-mbv3-w1.2, nb201
+space: ofa-mbv3 # docs/spaces.md has the others
 seed: 0
 
 data:

@@ -1,6 +1,6 @@
 # Accuracy on any task, from accuracies on many tasks and image features of their classes. docs/tasks.md walks through it.
 #   ./run train configs/meta.yaml --set data.table=mine.csv --set data.tasks=classes.h5
-space: ofa-mbv3 # or ofa-mbv3-w1.2, nb201
+space: ofa-mbv3 # docs/spaces.md has the others
 seed: 0
 
 data:

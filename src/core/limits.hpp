@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-/// Bounds on what is read, far above real use. docs/formats.md states them.
+/// Bounds on what is read, far above real use. docs/stability.md states them.
 namespace archcast::inline core::limits {
 
 inline constexpr std::size_t mebibyte = 1U << 20U;

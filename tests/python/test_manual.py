@@ -80,6 +80,7 @@ class Manual(Case):
         for name in ("mine.csv", "candidates.csv", "archs.csv"):
             self.write(name, rows)
         self.write("accuracies.csv", [row | {"classes": " ".join(random.sample(CLASSES, 4))} for row in rows])
+        self.write("trials.csv", [{"params_lr": 2**-at, "params_depth": at % 3, "value": at % 3 - at} for at in range(12)])
         layer = {"op": "conv2d", "in_h": 8, "in_c": 16, "out_c": 16, "kernel": 3, "network": "mine"}
         self.write("cnn.csv", [layer])
         self.write("monday.csv", [layer | {"hardware": "a", "latency_ms": 1}])
