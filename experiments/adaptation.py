@@ -1,6 +1,6 @@
 """HELP's protocols for new hardware, as means over 20 draws of the measured rows.
 
-Arguments: tuning (the only hardware that settings may be chosen on), help, suggest or kinds; the default is all.
+Arguments: tuning, help, suggest, kinds or across; the default is all. Settings are chosen on `tuning` alone.
 """
 
 import json
@@ -153,6 +153,13 @@ def suggest() -> None:
         report(f"NB201, 10 {'suggested' if choose else 'random'} rows", evaluate(replace(NB201, rows=10), choose))
 
 
+def across() -> None:
+    """From phones to GPUs at a batch of 1, whose timings are noisy, and back."""
+    gpus = ("1080ti_1", "2080ti_1", "titan_rtx_1", "titanxp_1")
+    report("NB201, phones to batch-1 GPUs", evaluate(replace(NB201, name="phones", known=PHONES, new=gpus)))
+    report("NB201, batch-1 GPUs to phones", evaluate(replace(NB201, name="batch-1", known=gpus, new=PHONES)))
+
+
 def kinds() -> None:
     others = ("gold_6226", "fpga", "raspi4", "eyeriss")
     report("NB201, from GPUs", evaluate(replace(NB201, name="gpus", known=GPUS, new=(*others, "pixel2"))))
@@ -160,7 +167,7 @@ def kinds() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"tuning": tuning, "help": published, "suggest": suggest, "kinds": kinds}
+    parts = {"tuning": tuning, "help": published, "suggest": suggest, "kinds": kinds, "across": across}
     with torch.no_grad(), torch.jit.optimized_execution(False):
         for part in sys.argv[1:] or parts:
             parts[part]()

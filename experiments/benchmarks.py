@@ -9,6 +9,14 @@ from collections import defaultdict
 
 from common import Row, data, read_rows
 
+GRAPH_SPACE = "space={kind: cell, operations: [gat, gcn, gin, cheb, sage, arma, graph, fc, skip], max_nodes: 6}"
+TRANSNAS_SPACE = "space=" + json.dumps(
+    {
+        "kind": "columns",
+        "variables": {f"module{at}": {"choices": [1, 2, 3, 4], "optional": at > 4} for at in range(1, 7)},
+    }
+)
+
 
 def accel_nasbench() -> list[Row]:
     rows = []
@@ -58,7 +66,7 @@ def transnas_macro() -> dict[str, list[Row]]:
     }
 
 
-def nas_bench_graph() -> dict[str, list[Row]]:
+def nas_bench_graph(label: str = "test_acc") -> dict[str, list[Row]]:
     """By task, as cells. Each of four nodes has one parent, and those that feed no other feed the output."""
     tasks = defaultdict(list)
     for row in read_rows(data("nas-bench-graph/accuracies.csv")):
@@ -66,7 +74,7 @@ def nas_bench_graph() -> dict[str, list[Row]]:
         edges = [f"{parent}>{node + 1}" for node, parent in enumerate(parents)]
         edges += [f"{node}>5" for node in range(1, 5) if node not in parents]
         operations = " ".join(row[f"op{node}"] for node in range(1, 5))
-        tasks[row["task"]].append({"arch": f"input {operations} output|{' '.join(edges)}", "accuracy": row["test_acc"]})
+        tasks[row["task"]].append({"arch": f"input {operations} output|{' '.join(edges)}", "accuracy": row[label]})
     return tasks
 
 

@@ -9,7 +9,8 @@ from scipy import stats
 
 SEEDS = range(3)
 EMBED = ["--size", "64", "--per-class", "20"]  # the images are 32×32
-SAME_HEAD = ["space=nb201", "model.inducing=384"]  # as configs/meta.yaml has it
+# These are the head and the scale that configs/meta.yaml comes to. With a skewed scale, the baseline would rank worse.
+SAME_HEAD = ["space=nb201", "model.inducing=384", "data.labels={accuracy: {transform: linear}}"]
 TARGETS = {"cifar10": ("cifar10", "CIFAR10"), "cifar100": ("cifar100/train", "CIFAR100")}
 
 

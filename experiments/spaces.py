@@ -63,12 +63,12 @@ class Benchmark:
         return DictVectorizer(sparse=False).fit_transform(map(plain_features, unlabelled))
 
     def run(self, labels: int, seed: int) -> Row:
-        """Both models learn from the same random rows, validation included, and rank all others."""
+        """Both models learn from the same random rows, validation included, and rank up to 5,000 others."""
         name = f"{FOLDER}/{self.name}-{labels}-{seed}"
         result = work(f"{name}.json")
         if not result.exists():
             order = random.Random(seed).sample(range(len(self.rows)), len(self.rows))
-            learned, held_out = order[:labels], order[labels:]
+            learned, held_out = order[:labels], order[labels : labels + 5000]
             truth = np.array(column(self.rows, self.label))
             table = write_rows(f"{name}.csv", [self.rows[row] for row in learned])
             settings = [*self.settings, f"data.table={table}", "split.test=0", f"seed={seed}"]
@@ -134,9 +134,8 @@ def others() -> list[list[object]]:
         return []
     bert = inferred("flexibert", benchmarks.flexibert(), "glue")
     macro = [inferred(f"transnas-{task}", rows, "value") for task, rows in benchmarks.transnas_macro().items()]
-    cells = "space={kind: cell, operations: [gat, gcn, gin, cheb, sage, arma, graph, fc, skip], max_nodes: 6}"
     graphs = [
-        Benchmark(f"graph-{task}", rows, ROOT / "configs/nb101.yaml", [cells])
+        Benchmark(f"graph-{task}", rows, ROOT / "configs/nb101.yaml", [benchmarks.GRAPH_SPACE])
         for task, rows in benchmarks.nas_bench_graph().items()
     ]
     lines = [line("FlexiBERT", [bert], labels) for labels in (50, 200)]
@@ -164,7 +163,7 @@ def score() -> None:
     rows = sorted(reported(benchmarks.nb101(), 8000), key=lambda row: -float(row["accuracy"]))
     table = write_rows(f"{FOLDER}/best.csv", rows[: len(rows) // 10])
     runs, samples = [], []
-    for seed in SEEDS:
+    for seed in range(3):
         name = f"{FOLDER}/score-{seed}"
         runs.append(train(name, "score", "space=nb101", f"data.table={table}", f"seed={seed}"))
         samples.append(archcast("generate", work(name), "-n", 2000, "--seed", seed, "-o", work(f"{name}.csv")))

@@ -2,14 +2,34 @@
 
 import statistics
 from collections import defaultdict
+from pathlib import Path
 
-from common import ROOT, Row, archcast, column, marked, mean, overall, read_rows, show, train, work
+from common import ROOT, Row, archcast, column, marked, mean, overall, predict, read_rows, show, train, work, write_rows
 from scipy.stats import spearmanr
 
 
 def within(runs: list[Row], baseline: str = "") -> list[float]:
     scores = [run["labels"]["accuracy"]["within"] for run in runs]
     return [(score["baselines"][baseline] if baseline else score["model"])["spearman"] for score in scores]
+
+
+def within_without_task(run: Row) -> float:
+    """The same for a model that has the same rows and no task input."""
+    rows = [row for row in read_rows(Path(run["run"]) / "split.csv") if row["accuracy"]]
+    keys = ("arch", "resolution", "accuracy")
+    learned = write_rows(
+        "starter/blind.csv", [{key: row[key] for key in keys} for row in rows if row["split"] in ("train", "valid")]
+    )
+    blind = train(f"starter/{Path(run['run']).name}-blind", "accuracy", f"data.table={learned}", "split.test=0")
+    held_out = [{key: row[key] for key in keys} | {"of": row["classes"]} for row in rows if row["split"] == "test"]
+    tasks = defaultdict(list)
+    for row in predict(blind["run"], held_out):
+        tasks[row["of"]].append(row)
+    return statistics.fmean(
+        spearmanr(column(own, "accuracy"), column(own, "accuracy_pred")).statistic
+        for own in tasks.values()
+        if len(own) > 2
+    )
 
 
 def noise(rows: list[Row]) -> tuple[float, float]:
@@ -44,6 +64,7 @@ def main() -> None:
                 *(mean(e, 2) for e in errors),
                 ratio,
                 mean(within(runs)),
+                mean(map(within_without_task, runs)),
                 mean(within(runs, "macs")),
                 coverage,
                 marked(runs, "accuracy"),
@@ -55,6 +76,7 @@ def main() -> None:
         "Class count and MACs",
         "Ratio",
         "Within-task Spearman",
+        "No task input",
         "MACs",
         "90% coverage",
         "Marked",

@@ -15,6 +15,7 @@
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/sources.hpp"
+#include "model/distilling.hpp"
 #include "model/export_metadata.hpp"
 
 namespace archcast::api {
@@ -96,7 +97,7 @@ std::map<std::string, std::string> format_profile_split(const data::Profile& pro
 }
 
 data::Database read_for_run(const Paths& tables, const Path& run, const model::Predictor& predictor,
-                            io::ReadOptions options, const Runner& runner) {
+                            io::ReadOptions options, const Runner& runner, Siblings siblings) {
   if (RunFolder::is_run(run)) {
     const RunFolder folder = RunFolder::open(run);
     constexpr std::string_view columns = "data.columns.";
@@ -113,7 +114,8 @@ data::Database read_for_run(const Paths& tables, const Path& run, const model::P
   options.variables = space::variable_names(predictor.space->spec());
   data::Database database = io::read_sources(tables, options, runner);
   if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().string());
-  io::check_space(database, predictor.space->spec());
+  const bool of_sibling = database.space && model::are_siblings(*database.space, predictor.space->spec());
+  if (!of_sibling || siblings == Siblings::refused) io::check_space(database, predictor.space->spec());
   return database;
 }
 

@@ -10,6 +10,9 @@
 
 namespace archcast::api {
 
+/// Whether a table may be of another OFA width than the run.
+enum class Siblings : std::uint8_t { refused, allowed };
+
 /// A run as it stands on disk: its model, and if it is a folder, the rows that it learned from and held out.
 struct SavedRun {
   model::Predictor predictor;
@@ -31,7 +34,7 @@ std::map<std::string, std::string> format_profile_split(const data::Profile& pro
 /// Reads a table to use with a run. The run's own mapping, scale and ignored columns apply if the table has those
 /// headers.
 data::Database read_for_run(const Paths& tables, const Path& run, const model::Predictor& predictor,
-                            io::ReadOptions options, const Runner& runner);
+                            io::ReadOptions options, const Runner& runner, Siblings siblings = Siblings::refused);
 
 /// States every number and known feature of the table's subjects, and reads the images of tasks that are named by a
 /// feature file.

@@ -55,7 +55,7 @@ struct CellFacts {
   CellFacts(const Strings& column, const std::vector<TrialState>& states) {
     std::size_t in_failed = 0;
     for (std::size_t row = 0; row < column.size(); ++row) {
-      if (column[row].empty() || position({"nan", "inf", "-inf", "infinity"}, lower(column[row]))) continue;
+      if (column[row].empty() || spells_non_finite(column[row])) continue;
       cells.push_back(column[row].ends_with('%') ? column[row].substr(0, column[row].size() - 1) : column[row]);
       if (states[row] == TrialState::failed) ++in_failed;
     }

@@ -39,6 +39,14 @@ Members TaskCatalog::resolve(const std::string& name, const std::string& class_n
   return members;
 }
 
+bool TaskCatalog::knows(const std::string& name, const std::string& class_names) const {
+  try {
+    return tasks.contains(name) || !resolve(name, class_names).empty();
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
 void Extractor::check_same(const Extractor& other, const std::string& file) const {
   if (other.width != width) fail("{}: its features are {} wide, and {} are needed", file, other.width, width);
   if (other.name != name || other.preprocessing != preprocessing) {

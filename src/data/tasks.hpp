@@ -20,6 +20,8 @@ struct TaskCatalog {
   /// The task made of `class_names` (separated by spaces), or if there are none, the one called `name`.
   /// A class `file/name` also answers to `name`, if no other does. Throws a UserError for what is missing.
   Members resolve(const std::string& name, const std::string& class_names) const;
+  /// Whether it has the task, or all of its classes.
+  bool knows(const std::string& name, const std::string& class_names) const;
 };
 
 /// What turned images into features. Features of different extractors mean different things.

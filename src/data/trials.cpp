@@ -12,12 +12,27 @@ namespace {
 std::optional<TrialState> state_named(const std::string& text) {
   using enum TrialState;
   static const std::map<std::string, TrialState> names{
-      {"complete", complete}, {"completed", complete}, {"finished", complete},   {"ok", complete},
-      {"success", complete},  {"fail", failed},        {"failed", failed},       {"crashed", failed},
-      {"error", failed},      {"running", unfinished}, {"waiting", unfinished},  {"pending", unfinished},
-      {"pruned", unfinished}, {"killed", unfinished},  {"preempted", unfinished}};
+      {"complete", complete},   {"completed", complete}, {"finished", complete},    {"ok", complete},
+      {"success", complete},    {"fail", failed},        {"failed", failed},        {"crashed", failed},
+      {"error", failed},        {"running", unfinished}, {"waiting", unfinished},   {"pending", unfinished},
+      {"pruned", unfinished},   {"killed", unfinished},  {"preempted", unfinished}, {"cancelled", unfinished},
+      {"canceled", unfinished}, {"stopped", unfinished}, {"timeout", failed}};
   const auto found = names.find(replace_all(lower(text), "trialstate.", ""));
   return found == names.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool is_unknown_state(const std::string& cell) { return !cell.empty() && !state_named(cell); }
+
+void warn_of_unknown_states(const Table& table, const Runner& runner) {
+  const Table::Column column = state_column(table);
+  if (!column) return;
+  const Strings cells = table.cells(*column);
+  const auto first = std::ranges::find_if(cells, is_unknown_state);
+  if (first == cells.end()) return;
+  runner.warn(
+      "{}: the state {} is unknown, so the trial counts as unfinished ({}); write complete or failed if it is either",
+      table.place(first - cells.begin(), *column), excerpt(*first),
+      count_of(std::ranges::count_if(cells, is_unknown_state), "such row"));
 }
 
 bool is_partial(const Table& table, std::size_t row, const std::optional<VariableColumns>& variables,
@@ -33,12 +48,17 @@ bool is_partial(const Table& table, std::size_t row, const std::optional<Variabl
 
 }  // namespace
 
+bool spells_non_finite(const std::string& cell) {
+  return position({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(cell)).has_value();
+}
+
 Table::Column state_column(const Table& table) {
   for (const char* header : {"state", "status"}) {
     const Table::Column column = table.find(header);
-    // A blank stands for a complete trial, as in rows that were added from another table.
-    const auto is_state = [](const std::string& cell) { return cell.empty() || state_named(cell); };
-    if (column && std::ranges::all_of(table.cells(*column), is_state)) return column;
+    if (!column) continue;
+    const Strings cells = table.cells(*column);
+    if (2 * std::ranges::count_if(cells, is_unknown_state) <= std::ssize(cells) - std::ranges::count(cells, ""))
+      return column;
   }
   return std::nullopt;
 }
@@ -47,10 +67,11 @@ std::vector<TrialState> trial_states(const Table& table, const std::vector<Label
   std::vector states(table.rows(), TrialState::complete);
   const Table::Column column = state_column(table);
   for (std::size_t row = 0; column && row < table.rows(); ++row) {
-    states[row] = state_named(table.text(row, column)).value_or(TrialState::complete);
+    // A blank stands for a complete trial, as in rows that were added from another table.
+    if (!table.text(row, column).empty())
+      states[row] = state_named(table.text(row, column)).value_or(TrialState::unfinished);
     const auto has_diverged = [&](const LabelSpec& label) {
-      return position({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(table.text(row, table.find(label.name))))
-          .has_value();
+      return spells_non_finite(table.text(row, table.find(label.name)));
     };
     if (states[row] == TrialState::complete && std::ranges::any_of(labels, has_diverged))
       states[row] = TrialState::failed;
@@ -59,6 +80,7 @@ std::vector<TrialState> trial_states(const Table& table, const std::vector<Label
 }
 
 void drop_partial_trials(Table& table, const space::Space& space, const Strings& features, const Runner& runner) {
+  warn_of_unknown_states(table, runner);
   const std::vector<TrialState> states = trial_states(table);
   std::optional<VariableColumns> variables;
   if (space.as_columns() != nullptr) variables.emplace(table, *space.as_columns());

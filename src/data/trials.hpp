@@ -11,11 +11,14 @@ namespace archcast::data {
 /// has is not final.
 enum class TrialState : std::uint8_t { complete, failed, unfinished };
 
-/// The column `state` or `status`, if all its cells are states of trials.
+/// Whether the cell is NaN or an infinity, which is what a diverged trial reports.
+bool spells_non_finite(const std::string& cell);
+
+/// The column `state` or `status`, if at least half of its filled cells are states of trials.
 Table::Column state_column(const Table& table);
 
-/// For each row. All are complete in a table with no such column. A trial with NaN or infinity for one of the `labels`
-/// has failed.
+/// For each row. All are complete in a table with no such column. In one that has it, a trial with NaN or infinity for
+/// one of the `labels` has failed, and one in an unknown state is unfinished.
 std::vector<TrialState> trial_states(const Table& table, const std::vector<LabelSpec>& labels = {});
 
 /// Leaves out, with a warning, the trials that were not completed and lack a variable or one of the known `features`.

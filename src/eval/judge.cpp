@@ -20,8 +20,8 @@ void judge_outputs(model::Predictor& predictor, const std::vector<Evaluation>& e
   for (const Evaluation& evaluation : evaluations) {
     const HeldOut& held_out = evaluation.rows;
     for (model::Output& output : predictor.outputs) {
-      if (held_out.kind != "labels" || output.label != held_out.label || output.replaced ||
-          output.label == data::failure_label)
+      if (held_out.kind != "labels" || output.label != held_out.label || output.source_only ||
+          output.origin == model::Origin::shared || output.label == data::failure_label)
         continue;
       Indices own;
       for (std::size_t row = 0; row < held_out.groups.size(); ++row) {

@@ -34,6 +34,11 @@ class RobustRegression {
 
   GaussianProcess solve(double trust) const { return {basis_, posterior(trust)}; }
 
+  Gaussian predict_left_out(double trust) const {
+    const auto [residuals, variances] = leave_one_out(trust);
+    return {targets_.array() - residuals, (variances.max(0) + expanded_.residual_variance.array() + noise_).sqrt()};
+  }
+
   /// Raises the noise of the samples that the others predict badly.
   void discount_outliers(const ValidatedSettings& settings, int rounds) {
     const Eigen::ArrayXd usual = expanded_.residual_variance.array() + noise_;
@@ -158,7 +163,7 @@ void ProcessFit::add(const Samples& samples, int threads) {
 }
 
 ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samples& train, const Samples& valid,
-                       int inducing_points, std::uint64_t seed, const Runner& runner) {
+                       int inducing_points, std::uint64_t seed, const Runner& runner, LeaveOneOut leave_one_out) {
   Hyperparameters hyperparameters(blocks, train.features, seed);
   hyperparameters.optimise(train, /*steps=*/60, /*rate=*/0.3, runner);
   const auto [settings, quantiles, validated] = validate(hyperparameters, train, valid, inducing_points, runner);
@@ -170,7 +175,10 @@ ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samp
                               all, runner);
   const int rounds = settings.outlier_threshold < 1 ? 5 : 2;  // A low threshold takes longer to settle.
   regression.discount_outliers(settings, rounds);
-  return {{warp, allow_for_few(quantiles, all.size()), regression.solve(settings.trust)}, settings, validated};
+  return {{warp, allow_for_few(quantiles, all.size()), regression.solve(settings.trust)},
+          settings,
+          validated,
+          leave_one_out == LeaveOneOut::yes ? regression.predict_left_out(settings.trust) : Gaussian()};
 }
 
 LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid) {

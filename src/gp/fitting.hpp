@@ -24,15 +24,21 @@ struct ProcessFit {
   ValidatedSettings settings;
   Vector validated;  ///< The predictions for the validation rows, from before it had learned from them.
 
+  /// If it was asked for: what the other rows predict for each training row, and then for each validation row.
+  Gaussian left_out;
+
   /// Learns from further samples with the same hyperparameters, and discounts the outliers among them. Its cost is
   /// linear in their number.
   void add(const Samples& samples, int threads);
 };
 
+enum class LeaveOneOut : std::uint8_t { no, yes };
+
 /// Fits hyperparameters on `train`. Then `valid`, which those have not seen, chooses the settings and calibrates the
 /// intervals. The model learns from both. The targets are on the scale of `warp`.
 ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samples& train, const Samples& valid,
-                       int inducing_points, std::uint64_t seed, const Runner& runner);
+                       int inducing_points, std::uint64_t seed, const Runner& runner,
+                       LeaveOneOut leave_one_out = LeaveOneOut::no);
 
 /// Both sets as one.
 Samples joined(const Samples& first, const Samples& second);

@@ -57,6 +57,10 @@ Matrix load_factor(const io::TensorMap& tensors, Eigen::Index size) {
 
 }  // namespace
 
+io::StoredTensor store_matrix(const Matrix& matrix) { return store_rows(matrix); }
+
+Matrix load_matrix(const io::TensorMap& tensors, const std::string& name) { return load_rows<double>(tensors, name); }
+
 data::Estimates LabelModel::predict(const FeatureMatrix& features, int threads) const {
   Gaussian learned = process.predict(features, threads);
   if (tree_share > 0) learned.mean += tree_share * (trees.predict(features) - learned.mean);

@@ -29,6 +29,10 @@ struct LabelModel {
   static LabelModel load(const io::TensorMap& tensors);
 };
 
+/// A matrix as a tensor, and back. Loading throws a UserError if the tensor is missing or is no matrix.
+io::StoredTensor store_matrix(const Matrix& matrix);
+Matrix load_matrix(const io::TensorMap& tensors, const std::string& name);
+
 /// How far each target lies from its prediction, in deviations.
 std::vector<double> standardised_residuals(const Gaussian& predicted, const Vector& targets);
 

@@ -18,6 +18,9 @@ using FeatureMatrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen
 inline Vector as_vector(Values values) { return Eigen::Map<const Vector>(values.data(), std::ssize(values)); }
 inline std::vector<double> as_values(const Vector& vector) { return {vector.begin(), vector.end()}; }
 
+/// The mean square around the mean.
+inline double variance_of(const Vector& values) { return (values.array() - values.mean()).square().mean(); }
+
 // None of these results depends on the number of threads.
 
 Matrix product(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<const Matrix>& right, int threads = 1,

@@ -16,16 +16,18 @@ Vector softmax(const Vector& logs) {
 
 }  // namespace
 
-Mixture::Mixture(Matrix functions, Vector targets, Priors priors, int threads)
-    : functions_(std::move(functions)), targets_(std::move(targets)), priors_(std::move(priors)), threads_(threads) {
-  const Eigen::Index rows = std::min(targets_.size(), most_rows);
+Mixture::Mixture(Matrix functions, const Vector& targets, Priors priors, int threads)
+    : functions_(std::move(functions)),
+      priors_(std::move(priors)),
+      threads_(threads),
+      duals_(targets.size(), priors_.noises.size()) {
+  const Eigen::Index rows = targets.size();
   const Eigen::Index draws = priors_.noises.size();
-  const Vector y = targets_.head(rows);
 
   // Each column is the flattened covariance that one group contributes at a variance of 1.
   Matrix of_groups = Matrix::Zero(rows * rows, priors_.variances.rows());
   for (Eigen::Index function = 0; function < functions_.cols(); ++function) {
-    const Vector values = functions_.col(function).head(rows);
+    const Vector values = functions_.col(function);
     of_groups.col(priors_.group_of[function]).reshaped(rows, rows) += values * values.transpose();
   }
 
@@ -36,11 +38,12 @@ Mixture::Mixture(Matrix functions, Vector targets, Priors priors, int threads)
     Matrix covariance = product(of_groups, priors_.variances.col(draw)).reshaped(rows, rows);
     covariance.diagonal().array() += priors_.noises[draw];
     const Matrix root = inverse_root(covariance);
-    const Vector whitened = root.transpose() * y;
+    const Vector whitened = root.transpose() * (targets - (priors_.slopes[draw] * functions_.col(priors_.leads[draw])));
     evidence[draw] = root.diagonal().array().log().sum() - (0.5 * whitened.squaredNorm());
     const Eigen::ArrayXd variance = root.rowwise().squaredNorm().array().inverse();
     variances.row(draw) = variance;
-    residuals.row(draw) = (root * whitened).array() * variance;
+    duals_.col(draw) = root * whitened;
+    residuals.row(draw) = duals_.col(draw).array() * variance;
   });
   weights_ = softmax(evidence);
   log_evidence_ = evidence.maxCoeff() - std::log(weights_.maxCoeff());
@@ -53,13 +56,25 @@ Mixture::Mixture(Matrix functions, Vector targets, Priors priors, int threads)
     const Eigen::ArrayXd weights =
         softmax(evidence.array() + (0.5 * ((residual.square() / variance) + variance.log())));
     const double mean_residual = (weights * residual).sum();
-    left_out_.mean[row] = y[row] - mean_residual;
+    left_out_.mean[row] = targets[row] - mean_residual;
     left_out_.deviation[row] = std::sqrt((weights * (variance + (residual - mean_residual).square())).sum());
   }
 }
 
-Posterior Mixture::posterior() const {
-  // Draws that are evenly spaced by weight stand for the whole mixture.
+Vector Mixture::posterior_mean(Eigen::Index draw) const {
+  Vector mean =
+      Vector(priors_.variances.col(draw))(priors_.group_of).cwiseProduct(functions_.transpose() * duals_.col(draw));
+  mean[priors_.leads[draw]] += priors_.slopes[draw];
+  return mean;
+}
+
+Posterior Mixture::posterior(const Matrix& map) const {
+  Vector mean = Vector::Zero(functions_.cols());
+  for (Eigen::Index draw = 0; draw < weights_.size(); ++draw) {
+    if (weights_[draw] > 1e-9) mean += weights_[draw] * posterior_mean(draw);
+  }
+
+  // For the covariance, draws that are evenly spaced by weight stand for the whole mixture.
   constexpr int marks = 32;
   std::map<Eigen::Index, double> shares;
   Eigen::Index draw = 0;
@@ -69,25 +84,21 @@ Posterior Mixture::posterior() const {
     shares[draw] += 1.0 / marks;
   }
 
-  const Matrix gram = column_products(functions_, threads_);
-  const Vector moment = functions_.transpose() * targets_;
-  Posterior all{.mean = Vector::Zero(moment.size())};
-  Matrix second_moment = Matrix::Zero(gram.rows(), gram.cols());
+  Matrix covariance = Matrix::Zero(mean.size(), mean.size());
   for (const auto& [pick, share] : shares) {
-    const double noise = priors_.noises[pick];
-    const Vector deviations = Vector(priors_.variances.col(pick))(priors_.group_of).cwiseSqrt();
-    Matrix precision = deviations.asDiagonal() * gram * deviations.asDiagonal() / noise;
-    precision.diagonal().array() += 1;
-    const Matrix covariance = row_products(deviations.asDiagonal() * inverse_root(precision, threads_), threads_, true);
-    const Vector mean = covariance * moment / noise;
-    all.mean += share * mean;
-    all.noise += share * noise;
-    second_moment += share * (covariance + (mean * mean.transpose()));
+    const Vector variances = Vector(priors_.variances.col(pick))(priors_.group_of);
+    const Matrix with_rows = variances.asDiagonal() * functions_.transpose();
+    Matrix among_rows = product(functions_, with_rows);
+    among_rows.diagonal().array() += priors_.noises[pick];
+    const Vector offset = posterior_mean(pick) - mean;
+    // The small excess keeps rounding errors from making a variance negative.
+    covariance.diagonal() += (share * (1 + 1e-7)) * variances;
+    covariance +=
+        share * ((offset * offset.transpose()) - row_products(product(with_rows, inverse_root(among_rows)), threads_));
   }
-  second_moment -= all.mean * all.mean.transpose();
-  second_moment.diagonal().array() += 1e-11;
-  all.factor = upper_root(second_moment);
-  return all;
+  covariance = product(product(map, covariance, threads_), map.transpose(), threads_);
+  covariance.diagonal().array() += 1e-11;
+  return {map * mean, upper_root(covariance), priors_.noises.dot(weights_)};
 }
 
 }  // namespace archcast::gp

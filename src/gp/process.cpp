@@ -130,6 +130,17 @@ GaussianProcess GaussianProcess::conditioned(const Samples& samples, const Vecto
   return {basis_, {mean_ + (new_factor * step), new_factor, noise_}};
 }
 
+Matrix GaussianProcess::covariance(const FeatureMatrix& rows, const FeatureMatrix& others, int threads) const {
+  // With φ(x) on the left, the weights' part is φ F F' φ', and the inducing points' share of the kernel is taken off.
+  const Matrix factor = factor_.cast<double>();
+  const Matrix of_others = basis_.expand(others, threads).functions.transpose();
+  Matrix right = product(factor, product(factor.transpose(), of_others, threads), threads);
+  right.middleRows(basis_.inputs(), basis_.points()) -= of_others.middleRows(basis_.inputs(), basis_.points());
+  const Matrix kernel = matern(basis_.kernel_inputs(basis_.select(rows)),
+                               basis_.kernel_inputs(basis_.select(others)).transpose(), threads);
+  return product(basis_.expand(rows, threads).functions, right, threads) + (basis_.variance * kernel);
+}
+
 Matrix GaussianProcess::sample(const FeatureMatrix& features, int count, Rng& rng, int threads) const {
   const Matrix functions = basis_.expand(features, threads).functions;
   const Matrix weights =

@@ -84,6 +84,9 @@ class GaussianProcess {
   /// `noise_factors`, unless empty, multiplies each sample's noise variance.
   GaussianProcess conditioned(const Samples& samples, const Vector& noise_factors = {}, int threads = 1) const;
 
+  /// [rows, others]: the covariance of the function's values, without the noise of measuring.
+  Matrix covariance(const FeatureMatrix& rows, const FeatureMatrix& others, int threads = 1) const;
+
   /// Joint draws [rows, count] of the function's values, without the noise of measuring.
   Matrix sample(const FeatureMatrix& features, int count, Rng& rng, int threads = 1) const;
 

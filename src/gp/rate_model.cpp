@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/error.hpp"
 
@@ -43,6 +44,15 @@ LogTime RateModel::predict(const std::vector<RateTerm>& terms) const {
       explained += effect * directions_.row(found->second).cast<double>().transpose();
   }
   return {std::log(total), std::sqrt(std::max(prior_variance - explained.squaredNorm(), 0.0) + (noise_ * noise_))};
+}
+
+RateModel RateModel::with_directions(Eigen::Index count) const {
+  Indices order(directions_.cols());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t column) { return directions_.col(column).squaredNorm(); });
+  order.resize(std::min(count, directions_.cols()));
+  return {keys_, weights_, directions_(Eigen::placeholders::all, order), group_deviations_, noise_};
 }
 
 io::TensorMap RateModel::save() const {

@@ -47,6 +47,9 @@ class RateModel {
   double time_of(const RateTerm& term) const;
   LogTime predict(const std::vector<RateTerm>& terms) const;
 
+  /// The same with only the `count` directions in which the posterior is narrowest. Its intervals can only be wider.
+  RateModel with_directions(Eigen::Index count) const;
+
   const std::vector<RateKey>& keys() const { return keys_; }
   const Vector& weights() const { return weights_; }
   const std::vector<double>& group_deviations() const { return group_deviations_; }

@@ -2,203 +2,151 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
-#include "gp/mixture.hpp"
+#include "gp/blending.hpp"
+#include "gp/fitting.hpp"
 #include "gp/outliers.hpp"
+#include "gp/ridge.hpp"
+#include "gp/warp_choice.hpp"
 
 namespace archcast::gp {
 namespace {
 
-/// The prior of a variance, for standardised labels: the mean and deviation of its logarithm.
-struct LogNormal {
-  double mean, deviation;
-};
-
-// These were chosen on HELP's tuning hardware alone. In each draw, one leading source is expected to explain most.
-constexpr LogNormal leading_source_prior{-0.5, 1};
-constexpr LogNormal source_prior{-6, 3};
-constexpr LogNormal structure_prior{-8, 2.5};
-constexpr LogNormal kernel_prior{-8, 2.5};
-constexpr LogNormal noise_prior{-6, 3};
-constexpr double intercept_variance = 4;
-
-constexpr std::size_t fewest_rows = 3;
-
-Matrix rescale(const Matrix& values, TransferScale scale) {
-  if (scale == TransferScale::linear) return values;
-  if (scale == TransferScale::log) return values.array().max(1e-9).log();
-  return -(accuracy_ceiling - values.array()).log();
-}
-
-TransferScale usual_scale(const data::LabelSpec& label) {
-  return label.transform == data::Transform::log ? TransferScale::log : TransferScale::linear;
+/// Some chips add latencies up, and others scale them. Tasks may agree in little more than their order.
+std::vector<TransferScale> scales_to_try(const data::LabelSpec& label, std::size_t rows) {
+  if (label.transform == data::Transform::log) return {TransferScale::linear, TransferScale::log};
+  std::vector scales{TransferScale::linear};
+  if (label.is_percent()) scales.push_back(TransferScale::error);
+  constexpr std::size_t fewest_to_rank = 6;
+  if (label.transform != data::Transform::linear && rows >= fewest_to_rank) scales.push_back(TransferScale::rank);
+  return scales;
 }
 
 Warp warp_for(const data::LabelSpec& label, TransferScale scale, const std::vector<double>& labels) {
-  if (scale != TransferScale::error)
-    return Warp::fit(label, scale == TransferScale::log ? data::Transform::log : data::Transform::linear, labels);
+  if (scale == TransferScale::linear) return Warp::fit(label, data::Transform::linear, labels);
+  if (scale == TransferScale::log) return Warp::fit(label, data::Transform::log, labels);
+  if (scale == TransferScale::rank) return Warp::fit(label, data::Transform::rank, labels);
   // Straight pieces follow the curve, from an accuracy of 0 to one of 100%.
   constexpr int knots = 64;
-  const Eigen::ArrayXd scaled = rescale(as_vector(labels), scale).array();
+  const Eigen::ArrayXd scaled = SourceScaling{scale}.apply(as_vector(labels)).array();
   const Eigen::ArrayXd log_errors = Eigen::ArrayXd::LinSpaced(knots, std::log(accuracy_ceiling), 0);
-  const double deviation = std::sqrt((scaled - scaled.mean()).square().mean());
+  const double deviation = std::sqrt(variance_of(scaled));
   return Warp::through(label, as_values(accuracy_ceiling - log_errors.exp()),
                        as_values((-log_errors - scaled.mean()) / deviation));
 }
 
-/// The basis functions on one scale, and draws of their prior variances. Each source is a group, and so is each block
-/// of structure features, the kernel, and the intercept.
-struct TransferModel {
-  TransferScale scale;
-  Basis basis;
-  Mixture::Priors priors;
-  Eigen::Index kernel_group = 0;
-
-  /// The first `anchors` are the inducing points.
-  TransferModel(const TransferPrior& prior, TransferScale on_scale, const TransferInputs& anchors, Eigen::Index draws)
-      : scale(on_scale) {
-    const Eigen::Index sources = anchors.sources.cols();
-    const Matrix reference = prior.reference.features(scale).cast<double>();
-    basis.columns.resize(reference.cols());
-    std::iota(basis.columns.begin(), basis.columns.end(), 0);
-    basis.centre = reference.colwise().mean();
-    const Eigen::ArrayXd deviations =
-        (reference.rowwise() - basis.centre.transpose()).colwise().norm().transpose() / std::sqrt(reference.rows());
-    basis.linear_scale = (deviations > 1e-6).select(deviations.inverse(), 0);
-
-    for (; kernel_group < sources; ++kernel_group) priors.group_of.push_back(kernel_group);
-    // Columns before the first block are not to be used.
-    const std::int64_t unused = prior.structure_blocks.front().first;
-    basis.linear_scale.segment(sources, unused).setZero();
-    priors.group_of.insert(priors.group_of.end(), unused, kernel_group);
-    for (const FeatureBlock& block : prior.structure_blocks) {
-      basis.linear_scale.segment(sources + block.first, block.size) /= std::sqrt(block.size);
-      priors.group_of.insert(priors.group_of.end(), block.size, kernel_group++);
-    }
-
-    basis.kernel_scale = basis.linear_scale.head(sources) * (0.5 / std::sqrt(sources));
-    const Matrix points = basis.kernel_inputs(basis.select(anchors.features(scale)));
-    basis.set_inducing(points.topRows(std::min(points.rows(), Mixture::most_rows)));
-    basis.variance = 1;
-    priors.group_of.insert(priors.group_of.end(), basis.points(), kernel_group);
-    priors.group_of.push_back(kernel_group + 1);
-    draw_priors(sources, draws, prior.seed);
-  }
-
-  void draw_priors(Eigen::Index sources, Eigen::Index draws, std::uint64_t seed) {
-    Rng rng(seed);
-    const auto draw_from = [&](LogNormal prior) {
-      return std::min(2.0, std::exp(prior.mean + (prior.deviation * rng.normal())));
-    };
-    priors.variances.resize(kernel_group + 2, draws);
-    priors.noises.resize(draws);
-    for (Eigen::Index draw = 0; draw < draws; ++draw) {
-      auto variances = priors.variances.col(draw);
-      for (Eigen::Index group = 0; group < kernel_group; ++group)
-        variances[group] = draw_from(group < sources ? source_prior : structure_prior);
-      variances[draw % sources] += draw_from(leading_source_prior);
-      variances[kernel_group] = draw_from(kernel_prior);
-      variances[kernel_group + 1] = intercept_variance;
-      priors.noises[draw] = std::clamp(draw_from(noise_prior), 1e-5, 1.0);
-    }
-  }
-
-  Matrix functions(const TransferInputs& rows, int threads) const {
-    return basis.expand(rows.features(scale), threads).functions;
-  }
-
-  /// The basis has a kernel of variance 1. The process gets the mixture's, which sets how fast its intervals widen.
-  GaussianProcess process(const Mixture& mixture) const {
-    Basis scaled = basis;
-    scaled.variance = mixture.variance(kernel_group);
-    Posterior posterior = mixture.posterior();
-    posterior.mean.segment(basis.inputs(), basis.points()) /= std::sqrt(scaled.variance);
-    posterior.factor.middleRows(basis.inputs(), basis.points()) /= std::sqrt(scaled.variance);
-    return {std::move(scaled), posterior};
-  }
-};
+/// The slope of the standardised labels in the rescaled ones. 0 for ranks, which have no unit.
+double slope_of_same_unit(const SourceScaling& scaling, const std::vector<double>& labels) {
+  if (scaling.scale == TransferScale::rank) return 0;
+  const Eigen::ArrayXd scaled = scaling.apply(as_vector(labels)).array();
+  return 1 / std::sqrt(variance_of(scaled));
+}
 
 /// The rows whose labels a slip of units or a failed run would explain.
 Indices find_gross_errors(const data::LabelSpec& label, const Matrix& sources, const std::vector<double>& labels) {
-  const TransferScale scale = usual_scale(label);
+  const SourceScaling scaling = usual_scaling(label);
   std::vector<std::vector<double>> columns;
   for (Eigen::Index source = 0; source < sources.cols(); ++source)
-    columns.push_back(as_values(rescale(sources.col(source), scale)));
+    columns.push_back(as_values(scaling.apply(sources.col(source))));
   const double spread = quantile(labels, 0.75) - quantile(labels, 0.25);
-  const double least_error = scale == TransferScale::log ? std::log(5) : (label.is_percent() ? 25 : 3 * spread);
-  return gross_outliers(columns, as_values(rescale(as_vector(labels), scale)), least_error);
+  const double least_error = scaling.scale == TransferScale::log ? std::log(5) : (label.is_percent() ? 25 : 3 * spread);
+  return gross_outliers(columns, as_values(scaling.apply(as_vector(labels))), least_error);
 }
 
-/// Fits on each scale that suits the label, and takes the one under which the labels are likeliest. Some chips add
-/// latencies up, and others scale them.
-TransferFit fit_on_best_scale(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
-                              const Runner& runner) {
-  std::vector<TransferScale> scales{TransferScale::linear};
-  if (prior.label.transform == data::Transform::log) {
-    scales.push_back(TransferScale::log);
-  } else if (prior.label.is_percent()) {
-    scales.push_back(TransferScale::error);
-  }
-  const std::vector<double> weighing(labels.begin(), labels.begin() + std::min(std::ssize(labels), Mixture::most_rows));
-
-  std::optional<TransferFit> best;
-  double best_evidence = 0;
-  for (const TransferScale scale : scales) {
+/// Averages over the prior's draws on each scale, and takes the scale under which the labels are likeliest.
+TransferFit fit_to_few(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
+                       const Runner& runner) {
+  struct Candidate {
+    TransferDesign design;
+    Warp warp;
+    Mixture mixture;
+    double evidence;
+  };
+  std::optional<Candidate> best;
+  for (const TransferScale scale : scales_to_try(prior.label, labels.size())) {
     runner.throw_if_cancelled();
-    const TransferModel model(prior, scale, rows, labels.size() > 30 ? 1500 : 4000);
+    const TransferDesign design(prior, SourceScaling::fit(scale, prior.reference.sources), rows);
     const Warp warp = warp_for(prior.label, scale, labels);
-    const Vector targets = as_vector(warp.to_learned_scale(labels));
-    const Mixture mixture(model.functions(rows, runner.threads), targets, model.priors, runner.threads);
+    Mixture mixture(design.functions(rows, runner.threads), as_vector(warp.to_learned_scale(labels)),
+                    design.draw_priors(labels.size() > 30 ? 1500 : 4000, slope_of_same_unit(design.scaling(), labels),
+                                       labels.size()),
+                    runner.threads);
     double evidence = mixture.log_evidence();
-    for (const double label : weighing) evidence += warp.log_derivative(label);
-    if (best && evidence <= best_evidence) continue;
-
-    best_evidence = evidence;
-    const IntervalQuantiles quantiles =
-        calibrate_from_few(standardised_residuals(mixture.leave_one_out(), targets.head(std::ssize(weighing))));
-    best = TransferFit{.model = {warp, quantiles, model.process(mixture)}, .scale = scale, .left_out_labels = weighing};
-    best->left_out = best->model.to_label_units(mixture.leave_one_out());
+    for (const double label : labels) evidence += warp.log_derivative(label);
+    // The knots of ranks were fitted to these very labels.
+    if (scale == TransferScale::rank) evidence -= static_cast<double>(warp.knots.size());
+    if (!best || evidence > best->evidence) best.emplace(design, warp, std::move(mixture), evidence);
   }
-  return *best;
+  const Gaussian& left_out = best->mixture.leave_one_out();
+  const IntervalQuantiles quantiles =
+      calibrate_from_few(standardised_residuals(left_out, as_vector(best->warp.to_learned_scale(labels))));
+  const LabelModel model{best->warp, quantiles, best->design.process(best->mixture)};
+  return {.model = model, .scaling = best->design.scaling(), .left_out = model.to_label_units(left_out)};
+}
+
+/// So many rows settle the hyperparameters themselves. This is the process that they would get alone, with each source
+/// as a further block of features.
+TransferFit fit_to_many(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
+                        const TransferOptions& options, const Runner& runner) {
+  const FeatureBlocks blocks = prior.blocks_with_sources();
+
+  SourceScaling scaling = usual_scaling(prior.label);
+  const Warp warp = choose_warp(prior.label, labels, [&](const Indices& some) {
+    return Matrix(rows.select(some).features(scaling).cast<double>());
+  });
+  if (warp.transform() == data::Transform::rank)
+    scaling = SourceScaling::fit(TransferScale::rank, prior.reference.sources);
+  const Samples all{rows.features(scaling), as_vector(warp.to_learned_scale(labels))};
+  const Eigen::Index learned = all.size() * 85 / 100;
+  const Samples train{all.features.topRows(learned), all.targets.head(learned)};
+  const Samples valid{all.features.bottomRows(all.size() - learned), all.targets.tail(all.size() - learned)};
+  ProcessFit fit =
+      fit_process(blocks, warp, train, valid, options.inducing_points, prior.seed, runner, LeaveOneOut::yes);
+  if (options.try_trees) blend_in_trees(fit, blocks, train, valid, options.inducing_points, prior.seed, runner);
+  return {.model = fit.model, .scaling = scaling, .left_out = fit.model.to_label_units(fit.left_out)};
 }
 
 }  // namespace
 
-FeatureMatrix TransferInputs::features(TransferScale scale) const {
-  FeatureMatrix result(sources.rows(), sources.cols() + structure.cols());
-  result.leftCols(sources.cols()) = rescale(sources, scale).cast<float>();
-  result.rightCols(structure.cols()) = structure;
-  return result;
-}
-
 TransferFit fit_transfer(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
-                         const Runner& runner) {
-  if (labels.size() < fewest_rows)
-    fail("too few rows: there are {} distinct ones, and adapting needs {}", labels.size(), fewest_rows);
-  const Indices outliers = find_gross_errors(prior.label, rows.sources, labels);
+                         const TransferOptions& options, const Runner& runner) {
+  if (labels.size() < fewest_transfer_rows)
+    fail("too few rows: there are {} distinct ones, and adapting needs {}", labels.size(), fewest_transfer_rows);
+  Indices outliers = options.keep_outliers ? Indices() : find_gross_errors(prior.label, rows.sources, labels);
+  if (labels.size() - outliers.size() < fewest_transfer_rows) {
+    runner.warn("{} {:g} is far from the others, which are too few to show that it is wrong, so it is kept; check it",
+                prior.label.name, labels[outliers.front()]);
+    outliers.clear();
+  }
   Indices kept;
   for (std::size_t row = 0; row < labels.size(); ++row) {
     if (!std::ranges::binary_search(outliers, row)) kept.push_back(row);
   }
-  if (kept.size() < fewest_rows)
-    fail("too few rows: {:g} is far from the others, and leaves only {}", labels[outliers.front()], kept.size());
 
-  // Only the first rows weigh the priors, so those must be a random choice.
+  // The last rows may be used to validate, so those must be a random choice.
   Rng(prior.seed).shuffle(kept);
-  const TransferInputs kept_rows{rows.sources(kept, Eigen::placeholders::all),
-                                 rows.structure(kept, Eigen::placeholders::all)};
-  const Vector kept_labels = as_vector(labels)(kept);
-  if (kept_labels.minCoeff() == kept_labels.maxCoeff())
-    fail("every label is {:g}, so there is nothing to learn", kept_labels[0]);
+  const TransferInputs kept_rows = rows.select(kept);
+  const std::vector<double> kept_labels = as_values(as_vector(labels)(kept));
+  if (std::ranges::min(kept_labels) == std::ranges::max(kept_labels))
+    fail("every label is {:g}, so there is nothing to learn", kept_labels.front());
 
-  TransferFit fit = fit_on_best_scale(prior, kept_rows, as_values(kept_labels), runner);
+  TransferFit fit = kept.size() <= Mixture::most_rows ? fit_to_few(prior, kept_rows, kept_labels, runner)
+                                                      : fit_to_many(prior, kept_rows, kept_labels, options, runner);
   fit.outliers = outliers;
-  const TransferScale scale = usual_scale(prior.label);
+  fit.left_out_labels = kept_labels;
+
+  // A new resolution would hide how alike the contexts are, so its effect is taken out of the labels.
+  const SourceScaling scaling = usual_scaling(prior.label);
+  Vector compared = scaling.apply(as_vector(kept_labels));
+  if (prior.new_resolution) {
+    const Matrix resolution =
+        kept_rows.structure.middleCols(prior.new_resolution->first, prior.new_resolution->size).cast<double>();
+    const Ridge line = RidgeDesign(resolution).fit(as_values(compared));
+    compared -= resolution * line.weights;
+  }
   for (Eigen::Index source = 0; source < rows.sources.cols(); ++source) {
-    const double correlation =
-        pearson(as_values(rescale(kept_rows.sources.col(source), scale)), as_values(rescale(kept_labels, scale)));
+    const double correlation = pearson(as_values(scaling.apply(kept_rows.sources.col(source))), as_values(compared));
     if (!(correlation > fit.correlation)) continue;
     fit.correlation = correlation;
     fit.most_alike = source;
@@ -208,11 +156,14 @@ TransferFit fit_transfer(const TransferPrior& prior, const TransferInputs& rows,
 
 Indices most_informative(const TransferPrior& prior, const TransferInputs& rows, std::size_t measured, int count,
                          const Runner& runner) {
-  const TransferModel model(prior, usual_scale(prior.label), prior.reference, 4000);
-  const Vector mean_variances = model.priors.variances.rowwise().mean();
-  const Matrix x =
-      model.functions(rows, runner.threads) * Vector(mean_variances(model.priors.group_of).cwiseSqrt()).asDiagonal();
-  const double noise = model.priors.noises.mean();
+  const TransferDesign design(prior, usual_scaling(prior.label), prior.reference);
+  const Mixture::Priors priors = design.draw_priors(4000, 0, count);
+  Vector variances = Vector(priors.variances.rowwise().mean())(priors.group_of);
+  // It is not known which function will lead.
+  for (std::size_t draw = 0; draw < priors.leads.size(); ++draw)
+    variances[priors.leads[draw]] += priors.slopes[draw] * priors.slopes[draw] / priors.leads.size();
+  const Matrix x = design.functions(rows, runner.threads) * variances.cwiseSqrt().asDiagonal();
+  const double noise = priors.noises.mean();
 
   // With S the weights' covariance, measuring row j lowers the summed variance by x S M S x' / (x S x' + noise), where
   // M is the rows' second moment. Each pick changes x S and x S M by one outer product.

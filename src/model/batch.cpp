@@ -1,13 +1,31 @@
 #include "model/batch.hpp"
+#include "model/regressor.hpp"
 
 namespace archcast::model {
 
-gp::FeatureBlocks Features::blocks_of(std::size_t output) const {
+gp::FeatureBlocks Features::blocks_of(std::size_t output, TaskEffect effect) const {
   gp::FeatureBlocks blocks = structure_blocks();
   if (!encoder) return blocks;
   const std::int64_t offset = gp::width_of(blocks);
-  for (const gp::FeatureBlock& block : encoder->blocks_of(output)) blocks.emplace_back(block).first += offset;
+  for (const gp::FeatureBlock& block : encoder->blocks_of(output, effect)) blocks.emplace_back(block).first += offset;
   return blocks;
+}
+
+std::vector<space::Architecture> Batch::held_at(const space::Numbers& constants) const {
+  std::vector<space::Architecture> held;
+  for (std::size_t variable = 0; variable < constants.size(); ++variable) {
+    for (std::size_t row = 0; row < architectures_.size() && constants[variable] != space::unstated; ++row) {
+      if (architectures_[row].numbers[variable] == constants[variable]) continue;
+      if (held.empty()) held.assign(architectures_.begin(), architectures_.end());
+      held[row].numbers[variable] = constants[variable];
+    }
+  }
+  return held;
+}
+
+const data::Estimates& Batch::estimates_of(const Regressor& regressor) {
+  if (const auto known = estimates_.find(&regressor); known != estimates_.end()) return known->second;
+  return estimates_.emplace(&regressor, regressor.predict(*this)).first->second;
 }
 
 const gp::FeatureMatrix& Batch::structure() {

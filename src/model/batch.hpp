@@ -2,15 +2,19 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "data/estimate.hpp"
 #include "data/profile.hpp"
 #include "model/encoder.hpp"
 #include "model/structure_features.hpp"
 
 namespace archcast::model {
+
+class Regressor;
 
 /// All the features that a predictor's regressors share.
 struct Features {
@@ -22,7 +26,7 @@ struct Features {
   /// The structure features that those processes see.
   gp::FeatureBlocks structure_blocks() const { return derived ? structure->blocks() : structure->raw_blocks(); }
   /// The blocks of Batch::features() that bear on an output.
-  gp::FeatureBlocks blocks_of(std::size_t output) const;
+  gp::FeatureBlocks blocks_of(std::size_t output, TaskEffect effect) const;
 };
 
 /// The two ways in which a network can be described.
@@ -55,6 +59,17 @@ class Batch {
     return {features_, architectures, tasks_, runner_};
   }
 
+  /// Other lists of layers, which must outlive the result too.
+  Batch with(std::span<const data::Measurement> layer_lists) const { return {features_, layer_lists, runner_}; }
+  /// The same rows with other tasks, which must outlive the result too.
+  Batch with(std::span<const TaskCode* const> tasks) const { return {features_, architectures_, tasks, runner_}; }
+  /// Its architectures, with each number set to its entry of `constants` unless that is `unstated`. Empty if that
+  /// changes no row.
+  std::vector<space::Architecture> held_at(const space::Numbers& constants) const;
+
+  /// The regressor's estimates. They are kept, since several outputs may build on one.
+  const data::Estimates& estimates_of(const Regressor& regressor);
+
   /// All structure features.
   const gp::FeatureMatrix& structure();
   /// The structure features that the predictor's processes see, followed by the encoder's. The encoder is run only if
@@ -68,6 +83,7 @@ class Batch {
   std::span<const data::Measurement> layer_lists_;
   const Runner& runner_;
   std::optional<gp::FeatureMatrix> structure_, joined_;
+  std::map<const Regressor*, data::Estimates> estimates_;
 };
 
 }  // namespace archcast::model

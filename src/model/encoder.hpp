@@ -29,6 +29,13 @@ struct EncoderSettings {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EncoderSettings, model, takes_task, feature_width, noise)
 
+/// What a task may do to a label.
+enum class TaskEffect : std::uint8_t {
+  level,  ///< It shifts all architectures alike. Only its statistics, within their trained range, may also bear on the
+          ///< order.
+  interaction  ///< Any task may have an order of its own.
+};
+
 /// A trained network that adds learned features of architectures and tasks. `neural` implements it.
 class Encoder {
  public:
@@ -45,8 +52,9 @@ class Encoder {
   /// `tasks` has a code for each architecture, or is empty.
   virtual gp::FeatureMatrix features(std::span<const space::Architecture> architectures,
                                      std::span<const TaskCode* const> tasks, const Runner& runner) const = 0;
-  /// The blocks of those features that bear on an output. The last is the network's own prediction of it.
-  virtual gp::FeatureBlocks blocks_of(std::size_t output) const = 0;
+  /// The blocks of those features that bear on an output. The last is the network's own prediction of it, unless the
+  /// task only sets the level.
+  virtual gp::FeatureBlocks blocks_of(std::size_t output, TaskEffect effect) const = 0;
 };
 
 }  // namespace archcast::model

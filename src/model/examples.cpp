@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "data/conditions.hpp"
-#include "gp/ridge.hpp"
+#include "gp/warp_choice.hpp"
 
 namespace archcast::model {
 namespace {
@@ -21,8 +21,9 @@ constexpr std::size_t fewest_labels = 5;
 
 class ExampleGatherer {
  public:
-  ExampleGatherer(const data::Dataset& dataset, const Indices& labels, Examples& examples)
-      : dataset_(dataset), labels_(labels), examples_(examples) {}
+  ExampleGatherer(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside,
+                  Examples& examples)
+      : dataset_(dataset), labels_(labels), left_aside_(left_aside), examples_(examples) {}
 
   /// Training rows make outputs, and validation rows only join them.
   void add(data::Part part, Examples::Set& set) {
@@ -32,6 +33,7 @@ class ExampleGatherer {
       const data::LabelSpec& spec = dataset_.labels[label];
       const bool any_task = spec.per == data::Per::task && dataset_.class_features;
       for (const auto& [context, observations] : dataset_.observations(label, rows)) {
+        if (left_aside_.contains(label) && left_aside_.at(label).contains(context)) continue;
         const std::size_t output = output_for({spec.name, any_task ? "" : context, any_task}, part);
         examples_.outputs[output].rows += observations.size();
         if (!any_task)
@@ -75,6 +77,7 @@ class ExampleGatherer {
 
   const data::Dataset& dataset_;
   const Indices& labels_;
+  const TasksByLabel& left_aside_;
   Examples& examples_;
   std::map<data::Members, std::int64_t> task_index_;
 };
@@ -95,56 +98,20 @@ data::TaskCatalog catalog_with_tasks(const data::Dataset& dataset) {
   return catalog;
 }
 
-/// `automatic` takes ranks if a ridge model then gives the labels a clearly higher likelihood. That happens when a long
-/// tail of failed networks would otherwise drown the differences between good ones. Logarithms are tried in the same
-/// way, for a positive label that is no percentage, and so are skewed scales.
-gp::Warp choose_warp(const data::LabelSpec& label, const Examples::Set& set, const Examples::Labels& labels,
-                     const StructureFeatures& structure, bool any_task) {
-  if (label.transform != data::Transform::automatic) return gp::Warp::fit(label, label.transform, labels.values);
-
-  constexpr std::size_t most_rows = 2000;
-  std::vector<space::Architecture> architectures;
-  std::vector<double> values;
-  for (std::size_t at = 0; at < labels.values.size(); at += 1 + (labels.values.size() / most_rows)) {
-    architectures.push_back(set.architectures[labels.examples[at]]);
-    values.push_back(labels.values[at]);
-  }
-  const std::int64_t used_columns = structure.width() - structure.blocks().front().first;
-  const gp::RidgeDesign design(structure.compute(architectures).rightCols(used_columns).cast<double>());
-  const auto log_likelihood = [&](const gp::Warp& warp) {
-    double sum = -0.5 * values.size() * std::log(design.fit(warp.to_learned_scale(values)).error);
-    for (const double value : values) sum += warp.log_derivative(value);
-    return sum / values.size();
-  };
-
-  gp::Warp smooth = gp::Warp::fit(label, data::Transform::linear, labels.values);
-  if (!label.is_percent() && std::ranges::min(labels.values) > 0) {
-    const gp::Warp logarithm = gp::Warp::fit(label, data::Transform::log, labels.values);
-    if (log_likelihood(logarithm) > log_likelihood(smooth) + 0.05) smooth = logarithm;
-  }
-  // The ridge model knows nothing of tasks, so it cannot judge the skew of labels that are pooled over them.
-  for (const double skew : any_task || smooth.logarithm ? std::vector<double>() : std::vector{0.25, 0.5}) {
-    const auto skewed = gp::Warp::skewed(label, skew, labels.values);
-    if (skewed && log_likelihood(*skewed) > log_likelihood(smooth) + 0.05) smooth = *skewed;
-  }
-  const gp::Warp rank = gp::Warp::fit(label, data::Transform::rank, labels.values);
-  // Ranks cannot extrapolate past the best label, so a small gain is not worth it.
-  const double margin = 0.3 + (2.0 * (rank.knots.size() + 1) / values.size());
-  return log_likelihood(rank) > log_likelihood(smooth) + margin ? rank : smooth;
-}
-
 }  // namespace
 
-Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure) {
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure,
+                         const TasksByLabel& left_aside) {
   Examples examples{.space = dataset.space};
   if (dataset.class_features) examples.catalog = catalog_with_tasks(dataset);
 
-  ExampleGatherer gatherer(dataset, labels, examples);
+  ExampleGatherer gatherer(dataset, labels, left_aside, examples);
   gatherer.add(data::Part::train, examples.train);
   examples.train_tasks = examples.tasks.size();
   for (const std::size_t label : labels) {
     const std::string& name = dataset.labels[label].name;
-    if (std::ranges::count(examples.outputs, name, &Output::label) == 0) fail_for_too_few(dataset, {name}, 0);
+    if (!left_aside.contains(label) && std::ranges::count(examples.outputs, name, &Output::label) == 0)
+      fail_for_too_few(dataset, {name}, 0);
   }
   for (std::size_t index = 0; index < examples.outputs.size(); ++index) {
     const Output& output = examples.outputs[index];
@@ -152,8 +119,15 @@ Examples gather_examples(const data::Dataset& dataset, const Indices& labels, co
     if (own.values.size() < fewest_labels) fail_for_too_few(dataset, output, own.values.size());
     if (std::ranges::min(own.values) == std::ranges::max(own.values))
       fail("{}: every {} is {}, so there is nothing to learn", dataset.name, output.title(), own.values.front());
-    examples.warps.push_back(choose_warp(dataset.labels[*dataset.find_label(output.label)], examples.train, own,
-                                         structure, output.any_task));
+    const auto features = [&](const Indices& rows) {
+      std::vector<space::Architecture> architectures;
+      for (const std::size_t row : rows) architectures.push_back(examples.train.architectures[own.examples[row]]);
+      return structure.used_columns(structure.compute(architectures));
+    };
+    // The ridge model that chooses knows nothing of tasks, so it cannot judge the skew of labels that are pooled over
+    // them.
+    examples.warps.push_back(
+        gp::choose_warp(dataset.labels[*dataset.find_label(output.label)], own.values, features, !output.any_task));
   }
   gatherer.add(data::Part::valid, examples.valid);
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "core/statistics.hpp"
@@ -37,8 +40,12 @@ struct Examples {
   std::size_t train_tasks = 0;  ///< The tasks of training rows come first.
 };
 
+using TasksByLabel = std::map<std::size_t, std::set<std::string>>;
+
 /// Gathers the labels at these positions of the dataset. Throws a UserError if an output has too few labels, or only
 /// one value. If the dataset has class features, a label that depends on the task gets one output for all tasks.
-Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure);
+/// The tasks in `left_aside`, which goes by the position of the label, get none.
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure,
+                         const TasksByLabel& left_aside = {});
 
 }  // namespace archcast::model

@@ -27,6 +27,7 @@ Json describe_heads(const Json& outputs) {
                      {"layer_output", regressor.value("index", -1)},
                      {"sources", sources},
                      {"retired", output["replaced"]},
+                     {"origin", output["origin"]},
                      {"verdict", output["verdict"]}});
     if (regressor.contains("scale")) heads.back()["scale"] = regressor["scale"];
   }

@@ -10,10 +10,12 @@
 
 #include "gp/blending.hpp"
 #include "gp/fitting.hpp"
+#include "model/many_tasks.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/support_fitting.hpp"
+#include "model/transfer.hpp"
 
 namespace archcast::model {
 namespace {
@@ -87,7 +89,7 @@ class OutputFitter {
     const gp::Samples train = samples(examples_.train, output, train_order, 0, most_training_rows);
     const gp::Samples valid = samples(examples_.valid, output, valid_order, 0, most_validation_rows);
 
-    const gp::FeatureBlocks blocks = features_.blocks_of(output);
+    const gp::FeatureBlocks blocks = features_.blocks_of(output, task_effect(output));
     const gp::Warp& warp = examples_.warps[output];
     // The last block is the network's own prediction, which a plain head trusts in full.
     if (options_.predictor.model.head == HeadKind::plain) {
@@ -99,11 +101,8 @@ class OutputFitter {
     gp::ProcessFit fitted =
         gp::fit_process(blocks, warp, train, valid, options_.predictor.model.inducing, seed, runner_);
     network_helps_ = network_helps_ || fitted.settings.trust > 0;
-    // The other spaces have features that were made for them, and there trees were not found to add anything.
-    const StructureFeatures& structure = *features_.structure;
     const bool is_failure = result.label == data::failure_label;
-    if (!result.any_task && !structure.space().has_files() &&
-        (!structure.space().shape().raw_features || !structure.known().empty() || is_failure))
+    if (!result.any_task && (suits_trees(*features_.structure) || (is_failure && !examples_.space->has_files())))
       gp::blend_in_trees(fitted, blocks, train, valid, options_.predictor.model.inducing, seed, runner_);
     add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
     add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
@@ -111,6 +110,18 @@ class OutputFitter {
     if (!is_failure && is_like_a_constant(gp::as_values(valid.targets), gp::as_values(fitted.validated)))
       result.verdict = Verdict::learned_nothing;
     result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust, constants);
+  }
+
+  /// Only the rows of one task can show that it orders architectures in its own way. Where tasks have a row or two
+  /// each, such an interaction would be fitted to what is really their level.
+  TaskEffect task_effect(std::size_t output) const {
+    constexpr std::size_t rows_to_show_an_order = 4;
+    const Indices& rows = examples_.train.outputs[output].examples;
+    if (!examples_.outputs[output].any_task || options_.predictor.model.head == HeadKind::plain)
+      return TaskEffect::interaction;
+    std::set<std::int64_t> tasks;
+    for (const std::size_t example : rows) tasks.insert(examples_.train.tasks[example]);
+    return rows.size() < rows_to_show_an_order * tasks.size() ? TaskEffect::level : TaskEffect::interaction;
   }
 
   /// The positions of an output's labels, which are shuffled if only the first `most` are fitted to.
@@ -181,6 +192,9 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, const Exa
 
   if (dataset.class_features) predictor.extractor = dataset.class_features->extractor;
   predictor.catalog = examples.catalog;
+  for (std::size_t output = 0; output < examples.outputs.size(); ++output) {
+    if (examples.outputs[output].any_task) add_typical_task(predictor, output, examples, run.runner);
+  }
 }
 
 void add_layer_model(Predictor& predictor, const LayerExamples& examples, const FitOptions& options,
@@ -197,6 +211,25 @@ void add_layer_model(Predictor& predictor, const LayerExamples& examples, const 
                                  .batch = about.batch,
                                  .regressor = regressor});
   }
+}
+
+/// For each label of several named tasks, the tasks that build on their shared effect. The others get a process of
+/// their own, since only that can use the network: all if the options ask for it, and else those with the rows to show
+/// a gain.
+TasksByLabel tasks_to_share(const data::Dataset& dataset, const Indices& labels, const FitOptions& options) {
+  const bool asks_for_network =
+      options.network == NetworkUse::always || !need_for_network({}, options.predictor).empty();
+  TasksByLabel sharing;
+  for (const std::size_t label : labels) {
+    if (!has_named_tasks(dataset, label)) continue;
+    check_named_tasks(dataset, label);
+    std::set<std::string>& names = sharing[label];
+    auto valid = dataset.observations(label, dataset.split.rows(data::Part::valid));
+    for (const auto& task : dataset.observations(label, dataset.split.learned())) {
+      if (!asks_for_network && valid[task.first].size() < validation_rows_for_network) names.insert(task.first);
+    }
+  }
+  return sharing;
 }
 
 std::vector<KnownFeature> fit_known_features(const data::Dataset& dataset) {
@@ -255,7 +288,9 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
 
   std::optional<Examples> examples;
   std::optional<LayerExamples> layer_examples;
-  if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, *predictor.features.structure);
+  const TasksByLabel sharing = tasks_to_share(dataset, process_labels, options);
+  if (!process_labels.empty())
+    examples = gather_examples(dataset, process_labels, *predictor.features.structure, sharing);
   if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
 
   auto timings = has_operator_model ? gather_timings(dataset) : std::map<std::string, HardwareTimings>();
@@ -273,8 +308,9 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   const TrainingRun run{runner, journal, options.seed};
   if (examples) {
     predictor.seen_numbers = seen;
-    add_processes(predictor, dataset, *examples, options, networks, run);
+    if (!examples->outputs.empty()) add_processes(predictor, dataset, *examples, options, networks, run);
   }
+  for (const auto& entry : sharing) add_named_tasks(predictor, dataset, entry.first, options, runner);
   if (layer_examples) add_layer_model(predictor, *layer_examples, options, networks, run);
   if (has_operator_model) predictor.labels.push_back(data::default_label(data::latency_label));
   for (auto& [hardware, own] : timings)

@@ -85,12 +85,16 @@ class LayerGatherer {
 
 }  // namespace
 
-LayerExamples gather_layer_examples(const data::Dataset& dataset, const Strings& labels, const Batches& batches) {
+LayerExamples collect_layer_examples(const data::Dataset& dataset, const Strings& labels, const Batches& batches) {
   LayerGatherer gatherer(*dataset.space, batches);
   const Strings usual(data::profile_labels.begin(), data::profile_labels.begin() + data::memory_slot + 1);
   gatherer.add_measurements(dataset.measurements, dataset.measurement_split, labels.empty() ? usual : labels);
   gatherer.add_architectures(dataset);
-  LayerExamples& result = gatherer.result;
+  return std::move(gatherer.result);
+}
+
+LayerExamples gather_layer_examples(const data::Dataset& dataset, const Strings& labels, const Batches& batches) {
+  LayerExamples result = collect_layer_examples(dataset, labels, batches);
 
   // An output whose few rows all fell to validation learns from them instead.
   std::set<int> trained;
@@ -115,7 +119,7 @@ LayerExamples gather_layer_examples(const data::Dataset& dataset, const Strings&
     if (!hardware.empty() && !position(known, hardware))
       fail("data.batch names the unknown hardware {}{}", excerpt(hardware), did_you_mean(hardware, known));
   }
-  return std::move(result);
+  return result;
 }
 
 }  // namespace archcast::model

@@ -32,7 +32,9 @@ using Batches = std::map<std::string, int>;
 
 /// Takes the measurements that are learned from, and the latencies of architectures as whole networks. An output goes
 /// by its hardware, or by "hardware/backend" if that hardware has several. With no `labels`, takes time, power and
-/// memory. Throws a UserError if there are too few.
+/// memory.
+LayerExamples collect_layer_examples(const data::Dataset& dataset, const Strings& labels, const Batches& batches);
+/// The same, ready to train on. Throws a UserError if there are too few.
 LayerExamples gather_layer_examples(const data::Dataset& dataset, const Strings& labels, const Batches& batches);
 
 }  // namespace archcast::model

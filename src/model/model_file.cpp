@@ -69,7 +69,8 @@ Json store_outputs(const std::vector<Output>& outputs, io::TensorMap& tensors) {
                     {"any_task", output.any_task},
                     {"rows", output.rows},
                     {"batch", output.batch},
-                    {"replaced", output.replaced},
+                    {"replaced", output.source_only},
+                    {"origin", output.origin},
                     {"conditions", output.conditions},
                     {"verdict", output.verdict},
                     {"support", *output.support},
@@ -84,8 +85,10 @@ std::vector<Output> restore_outputs(const Json& list, RegressorReader& reader) {
   std::vector<Output> outputs;
   for (const Json& entry : list) {
     reader.prefix = entry.at("prefix");
+    const Origin usual_origin = entry.at("regressor").contains("sources") ? Origin::adapted : Origin::trained;
     outputs.push_back({entry.at("label"), entry.at("context"), entry.at("any_task"), entry.at("rows"),
-                       entry.at("batch"), entry.at("replaced"), load_regressor(entry.at("regressor"), reader),
+                       entry.at("batch"), entry.at("replaced"), entry.value("origin", usual_origin),
+                       load_regressor(entry.at("regressor"), reader),
                        std::make_shared<Support>(entry.value("support", Support())), entry.value("conditions", ""),
                        entry.value("verdict", Verdict::useful)});
     reader.earlier.push_back(outputs.back().regressor);
@@ -112,6 +115,21 @@ void check_consistency(const Predictor& predictor) {
   });
   if (!numbers_fit || !tasks_fit || !labels_fit || !supports_fit)
     fail("the parts of its manifest do not fit each other");
+}
+
+/// A file stays at version 1, which older releases open, unless they would misread it.
+bool needs_version_2(const Predictor& predictor, const ModelContent& content) {
+  const auto is_new_tensor = [](const auto& entry) {
+    return entry.first.ends_with("tree_share") || entry.first.ends_with("source_knots");
+  };
+  const auto is_new_output = [](const Json& output) {
+    const Json& regressor = output["regressor"];
+    return output["origin"] == Origin::shared || regressor.contains("task") || regressor.contains("held") ||
+           regressor.contains("centres");
+  };
+  return std::ranges::any_of(content.tensors, is_new_tensor) ||
+         std::ranges::any_of(content.manifest["outputs"], is_new_output) ||
+         !predictor.features.structure->known().empty() || !predictor.space->spec().settings.is_null();
 }
 
 ModelContent parse_model_file(std::string_view bytes, const Path& path, const Runner& runner) {
@@ -148,11 +166,7 @@ ModelContent store_model(const Predictor& predictor) {
                       {"features", store_features(predictor.features, content.tensors)},
                       {"outputs", store_outputs(predictor.outputs, content.tensors)},
                       {"score", nullptr}};
-  // A file stays at version 1, which older releases open, unless they would misread it.
-  const bool has_trees =
-      std::ranges::any_of(content.tensors, [](const auto& entry) { return entry.first.ends_with(".tree_share"); });
-  if (has_trees || !predictor.features.structure->known().empty() || !predictor.space->spec().settings.is_null())
-    content.manifest["version"] = model_version;
+  if (needs_version_2(predictor, content)) content.manifest["version"] = 2;
   if (predictor.score_model) {
     // A score model that is alone in its file keeps the plain names that exports have always given it.
     const std::string prefix = predictor.outputs.empty() ? "" : "score.";

@@ -9,6 +9,14 @@
 
 namespace archcast::model {
 
+enum class Origin : std::uint8_t {
+  trained,
+  adapted,
+  shared  ///< It is of no one task, but gives the ranking that all share, at the level of a typical one.
+};
+NLOHMANN_JSON_SERIALIZE_ENUM(Origin,
+                             {{Origin::trained, "trained"}, {Origin::adapted, "adapted"}, {Origin::shared, "shared"}})
+
 /// One label in one context, and the regressor that predicts it.
 struct Output {
   std::string label;
@@ -16,7 +24,9 @@ struct Output {
   bool any_task = false;  ///< It serves every task, given the task's features.
   std::size_t rows = 0;   ///< How many labels of whole networks it learned from.
   int batch = 1;          ///< The batch size at which an architecture's layers are costed.
-  bool replaced = false;  ///< An update has taken its place. It stays only as a source for adapting.
+  /// It serves only to adapt from: an update took its place, it is of a sibling space, or it pools several tasks.
+  bool source_only = false;
+  Origin origin = Origin::trained;
   RegressorPtr regressor;
   /// What it has seen of architectures. The layer model keeps track of its own layers, and has an empty one.
   std::shared_ptr<const Support> support = std::make_shared<Support>();

@@ -88,20 +88,37 @@ Predictor Predictor::for_space(const space::SpacePtr& space, std::vector<KnownFe
           .usual_numbers = space->usual_numbers()};
 }
 
+const data::LabelSpec* Predictor::find_label(const std::string& name) const {
+  const auto found = std::ranges::find(labels, name, &data::LabelSpec::name);
+  return found == labels.end() ? nullptr : &*found;
+}
+
 std::vector<const Output*> Predictor::outputs_of(const std::string& label, Input input) const {
   std::vector<const Output*> found;
   for (const Output& output : outputs) {
-    // Adapting takes only architectures, so for layers the output that it replaced still stands.
-    const bool current = !output.replaced || input == Input::layers;
-    if (output.label == label && current && output.regressor->takes(input)) found.push_back(&output);
+    // For layers, an output that was replaced by one for architectures alone still stands.
+    const auto has_successor = [&] {
+      return std::ranges::any_of(std::span(&output + 1, outputs.data() + outputs.size()), [&](const Output& later) {
+        return later.label == label && later.context == output.context && later.regressor->takes(input);
+      });
+    };
+    const bool current = !output.source_only || (input == Input::layers && !has_successor());
+    if (output.label == label && current && output.origin != Origin::shared && output.regressor->takes(input))
+      found.push_back(&output);
   }
   return found;
+}
+
+const Output* Predictor::shared_output(const std::string& label) const {
+  const auto found = std::ranges::find_if(
+      outputs, [&](const Output& output) { return output.label == label && output.origin == Origin::shared; });
+  return found == outputs.end() ? nullptr : &*found;
 }
 
 Strings Predictor::quality_warnings() const {
   Strings found;
   for (const Output& output : outputs) {
-    if (!output.replaced && output.verdict != Verdict::useful) found.push_back(output.quality_warning());
+    if (!output.source_only && output.verdict != Verdict::useful) found.push_back(output.quality_warning());
   }
   return found;
 }
@@ -205,17 +222,20 @@ data::Estimates Predictor::predict_label(const data::LabelSpec& label, std::span
     groups[router.find(label, context)].push_back(row);
   }
 
+  const Output* shared = shared_output(label.name);
+  const Route for_unknown = shared != nullptr ? Route{shared} : outputs_of(label.name);
   data::Estimates result(subjects.size());
   PredictionWarnings warnings;
   for (const auto& [output, group] : groups) {
     if (output == nullptr) {
-      runner.warn("{0}: the {1} {2} was not learned from, so its {3} is taken to be the mean over the known {1} ({4})",
-                  place(group.front()), data::noun_of(label.per),
-                  excerpt(subjects[group.front()].context.name(label.per)), label.name,
+      runner.warn("{0}: the {1} {2} was not learned from, so its {3} is taken to be {4} ({5})", place(group.front()),
+                  data::noun_of(label.per), excerpt(subjects[group.front()].context.name(label.per)), label.name,
+                  shared != nullptr ? "the ranking that the known tasks share"
+                                    : "the mean over the known " + data::noun_of(label.per),
                   count_of(group.size(), "such row"));
     }
-    const auto by_output = follow_route(*this, router, output == nullptr ? outputs_of(label.name) : Route{output},
-                                        subjects, group, runner, place, warnings);
+    const auto by_output = follow_route(*this, router, output == nullptr ? for_unknown : Route{output}, subjects, group,
+                                        runner, place, warnings);
     for (std::size_t at = 0; at < group.size(); ++at) {
       data::Estimate& pooled = result[group[at]] = {0, INFINITY, -INFINITY};
       for (const data::Estimates& estimates : by_output)

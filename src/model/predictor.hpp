@@ -43,16 +43,20 @@ struct Predictor {
   /// One that predicts nothing yet.
   static Predictor for_space(const space::SpacePtr& space, std::vector<KnownFeature> known = {});
 
-  /// The outputs of a label that have not been replaced.
+  /// Null if it has no such label.
+  const data::LabelSpec* find_label(const std::string& name) const;
+  /// The outputs of a label, but for the shared one and those that are only sources.
   std::vector<const Output*> outputs_of(const std::string& label, Input input = Input::architectures) const;
+  /// The output for rows that name no task. Null unless the label was learned on several.
+  const Output* shared_output(const std::string& label) const;
   /// Output::quality_warning() of each current output that has one.
   Strings quality_warnings() const;
   /// The labels that it predicts for layers.
   Strings layer_labels() const;
 
-  /// Every label for each subject, whose numbers must all be stated. A row that names no task or hardware, where there
-  /// are several, gets no estimate of the labels that need one. Throws a UserError for an unknown task or hardware, or
-  /// if a row gets no estimate at all.
+  /// Every label for each subject, whose numbers must all be stated. A row that names no task gets the shared ranking,
+  /// and one that names no hardware, where there are several, no estimate of the labels that need it. Throws a
+  /// UserError for an unknown task or hardware, or if a row gets no estimate at all.
   Predictions predict(std::span<const data::Subject> subjects, const Runner& runner,
                       const data::RowPlace& place = data::numbered_row) const;
   /// The same for architectures that share a context.
@@ -62,8 +66,8 @@ struct Predictor {
   Predictions predict(std::span<const data::Measurement> layer_lists, const Strings& wanted, const Runner& runner,
                       const data::RowPlace& place = data::numbered_row) const;
 
-  /// For evaluation: one label of each subject. A task or hardware that was not learned from gets the mean over those
-  /// that were.
+  /// For evaluation: one label of each subject. A task or hardware that was not learned from gets the shared ranking,
+  /// or the mean over those that were.
   data::Estimates predict_label(const data::LabelSpec& label, std::span<const data::Subject> subjects,
                                 const Runner& runner, const data::RowPlace& place) const;
 };

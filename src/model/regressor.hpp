@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,13 @@ struct RegressorWriter {
   std::string prefix;  ///< What the names of this regressor's own tensors start with.
   /// The regressors that have been saved before, which it may refer to by position.
   const std::vector<RegressorPtr>& earlier;
+
+  Indices positions_of(const std::vector<RegressorPtr>& regressors) const {
+    Indices positions;
+    for (const RegressorPtr& regressor : regressors)
+      positions.push_back(std::ranges::find(earlier, regressor) - earlier.begin());
+    return positions;
+  }
 };
 
 /// Predicts one label in one context. A regressor never changes, so predictors and threads can share it.

@@ -48,7 +48,15 @@ const Output* Router::search(const data::LabelSpec& label, const data::Context& 
   if (outputs.empty()) return nullptr;
 
   const Output* first = outputs.front();
-  if (first->any_task) return name.empty() && predictor_.catalog.tasks.size() != 1 ? nullptr : first;
+  if (first->any_task && (!name.empty() || predictor_.catalog.tasks.size() == 1)) return first;
+  if (const Output* shared = predictor_.shared_output(label.name);
+      shared != nullptr && name.empty() && !shared->source_only) {
+    runner_.warn(
+        "no task is named, so {} is the ranking that all tasks share, at the level of a typical one; {} takes {}",
+        label.name, option_name("task"), known_contexts(label, input));
+    return shared;
+  }
+  if (first->any_task) return nullptr;
   if (outputs.size() > 1 || !first->context.empty()) return nullptr;
   runner_.warn("this run's {0} was learned with no {1} named, and is given for the {1} {2} too", label.name,
                data::noun_of(label.per), excerpt(name));

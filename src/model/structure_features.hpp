@@ -37,6 +37,12 @@ class StructureFeatures {
   const gp::FeatureBlocks& blocks() const { return blocks_; }
   /// Only the node matrix and the numbers themselves, or in a space without raw features, the first block.
   gp::FeatureBlocks raw_blocks() const;
+  /// The columns of those features that are in a block.
+  gp::Matrix used_columns(const gp::FeatureMatrix& features) const {
+    return features.rightCols(width() - blocks_.front().first).cast<double>();
+  }
+  /// The block of the numeric variables. Only a space with raw features and some numbers has one.
+  gp::FeatureBlock numbers_block() const { return blocks_.at(1); }
   /// The first column of the graph features, which the known ones follow.
   std::int64_t first_graph_column() const { return first_graph_column_; }
   std::int64_t width() const { return gp::width_of(blocks_); }

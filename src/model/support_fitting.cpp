@@ -27,8 +27,7 @@ constexpr double adapted_share = 0.3;
 
 double deviation_of(std::vector<double> values, bool logarithmic) {
   if (logarithmic) std::ranges::transform(values, values.begin(), [](double value) { return std::log(value); });
-  const gp::Vector vector = gp::as_vector(values);
-  return std::sqrt((vector.array() - vector.mean()).square().mean());
+  return std::sqrt(gp::variance_of(gp::as_vector(values)));
 }
 
 /// The growth for a variable whose effect was never seen, for each factor of e. It allows for a cost that goes with the
@@ -306,8 +305,19 @@ Support fit_adapted_support(const data::LabelSpec& label, const SeenRows& rows, 
     values.insert(support.numbers[variable].begin(), support.numbers[variable].end());
     support.numbers[variable].assign(values.begin(), values.end());
   }
-  for (const Range& range : source.ranges) {
-    if (range.of != Range::Of::task && source.logarithmic == support.logarithmic) support.ranges.push_back(range);
+  const std::vector<Range> own = support.ranges;
+  for (Range range : source.ranges) {
+    if (range.of == Range::Of::task || source.logarithmic != support.logarithmic) continue;
+    // Where the rows go beyond the source, they speak for themselves.
+    const auto same = std::ranges::find_if(
+        own, [&](const Range& other) { return other.of == range.of && other.column == range.column; });
+    if (same != own.end() && (same->seen_least < range.least || same->seen_most > range.most)) {
+      range.least = std::min(range.least, same->least);
+      range.most = std::max(range.most, same->most);
+      range.seen_least = std::min(range.seen_least, same->seen_least);
+      range.seen_most = std::max(range.seen_most, same->seen_most);
+    }
+    support.ranges.push_back(std::move(range));
   }
   return support;
 }

@@ -71,6 +71,11 @@ TEST_F(Conditioning, SamplesHaveThePosteriorsMeanAndCovariance) {
   EXPECT_LT(((gp::row_products(centred) / count) - expected_covariance).cwiseAbs().maxCoeff(), 0.06);
 }
 
+TEST_F(Conditioning, GivesTheExactCovariance) {
+  const gp::Matrix found = prior_at(seen.features).conditioned(seen).covariance(queries, queries.topRows(2));
+  EXPECT_LT((found - expected_covariance.leftCols(2)).cwiseAbs().maxCoeff(), 1e-4);
+}
+
 TEST(Likelihood, HasTheGradientOfItsFiniteDifferences) {
   const gp::Samples samples = sine_samples(25, 1);
   gp::Hyperparameters fitted({{"a", 0, 2}, {"b", 2, 1}, {"c", 3, 1, gp::FeatureBlock::Kind::vector}}, samples.features,

@@ -6,6 +6,8 @@
 #include "model/fit.hpp"
 #include "model/model_file.hpp"
 #include "model/networks.hpp"
+#include "model/seen_space.hpp"
+#include "model/suggest.hpp"
 #include "search/search.hpp"
 #include "space/registry.hpp"
 #include "support/learning.hpp"
@@ -34,8 +36,11 @@ TEST(Spaces, MayHaveRealVariablesAndFeaturesOfTheirOwnEdges) {
                 .overall.model.of(eval::Metric::rmse),
             0.1);
 
-  const search::SearchResult found =
-      search::find_best({predictor}, {.goal = "score", .budget = 1000, .count = 1}, nullptr, {});
+  search::SearchOptions options;
+  options.goal = "score";
+  options.budget = 1000;
+  options.count = 1;
+  const search::SearchResult found = search::find_best({predictor}, options, nullptr, {});
   EXPECT_EQ(truth(found.archive.candidates()[found.best.front()].architecture), 7);
 }
 

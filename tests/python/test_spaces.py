@@ -1,6 +1,5 @@
 """Columns, cells and known features through every command, on labels from known formulas."""
 
-import json
 import math
 import random
 import unittest
@@ -8,8 +7,9 @@ import unittest
 import numpy as np
 import torch
 import yaml
+from model_support import ModelCase
 from scipy.stats import kendalltau
-from support import Case, nb201_string
+from support import nb201_string
 
 VARIABLES = ["act", "depth", "k3", "lr"]
 CELLS = "space={kind: cell, operations: [conv, pool, skip], max_nodes: 6, max_edges: 8}"
@@ -68,39 +68,7 @@ def cell_accuracy(ops, edges):
     return 70 + sum("conv" in op for op in ops) + len(edges) / 2 + step + random.gauss(0, 0.1)
 
 
-class SpaceCase(Case):
-    def json(self, *arguments):
-        return json.loads(self.archcast(*arguments, "--json").stdout)
-
-    def predict(self, rows, *flags, run="run"):
-        self.write("query.csv", rows)
-        self.archcast("predict", run, "query.csv", "-o", "answer.csv", *flags)
-        return [{name.removesuffix("_pred"): value for name, value in row.items()} for row in self.read("answer.csv")]
-
-    def check_exports(self, rows, encoded, label, *flags, **arguments):
-        """TorchScript and the safetensors export give the numbers of `predict`."""
-        expected = self.predict(rows, *flags)
-        self.archcast("export", "run", "-o", "weights.safetensors")
-        self.assertEqual(self.predict(rows, *flags, run="weights.safetensors"), expected)
-        model = torch.jit.load(self.folder / "run/predictor.pt")
-        found = model(*model.encode(encoded), **arguments)
-        for name in (label, f"{label}_lo", f"{label}_hi", f"{label}_outside"):
-            np.testing.assert_allclose(
-                found[name].float(), [float(row[name]) for row in expected], rtol=1e-4, atol=1e-3
-            )
-        return model
-
-    def check_score_export(self, encoded):
-        model = torch.jit.load(self.folder / "run/score.pt")
-        nodes, adjacency = model.encode(encoded)
-        # With little noise, the score points back to the clean matrix.
-        t = torch.full([len(encoded)], 0.05)
-        noise = model.noise(t)[:, None, None]
-        noisy = 2 * nodes - 1 + noise * torch.randn_like(nodes)
-        self.assertTrue(torch.equal(noisy + noise**2 * model(noisy, adjacency, t) > 0, nodes > 0))
-
-
-class Columns(SpaceCase):
+class Columns(ModelCase):
     def train_study(self, *settings):
         self.write("trials.csv", [optuna_row(number) for number in range(150)])
         self.archcast("init", "trials.csv", "-o", "mine.yaml")
@@ -172,6 +140,24 @@ class Columns(SpaceCase):
         )
         self.archcast("train", "mine.yaml", "--out", "run")
 
+    def test_a_logged_setting_does_not_replace_the_chosen_one(self):
+        points = [{"lr": 10 ** random.uniform(-4, -1), "depth": random.randint(2, 9)} for _ in range(20)]
+        rows = [{"config": repr(point), "summary": repr({"lr": 0.0, "loss": point["depth"]})} for point in points]
+        self.write("runs.csv", rows)
+        self.archcast("init", "runs.csv", "-o", "mine.yaml")
+        variables = yaml.safe_load((self.folder / "mine.yaml").read_text())["space"]["variables"]
+        self.assertGreater(float(variables["lr"]["high"]), 1e-3)
+
+    def test_an_unknown_state_does_not_hide_the_pruned_trials(self):
+        states = ["COMPLETE"] * 30 + ["PRUNED"] * 5 + ["evicted"]
+        points = [trial() for _ in states]
+        rows = [point | {"state": state, "score": quality(point)} for point, state in zip(points, states, strict=True)]
+        self.write("study.csv", rows)
+        self.archcast("init", "study.csv", "-o", "mine.yaml")
+        messages = self.archcast("train", "mine.yaml", "--out", "run").stderr
+        self.assertRegex(messages, 'line 37.*the state "evicted" is unknown')
+        self.assertIn("6 trials that did not run to the end", messages)
+
     def test_a_value_outside_its_variable_names_the_row(self):
         self.train_study()
         self.write("bad.csv", [trial(), trial() | {"lr": 3}])
@@ -180,7 +166,7 @@ class Columns(SpaceCase):
         self.assertFalse((self.folder / "p.csv").exists())
 
 
-class Cells(SpaceCase):
+class Cells(ModelCase):
     def test_cells_go_through_every_command_in_any_numbering(self):
         cells = [random_cell() for _ in range(200)]
         rows = [
@@ -247,7 +233,7 @@ class Cells(SpaceCase):
         self.assertIn("as safetensors", self.archcast("export", "layers", "-o", "x.pt", status=2).stderr)
 
 
-class KnownFeatures(SpaceCase):
+class KnownFeatures(ModelCase):
     def test_a_feature_tells_what_the_architecture_does_not(self):
         archs = list({nb201_string(): None for _ in range(200)})
         rows = [

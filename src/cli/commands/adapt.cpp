@@ -9,9 +9,9 @@
 #include "api/onnx_runs.hpp"
 #include "api/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
-#include "data/conditions.hpp"
+
+#include "cli/commands/adapt_rows.hpp"
 #include "data/label_table.hpp"
-#include "data/stated_costs.hpp"
 #include "data/variable_columns.hpp"
 #include "eval/evaluate.hpp"
 #include "io/csv.hpp"
@@ -20,68 +20,6 @@
 
 namespace archcast::cli {
 namespace {
-
-/// Gives every row the names that the flags choose.
-void name_contexts(data::Table& table, const ContextChoice& choice) {
-  for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
-    if (name.empty()) continue;
-    const auto column = table.find(header);
-    if (column &&
-        std::ranges::any_of(table.cells(*column), [&](const auto& cell) { return cell != table.text(0, column); }))
-      fail("{0}: its rows are of several kinds of {1}, and --{1} would give them one name", table.name(), header);
-    table.set_column(header, Strings(table.rows(), name));
-  }
-}
-
-/// A run whose labels depend on nothing but the architecture has no place for a new context. This makes them depend on
-/// the hardware if the new rows name that, and otherwise on the task. What the run knew stays as the one with no name.
-void make_room_for_context(model::Predictor& predictor, const data::Table& table, const ContextChoice& choice) {
-  if (!std::ranges::all_of(predictor.labels, [](const data::LabelSpec& label) { return label.per == data::Per::none; }))
-    return;
-  const bool of_hardware = !choice.hardware.empty() || (choice.task.empty() && table.find("hardware"));
-  for (data::LabelSpec& label : predictor.labels) {
-    if (label.name != data::failure_label && table.find(label.name))
-      label.per = of_hardware ? data::Per::hardware : data::Per::task;
-  }
-}
-
-/// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
-/// both.
-data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptArguments& options) {
-  api::drop_partial_trials(predictor, table, options.runner);
-  name_contexts(table, options.context);
-  data::Dataset dataset = api::dataset_for(predictor, table, options.runner);
-  const std::vector<data::LabelSpec> all_labels = dataset.labels;
-  for (std::size_t label = dataset.labels.size(); label-- > 0;) {
-    const auto contexts = dataset.observations(label, dataset.all_rows());
-    if (!contexts.empty() && !contexts.contains("")) continue;
-    dataset.labels.erase(dataset.labels.begin() + label);
-    dataset.values.erase(dataset.values.begin() + label);
-  }
-
-  if (dataset.labels.empty()) {
-    for (const data::LabelSpec& label : all_labels) {
-      if (label.per != data::Per::none)
-        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.stem().string()));
-    }
-    dataset = api::dataset_for(predictor, table, {});
-  }
-  data::check_conditions(table, dataset, options.runner);
-  data::check_stated_costs(table, dataset.subjects, *predictor.space, options.runner);
-  if (table.find("split")) dataset.split.parts = data::parse_parts(table);
-  return dataset;
-}
-
-/// A run of ONNX files also adapts to timed operators and layers.
-void add_profiles(data::Dataset& dataset, data::Database database, const AdaptArguments& options) {
-  for (const auto& [name, member] : data::database_tables) {
-    data::Table& table = database.*member;
-    if (table.empty()) continue;
-    if (!table.find("hardware")) table.set_column("hardware", Strings(table.rows(), options.table.stem().string()));
-    name_contexts(table, options.context);
-  }
-  api::add_operator_timings(dataset, std::move(database), options.runner);
-}
 
 /// Adds what adapting found out about a context to the report, and returns it as JSON.
 Json report_context(const model::AddedContext& added, const data::Dataset& dataset, std::uint64_t seed,
@@ -108,7 +46,8 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
   Json left_out_scores = eval::describe(left_out)["overall"]["model"];
   if (!knows_coverage) left_out_scores["coverage"] = nullptr;
   report.facts.push_back(fmt::format(
-      "Leaving {} out at a time: MAPE {}%, RMSE {}, Spearman {}. {}", dataset.space->has_files() ? "a few" : "one",
+      "Leaving {} out at a time: MAPE {}%, RMSE {}, Spearman {}. {}",
+      dataset.space->has_files() || !dataset.measurements.empty() ? "a few" : "one",
       report::figure(scores.of(eval::Metric::mape)), report::figure(scores.of(eval::Metric::rmse)),
       report::figure(scores.of(eval::Metric::spearman)),
       knows_coverage ? fmt::format("The 90% intervals cover {:.0f}%.", 100 * scores.of(eval::Metric::coverage))
@@ -150,18 +89,10 @@ void write_joined_split(const api::RunFolder& folder, const std::optional<api::R
 
 Outcome adapt_run(const AdaptArguments& options) {
   const Runner& runner = options.runner;
-  model::Predictor predictor = api::load_predictor(options.run, runner);
-  require_outputs(predictor, options.run);
-  data::Database database = api::read_for_run({options.table}, options.run, predictor, options.read, runner);
-  data::Table table = std::exchange(database.labels, {});
-  const bool has_files = predictor.space->has_files();
-  if (!has_files) make_room_for_context(predictor, table, options.context);
-  if (table.empty() && !has_files) fail("{}: adapt takes a table of architectures", options.table.string());
-  data::Dataset dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.string()}
-                                        : rows_to_adapt_to(table, predictor, options);
-  if (has_files) add_profiles(dataset, std::move(database), options);
+  const AdaptInput input(options);
+  const data::Dataset& dataset = input.dataset;
 
-  const model::Adaptation adapted = model::adapt(predictor, dataset, {options.update, options.seed}, runner);
+  const model::Adaptation adapted = model::adapt(input.predictor, dataset, {options.update, options.seed}, runner);
   const auto held_out =
       eval::evaluate(adapted.predictor, dataset,
                      {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = options.seed}, runner);
@@ -172,15 +103,16 @@ Outcome adapt_run(const AdaptArguments& options) {
   for (const model::AddedContext& added : adapted.added)
     outcome.json["adapted"].push_back(report_context(added, dataset, options.seed, report));
 
-  const auto old =
-      api::RunFolder::is_run(options.run) ? std::optional(api::RunFolder::open(options.run)) : std::nullopt;
+  const auto old = api::RunFolder::is_run(options.run) && !input.of_sibling
+                       ? std::optional(api::RunFolder::open(options.run))
+                       : std::nullopt;
   Json identity = old ? old->identity() : Json::object();
   identity["adapted to"].push_back(options.table.filename().string());
   write_folder_atomically(options.out, [&](const Path& temporary) {
     const api::RunFolder folder = api::RunFolder::claim(temporary, identity, false);
     if (old) folder.copy_training_from(*old);
     api::save_models(folder, adapted.predictor);
-    write_joined_split(folder, old, table, dataset);
+    write_joined_split(folder, old, input.table, dataset);
     write_file(folder.metrics(), dump(outcome.json) + '\n');
     write_file(folder.report(), report::render_html(report));
   });

@@ -3,6 +3,7 @@
 #include "api/backend.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/output.hpp"
+#include "model/distilling.hpp"
 #include "model/export_metadata.hpp"
 
 namespace archcast::cli {
@@ -20,10 +21,15 @@ Outcome export_run(const ExportOptions& options) {
   } else {
     require_outputs(whole, options.run);
   }
-  const model::Predictor part = of_score ? model::only_score_model(whole) : model::without_score_model(whole);
+  if (of_score && options.compact) fail("--compact is for a predictor, and not for a score model");
+  model::Predictor part = of_score ? model::only_score_model(whole) : model::without_score_model(whole);
+  if (options.compact)
+    part = with_place([&] { return options.run.string(); },
+                      [&] { return model::compact(part, options.hardware, options.seed, options.runner); });
   for (const std::string& warning : part.quality_warnings()) options.runner.warn("{}", warning);
 
-  const Path config = options.run / "config.yaml";
+  // A config names the tables that were learned from.
+  const Path config = options.compact ? Path() : options.run / "config.yaml";
   write_output(options.out,
                as_tensors ? model::safetensors_export(part, std::filesystem::exists(config) ? read_text(config) : "")
                           : api::require_backend("a TorchScript export").torchscript_export(part));

@@ -12,6 +12,9 @@ struct ExportOptions {
   std::string model;  ///< predictor or score. Blank for the first of these that the run has.
   Runner runner = console_runner();
   std::string format;  ///< torchscript or safetensors. Blank goes by the ending of `out`.
+  bool compact = false;
+  Strings hardware;  ///< What a compact copy keeps. Empty for all.
+  std::uint64_t seed = 0;
 };
 
 /// Writes one of the run's models for other programs.

@@ -10,17 +10,20 @@
 namespace archcast::io {
 namespace {
 
-/// Writes the entries of a dict into one row. Those of a dict within it get both names, joined by a dot.
-void write_entries(data::Table& table, std::size_t row, const Json& dict, const std::string& prefix) {
+/// Writes the entries of a dict into one row. Those of a dict within it get both names, joined by a dot. An entry whose
+/// key is `taken` gets "summary." before it.
+void write_entries(data::Table& table, std::size_t row, const Json& dict, const std::string& prefix,
+                   const Strings& taken) {
   for (const auto& [key, value] : dict.items()) {
     if (key.starts_with('_') || value.is_null() || data::column_key(key).empty()) continue;
     if (value.is_object()) {
-      write_entries(table, row, value, prefix + key + '.');
+      write_entries(table, row, value, prefix + key + '.', taken);
       continue;
     }
-    if (!table.find(prefix + key)) table.set_column(prefix + key, {});
+    const std::string header = (position(taken, data::column_key(prefix + key)) ? "summary." : "") + prefix + key;
+    if (!table.find(header)) table.set_column(header, {});
     if (table.keys().size() > limits::columns) fail("its dicts have over {} keys", limits::columns);
-    table.set(row, table.require(prefix + key), value.is_string() ? value.get<std::string>() : dump(value, -1));
+    table.set(row, table.require(header), value.is_string() ? value.get<std::string>() : dump(value, -1));
   }
 }
 
@@ -36,12 +39,15 @@ void flatten_wandb_columns(data::Table& table) {
     return column && std::ranges::all_of(table.cells(*column), [](const auto& cell) { return cell.starts_with('{'); });
   };
   if (!holds_dicts("config") || !holds_dicts("summary")) return;
+  // A run may log a setting as it changes, such as a decaying learning rate. The config has the one that was chosen.
+  Strings taken;
   for (const char* header : {"config", "summary"}) {
     const Strings dicts = table.cells(table.require(header));
     table.remove_column(table.require(header));
     for (std::size_t row = 0; row < dicts.size(); ++row)
       with_place([&] { return fmt::format("{}, column \"{}\"", table.place(row), header); },
-                 [&] { write_entries(table, row, parse_literal(dicts[row]), ""); });
+                 [&] { write_entries(table, row, parse_literal(dicts[row]), "", taken); });
+    taken = table.keys();
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gp/rate_fitting.hpp"
+#include "model/operators/priors.hpp"
 
 namespace archcast::model {
 namespace {
@@ -89,22 +90,6 @@ MostAlike find_most_alike(const std::vector<gp::RateSample>& samples, const std:
   return best;
 }
 
-/// The prior that gives the timings the highest evidence: a fresh one, or one that lies around the source's rates.
-gp::RatePrior choose_prior(const std::vector<gp::RateSample>& samples, const gp::RateModel& source,
-                           const Runner& runner) {
-  gp::RatePrior best{prior_deviations()};
-  // Among several priors, one may fit a few timings by chance. So the source must be 20 times as likely.
-  double best_evidence = gp::fit_rates(samples, best, false, runner).log_evidence + std::log(20);
-  for (const double closeness : {1.0, 0.4, 0.15}) {
-    gp::RatePrior prior{prior_deviations(), &source};
-    // The first deviation is that of the overall speed, which says nothing about how alike two devices are.
-    for (double& deviation : std::span(prior.group_deviations).subspan(1)) deviation *= closeness;
-    const double evidence = gp::fit_rates(samples, prior, false, runner).log_evidence;
-    if (evidence > best_evidence) std::tie(best_evidence, best) = std::pair(evidence, prior);
-  }
-  return best;
-}
-
 /// Each whole network's time, and what was predicted for it without its fold. Where none was timed whole, a network
 /// is the sum of its parts.
 std::vector<std::pair<double, gp::LogTime>> left_out_networks(const std::vector<Timed>& timed,
@@ -150,6 +135,14 @@ void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<doub
 
 }  // namespace
 
+std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label) {
+  auto sources = predictor.outputs_of(label.name);
+  if (sources.empty() || as_operator_regressor(sources.front()->regressor) == nullptr)
+    fail("in the space {}, only {} can be carried over to new hardware, and not {}", predictor.space->name(),
+         data::latency_label, label.name);
+  return sources;
+}
+
 OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timings,
                                const std::vector<const Output*>& sources, bool edges, const data::Dataset& dataset,
                                const Runner& runner) {
@@ -157,14 +150,12 @@ OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timi
   const std::vector<Timed>& timed = timings.timed;
   const std::vector<gp::RateSample> samples = samples_of(timed, edges);
   const auto [most_alike, correlation] = find_most_alike(samples, sources);
-  const OperatorRegressor* source = most_alike != nullptr ? as_operator_regressor(most_alike->regressor) : nullptr;
-  const gp::RatePrior prior =
-      source != nullptr ? choose_prior(samples, source->parts().rates, runner) : gp::RatePrior{prior_deviations()};
-  if (source != nullptr) std::tie(fit.most_alike, fit.correlation) = std::pair(most_alike->context, correlation);
-  gp::RateFit rates = gp::fit_rates(samples, prior, true, runner);
+  if (most_alike != nullptr) std::tie(fit.most_alike, fit.correlation) = std::pair(most_alike->context, correlation);
+  const RateStart start = choose_start(samples, sources, runner);
+  gp::RateFit rates = gp::fit_rates(samples, start.prior(), true, runner);
 
   OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges};
-  if (prior.mean != nullptr) parts.seen = source->parts().seen;
+  if (start.mean) parts.seen = as_operator_regressor(most_alike->regressor)->parts().seen;
   for (const Timed& one : timed) {
     for (const OperatorTraits& traits : one.operators) parts.seen.add(traits);
   }

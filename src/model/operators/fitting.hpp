@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/operators/timings.hpp"
-#include "model/output.hpp"
+#include "model/predictor.hpp"
 #include "model/regressors/operator_regressor.hpp"
 
 namespace archcast::model {
@@ -17,7 +17,10 @@ struct OperatorFit {
   double correlation = 0;
 };
 
-/// With `sources`, it starts from the rates of the one that is most alike, and moves as far as the timings justify.
+/// The outputs that new hardware can start from. Throws a UserError for any label but latency.
+std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label);
+
+/// With `sources`, it starts from a blend of their rates, and moves as far as the timings justify.
 OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timings,
                                const std::vector<const Output*>& sources, bool edges, const data::Dataset& dataset,
                                const Runner& runner);

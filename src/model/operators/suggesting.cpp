@@ -1,22 +1,25 @@
 #include "model/operators/suggesting.hpp"
+#include "model/operators/priors.hpp"
 
 #include <cmath>
 #include <map>
 
 namespace archcast::model {
 
-Indices most_informative_networks(const OperatorRegressor& source, std::span<const space::Architecture> networks,
-                                  std::size_t measured, int count) {
+Indices most_informative_networks(const std::vector<const Output*>& sources,
+                                  std::span<const space::Architecture> networks, std::size_t measured, int count) {
+  const bool edges = as_operator_regressor(sources.front()->regressor)->parts().edges;
+  const gp::RateModel rates = average_rates(sources);
   // Each row holds the effect on one network's log time of a prior deviation in each weight.
   const std::vector<double> deviations = prior_deviations();
   std::map<gp::RateKey, Eigen::Index> columns;
   std::vector<std::map<Eigen::Index, double>> effects;
   for (const space::Architecture& network : networks) {
-    const auto terms = terms_of(describe_operators(*network.network), TimedAs::network, source.parts().edges);
-    const double total = std::exp(source.parts().rates.predict(terms).mean);
+    const auto terms = terms_of(describe_operators(*network.network), TimedAs::network, edges);
+    const double total = std::exp(rates.predict(terms).mean);
     auto& own = effects.emplace_back();
     for (const gp::RateTerm& term : terms) {
-      const double share = source.parts().rates.time_of(term) / total;
+      const double share = rates.time_of(term) / total;
       for (const auto& [key, value] : term.features)
         own[columns.try_emplace(key, columns.size()).first->second] += share * value * deviations[gp::group_of(key)];
     }

@@ -5,6 +5,10 @@
 
 namespace archcast::model {
 
+/// ProcessRegressor::constants() as a model file has them, and back.
+Json store_constants(const space::Numbers& constants);
+space::Numbers load_constants(const Json& list, const space::Space& space);
+
 /// A Gaussian process over the predictor's features.
 class ProcessRegressor final : public Regressor {
  public:

@@ -19,6 +19,9 @@ struct RegressorReader {
   std::string prefix;  ///< What the names of this regressor's own tensors start with.
   std::vector<RegressorPtr> earlier;
   std::shared_ptr<const LayerModel> layer_model;  ///< The first regressor that needs it loads it for all.
+
+  /// The regressors that RegressorWriter::positions_of() was given. Throws a UserError if there are none such.
+  std::vector<RegressorPtr> earlier_at(const Indices& positions) const;
 };
 
 /// Builds the regressor whose save() gave these settings.

@@ -4,16 +4,21 @@
 #include <memory>
 #include <string>
 
+#include "model/regressors/process_regressor.hpp"
+
 namespace archcast::model {
 
-gp::TransferInputs TransferRegressor::inputs(const std::vector<RegressorPtr>& sources, Batch& batch,
-                                             std::vector<bool>* outside) {
-  gp::TransferInputs result{gp::Matrix(batch.architectures().size(), sources.size()), batch.structure()};
-  if (outside != nullptr) outside->assign(batch.architectures().size(), false);
+gp::Matrix TransferRegressor::predict_sources(const std::vector<RegressorPtr>& sources, const TaskCode& task,
+                                              Batch& batch, std::vector<bool>* outside) {
+  const std::size_t rows = batch.architectures().size();
+  const std::vector<const TaskCode*> tasks(rows, &task);
+  Batch for_task = batch.with(tasks);
+  gp::Matrix result(rows, sources.size());
+  if (outside != nullptr) outside->assign(rows, false);
   for (std::size_t source = 0; source < sources.size(); ++source) {
-    const data::Estimates estimates = sources[source]->predict(batch);
-    for (std::size_t row = 0; row < estimates.size(); ++row) {
-      result.sources(row, source) = estimates[row].value;
+    const data::Estimates& estimates = (task.empty() ? batch : for_task).estimates_of(*sources[source]);
+    for (std::size_t row = 0; row < rows; ++row) {
+      result(row, source) = estimates[row].value;
       if (outside != nullptr && estimates[row].outside) (*outside)[row] = true;
     }
   }
@@ -22,34 +27,43 @@ gp::TransferInputs TransferRegressor::inputs(const std::vector<RegressorPtr>& so
 
 data::Estimates TransferRegressor::predict(Batch& batch) const {
   std::vector<bool> outside;
-  data::Estimates estimates =
-      model_.predict(inputs(sources_, batch, &outside).features(scale_), batch.runner().threads);
+  const std::vector<space::Architecture> held = batch.held_at(parts_.constants);
+  const gp::TransferInputs inputs{predict_sources(parts_.sources, parts_.task, batch, &outside),
+                                  held.empty() ? batch.structure() : batch.with(held).structure()};
+  data::Estimates estimates = parts_.model.predict(inputs.features(parts_.scaling), batch.runner().threads);
   for (std::size_t row = 0; row < estimates.size(); ++row) estimates[row].outside = outside[row];
   return estimates;
 }
 
 Json TransferRegressor::save(const RegressorWriter& writer) const {
-  io::add_tensors(writer.tensors, writer.prefix + "head_", model_.save());
-  Indices positions;
-  for (const RegressorPtr& source : sources_)
-    positions.push_back(std::ranges::find(writer.earlier, source) - writer.earlier.begin());
-  return {{"kind", kind},
-          {"transform", model_.warp.logarithm ? "log" : "linear"},
-          {"scale", gp::transfer_scale_names[static_cast<int>(scale_)]},
-          {"sources", positions}};
+  io::add_tensors(writer.tensors, writer.prefix + "head_", parts_.model.save());
+  if (parts_.scaling.scale == gp::TransferScale::rank)
+    writer.tensors[writer.prefix + "source_knots"] = gp::store_matrix(parts_.scaling.knots);
+  Json settings{{"kind", kind},
+                {"transform", parts_.model.warp.logarithm ? "log" : "linear"},
+                {"scale", gp::transfer_scale_names[static_cast<int>(parts_.scaling.scale)]},
+                {"sources", writer.positions_of(parts_.sources)}};
+  if (!parts_.task.empty()) settings["task"] = parts_.task;
+  if (std::ranges::count(parts_.constants, space::unstated) < std::ssize(parts_.constants))
+    settings["held"] = store_constants(parts_.constants);
+  return settings;
 }
 
 RegressorPtr TransferRegressor::load(const Json& settings, RegressorReader& reader) {
-  std::vector<RegressorPtr> sources;
-  for (const std::size_t source : settings.at("sources")) {
-    if (source >= reader.earlier.size()) fail("a transfer builds on a regressor that the file lacks");
-    sources.push_back(reader.earlier[source]);
-  }
   const auto* const scale = std::ranges::find(gp::transfer_scale_names, settings.at("scale").get<std::string>());
   if (scale == gp::transfer_scale_names.end()) fail("a transfer has an unknown scale");
-  return std::make_shared<TransferRegressor>(
-      sources, static_cast<gp::TransferScale>(scale - gp::transfer_scale_names.begin()),
-      gp::LabelModel::load(io::tensors_below(reader.tensors, reader.prefix + "head_")));
+  Parts parts{reader.earlier_at(settings.at("sources")),
+              {static_cast<gp::TransferScale>(scale - gp::transfer_scale_names.begin())},
+              gp::LabelModel::load(io::tensors_below(reader.tensors, reader.prefix + "head_")),
+              settings.value("task", TaskCode()),
+              load_constants(settings.value("held", Json::array()), *reader.space)};
+  if (parts.scaling.scale == gp::TransferScale::rank) {
+    parts.scaling.knots = gp::load_matrix(reader.tensors, reader.prefix + "source_knots");
+    if (parts.scaling.knots.rows() != gp::SourceScaling::rank_knots ||
+        parts.scaling.knots.cols() != std::ssize(parts.sources))
+      fail("the knots of a transfer do not fit its sources");
+  }
+  return std::make_shared<TransferRegressor>(std::move(parts));
 }
 
 }  // namespace archcast::model

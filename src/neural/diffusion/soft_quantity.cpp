@@ -6,13 +6,15 @@
 
 #include "model/regressors/cost_regressor.hpp"
 #include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/layer_transfer_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 
 namespace archcast::neural {
 
 bool SoftQuantity::exists_for(const search::Quantity& quantity) {
   const model::StructureFeatures& structure = *quantity.predictor->features.structure;
-  return structure.first_graph_column() == structure.width();
+  return structure.first_graph_column() == structure.width() &&
+         dynamic_cast<const model::LayerTransferRegressor*>(quantity.output.regressor.get()) == nullptr;
 }
 
 SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device device)
@@ -25,8 +27,9 @@ SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device devic
 
   if (!quantity.exact && predictor_.features.encoder) {
     encoder_.emplace(predictor_, device);
-    task_ = (quantity.task.empty() ? torch::zeros({encoder_->network().task_width()}) : to_tensor(quantity.task))
-                .to(device);
+    const auto* transfer = dynamic_cast<const model::TransferRegressor*>(quantity.output.regressor.get());
+    const model::TaskCode& task = transfer != nullptr ? transfer->parts().task : quantity.task;
+    task_ = (task.empty() ? torch::zeros({encoder_->network().task_width()}) : to_tensor(task)).to(device);
     // The network's outputs are the predictor's first.
     const std::int64_t output =
         std::ranges::find(predictor_.outputs, quantity.output.regressor, &model::Output::regressor) -
@@ -34,9 +37,7 @@ SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device devic
     if (encoder_->settings().noise > 0 && output < encoder_->settings().takes_task.size()) noise_aware_output_ = output;
   }
   if (!noise_aware_output_) function_ = twin_of(*quantity.output.regressor);
-  logarithmic_ =
-      !quantity.exact &&
-      std::ranges::find(predictor_.labels, quantity.name, &data::LabelSpec::name)->transform == data::Transform::log;
+  logarithmic_ = !quantity.exact && predictor_.find_label(quantity.name)->transform == data::Transform::log;
 }
 
 SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) {
@@ -56,7 +57,7 @@ SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) 
     const auto transfer = std::make_shared<TorchTransfer>(*adapted, *predictor_.features.structure);
     transfer->to(device_);
     std::vector<Function> sources;
-    for (const model::RegressorPtr& source : adapted->sources()) sources.push_back(twin_of(*source));
+    for (const model::RegressorPtr& source : adapted->parts().sources) sources.push_back(twin_of(*source));
     return [transfer, sources](const Inputs& inputs) {
       std::vector<Tensor> values;
       for (const Function& source : sources) values.push_back(source(inputs));

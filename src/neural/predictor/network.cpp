@@ -20,10 +20,7 @@ void StandardiserImpl::fit(const Tensor& rows, double least) {
 Tensor StandardiserImpl::forward(const Tensor& x) const { return ((x - centre_) * scale_).clamp(-6, 6); }
 
 NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model::EncoderSettings& settings)
-    : takes_task_(settings.takes_task),
-      hidden_width_(settings.model.hidden),
-
-      variables_(structure.space().numbers()) {
+    : takes_task_(settings.takes_task), hidden_width_(settings.model.hidden), variables_(structure.space().numbers()) {
   const space::Space& space = structure.space();
   const model::PredictorOptions& options = settings.model;
   structure_ = register_module("structure", Structure(structure, options.structure));
@@ -86,13 +83,14 @@ NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
   if (!tasks) return layers;
 
   const auto statistics = input.task.slice(1, tasks->width(), tasks->width() + TaskEncoderImpl::statistics);
-  const Tensor with_task =
-      joined +
+  layers.of_task =
       linear(torch::cat({input.task.slice(1, 0, tasks->width()), scale_statistics_(statistics)}, 1), join_task_);
-  layers.task_hidden = with_task + linear(torch::silu(with_task), task_hidden_);
+  layers.task_hidden = task_layer(joined + layers.of_task);
   layers.plain = (layers.plain * (1 - task_outputs_)) + (linear(layers.task_hidden, outputs_) * task_outputs_);
   return layers;
 }
+
+Tensor NetworkImpl::task_layer(const Tensor& joined) { return joined + linear(torch::silu(joined), task_hidden_); }
 
 Tensor NetworkImpl::forward(const NetworkInput& input) { return run(input).plain; }
 
@@ -105,12 +103,18 @@ Tensor NetworkImpl::features(const NetworkInput& input) {
   const Tensor statistics = input.task.narrow(1, tasks->width(), TaskEncoderImpl::statistics);
   const Tensor identity = input.task.slice(1, tasks->width() + TaskEncoderImpl::statistics);
   const Tensor bounded = statistics.clamp(statistics_range_[0], statistics_range_[1]);
+  // No row shows how a task beyond those ranges orders architectures. In these, it fades to a task of their middle.
+  const Tensor middle = statistics_range_.mean(0);
+  const Tensor beyond = (statistics - bounded).abs() / (statistics_range_[1] - statistics_range_[0] + 0.01);
+  const Tensor faded = middle + ((bounded - middle) * (-beyond.sum(1, true)).exp());
+  // The structure features are standardised, so the bias stands for an average architecture.
+  const Tensor task_alone = task_layer(layers.of_task + join_->bias);
   return torch::cat({layers.structure, layers.hidden, bounded, scale_statistics_(statistics), identity,
-                     layers.task_hidden, layers.plain},
+                     layers.task_hidden, layers.plain, faded, task_alone},
                     1);
 }
 
-gp::FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {
+gp::FeatureBlocks NetworkImpl::blocks_of(std::size_t output, model::TaskEffect effect) const {
   using Kind = gp::FeatureBlock::Kind;
   gp::FeatureBlocks all;
   gp::FeatureBlocks used;
@@ -119,15 +123,22 @@ gp::FeatureBlocks NetworkImpl::blocks_of(std::size_t output) const {
     if (use) used.push_back(block);
   };
   const bool task = takes_task_[output];
+  const bool interacts = task && effect == model::TaskEffect::interaction;
   add(!task, "hidden", hidden_width_, Kind::learned);
   if (tasks) {
-    add(task, "bounded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(interacts, "bounded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
     add(task, "task statistics", TaskEncoderImpl::statistics, Kind::vector);
     add(task, "task identity", tasks->feature_width(), Kind::vector);
-    add(task, "hidden", hidden_width_, Kind::learned);
+    add(interacts, "hidden with the task", hidden_width_, Kind::learned);
   }
-  add(false, "other outputs", static_cast<std::int64_t>(output), Kind::learned);
-  add(true, "plain", 1, Kind::learned);
+  const auto before = static_cast<std::int64_t>(output);
+  add(false, "earlier outputs", before, Kind::learned);
+  add(!task || interacts, "plain", 1, Kind::learned);
+  if (task && !interacts) {
+    add(false, "later outputs", std::ssize(takes_task_) - before - 1, Kind::learned);
+    add(true, "faded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(true, "hidden of the task alone", hidden_width_, Kind::learned);
+  }
   return used;
 }
 

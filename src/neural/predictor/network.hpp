@@ -41,13 +41,13 @@ class NetworkImpl : public torch::nn::Module {
 
   /// The plain prediction of each output on its warped scale: [batch, outputs].
   Tensor forward(const NetworkInput& input);
-  /// The structure features, and then all that the network adds to them, with forward()'s result last: [batch,
-  /// columns].
+  /// The structure features, and then all that the network adds to them, up to forward()'s result. With tasks, the
+  /// task's faded statistics follow, and the last hidden layer for the task alone: [batch, columns].
   Tensor features(const NetworkInput& input);
   std::int64_t structure_width() const { return structure_->width(); }
-  /// The blocks that bear on an output, counted from the end of the structure features. The last is its plain
-  /// prediction.
-  gp::FeatureBlocks blocks_of(std::size_t output) const;
+  /// The blocks that bear on an output, counted from the end of the structure features. Unless the task only sets the
+  /// `level`, the last is its plain prediction.
+  gp::FeatureBlocks blocks_of(std::size_t output, model::TaskEffect effect) const;
   /// The width of a task's code, or 1 if there are no tasks.
   std::int64_t task_width() const;
 
@@ -55,9 +55,10 @@ class NetworkImpl : public torch::nn::Module {
 
  private:
   struct Layers {
-    Tensor structure, hidden, task_hidden, plain;
+    Tensor structure, hidden, of_task, task_hidden, plain;
   };
   Layers run(const NetworkInput& input);
+  Tensor task_layer(const Tensor& joined);
   /// What the graph encoder is told besides the nodes: the numbers, scaled to about ±1, and the noise.
   Tensor conditions(const Tensor& numbers, const Tensor& noise) const;
 

@@ -27,7 +27,9 @@ class NetworkEncoder final : public model::Encoder {
   model::TaskCode encode_task(const data::ClassFeatures& features, const Runner& runner) const override;
   gp::FeatureMatrix features(std::span<const space::Architecture> architectures,
                              std::span<const model::TaskCode* const> tasks, const Runner& runner) const override;
-  gp::FeatureBlocks blocks_of(std::size_t output) const override { return network_->blocks_of(output); }
+  gp::FeatureBlocks blocks_of(std::size_t output, model::TaskEffect effect) const override {
+    return network_->blocks_of(output, effect);
+  }
 
   NetworkImpl& network() const { return *network_; }
   /// [classes, code], for the classes that it was trained with. Undefined if it takes no task.

@@ -84,14 +84,22 @@ Tensor TorchProcess::forward(const Tensor& features) const {
 }
 
 TorchTransfer::TorchTransfer(const model::TransferRegressor& regressor, const model::StructureFeatures& structure)
-    : scale_(regressor.scale()),
+    : scale_(regressor.parts().scaling.scale),
       structure_(register_module("structure", Structure(structure, true))),
-      process_(register_module("head", std::make_shared<TorchProcess>(regressor.model()))) {}
+      process_(register_module("head", std::make_shared<TorchProcess>(regressor.parts().model))) {
+  if (scale_ == gp::TransferScale::rank)
+    knots_ = register_buffer("knots", from_stored(gp::store_matrix(regressor.parts().scaling.knots)));
+}
 
 Tensor TorchTransfer::forward(const Tensor& sources, const Tensor& nodes, const Tensor& numbers) {
   Tensor scaled = sources;
   if (scale_ == gp::TransferScale::log) scaled = sources.clamp_min(1e-9).log();
   if (scale_ == gp::TransferScale::error) scaled = -(gp::accuracy_ceiling - sources).log();
+  if (scale_ == gp::TransferScale::rank) {
+    // [batch, pieces, sources], how much of each piece a prediction has passed. The outer pieces go on without end.
+    const Tensor passed = (sources.unsqueeze(1) - knots_.slice(0, 0, -1)) / knots_.diff(1, 0);
+    scaled = passed.clamp(0, 1).sum(1) + passed.select(1, 0).clamp_max(0) + (passed.select(1, -1) - 1).clamp_min(0);
+  }
   return process_->forward(torch::cat({scaled, structure_(nodes, numbers).to(torch::kFloat64)}, 1));
 }
 

@@ -56,6 +56,7 @@ class TorchTransfer : public torch::nn::Module {
 
  private:
   gp::TransferScale scale_;
+  Tensor knots_;  ///< [knots, sources]. Undefined unless the scale is that of ranks.
   Structure structure_;
   std::shared_ptr<TorchProcess> process_;
 };

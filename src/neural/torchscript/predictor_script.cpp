@@ -2,6 +2,7 @@
 
 #include "data/layer_table.hpp"
 #include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/layer_transfer_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "neural/nodes.hpp"
 #include "neural/predictor/network.hpp"
@@ -46,9 +47,6 @@ def _put(self, result: Dict[str, Tensor], label: str, values: Tensor) -> None:
 def run_head(self, index: int, features: Tensor, nodes: Tensor, numbers: Tensor) -> Tensor:
     return self._run(index, [features for held in self.held_resolutions], nodes, numbers)
 
-def _held_at(self, numbers: Tensor, resolution: int) -> Tensor:
-    return numbers if resolution == 0 else torch.constant_pad_nd(numbers[:, 1:], [1, 0], resolution)
-
 def _head_for(self, label: str, context: Optional[str]) -> int:
     heads: List[int] = []
     for head, name in enumerate(self.head_labels):
@@ -72,16 +70,22 @@ def forward(self, nodes: Tensor, adjacency: Tensor, $NUMBERS: Optional[Tensor] =
     if task is None and task_name is not None:
         adapted = task_name in self.head_contexts
     code: Optional[Tensor] = None if adapted else self.task_code(task, task_name)
-    codes = nodes.new_zeros([batch, self.task_width])
+    codes = self.typical_code.expand([batch, -1])
     if code is not None:
         codes = code.expand([batch, -1])
+    elif adapted and task_name is not None:
+        codes = self.head_codes[self.head_contexts.index(task_name)].expand([batch, -1])
     features = [self.features(nodes, adjacency, self._held_at(numbers, held), codes) for held in self.held_resolutions]
     quantities = self.quantities(nodes, numbers, codes)
     result: Dict[str, Tensor] = {}
-    for label, per in zip(self.labels, self.label_needs):
+    for label, per, shared in zip(self.labels, self.label_needs, self.shared_heads):
         named = per == "task" or (per == "features" and adapted)
         head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
-        if head >= 0 and (per != "features" or adapted or code is not None):
+        if per == "features" and not adapted and code is None:
+            head = -1
+        if head < 0:
+            head = shared
+        if head >= 0:
             values = self.mark(head, self._run(head, features, nodes, numbers), quantities)
             self._put(result, label, values)
             result[label + "_outside"] = (values[:, 3] > 0) | (self._layers_outside(head, features, nodes, numbers) > 1e-6)
@@ -90,7 +94,16 @@ def forward(self, nodes: Tensor, adjacency: Tensor, $NUMBERS: Optional[Tensor] =
     return result
 )";
 
-constexpr const char* head_arguments = "(self, index: int, features: List[Tensor], nodes: Tensor, numbers: Tensor)";
+/// What the heads' methods call.
+constexpr const char* head_helpers_source = R"(
+def _held_at(self, numbers: Tensor, resolution: int) -> Tensor:
+    return numbers if resolution == 0 else torch.constant_pad_nd(numbers[:, 1:], [1, 0], resolution)
+
+def _not_exported(self) -> Tensor:
+    raise AssertionError("TorchScript cannot hold hardware that was adapted from layers; use model.safetensors for it")
+)";
+
+constexpr const char* head_arguments = "features: List[Tensor], nodes: Tensor, numbers: Tensor";
 
 class PredictorScript {
  public:
@@ -117,6 +130,7 @@ class PredictorScript {
         "def features(self, nodes: Tensor, adjacency: Tensor, numbers: Tensor, codes: Tensor) -> Tensor:\n    return "
         "self.network.features(nodes, adjacency, numbers, codes)\n");
     const bool has_layers = register_layer_model(module_, predictor_);
+    define_task_codes();
     define_heads();
     define_supports();
     module_.define(replace_all(forward_source, "$NUMBERS", space_.as_columns() != nullptr ? "values" : "resolution"));
@@ -129,17 +143,22 @@ class PredictorScript {
     Strings head_labels;
     Strings head_contexts;
     for (const model::Output* head : heads_) {
-      head_labels.push_back(head->replaced ? "" : head->label);
+      head_labels.push_back(head->source_only || head->origin == model::Origin::shared ? "" : head->label);
       head_contexts.push_back(head->context);
     }
     Strings labels;
     Strings needs;
+    std::vector<std::int64_t> shared_heads;
     for (const data::LabelSpec& label : predictor_.labels) {
       labels.push_back(label.name);
+      const model::Output* shared = predictor_.shared_output(label.name);
+      shared_heads.push_back(
+          shared == nullptr || shared->source_only ? -1 : static_cast<std::int64_t>(head_of(shared->regressor)));
       needs.push_back(predictor_.outputs_of(label.name).front()->any_task ? "features" : data::noun_of(label.per));
     }
     set_strings(module_, "labels", labels);
     set_strings(module_, "label_needs", needs);
+    set_attribute(module_, "shared_heads", shared_heads);
     set_strings(module_, "head_labels", head_labels);
     set_strings(module_, "head_contexts", head_contexts);
   }
@@ -207,14 +226,27 @@ class PredictorScript {
     return std::ranges::find(heads_, regressor, &model::Output::regressor) - heads_.begin();
   }
 
-  static std::string call_trained(std::size_t head) {
-    return fmt::format("self._run_trained({}, features, nodes, numbers)", head);
+  /// The task that each head's sources predict for, and that for calls which name none. Zeros stand for no task.
+  void define_task_codes() {
+    const Tensor codes = example_codes_.new_zeros({std::ssize(heads_), example_codes_.size(1)});
+    Tensor typical = example_codes_.slice(0, 0, 1).clone();
+    for (std::int64_t head = 0; head < codes.size(0); ++head) {
+      const auto* transfer = dynamic_cast<const model::TransferRegressor*>(heads_[head]->regressor.get());
+      if (transfer == nullptr || transfer->parts().task.empty()) continue;
+      codes[head] = to_tensor(transfer->parts().task);
+      if (heads_[head]->origin == model::Origin::shared) typical = codes.slice(0, head, head + 1).clone();
+    }
+    module_.register_buffer("head_codes", codes);
+    module_.register_buffer("typical_code", typical);
   }
+
+  static std::string call_head(std::size_t head) { return fmt::format("self._head{}(features, nodes, numbers)", head); }
 
   /// Adds the head's module, and returns the expression that runs it.
   std::string add_trained_head(const std::string& name, const model::Regressor& regressor) {
     if (const auto* layers = dynamic_cast<const model::LayerRegressor*>(&regressor))
       return fmt::format("self.layers.architectures(nodes, numbers, {})", layers->index());
+    if (dynamic_cast<const model::LayerTransferRegressor*>(&regressor) != nullptr) return "self._not_exported()";
     const auto* fitted = dynamic_cast<const model::ProcessRegressor*>(&regressor);
     if (fitted == nullptr) fail("a TorchScript export cannot hold this kind of regressor");
     TorchProcess process(fitted->model());
@@ -225,12 +257,16 @@ class PredictorScript {
     return fmt::format("self.{}.forward(features[{}])", name, features_for(*fitted));
   }
 
+  /// The resolution among a regressor's constants, or 0.
+  std::int64_t held_resolution(const space::Numbers& constants) const {
+    return !space_.has_resolution() || constants.empty() || constants.front() == space::unstated
+               ? 0
+               : space_.resolution(constants);
+  }
+
   /// The position in `held_resolutions_` of the resolution that a process is always predicted at.
   std::size_t features_for(const model::ProcessRegressor& process) {
-    const space::Numbers& constants = process.constants();
-    const std::int64_t held = !space_.has_resolution() || constants.empty() || constants.front() == space::unstated
-                                  ? 0
-                                  : space_.resolution(constants);
+    const std::int64_t held = held_resolution(process.constants());
     if (std::ranges::count(held_resolutions_, held) == 0) held_resolutions_.push_back(held);
     return std::ranges::find(held_resolutions_, held) - held_resolutions_.begin();
   }
@@ -238,40 +274,45 @@ class PredictorScript {
   std::string add_adapted_head(const std::string& name, const model::TransferRegressor& regressor) {
     TorchTransfer transfer(regressor, *predictor_.features.structure);
     torch::jit::Module traced = script_module("AdaptedHead", transfer);
-    trace_method(traced, "forward",
-                 {torch::ones({2, std::ssize(regressor.sources())}, torch::kFloat64), example_.nodes, example_numbers_},
-                 [&](const Tensors& arguments) {
-                   return transfer.forward(arguments[0], arguments[1], batch_numbers(arguments[2]));
-                 });
+    trace_method(
+        traced, "forward",
+        {torch::ones({2, std::ssize(regressor.parts().sources)}, torch::kFloat64), example_.nodes, example_numbers_},
+        [&](const Tensors& arguments) {
+          return transfer.forward(arguments[0], arguments[1], batch_numbers(arguments[2]));
+        });
     module_.register_module(name, traced);
 
     Strings sources;
-    for (const model::RegressorPtr& source : regressor.sources())
-      sources.push_back(call_trained(head_of(source)) + "[:, 0]");
-    return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, numbers)", name, join(sources, ", "));
+    for (const model::RegressorPtr& source : regressor.parts().sources)
+      sources.push_back(call_head(head_of(source)) + "[:, 0]");
+    return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, self._held_at(numbers, {}))", name,
+                       join(sources, ", "), held_resolution(regressor.parts().constants));
   }
 
-  /// TorchScript has no recursion, so the heads that adapted ones build on have a method of their own.
+  /// TorchScript has no recursion, so each head has a method, which later heads may call.
   void define_heads() {
-    std::map<std::size_t, std::string> trained;
-    std::map<std::size_t, std::string> all;
+    module_.define(head_helpers_source);
+    std::map<std::size_t, std::string> calls;
     for (std::size_t head = 0; head < heads_.size(); ++head) {
       const std::string name = fmt::format("head{}", head);
-      const auto* transfer = dynamic_cast<const model::TransferRegressor*>(heads_[head]->regressor.get());
-      if (transfer == nullptr) trained[head] = add_trained_head(name, *heads_[head]->regressor);
-      all[head] = transfer == nullptr ? call_trained(head) : add_adapted_head(name, *transfer);
+      const model::Regressor& regressor = *heads_[head]->regressor;
+      const auto* transfer = dynamic_cast<const model::TransferRegressor*>(&regressor);
+      module_.define(
+          fmt::format("def _{}(self, {}) -> Tensor:\n    return {}\n", name, head_arguments,
+                      transfer == nullptr ? add_trained_head(name, regressor) : add_adapted_head(name, *transfer)));
+      calls[head] = call_head(head);
     }
     module_.register_attribute("held_resolutions", c10::ListType::ofInts(), c10::List<std::int64_t>(held_resolutions_));
-    module_.define(dispatch_source(fmt::format("_run_trained{}", head_arguments), trained));
-    module_.define(dispatch_source(fmt::format("_run{}", head_arguments), all));
+    module_.define(dispatch_source(fmt::format("_run(self, index: int, {})", head_arguments), calls));
   }
 
   /// An expression that is positive for rows with a layer that a head, or a source of it, has not seen.
   std::string layers_outside(const model::Output& head) const {
     const auto* transfer = dynamic_cast<const model::TransferRegressor*>(head.regressor.get());
     std::string sum = "nodes.new_zeros([nodes.size(0)])";
-    for (const model::RegressorPtr& part : transfer == nullptr ? std::vector{head.regressor} : transfer->sources()) {
-      if (part->takes(model::Input::layers)) sum += fmt::format(" + {}[:, 3]", call_trained(head_of(part)));
+    for (const model::RegressorPtr& part :
+         transfer == nullptr ? std::vector{head.regressor} : transfer->parts().sources) {
+      if (part->takes(model::Input::layers)) sum += fmt::format(" + {}[:, 3]", call_head(head_of(part)));
     }
     return sum;
   }
@@ -303,7 +344,7 @@ class PredictorScript {
       of_layers[head] = layers_outside(*heads_[head]);
     }
     module_.define(dispatch_source("mark(self, index: int, values: Tensor, quantities: Tensor)", marks));
-    module_.define(dispatch_source(fmt::format("_layers_outside{}", head_arguments), of_layers));
+    module_.define(dispatch_source(fmt::format("_layers_outside(self, index: int, {})", head_arguments), of_layers));
   }
 
   const model::Predictor& predictor_;

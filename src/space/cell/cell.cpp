@@ -39,18 +39,19 @@ Colours refined(const CellGraph& graph, Colours colours) {
 /// Gives one node of the least shared colour a colour of its own. It takes the node that leads to the least set of
 /// colours, so the pick does not depend on the numbering.
 Colours with_one_tie_broken(const CellGraph& graph, const Colours& colours) {
-  std::multiset<std::uint64_t> all(colours.begin(), colours.end());
+  const std::multiset<std::uint64_t> all(colours.begin(), colours.end());
   const std::uint64_t shared = *std::ranges::adjacent_find(all);
   Colours best;
+  std::multiset<std::uint64_t> best_colours;
   for (std::size_t node = 0; node < colours.size(); ++node) {
     if (colours[node] != shared) continue;
     Colours candidate = colours;
     candidate[node] = mix_seed(shared, 3);
     candidate = refined(graph, std::move(candidate));
     std::multiset<std::uint64_t> found(candidate.begin(), candidate.end());
-    if (!best.empty() && found >= all) continue;
+    if (!best.empty() && found >= best_colours) continue;
     best = std::move(candidate);
-    all = std::move(found);
+    best_colours = std::move(found);
   }
   return best;
 }

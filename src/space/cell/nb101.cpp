@@ -63,6 +63,7 @@ class Nb101CellBuilder {
     return network_.conv_bn(x, channels, kernel, 1, graph::Activation::relu);
   }
   int plus(std::optional<int> sum, int x) { return sum ? network_.apply(graph::Op::add, {*sum, x}) : x; }
+  /// A concat with one input stands for dropping the extra channels.
   int truncate(int x, int channels) {
     return network_.channels(x) == channels ? x : network_.append({.op = graph::Op::concat, .out_c = channels}, {x});
   }

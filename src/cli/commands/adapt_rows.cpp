@@ -1,0 +1,130 @@
+#include "cli/commands/adapt_rows.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "api/config.hpp"
+#include "api/onnx_runs.hpp"
+#include "api/saved_run.hpp"
+#include "data/conditions.hpp"
+#include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
+#include "model/distilling.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::cli {
+namespace {
+
+/// Gives every row the names that the flags choose.
+void name_contexts(data::Table& table, const ContextChoice& choice) {
+  for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
+    if (name.empty()) continue;
+    const auto column = table.find(header);
+    if (column &&
+        std::ranges::any_of(table.cells(*column), [&](const auto& cell) { return cell != table.text(0, column); }))
+      fail("{0}: its rows are of several kinds of {1}, and --{1} would give them one name", table.name(), header);
+    table.set_column(header, Strings(table.rows(), name));
+  }
+}
+
+/// A run whose labels depend on nothing but the architecture has no place for a new context. This makes them depend on
+/// the hardware if the new rows name that, and otherwise on the task. What the run knew stays as the one with no name.
+void make_room_for_context(model::Predictor& predictor, const data::Table& table, const ContextChoice& choice) {
+  if (!std::ranges::all_of(predictor.labels, [](const data::LabelSpec& label) { return label.per == data::Per::none; }))
+    return;
+  const bool of_hardware = !choice.hardware.empty() || (choice.task.empty() && table.find("hardware"));
+  for (data::LabelSpec& label : predictor.labels) {
+    if (label.name != data::failure_label && table.find(label.name))
+      label.per = of_hardware ? data::Per::hardware : data::Per::task;
+  }
+}
+
+/// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
+/// both.
+data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptArguments& options) {
+  api::drop_partial_trials(predictor, table, options.runner);
+  name_contexts(table, options.context);
+  data::Dataset dataset = api::dataset_for(predictor, table, options.runner);
+  const std::vector<data::LabelSpec> all_labels = dataset.labels;
+  for (std::size_t label = dataset.labels.size(); label-- > 0;) {
+    const auto contexts = dataset.observations(label, dataset.all_rows());
+    dataset.check_contexts(label);
+    if (!contexts.empty() && !contexts.contains("")) continue;
+    dataset.labels.erase(dataset.labels.begin() + label);
+    dataset.values.erase(dataset.values.begin() + label);
+  }
+
+  if (dataset.labels.empty()) {
+    for (const data::LabelSpec& label : all_labels) {
+      if (label.per != data::Per::none)
+        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.stem().string()));
+    }
+    dataset = api::dataset_for(predictor, table, {});
+  }
+  data::check_conditions(table, dataset, options.runner);
+  data::check_stated_costs(table, dataset.subjects, *predictor.space, options.runner);
+  if (table.find("split")) dataset.split.parts = data::parse_parts(table);
+  return dataset;
+}
+
+/// Adds the timed operators, layers, blocks and networks.
+void add_timed_parts(data::Dataset& dataset, data::Database database, const AdaptArguments& options) {
+  for (const auto& [name, member] : data::database_tables) {
+    data::Table& table = database.*member;
+    if (table.empty()) continue;
+    if (!table.find("hardware")) table.set_column("hardware", Strings(table.rows(), options.table.stem().string()));
+    name_contexts(table, options.context);
+  }
+  if (dataset.space->has_files()) return api::add_operator_timings(dataset, std::move(database), options.runner);
+  if (data::row_count(database) == 0) return;
+  for (const data::Level level : data::levels) data::separate_profile_conditions(database.*data::table_of(level).table);
+  const data::Profile profile(std::move(database));
+  dataset.measurement_split = data::split_profile(profile, {.test = 0, .valid = 0}, options.seed, true);
+  dataset.measurements = profile.rows;
+}
+
+/// The sibling of the run's space that the flag, the store or a column of widths names, if any does.
+std::optional<space::SpaceSpec> stated_sibling(const space::Space& own, const data::Database& database,
+                                               const AdaptArguments& options) {
+  if (!options.space.empty()) {
+    space::SpaceSpec named = api::parse_space(options.space);
+    if (named == own.spec()) return std::nullopt;
+    if (!model::are_siblings(own.spec(), named))
+      fail("--space {}: the run is of {}, and can only be carried over between the widths of ofa-mbv3", options.space,
+           own.name());
+    return named;
+  }
+  const data::Table& table = database.labels;
+  for (const space::SpaceSpec& sibling : space::other_widths({own.spec().name})) {
+    if (database.space && database.space->is_kind_of(sibling)) return sibling;
+    for (std::size_t column = 0; column < table.keys().size() && !table.empty(); ++column) {
+      if (space::names_width(table.keys()[column]) &&
+          parse_number(table.text(0, column)) == space::make_space(sibling)->shape().width)
+        return sibling;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+AdaptInput::AdaptInput(const AdaptArguments& options) : predictor(api::load_predictor(options.run, options.runner)) {
+  const Runner& runner = options.runner;
+  require_outputs(predictor, options.run);
+  data::Database database =
+      api::read_for_run({options.table}, options.run, predictor, options.read, runner, api::Siblings::allowed);
+  if (const auto sibling = stated_sibling(*predictor.space, database, options)) {
+    if (database.labels.empty()) fail("{}: another width needs a table of architectures", options.table.string());
+    runner.note("carrying the run over from {} to {}", predictor.space->name(), sibling->name);
+    predictor = model::sources_for_sibling(predictor, space::make_space(*sibling), database.labels.keys(), options.seed,
+                                           runner);
+    of_sibling = true;
+  }
+  table = std::exchange(database.labels, {});
+  if (!predictor.space->has_files() && !table.empty()) make_room_for_context(predictor, table, options.context);
+  dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.string()}
+                          : rows_to_adapt_to(table, predictor, options);
+  add_timed_parts(dataset, std::move(database), options);
+}
+
+}  // namespace archcast::cli

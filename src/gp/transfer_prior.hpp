@@ -1,0 +1,81 @@
+#pragma once
+
+// What is believed of a new context before any row of it is seen. On some scale, its label is
+//
+//   level + slope × lead + Σ weight × source + linear terms in the structure + a Matérn process + noise
+//
+// The lead is the effect that all sources share, which is their standardised mean, or one source alone. Its slope is
+// expected to be positive, so a few rows leave the known ranking as it is. All other terms are the context's
+// interaction, and are expected to be 0. The prior is a list of random draws of the lead and the variances, from
+// contexts that follow their lead closely to ones that do not follow it at all.
+
+#include <cstdint>
+#include <optional>
+
+#include "data/label_spec.hpp"
+#include "gp/feature_blocks.hpp"
+#include "gp/mixture.hpp"
+#include "gp/transfer_inputs.hpp"
+
+namespace archcast::gp {
+
+struct TransferPrior {
+  data::LabelSpec label;
+  FeatureBlocks structure_blocks;
+  /// A sample of the space. It scales the columns, since the rows are too few for that.
+  TransferInputs reference;
+  std::uint64_t seed = 0;
+
+  /// The structure features of the resolution, if the rows vary it and no source did. It moves labels far more than the
+  /// architecture does, so it gets terms of its own, and is taken out of the other features.
+  std::optional<FeatureBlock> new_resolution;
+
+  /// The blocks of TransferInputs::features(): one for each source, and then those of the structure.
+  FeatureBlocks blocks_with_sources() const;
+};
+
+/// Leaves the sources on the label's own scale.
+inline SourceScaling usual_scaling(const data::LabelSpec& label) {
+  return {label.transform == data::Transform::log ? TransferScale::log : TransferScale::linear};
+}
+
+/// The prior on one scale: its basis functions, and the groups of them that share a variance.
+class TransferDesign {
+ public:
+  /// The first `anchors` are the inducing points.
+  TransferDesign(const TransferPrior& prior, SourceScaling scaling, const TransferInputs& anchors);
+
+  /// For standardised labels. `same_unit` is the slope at which they would move exactly as a rescaled source does, and
+  /// `rows` says how well their deviation is known.
+  Mixture::Priors draw_priors(Eigen::Index draws, double same_unit, std::size_t rows) const;
+  /// [rows, functions]. The last is the shared effect.
+  Matrix functions(const TransferInputs& rows, int threads) const;
+  /// The process that a mixture over those functions stands for.
+  GaussianProcess process(const Mixture& mixture) const;
+
+  const SourceScaling& scaling() const { return scaling_; }
+
+ private:
+  struct Draw;
+
+  void set_kernel(const TransferInputs& anchors);
+  void take_out_resolution(const Matrix& standardised);
+  void draw_close(Draw& draw, Rng& rng) const;
+  void draw_loose(Draw& draw, double correlation, Rng& rng) const;
+
+  // The groups are each source, each block of structure features, the kernel, the level and the shared effect.
+  Eigen::Index kernel_group() const { return sources_ + std::ssize(prior_.structure_blocks); }
+  Eigen::Index level_group() const { return kernel_group() + 1; }
+  Eigen::Index shared_group() const { return kernel_group() + 2; }
+
+  const TransferPrior& prior_;
+  SourceScaling scaling_;
+  Eigen::Index sources_;
+  Basis basis_;
+  Indices group_of_;  ///< For each function.
+  Matrix mixing_;     ///< [functions of the basis, functions]: how each function is made of those of the basis.
+  std::optional<Eigen::Index> resolution_group_;
+  double shared_deviation_ = 1;  ///< That of the shared effect, in the units of the rescaled sources.
+};
+
+}  // namespace archcast::gp

@@ -1,0 +1,82 @@
+#include "model/operators/priors.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "model/regressors/operator_regressor.hpp"
+
+namespace archcast::model {
+namespace {
+
+const gp::RateModel& rates_of(const Output* source) { return as_operator_regressor(source->regressor)->parts().rates; }
+
+/// Each source's log rates times its share, added up. The overall speed is left to the timings.
+gp::RateModel blend_rates(const std::vector<const Output*>& sources, const gp::Vector& shares) {
+  std::map<gp::RateKey, double> sums;
+  for (std::size_t source = 0; source < sources.size(); ++source) {
+    const gp::RateModel& rates = rates_of(sources[source]);
+    for (std::size_t at = 0; at < rates.keys().size(); ++at)
+      sums[rates.keys()[at]] += shares[source] * rates.weights()[at];
+  }
+  std::vector<gp::RateKey> keys;
+  std::vector<double> weights;
+  for (const auto& [key, weight] : sums) {
+    keys.push_back(key);
+    weights.push_back(weight);
+  }
+  return {keys, gp::as_vector(weights), gp::FloatMatrix(keys.size(), 0), prior_deviations(), 0};
+}
+
+/// The usual deviations times `closeness`. The first is that of the overall speed, which says nothing about how alike
+/// two devices are.
+std::vector<double> deviations_at(double closeness) {
+  std::vector<double> deviations = prior_deviations();
+  for (double& deviation : std::span(deviations).subspan(1)) deviation *= closeness;
+  return deviations;
+}
+
+/// Starts from the average, and gives each term a further feature for each source: how far that source's rate for it
+/// lies from the average. Their weights then say how much more or less than its even share each source should have.
+gp::Vector fit_shares(std::vector<gp::RateSample> samples, const std::vector<const Output*>& sources,
+                      const Runner& runner) {
+  const gp::RateModel average = average_rates(sources);
+  gp::RatePrior prior{deviations_at(0.3), &average};
+  const auto first_key = static_cast<gp::RateKey>(prior.group_deviations.size() << 32U);
+  prior.group_deviations.push_back(0.3);
+  for (gp::RateSample& sample : samples) {
+    for (gp::RateTerm& term : sample.terms) {
+      const double usual = average.time_of(term);
+      for (std::size_t source = 0; source < sources.size(); ++source)
+        term.features.push_back(
+            {first_key + static_cast<gp::RateKey>(source), std::log(rates_of(sources[source]).time_of(term) / usual)});
+    }
+  }
+  const gp::Vector more = gp::fit_rates(samples, prior, false, runner).model.weights().tail(std::ssize(sources));
+  return more.array() + ((1 - more.sum()) / more.size());
+}
+
+}  // namespace
+
+gp::RateModel average_rates(const std::vector<const Output*>& sources) {
+  return blend_rates(sources, gp::Vector::Constant(std::ssize(sources), 1.0 / sources.size()));
+}
+
+RateStart choose_start(const std::vector<gp::RateSample>& samples, const std::vector<const Output*>& sources,
+                       const Runner& runner) {
+  RateStart best{.deviations = prior_deviations()};
+  if (sources.empty()) return best;
+  // One source may fit a few timings by chance, so it must be 20 times as likely. What several agree on needs no such
+  // margin.
+  double best_evidence =
+      gp::fit_rates(samples, best.prior(), false, runner).log_evidence + (sources.size() > 1 ? 0 : std::log(20));
+  const gp::RateModel mean =
+      sources.size() > 1 ? blend_rates(sources, fit_shares(samples, sources, runner)) : average_rates(sources);
+  for (const double closeness : {1.0, 0.4, 0.15}) {
+    const RateStart start{mean, deviations_at(closeness)};
+    const double evidence = gp::fit_rates(samples, start.prior(), false, runner).log_evidence;
+    if (evidence > best_evidence) std::tie(best_evidence, best) = std::pair(evidence, start);
+  }
+  return best;
+}
+
+}  // namespace archcast::model
