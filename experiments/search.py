@@ -9,7 +9,7 @@ from common import Row, archcast, column, data, mean, predict, read_rows, show, 
 
 CIFAR10 = "CIFAR10TestAccuracy200Epochs"
 DEVICES = ["fpga", "gold_6226", "pixel2"]
-METHODS = ["diffusion", "evolution", "random"]
+METHODS = ["hybrid", "diffusion", "evolution", "random"]
 SEEDS = range(3)
 
 
@@ -104,14 +104,16 @@ def nb201(label: str = CIFAR10) -> None:
 def guided() -> None:
     train("search/dynast", "accuracy", f"data.table={data('dynast')}")
     runs = [work("search/dynast"), score_model("ofa")]
-    variants = {"diffusion": [], "diffusion, unguided": ["--guidance", "0"], "evolution": [], "random": []}
+    variants = {"auto": [], "diffusion": [], "diffusion, unguided": ["--guidance", "0"], "evolution": [], "random": []}
     lines = []
     for title, flags in variants.items():
         goal = ["--maximize", "accuracy", "--limit", "macs=300M", "--method", title.split(",")[0], "-n", "100"]
-        done = [search(*runs, *goal, *flags, "--seed", seed) for seed in SEEDS]
+        done = [
+            search(*runs, *goal, *flags, "--seed", seed) for seed in range(20 if title in ("auto", "evolution") else 3)
+        ]
         predicted = [column(rows, "accuracy_pred") for _, rows in done]
-        seconds = max(result["seconds"] for result, _ in done)
-        lines.append([title, mean(map(max, predicted)), mean(map(statistics.fmean, predicted)), f"{seconds:.1f}"])
+        seconds = statistics.median(result["seconds"] for result, _ in done)
+        lines.append([title, mean(map(max, predicted)), mean(map(statistics.fmean, predicted)), f"{seconds:.2f}"])
     show(["Under 300 M MACs", "Best predicted accuracy", "Mean of the best 100", "Seconds"], lines)
 
 

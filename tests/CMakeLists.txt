@@ -26,7 +26,7 @@ endfunction()
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE test_support archcast_model)
 
-sources_in(sources core space data io gp model eval measure analysis report)
+sources_in(sources core space data io gp model eval measure search analysis report)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE fuzz_targets test_support archcast_api hwy::hwy GTest::gtest_main)
 add_dependencies(unit_tests archcast_onnx)

@@ -162,5 +162,39 @@ struct Candidate {
 ARCHCAST_API std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& options,
                                            const Runner& runner = {});
 
+struct OptimizerOptions {
+  std::string space = "ofa-mbv3";    ///< As a config names it. With a `start`, it is that model's.
+  const Predictor* start = nullptr;  ///< A model to start from. It also predicts the labels that trials do not give.
+  std::string maximize;              ///< A label, "macs" or "params". Either this or `minimize` must be set.
+  std::string minimize;
+  std::string pareto;                    ///< A second goal.
+  std::map<std::string, double> limits;  ///< Upper limits.
+  Query context;                         ///< What the trials are of. With no resolution, that is chosen too.
+  bool noisy = false;                    ///< Repeats of a trial differ, so one may be asked for again.
+  bool explore = false;                  ///< Trials may lie outside what the `start` has seen.
+  std::uint64_t seed = 0;
+};
+
+/// Chooses what to measure, so as to find the best architecture in the fewest trials. Only one thread may use it at a
+/// time.
+class ARCHCAST_API Optimizer {
+ public:
+  explicit Optimizer(const OptimizerOptions& options, const Runner& runner = {});
+  Optimizer(Optimizer&&) noexcept;
+  Optimizer& operator=(Optimizer&&) noexcept;
+  ~Optimizer();
+
+  /// Rows with no labels yet. They count as running until they are told. There are fewer if the space runs out.
+  std::vector<Row> ask(int count = 1);
+  /// The rows need not have been asked for. One with no labels, or with NaN for one, is a failed trial.
+  void tell(const std::vector<Row>& rows);
+  /// The best that were tried and meet the limits, or with two goals those on the front, with their measured labels.
+  std::vector<Row> best(int count = 1);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 }  // namespace v1
 }  // namespace archcast

@@ -1,6 +1,7 @@
 #include "api/calls.hpp"
 
 #include <memory>
+#include <ranges>
 #include <string_view>
 
 #include "api/backend.hpp"
@@ -34,12 +35,23 @@ model::Predictor fit_predictor(const data::Dataset& dataset, model::FitOptions o
 search::SearchResult run_search(const std::vector<model::Predictor>& predictors, const search::SearchOptions& options,
                                 const Runner& runner) {
   search::Diffusion diffusion;
-  if (has_backend() || options.method == search::SearchMethod::diffusion) {
+  if (has_backend() || options.method == search::SearchMethod::diffusion ||
+      options.method == search::SearchMethod::hybrid) {
     diffusion = [&](search::Archive& archive, const model::ScoreModel& score_model, std::size_t budget) {
       require_backend("diffusion").search_by_diffusion(archive, score_model, options.diffusion, budget, options.seed);
     };
   }
   return search::find_best(predictors, options, diffusion, runner);
+}
+
+search::Architectures score_model_samples(const std::vector<model::Predictor>& predictors, std::uint64_t seed,
+                                          const Runner& runner) {
+  constexpr int count = 256;
+  for (const model::Predictor& predictor : std::views::reverse(predictors)) {
+    if (predictor.score_model && has_backend())
+      return require_backend("a score model").generate(*predictor.score_model, count, {}, seed, runner).valid;
+  }
+  return {};
 }
 
 data::Context choose_context(const std::string& task, const std::string& hardware) {

@@ -8,6 +8,7 @@
 
 #include "model/fit.hpp"
 #include "model/journal.hpp"
+#include "search/breeding.hpp"
 #include "search/search.hpp"
 
 namespace archcast::api {
@@ -25,6 +26,11 @@ model::Predictor fit_predictor(const data::Dataset& dataset, model::FitOptions o
 /// search::find_best(), with diffusion if the build has it.
 search::SearchResult run_search(const std::vector<model::Predictor>& predictors, const search::SearchOptions& options,
                                 const Runner& runner);
+
+/// An optimiser's candidates from the last score model among the predictors. Empty if there is none, and in the light
+/// build.
+search::Architectures score_model_samples(const std::vector<model::Predictor>& predictors, std::uint64_t seed,
+                                          const Runner& runner);
 
 /// What a user's choice of task and hardware stands for. The task may be a name, a feature file, or classes separated
 /// by spaces.

@@ -13,6 +13,7 @@
 #include "model/adapt.hpp"
 #include "model/failures.hpp"
 #include "model/model_file.hpp"
+#include "search/optimizer.hpp"
 #include "space/registry.hpp"
 
 // This comes last, since some of its names are also those of archcast's own types.
@@ -145,6 +146,20 @@ data::Dataset dataset_for(const model::Predictor& predictor, const Dataset& sour
   data::Dataset dataset = to_dataset(source.rows, predictor.space, predictor.labels);
   data::fill_unstated(dataset.subjects, predictor.usual_numbers);
   return dataset;
+}
+
+/// From SearchOptions or OptimizerOptions.
+search::Aim to_aim(const auto& options) {
+  if (options.maximize.empty() == options.minimize.empty()) fail("set either maximize or minimize to a label");
+  const Query& query = options.context;
+  search::Aim aim{.goal = options.maximize + options.minimize,
+                  .maximise = options.minimize.empty(),
+                  .explore = options.explore,
+                  .context = api::choose_context(query.task, query.hardware),
+                  .seed = options.seed};
+  for (const auto& [label, most] : options.limits) aim.bounds.push_back({label, most});
+  if (query.resolution != 0) aim.numbers[space::resolution_variable] = {1.0 * query.resolution};
+  return aim;
 }
 
 }  // namespace
@@ -292,17 +307,9 @@ std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, 
 }
 
 std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& options, const Runner& runner) {
-  if (options.maximize.empty() == options.minimize.empty()) fail("set either maximize or minimize to a label");
   if (options.count < 1) fail("the count of results must be 1 or more, not {}", options.count);
-  const Query& query = options.context;
-  search::SearchOptions wanted{.goal = options.maximize + options.minimize,
-                               .maximise = options.minimize.empty(),
-                               .explore = options.explore,
-                               .context = api::choose_context(query.task, query.hardware),
-                               .count = options.count,
-                               .seed = options.seed};
-  for (const auto& [label, most] : options.limits) wanted.bounds.push_back({label, most});
-  if (query.resolution != 0) wanted.numbers[space::resolution_variable] = {1.0 * query.resolution};
+  search::SearchOptions wanted{to_aim(options)};
+  wanted.count = options.count;
 
   CallbackObserver observer(runner);
   const search::SearchResult found = api::run_search({ModelAccess::unwrap(predictor)}, wanted, observer.runner());
@@ -319,6 +326,80 @@ std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& o
     }
   }
   return candidates;
+}
+
+struct Optimizer::State {
+  explicit State(Runner given) : runner(std::move(given)), observer(runner) {}
+
+  Row to_row(const space::Architecture& architecture) const {
+    return {space->spell(architecture), {}, {context.task, context.hardware, stated_resolution(*space, architecture)}};
+  }
+
+  Runner runner;
+  CallbackObserver observer;
+  space::SpacePtr space;
+  Query context;
+  std::unique_ptr<search::Optimizer> optimizer;
+};
+
+Optimizer::Optimizer(const OptimizerOptions& options, const Runner& runner) : state_(std::make_unique<State>(runner)) {
+  std::vector<model::Predictor> earlier;
+  if (options.start != nullptr) earlier.push_back(ModelAccess::unwrap(*options.start));
+  state_->space = earlier.empty() ? space::make_space(api::parse_space(options.space)) : earlier.front().space;
+  state_->context = options.context;
+  search::OptimizerOptions wanted{.aim = to_aim(options), .noisy = options.noisy};
+  wanted.aim.pareto = options.pareto;
+  wanted.samples = api::score_model_samples(earlier, options.seed, state_->observer.runner());
+  state_->optimizer = std::make_unique<search::Optimizer>(state_->space, earlier, wanted, state_->observer.runner());
+  for (const std::string& caution : state_->optimizer->cautions()) state_->observer.runner().warn("{}", caution);
+}
+
+Optimizer::Optimizer(Optimizer&&) noexcept = default;
+Optimizer& Optimizer::operator=(Optimizer&&) noexcept = default;
+Optimizer::~Optimizer() = default;
+
+std::vector<Row> Optimizer::ask(int count) {
+  std::vector<Row> rows;
+  for (const space::Architecture& architecture : state_->optimizer->ask(count))
+    rows.push_back(state_->to_row(architecture));
+  return rows;
+}
+
+void Optimizer::tell(const std::vector<Row>& rows) {
+  // All are checked before any is told.
+  std::vector<search::Trial> trials;
+  for (const Row& row : rows) {
+    const Query& own = state_->context;
+    if ((!row.context.task.empty() && row.context.task != own.task) ||
+        (!row.context.hardware.empty() && row.context.hardware != own.hardware))
+      fail("{}: it is of another task or hardware than the optimiser", data::numbered_row(trials.size()));
+    std::vector<data::Subject> subject{
+        {parse_architecture(*state_->space, row.arch, row.context.resolution, trials.size())}};
+    data::fill_unstated(subject, state_->space->usual_numbers());
+    search::Trial trial{subject.front().architecture, row.labels};
+    if (row.labels.empty() ||
+        !std::ranges::all_of(row.labels, [](const auto& label) { return std::isfinite(label.second); }))
+      trial = {trial.architecture, {}, data::TrialState::failed};
+    for (const auto& [name, value] : trial.labels)
+      with_place([&] { return data::numbered_row(trials.size()); }, [&] { data::default_label(name).check(value); });
+    if (trial.state == data::TrialState::complete)
+      with_place([&] { return data::numbered_row(trials.size()); },
+                 [&] { search::check_labels(state_->optimizer->knowledge(), trial.labels); });
+    trials.push_back(std::move(trial));
+  }
+  for (const search::Trial& trial : trials) state_->optimizer->tell(trial);
+}
+
+std::vector<Row> Optimizer::best(int count) {
+  std::vector<Row> rows;
+  for (const search::Standing& standing : state_->optimizer->best(std::max(count, 0))) {
+    Row& row = rows.emplace_back(state_->to_row(standing.architecture));
+    for (std::size_t at = 0; at < standing.values.size(); ++at) {
+      if (standing.values[at].measured)
+        row.labels[state_->optimizer->quantities()[at].label().name] = standing.values[at].value;
+    }
+  }
+  return rows;
 }
 
 }  // namespace archcast::inline v1

@@ -7,7 +7,7 @@
 
 #include "api/backend.hpp"
 #include "api/runtimes.hpp"
-#include "cli/commands/run_arguments.hpp"
+#include "cli/commands/aim.hpp"
 #include "cli/outcome.hpp"
 #include "cli/output.hpp"
 #include "io/importers/importers.hpp"
@@ -96,6 +96,24 @@ class Command {
     take("--hardware", context.hardware, "The hardware to predict for");
   }
 
+  /// The flags of the goals and limits. Each command words the rest of an aim in its own way.
+  void take_goals(AimArguments& aim) const {
+    take("--maximize", aim.maximize, "A label, macs or params");
+    take("--minimize", aim.minimize, "The same")->excludes("--maximize");
+    for (const bool upper : {true, false}) {
+      take_pairs(upper ? "--limit" : "--at-least", upper ? "LABEL=MAX" : "LABEL=MIN",
+                 upper ? "An upper limit, such as latency_ms=20 or macs=300M" : "A lower limit",
+                 [&aim, upper](const std::string& label, const std::string& text) {
+                   const auto value = parse_bound(text);
+                   aim.bounds.push_back({label, value.value_or(0), upper});
+                   return value.has_value();
+                 });
+    }
+    take("--pareto", aim.pareto, "Find the front between the goal and this label");
+    take("--resolution", aim.resolutions, "Those to search (default: those that the runs learned from)")
+        ->delimiter(',');
+  }
+
   void take_runner(Runner& runner) const {
     take("--device", runner.device, "Where to compute: auto, cpu, cuda or cuda:N");
     take_count("--threads", runner.threads, "CPU threads (default: all cores)", 1024);
@@ -128,10 +146,14 @@ class Command {
         ->allow_extra_args(false);
   }
 
+  void take_onnx_runtime(measure::OnnxRuntimeOptions& onnx) const {
+    take("--provider", onnx.provider, "ONNX Runtime's execution provider, such as cuda or xnnpack");
+    take("--onnxruntime", onnx.library, "The libonnxruntime.so of your own build of ONNX Runtime");
+  }
+
   /// What networks are timed on, besides the name of the runtime.
   void take_runtime_settings(api::RuntimeChoice& runtime) const {
-    take("--provider", runtime.onnx.provider, "ONNX Runtime's execution provider, such as cuda or xnnpack");
-    take("--onnxruntime", runtime.onnx.library, "The libonnxruntime.so of your own build of ONNX Runtime");
+    take_onnx_runtime(runtime.onnx);
     auto* command =
         take("--command", runtime.command,
              "Time with this shell command: {} is an ONNX file, and the last line of output its time in ms");

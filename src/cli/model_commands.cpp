@@ -4,6 +4,7 @@
 #include "cli/commands/export.hpp"
 #include "cli/commands/init.hpp"
 #include "cli/commands/predict.hpp"
+#include "cli/commands/suggest.hpp"
 #include "cli/commands/train.hpp"
 
 namespace archcast::cli {
@@ -71,6 +72,12 @@ void add_export(CLI::App& app) {
   command
       .take("--format", command.options().format, "Default: safetensors if the file's name ends so, else torchscript")
       ->transform(CLI::IsMember({"torchscript", "safetensors"}, CLI::ignore_case));
+  command.app().add_flag("--compact", command.options().compact,
+                         "A small copy that needs no LibTorch, and holds none of your rows");
+  command.take("--hardware", command.options().hardware, "The hardware that the compact copy keeps (default: all)")
+      ->delimiter(',')
+      ->needs("--compact");
+  command.take_seed(command.options().seed);
 }
 
 void add_adapt(CLI::App& app) {
@@ -83,6 +90,7 @@ void add_adapt(CLI::App& app) {
   command.take("--hardware", options.context.hardware,
                "The new hardware's name (default: the table's column, or its file name)");
   command.take("--task", options.context.task, "The new task's name (default: the same)");
+  command.take("--space", options.space, "The table's space, if it is another OFA width than the run's");
   command.app().add_flag("--update", options.update, "Allow replacing hardware or a task that the run already knows");
   command.take_columns(options.read);
   command.take_runner(options.runner);
@@ -96,16 +104,22 @@ void add_suggest(CLI::App& app) {
   command.need("RUN", options.run, run_help);
   command.take_count("-n", options.count, "How many to pick", 2000)->required();
   command.need_output(table_output(), "The CSV file to write");
+  command.take_goals(options.aim);
+  command.app().add_flag("--noisy", options.noisy,
+                         "With a goal: repeats of a trial differ, so one may be picked again");
   command.take("--measured", options.measured, "A table of what has been measured on the new hardware or task so far");
-  command.take("--candidates", options.candidates,
-               "A table, or a folder of ONNX files, to pick from (default: a sample of the space)");
+  command
+      .take("--candidates", options.aim.candidates,
+            "A table, or a folder of ONNX files, to pick from (default: the whole space)")
+      ->excludes("--resolution");
   command.take_input_shapes(options.input_shapes);
-  command.app().add_flag("--explore", options.explore, "Allow picks outside what the run has seen");
-  command.take("--label", options.label, "What will be measured (default: latency_ms if the run has it)");
-  command.take("--hardware", options.context.hardware, "Count the run's own rows of this hardware as measured");
-  command.take("--task", options.context.task, "The same for a task");
+  command.app().add_flag("--explore", options.aim.explore, "Allow picks outside what the run has seen");
+  command.take("--label", options.label,
+               "What will be measured (default: the goal, or else latency_ms if the run has it)");
+  command.take("--hardware", options.aim.context.hardware, "Count the run's own rows of this hardware as measured");
+  command.take("--task", options.aim.context.task, "The same for a task");
   command.take_runner(options.runner);
-  command.take_seed(options.seed);
+  command.take_seed(options.aim.seed);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/commands/generate.hpp"
+#include "cli/commands/optimize.hpp"
 #include "cli/commands/search.hpp"
 
 namespace archcast::cli {
@@ -35,29 +36,19 @@ void add_search(CLI::App& app) {
       search_runs);
   SearchArguments& options = command.options();
   command.need("RUN", options.runs, "Run folders, model files or exports, of one space");
-  command.take("--maximize", options.maximize, "A label, macs or params");
-  command.take("--minimize", options.minimize, "The same")->excludes("--maximize");
-  for (const bool upper : {true, false}) {
-    command.take_pairs(upper ? "--limit" : "--at-least", upper ? "LABEL=MAX" : "LABEL=MIN",
-                       upper ? "An upper limit, such as latency_ms=20 or macs=300M" : "A lower limit",
-                       [&options, upper](const std::string& label, const std::string& text) {
-                         const auto value = parse_bound(text);
-                         options.search.bounds.push_back({label, value.value_or(0), upper});
-                         return value.has_value();
-                       });
-  }
+  command.take_goals(options.aim);
   command.app().add_flag("--cautious", options.search.cautious,
                          "Hold the limits for the 90% interval's end, and not only for the prediction");
-  command.app().add_flag("--explore", options.search.explore, "Allow results outside what the runs have seen");
-  command.take("--pareto", options.search.pareto, "Return the front between the goal and this label");
-  command.take_context(options.context);
-  command.take("--resolution", options.resolutions, "Those to search (default: those that the runs learned from)")
-      ->delimiter(',');
-  command.take("--candidates", options.candidates, "Pick among the rows of this table, in place of a search");
+  command.app().add_flag("--explore", options.aim.explore, "Allow results outside what the runs have seen");
+  command.app()
+      .add_flag("--diverse", options.search.diverse, "Each result is the best that clearly differs from the others")
+      ->excludes("--pareto");
+  command.take_context(options.aim.context);
+  command.take("--candidates", options.aim.candidates, "Pick among the rows of this table, in place of a search");
   command.take_count("-n", options.search.count, "How many results to write", 100'000);
   command.need_output(table_output(), "The CSV file to write; a plot goes beside it as HTML");
   command.take_choice("--method", options.search.method, search::search_method_names,
-                      "auto is evolution, or with a score model of OFA, nb201 or a chain, diffusion");
+                      "auto is evolution, or with a score model, hybrid: evolution from diffusion's samples");
   command.take_count("--budget", options.search.budget,
                      "Architectures to look at (default: 8000, or 1536 for diffusion)");
   command.take("--guidance", options.search.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
@@ -72,7 +63,47 @@ void add_search(CLI::App& app) {
   command.take_runtime_settings(options.runtime);
   for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--verify");
   command.take_runner(options.runner);
-  command.take_seed(options.search.seed);
+  command.take_seed(options.aim.seed);
+}
+
+void add_optimize(CLI::App& app) {
+  const Command command(
+      app, "optimize", "Find the best architecture in the fewest trials of your command or a runtime",
+      "optimize --space mine.yaml --command 'python train.py' --maximize accuracy --budget 50 --out runs/best",
+      optimize);
+  OptimizeArguments& options = command.options();
+  command.need("RUN", options.runs, "Models to start from. They also predict the labels that trials do not give")
+      ->required(false);
+  command.take("--space", options.space, "Its name, or a config that has it (default: that of the runs)");
+  auto* shell = command.take(
+      "--command", options.command,
+      "A shell command that reads an architecture as JSON, and prints its labels as JSON on its last line");
+  command.take("--timeout", options.timeout_s, "Seconds after which that command is stopped (default: never)")
+      ->check(CLI::Range(0.001, 1e9).description(""))
+      ->needs(shell);
+  command.take_count("--workers", options.workers, "How many of those commands run side by side", 1024)->needs(shell);
+  command.take("--runtime", options.runtime.name, "Measure latency_ms on this runtime, in place of a command")
+      ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime}, CLI::ignore_case))
+      ->excludes(shell);
+  command.take_onnx_runtime(options.runtime.onnx);
+  for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--runtime");
+  command.take_goals(options.aim);
+  command.take_count("--budget", options.budget, "How many trials the folder is to have in the end", 100'000)
+      ->required();
+  command.need_output(OutputKind{}, "The run folder");
+  command.app().add_flag("--resume", options.resume, "Go on with the trials in that folder");
+  command.take("--table", options.table, "Earlier trials to start from");
+  command.take_columns(options.read);
+  command
+      .take("--candidates", options.aim.candidates, "Try only the rows of this table, or the ONNX files of this folder")
+      ->excludes("--resolution");
+  command.app().add_flag("--noisy", options.noisy, "Repeats of a trial differ, so one may be repeated");
+  command.app().add_flag("--explore", options.aim.explore, "Allow trials outside what the runs have seen");
+  command.take("--task", options.aim.context.task, "The task that the trials are of");
+  command.take("--hardware", options.aim.context.hardware, "The hardware that they are of");
+  command.take_count("-n", options.count, "How many winners to list", 1000);
+  command.take_runner(options.runner);
+  command.take_seed(options.aim.seed);
 }
 
 }  // namespace
@@ -80,6 +111,7 @@ void add_search(CLI::App& app) {
 void add_search_commands(CLI::App& app) {
   add_generate(app);
   add_search(app);
+  add_optimize(app);
 }
 
 }  // namespace archcast::cli

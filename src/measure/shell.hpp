@@ -2,12 +2,37 @@
 
 #include <string>
 
+#include <cmath>
+#include "core/files.hpp"
 #include "core/runner.hpp"
+#include "core/text.hpp"
 
 namespace archcast::measure {
 
-/// Runs a line in `sh` with no input, and returns the last line of its standard output that is not blank. Throws a
-/// UserError if it fails, takes over `timeout_s` seconds or is cancelled. No process of its group is left running.
+struct ShellCommand {
+  std::string line;
+  double timeout_s = INFINITY;
+  Path input = "/dev/null";
+  /// Optional files for its standard output and standard error. The result always holds their ends.
+  Path output_file, error_file;
+  Strings variables;  ///< Further ones for its environment, as NAME=VALUE.
+};
+
+struct ShellResult {
+  /// Such as "the command ended with status 1". Blank if it ended well.
+  std::string failure;
+  bool timed_out = false;
+  std::string output, errors;  ///< The ends of what it wrote.
+};
+
+/// Runs a line in `sh`. No process of its group is left running, even if this process is killed.
+ShellResult run_shell(const ShellCommand& command, const Runner& runner);
+
+/// The last `count` lines that are not blank.
+Strings last_lines(std::string_view text, std::size_t count);
+
+/// Runs a line with no input, and returns the last line of its standard output that is not blank. Throws a UserError if
+/// it fails, takes over `timeout_s` seconds or is cancelled.
 std::string last_line_of(const std::string& command, double timeout_s, const Runner& runner);
 
 }  // namespace archcast::measure

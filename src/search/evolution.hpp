@@ -10,7 +10,10 @@ namespace archcast::search {
 
 void search_randomly(Archive& archive, std::size_t budget, std::uint64_t seed);
 
-/// Mutation and crossover of the best so far.
+/// Random architectures, and then improve().
 void search_by_evolution(Archive& archive, std::size_t budget, std::uint64_t seed);
+
+/// Mutation and crossover of the best so far. With one goal, the last tenth of the budget goes to their neighbours.
+void improve(Archive& archive, std::size_t budget, std::uint64_t seed);
 
 }  // namespace archcast::search

@@ -4,9 +4,8 @@
 #include <memory>
 #include <set>
 
-#include "model/adapt.hpp"
-#include "model/regressors/cost_regressor.hpp"
 #include "model/routing.hpp"
+#include "model/seen_space.hpp"
 #include "search/evolution.hpp"
 
 namespace archcast::search {
@@ -21,19 +20,13 @@ class ProblemBuilder {
     check_context_is_used(options.context);
     if (problem.space->has_layers()) {
       const auto first = std::make_shared<model::Predictor>(predictors.front());
-      for (const auto& [name, column] : {std::pair("macs", space::cost::macs), {"params", space::cost::parameters}})
-        problem.quantities.push_back({.name = name,
-                                      .predictor = first,
-                                      .output = {.regressor = std::make_shared<model::CostRegressor>(column)},
-                                      .exact = true});
+      for (const char* name : {"macs", "params"}) problem.quantities.push_back(exact_cost(name, first));
     }
 
     problem.goals.push_back({find(options.goal), options.maximise});
     if (!options.pareto.empty()) {
       const std::size_t second = find(options.pareto);
-      if (second == problem.goals.front().quantity)
-        fail("{} {}: that is the goal already; name the label to trade it against", option_name("pareto"),
-             options.pareto);
+      check_second_goal(problem, second, options.pareto);
       problem.goals.push_back({second, problem.quantities[second].better == data::Better::higher});
     }
     for (const auto& [label, value, upper] : options.bounds)
@@ -94,7 +87,7 @@ class ProblemBuilder {
   std::size_t find(const std::string& label) const {
     Strings names;
     for (const Quantity& quantity : problem.quantities) names.push_back(quantity.name);
-    const std::string key = data::column_key(label) == "parameters" ? "params" : data::column_key(label);
+    const std::string key = quantity_key(*problem.space, label);
     if (const auto found = position(names, key)) return *found;
 
     if (refusals_by_label_.contains(key)) fail("{}", refusals_by_label_.at(key));
@@ -154,13 +147,7 @@ class ProblemBuilder {
 
   void choose_grids(const std::map<std::string, std::vector<double>>& chosen, bool explore) {
     const space::Space& space = *problem.space;
-    for (const auto& [name, values] : chosen) {
-      const auto variable = std::ranges::find(space.numbers(), name, &space::NumberVariable::name);
-      if (variable == space.numbers().end() && name != space::resolution_variable)
-        fail("the space {} has no variable {}", space.name(), excerpt(name));
-      for (const double value : values)
-        variable == space.numbers().end() ? space.check_resolution(std::lround(value)) : variable->check(value);
-    }
+    check_named_numbers(space, chosen);
     for (std::size_t variable = 0; variable < space.numbers().size(); ++variable) {
       const auto values = chosen.find(space.numbers()[variable].name);
       // The layer model marks its own rows, so it cannot be asked beforehand whether a named value lies outside.
@@ -177,6 +164,30 @@ class ProblemBuilder {
 };
 
 }  // namespace
+
+void check_searchable(const std::vector<model::Predictor>& predictors) {
+  predictors.front().space->check_variables("search");
+  for (const model::Predictor& predictor : predictors) {
+    if (const Strings features = predictor.features.structure->known_names(); !features.empty())
+      fail("the run needs {} for each architecture, so it can only pick among the rows of a table; name one with {}",
+           listing(features, "and"), option_name("candidates"));
+  }
+}
+
+void check_named_numbers(const space::Space& space, const std::map<std::string, std::vector<double>>& numbers) {
+  for (const auto& [name, values] : numbers) {
+    const auto variable = std::ranges::find(space.numbers(), name, &space::NumberVariable::name);
+    if (variable == space.numbers().end() && name != space::resolution_variable)
+      fail("the space {} has no variable {}", space.name(), excerpt(name));
+    for (const double value : values)
+      variable == space.numbers().end() ? space.check_resolution(std::lround(value)) : variable->check(value);
+  }
+}
+
+void check_second_goal(const Problem& problem, std::size_t quantity, const std::string& name) {
+  if (quantity == problem.goals.front().quantity)
+    fail("{} {}: that is the goal already; name the label to trade it against", option_name("pareto"), name);
+}
 
 Problem pose_problem(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                      const Runner& runner) {

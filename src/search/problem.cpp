@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/table.hpp"
+#include "model/regressors/cost_regressor.hpp"
+#include "space/columns/column_space.hpp"
+
 namespace archcast::search {
 namespace {
 
@@ -41,6 +45,49 @@ Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& go
 
 }  // namespace
 
+data::Estimates Quantity::predict(std::span<const space::Architecture> architectures, const Runner& runner) const {
+  constexpr std::size_t batch_size = 8192;  // So many rows' features are in memory at once.
+  data::Estimates estimates;
+  for (std::size_t start = 0; start < architectures.size(); start += batch_size) {
+    runner.throw_if_cancelled();
+    const auto some = architectures.subspan(start, std::min(batch_size, architectures.size() - start));
+    const std::vector tasks(task.empty() ? 0 : some.size(), &task);
+    model::Batch batch(predictor->features, some, tasks, runner);
+    std::ranges::copy(output.predict(batch), std::back_inserter(estimates));
+  }
+  return estimates;
+}
+
+Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predictor> predictor) {
+  const space::cost::Column column = name == "macs" ? space::cost::macs : space::cost::parameters;
+  return {.name = name,
+          .predictor = std::move(predictor),
+          .output = {.regressor = std::make_shared<model::CostRegressor>(column)},
+          .exact = true};
+}
+
+std::string quantity_key(const space::Space& space, const std::string& name) {
+  return space.has_layers() && data::column_key(name) == "parameters" ? "params" : data::column_key(name);
+}
+
+double difference(const Problem& problem, const space::Architecture& first, const space::Architecture& second) {
+  const space::ColumnSpace* columns = problem.space->as_columns();
+  std::vector<double> differences;
+  for (std::size_t variable = 0; variable < first.choices.size(); ++variable) {
+    // The choice of a range is only the bin of its number.
+    if (columns == nullptr || !columns->columns()[variable].range)
+      differences.push_back(first.choices[variable] == second.choices[variable] ? 0 : 1);
+  }
+  for (std::size_t variable = 0; variable < problem.grids.size(); ++variable) {
+    const std::vector<double>& grid = problem.grids[variable];
+    const auto place = [&](const space::Architecture& one) {
+      return 1.0 * space::nearest_in(grid, one.numbers[variable]);
+    };
+    differences.push_back(std::min(1.0, 3 * std::abs(place(first) - place(second)) / grid.size()));
+  }
+  return mean(differences);
+}
+
 std::set<std::size_t> Problem::deciding() const {
   std::set<std::size_t> result;
   for (const Goal& goal : goals) result.insert(goal.quantity);
@@ -55,29 +102,40 @@ std::size_t Archive::add(const std::vector<space::Architecture>& architectures) 
   if (fresh.empty()) return 0;
   const std::size_t first = candidates_.size();
   for (const space::Architecture& architecture : fresh) candidates_.push_back({architecture});
-  constexpr std::size_t batch_size = 8192;  // So many rows' features are in memory at once.
-  for (std::size_t start = 0; start < fresh.size(); start += batch_size) {
-    const auto some = std::span(fresh).subspan(start, std::min(batch_size, fresh.size() - start));
-    for (const Quantity& quantity : problem_.quantities) {
-      runner_.throw_if_cancelled();
-      const std::vector tasks(quantity.task.empty() ? 0 : some.size(), &quantity.task);
-      model::Batch batch(quantity.predictor->features, some, tasks, runner_);
-      const data::Estimates estimates = quantity.output.predict(batch);
-      for (std::size_t at = 0; at < some.size(); ++at)
-        candidates_[first + start + at].estimates.push_back(estimates[at]);
-    }
+  for (const Quantity& quantity : problem_.quantities) {
+    const data::Estimates estimates = quantity.predict(fresh, runner_);
+    for (std::size_t at = 0; at < fresh.size(); ++at) candidates_[first + at].estimates.push_back(estimates[at]);
   }
   const std::set<std::size_t> deciding = problem_.deciding();
   for (Candidate& candidate : std::span(candidates_).subspan(first)) {
     candidate.barred = problem_.stays_inside && std::ranges::any_of(deciding, [&](std::size_t quantity) {
                          return candidate.estimates[quantity].outside;
                        });
-    candidate.violation = candidate.barred ? 1 : 0;
-    for (const Limit& limit : problem_.limits)
-      candidate.violation +=
-          std::max(0.0, limit.excess(candidate.estimates[limit.quantity])) / std::max(std::abs(limit.bound), 1e-9);
+    judge(candidate);
   }
   return fresh.size();
+}
+
+void Archive::judge(Candidate& candidate) const {
+  candidate.violation = candidate.barred ? 1 : 0;
+  for (const Limit& limit : problem_.limits)
+    candidate.violation +=
+        std::max(0.0, limit.excess(candidate.estimates[limit.quantity])) / std::max(std::abs(limit.bound), 1e-9);
+  for (const auto& [centre, radius] : avoided_)
+    candidate.violation += std::max(0.0, radius - difference(problem_, centre, candidate.architecture));
+}
+
+void Archive::avoid(const space::Architecture& architecture, double radius) {
+  avoided_.emplace_back(architecture, radius);
+  for (Candidate& candidate : candidates_) {
+    if (candidate.violation == 0)
+      candidate.violation = std::max(0.0, radius - difference(problem_, architecture, candidate.architecture));
+  }
+}
+
+void Archive::avoid_none() {
+  avoided_.clear();
+  for (Candidate& candidate : candidates_) judge(candidate);
 }
 
 Candidates Archive::feasible(const Goal& first, const Goal& second) const {

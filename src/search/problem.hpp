@@ -17,7 +17,17 @@ struct Quantity {
   model::Output output;
   model::TaskCode task;  ///< Empty unless the regressor serves any task.
   bool exact = false;    ///< It is a cost, and has no interval.
+
+  data::Estimates predict(std::span<const space::Architecture> architectures, const Runner& runner) const;
 };
+
+inline bool is_exact_cost(const space::Space& space, const std::string& key) {
+  return space.has_layers() && (key == "macs" || key == "params");
+}
+/// One of those. Only the predictor's space is used.
+Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predictor> predictor);
+/// What a quantity is called, however the user has spelled it.
+std::string quantity_key(const space::Space& space, const std::string& name);
 
 struct Goal {
   std::size_t quantity = 0;
@@ -37,6 +47,10 @@ struct Limit {
   }
   /// How far the value lies on the wrong side. Not above 0 if the limit holds.
   double excess(const data::Estimate& estimate) const { return (value(estimate) - bound) * (upper ? 1 : -1); }
+  /// Such as "latency_ms ≤ 20".
+  std::string describe(const std::string& name) const {
+    return fmt::format("{} {} {}", name, upper ? "≤" : "≥", bound);
+  }
 };
 
 struct Problem {
@@ -61,6 +75,10 @@ struct Candidate {
   bool barred = false;                    ///< It lies outside, and the problem stays inside.
 };
 
+/// How much two architectures differ, from 0 to 1: the share of the variables in which they do. A number differs fully
+/// once it has moved over a third of its grid.
+double difference(const Problem& problem, const space::Architecture& first, const space::Architecture& second);
+
 /// Every architecture that a search has looked at, each predicted once.
 class Archive {
  public:
@@ -69,6 +87,10 @@ class Archive {
   /// Predicts those that are new, and returns how many were.
   std::size_t add(const std::vector<space::Architecture>& architectures);
   bool contains(const space::Architecture& architecture) const { return known_.contains(architecture); }
+
+  /// From now on, an architecture that differs from this one by less than `radius` counts as breaking a limit.
+  void avoid(const space::Architecture& architecture, double radius);
+  void avoid_none();
 
   const Problem& problem() const { return problem_; }
   const Runner& runner() const { return runner_; }
@@ -83,11 +105,13 @@ class Archive {
 
  private:
   std::vector<const Candidate*> feasible(const Goal& first, const Goal& second) const;
+  void judge(Candidate& candidate) const;
 
   Problem problem_;
   Runner runner_;
   std::set<space::Architecture> known_;
   std::vector<Candidate> candidates_;
+  std::vector<std::pair<space::Architecture, double>> avoided_;
 };
 
 }  // namespace archcast::search

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "search/breeding.hpp"
 #include "search/evolution.hpp"
 #include "search/posing.hpp"
 
@@ -32,14 +33,38 @@ namespace {
        listing(lines, "and"), lines.size() > 1 ? " together" : "", hint);
 }
 
-/// Throws a UserError if architectures that a search makes up could not be predicted.
-void check_searchable(const std::vector<model::Predictor>& predictors) {
-  predictors.front().space->check_variables("search");
-  for (const model::Predictor& predictor : predictors) {
-    if (const Strings features = predictor.features.structure->known_names(); !features.empty())
-      fail("the run needs {} for each architecture, so it can only pick among the rows of a table; name one with {}",
-           listing(features, "and"), option_name("candidates"));
+/// Half of how much two random architectures differ, on average.
+double clear_difference(const Problem& problem, std::uint64_t seed) {
+  Rng rng(seed);
+  const Architectures samples = gather_valid(
+      problem, 200, rng, [&] { return draw(problem, rng); }, [](const space::Architecture&) { return true; });
+  std::vector<double> differences{0};
+  for (std::size_t at = 1; at < samples.size(); ++at)
+    differences.push_back(difference(problem, samples[at - 1], samples[at]));
+  return std::max(mean(differences) / 2, 1e-9);
+}
+
+/// Takes the best, bars all that is like it, and searches on. `further` is how many more to look at for each result.
+Indices pick_diverse(Archive& archive, const SearchOptions& options, std::size_t further) {
+  constexpr std::size_t most_searches = 20;
+  const double radius = clear_difference(archive.problem(), options.seed);
+  Progress progress(archive.runner(), "finding different ones", options.count);
+  Indices picks;
+  while (picks.size() < options.count) {
+    if (!picks.empty() && picks.size() < most_searches && further > 0)
+      improve(archive, archive.candidates().size() + further, mix_seed(options.seed, picks.size()));
+    const auto best = archive.best(1);
+    if (best.empty()) break;
+    picks.push_back(best.front() - archive.candidates().data());
+    archive.avoid(best.front()->architecture, radius);
+    progress.advance();
   }
+  archive.avoid_none();
+  const Goal& goal = archive.problem().goals.front();
+  std::ranges::stable_sort(picks, std::greater(), [&](std::size_t pick) {
+    return goal.sign() * archive.candidates()[pick].estimates[goal.quantity].value;
+  });
+  return picks;
 }
 
 /// Says what speaks against the results: the verdicts on their predictors, and how many lie outside.
@@ -71,22 +96,22 @@ void warn_of_results(const SearchResult& result, const Runner& runner) {
 std::string describe_limit(const Problem& problem, const Limit& limit) {
   const Quantity& quantity = problem.quantities[limit.quantity];
   const char* end = !limit.cautious || quantity.exact ? "" : (limit.upper ? "_hi" : "_lo");
-  return fmt::format("{}{} {} {}", quantity.name, end, limit.upper ? "≤" : "≥", limit.bound);
+  return limit.describe(quantity.name + end);
 }
 
 SearchResult find_best(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                        const Diffusion& diffusion, const Runner& runner) {
   const bool listed = !options.candidates.empty();
   if (!listed) check_searchable(predictors);
+  if (options.diverse && predictors.front().space->has_files())
+    fail("ONNX files have no variables to differ in, so {} does not apply to them", option_name("diverse"));
   const model::ScoreModel* score_model = nullptr;
   for (const model::Predictor& predictor : predictors) {
     if (predictor.score_model) score_model = predictor.score_model.get();
   }
   SearchResult result{{pose_problem(predictors, options, runner), runner}, options.method};
   if (result.method == SearchMethod::automatic)
-    result.method = score_model != nullptr && diffusion && predictors.front().space->shape().raw_features
-                        ? SearchMethod::diffusion
-                        : SearchMethod::evolution;
+    result.method = score_model != nullptr && diffusion ? SearchMethod::hybrid : SearchMethod::evolution;
 
   Archive& archive = result.archive;
   const std::size_t usual_budget = result.method == SearchMethod::diffusion ? 1536 : 8000;
@@ -103,18 +128,30 @@ SearchResult find_best(const std::vector<model::Predictor>& predictors, const Se
     search_randomly(archive, budget, options.seed);
   } else {
     if (score_model == nullptr)
-      fail("diffusion needs a score model, and no run has one; train configs/score.yaml, and name that run too");
-    diffusion(archive, *score_model, budget);
+      fail("{} needs a score model, and no run has one; train configs/score.yaml, and name that run too",
+           result.method == SearchMethod::hybrid ? "a hybrid search" : "diffusion");
+    constexpr std::size_t starts = 64;  // the samples that a hybrid search evolves
+    diffusion(archive, *score_model, result.method == SearchMethod::hybrid ? std::min(starts, budget) : budget);
+    if (result.method == SearchMethod::hybrid) {
+      if (archive.candidates().empty()) search_randomly(archive, std::min(starts, budget), options.seed);
+      improve(archive, budget, options.seed);
+    }
     if (archive.candidates().empty())
       fail("no sample of the score model is a valid architecture; train it for more steps, or use {} evolution",
            option_name("method"));
   }
 
-  for (const Candidate* candidate : archive.best(options.count))
-    result.best.push_back(candidate - archive.candidates().data());
-  if (result.best.empty()) fail_for_limits(archive, !listed && result.method != SearchMethod::evolution);
+  const bool evolves = !listed && (result.method == SearchMethod::evolution || result.method == SearchMethod::hybrid);
+  if (options.diverse) {
+    result.best = pick_diverse(archive, options, evolves ? budget / 3 : 0);
+  } else {
+    for (const Candidate* candidate : archive.best(options.count))
+      result.best.push_back(candidate - archive.candidates().data());
+  }
+  if (result.best.empty()) fail_for_limits(archive, !listed && !evolves);
   if (result.best.size() < options.count && options.pareto.empty())
-    runner.warn("only {} of the architectures looked at meet the limits", result.best.size());
+    runner.warn("only {} of the architectures looked at meet the limits{}", result.best.size(),
+                options.diverse ? " and clearly differ" : "");
   warn_of_results(result, runner);
   return result;
 }

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "core/statistics.hpp"
+#include "search/aim.hpp"
 #include "search/problem.hpp"
 
 namespace archcast::search {
 
-enum class SearchMethod : std::uint8_t { automatic, diffusion, evolution, random };
-inline constexpr std::array<std::string_view, 4> search_method_names{"auto", "diffusion", "evolution", "random"};
+enum class SearchMethod : std::uint8_t { automatic, diffusion, evolution, random, hybrid };
+inline constexpr std::array<std::string_view, 5> search_method_names{"auto", "diffusion", "evolution", "random",
+                                                                     "hybrid"};
 
 struct DiffusionOptions {
   model::SamplerOptions sampler;
@@ -22,31 +24,13 @@ struct DiffusionOptions {
   double guidance = 16;
 };
 
-/// A limit on a label, on "macs" or on "params".
-struct Bound {
-  std::string label;
-  double value = 0;
-  bool upper = true;
-};
-
-struct SearchOptions {
-  std::string goal;  ///< A label, "macs" or "params".
-  bool maximise = true;
-  std::string pareto;  ///< A second one, if the front between the two is wanted.
-  std::vector<Bound> bounds;
+struct SearchOptions : Aim {
   bool cautious = false;  ///< The bounds hold for the 90% interval's end, and not only for the prediction.
-  bool explore = false;   ///< Results may lie outside what the predictors have seen.
-  data::Context context;
-  /// The values to search, by numeric variable. Others keep to those that the predictors learned from.
-  std::map<std::string, std::vector<double>> numbers;
-
-  /// If there are any, the results are picked among these, and there is no other search.
-  std::vector<space::Architecture> candidates;
-  SearchMethod method = SearchMethod::automatic;  ///< Evolution, or diffusion where that can be guided well.
+  bool diverse = false;   ///< Each result is the best that clearly differs from those before it.
+  SearchMethod method = SearchMethod::automatic;  ///< Hybrid if there is a score model, and otherwise evolution.
   DiffusionOptions diffusion;
   int budget = 0;  ///< How many architectures to look at. 0 for the method's usual number.
   int count = 10;
-  std::uint64_t seed = 0;
 };
 
 /// Draws `budget` guided samples of a score model into the archive. `neural` implements it.

@@ -105,4 +105,24 @@ TEST(Library, NamesTheRowOfABadLabelOrArchitecture) {
   EXPECT_THAT([&] { archcast::fit(dataset); }, ThrowsMessage<std::runtime_error>(HasSubstr("row 2: \"c\"")));
 }
 
+TEST(Library, OptimisesInBatchesUnderAMeasuredLimit) {
+  std::map<std::string, std::map<std::string, double>> truth;
+  for (const archcast::Row& row : chains(0, 1, "", 1).rows) truth[row.arch] = row.labels;
+  archcast::Optimizer optimizer({.space = chain_space, .maximize = "accuracy", .limits = {{"latency_ms", 16}}});
+  std::set<std::string> tried;
+  for (int round = 0; round < 6; ++round) {
+    std::vector<archcast::Row> rows = optimizer.ask(3);
+    for (archcast::Row& row : rows) {
+      EXPECT_TRUE(tried.insert(row.arch).second);
+      if (!row.arch.ends_with("b|b")) row.labels = truth.at(row.arch);
+    }
+    optimizer.tell(rows);
+  }
+  EXPECT_EQ(optimizer.best().at(0).arch, "b|b|b|a|a|a");
+  EXPECT_EQ(optimizer.best().at(0).labels, truth.at("b|b|b|a|a|a"));
+  EXPECT_THAT([&] { optimizer.tell({{"a|a|a|a|a|a", {{"acuracy", 60}}}}); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("row 1: it has no number for accuracy")));
+  EXPECT_EQ(optimizer.ask(100).size(), 64 - tried.size());
+}
+
 }  // namespace

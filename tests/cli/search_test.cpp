@@ -77,8 +77,11 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
   const Strings goal{"--maximize", "accuracy", "--limit", "macs=350M", "--at-least", "params=4e6", "--hardware",
                      "phone",      "-n",       "20",      "--budget",  "600",        "--steps",    "16"};
   std::map<std::string, double> twentieth;
-  for (const Strings& method :
-       {Strings{"--method", "evolution"}, {"--method", "random"}, {"--method", "diffusion"}, {"--guidance", "0"}}) {
+  for (const Strings& method : {Strings{"--method", "evolution"},
+                                {"--method", "random"},
+                                {"--method", "diffusion"},
+                                {"--method", "diffusion", "--guidance", "0"},
+                                {"--method", "auto"}}) {
     const data::Table found = search(goal + method);
     ASSERT_EQ(found.rows(), 20);
     const auto subjects = data::parse_subjects(found, *space::make_space({}));
@@ -94,6 +97,7 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
     twentieth[method.back()] = accuracy.back();
   }
   EXPECT_GT(twentieth["evolution"], twentieth["random"]);
+  EXPECT_GT(twentieth["auto"], twentieth["random"]);
   EXPECT_GT(twentieth["diffusion"], twentieth["0"]);
   EXPECT_THAT(read_file(scratch / "best.html"), HasSubstr("<svg"));
 }

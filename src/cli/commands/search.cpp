@@ -18,59 +18,25 @@ namespace {
 
 using Candidates = std::vector<const search::Candidate*>;
 
-/// Throws a UserError for runs of different spaces.
-std::vector<model::Predictor> load_predictors(const SearchArguments& options) {
-  std::vector<model::Predictor> predictors;
-  for (const Path& run : options.runs) {
-    model::Predictor predictor = api::load_predictor(run, options.runner);
-    if (predictor.score_model &&
-        std::ranges::any_of(predictors, [](const model::Predictor& earlier) { return earlier.score_model != nullptr; }))
-      options.runner.warn("{}: its score model replaces that of an earlier run", run.string());
-    const space::SpaceSpec& space = predictors.emplace_back(std::move(predictor)).space->spec();
-    const space::SpaceSpec& first = predictors.front().space->spec();
-    // A narrowed OFA space goes with runs of the whole one, and the first run's is searched.
-    if (predictors.back().space->shape().largest.empty() ? space != first : !space.is_kind_of(first))
-      fail("{}: its space is {}, and that of {} is {}{}", run.string(), space.name, options.runs.front().string(),
-           space.name == first.name ? "another " : "", first.name);
+/// Adds the further columns of each result's row in --candidates, such as its name. Those of a context or a label are
+/// left out, since they may be of another task or hardware than the search's.
+void pass_columns(const ListedRows& listed, const search::Problem& problem, const Candidates& results,
+                  data::Table& out) {
+  const data::Table& table = listed.table;
+  std::map<space::Architecture, std::size_t> first_row;
+  for (std::size_t row = 0; row < table.rows(); ++row) first_row.try_emplace(listed.architectures[row], row);
+  const Strings variables = space::variable_names(problem.space->spec());
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    const std::string& key = table.keys()[column];
+    if (position(data::subject_columns(), key) || std::ranges::count(variables, key, data::variable_key) > 0 ||
+        std::ranges::count(problem.quantities, key, &search::Quantity::name) > 0 || out.find(table.headers()[column]))
+      continue;
+    Strings cells;
+    for (const search::Candidate* result : results)
+      cells.push_back(table.text(first_row.at(result->architecture), column));
+    out.set_column(table.headers()[column], std::move(cells));
   }
-  return predictors;
 }
-
-/// The rows of --candidates. Both members are empty if there are none.
-struct ListedRows {
-  data::Table table;
-  std::vector<space::Architecture> architectures;
-
-  ListedRows(const std::vector<model::Predictor>& predictors, const SearchArguments& options) {
-    if (options.candidates.empty()) return;
-    const model::Predictor& first = predictors.front();
-    table = api::read_for_run({options.candidates}, options.runs.front(), first,
-                              {.networks_first = first.space->has_files(), .convert_units = false}, options.runner)
-                .labels;
-    if (table.empty()) fail("{}: it lists no architectures", options.candidates.string());
-    std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, options.runner);
-    for (const model::Predictor& predictor : predictors) api::complete_subjects(predictor, table, subjects);
-    for (data::Subject& subject : subjects) architectures.push_back(std::move(subject.architecture));
-  }
-
-  /// Adds the further columns of each result's row, such as its name. Those of a context or a label are left out, since
-  /// they may be of another task or hardware than the search's.
-  void pass_columns(const search::Problem& problem, const Candidates& results, data::Table& out) const {
-    std::map<space::Architecture, std::size_t> first_row;
-    for (std::size_t row = 0; row < architectures.size(); ++row) first_row.try_emplace(architectures[row], row);
-    const Strings variables = space::variable_names(problem.space->spec());
-    for (std::size_t column = 0; column < table.keys().size(); ++column) {
-      const std::string& key = table.keys()[column];
-      if (position(data::subject_columns(), key) || std::ranges::count(variables, key, data::variable_key) > 0 ||
-          std::ranges::count(problem.quantities, key, &search::Quantity::name) > 0 || out.find(table.headers()[column]))
-        continue;
-      Strings cells;
-      for (const search::Candidate* result : results)
-        cells.push_back(table.text(first_row.at(result->architecture), column));
-      out.set_column(table.headers()[column], std::move(cells));
-    }
-  }
-};
 
 data::Table tabulate(const search::Problem& problem, const Candidates& results, const Path& out) {
   const space::Space& space = *problem.space;
@@ -184,32 +150,20 @@ report::Chart plot_front(const search::Archive& archive, const Candidates& resul
 
 }  // namespace
 
-std::optional<double> parse_bound(std::string_view text) {
-  const auto power =
-      text.empty() ? std::string_view::npos : std::string_view("kMG").find(text.back() == 'K' ? 'k' : text.back());
-  if (power == std::string_view::npos) return parse_number(text);
-  const auto value = parse_number(text.substr(0, text.size() - 1));
-  return value ? std::optional(*value * std::pow(1000, power + 1)) : std::nullopt;
-}
-
 Outcome search_runs(const SearchArguments& options) {
   const Path page_file = Path(options.out).replace_extension(".html");
   const bool has_page = !is_standard_output(options.out);
   for (const Path& run : options.runs) {
-    check_not_input(options.out, run, options.candidates);
+    check_not_input(options.out, run, options.aim.candidates);
     check_not_input(page_file, run);
   }
-  if (options.maximize.empty() == options.minimize.empty()) fail("give either --maximize or --minimize, with a label");
   search::SearchOptions wanted = options.search;
-  wanted.goal = options.maximize + options.minimize;
-  wanted.maximise = options.minimize.empty();
-  wanted.context = options.context.resolve();
-  wanted.numbers[space::resolution_variable] = options.resolutions;
+  static_cast<search::Aim&>(wanted) = options.aim.resolve();
 
   const api::RuntimeChoice& runtime = options.runtime;
   if ((runtime.name == "command") == runtime.command.empty()) fail("--verify command and --command go together");
-  const std::vector<model::Predictor> predictors = load_predictors(options);
-  const ListedRows listed(predictors, options);
+  const std::vector<model::Predictor> predictors = load_predictors(options.runs, options.runner);
+  const ListedRows listed(options.aim.candidates, options.runs.front(), predictors, options.runner);
   wanted.candidates = listed.architectures;
   const search::SearchResult found = api::run_search(predictors, wanted, options.runner);
   const auto& [archive, method, best] = found;
@@ -230,16 +184,15 @@ Outcome search_runs(const SearchArguments& options) {
   Strings limits;
   for (const search::Limit& limit : problem.limits) limits.push_back(search::describe_limit(problem, limit));
   const std::string_view method_name =
-      options.candidates.empty() ? search::search_method_names[static_cast<int>(method)] : "candidates";
-  const std::string title =
-      fmt::format("The {} {}{}{}", problem.goals.front().maximise ? "highest" : "lowest",
-                  problem.quantities[problem.goals.front().quantity].name,
-                  problem.goals.size() > 1 ? " for each " + problem.quantities[problem.goals.back().quantity].name : "",
-                  limits.empty() ? "" : " with " + listing(limits, "and"));
-  const std::string how = fmt::format("by {}", method == search::SearchMethod::random ? "random search" : method_name);
+      options.aim.candidates.empty() ? search::search_method_names[static_cast<int>(method)] : "candidates";
+  const std::string title = describe_aim(*predictors.front().space, wanted, limits);
+  const std::string how = fmt::format(
+      "by {}", method == search::SearchMethod::random
+                   ? "random search"
+                   : (method == search::SearchMethod::hybrid ? "evolution from diffusion's samples" : method_name));
   const std::string effort =
       fmt::format("{} looked at, {}", count_of(archive.candidates().size(), "architecture"),
-                  options.candidates.empty() ? how : "from " + options.candidates.filename().string());
+                  options.aim.candidates.empty() ? how : "from " + options.aim.candidates.filename().string());
   report::Page page(title);
   page.paragraph(effort + ". " +
                  (runtime.name.empty() ? "Labels are predictions: measure a result before you rely on it."
@@ -255,7 +208,7 @@ Outcome search_runs(const SearchArguments& options) {
   for (const api::VerifiedResult& result : verified.results) measured.push_back(format_number(result.latency_ms, 6));
   if (!measured.empty()) table.set_column(data::latency_label, std::move(measured));
   data::name_space(table, *problem.space);
-  listed.pass_columns(problem, results, table);
+  pass_columns(listed, problem, results, table);
   write_table(options.out, table);
   if (has_page) write_file(page_file, page.html());
 

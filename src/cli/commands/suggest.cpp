@@ -1,9 +1,11 @@
+#include "cli/commands/suggest.hpp"
+
 #include "api/saved_run.hpp"
-#include "cli/commands/adapt.hpp"
+#include "api/trial_log.hpp"
 #include "cli/output.hpp"
-#include "data/label_table.hpp"
-#include "data/network_rows.hpp"
-#include "model/adapt.hpp"
+#include "model/seen_space.hpp"
+#include "model/suggest.hpp"
+#include "search/optimizer.hpp"
 
 namespace archcast::cli {
 namespace {
@@ -11,9 +13,9 @@ namespace {
 data::LabelSpec choose_label(const model::Predictor& predictor, const SuggestOptions& options) {
   Strings names;
   for (const data::LabelSpec& label : predictor.labels) names.push_back(label.name);
-  const auto found = position(names, !options.label.empty()
-                                         ? data::column_key(options.label)
-                                         : (options.context.task.empty() ? data::latency_label : data::accuracy_label));
+  const auto found = position(
+      names, !options.label.empty() ? data::column_key(options.label)
+                                    : (options.aim.context.task.empty() ? data::latency_label : data::accuracy_label));
   if (!found && (!options.label.empty() || names.empty()))
     fail("--label {}: this run predicts {}", options.label, listing(names, "and"));
   return predictor.labels[found.value_or(0)];
@@ -57,7 +59,7 @@ std::vector<space::Architecture> unlikely_to_fail(const model::Predictor& predic
 std::vector<space::Architecture> choose_candidates(const model::Predictor& predictor, const data::LabelSpec& label,
                                                    const SuggestOptions& options) {
   const std::size_t count = std::max(2000, 3 * options.count);
-  const bool listed = !options.candidates.empty();
+  const bool listed = !options.aim.candidates.empty();
   if (predictor.space->has_files() && !listed)
     fail("the space {} cannot be sampled; name a folder or table of ONNX files with --candidates",
          predictor.space->name());
@@ -65,12 +67,12 @@ std::vector<space::Architecture> choose_candidates(const model::Predictor& predi
     fail("the run needs {} for each architecture; name a table that has them with --candidates",
          listing(features, "and"));
   // A file that lies outside is among the most useful to time, and the user has chosen it.
-  if (options.explore || predictor.space->has_files())
-    return listed ? listed_architectures(options.candidates, predictor, options)
-                  : model::sample_within_range(predictor, count, options.seed);
+  if (options.aim.explore || predictor.space->has_files())
+    return listed ? listed_architectures(options.aim.candidates, predictor, options)
+                  : model::sample_within_range(predictor, count, options.aim.seed);
 
-  const auto all = listed ? listed_architectures(options.candidates, predictor, options)
-                          : model::sample_seen(predictor, label, count, options.seed);
+  const auto all = listed ? listed_architectures(options.aim.candidates, predictor, options)
+                          : model::sample_seen(predictor, label, count, options.aim.seed);
   const std::vector<bool> inside = model::lie_inside(predictor, label, all, options.runner);
   std::vector<space::Architecture> candidates;
   for (std::size_t at = 0; at < all.size(); ++at) {
@@ -85,20 +87,23 @@ std::vector<space::Architecture> choose_candidates(const model::Predictor& predi
   return candidates;
 }
 
-}  // namespace
+struct Picks {
+  search::Architectures architectures;
+  std::string label;
+  std::size_t measured = 0;
+};
 
-Outcome suggest_rows(const SuggestOptions& options) {
-  check_not_input(options.out, options.run, options.measured);
-  check_output(options.out, {options.candidates});
-  const api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+Picks pick_to_learn(const api::SavedRun& run, const SuggestOptions& options) {
   const model::Predictor& predictor = run.predictor;
-  require_outputs(predictor, options.run);
+  const AimArguments& aim = options.aim;
+  if (!aim.bounds.empty() || !aim.pareto.empty() || !aim.resolutions.empty() || options.noisy)
+    fail("limits, --pareto, --resolution and --noisy need a goal; give --maximize or --minimize");
   const data::LabelSpec label = choose_label(predictor, options);
   for (const std::string& warning : predictor.quality_warnings()) options.runner.warn("{}", warning);
 
   auto measured = options.measured.empty() ? std::vector<space::Architecture>()
                                            : listed_architectures(options.measured, predictor, options, label.name);
-  const std::string& context = label.per == data::Per::task ? options.context.task : options.context.hardware;
+  const std::string& context = label.per == data::Per::task ? options.aim.context.task : options.aim.context.hardware;
   if (!context.empty() && run.dataset) {
     for (const std::size_t row : run.dataset->split.learned()) {
       const data::Subject& subject = run.dataset->subjects[row];
@@ -107,16 +112,80 @@ Outcome suggest_rows(const SuggestOptions& options) {
   }
   const auto candidates = unlikely_to_fail(predictor, choose_candidates(predictor, label, options), options.runner);
 
-  const auto picks =
-      model::suggest(predictor, label, candidates, measured, options.count, options.seed, options.runner);
-  data::Table table = predictor.space->has_files() ? data::network_table(picks, options.out)
-                                                   : data::architecture_table(*predictor.space, picks);
-  data::name_space(table, *predictor.space);
-  write_table(options.out, table);
-  return {
-      fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
-                  output_name(options.out), measured.size()),
-      {{"out", options.out.string()}, {"rows", picks.size()}, {"label", label.name}, {"measured", measured.size()}}};
+  return {model::suggest(predictor, label, candidates, measured, options.count, aim.seed, options.runner), label.name,
+          measured.size()};
+}
+
+/// The trials so far are the rows of --measured, and the run's own rows of that task or hardware.
+void check_in_aim(const std::string& label, const search::Optimizer& optimizer) {
+  Strings names;
+  for (const search::Forecaster& quantity : optimizer.quantities()) names.push_back(quantity.label().name);
+  if (!position(names, search::quantity_key(optimizer.space(), label)))
+    fail("--label {} is neither a goal nor limited{}", excerpt(label), did_you_mean(label, names));
+}
+
+Picks pick_for_goal(const api::SavedRun& run, const SuggestOptions& options) {
+  const Runner& runner = options.runner;
+  const std::vector predictors{run.predictor};
+  search::OptimizerOptions wanted{.aim = options.aim.resolve(), .noisy = options.noisy};
+  search::Aim& aim = wanted.aim;
+  aim.candidates =
+      ListedRows(options.aim.candidates, options.run, predictors, runner, options.input_shapes).architectures;
+  std::vector<search::Trial> trials;
+  if (!options.measured.empty())
+    trials =
+        read_trials(options.measured, options.run, predictors, aim, {.input_shapes = options.input_shapes}, runner);
+  // The table may be the very one that the run was trained on, with more rows.
+  std::set<std::pair<space::Architecture, search::Labels>> listed;
+  for (const search::Trial& trial : trials) {
+    for (const auto& label : trial.labels) listed.insert({trial.architecture, {label}});
+  }
+  for (search::Trial& trial :
+       run.dataset ? search::trials_of_run(*run.dataset, aim.context) : std::vector<search::Trial>()) {
+    for (const auto& label : trial.labels) wanted.labels_told_again.insert(label.first);
+    std::erase_if(trial.labels, [&](const auto& label) { return listed.contains({trial.architecture, {label}}); });
+    if (!trial.labels.empty() || trial.state == data::TrialState::failed) trials.push_back(std::move(trial));
+  }
+  wanted.labels_to_measure = {options.label.empty() ? aim.goal : options.label};
+  wanted.samples = api::score_model_samples(predictors, aim.seed, runner);
+
+  search::Optimizer optimizer(run.predictor.space, predictors, std::move(wanted), runner);
+  if (!options.label.empty()) check_in_aim(options.label, optimizer);
+  for (const search::Trial& trial : trials) optimizer.tell(trial);
+  Strings known;
+  for (const data::LabelSpec& label : run.predictor.labels) known.push_back(label.name);
+  for (const search::Forecaster& quantity : optimizer.quantities()) {
+    const std::string& name = quantity.label().name;
+    const bool is_listed =
+        std::ranges::any_of(trials, [&](const search::Trial& one) { return one.labels.contains(name); });
+    if (is_listed || quantity.is_exact()) continue;
+    if (!position(known, name))
+      fail("the run predicts {}, and no row has {}{}", listing(known, "and"), excerpt(name), did_you_mean(name, known));
+    if (!quantity.can_forecast())
+      runner.warn("nothing is known of {} yet, so the picks are random: {}", name, quantity.knowledge().refusal);
+  }
+  for (const std::string& caution : optimizer.cautions()) runner.warn("{}", caution);
+  Picks picks{optimizer.ask(options.count), optimizer.quantities().front().label().name};
+  picks.measured = trials.size() - std::ranges::count(trials, data::TrialState::unfinished, &search::Trial::state);
+  if (picks.architectures.empty()) fail("every architecture within the limits has been tried");
+  if (picks.architectures.size() < options.count)
+    runner.warn("only {} within the limits have not been tried", picks.architectures.size());
+  return picks;
+}
+
+}  // namespace
+
+Outcome suggest_rows(const SuggestOptions& options) {
+  check_not_input(options.out, options.run, options.measured);
+  check_output(options.out, {options.aim.candidates});
+  const api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+  require_outputs(run.predictor, options.run);
+  const auto [picks, label, measured] =
+      options.aim.has_goal() ? pick_for_goal(run, options) : pick_to_learn(run, options);
+  write_table(options.out, api::table_of(*run.predictor.space, picks, options.out));
+  return {fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
+                      output_name(options.out), measured),
+          {{"out", options.out.string()}, {"rows", picks.size()}, {"label", label}, {"measured", measured}}};
 }
 
 }  // namespace archcast::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+// The two ways to carry out a trial.
+
+#include <functional>
+#include <memory>
+
+#include "measure/runtime.hpp"
+#include "search/optimizer.hpp"
+
+namespace archcast::api {
+
+/// A table's cell as JSON. A number or a truth value is given as one, so that "False" is not true in Python.
+Json typed_cell(const std::string& cell);
+
+struct TrialPlace {
+  int number = 0;  ///< From 1.
+  int worker = 0;  ///< From 0. No two trials that run at once have the same.
+};
+
+/// Measures an architecture. Throws a UserError if the trial fails. Several threads may call it at once.
+using TrialWork = std::function<search::Labels(const space::Architecture&, const TrialPlace&)>;
+
+/// Gives the shell command the architecture as JSON on its standard input, and reads labels from its last line of
+/// output. Each trial's input and output are kept in `folder`. Those of the optimiser's quantities that no earlier
+/// model predicts must be among the labels.
+TrialWork command_work(const std::string& command, double timeout_s, const Path& folder,
+                       const search::Optimizer& optimizer, const Runner& runner);
+
+/// Times the architecture at a batch of 1. Only one thread may call it at a time.
+TrialWork runtime_work(std::shared_ptr<measure::Runtime> runtime, space::SpacePtr space, const Runner& runner);
+
+}  // namespace archcast::api

@@ -1,0 +1,214 @@
+#include "cli/commands/optimize_results.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/trial_work.hpp"
+#include "cli/commands/aim.hpp"
+#include "cli/console.hpp"
+#include "cli/output.hpp"
+#include "report/page.hpp"
+#include "space/columns/column_space.hpp"
+
+namespace archcast::cli {
+namespace {
+
+using Standings = std::vector<search::Standing>;
+
+/// What an optimisation has found, in its several forms.
+class TrialResults {
+ public:
+  TrialResults(search::Optimizer& optimizer, const api::TrialLog& log, std::size_t count)
+      : all(optimizer.standings()),
+        winners(optimizer.best(optimizer.goals().size() > 1 ? all.size() : count)),
+        optimizer_(optimizer),
+        log_(log) {
+    for (const auto& [number, logged] : log.trials()) {
+      if (logged.trial.state == data::TrialState::complete) first_trial_.try_emplace(logged.trial.architecture, number);
+    }
+  }
+
+  /// A measured label has its own name, and a predicted one the columns that `search` writes.
+  data::Table table(const Path& out) const {
+    search::Architectures architectures;
+    for (const search::Standing& winner : winners) architectures.push_back(winner.architecture);
+    data::Table table = api::table_of(optimizer_.space(), architectures, out);
+    const auto add = [&](const std::string& header, const std::function<std::string(const search::Standing&)>& cell) {
+      Strings cells;
+      std::ranges::transform(winners, std::back_inserter(cells), cell);
+      if (!table.find(header) && !std::ranges::all_of(cells, &std::string::empty))
+        table.set_column(header, std::move(cells));
+    };
+    for (std::size_t at = 0; at < optimizer_.quantities().size(); ++at) {
+      const std::string& name = optimizer_.quantities()[at].label().name;
+      if (!optimizer_.quantities()[at].is_predicted()) {
+        add(name, [&](const search::Standing& one) { return format_number(one.values[at].value, 12); });
+        continue;
+      }
+      for (const auto& [ending, member] :
+           {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
+        add(name + ending, [&](const search::Standing& one) { return format_number(one.values[at].*member, 7); });
+      add(name + "_outside", [&](const search::Standing& one) { return one.values[at].outside ? "1" : "0"; });
+    }
+    add("subnet", [&](const search::Standing& one) { return optimizer_.space().subnet_arguments(one.architecture); });
+    add("trial", [&](const search::Standing& one) { return trial_of(one); });
+    return table;
+  }
+
+  /// For people. Architectures that would not fit a terminal are only spelled out if it is `wide`.
+  report::Grid grid(std::size_t count, bool wide) const {
+    const space::Space& space = optimizer_.space();
+    const bool spells = wide || space.variables() <= 10 || space.has_files();
+    report::Grid grid{{"trial"}};
+    for (const search::Forecaster& quantity : optimizer_.quantities())
+      grid.front().push_back(quantity.label().name + (quantity.is_predicted() ? " (predicted)" : ""));
+    if (space.has_resolution()) grid.front().emplace_back(space::resolution_variable);
+    if (spells) grid.front().emplace_back("arch");
+    for (const search::Standing& winner : std::span(winners).first(std::min(count, winners.size()))) {
+      Strings& row = grid.emplace_back(Strings{trial_of(winner).empty() ? "earlier" : trial_of(winner)});
+      for (const data::Estimate& value : winner.values)
+        row.push_back(report::figure(value.value) + (value.outside ? ", outside" : ""));
+      if (space.has_resolution()) row.push_back(std::to_string(space.resolution(winner.architecture.numbers)));
+      if (spells) row.push_back(space.spell(winner.architecture));
+    }
+    return grid;
+  }
+
+  report::Chart plot_progress() const {
+    const search::Goal& goal = optimizer_.goals().front();
+    std::map<space::Architecture, const search::Standing*> standing_of;
+    for (const search::Standing& standing : all) standing_of[standing.architecture] = &standing;
+    report::Series within{.name = "trials"};
+    report::Series beyond{.name = "beyond the limits"};
+    report::Series best{.name = "best so far", .line = true};
+    for (const auto& [number, logged] : log_.trials()) {
+      if (logged.trial.state == data::TrialState::complete) {
+        const search::Standing& standing = *standing_of.at(logged.trial.architecture);
+        const double value = standing.values[goal.quantity].value;
+        add_point(standing.within_limits ? within : beyond, number, value);
+        if (standing.within_limits && (best.y.empty() || goal.sign() * value > goal.sign() * best.y.back())) {
+          if (!best.y.empty()) add_point(best, number, best.y.back());
+          add_point(best, number, value);
+        }
+      }
+      if (!best.y.empty()) add_point(best, number, best.y.back());
+    }
+    return chart("The best against the trials", "trial", {within, best, beyond});
+  }
+
+  /// The goal against the second quantity, which is the second goal or the first that is limited.
+  report::Chart plot_front() const {
+    const search::Goal& goal = optimizer_.goals().front();
+    const auto limit = std::ranges::find(optimizer_.limits(), 1, &search::Limit::quantity);
+    const double other_sign =
+        optimizer_.goals().size() > 1 ? optimizer_.goals().back().sign() : (limit->upper ? -1 : 1);
+    Standings sorted = all;
+    std::erase_if(sorted,
+                  [](const search::Standing& one) { return std::isnan(one.values[0].value + one.values[1].value); });
+    std::ranges::sort(sorted, std::greater(), [&](const search::Standing& one) {
+      return std::pair(other_sign * one.values[1].value, goal.sign() * one.values[0].value);
+    });
+    report::Series within{.name = "trials"};
+    report::Series beyond{.name = "beyond the limits"};
+    report::Series front{.name = "front", .line = true};
+    for (const search::Standing& one : sorted) {
+      add_point(one.within_limits ? within : beyond, one.values[1].value, one.values[0].value);
+      if (one.within_limits && (front.y.empty() || goal.sign() * one.values[0].value > goal.sign() * front.y.back()))
+        add_point(front, one.values[1].value, one.values[0].value);
+    }
+    return chart("The front", optimizer_.quantities()[1].label().name, {within, front, beyond});
+  }
+
+  Standings all;
+  Standings winners;
+
+ private:
+  static void add_point(report::Series& series, double x, double y) {
+    series.x.push_back(x);
+    series.y.push_back(y);
+  }
+
+  report::Chart chart(std::string title, std::string x_label, std::vector<report::Series> series) const {
+    std::erase_if(series, [](const report::Series& one) { return one.x.empty(); });
+    return {.title = std::move(title),
+            .x_label = std::move(x_label),
+            .y_label = optimizer_.quantities().front().label().name,
+            .series = std::move(series)};
+  }
+
+  /// Blank for a row of the earlier table.
+  std::string trial_of(const search::Standing& standing) const {
+    const auto found = first_trial_.find(standing.architecture);
+    return found == first_trial_.end() ? "" : std::to_string(found->second);
+  }
+
+  const search::Optimizer& optimizer_;
+  const api::TrialLog& log_;
+  std::map<space::Architecture, int> first_trial_;
+};
+
+/// What a reader must know before relying on the winners.
+Strings cautions(const search::Optimizer& optimizer, const Standings& winners) {
+  Strings lines = optimizer.cautions();
+  if (winners.empty())
+    lines.emplace_back(
+        "no trial is within the limits; go on with --resume and a larger --budget, or with looser limits");
+  for (std::size_t at = 0; at < optimizer.quantities().size(); ++at) {
+    const search::Forecaster& quantity = optimizer.quantities()[at];
+    if (!quantity.is_predicted()) continue;
+    const model::Output& output = quantity.knowledge().prediction.value().output;
+
+    if (std::ranges::any_of(winners, [&](const search::Standing& one) { return one.values[at].outside; }))
+      lines.push_back(fmt::format("some winners lie outside what the model of {} has seen", output.title()));
+  }
+  if (optimizer.goals().size() > 1 && data::has_guessed_direction(optimizer.quantities()[1].label().name) &&
+      !optimizer.quantities()[1].has_sources())
+    lines.push_back(fmt::format("{} {} is taken to be better, by its name",
+                                optimizer.goals().back().maximise ? "higher" : "lower",
+                                optimizer.quantities()[1].label().name));
+  return lines;
+}
+
+}  // namespace
+
+Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimizer, const search::Aim& aim,
+                        const api::TrialLog& log, std::size_t count, const Runner& runner) {
+  const TrialResults results(optimizer, log, count);
+  Strings limits;
+  for (const search::Limit& limit : optimizer.limits())
+    limits.push_back(limit.describe(optimizer.quantities()[limit.quantity].label().name));
+  const std::string title = describe_aim(optimizer.space(), aim, limits);
+  const auto failed = std::ranges::count_if(
+      log.trials(), [](const auto& entry) { return entry.second.trial.state == data::TrialState::failed; });
+  const std::string effort =
+      count_of(log.trials().size(), "trial") + (failed > 0 ? fmt::format(", of which {} failed", failed) : "");
+
+  report::Page page(title);
+  page.paragraph(effort + '.');
+  for (const std::string& caution : cautions(optimizer, results.winners)) {
+    runner.warn("{}", caution);
+    page.paragraph("Warning: " + caution + '.');
+  }
+  page.table(results.grid(results.winners.size(), true));
+  page.chart(results.plot_progress());
+  if (optimizer.quantities().size() > 1) page.chart(results.plot_front());
+  write_file(folder.report(), page.html());
+
+  const Path best = folder.path() / "best.csv";
+  const data::Table table = results.table(best);
+  write_table(best, table);
+  Outcome outcome{
+      fmt::format(
+          "{}: {}\n{}Winners: {}\nTrials: {}\nReport: {}\n", title, effort,
+          results.winners.empty() ? "" : report::render_text(results.grid(std::max<std::size_t>(count, 10), false)),
+          best.string(), log.file().string(), folder.report().string()),
+      {{"run", folder.path().string()}, {"trials", log.trials().size()}, {"failed", failed}, {"best", Json::array()}}};
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    Json& winner = outcome.json["best"].emplace_back();
+    for (std::size_t column = 0; column < table.headers().size(); ++column)
+      winner[table.headers()[column]] = api::typed_cell(table.text(row, column));
+  }
+  return outcome;
+}
+
+}  // namespace archcast::cli

@@ -1,0 +1,378 @@
+#include "search/optimizer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/label_table.hpp"
+#include "model/seen_space.hpp"
+#include "search/posing.hpp"
+#include "search/proposing.hpp"
+#include "space/columns/column_space.hpp"
+
+namespace archcast::search {
+namespace {
+
+/// With nothing to start from, so many trials are random.
+constexpr int random_trials = 6;
+constexpr std::size_t reference_size = 400;
+constexpr std::size_t most_learned = 2000;
+/// At most so many running trials shrink the forecast's variance. The others are only kept from being asked again.
+constexpr std::size_t most_pending = 200;
+
+/// It predicts nothing, but has the structure features that the first earlier model has.
+model::Predictor blank_predictor(const space::SpacePtr& space, const std::vector<model::Predictor>& earlier) {
+  return model::Predictor::for_space(
+      space, earlier.empty() ? std::vector<model::KnownFeature>() : earlier.front().features.structure->known());
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const space::SpacePtr& space, const std::vector<model::Predictor>& earlier,
+                     OptimizerOptions options, Runner runner)
+    : options_(std::move(options)),
+      runner_(std::move(runner)),
+      blank_(std::make_shared<model::Predictor>(blank_predictor(space, earlier))),
+      problem_{.space = space} {
+  const Aim& aim = options_.aim;
+  for (const model::Predictor& predictor : earlier) earlier_.push_back(std::make_shared<model::Predictor>(predictor));
+  if (aim.candidates.empty()) check_searchable(earlier.empty() ? std::vector{*blank_} : earlier);
+  choose_grids();
+  draw_reference();
+
+  using Role = Forecaster::Role;
+
+  problem_.goals.push_back({find_or_add(aim.goal, aim.maximise ? Role::maximised : Role::minimised), aim.maximise});
+  if (!aim.pareto.empty()) {
+    const bool maximise = gather_knowledge(quantity_key(*space, aim.pareto)).label.better == data::Better::higher;
+    const std::size_t second = find_or_add(aim.pareto, maximise ? Role::maximised : Role::minimised);
+    check_second_goal(problem_, second, aim.pareto);
+    problem_.goals.push_back({second, maximise});
+  }
+  for (const auto& [label, value, upper] : aim.bounds)
+    problem_.limits.push_back({find_or_add(label, Forecaster::Role::limit), value, upper});
+  check_reachable(&Forecaster::is_exact);
+}
+
+void Optimizer::check_reachable(const std::function<bool(const Forecaster&)>& wanted) {
+  Problem part = problem_;
+  std::erase_if(part.limits, [&](const Limit& limit) { return !wanted(quantities_[limit.quantity]); });
+  if (part.limits.empty()) return;
+  Rng rng(options_.aim.seed);
+  const Pool pool{options_.aim.candidates, {}, {}, [](const space::Architecture&) { return true; }};
+  const Proposal nearest = propose(pool, {.problem = part, .quantities = quantities_, .explore = true}, rng).at(0);
+  if (nearest.value.negative_violation == 0) return;
+  Strings broken;
+  for (const Limit& limit : part.limits) {
+    const Forecaster& quantity = quantities_[limit.quantity];
+    broken.push_back(fmt::format("{} (the nearest has {:.9g})", limit.describe(quantity.label().name),
+                                 quantity.predict({nearest.architecture}).front().value));
+  }
+  fail("no architecture that was found meets {}", listing(broken, "and"));
+}
+
+Knowledge Optimizer::gather_knowledge(const std::string& key) const {
+  return Knowledge::gather(key, earlier_, *blank_, options_.aim.context, options_.labels_told_again.contains(key));
+}
+
+std::size_t Optimizer::find_or_add(const std::string& name, Forecaster::Role role) {
+  const std::string key = quantity_key(space(), name);
+  for (std::size_t at = 0; at < quantities_.size(); ++at) {
+    if (quantities_[at].label().name == key) return at;
+  }
+  const Strings variables = space::variable_names(space().spec());
+  if (key.empty() || position(data::subject_columns(), key) || std::ranges::count(variables, key, data::column_key) > 0)
+    fail("{} is no label, but names what is tried", excerpt(name));
+
+  Forecaster& added =
+      quantities_.emplace_back(gather_knowledge(key), role, blank_, reference_, options_.aim.seed, runner_);
+  if (std::ranges::count(options_.labels_to_measure, key, data::column_key) > 0) added.mark_as_measured();
+  return quantities_.size() - 1;
+}
+
+void Optimizer::choose_grids() {
+  const Aim& aim = options_.aim;
+  check_named_numbers(space(), aim.numbers);
+  // The ranges of columns, and resolutions that the space lists, are the user's own. Elsewhere, the earlier models show
+  // which sizes are of interest.
+  const bool is_users_own = space().as_columns() != nullptr || space().spec().settings.contains("resolutions");
+  const bool keeps_to_earlier = !aim.explore && !earlier_.empty() && !is_users_own;
+  problem_.grids = model::grids_within(space(), keeps_to_earlier ? earlier_.front()->seen_numbers : space::Grids());
+  for (std::size_t variable = 0; variable < problem_.grids.size(); ++variable) {
+    const auto named = aim.numbers.find(space().numbers()[variable].name);
+    if (named != aim.numbers.end() && !named->second.empty()) problem_.grids[variable] = named->second;
+    std::ranges::sort(problem_.grids[variable]);
+  }
+  // A score model draws numbers of its own.
+  for (space::Architecture& sample : options_.samples) {
+    for (std::size_t variable = 0; variable < problem_.grids.size() && space().as_columns() == nullptr; ++variable) {
+      const std::vector<double>& grid = problem_.grids[variable];
+      sample.numbers[variable] = grid[space::nearest_in(grid, sample.numbers[variable])];
+    }
+  }
+  std::erase_if(options_.samples, [&](const space::Architecture& sample) {
+    return !aim.candidates.empty() || !problem_.admits(sample.choices);
+  });
+}
+
+void Optimizer::draw_reference() {
+  Rng rng(options_.aim.seed);
+  reference_ = options_.aim.candidates;
+  rng.shuffle(reference_);
+  reference_.resize(std::min(reference_.size(), reference_size));
+  if (!reference_.empty()) return;
+  reference_ = gather_valid(
+      problem_, reference_size, rng, [&] { return draw(problem_, rng); },
+      [](const space::Architecture&) { return true; });
+}
+
+std::vector<Knowledge> Optimizer::knowledge() const {
+  std::vector<Knowledge> known;
+  for (const Forecaster& quantity : quantities_) {
+    known.push_back(quantity.knowledge());
+    if (quantity.is_measured()) known.back().prediction.reset();
+  }
+  return known;
+}
+
+Strings Optimizer::cautions() const {
+  Strings lines;
+  for (const Forecaster& quantity : quantities_) {
+    if (!quantity.is_predicted()) continue;
+    const Knowledge& known = quantity.knowledge();
+    if (const std::string warning = known.prediction.value().output.quality_warning(); !warning.empty())
+      lines.push_back(warning);
+    std::ranges::copy(known.cautions, std::back_inserter(lines));
+  }
+  return lines;
+}
+
+void Optimizer::tell(const Trial& trial) {
+  Record& record = records_[trial.architecture];
+  if (record.running == 0 || trial.state == data::TrialState::unfinished) ++trials_;
+  if (trial.state == data::TrialState::unfinished) {
+    ++record.running;
+    return;
+  }
+  record.running = std::max(0, record.running - 1);
+  ++(trial.state == data::TrialState::failed ? record.failed : record.completed);
+  for (Forecaster& quantity : quantities_) {
+    const auto found = trial.labels.find(quantity.label().name);
+    if (found == trial.labels.end() || quantity.is_exact()) continue;
+    quantity.mark_as_measured();
+    std::vector<double>& repeats = record.labels[found->first];
+    options_.noisy = options_.noisy || (!repeats.empty() && repeats.front() != found->second);
+    repeats.push_back(found->second);
+  }
+  is_stale_ = true;
+}
+
+Architectures Optimizer::finished_architectures() const {
+  const Goal& goal = problem_.goals.front();
+  std::vector<std::pair<double, const space::Architecture*>> by_gain;
+  for (const auto& [architecture, record] : records_) {
+    const auto values = record.labels.find(quantities_[goal.quantity].label().name);
+    if (record.completed + record.failed > 0)
+      by_gain.emplace_back(values == record.labels.end() ? -INFINITY : goal.sign() * mean(values->second),
+                           &architecture);
+  }
+  std::ranges::stable_sort(by_gain, std::greater(), [](const auto& entry) { return entry.first; });
+  const std::size_t stride = by_gain.size() <= most_learned ? 1 : 2 * by_gain.size() / most_learned;
+  Architectures result;
+  for (std::size_t at = 0; at < by_gain.size(); at += at < most_learned / 2 ? 1 : stride)
+    result.push_back(*by_gain[at].second);
+  return result;
+}
+
+void Optimizer::learn() {
+  if (!is_stale_) return;
+  const Architectures finished = finished_architectures();
+  for (Forecaster& quantity : quantities_) {
+    Architectures architectures;
+    std::vector<double> labels;
+    for (const space::Architecture& architecture : finished) {
+      const auto& measured = records_.at(architecture).labels;
+      const auto repeats = measured.find(quantity.label().name);
+      if (repeats == measured.end()) continue;
+      // Each repeat is a row, since their differences show the noise. More than a few would only cost time.
+      constexpr std::size_t most_repeats = 5;
+      const std::size_t rows = options_.noisy ? std::min(repeats->second.size(), most_repeats) : 1;
+      architectures.insert(architectures.end(), rows, architecture);
+      labels.insert(labels.end(), repeats->second.end() - static_cast<std::ptrdiff_t>(rows), repeats->second.end());
+    }
+    quantity.learn(architectures, labels);
+  }
+
+  std::vector<double> failed;
+  for (const space::Architecture& architecture : finished) {
+    const Record& record = records_.at(architecture);
+    failed.push_back(1.0 * record.failed / (record.failed + record.completed));
+  }
+  if (std::ranges::any_of(failed, [](double share) { return share > 0; }) && std::ranges::min(failed) < 1) {
+    if (!failure_)
+      failure_.emplace(Knowledge{data::default_label(data::failure_label)}, Forecaster::Role::limit, blank_, reference_,
+                       options_.aim.seed, runner_);
+    failure_->learn(finished, failed);
+  }
+  is_stale_ = false;
+}
+
+std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architectures) {
+  std::vector<Ranked> ranked;
+  for (const space::Architecture& architecture : architectures) ranked.push_back({{architecture, {}, true}});
+  for (std::size_t index = 0; index < quantities_.size(); ++index) {
+    Forecaster& quantity = quantities_[index];
+    const data::Estimates predicted = quantity.is_measured() ? data::Estimates() : quantity.predict(architectures);
+    const gp::Vector believed = quantity.can_forecast() ? quantity.forecast(architectures).mean
+                                                        : gp::Vector::Constant(std::ssize(architectures), unmeasured);
+    for (std::size_t row = 0; row < ranked.size(); ++row) {
+      const Record& record = records_.at(architectures[row]);
+      const auto repeats = record.labels.find(quantity.label().name);
+      data::Estimate value = predicted.empty() ? data::Estimate() : predicted[row];
+      if (repeats != record.labels.end()) value = {.value = mean(repeats->second), .measured = true};
+      ranked[row].standing.values.push_back(value);
+
+      // One noisy measurement may be luck, so the forecast has a say too. It also stands in for a running trial.
+      const bool trusts_forecast = quantity.has_learned() && (options_.noisy || record.completed == 0);
+      for (const Limit& limit : problem_.limits) {
+        if (limit.quantity != index) continue;
+        const bool holds = std::isnan(value.value) ? record.completed == 0 : limit.excess(value) <= 0;
+        const bool is_doubted =
+            trusts_forecast && (believed[row] - quantity.to_own_scale(limit.bound)) * (limit.upper ? 1 : -1) > 0;
+        ranked[row].standing.within_limits = ranked[row].standing.within_limits && holds && !is_doubted;
+      }
+      if (index >= problem_.goals.size()) continue;
+      const bool is_settled = value.measured && quantity.has_learned() && !trusts_forecast;
+      const double gain = is_settled ? quantity.to_own_scale(value.value) : believed[row];
+      ranked[row].gains.push_back(problem_.goals[index].sign() * gain);
+    }
+  }
+  return ranked;
+}
+
+std::vector<Standing> Optimizer::standings() {
+  learn();
+  Architectures completed;
+  for (const auto& [architecture, record] : records_) {
+    if (record.completed > 0) completed.push_back(architecture);
+  }
+  std::vector<Ranked> ranked = rank(completed);
+  const Goal& goal = problem_.goals.front();
+  const bool by_forecast = options_.noisy && quantities_[goal.quantity].has_learned();
+  for (Ranked& one : ranked) {
+    for (const Goal& each : problem_.goals)
+      one.standing.within_limits = one.standing.within_limits && !std::isnan(one.standing.values[each.quantity].value);
+  }
+  std::ranges::stable_sort(ranked, std::greater(), [&](const Ranked& one) {
+    const double gain = by_forecast ? one.gains.front() : goal.sign() * one.standing.values[goal.quantity].value;
+    return std::pair(one.standing.within_limits, std::isnan(gain) ? -INFINITY : gain);
+  });
+  std::vector<Standing> result;
+  for (Ranked& one : ranked) result.push_back(std::move(one.standing));
+  return result;
+}
+
+std::vector<Standing> Optimizer::best(std::size_t count) {
+  std::vector<Standing> all = standings();
+  std::erase_if(all, [](const Standing& one) { return !one.within_limits; });
+  const auto gain = [](const Standing& one, const Goal& goal) { return goal.sign() * one.values[goal.quantity].value; };
+  const Goal& first = problem_.goals.front();
+  const Goal& second = problem_.goals.back();
+  const bool has_two_goals = problem_.goals.size() > 1;
+  if (has_two_goals)
+    std::ranges::stable_sort(all, std::greater(),
+                             [&](const Standing& one) { return std::pair(gain(one, first), gain(one, second)); });
+  std::vector<Standing> result;
+  for (Standing& one : all) {
+    const bool is_beaten = has_two_goals && !result.empty() && gain(one, second) <= gain(result.back(), second);
+    if (result.size() < count && !is_beaten) result.push_back(std::move(one));
+  }
+  return result;
+}
+
+bool Optimizer::is_starting() const {
+  const auto completed = std::ranges::count_if(records_, [](const auto& entry) { return entry.second.completed > 0; });
+  for (std::size_t index = 0; index < quantities_.size(); ++index) {
+    const Forecaster& quantity = quantities_[index];
+    if (!quantity.is_measured()) continue;
+    const bool is_goal = index < problem_.goals.size();
+    if (!quantity.can_forecast() || (is_goal && !quantity.has_sources() && completed < random_trials)) return true;
+  }
+  return false;
+}
+
+bool Optimizer::may_ask(const space::Architecture& architecture) const {
+  const auto found = records_.find(architecture);
+  if (found == records_.end()) return true;
+  const Record& record = found->second;
+  return record.running == 0 && record.failed == 0 && (record.completed == 0 || (options_.noisy && !is_starting()));
+}
+
+std::optional<space::Architecture> Optimizer::ask_one() {
+  Rng rng(mix_seed(options_.aim.seed, trials_ + 1));
+  Acquisition acquisition{problem_, quantities_, failure_ ? &*failure_ : nullptr, options_.noisy, options_.aim.explore};
+  Pool pool{options_.aim.candidates, options_.samples, {}, [&](const auto& one) { return may_ask(one); }};
+  rng.shuffle(pool.starts);
+
+  if (!is_starting()) {
+    Architectures tried;
+    Architectures pending;
+    const bool has_learned = std::ranges::any_of(quantities_, &Forecaster::has_learned);
+    for (const auto& [architecture, record] : records_) {
+      if (record.running > 0 && pending.size() < most_pending) pending.push_back(architecture);
+    }
+    tried = pending;
+    for (const space::Architecture& architecture : finished_architectures()) {
+      const bool is_complete = records_.at(architecture).completed > 0;
+      if (is_complete) tried.push_back(architecture);
+      // A failed trial says nothing of the goal, but there is no more to be learned next to it either.
+      if ((!is_complete || !has_learned) && pending.size() < most_pending) pending.push_back(architecture);
+    }
+    for (Forecaster& quantity : quantities_) quantity.set_pending(pending);
+
+    std::vector<Ranked> ranked = rank(tried);
+    std::ranges::stable_sort(ranked, std::greater(), [](const Ranked& one) {
+      return std::pair(one.standing.within_limits, one.gains.front());
+    });
+    // Improvement starts a little below the worst that was tried. Before any trial, it starts below the average.
+    // Both distances are in deviations of the label.
+    constexpr double below_worst = 0.5;
+    constexpr double below_average = 1;
+    GoalPair worst = ranked.empty() ? GoalPair{-below_average, -below_average} : GoalPair{INFINITY, INFINITY};
+    for (const auto& [standing, gains] : ranked) {
+      worst = {std::min(worst[0], gains.front() - below_worst), std::min(worst[1], gains.back() - below_worst)};
+      if (standing.within_limits) acquisition.reached.push_back({gains.front(), gains.back()});
+      constexpr std::size_t parent_count = 8;
+      if (pool.parents.size() < parent_count) pool.parents.push_back(standing.architecture);
+    }
+    acquisition.reference_point = worst;
+    pool.starts.insert(pool.starts.end(), runners_up_.begin(), runners_up_.end());
+    if (options_.noisy) pool.starts.insert(pool.starts.end(), pool.parents.begin(), pool.parents.end());
+  }
+
+  const std::vector<Proposal> proposals = propose(pool, acquisition, rng);
+  if (proposals.empty()) return std::nullopt;
+  if (proposals.front().value.negative_violation < 0) {
+    check_reachable(std::not_fn(&Forecaster::is_measured));
+    return std::nullopt;
+  }
+  runners_up_.clear();
+  for (const Proposal& proposal : proposals) runners_up_.push_back(proposal.architecture);
+  return proposals.front().architecture;
+}
+
+Architectures Optimizer::ask(int count) {
+  learn();
+  Architectures asked;
+  Progress progress(runner_, "choosing", count);
+  while (std::ssize(asked) < count) {
+    runner_.throw_if_cancelled();
+    const std::optional<space::Architecture> next = ask_one();
+    if (!next) break;
+    tell({*next, {}, data::TrialState::unfinished});
+    asked.push_back(*next);
+    progress.advance();
+  }
+  return asked;
+}
+
+}  // namespace archcast::search

@@ -1,0 +1,111 @@
+#pragma once
+
+// Chooses the architectures to measure, so as to find the best in the fewest trials. docs/optimizing.md has the method.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "search/aim.hpp"
+#include "search/forecaster.hpp"
+#include "search/trial.hpp"
+
+namespace archcast::search {
+
+struct OptimizerOptions {
+  Aim aim;
+  /// Labels that trials will measure, though an earlier model predicts them. Any label that a trial has counts too.
+  Strings labels_to_measure;
+  /// Labels whose rows in the earlier models will be told as trials.
+  std::set<std::string> labels_told_again;
+  bool noisy = false;     ///< Repeats of a trial differ. The optimiser also sees that for itself if it is told some.
+  Architectures samples;  ///< Those of a score model. They are among the candidates of every ask().
+};
+
+/// What is known of an architecture that has been tried.
+struct Standing {
+  space::Architecture architecture;
+  /// For each quantity: the mean of its measurements, or else a prediction or an exact cost. NaN if there is none.
+  data::Estimates values;
+  bool within_limits = false;
+};
+
+class Optimizer {
+ public:
+  /// The `earlier` models, if any, must be of the space. They predict what trials do not measure, and are the
+  /// starting point for what they do. Throws a UserError if the aim does not suit the space, or if
+  /// nothing meets its limits on exact costs.
+  Optimizer(const space::SpacePtr& space, const std::vector<model::Predictor>& earlier, OptimizerOptions options,
+            Runner runner);
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  ~Optimizer() = default;
+
+  /// The architectures to try next, which count as running until they are told. There are fewer if the space runs out.
+  /// Throws a UserError if nothing at all is predicted to meet the limits.
+  Architectures ask(int count);
+  /// The trial need not have been asked for. An unfinished one counts as running.
+  void tell(const Trial& trial);
+
+  /// Every architecture with a complete trial. Those within the limits come first, and among them the best. With noisy
+  /// labels, the models of all trials together decide that order.
+  std::vector<Standing> standings();
+  /// Up to `count` of those within the limits. With two goals, those on the front.
+  std::vector<Standing> best(std::size_t count);
+
+  const space::Space& space() const { return *problem_.space; }
+  /// The goals come first, and then whatever else is limited.
+  const std::vector<Forecaster>& quantities() const { return quantities_; }
+  /// For each quantity. One that trials have measured has no prediction, so further trials must measure it too.
+  std::vector<Knowledge> knowledge() const;
+  /// The warnings about the predictions that stand in for measurements.
+  Strings cautions() const;
+  const std::vector<Goal>& goals() const { return problem_.goals; }
+  const std::vector<Limit>& limits() const { return problem_.limits; }
+
+ private:
+  /// All trials of one architecture.
+  struct Record {
+    std::map<std::string, std::vector<double>> labels;
+    int completed = 0;
+    int failed = 0;
+    int running = 0;
+  };
+  /// A standing, with its value for each goal on the forecaster's scale and with the sign that makes more better.
+  struct Ranked {
+    Standing standing;
+    std::vector<double> gains;
+  };
+
+  Knowledge gather_knowledge(const std::string& key) const;
+  std::size_t find_or_add(const std::string& name, Forecaster::Role role);
+  void choose_grids();
+  void draw_reference();
+  /// Throws a UserError unless some architecture meets those of the limits that are `wanted`.
+  void check_reachable(const std::function<bool(const Forecaster&)>& wanted);
+  /// Fits the forecasters again, if anything has been told since.
+  void learn();
+  /// The architectures to learn from. Beyond some thousands, they are the best and an even sample of the others.
+  Architectures finished_architectures() const;
+  std::vector<Ranked> rank(const Architectures& architectures);
+  bool is_starting() const;
+  bool may_ask(const space::Architecture& architecture) const;
+  std::optional<space::Architecture> ask_one();
+
+  OptimizerOptions options_;
+  Runner runner_;
+  std::vector<std::shared_ptr<const model::Predictor>> earlier_;
+  std::shared_ptr<const model::Predictor> blank_;
+  Problem problem_;  ///< Its own quantities stay empty: its goals and limits refer to `quantities_`.
+  Architectures reference_;
+  std::vector<Forecaster> quantities_;
+  std::optional<Forecaster> failure_;  ///< Of 1 for a failed trial and 0 for a complete one, once one has failed.
+  std::map<space::Architecture, Record> records_;
+  std::size_t trials_ = 0;  ///< How many were asked for or told, which seeds the next.
+  bool is_stale_ = true;
+  Architectures runners_up_;  ///< The best candidates that the last ask() passed over.
+};
+
+}  // namespace archcast::search

@@ -1,0 +1,162 @@
+#include "search/proposing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+namespace archcast::search {
+namespace {
+
+/// A prediction is taken as it is. This deviation only lets the candidates that are predicted to be worse be ranked.
+constexpr double least_deviation = 0.02;
+
+/// The row's forecast times the sign, with the variance `noise` added.
+Normal normal_at(const Forecast& forecast, std::size_t row, double sign, double noise) {
+  if (forecast.deviation.size() == 0) return {sign * forecast.mean[row], least_deviation};
+  return {sign * forecast.mean[row], std::sqrt((forecast.deviation[row] * forecast.deviation[row]) + noise)};
+}
+
+/// The candidates that have been judged so far, the best first.
+class Shortlist {
+ public:
+  Shortlist(const Pool& pool, const Acquisition& acquisition) : pool_(pool), acquisition_(acquisition) {}
+
+  bool is_new(const space::Architecture& candidate) const {
+    return !seen_.contains(candidate) && pool_.may_ask(candidate);
+  }
+
+  void add(const Architectures& candidates) {
+    Architectures fresh;
+    for (const space::Architecture& candidate : candidates) {
+      if (pool_.may_ask(candidate) && seen_.insert(candidate).second) fresh.push_back(candidate);
+    }
+    const std::vector<AcquisitionValue> scores = acquisition_(fresh);
+    for (std::size_t at = 0; at < fresh.size(); ++at) best.push_back({std::move(fresh[at]), scores[at]});
+    std::ranges::stable_sort(best, std::greater(), &Proposal::value);
+    constexpr std::size_t kept = 100;
+    best.resize(std::min(best.size(), kept));
+  }
+
+  std::vector<Proposal> best;
+
+ private:
+  const Pool& pool_;
+  const Acquisition& acquisition_;
+  std::set<space::Architecture> seen_;
+};
+
+/// A long list is judged in random parts, and the runners-up of earlier parts are among the starts.
+void add_listed(Shortlist& shortlist, const Architectures& listed, Rng& rng) {
+  constexpr std::size_t part_size = 4000;
+  Indices order(listed.size());
+  std::iota(order.begin(), order.end(), 0);
+  rng.shuffle(order);
+  for (std::size_t first = 0; first < order.size(); first += part_size) {
+    Architectures part;
+    for (const std::size_t at : std::span(order).subspan(first, std::min(part_size, order.size() - first)))
+      part.push_back(listed[at]);
+    shortlist.add(part);
+    if (!shortlist.best.empty() && shortlist.best.front().value.negative_violation == 0) return;
+  }
+}
+
+}  // namespace
+
+std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candidates) const {
+  std::vector<AcquisitionValue> scores(candidates.size());
+
+  std::vector<Forecast> forecasts;
+  for (Forecaster& quantity : quantities) {
+    const bool is_needed = !quantity.is_measured() || (!is_random_start() && quantity.can_forecast());
+    const Forecast& forecast = forecasts.emplace_back(is_needed ? quantity.forecast(candidates) : Forecast());
+    for (std::size_t row = 0; row < forecast.outside.size() && !explore; ++row)
+      scores[row].inside = scores[row].inside && !forecast.outside[row];
+  }
+
+  for (const Limit& limit : problem.limits) {
+    const Forecaster& quantity = quantities[limit.quantity];
+    if (quantity.is_measured() && (is_random_start() || !quantity.has_learned())) continue;
+    const double sign = limit.upper ? 1 : -1;
+    const double bound = sign * quantity.to_own_scale(limit.bound);
+    for (std::size_t row = 0; row < candidates.size(); ++row) {
+      const Normal value = normal_at(forecasts[limit.quantity], row, sign, quantity.noise());
+      if (quantity.is_measured()) {
+        scores[row].log_gain += log_chance_below(value, bound);
+      } else {
+        scores[row].negative_violation -= std::max(0.0, value.mean - bound);
+      }
+    }
+  }
+  if (failure != nullptr && failure->has_learned()) {
+    const Forecast failing = failure->forecast(candidates);
+    for (std::size_t row = 0; row < candidates.size(); ++row) {
+      const double log_success =
+          log_chance_below(normal_at(failing, row, 1, failure->noise()), failure->to_own_scale(0.5));
+      // A random start stays random among the candidates that are likely to succeed.
+      scores[row].log_gain += is_random_start() ? std::min(log_success, std::log(0.5)) : log_success;
+    }
+  }
+  if (!reference_point) return scores;
+
+  const Front front(reached, *reference_point);
+  double best = (*reference_point)[0];
+  for (const GoalPair& point : reached) best = std::max(best, point[0]);
+  for (std::size_t row = 0; row < candidates.size(); ++row) {
+    std::vector<Normal> values;
+    double noise_discount = 1;
+    for (const Goal& goal : problem.goals) {
+      // Without noise, what the features cannot explain is a real part of the label.
+      const double noise = quantities[goal.quantity].noise();
+      const Normal& value =
+          values.emplace_back(normal_at(forecasts[goal.quantity], row, goal.sign(), noisy ? 0 : noise));
+
+      // Augmented expected improvement: a candidate counts less if its remaining variance is small beside the noise.
+      if (noisy) noise_discount *= 1 - std::sqrt(noise / (noise + (value.deviation * value.deviation)));
+    }
+    const double gain =
+        values.size() == 1 ? expected_improvement(values[0], best) : front.expected_gain(values[0], values[1]);
+    scores[row].log_gain += std::log(std::max(gain * noise_discount, 1e-300));
+  }
+  return scores;
+}
+
+std::vector<Proposal> propose(const Pool& pool, const Acquisition& acquisition, Rng& rng) {
+  Shortlist shortlist(pool, acquisition);
+  shortlist.add(pool.starts);
+  if (!pool.listed.empty()) {
+    add_listed(shortlist, pool.listed, rng);
+    return shortlist.best;
+  }
+
+  const Problem& problem = acquisition.problem;
+  const auto add_new = [&](std::size_t count, const std::function<space::Architecture()>& propose_one) {
+    shortlist.add(gather_valid(problem, count, rng, propose_one,
+                               [&](const space::Architecture& one) { return shortlist.is_new(one); }));
+  };
+  const auto add_children = [&](const Architectures& parents) {
+    constexpr std::size_t generation_size = 150;
+    add_new(generation_size, [&] { return breed(problem, rng.pick(parents), rng.pick(parents), rng); });
+  };
+  constexpr std::size_t random_candidates = 400;
+  add_new(random_candidates, [&] { return draw(problem, rng); });
+  if (!acquisition.is_random_start() && !pool.parents.empty()) add_children(pool.parents);
+
+  constexpr int most_generations = 60;
+  constexpr int patience = 2;
+  for (int generation = 0, idle = 0; generation < most_generations && !shortlist.best.empty(); ++generation) {
+    const AcquisitionValue before = shortlist.best.front().value;
+    if (before.negative_violation == 0 && (idle >= patience || (acquisition.is_random_start() && before.inside))) break;
+    constexpr std::size_t parent_count = 12;
+    Architectures parents;
+    for (std::size_t at = 0; at < std::min(parent_count, shortlist.best.size()); ++at)
+      parents.push_back(shortlist.best[at].architecture);
+    add_children(parents);
+    // A rise of under 2% in the expected improvement does not count.
+    const AcquisitionValue enough{before.negative_violation, before.inside, before.log_gain + 0.02};
+    idle = shortlist.best.front().value > enough ? 0 : idle + 1;
+  }
+  return shortlist.best;
+}
+
+}  // namespace archcast::search

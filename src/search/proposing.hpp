@@ -1,0 +1,57 @@
+#pragma once
+
+// Finds the candidate that an optimiser should try next.
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "search/acquisition.hpp"
+#include "search/forecaster.hpp"
+
+namespace archcast::search {
+
+/// How much a candidate is worth trying. Greater is better.
+struct AcquisitionValue {
+  double negative_violation = 0;  ///< Below zero by as much as it breaks the limits that need no trial.
+  bool inside = true;             ///< It lies inside what the models that predict for it have seen.
+  double log_gain = 0;  ///< That of its expected improvement, times its chances to meet the limits and to succeed.
+
+  auto operator<=>(const AcquisitionValue&) const = default;
+};
+
+/// Scores candidates by what the forecasters believe.
+struct Acquisition {
+  const Problem& problem;
+  std::vector<Forecaster>& quantities;
+  Forecaster* failure = nullptr;
+  bool noisy = false;
+  bool explore = false;
+  /// The goals' values at the trials within the limits. With one goal, the second of each pair is not used.
+  std::vector<GoalPair> reached;
+  /// Where improvement starts while nothing has been reached. A random start has none.
+  std::optional<GoalPair> reference_point;
+
+  /// All candidates within the limits are then worth the same.
+  bool is_random_start() const { return !reference_point; }
+
+  std::vector<AcquisitionValue> operator()(const Architectures& candidates) const;
+};
+
+struct Proposal {
+  space::Architecture architecture;
+  AcquisitionValue value;
+};
+
+/// Where candidates come from.
+struct Pool {
+  const Architectures& listed;  ///< If there are any, there are no others.
+  Architectures starts;         ///< They are judged first, and win ties in this order.
+  Architectures parents;        ///< The best that have been tried.
+  std::function<bool(const space::Architecture&)> may_ask;
+};
+
+/// The best candidates that were found, the best first. It breeds from the best until the worth stops rising.
+std::vector<Proposal> propose(const Pool& pool, const Acquisition& acquisition, Rng& rng);
+
+}  // namespace archcast::search

@@ -1,0 +1,51 @@
+#include "search/acquisition.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/random.hpp"
+#include "support/support.hpp"
+
+namespace archcast {
+namespace {
+
+/// The area between the corner (-2, -2) and the points.
+double dominated_area(std::vector<search::GoalPair> points) {
+  std::ranges::sort(points, std::greater());
+  double area = 0;
+  double height = -2;
+  for (const auto& [first, second] : points) {
+    area += std::max(0.0, first + 2) * std::max(0.0, second - height);
+    height = std::max(height, second);
+  }
+  return area;
+}
+
+TEST(Acquisition, AgreesWithSampling) {
+  const std::vector<search::GoalPair> reached{{1, -1}, {0, 0.5}, {-0.5, 0}, {-1, 1}};
+  const search::Normal first{0.2, 0.8};
+  const search::Normal second{0.1, 0.5};
+  constexpr int draws = 40'000;
+  double improvement = 0;
+  double below = 0;
+  double gain = 0;
+  Rng rng(0);
+  for (int draw = 0; draw < draws; ++draw) {
+    auto points = reached;
+    points.push_back({first.mean + (first.deviation * rng.normal()), second.mean + (second.deviation * rng.normal())});
+    improvement += std::max(0.0, points.back()[0] - 1) / draws;
+    below += (points.back()[0] < 1 ? 1.0 : 0.0) / draws;
+    gain += (dominated_area(points) - dominated_area(reached)) / draws;
+  }
+  EXPECT_NEAR(search::expected_improvement(first, 1), improvement, 0.004);
+  EXPECT_NEAR(std::exp(search::log_chance_below(first, 1)), below, 0.006);
+  EXPECT_NEAR(search::Front(reached, {-2, -2}).expected_gain(first, second), gain, 0.02);
+}
+
+TEST(Acquisition, StillRanksCandidatesThatAreFarBeyondALimit) {
+  EXPECT_GT(search::log_chance_below({100, 1}, 0), search::log_chance_below({101, 1}, 0));
+  EXPECT_TRUE(std::isfinite(search::log_chance_below({1e9, 1}, 0)));
+}
+
+}  // namespace
+}  // namespace archcast
