@@ -52,6 +52,16 @@ TEST_F(LightBuild, DoesEverythingForAModelWithNoNetwork) {
   EXPECT_GT(predicted.number(1, predicted.find("latency_ms_pred")), 0);
 }
 
+TEST_F(LightBuild, RunsThePretrainedModels) {
+  const std::string models = source_path("models/");
+  for (const std::string& command :
+       {fmt::format("search '{}ofa-imagenet.safetensors' --maximize accuracy --budget 200 -o best.csv", models),
+        fmt::format("export '{}onnx-latency.safetensors' -o copy.safetensors", models)}) {
+    const Finished finished = shell("bin/archcast " + command);
+    EXPECT_EQ(finished.status, 0) << finished.out;
+  }
+}
+
 TEST_F(LightBuild, SaysWhatNeedsTheFullOneAndWritesNothing) {
   for (const std::string& command :
        Strings{"train c.yaml --set model.encoder.layers=1 --out out",

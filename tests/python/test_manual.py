@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import os
 import random
 import re
 import shlex
 import shutil
+import sys
 import unittest
 
 import numpy as np
@@ -36,6 +38,7 @@ LESS = {
     "search runs/accuracy": {"--budget": "200"},
     "build best.csv": {"--calibration": "8"},
     "search runs/meta": {"--budget": "200"},
+    "search models/ofa-imagenet.safetensors": {"--budget": "200"},
 }
 
 
@@ -52,6 +55,8 @@ def shrunk(words):
         return words + [word for key in keys for word in ("--set", key)]
     if words[0] == "measure" and "-n" in words:
         words[words.index("-n") + 1] = "12"
+    if words[0] == "optimize":
+        words[words.index("--budget") + 1] = "8"
     for flag, value in LESS.get(" ".join(words[:2]), {}).items():
         is_of_files = flag == "--resolution" and words[2] in ("zoo", "to_time.csv")
         words += [] if flag in words or is_of_files else [flag, value]
@@ -79,8 +84,12 @@ class Manual(Case):
         rows = [{"arch": ofa_string(net), "accuracy": 60 + sum(net["d"]) + random.random()} for net in nets]
         for name in ("mine.csv", "candidates.csv", "archs.csv"):
             self.write(name, rows)
+        self.write("tasks.csv", [row | {"task": "abc"[at % 3]} for at, row in enumerate(rows)])
+        self.write("new_task.csv", rows[:5])
         self.write("accuracies.csv", [row | {"classes": " ".join(random.sample(CLASSES, 4))} for row in rows])
-        self.write("trials.csv", [{"params_lr": 2**-at, "params_depth": at % 3, "value": at % 3 - at} for at in range(12)])
+        self.write(
+            "trials.csv", [{"params_lr": 2**-at, "params_depth": at % 3, "value": at % 3 - at} for at in range(12)]
+        )
         layer = {"op": "conv2d", "in_h": 8, "in_c": 16, "out_c": 16, "kernel": 3, "network": "mine"}
         self.write("cnn.csv", [layer])
         self.write("monday.csv", [layer | {"hardware": "a", "latency_ms": 1}])
@@ -104,6 +113,11 @@ class Manual(Case):
             onnx.save(small_cnn(8 + 8 * index, 16 + 4 * index, 1 + index % 3), self.folder / f"zoo/net{index}.onnx")
         onnx.save(small_cnn(), self.folder / "model.onnx")
 
+    def make_trial_files(self):
+        page = ROOT / "docs/optimizing.md"
+        (self.folder / "space.yaml").write_text(blocks(page, "yaml")[0])
+        (self.folder / "trial.py").write_text(blocks(page, "python")[0])
+
     def follow(self, line):
         words = shlex.split(line, comments=True)
         self.assertEqual(words[0], "./run", "the manual shows a command that nothing runs")
@@ -114,12 +128,14 @@ class Manual(Case):
         if "--check" in words:  # stands in for the other runtime
             shutil.copy(FIXTURES / "ops.h5", self.folder / "theirs.h5")
             shutil.copy(self.folder / "theirs.h5", self.folder / "ops.h5")
-        self.archcast(*shrunk(words[1:]), HF_HUB_CACHE=str(self.folder / "hub"))
+        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        self.archcast(*shrunk(words[1:]), HF_HUB_CACHE=str(self.folder / "hub"), PATH=path)
 
     def test_commands_and_python(self):
         self.make_images()
         self.make_tables()
         self.make_onnx_files()
+        self.make_trial_files()
         (self.folder / "models").symlink_to(ROOT / "models")
         for page in PAGES:
             for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
