@@ -4,8 +4,8 @@ if(NOT TARGET Boost::headers) # conda-forge's libboost-headers has no CMake pack
   add_library(Boost::headers INTERFACE IMPORTED)
   target_include_directories(Boost::headers INTERFACE ${BOOST_HEADERS})
 endif()
-find_library(Iconv_LIBRARY iconv)
-if(Iconv_LIBRARY) # its header then hides the C library's
+find_library(SEPARATE_ICONV iconv)
+if(SEPARATE_ICONV) # its header then hides the C library's
   set(Iconv_IS_BUILT_IN FALSE)
 endif()
 foreach(package CLI11 CURL Eigen3 fmt HighFive hwy Iconv indicators nlohmann_json ONNX OpenSSL PNG spdlog Threads yaml-cpp ZLIB)
