@@ -48,9 +48,11 @@ const Output* Router::search(const data::LabelSpec& label, const data::Context& 
   if (outputs.empty()) return nullptr;
 
   const Output* first = outputs.front();
-  if (first->any_task && (!name.empty() || predictor_.catalog.tasks.size() == 1)) return first;
-  if (const Output* shared = predictor_.shared_output(label.name);
-      shared != nullptr && name.empty() && !shared->source_only) {
+  const Output* shared = predictor_.shared_output(label.name);
+  // One feature file counts as one task, but rows may have made many of its classes. Then there is a shared output.
+  const bool has_only_one_task = predictor_.catalog.tasks.size() == 1 && shared == nullptr;
+  if (first->any_task && (!name.empty() || has_only_one_task)) return first;
+  if (shared != nullptr && name.empty() && !shared->source_only) {
     runner_.warn(
         "no task is named, so {} is the ranking that all tasks share, at the level of a typical one; {} takes {}",
         label.name, option_name("task"), known_contexts(label, input));

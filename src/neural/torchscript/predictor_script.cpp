@@ -23,7 +23,7 @@ def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optiona
         if task.dim() != 3 or task.size(0) < 2 or task.size(1) < 1 or task.size(2) != self.feature_width:
             raise AssertionError("task must be [2 classes or more, samples, " + str(self.feature_width) + "]")
         return self.network.encode_task(self.network.encode_classes(task.to(self.adjacency.dtype)))
-    if task_name is None and len(self.tasks) != 1:
+    if task_name is None and not self.has_only_one_task:
         return None
     name = self.tasks[0] if task_name is None else task_name
     if name not in self.tasks:
@@ -215,6 +215,8 @@ class PredictorScript {
       members.push_back(c10::List<std::int64_t>(std::vector<std::int64_t>(classes.begin(), classes.end())));
     }
     set_strings(module_, "tasks", names);
+    const bool has_shared = std::ranges::count(heads_, model::Origin::shared, &model::Output::origin) > 0;
+    module_.register_attribute("has_only_one_task", c10::BoolType::get(), names.size() == 1 && !has_shared);
     set_strings(module_, "classes", predictor_.catalog.classes);
     module_.register_attribute("task_classes", c10::ListType::create(c10::ListType::ofInts()), members);
     module_.register_attribute("feature_width", c10::IntType::get(), predictor_.extractor.width);
