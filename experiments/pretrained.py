@@ -7,6 +7,7 @@ import random
 import shutil
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -160,23 +161,45 @@ def onnx() -> None:
     print(f"{file.name}: {file.stat().st_size / 1e6:.2f} MB\n")
 
 
-def new_device(device: str, rows: list[Row], others: list[str]) -> list[Row]:
-    """For each draw, 20 models are suggested from 120 random ones, and all others are predicted."""
+def new_device(device: str, rows: list[Row], others: list[str]) -> dict[str, list[Row]]:
+    """The scores of each draw, by method. 20 models are timed, of 120 random ones, and all others are predicted."""
     prior, out = work(f"pretrained/without-{device}.safetensors"), work("pretrained/adapted")
     archcast("export", MODELS / "onnx-latency.safetensors", "--compact", "--hardware", ",".join(others), "-o", prior)
     draws = range(DRAWS if device.startswith("nano") else 5)
-    timed, queries = [], []
-    for draw in draws:
+
+    def suggested(draw: int) -> list[Row]:
         if not (picks := work(f"pretrained/picks/{device}-{draw}.csv")).exists():
             candidates = write_rows("pretrained/candidates.csv", random.Random(draw).sample(rows, 120))
             archcast("suggest", prior, "--candidates", candidates, "-n", 20, "-o", picks)
-        picked = {Path(row["arch"]).name for row in read_rows(picks)}
-        for row in rows:
-            (timed if Path(row["arch"]).name in picked else queries).append(row | {"hardware": f"draw{draw}"})
-    shutil.rmtree(out, ignore_errors=True)
-    archcast("adapt", prior, write_rows("pretrained/timings.csv", timed), "--out", out)
-    answers = predict(out, queries)
-    return [onnx_models.scores([row for row in answers if row["hardware"] == f"draw{draw}"]) for draw in draws]
+        return read_rows(picks)
+
+    def scores(pick: Callable[[int], list[Row]], adapt: bool) -> list[Row]:
+        """Each draw is hardware of its own."""
+        timed: list[Row] = []
+        queries: list[Row] = []
+        for draw in draws:
+            picked = {Path(row["arch"]).name for row in pick(draw)}
+            for row in rows:
+                (timed if Path(row["arch"]).name in picked else queries).append(row | {"hardware": f"draw{draw}"})
+        shutil.rmtree(out, ignore_errors=True)
+        source = write_rows("pretrained/timings.csv", timed)
+        alone = [
+            "train",
+            ROOT / "configs/latency.yaml",
+            "--set",
+            f"data.table={source}",
+            "--set",
+            "split={by: row, test: 0}",
+        ]
+        archcast(*(["adapt", prior, source] if adapt else alone), "--out", out)
+        answers = predict(out, queries)
+        return [onnx_models.scores([row for row in answers if row["hardware"] == f"draw{draw}"]) for draw in draws]
+
+    return {
+        "suggested": scores(suggested, True),
+        "random": scores(lambda draw: random.Random(draw).sample(rows, 20), True),
+        "random, alone": scores(lambda draw: random.Random(draw).sample(rows, 20), False),
+    }
 
 
 def devices() -> None:
@@ -185,9 +208,9 @@ def devices() -> None:
     all_rows, lines = onnx_rows(), []
     for device in all_rows:
         rows = list({graph_of[str(row["arch"])]: row for row in all_rows[device]}.values())
-        results = new_device(device, rows, [other for other in all_rows if other != device])
-        lines.append([device, len(rows), *(mean(column(results, key), 1) for key in onnx_models.HEADERS)])
-    show(["New device", "Graphs", *onnx_models.HEADERS], lines)
+        for method, results in new_device(device, rows, [other for other in all_rows if other != device]).items():
+            lines.append([device, len(rows), method, *(mean(column(results, key), 1) for key in onnx_models.HEADERS)])
+    show(["New device", "Graphs", "Timings", *onnx_models.HEADERS], lines)
 
 
 if __name__ == "__main__":

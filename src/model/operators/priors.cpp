@@ -35,12 +35,23 @@ std::vector<double> deviations_at(double closeness) {
   return deviations;
 }
 
+/// The closeness at which the shares of a blend are fitted.
+constexpr double usual_closeness = 0.4;
+
+struct Blend {
+  gp::RateModel rates;
+  /// How much its log evidence overstates, because its shares were fitted to the same timings.
+  double optimism = 0;
+};
+
 /// Starts from the average, and gives each term a further feature for each source: how far that source's rate for it
 /// lies from the average. Their weights then say how much more or less than its even share each source should have.
-gp::Vector fit_shares(std::vector<gp::RateSample> samples, const std::vector<const Output*>& sources,
-                      const Runner& runner) {
+Blend fit_blend(const std::vector<gp::RateSample>& timings, const std::vector<const Output*>& sources,
+                const Runner& runner) {
+  if (sources.size() == 1) return {average_rates(sources)};
+  std::vector<gp::RateSample> samples = timings;
   const gp::RateModel average = average_rates(sources);
-  gp::RatePrior prior{deviations_at(0.3), &average};
+  gp::RatePrior prior{deviations_at(usual_closeness), &average};
   const auto first_key = static_cast<gp::RateKey>(prior.group_deviations.size() << 32U);
   prior.group_deviations.push_back(0.3);
   for (gp::RateSample& sample : samples) {
@@ -51,8 +62,13 @@ gp::Vector fit_shares(std::vector<gp::RateSample> samples, const std::vector<con
             {first_key + static_cast<gp::RateKey>(source), std::log(rates_of(sources[source]).time_of(term) / usual)});
     }
   }
-  const gp::Vector more = gp::fit_rates(samples, prior, false, runner).model.weights().tail(std::ssize(sources));
-  return more.array() + ((1 - more.sum()) / more.size());
+  const gp::RateFit with_shares = gp::fit_rates(samples, prior, false, runner);
+  const gp::Vector more = with_shares.model.weights().tail(std::ssize(sources));
+  Blend blend{blend_rates(sources, more.array() + ((1 - more.sum()) / more.size()))};
+  const double as_if_known =
+      gp::fit_rates(timings, {deviations_at(usual_closeness), &blend.rates}, false, runner).log_evidence;
+  blend.optimism = std::max(0.0, as_if_known - with_shares.log_evidence);
+  return blend;
 }
 
 }  // namespace
@@ -65,15 +81,12 @@ RateStart choose_start(const std::vector<gp::RateSample>& samples, const std::ve
                        const Runner& runner) {
   RateStart best{.deviations = prior_deviations()};
   if (sources.empty()) return best;
-  // One source may fit a few timings by chance, so it must be 20 times as likely. What several agree on needs no such
-  // margin.
-  double best_evidence =
-      gp::fit_rates(samples, best.prior(), false, runner).log_evidence + (sources.size() > 1 ? 0 : std::log(20));
-  const gp::RateModel mean =
-      sources.size() > 1 ? blend_rates(sources, fit_shares(samples, sources, runner)) : average_rates(sources);
-  for (const double closeness : {1.0, 0.4, 0.15}) {
-    const RateStart start{mean, deviations_at(closeness)};
-    const double evidence = gp::fit_rates(samples, start.prior(), false, runner).log_evidence;
+  // Unlike hardware may fit a few timings by chance, so a start from it must be 20 times as likely.
+  double best_evidence = gp::fit_rates(samples, best.prior(), false, runner).log_evidence + std::log(20);
+  const Blend blend = fit_blend(samples, sources, runner);
+  for (const double closeness : {1.0, usual_closeness, 0.15}) {
+    const RateStart start{blend.rates, deviations_at(closeness)};
+    const double evidence = gp::fit_rates(samples, start.prior(), false, runner).log_evidence - blend.optimism;
     if (evidence > best_evidence) std::tie(best_evidence, best) = std::pair(evidence, start);
   }
   return best;
