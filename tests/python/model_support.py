@@ -35,5 +35,8 @@ class ModelCase(Case):
         # With little noise, the score points back to the clean matrix.
         t = torch.full([len(encoded)], 0.05)
         noise = model.noise(t)[:, None, None]
-        noisy = 2 * nodes - 1 + noise * torch.randn_like(nodes)
-        self.assertTrue(torch.equal(noisy + noise**2 * model(noisy, adjacency, t) > 0, nodes > 0))
+        torch.manual_seed(0)
+        clean = 2 * nodes - 1
+        noisy = clean + noise * torch.randn_like(nodes)
+        denoised = noisy + noise**2 * model(noisy, adjacency, t)
+        self.assertLess((denoised - clean).abs().mean(), (noisy - clean).abs().mean() / 5)

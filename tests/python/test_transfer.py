@@ -112,7 +112,7 @@ class NamedTasks(TransferCase):
 class NewResolution(TransferCase):
     def test_its_effect_does_not_bend_the_ranking(self):
         def accuracy(row):
-            return 72 + size(row) / 15 - {128: 8, 160: 4, 192: 2, 224: 0}[row.get("resolution", 224)]
+            return 72 + size(row) / 15 - {128: 8, 160: 4, 192: 2, 224: 0}[int(row.get("resolution", 224))]
 
         self.write("known.csv", labelled(subnets(100), "accuracy", accuracy, 0.05))
         self.train("accuracy", "data.table=known.csv")
