@@ -23,7 +23,10 @@ const neural::Backend* find_backend() {
 const neural::Backend& require_backend(std::string_view purpose) {
   const neural::Backend* backend = find_backend();
   if (backend == nullptr)
-    fail("{} needs LibTorch, and this is the light build; use the full one, as docs/building.md shows", purpose);
+    fail(
+        "{} needs LibTorch, and this is the light build; install the conda package of archcast or build the full one, "
+        "as docs/building.md shows",
+        purpose);
   return *backend;
 }
 

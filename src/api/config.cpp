@@ -77,7 +77,9 @@ void read_features(io::Settings& settings, RunConfig& config) {
 
 void read_data(io::Settings& settings, RunConfig& config) {
   config.read.variables = space::variable_names(config.space);
-  settings.read("data.table", config.table);
+  Paths tables;
+  settings.read("data.table", tables);
+  if (config.table.empty()) config.table = tables;
   settings.read("data.tasks", config.tasks);
   settings.read("data.layers", config.layers);
   settings.read("data.networks", config.networks);
@@ -305,9 +307,10 @@ space::SpaceSpec parse_space(const std::string& text) {
   return space;
 }
 
-RunConfig read_config(const Path& file, const Strings& overrides) {
+RunConfig read_config(const Path& file, const Strings& overrides, const io::Input& table) {
   io::Settings settings(file, overrides);
   RunConfig config;
+  if (!table.empty()) config.table = {table};
   config.space_stated = settings.has("space");
   read_space(settings, config.space);
   settings.read("seed", config.fit.seed);

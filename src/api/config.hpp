@@ -16,7 +16,7 @@ enum class ScoreSource : std::uint8_t { automatic, space };
 struct RunConfig {
   space::SpaceSpec space;
   bool space_stated = false;
-  Paths table;
+  io::Inputs table;
   Paths tasks;
   Paths layers;
   Paths networks;
@@ -50,8 +50,8 @@ struct StudyConfig {
 /// A name, a map written as in a config, or a config file that has the space.
 space::SpaceSpec parse_space(const std::string& text);
 
-/// Throws a UserError that lists every mistake.
-RunConfig read_config(const Path& file, const Strings& overrides);
+/// Throws a UserError that lists every mistake. There may be no file. A `table` takes the place of data.table.
+RunConfig read_config(const Path& file, const Strings& overrides, const io::Input& table = {});
 
 StudyConfig read_study_config(const Path& file, const Strings& overrides);
 

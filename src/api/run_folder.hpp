@@ -12,6 +12,8 @@
 
 namespace archcast::api {
 
+/// The table of architectures that a predictor was given, with the part that each was in.
+inline constexpr const char* split_name = "split.csv";
 /// The table of architectures that a score model was given, with the part that each was in.
 inline constexpr const char* score_split_name = "split-score.csv";
 
@@ -31,7 +33,7 @@ class RunFolder {
   const Path& path() const { return path_; }
   const Json& identity() const { return identity_; }
   Path config() const { return path_ / "config.yaml"; }
-  Path split() const { return path_ / "split.csv"; }
+  Path split() const { return path_ / split_name; }
   Path score_split() const { return path_ / score_split_name; }
   Path model_file() const { return path_ / model::model_file_name; }
   Path metrics() const { return path_ / "metrics.json"; }

@@ -38,27 +38,29 @@ void read_profile_split(const RunFolder& folder, data::Dataset& dataset) {
 }  // namespace
 
 SavedRun SavedRun::load(const Path& run, const Runner& runner) {
-  SavedRun saved{load_predictor(run, runner)};
+  SavedRun saved{Run::load(run, runner)};
   if (!RunFolder::is_run(run)) return saved;
-  const RunFolder& folder = saved.folder.emplace(RunFolder::open(run));
+  saved.read_rows(saved.folder.emplace(RunFolder::open(run)), runner);
+  return saved;
+}
 
-  data::Dataset& dataset = saved.dataset.emplace(data::Dataset{.space = saved.predictor.space});
-  if (std::filesystem::exists(folder.split())) {
-    data::Table table = io::read_csv(folder.split(), {"split"});
-    if (saved.predictor.space->has_files()) use_kept_graphs(table);
+void SavedRun::read_rows(const RunFolder& source, const Runner& runner) {
+  dataset = data::Dataset{.space = predictor.space};
+  if (std::filesystem::exists(source.split())) {
+    data::Table table = io::read_csv(source.split(), {"split"});
+    if (predictor.space->has_files()) use_kept_graphs(table);
     // The run was trained on its own column of resolutions, whatever other columns say.
-    const Strings features = saved.predictor.features.structure->known_names();
+    const Strings features = predictor.features.structure->known_names();
     for (std::size_t column = table.keys().size(); column-- > 0;) {
       const std::string& key = table.keys()[column];
       if (key != space::resolution_variable && !position(features, key) &&
           (space::names_resolution(key) || space::names_width(key)))
         table.remove_column(column);
     }
-    dataset = dataset_for(saved.predictor, table, runner);
-    dataset.split = {folder.identity().value("held_out_by", ""), data::parse_parts(table)};
+    dataset = dataset_for(predictor, table, runner);
+    dataset->split = {identity.value("held_out_by", ""), data::parse_parts(table)};
   }
-  read_profile_split(folder, dataset);
-  return saved;
+  read_profile_split(source, *dataset);
 }
 
 std::vector<space::Architecture> SavedRun::score_test_rows() const {
@@ -96,24 +98,21 @@ std::map<std::string, std::string> format_profile_split(const data::Profile& pro
   return files;
 }
 
-data::Database read_for_run(const Paths& tables, const Path& run, const model::Predictor& predictor,
+data::Database read_for_run(const io::Inputs& tables, const Json& identity, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner, Siblings siblings) {
-  if (RunFolder::is_run(run)) {
-    const RunFolder folder = RunFolder::open(run);
-    constexpr std::string_view columns = "data.columns.";
-    constexpr std::string_view scale = "data.scale.";
-    for (const auto& [key, value] : folder.identity().items()) {
-      if (key.starts_with(columns) && value.is_string()) options.usual_columns[key.substr(columns.size())] = value;
-      if (key.starts_with(scale) && value.is_number())
-        options.usual_scale[data::column_key(key.substr(scale.size()))] = value;
-    }
-    for (const Json& header : folder.identity().value("data.ignore", Json::array())) {
-      if (header.is_string()) options.ignored.push_back(header);
-    }
+  constexpr std::string_view columns = "data.columns.";
+  constexpr std::string_view scale = "data.scale.";
+  for (const auto& [key, value] : identity.items()) {
+    if (key.starts_with(columns) && value.is_string()) options.usual_columns[key.substr(columns.size())] = value;
+    if (key.starts_with(scale) && value.is_number())
+      options.usual_scale[data::column_key(key.substr(scale.size()))] = value;
+  }
+  for (const Json& header : identity.value("data.ignore", Json::array())) {
+    if (header.is_string()) options.ignored.push_back(header);
   }
   options.variables = space::variable_names(predictor.space->spec());
   data::Database database = io::read_sources(tables, options, runner);
-  if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().string());
+  if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().name());
   const bool of_sibling = database.space && model::are_siblings(*database.space, predictor.space->spec());
   if (!of_sibling || siblings == Siblings::refused) io::check_space(database, predictor.space->spec());
   return database;

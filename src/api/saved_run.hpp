@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "api/run.hpp"
 #include "api/run_folder.hpp"
+#include "io/input.hpp"
 #include "io/read_options.hpp"
 
 namespace archcast::api {
@@ -14,12 +16,13 @@ namespace archcast::api {
 enum class Siblings : std::uint8_t { refused, allowed };
 
 /// A run as it stands on disk: its model, and if it is a folder, the rows that it learned from and held out.
-struct SavedRun {
-  model::Predictor predictor;
+struct SavedRun : Run {
   std::optional<RunFolder> folder;
   std::optional<data::Dataset> dataset;
 
   static SavedRun load(const Path& run, const Runner& runner);
+  /// Sets `dataset` from the folder's split tables.
+  void read_rows(const RunFolder& source, const Runner& runner);
 
   /// The architectures that its score model was not given.
   std::vector<space::Architecture> score_test_rows() const;
@@ -31,9 +34,9 @@ void save_models(const RunFolder& folder, const model::Predictor& predictor);
 /// The tables of layers, blocks and networks as CSV with a `split` column, by the name that each has in a run folder.
 std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split);
 
-/// Reads a table to use with a run. The run's own mapping, scale and ignored columns apply if the table has those
-/// headers.
-data::Database read_for_run(const Paths& tables, const Path& run, const model::Predictor& predictor,
+/// Reads a table to use with a run. The mapping, scale and ignored columns in the run's identity apply if the table has
+/// those headers.
+data::Database read_for_run(const io::Inputs& tables, const Json& identity, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner, Siblings siblings = Siblings::refused);
 
 /// States every number and known feature of the table's subjects, and reads the images of tasks that are named by a

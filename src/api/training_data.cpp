@@ -110,7 +110,7 @@ void add_label_table(PreparedRun& run, data::Table table, const Runner& runner) 
   table = data::canonical_table(std::move(table), dataset);
   data::set_parts(table, dataset.split.parts);
   if (dataset.space->has_files()) run.files.merge(keep_graphs(table, dataset));
-  run.files["split.csv"] = io::format_csv(table);
+  run.files[split_name] = io::format_csv(table);
   run.identity["held_out_by"] = dataset.split.by;
   if (!config.keep_failed) run.failed_labels = model::set_failures_aside(dataset, runner);
 }
@@ -213,7 +213,7 @@ void add_score_data(PreparedRun& run, const Runner& runner) {
   run.files[score_split_name] = io::format_csv(table);
   if (score.train.size() < 2)
     fail("{}: too few rows: the score model has {} to train on",
-         sampled ? "score.samples" : config.table.front().string(), count_of(score.train.size(), "architecture"));
+         sampled ? "score.samples" : config.table.front().name(), count_of(score.train.size(), "architecture"));
 }
 
 /// The space that the data asks for in place of the config's, if any. The shipped configs name the default space, in
@@ -245,8 +245,8 @@ void add_fingerprints(PreparedRun& run) {
 
 }  // namespace
 
-PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner) {
-  PreparedRun run{read_config(config, overrides)};
+PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner, const io::Input& table) {
+  PreparedRun run{read_config(config, overrides, table)};
   const bool has_profile = run.config.trains_predictor && run.config.has_profile();
   const bool has_table = run.config.trains_predictor && !run.config.table.empty();
   data::Database profile = has_profile ? read_profile_sources(run.config, runner) : data::Database();
@@ -255,14 +255,14 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
   if (data::network_column(profile.labels)) tables.labels.append(std::exchange(profile.labels, {}));
   if (const auto space = space_of_data(run.config, tables, profile)) {
     overrides.push_back("space=" + *space);
-    run.config = read_config(config, overrides);
+    run.config = read_config(config, overrides, table);
   }
   run.identity = run.config.identity;
   run.dataset.space = space::make_space(run.config.space);
 
   const bool has_files = run.dataset.space->has_files();
   if (has_files ? !tables.labels.empty() : has_table) {
-    if (tables.labels.empty()) fail("{}: it has no rows of architectures", run.config.table.front().string());
+    if (tables.labels.empty()) fail("{}: it has no rows of architectures", run.config.table.front().name());
     io::check_space(tables, run.config.space);
     add_label_table(run, std::exchange(tables.labels, {}), runner);
   }

@@ -24,8 +24,9 @@ struct PreparedRun {
   Json identity;
 };
 
-/// Throws a UserError for any fault in the config or its data. It writes nothing.
-PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner);
+/// Throws a UserError for any fault in the config or its data. It writes nothing. The arguments are those of
+/// read_config().
+PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner, const io::Input& table = {});
 
 /// The architectures and the single layers that a study's config names, with no split.
 data::Dataset read_study_data(const RunConfig& config, const Runner& runner);

@@ -5,9 +5,10 @@
 #include <iostream>
 #include <memory>
 
+#include "api/aim.hpp"
 #include "api/backend.hpp"
 #include "api/runtimes.hpp"
-#include "cli/commands/aim.hpp"
+#include "cli/console.hpp"
 #include "cli/outcome.hpp"
 #include "cli/output.hpp"
 #include "io/importers/importers.hpp"
@@ -23,6 +24,7 @@ class Command {
   Command(CLI::App& parent, const std::string& name, const std::string& purpose, const std::string& example,
           Outcome (*job)(const Options&))
       : app_(parent.add_subcommand(name, purpose)) {
+    if constexpr (requires { state_->options.runner; }) state_->options.runner = console_runner();
     app_->footer("Example:\n  archcast " + example);
     app_->add_flag("--json", state_->json, "Print the result as JSON");
     app_->callback([state = state_, job] {
@@ -91,20 +93,20 @@ class Command {
         ->check(CLI::IsMember(choices, CLI::ignore_case));
   }
 
-  void take_context(ContextChoice& context) const {
+  void take_context(api::ContextChoice& context) const {
     take("--task", context.task, "The task to predict for: its name, a feature file, or classes separated by spaces");
     take("--hardware", context.hardware, "The hardware to predict for");
   }
 
   /// The flags of the goals and limits. Each command words the rest of an aim in its own way.
-  void take_goals(AimArguments& aim) const {
+  void take_goals(api::AimArguments& aim) const {
     take("--maximize", aim.maximize, "A label, macs or params");
     take("--minimize", aim.minimize, "The same")->excludes("--maximize");
     for (const bool upper : {true, false}) {
       take_pairs(upper ? "--limit" : "--at-least", upper ? "LABEL=MAX" : "LABEL=MIN",
                  upper ? "An upper limit, such as latency_ms=20 or macs=300M" : "A lower limit",
                  [&aim, upper](const std::string& label, const std::string& text) {
-                   const auto value = parse_bound(text);
+                   const auto value = api::parse_bound(text);
                    aim.bounds.push_back({label, value.value_or(0), upper});
                    return value.has_value();
                  });

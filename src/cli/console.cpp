@@ -81,7 +81,8 @@ std::string with_flags(const std::string& message) {
   for (auto at = result.find(opening); at != std::string::npos; at = result.find(opening, at)) {
     const auto end = result.find(closing, at + opening.size());
     if (end == std::string::npos) break;
-    result.erase(end, 1).replace(at, opening.size(), "--");
+    const bool is_one_letter = end == at + opening.size() + 1;
+    result.erase(end, 1).replace(at, opening.size(), is_one_letter ? "-" : "--");
   }
   return result;
 }

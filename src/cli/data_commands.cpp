@@ -75,7 +75,7 @@ void add_data(CLI::App& app) {
 
 template <typename Options>
 void take_selection(const Command<Options>& command) {
-  Selection& options = command.options();
+  api::Selection& options = command.options();
   command.take("--space", options.space,
                "The architectures' space (default: ofa-mbv3, or what a table's rows look like)");
   command.take("--resolution", options.resolutions, "For what states none; several may be given")->delimiter(',');

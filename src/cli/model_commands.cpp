@@ -46,7 +46,7 @@ void add_eval(CLI::App& app) {
 void add_predict(CLI::App& app) {
   const Command command(app, "predict", "Add predictions and 90% intervals to a table",
                         "predict runs/mine candidates.csv -o ranked.csv", predict);
-  PredictOptions& options = command.options();
+  PredictArguments& options = command.options();
   command.need("RUN", options.run, run_help);
   command.need("TABLE", options.tables, "Architectures, layers or blocks; or ONNX files, or a folder of them");
   auto* sum = command.app().add_flag("--per-network", options.per_network,
@@ -100,7 +100,7 @@ void add_adapt(CLI::App& app) {
 void add_suggest(CLI::App& app) {
   const Command command(app, "suggest", "Pick the architectures most worth measuring next",
                         "suggest runs/mine -n 10 -o picks.csv", suggest_rows);
-  SuggestOptions& options = command.options();
+  SuggestArguments& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take_count("-n", options.count, "How many to pick", 2000)->required();
   command.need_output(table_output(), "The CSV file to write");

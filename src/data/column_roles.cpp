@@ -118,26 +118,32 @@ bool is_optuna_table(const Table& table) {
   return any_key_starts(variable_prefix) && (any_key_starts("value") || table.find("number"));
 }
 
-ColumnRoles guess_roles(const Table& table) {
+ColumnRoles guess_roles(const Table& table, const Strings& labels) {
+  Indices known;
+  for (const std::string& label : labels) known.push_back(table.require(label));
   const std::vector<TrialState> states = trial_states(table);
   const Table::Column state = state_column(table);
   const bool of_optuna = is_optuna_table(table);
   std::vector<Guess> guesses;
-  std::size_t last_variable = 0;
+  // Tables list what was set before what came of it.
+  std::size_t end_of_variables = known.empty() ? 0 : std::ranges::min(known);
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     if (column == state || position({"task", "classes", "hardware", "split"}, table.keys()[column])) continue;
     const CellFacts facts(table.cells(column), states);
-    if (facts.distinct < 2) {
+    if (std::ranges::count(known, column) > 0) {
+      guesses.push_back({column, Role::result});
+    } else if (facts.distinct < 2) {
       guesses.push_back({column, Role::left_out, facts.distinct == 0 ? "it is blank" : "it has only one value"});
     } else {
       guesses.push_back((of_optuna ? guess_in_optuna_table : guess_in_any_table)(table, column, facts));
     }
-    if (guesses.back().role == Role::variable) last_variable = column;
+    if (guesses.back().role == Role::variable) end_of_variables = std::max(end_of_variables, column);
   }
   ColumnRoles roles;
   for (auto [column, role, reason] : guesses) {
-    // Tables list what was set before what came of it.
-    if (role == Role::undecided) role = column < last_variable ? Role::variable : Role::result;
+    if (role == Role::undecided) role = column < end_of_variables ? Role::variable : Role::result;
+    if (role == Role::result && !known.empty() && std::ranges::count(known, column) == 0)
+      std::tie(role, reason) = std::pair(Role::left_out, "it looks like another result");
     if (role == Role::variable) roles.variables.push_back(column);
     if (role == Role::result) roles.results.push_back(column);
     if (role == Role::side_result) roles.side_results.push_back(column);

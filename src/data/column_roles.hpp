@@ -15,8 +15,8 @@ struct ColumnRoles {
 };
 
 /// Optuna's headers say what each column is. In any other table this is a guess, from the column's name, its values and
-/// its place, so show it to the user.
-ColumnRoles guess_roles(const Table& table);
+/// its place, so show it to the user. The columns of the known `labels` are results.
+ColumnRoles guess_roles(const Table& table, const Strings& labels = {});
 
 /// Whether the table has the headers of Optuna's `trials_dataframe()`.
 bool is_optuna_table(const Table& table);

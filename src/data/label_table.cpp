@@ -132,9 +132,9 @@ void check_for_fractions(const Table& table, std::size_t column, const std::vect
     const std::size_t first = counts.at_most_one.front();
     if (counts.above_one == 0) {
       fail(
-          "{}: every accuracy in this file is at most 1, so they look like fractions; write them in percent, or set "
-          "data.scale.accuracy to 100",
-          table.place(first, column));
+          "{}: every accuracy in this file is at most 1, so they look like fractions; write them in percent, or give "
+          "{} accuracy=100 (data.scale in a config)",
+          table.place(first, column), option_name("scale"));
     }
     runner.warn("{}: {} is read as a percentage, but looks like a fraction ({} in this file)",
                 table.place(first, column), values[first], count_of(counts.at_most_one.size(), "such row"));

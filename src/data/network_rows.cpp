@@ -151,9 +151,8 @@ std::string path_from(const Path& out, const Path& file) {
   namespace fs = std::filesystem;
   if (file.is_absolute()) return file.string();
   // Only the folders are resolved, since a file that is a link keeps its external data beside the link.
-  return (fs::proximate(fs::absolute(file).parent_path(), fs::absolute(out).parent_path()) / file.filename())
-      .lexically_normal()
-      .string();
+  const Path start = out.empty() ? fs::current_path() : fs::absolute(out).parent_path();
+  return (fs::proximate(fs::absolute(file).parent_path(), start) / file.filename()).lexically_normal().string();
 }
 
 void rebase_networks(Table& table, const Path& out) {

@@ -44,7 +44,8 @@ std::string format_fingerprint(const graph::Network& network);
 /// Throws a UserError if the row records another graph, as it does once a changed model is saved under the same name.
 void check_unchanged(const Table& table, std::size_t row, const graph::Network& network);
 
-/// What a table that is written to `out` calls the file. An absolute path stays as it is.
+/// What a table that is written to `out` calls the file. An absolute path stays as it is. With no `out`, paths start
+/// from the working directory.
 std::string path_from(const Path& out, const Path& file);
 
 /// Rewrites the paths for a table that is to be written to `out`.

@@ -26,12 +26,12 @@ bool is_unknown_state(const std::string& cell) { return !cell.empty() && !state_
 void warn_of_unknown_states(const Table& table, const Runner& runner) {
   const Table::Column column = state_column(table);
   if (!column) return;
-  const Strings cells = table.cells(*column);
+  const Strings& cells = table.cells(*column);
   const auto first = std::ranges::find_if(cells, is_unknown_state);
   if (first == cells.end()) return;
   runner.warn(
       "{}: the state {} is unknown, so the trial counts as unfinished ({}); write complete or failed if it is either",
-      table.place(first - cells.begin(), *column), excerpt(*first),
+      table.place(first - cells.begin(), column), excerpt(*first),
       count_of(std::ranges::count_if(cells, is_unknown_state), "such row"));
 }
 
@@ -56,7 +56,7 @@ Table::Column state_column(const Table& table) {
   for (const char* header : {"state", "status"}) {
     const Table::Column column = table.find(header);
     if (!column) continue;
-    const Strings cells = table.cells(*column);
+    const Strings& cells = table.cells(*column);
     if (2 * std::ranges::count_if(cells, is_unknown_state) <= std::ssize(cells) - std::ranges::count(cells, ""))
       return column;
   }

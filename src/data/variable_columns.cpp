@@ -47,7 +47,8 @@ void read_known_features(const Table& table, const Strings& names, std::vector<S
     auto& known = subjects[row].architecture.known;
     space::KnownFeatures values = known ? *known : space::KnownFeatures();
     for (std::size_t at = 0; at < names.size(); ++at) {
-      if (std::isnan(values[names[at]] = table.number(row, columns[at])))
+      const double value = values[names[at]] = table.number(row, columns[at]);
+      if (std::isnan(value))
         fail("{}: it is blank, and a column of data.features must be known for every row",
              table.place(row, columns[at]));
     }

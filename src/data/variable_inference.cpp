@@ -28,7 +28,9 @@ Json range_of(const std::vector<double>& numbers, bool whole) {
       low > 0 && high >= 20 * low && median < std::midpoint(std::sqrt(low * high), std::midpoint(low, high));
   if (!whole) {
     const double of_span = std::log10(high - low) - 1;
-    low = rounded_outward(low, logarithmic ? std::log10(low) : of_span, false);
+    // A setting that was always positive, such as a learning rate, may make no sense at 0.
+    const double of_low = low > 0 ? std::log10(low) : of_span;
+    low = rounded_outward(low, logarithmic ? of_low : std::min(of_low, of_span), false);
     high = rounded_outward(high, logarithmic ? std::log10(high) : of_span, true);
   }
   Json range{{"low", low}, {"high", high}};

@@ -11,6 +11,7 @@
 #include "io/importers/help.hpp"
 #include "io/importers/importers.hpp"
 #include "io/importers/profiles.hpp"
+#include "io/importers/tables.hpp"
 #include "io/source_text.hpp"
 #include "io/store.hpp"
 #include "space/columns/column_space.hpp"
@@ -80,9 +81,17 @@ Paths data_files(const Path& folder, const ReadOptions& options) {
 }
 
 /// Calls `use` with each file of `sources` that holds data.
-void for_each_source(const Paths& sources, const ReadOptions& options, const Runner& runner,
+void for_each_source(const Inputs& sources, const ReadOptions& options, const Runner& runner,
                      const std::function<void(const Path&, data::Database)>& use) {
-  for (const Path& source : sources) {
+  for (const Input& input : sources) {
+    const Path& source = input.path();
+    if (input.table() != nullptr) {
+      if (input.table()->empty()) fail("{}: it has no rows", input.name());
+      data::Database database = import_table(*input.table(), {source, options, runner}).value();
+      for (const std::string& warning : database.warnings) runner.warn("{}", warning);
+      use(source, std::move(database));
+      continue;
+    }
     if (!fs::exists(source)) fail("{}: there is no such file or folder", source.string());
     const bool folder = fs::is_directory(source) && !importer_for(source, options).reads_folders;
     bool found = false;
@@ -102,7 +111,7 @@ void for_each_source(const Paths& sources, const ReadOptions& options, const Run
 
 }  // namespace
 
-data::Database read_sources(const Paths& sources, const ReadOptions& options, const Runner& runner) {
+data::Database read_sources(const Inputs& sources, const ReadOptions& options, const Runner& runner) {
   data::Database all;
   std::vector<std::pair<std::string, data::ClassFeatures>> features;
   for_each_source(sources, options, runner, [&](const Path& path, data::Database one) {
@@ -122,7 +131,7 @@ data::Database read_sources(const Paths& sources, const ReadOptions& options, co
     }
   });
   if (!features.empty()) all.features = data::join_features(features);
-  if (!options.hardware.empty()) keep_hardware(all, options.hardware, sources.front());
+  if (!options.hardware.empty()) keep_hardware(all, options.hardware, sources.front().path());
   return all;
 }
 
@@ -134,11 +143,11 @@ void check_space(const data::Database& database, const space::SpaceSpec& space) 
   fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
 }
 
-data::Table read_label_table(const Paths& sources, const space::SpaceSpec& space, ReadOptions options,
+data::Table read_label_table(const Inputs& sources, const space::SpaceSpec& space, ReadOptions options,
                              const Runner& runner) {
   options.variables = space::variable_names(space);
   data::Database database = read_sources(sources, options, runner);
-  if (database.labels.empty()) fail("{}: it has no rows of architectures", sources.front().string());
+  if (database.labels.empty()) fail("{}: it has no rows of architectures", sources.front().name());
   check_space(database, space);
   return std::move(database.labels);
 }

@@ -7,17 +7,18 @@
 #include "core/files.hpp"
 #include "core/runner.hpp"
 #include "data/database.hpp"
+#include "io/input.hpp"
 #include "io/read_options.hpp"
 
 namespace archcast::io {
 
 /// Reads files and folders of any format that archcast knows into one database, telling formats by content.
-data::Database read_sources(const Paths& sources, const ReadOptions& options = {}, const Runner& runner = {});
+data::Database read_sources(const Inputs& sources, const ReadOptions& options = {}, const Runner& runner = {});
 
 /// Throws a UserError if the database has architectures, and says that they are of another space.
 void check_space(const data::Database& database, const space::SpaceSpec& space);
 /// The label table of `sources`. Throws a UserError if it has no rows, or is of another space than `space`.
-data::Table read_label_table(const Paths& sources, const space::SpaceSpec& space, ReadOptions options = {},
+data::Table read_label_table(const Inputs& sources, const space::SpaceSpec& space, ReadOptions options = {},
                              const Runner& runner = {});
 
 /// A source's layers, or else the table that it has. A CSV file may have any columns, and its header is found by

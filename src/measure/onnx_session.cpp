@@ -48,11 +48,14 @@ struct Api {
 };
 
 const OrtApiBase& load_runtime(const Path& given) {
-  const Path library = given.empty() ? "libonnxruntime.so.1" : std::filesystem::absolute(given);
+  const char* usual = std::getenv("ARCHCAST_ONNXRUNTIME");
+  const Path library =
+      given.empty() ? Path(usual != nullptr ? usual : "libonnxruntime.so.1") : std::filesystem::absolute(given);
   try {
     return *reinterpret_cast<decltype(&OrtGetApiBase)>(load_symbol(library, "OrtGetApiBase"))();
   } catch (const std::runtime_error& error) {
-    fail("{}; {} takes the path of a libonnxruntime.so", error.what(), option_name("onnxruntime"));
+    fail("{}; beside the wheel, `pip install onnxruntime`. Otherwise {} takes the path of a libonnxruntime.so",
+         error.what(), option_name("onnxruntime"));
   }
 }
 

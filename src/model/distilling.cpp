@@ -26,7 +26,7 @@ using OutputFilter = std::function<bool(const Output&)>;
 /// leans, by a random degree, toward a random half of the operations.
 void spread_out(space::Architecture& sample, const space::Space& space, Rng& rng) {
   space::Choices favoured;
-  for (std::int16_t choice = space::empty_node; choice < space.operations(); ++choice) {
+  for (std::int16_t choice = space::empty_node; choice < static_cast<std::int16_t>(space.operations()); ++choice) {
     if (rng.uniform() < 0.4) favoured.push_back(choice);
   }
   const double degree = rng.uniform();

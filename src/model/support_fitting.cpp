@@ -172,7 +172,7 @@ class SupportFitter {
       }
       seen.erase(space::empty_node);
       if (chance_of_seeing_only(seen.size(), column.levels(), values.size()) >= surprising) continue;
-      for (std::int16_t choice = 0; choice < column.levels(); ++choice) {
+      for (std::int16_t choice = 0; choice < static_cast<std::int16_t>(column.levels()); ++choice) {
         if (seen.contains(choice)) continue;
         support.ranges.push_back({.of = Range::Of::choice,
                                   .column = (node * space.operations()) + choice,

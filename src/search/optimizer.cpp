@@ -162,6 +162,12 @@ void Optimizer::tell(const Trial& trial) {
     std::vector<double>& repeats = record.labels[found->first];
     options_.noisy = options_.noisy || (!repeats.empty() && repeats.front() != found->second);
     repeats.push_back(found->second);
+    if (!quantity.label().is_percent()) continue;
+    constexpr int enough_to_tell = 3;
+    has_percentages_ = has_percentages_ || found->second > 1;
+    if (!has_percentages_ && ++like_fractions_ == enough_to_tell)
+      runner_.warn("every {} so far is at most 1, so they look like fractions; they are taken for percent",
+                   found->first);
   }
   is_stale_ = true;
 }

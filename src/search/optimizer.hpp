@@ -105,7 +105,9 @@ class Optimizer {
   std::map<space::Architecture, Record> records_;
   std::size_t trials_ = 0;  ///< How many were asked for or told, which seeds the next.
   bool is_stale_ = true;
-  Architectures runners_up_;  ///< The best candidates that the last ask() passed over.
+  bool has_percentages_ = false;  ///< An accuracy above 1 has been told.
+  int like_fractions_ = 0;        ///< How many were told before that.
+  Architectures runners_up_;      ///< The best candidates that the last ask() passed over.
 };
 
 }  // namespace archcast::search

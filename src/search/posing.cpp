@@ -191,7 +191,14 @@ void check_second_goal(const Problem& problem, std::size_t quantity, const std::
 
 Problem pose_problem(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                      const Runner& runner) {
-  return ProblemBuilder(predictors, options, runner).problem;
+  Problem problem = ProblemBuilder(predictors, options, runner).problem;
+  for (std::size_t at = 0; problem.space->as_columns() != nullptr && at < problem.grids.size(); ++at) {
+    const space::NumberVariable& variable = problem.space->numbers()[at];
+    if (const std::vector<double>& grid = problem.grids[at]; 2 * grid.size() < variable.grid.size())
+      runner.warn("{} is searched only from {:g} to {:g}, which the run has seen; {} allows all of its range",
+                  variable.name, grid.front(), grid.back(), option_name("explore"));
+  }
+  return problem;
 }
 
 }  // namespace archcast::search

@@ -6,13 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "api/onnx_runs.hpp"
 #include "api/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
-
-#include "cli/commands/adapt_rows.hpp"
-#include "data/label_table.hpp"
-#include "data/variable_columns.hpp"
 #include "eval/evaluate.hpp"
 #include "io/csv.hpp"
 #include "model/adapt.hpp"
@@ -25,9 +20,7 @@ namespace {
 Json report_context(const model::AddedContext& added, const data::Dataset& dataset, std::uint64_t seed,
                     report::RunReport& report) {
   const data::LabelSpec& label = added.label;
-  report.facts.push_back(fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", label.name,
-                                     excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
-                                     added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation));
+  report.facts.push_back(api::describe_added(added));
   Strings outliers;
   for (const std::size_t row : added.outliers) outliers.push_back(dataset.place(row));
   Json result{{"label", label.name},     {data::noun_of(label.per), added.context}, {"rows", added.rows},
@@ -56,40 +49,11 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
   return result;
 }
 
-/// Writes the old run's rows, less the labels of contexts that were updated, and then the new ones.
-void write_joined_split(const api::RunFolder& folder, const std::optional<api::RunFolder>& old,
-                        const data::Table& table, const data::Dataset& dataset) {
-  data::Table all =
-      old && std::filesystem::exists(old->split()) ? io::read_csv(old->split(), {"split"}) : data::Table();
-  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
-    const auto updated = dataset.observations(label, dataset.split.learned());
-    const auto column = all.find(dataset.labels[label].name);
-    const auto context = all.find(data::noun_of(dataset.labels[label].per));
-    for (std::size_t row = 0; column && row < all.rows(); ++row) {
-      if (updated.contains(all.text(row, context))) all.set(row, *column, "");
-    }
-  }
-
-  data::Table rows = data::canonical_table(table, dataset);
-  for (std::size_t column = rows.keys().size(); column-- > 0;) {
-    const std::string& key = rows.keys()[column];
-    const bool is_input = position(dataset.features, key) ||
-                          (dataset.space->as_columns() != nullptr && key.starts_with(data::variable_prefix));
-    if (!position(data::subject_columns(), key) && !dataset.find_label(key) && !is_input) rows.remove_column(column);
-  }
-  data::set_parts(rows, dataset.split.parts);
-  if (dataset.space->has_files()) {
-    for (const auto& [name, text] : api::keep_graphs(rows, dataset)) write_file(folder.path() / name, text);
-  }
-  if (!rows.empty()) all.append(rows);
-  if (!all.empty()) io::write_csv(folder.split(), all);
-}
-
 }  // namespace
 
 Outcome adapt_run(const AdaptArguments& options) {
   const Runner& runner = options.runner;
-  const AdaptInput input(options);
+  const api::AdaptInput input(api::Run::load(options.run, runner), options);
   const data::Dataset& dataset = input.dataset;
 
   const model::Adaptation adapted = model::adapt(input.predictor, dataset, {options.update, options.seed}, runner);
@@ -97,7 +61,7 @@ Outcome adapt_run(const AdaptArguments& options) {
       eval::evaluate(adapted.predictor, dataset,
                      {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = options.seed}, runner);
 
-  report::RunReport report{.title = "archcast adaptation to " + options.table.filename().string(),
+  report::RunReport report{.title = "archcast adaptation to " + options.table.path().filename().string(),
                            .judged = "Left out one at a time"};
   Outcome outcome{.json = eval::describe_metrics(held_out)};
   for (const model::AddedContext& added : adapted.added)
@@ -107,12 +71,14 @@ Outcome adapt_run(const AdaptArguments& options) {
                        ? std::optional(api::RunFolder::open(options.run))
                        : std::nullopt;
   Json identity = old ? old->identity() : Json::object();
-  identity["adapted to"].push_back(options.table.filename().string());
+  identity["adapted to"].push_back(options.table.path().filename().string());
   write_folder_atomically(options.out, [&](const Path& temporary) {
     const api::RunFolder folder = api::RunFolder::claim(temporary, identity, false);
     if (old) folder.copy_training_from(*old);
     api::save_models(folder, adapted.predictor);
-    write_joined_split(folder, old, input.table, dataset);
+    const bool has_rows = old && std::filesystem::exists(old->split());
+    for (const auto& [name, text] : input.row_files(has_rows ? io::read_csv(old->split(), {"split"}) : data::Table()))
+      write_file(temporary / name, text);
     write_file(folder.metrics(), dump(outcome.json) + '\n');
     write_file(folder.report(), report::render_html(report));
   });

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "api/building.hpp"
-#include "cli/commands/selection.hpp"
+#include "api/network_folder.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {
 
-struct BuildArguments : Selection {
+struct BuildArguments : api::Selection {
   api::BuildOptions build;
 };
 
@@ -14,7 +13,7 @@ struct BuildArguments : Selection {
 Outcome build_networks(const BuildArguments& options);
 
 /// The same for `measure networks --emit`, whose table is measurements.csv and has columns to fill in.
-Outcome emit_networks(const Selection& selection, const api::BuildOptions& build, const Path& folder,
+Outcome emit_networks(const api::Selection& selection, const api::BuildOptions& build, const Path& folder,
                       const std::string& hardware);
 
 }  // namespace archcast::cli

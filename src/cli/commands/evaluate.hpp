@@ -1,22 +1,12 @@
 #pragma once
 
-#include <cstdint>
-
-#include "cli/commands/run_arguments.hpp"
-#include "cli/console.hpp"
+#include "api/evaluating.hpp"
 #include "cli/outcome.hpp"
-#include "core/files.hpp"
-#include "io/read_options.hpp"
 
 namespace archcast::cli {
 
-struct EvalOptions {
+struct EvalOptions : api::EvaluationRequest {
   Path run;
-  Path table;  ///< Empty for the run's test split.
-  io::ReadOptions read;
-  ContextChoice context;
-  Runner runner = console_runner();
-  std::uint64_t seed = 0;  ///< For the bootstrap.
 };
 
 /// The JSON has the layout of metrics.json.

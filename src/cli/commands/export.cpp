@@ -19,7 +19,7 @@ Outcome export_run(const ExportOptions& options) {
   if (of_score) {
     require_score_model(whole, options.run);
   } else {
-    require_outputs(whole, options.run);
+    api::Run{whole, options.run}.require_outputs();
   }
   if (of_score && options.compact) fail("--compact is for a predictor, and not for a score model");
   model::Predictor part = of_score ? model::only_score_model(whole) : model::without_score_model(whole);

@@ -10,44 +10,18 @@
 
 namespace archcast::cli {
 
-namespace {
-
-Strings with_timing_headers(Strings headers, bool layers) {
-  headers.insert(headers.end(), {"hardware", "latency_ms", "spread_ms", "passes", "processor", "threads", "library"});
-  if (layers) headers.insert(headers.end(), {"power_w", "memory_mb"});
-  return headers;
-}
-
-std::map<std::string, std::string> timing_cells(const measure::Timing& timing, bool fastest) {
-  return {{data::latency_label, format_number(fastest ? timing.fastest_ms : timing.median_ms, 6)},
-          {"spread_ms", format_number(timing.spread_ms, 3)},
-          {"passes", std::to_string(timing.passes)},
-          {"power_w", format_number(timing.usage.power_w, 4)},
-          {"memory_mb", format_number(timing.usage.memory_mb, 5)}};
-}
-
-/// What a runtime does not know or have is blank.
-std::map<std::string, std::string> machine_cells(const measure::Machine& machine, bool fastest) {
-  return {{"processor", machine.processor}, {"threads", machine.threads == 0 ? "" : std::to_string(machine.threads)},
-          {"library", machine.library},     {"runtime", machine.runtime},
-          {"provider", machine.provider},   {"pass", fastest ? "fastest" : ""}};
-}
-
-}  // namespace
-
 Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Table data::Database::* table,
                Strings subject_headers)
     : options_(options),
       machine_(std::move(machine)),
       output_(measure::Shard::choose(options.shard).output(options.out), table,
-              with_timing_headers(std::move(subject_headers), table == &data::Database::layers)),
-      hardware_(options.hardware.empty() ? fmt::format("{}_b{}", machine_.short_name, options.batch)
-                                         : options.hardware) {
-  check_output(output_.path(), {options.table});
+              api::with_timing_headers(std::move(subject_headers), table == &data::Database::layers)),
+      hardware_(api::hardware_name(options, machine_)) {
+  check_output(output_.path(), {options.table.path()});
 }
 
 data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
-  settings.merge(machine_cells(machine_, options_.fastest));
+  settings.merge(api::machine_cells(machine_, options_.fastest));
   settings.erase("library");
   const auto hardware = output_.rows().find("hardware");
   Indices rows;
@@ -77,13 +51,6 @@ std::size_t Ledger::block_size() const {
   return options_.runtime.command.empty() ? 100 : 5;
 }
 
-void Ledger::add_machine(data::Table& rows) const {
-  for (const auto& [header, value] : machine_cells(machine_, options_.fastest)) {
-    if (!value.empty()) rows.set_column(header, Strings(rows.rows(), value));
-  }
-  rows.set_column("hardware", Strings(rows.rows(), hardware_));
-}
-
 Outcome Ledger::record(std::size_t count, std::size_t known,
                        const std::function<std::vector<measure::Timing>(std::size_t, std::size_t)>& time,
                        const std::function<Strings(std::size_t)>& describe, const Profiler& profile) {
@@ -103,15 +70,12 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
         options_.runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front(), timing.error)));
       if (timing.passes < std::min(3, options_.timing().repeats) || (profile && stop_requested())) continue;
       if (profile) operators.append(profile(item));
-      rows.add_row(std::move(cells));
-      for (const auto& [header, cell] : timing_cells(timing, options_.fastest)) {
-        if (const auto column = rows.find(header)) rows.set(rows.rows() - 1, *column, cell);
-      }
+      api::add_timing(rows, std::move(cells), timing, options_.fastest);
       noise.push_back(100 * timing.spread_ms / timing.median_ms);
     }
     if (rows.empty()) continue;
-    add_machine(rows);
-    add_machine(operators);
+    api::add_machine(rows, options_, machine_);
+    api::add_machine(operators, options_, machine_);
     output_.save(rows, operators);
     if (first + block_size() < count) options_.runner.note("saved {} of {}", noise.size(), count);
   }

@@ -32,8 +32,6 @@ class Ledger {
  private:
   /// A block that is larger evens out more drift, and loses more if the process is killed.
   std::size_t block_size() const;
-  /// Adds the columns that say what the rows were timed on.
-  void add_machine(data::Table& rows) const;
 
   const MeasureOptions& options_;
   measure::Machine machine_;

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "api/building.hpp"
-#include "api/runtimes.hpp"
-#include "cli/commands/selection.hpp"
+#include "api/timing_rows.hpp"
+#include "cli/console.hpp"
 #include "cli/outcome.hpp"
 #include "core/files.hpp"
 #include "measure/timing.hpp"
@@ -13,24 +13,12 @@
 /// The `measure` commands. Each adds to its output, and skips what that already has for the same hardware.
 namespace archcast::cli {
 
-struct MeasureOptions : Selection {
-  std::string hardware;  ///< The name to record. Blank for one made of the processor, threads and batch.
-  int batch = 1;
-  bool fastest = false;  ///< A row gets its fastest pass, and not the median.
-  int repeats = 0;       ///< 0 for the runtime's usual number.
-  std::uint64_t seed = 0;
-
+struct MeasureOptions : api::TimingRequest {
   // These are for networks only.
   Paths sources;  ///< In place of the selection's one table.
-  std::string input_shapes;
-  api::RuntimeChoice runtime;
   bool profile = false;
   Path emit;  ///< A folder to write them into, instead of timing them.
   api::BuildOptions build{api::NetworkFormat::torchscript};
-
-  measure::TimingOptions timing() const {
-    return {repeats > 0 ? repeats : (runtime.command.empty() ? measure::TimingOptions().repeats : 1), seed};
-  }
 };
 
 Outcome measure_networks(const MeasureOptions& options);
@@ -38,7 +26,7 @@ Outcome measure_networks(const MeasureOptions& options);
 /// The table's layers, `count` random ones of six workloads, or else the distinct layers of the space.
 Outcome measure_layers(const MeasureOptions& options);
 
-struct AccuracyOptions : Selection {
+struct AccuracyOptions : api::Selection {
   neural::ScoringOptions scoring;
   Path task_table;                  ///< Tasks as rows of `classes`, with an optional `task`.
   int tasks = 0;                    ///< How many to sample instead. With none, all classes make one task.

@@ -120,13 +120,13 @@ std::set<std::pair<space::Architecture, std::size_t>> scored_before(const data::
 
 Outcome measure_accuracy(const AccuracyOptions& options) {
   const measure::Shard shard = measure::Shard::choose(options.shard);
-  check_output(shard.output(options.out), {options.table, options.task_table, options.scoring.supernet});
+  check_output(shard.output(options.out), {options.table.path(), options.task_table, options.scoring.supernet});
   const auto scorer = api::require_backend("scoring subnets")
-                          .open_supernet(options.scoring, choose_space(options)->spec(), options.runner);
+                          .open_supernet(options.scoring, api::choose_space(options)->spec(), options.runner);
   const space::Space& space = scorer->space();
-  Selection selection = options;
+  api::Selection selection = options;
   if (selection.resolutions.empty()) selection.resolutions = scorer->resolutions();
-  const auto all = choose_architectures(selection, space, options.seed);
+  const auto all = api::choose_architectures(selection, space, options.seed);
   const Tasks tasks = options.task_table.empty() ? sampled_tasks(options, scorer->classes())
                                                  : listed_tasks(options.task_table, scorer->classes());
   Strings headers{"arch", "resolution", "space", "task", "classes", "scorer", "accuracy"};

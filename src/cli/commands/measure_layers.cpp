@@ -32,11 +32,11 @@ std::set<graph::Layer> choose_layers(const MeasureOptions& options) {
   if (!options.table.empty() && options.count > 0) fail("give either a table of layers or -n, not both");
   std::vector<graph::Layer> layers;
   if (!options.table.empty()) {
-    layers = listed_layers(options.table);
+    layers = listed_layers(options.table.path());
   } else if (options.count > 0) {
     layers = measure::random_layers(options.count, options.batch, options.seed);
   } else {
-    const space::SpacePtr space = choose_space(options);
+    const space::SpacePtr space = api::choose_space(options);
     const space::ChoiceLayers choices(*space);
     for (const int resolution : options.resolutions.empty() ? space->resolutions() : options.resolutions) {
       space->check_resolution(resolution);

@@ -2,29 +2,14 @@
 
 #include <algorithm>
 
-#include "api/config.hpp"
 #include "api/trial_loop.hpp"
 #include "cli/commands/optimize_model.hpp"
 #include "cli/commands/optimize_results.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
-#include "space/registry.hpp"
 
 namespace archcast::cli {
 namespace {
-
-/// With no run, this is one predictor that only knows the space.
-std::vector<model::Predictor> predictors_or_blank(const OptimizeArguments& options) {
-  if (options.runs.empty() && options.space.empty()) fail("name a run to start from, or give --space");
-  std::vector<model::Predictor> predictors = load_predictors(options.runs, options.runner);
-  if (options.space.empty()) return predictors;
-  const space::SpacePtr space = space::make_space(api::parse_space(options.space));
-  if (predictors.empty()) return {model::Predictor::for_space(space)};
-
-  check_run_suits(options.runs.front(), *predictors.front().space, *space, "--space");
-  predictors.front().space = space;
-  return predictors;
-}
 
 /// What may not change when the folder is resumed. The limits may, since the trials hold whatever they are.
 Json identity_of(const space::Space& space, const search::Aim& aim, const OptimizeArguments& options) {
@@ -88,9 +73,11 @@ Outcome optimize(const OptimizeArguments& options) {
   if (trim(options.command).empty() == options.runtime.name.empty()) fail("give either --command or --runtime");
   search::OptimizerOptions wanted{.aim = options.aim.resolve(), .noisy = options.noisy};
   search::Aim& aim = wanted.aim;
-  const std::vector<model::Predictor> predictors = predictors_or_blank(options);
-  const space::SpacePtr space = predictors.front().space;
   const Path first_run = options.runs.empty() ? Path() : options.runs.front();
+  const std::vector<model::Predictor> predictors =
+      api::predictors_in_space(api::load_predictors(options.runs, runner), options.space, first_run);
+  const space::SpacePtr space = predictors.front().space;
+  const Json how_to_read = options.runs.empty() ? Json::object() : api::identity_of_run(first_run);
 
   std::shared_ptr<measure::Runtime> runtime;
   if (!options.runtime.name.empty()) {
@@ -101,9 +88,10 @@ Outcome optimize(const OptimizeArguments& options) {
     wanted.noisy = true;
   }
   aim.candidates =
-      ListedRows(options.aim.candidates, first_run, predictors, runner, options.read.input_shapes).architectures;
+      api::ListedRows(options.aim.candidates, how_to_read, predictors, runner, options.read.input_shapes).architectures;
   std::vector<search::Trial> earlier;
-  if (!options.table.empty()) earlier = read_trials(options.table, first_run, predictors, aim, options.read, runner);
+  if (!options.table.empty())
+    earlier = api::read_trials(options.table, how_to_read, predictors, aim, options.read, runner);
   if (runtime) keep_only_latencies(earlier, options.table, runner);
   wanted.samples = api::score_model_samples(predictors, aim.seed, runner);
   search::Optimizer optimizer(space, predictors, wanted, runner);

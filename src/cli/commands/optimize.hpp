@@ -1,7 +1,7 @@
 #pragma once
 
+#include "api/aim.hpp"
 #include "api/runtimes.hpp"
-#include "cli/commands/aim.hpp"
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
 
@@ -10,7 +10,7 @@ namespace archcast::cli {
 struct OptimizeArguments {
   Paths runs;
   std::string space;
-  AimArguments aim;
+  api::AimArguments aim;
   std::string command;
   double timeout_s = 0;  ///< 0 for none.
   int workers = 1;

@@ -63,12 +63,9 @@ bool save_model_of_trials(const api::RunFolder& folder, const api::TrialLog& log
   const Path run = scratch.path() / "run";
   try {
     if (source != predictors.end() && !options.runs.empty()) {
-      adapt_run({.run = options.runs[source - predictors.begin()],
-                 .table = table,
-                 .out = run,
-                 .update = true,
-                 .runner = quiet,
-                 .seed = options.aim.seed});
+      adapt_run({{.table = table, .update = true, .runner = quiet, .seed = options.aim.seed},
+                 options.runs[source - predictors.begin()],
+                 run});
     } else {
       write_file(scratch.path() / "config.yaml", dump(config_for(optimizer, table, options.aim.seed)));
       train({.config = scratch.path() / "config.yaml", .out = run, .runner = quiet});

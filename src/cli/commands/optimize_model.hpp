@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/run_folder.hpp"
 #include "api/trial_log.hpp"
 #include "cli/commands/optimize.hpp"
 #include "search/optimizer.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/aim.hpp"
 #include "api/trial_work.hpp"
-#include "cli/commands/aim.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "report/page.hpp"
@@ -177,7 +177,7 @@ Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimiz
   Strings limits;
   for (const search::Limit& limit : optimizer.limits())
     limits.push_back(limit.describe(optimizer.quantities()[limit.quantity].label().name));
-  const std::string title = describe_aim(optimizer.space(), aim, limits);
+  const std::string title = api::describe_aim(optimizer.space(), aim, limits);
   const auto failed = std::ranges::count_if(
       log.trials(), [](const auto& entry) { return entry.second.trial.state == data::TrialState::failed; });
   const std::string effort =

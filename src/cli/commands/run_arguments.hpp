@@ -4,19 +4,11 @@
 
 #include <string>
 
-#include "api/calls.hpp"
+#include "api/run.hpp"
 #include "api/run_folder.hpp"
 #include "core/error.hpp"
 
 namespace archcast::cli {
-
-/// The flags --task and --hardware. Blank leaves each row its own.
-struct ContextChoice {
-  std::string task;
-  std::string hardware;
-
-  data::Context resolve() const { return api::choose_context(task, hardware); }
-};
 
 /// Keeps an output from replacing the run's files or the table.
 inline void check_not_input(const Path& out, const Path& run, const Path& table = {}) {
@@ -25,12 +17,6 @@ inline void check_not_input(const Path& out, const Path& run, const Path& table 
                            "predictor.pt", "score.pt", "report.html", "metrics.json", api::score_split_name})
     inputs.push_back(run / name);
   check_output(out, inputs);
-}
-
-/// Throws a UserError if the run has only a score model.
-inline void require_outputs(const model::Predictor& predictor, const Path& run) {
-  if (predictor.outputs.empty())
-    fail("{}: it has only a score model, since its config's `models` does not list predictor", run.string());
 }
 
 /// Throws a UserError if the run has none.

@@ -5,7 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "core/version.hpp"
-#include "eval/evaluate.hpp"
+
 #include "eval/judge.hpp"
 #include "report/chart.hpp"
 #include "report/run_report.hpp"
@@ -113,21 +113,11 @@ std::string list_run_files(const Path& run) {
   return text;
 }
 
-Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, const api::PreparedRun& run,
+Outcome conclude_run(const api::RunFolder& folder, const api::TrainedModels& trained, const api::PreparedRun& run,
                      const Runner& runner) {
+  const auto& [predictor, evaluations] = trained;
   const data::Dataset& dataset = run.dataset;
   const std::uint64_t seed = run.config.fit.seed;
-  // The verdicts of the held-out rows take the place of those of validation, so neither is announced before then.
-  model::Predictor unjudged = predictor;
-  for (model::Output& output : unjudged.outputs) output.verdict = model::Verdict::useful;
-  const eval::EvaluateOptions how{.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = seed};
-  const auto evaluations = eval::evaluate(unjudged, dataset, how, runner);
-  data::Dataset without_failures = run.failed_labels.empty() ? data::Dataset() : dataset;
-  for (const model::FailedLabel& failed : run.failed_labels)
-    without_failures.values[*dataset.find_label(failed.label)][failed.row] = unmeasured;
-  eval::judge_outputs(predictor, run.failed_labels.empty()
-                                     ? evaluations
-                                     : eval::evaluate(unjudged, without_failures, how, {.threads = runner.threads}));
   api::save_models(folder, predictor);
 
   Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/run_folder.hpp"
-#include "api/training_data.hpp"
+#include "api/training.hpp"
 #include "cli/outcome.hpp"
 #include "eval/evaluation.hpp"
 
@@ -22,9 +22,8 @@ Json describe_run_metrics(const std::vector<eval::Evaluation>& evaluations, cons
 /// The lines that name a run's report and model files.
 std::string list_run_files(const Path& run);
 
-/// Evaluates a trained run on its held-out rows, and writes its models with their verdicts, metrics.json and
-/// report.html.
-Outcome conclude_run(const api::RunFolder& folder, model::Predictor predictor, const api::PreparedRun& run,
+/// Writes a trained run's models, metrics.json and report.html.
+Outcome conclude_run(const api::RunFolder& folder, const api::TrainedModels& trained, const api::PreparedRun& run,
                      const Runner& runner);
 
 }  // namespace archcast::cli

@@ -2,73 +2,17 @@
 
 #include <algorithm>
 
-#include "api/saved_run.hpp"
-#include "api/verification.hpp"
-#include "cli/commands/predict.hpp"
+#include "cli/commands/run_arguments.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "core/error.hpp"
-#include "data/label_table.hpp"
-#include "data/network_rows.hpp"
-#include "data/variable_columns.hpp"
 #include "report/page.hpp"
+#include "space/columns/column_space.hpp"
 
 namespace archcast::cli {
 namespace {
 
-using Candidates = std::vector<const search::Candidate*>;
-
-/// Adds the further columns of each result's row in --candidates, such as its name. Those of a context or a label are
-/// left out, since they may be of another task or hardware than the search's.
-void pass_columns(const ListedRows& listed, const search::Problem& problem, const Candidates& results,
-                  data::Table& out) {
-  const data::Table& table = listed.table;
-  std::map<space::Architecture, std::size_t> first_row;
-  for (std::size_t row = 0; row < table.rows(); ++row) first_row.try_emplace(listed.architectures[row], row);
-  const Strings variables = space::variable_names(problem.space->spec());
-  for (std::size_t column = 0; column < table.keys().size(); ++column) {
-    const std::string& key = table.keys()[column];
-    if (position(data::subject_columns(), key) || std::ranges::count(variables, key, data::variable_key) > 0 ||
-        std::ranges::count(problem.quantities, key, &search::Quantity::name) > 0 || out.find(table.headers()[column]))
-      continue;
-    Strings cells;
-    for (const search::Candidate* result : results)
-      cells.push_back(table.text(first_row.at(result->architecture), column));
-    out.set_column(table.headers()[column], std::move(cells));
-  }
-}
-
-data::Table tabulate(const search::Problem& problem, const Candidates& results, const Path& out) {
-  const space::Space& space = *problem.space;
-  std::vector<space::Architecture> architectures;
-  for (const search::Candidate* result : results) architectures.push_back(result->architecture);
-  data::Table table =
-      space.has_files() ? data::network_table(architectures, out) : data::architecture_table(space, architectures);
-  const auto add = [&](const std::string& header, const auto& cell) {
-    Strings cells;
-    for (const search::Candidate* result : results) cells.push_back(cell(*result));
-    if (!cells.front().empty()) table.set_column(header, std::move(cells));
-  };
-
-  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
-    const search::Quantity& quantity = problem.quantities[at];
-    if (quantity.exact) {
-      add(quantity.name, [&](const search::Candidate& one) { return fmt::format("{:.0f}", one.estimates[at].value); });
-      continue;
-    }
-    for (const auto& [ending, member] :
-         {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
-      add(quantity.name + ending,
-          [&](const search::Candidate& one) { return format_number(one.estimates[at].*member, 7); });
-  }
-  add("subnet", [&](const search::Candidate& one) { return space.subnet_arguments(one.architecture); });
-  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
-    if (!problem.quantities[at].exact)
-      add(problem.quantities[at].name + "_outside",
-          [&](const search::Candidate& one) { return one.estimates[at].outside ? "1" : "0"; });
-  }
-  return table;
-}
+using api::Candidates;
 
 /// For people: short figures, with each interval beside its prediction.
 report::Grid result_grid(const search::Problem& problem, const Candidates& results, bool with_architectures) {
@@ -154,68 +98,49 @@ Outcome search_runs(const SearchArguments& options) {
   const Path page_file = Path(options.out).replace_extension(".html");
   const bool has_page = !is_standard_output(options.out);
   for (const Path& run : options.runs) {
-    check_not_input(options.out, run, options.aim.candidates);
+    check_not_input(options.out, run, options.aim.candidates.path());
     check_not_input(page_file, run);
   }
-  search::SearchOptions wanted = options.search;
-  static_cast<search::Aim&>(wanted) = options.aim.resolve();
-
-  const api::RuntimeChoice& runtime = options.runtime;
-  if ((runtime.name == "command") == runtime.command.empty()) fail("--verify command and --command go together");
-  const std::vector<model::Predictor> predictors = load_predictors(options.runs, options.runner);
-  const ListedRows listed(options.aim.candidates, options.runs.front(), predictors, options.runner);
-  wanted.candidates = listed.architectures;
-  const search::SearchResult found = api::run_search(predictors, wanted, options.runner);
-  const auto& [archive, method, best] = found;
+  const std::vector<model::Predictor> predictors = api::load_predictors(options.runs, options.runner);
+  // Timing may start commands and write temporary files, which a signal must not leave behind.
+  std::optional<StopGuard> guard;
+  if (!options.runtime.name.empty()) guard.emplace();
+  const api::FinishedSearch done =
+      api::search_and_verify(predictors, api::identity_of_run(options.runs.front()), options);
+  const auto& [archive, method, best] = done.found;
   const search::Problem& problem = archive.problem();
-  Candidates results;
-  api::Verification verified;
-  if (runtime.name.empty()) {
-    for (const std::size_t at : best) results.push_back(&archive.candidates()[at]);
-  } else {
-    const StopGuard guard;
-    verified = api::verify_search(predictors, wanted, found, runtime, options.runner);
-    for (const api::VerifiedResult& result : verified.results) results.push_back(&result.candidate);
-    if (results.size() < best.size())
-      options.runner.warn("only {} of the {} that were timed meet the limit", results.size(),
-                          count_of(verified.timed, "result"));
-  }
+  const Candidates results = done.results();
+  const api::Verification verified = done.verified.value_or(api::Verification());
 
   Strings limits;
   for (const search::Limit& limit : problem.limits) limits.push_back(search::describe_limit(problem, limit));
   const std::string_view method_name =
       options.aim.candidates.empty() ? search::search_method_names[static_cast<int>(method)] : "candidates";
-  const std::string title = describe_aim(*predictors.front().space, wanted, limits);
+  const std::string title = api::describe_aim(*predictors.front().space, done.options, limits);
   const std::string how = fmt::format(
       "by {}", method == search::SearchMethod::random
                    ? "random search"
                    : (method == search::SearchMethod::hybrid ? "evolution from diffusion's samples" : method_name));
   const std::string effort =
       fmt::format("{} looked at, {}", count_of(archive.candidates().size(), "architecture"),
-                  options.aim.candidates.empty() ? how : "from " + options.aim.candidates.filename().string());
+                  options.aim.candidates.empty() ? how : "from " + options.aim.candidates.path().filename().string());
   report::Page page(title);
   page.paragraph(effort + ". " +
-                 (runtime.name.empty() ? "Labels are predictions: measure a result before you rely on it."
-                                       : describe_verification(verified)));
+                 (!done.verified ? "Labels are predictions: measure a result before you rely on it."
+                                 : describe_verification(verified)));
   for (const search::Quantity& quantity : problem.quantities) {
     if (!quantity.output.quality_warning().empty())
       page.paragraph("Warning: " + quantity.output.quality_warning() + '.');
   }
   page.chart(plot_front(archive, results));
   page.table(with_measured(result_grid(problem, results, true), verified));
-  data::Table table = tabulate(problem, results, options.out);
-  Strings measured;
-  for (const api::VerifiedResult& result : verified.results) measured.push_back(format_number(result.latency_ms, 6));
-  if (!measured.empty()) table.set_column(data::latency_label, std::move(measured));
-  data::name_space(table, *problem.space);
-  pass_columns(listed, problem, results, table);
-  write_table(options.out, table);
+  write_table(options.out, done.table);
   if (has_page) write_file(page_file, page.html());
 
   const Candidates shown(results.begin(), results.begin() + std::min<std::ptrdiff_t>(std::ssize(results), 10));
   return {fmt::format("{}: {}\n{}Wrote {} to {}{}\n", title, effort,
                       report::render_text(with_measured(result_grid(problem, shown, false), verified)) +
-                          (runtime.name.empty() ? "" : describe_verification(verified) + '\n'),
+                          (!done.verified ? "" : describe_verification(verified) + '\n'),
                       count_of(results.size(), "architecture"), output_name(options.out),
                       has_page ? ", and a plot to " + page_file.string() : ""),
           {{"out", options.out.string()},

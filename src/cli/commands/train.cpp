@@ -72,16 +72,8 @@ Outcome train_models(const TrainOptions& options, FolderJournal& journal) {
   journal.identity = run.identity;
   journal.files = std::move(run.files);
   journal.files["config.yaml"] = config.resolved;
-  const neural::Backend* score_trainer = run.score_data ? &api::require_backend("a score model") : nullptr;
-
-  model::Predictor predictor = config.trains_predictor ? api::fit_predictor(run.dataset, config.fit, runner, journal)
-                                                       : model::Predictor::for_space(run.dataset.space);
-  if (score_trainer != nullptr) {
-    journal.start();
-    predictor.score_model = std::make_shared<model::ScoreModel>(
-        score_trainer->train_score_model(*run.score_data, config.score, {runner, journal, config.fit.seed}));
-  }
-  return conclude_run(journal.folder(), std::move(predictor), run, runner);
+  const api::TrainedModels trained = api::train_and_judge(run, journal, runner);
+  return conclude_run(journal.folder(), trained, run, runner);
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ void write_entries(data::Table& table, std::size_t row, const Json& dict, const 
       write_entries(table, row, value, prefix + key + '.', taken);
       continue;
     }
-    const std::string header = (position(taken, data::column_key(prefix + key)) ? "summary." : "") + prefix + key;
+    const std::string header =
+        fmt::format("{}{}{}", position(taken, data::column_key(prefix + key)) ? "summary." : "", prefix, key);
     if (!table.find(header)) table.set_column(header, {});
     if (table.keys().size() > limits::columns) fail("its dicts have over {} keys", limits::columns);
     table.set(row, table.require(header), value.is_string() ? value.get<std::string>() : dump(value, -1));

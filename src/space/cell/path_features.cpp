@@ -34,7 +34,7 @@ class CellWalker {
       counts.push_back(std::log1p(std::reduce(by_length.begin(), by_length.end())));
       const auto exists = [](float paths) { return paths > 0; };
       shortest.push_back(std::ranges::find_if(by_length, exists) - by_length.begin());
-      longest.push_back(by_length.rend() - std::find_if(by_length.rbegin(), by_length.rend(), exists));
+      longest.push_back(by_length.rend() - std::ranges::find_if(by_length.rbegin(), by_length.rend(), exists));
     }
     float total_length = 0;
     for (int length = 0; length < by_length.size(); ++length) total_length += length * by_length[length];

@@ -93,7 +93,7 @@ ColumnVariable::Condition read_condition(const std::vector<ColumnVariable>& vari
   if (parent.range && !parent.range->integer)
     fail("{} names {}, and a condition needs a variable of choices or whole numbers", key, name);
   ColumnVariable::Condition condition{*index};
-  for (const std::string& text : texts_in(values, key + '.' + name)) {
+  for (const std::string& text : texts_in(values, fmt::format("{}.{}", key, name))) {
     with_place([&] { return key; },
                [&] {
                  condition.values.push_back(parent.range ? number_in(text, name) : parent.choice_named(text));
@@ -179,7 +179,7 @@ std::vector<std::size_t> dependency_order(const std::vector<ColumnVariable>& var
     }
     if (order.size() == before)
       fail("variables.{}.when leads to conditions that form a cycle",
-           variables[std::find(placed.begin(), placed.end(), false) - placed.begin()].name);
+           variables[std::ranges::find(placed, false) - placed.begin()].name);
   }
   return order;
 }

@@ -1,4 +1,4 @@
-#include "cli/commands/selection.hpp"
+#include "api/selection.hpp"
 
 #include <set>
 
@@ -9,11 +9,11 @@
 #include "io/sources.hpp"
 #include "space/registry.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 
 space::SpacePtr choose_space(const Selection& selection, const data::Database& listed) {
   const data::Table& table = listed.labels;
-  if (!selection.space.empty()) return space::make_space(api::parse_space(selection.space));
+  if (!selection.space.empty()) return space::make_space(parse_space(selection.space));
   if (listed.space || table.empty()) return space::make_space(listed.space.value_or(space::SpaceSpec()));
   const space::SpaceSpec guessed = with_place([&] { return table.name(); },
                                               [&] { return space::guess_space(table.text(0, table.require("arch"))); });
@@ -28,7 +28,7 @@ std::vector<space::Architecture> choose_architectures(const Selection& selection
                                                       std::uint64_t seed) {
   for (const int resolution : selection.resolutions) space.check_resolution(resolution);
   if (selection.table.empty() == (selection.count == 0))
-    fail("give either a table of architectures, or -n to sample some");
+    fail("give either a table of architectures, or {} to sample some", option_name("n"));
   std::vector<space::Architecture> chosen;
   std::set<space::Architecture> seen;
   const auto add = [&](const space::Architecture& architecture) {
@@ -37,7 +37,7 @@ std::vector<space::Architecture> choose_architectures(const Selection& selection
   Rng rng(seed);
   for (long draw = 0; chosen.size() < selection.count; ++draw) {
     if (draw > 100L * selection.count)
-      fail("-n {}: {} has only about {} architectures", selection.count, space.name(), chosen.size());
+      fail("{} {}: {} has only about {} architectures", option_name("n"), selection.count, space.name(), chosen.size());
     space::Architecture architecture = space.sample(rng);
     if (!selection.resolutions.empty())
       architecture = space.at_resolution(architecture.choices, rng.pick(selection.resolutions));
@@ -58,4 +58,4 @@ std::vector<space::Architecture> choose_architectures(const Selection& selection
   return chosen;
 }
 
-}  // namespace archcast::cli
+}  // namespace archcast::api

@@ -1,11 +1,11 @@
-#include "cli/commands/predict_operators.hpp"
+#include "api/predict_operators.hpp"
 
 #include <numeric>
 
 #include "model/regressors/operator_regressor.hpp"
 #include "model/routing.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 namespace {
 
 std::string shapes_of(const graph::Network& network, const std::vector<int>& tensors) {
@@ -53,4 +53,4 @@ PredictedTable predict_operators(const model::Predictor& predictor, const data::
   return result;
 }
 
-}  // namespace archcast::cli
+}  // namespace archcast::api

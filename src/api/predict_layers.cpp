@@ -1,4 +1,4 @@
-#include "cli/commands/predict_layers.hpp"
+#include "api/predict_layers.hpp"
 
 #include <set>
 
@@ -6,7 +6,7 @@
 #include "data/layer_table.hpp"
 #include "model/routing.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 namespace {
 
 /// Adds the labels' columns to the result's table, which has a row for each of `rows`, and returns the first label's
@@ -67,11 +67,12 @@ PredictedTable predict_networks(const model::Predictor& predictor, const data::T
   return predicted;
 }
 
-PredictedTable predict_breakdown(const model::Predictor& predictor, const data::Table& table,
-                                 const std::vector<data::Subject>& subjects, const PredictOptions& options) {
+PredictedTable predict_breakdown(const Run& run, const data::Table& table, const std::vector<data::Subject>& subjects,
+                                 const PredictOptions& options) {
+  const model::Predictor& predictor = run.predictor;
   const space::Space& space = *predictor.space;
   if (predictor.layer_labels().empty())
-    fail("{}: this run has no layer model; train one with configs/layers.yaml", options.run.string());
+    fail("{}: this run has no layer model; train one with configs/layers.yaml", run.name.string());
   model::Router router(predictor, options.runner);
   Strings headers{"network", "hardware", "position", "node"};
   headers.insert(headers.end(), data::layer_columns().begin(), data::layer_columns().end());
@@ -110,4 +111,4 @@ PredictedTable predict_breakdown(const model::Predictor& predictor, const data::
   return predicted;
 }
 
-}  // namespace archcast::cli
+}  // namespace archcast::api

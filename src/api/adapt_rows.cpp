@@ -1,4 +1,4 @@
-#include "cli/commands/adapt_rows.hpp"
+#include "api/adapt_rows.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -9,20 +9,23 @@
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
+#include "data/variable_columns.hpp"
+#include "io/csv.hpp"
 #include "model/distilling.hpp"
 #include "space/registry.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 namespace {
 
-/// Gives every row the names that the flags choose.
+/// Gives every row the names that the caller chooses.
 void name_contexts(data::Table& table, const ContextChoice& choice) {
   for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
     if (name.empty()) continue;
     const auto column = table.find(header);
     if (column &&
         std::ranges::any_of(table.cells(*column), [&](const auto& cell) { return cell != table.text(0, column); }))
-      fail("{0}: its rows are of several kinds of {1}, and --{1} would give them one name", table.name(), header);
+      fail("{}: its rows are of several kinds of {}, and {} would give them one name", table.name(), header,
+           option_name(header));
     table.set_column(header, Strings(table.rows(), name));
   }
 }
@@ -41,10 +44,10 @@ void make_room_for_context(model::Predictor& predictor, const data::Table& table
 
 /// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
 /// both.
-data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptArguments& options) {
-  api::drop_partial_trials(predictor, table, options.runner);
+data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptRequest& options) {
+  drop_partial_trials(predictor, table, options.runner);
   name_contexts(table, options.context);
-  data::Dataset dataset = api::dataset_for(predictor, table, options.runner);
+  data::Dataset dataset = dataset_for(predictor, table, options.runner);
   const std::vector<data::LabelSpec> all_labels = dataset.labels;
   for (std::size_t label = dataset.labels.size(); label-- > 0;) {
     const auto contexts = dataset.observations(label, dataset.all_rows());
@@ -57,9 +60,9 @@ data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predi
   if (dataset.labels.empty()) {
     for (const data::LabelSpec& label : all_labels) {
       if (label.per != data::Per::none)
-        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.stem().string()));
+        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.path().stem().string()));
     }
-    dataset = api::dataset_for(predictor, table, {});
+    dataset = dataset_for(predictor, table, {});
   }
   data::check_conditions(table, dataset, options.runner);
   data::check_stated_costs(table, dataset.subjects, *predictor.space, options.runner);
@@ -68,14 +71,15 @@ data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predi
 }
 
 /// Adds the timed operators, layers, blocks and networks.
-void add_timed_parts(data::Dataset& dataset, data::Database database, const AdaptArguments& options) {
+void add_timed_parts(data::Dataset& dataset, data::Database database, const AdaptRequest& options) {
   for (const auto& [name, member] : data::database_tables) {
     data::Table& table = database.*member;
     if (table.empty()) continue;
-    if (!table.find("hardware")) table.set_column("hardware", Strings(table.rows(), options.table.stem().string()));
+    if (!table.find("hardware"))
+      table.set_column("hardware", Strings(table.rows(), options.table.path().stem().string()));
     name_contexts(table, options.context);
   }
-  if (dataset.space->has_files()) return api::add_operator_timings(dataset, std::move(database), options.runner);
+  if (dataset.space->has_files()) return add_operator_timings(dataset, std::move(database), options.runner);
   if (data::row_count(database) == 0) return;
   for (const data::Level level : data::levels) data::separate_profile_conditions(database.*data::table_of(level).table);
   const data::Profile profile(std::move(database));
@@ -83,15 +87,15 @@ void add_timed_parts(data::Dataset& dataset, data::Database database, const Adap
   dataset.measurements = profile.rows;
 }
 
-/// The sibling of the run's space that the flag, the store or a column of widths names, if any does.
+/// The sibling of the run's space that the caller, the store or a column of widths names, if any does.
 std::optional<space::SpaceSpec> stated_sibling(const space::Space& own, const data::Database& database,
-                                               const AdaptArguments& options) {
+                                               const AdaptRequest& options) {
   if (!options.space.empty()) {
-    space::SpaceSpec named = api::parse_space(options.space);
+    space::SpaceSpec named = parse_space(options.space);
     if (named == own.spec()) return std::nullopt;
     if (!model::are_siblings(own.spec(), named))
-      fail("--space {}: the run is of {}, and can only be carried over between the widths of ofa-mbv3", options.space,
-           own.name());
+      fail("{} {}: the run is of {}, and can only be carried over between the widths of ofa-mbv3", option_name("space"),
+           options.space, own.name());
     return named;
   }
   const data::Table& table = database.labels;
@@ -108,13 +112,13 @@ std::optional<space::SpaceSpec> stated_sibling(const space::Space& own, const da
 
 }  // namespace
 
-AdaptInput::AdaptInput(const AdaptArguments& options) : predictor(api::load_predictor(options.run, options.runner)) {
+AdaptInput::AdaptInput(const Run& run, const AdaptRequest& options) : predictor(run.predictor) {
   const Runner& runner = options.runner;
-  require_outputs(predictor, options.run);
+  run.require_outputs();
   data::Database database =
-      api::read_for_run({options.table}, options.run, predictor, options.read, runner, api::Siblings::allowed);
+      read_for_run({options.table}, run.identity, predictor, options.read, runner, Siblings::allowed);
   if (const auto sibling = stated_sibling(*predictor.space, database, options)) {
-    if (database.labels.empty()) fail("{}: another width needs a table of architectures", options.table.string());
+    if (database.labels.empty()) fail("{}: another width needs a table of architectures", options.table.name());
     runner.note("carrying the run over from {} to {}", predictor.space->name(), sibling->name);
     predictor = model::sources_for_sibling(predictor, space::make_space(*sibling), database.labels.keys(), options.seed,
                                            runner);
@@ -122,9 +126,40 @@ AdaptInput::AdaptInput(const AdaptArguments& options) : predictor(api::load_pred
   }
   table = std::exchange(database.labels, {});
   if (!predictor.space->has_files() && !table.empty()) make_room_for_context(predictor, table, options.context);
-  dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.string()}
+  dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.name()}
                           : rows_to_adapt_to(table, predictor, options);
   add_timed_parts(dataset, std::move(database), options);
 }
 
-}  // namespace archcast::cli
+std::map<std::string, std::string> AdaptInput::row_files(data::Table earlier) const {
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
+    const auto updated = dataset.observations(label, dataset.split.learned());
+    const auto column = earlier.find(dataset.labels[label].name);
+    const auto context = earlier.find(data::noun_of(dataset.labels[label].per));
+    for (std::size_t row = 0; column && row < earlier.rows(); ++row) {
+      if (updated.contains(earlier.text(row, context))) earlier.set(row, *column, "");
+    }
+  }
+
+  data::Table rows = data::canonical_table(table, dataset);
+  for (std::size_t column = rows.keys().size(); column-- > 0;) {
+    const std::string& key = rows.keys()[column];
+    const bool is_input = position(dataset.features, key) ||
+                          (dataset.space->as_columns() != nullptr && key.starts_with(data::variable_prefix));
+    if (!position(data::subject_columns(), key) && !dataset.find_label(key) && !is_input) rows.remove_column(column);
+  }
+  data::set_parts(rows, dataset.split.parts);
+  std::map<std::string, std::string> files;
+  if (dataset.space->has_files()) files = keep_graphs(rows, dataset);
+  if (!rows.empty()) earlier.append(rows);
+  if (!earlier.empty()) files[split_name] = io::format_csv(earlier);
+  return files;
+}
+
+std::string describe_added(const model::AddedContext& added) {
+  return fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", added.label.name,
+                     excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
+                     added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation);
+}
+
+}  // namespace archcast::api

@@ -2,11 +2,11 @@
 
 /// The ways of `predict` that go through the layer model. Each gives the table to write.
 
-#include "cli/commands/predict.hpp"
+#include "api/predicting.hpp"
 #include "data/profile.hpp"
 #include "model/predictor.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 
 /// The rows of a layer or block table, with each label, and `outside` for those that are extrapolated.
 PredictedTable predict_parts(const model::Predictor& predictor, const data::Table& table, data::Level level,
@@ -15,7 +15,7 @@ PredictedTable predict_parts(const model::Predictor& predictor, const data::Tabl
 PredictedTable predict_networks(const model::Predictor& predictor, const data::Table& layers,
                                 const PredictOptions& options);
 /// A layer table of the architectures, with each layer's `share` of its network's sum.
-PredictedTable predict_breakdown(const model::Predictor& predictor, const data::Table& table,
-                                 const std::vector<data::Subject>& subjects, const PredictOptions& options);
+PredictedTable predict_breakdown(const Run& run, const data::Table& table, const std::vector<data::Subject>& subjects,
+                                 const PredictOptions& options);
 
-}  // namespace archcast::cli
+}  // namespace archcast::api

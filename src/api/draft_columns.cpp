@@ -1,4 +1,4 @@
-#include "cli/commands/init_columns.hpp"
+#include "api/draft_columns.hpp"
 
 #include <algorithm>
 #include <map>
@@ -15,7 +15,7 @@
 #include "io/source_text.hpp"
 #include "space/columns/column_space.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 namespace {
 
 /// On one line, as in {low: 2, high: 6}.
@@ -55,28 +55,23 @@ void add_labels(const data::Table& table, const data::ColumnRoles& roles, Config
     draft.labels += fmt::format("    {}: {{better: {}{}}} # a guess from its name\n", yaml_text(name), better, per);
     draft.remarks += fmt::format("For {}, {} is taken to be better.\n", name, better);
   }
-  for (const std::size_t column : roles.side_results)
+  for (const std::size_t column : roles.side_results) {
     draft.labels +=
         fmt::format("    # {}: {{}} # a further label, if you want it predicted\n", yaml_text(table.keys()[column]));
+    draft.remarks += fmt::format("Left out, though it could be a further label: {}\n", table.keys()[column]);
+  }
   draft.labels += scale;
+  draft.scales_accuracy = !scale.empty();
 }
 
 }  // namespace
 
-std::string yaml_text(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-  };
-  const bool word =
-      !text.empty() && text.front() != '-' && std::ranges::all_of(text, is_plain) && lower(text) != "null";
-  // JSON's strings are YAML's too.
-  return word || (parse_number(text) && trim(text) == text) ? text : dump(text, -1);
-}
-
-std::optional<data::Table> read_table_of_variables(const Path& file) {
-  if (!std::filesystem::is_regular_file(file) || !position({".csv", ".tsv", ".txt"}, io::inner_extension(file)))
-    return std::nullopt;
-  data::Table table = io::read_csv(file, {});
+std::optional<data::Table> read_table_of_variables(const io::Input& input) {
+  const Path& file = input.path();
+  const bool is_text =
+      std::filesystem::is_regular_file(file) && position({".csv", ".tsv", ".txt"}, io::inner_extension(file));
+  if (input.table() == nullptr && !is_text) return std::nullopt;
+  data::Table table = input.table() != nullptr ? *input.table() : io::read_csv(file, {});
   io::flatten_wandb_columns(table);
   if (table.empty() || std::ranges::any_of(table.headers(), spells_an_architecture)) return std::nullopt;
   // A tuner's table may have a variable called `arch` or `op`.
@@ -95,8 +90,8 @@ std::optional<data::Table> read_table_of_variables(const Path& file) {
   return of_resnet ? std::nullopt : std::optional(std::move(table));
 }
 
-ConfigDraft draft_columns(const data::Table& table) {
-  const data::ColumnRoles roles = data::guess_roles(table);
+ConfigDraft draft_columns(const data::Table& table, const Strings& labels) {
+  const data::ColumnRoles roles = data::guess_roles(table, labels);
   ConfigDraft draft{.space = "\n  kind: columns\n  variables: # widen any range or list that the table does not fill"};
   std::map<std::string, Strings> left_out;
   for (const auto& [header, reason] : roles.left_out) left_out[reason].push_back(excerpt(header));
@@ -118,8 +113,8 @@ ConfigDraft draft_columns(const data::Table& table) {
     names.push_back(name);
   }
   draft.remarks.insert(0, fmt::format("Taken for variables: {}\n", join(names, ", ")));
-  add_labels(table, roles, draft);
+  if (labels.empty()) add_labels(table, roles, draft);
   return draft;
 }
 
-}  // namespace archcast::cli
+}  // namespace archcast::api

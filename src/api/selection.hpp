@@ -2,22 +2,23 @@
 
 #include <vector>
 
-#include "cli/console.hpp"
 #include "core/files.hpp"
+#include "core/runner.hpp"
 #include "data/database.hpp"
+#include "io/input.hpp"
 #include "space/space.hpp"
 #include "space/variable.hpp"
 
-namespace archcast::cli {
+namespace archcast::api {
 
-/// What a `measure` command measures, and where it writes.
+/// What is to be measured or built, and where it writes.
 struct Selection {
-  Path table;     ///< Empty to sample the space.
-  int count = 0;  ///< How many to sample.
+  io::Input table;  ///< Empty to sample the space.
+  int count = 0;    ///< How many to sample.
   Path out;
   std::string space;             ///< Blank for the default one, or for that which the table names or looks like.
   std::vector<int> resolutions;  ///< For architectures that state none. Empty for the space's.
-  Runner runner = console_runner();
+  Runner runner;
   std::string shard;  ///< INDEX/COUNT. Blank to ask the launcher.
 };
 
@@ -28,4 +29,4 @@ space::SpacePtr choose_space(const Selection& selection, const data::Database& l
 std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
                                                       std::uint64_t seed);
 
-}  // namespace archcast::cli
+}  // namespace archcast::api

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "api/saved_run.hpp"
+#include "eval/evaluation.hpp"
+
+namespace archcast::api {
+
+struct EvaluationRequest {
+  io::Input table;  ///< Empty for the run's test split.
+  io::ReadOptions read;
+  ContextChoice context;
+  Runner runner;
+  std::uint64_t seed = 0;  ///< For the bootstrap.
+};
+
+/// Sets the failed labels among the run's own rows aside, as its training did. Throws a UserError if no row can be
+/// judged.
+std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options);
+
+/// A row for each label, context and predictor, which is the model or a baseline, and a column for each metric.
+data::Table table_of_scores(const std::vector<eval::Evaluation>& evaluations);
+
+}  // namespace archcast::api
