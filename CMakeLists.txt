@@ -4,6 +4,7 @@ project(archcast VERSION 0.1.0 LANGUAGES C CXX)
 option(ARCHCAST_TESTS "Build the tests and benchmarks" ON)
 option(ARCHCAST_LIGHT "Leave out the module neural, and with it LibTorch" OFF)
 option(ARCHCAST_SANITIZE "Make the light build under ASan and UBSan, with a fuzzer. It takes Clang" OFF)
+option(ARCHCAST_PYTHON "Build the Python package. It takes nanobind" OFF)
 option(ARCHCAST_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -81,6 +82,9 @@ if(NOT ARCHCAST_LIGHT)
   include(cmake/neural.cmake)
 endif()
 include(cmake/install.cmake)
+if(ARCHCAST_PYTHON)
+  include(cmake/python.cmake)
+endif()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 foreach(folder configs datasets models) # the program finds these from any working directory

@@ -27,5 +27,5 @@ check() {
 export -f check
 export build work prefix stamps
 # shellcheck disable=SC2016
-sed -nE 's/^ *"file": "(.*\.c(pp|xx))",?$/\1/p' "$build/compile_commands.json" | grep -v 'archcast_pch\|/pch\.cpp' |
+sed -nE 's/^ *"file": "(.*\.c(pp|xx))",?$/\1/p' "$build/compile_commands.json" | grep -v 'nanobind\|archcast_pch\|/pch\.cpp' |
   xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'check "$1"' _

@@ -17,16 +17,21 @@ build:
   number: 0
   script:
     - cmake -S . -B packaged -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX" -DARCHCAST_TESTS=OFF
+      -DARCHCAST_PYTHON=ON -DPython_EXECUTABLE="$PYTHON"
     - cmake --build packaged --parallel "$CPU_COUNT"
     - cmake --install packaged
 
 requirements:
   build:
     - gxx_linux-64 14.*
+    - sysroot_linux-64 2.28.*
     - cmake
     - ninja
+    - patchelf >=0.18
   host:
     - libtorch 2.10.* cpu_mkl*
+    - python 3.12.*
+    - nanobind 2.12.*
     - libboost-headers 1.91.*
     - yaml-cpp 0.8.*
     - hdf5 1.14.*
@@ -54,6 +59,9 @@ requirements:
   run:
     - libtorch 2.10.* cpu_mkl*
     - llvm-openmp
+    - python 3.12.*
+    - numpy
+    - pandas
     - onnx 1.21.*
     - onnxruntime-cpp 1.24.* *cpu
     - libxgboost 3.4.* cpu*
@@ -64,6 +72,7 @@ tests:
       - archcast --version
       - archcast train configs/quickstart.yaml --out run
       - archcast search models --maximize accuracy --task "apple orange pear" -n 3 -o best.csv
+      - python -c "import archcast; print(archcast.load('models').search(maximize='accuracy', task='apple orange pear'))"
   - package_contents:
       include: [archcast/archcast.hpp]
       files: [lib/cmake/archcast/archcastConfig.cmake]

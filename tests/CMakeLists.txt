@@ -75,7 +75,7 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   add_test(NAME python.${name} COMMAND sh -c "exec \"\${ARCHCAST_PYTHON:-python3}\" -B \"$0\" -v" ${script})
   set_tests_properties(python.${name} PROPERTIES
-    ENVIRONMENT "ARCHCAST_BINARY=${PROJECT_BINARY_DIR}/archcast;PYTHONPATH=${PROJECT_SOURCE_DIR}/experiments;CMAKE_COMMAND=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}"
+    ENVIRONMENT "ARCHCAST_BINARY=${PROJECT_BINARY_DIR}/archcast;PYTHONPATH=${PROJECT_SOURCE_DIR}/experiments:${PROJECT_BINARY_DIR}/python;CMAKE_COMMAND=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}"
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${tools}
     TIMEOUT 1800)
 endforeach()

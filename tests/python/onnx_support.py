@@ -5,7 +5,6 @@ import warnings
 
 import numpy as np
 import onnx
-import torch
 from onnx import TensorProto, helper, numpy_helper
 from support import Case
 
@@ -47,6 +46,8 @@ class OnnxCase(Case):
         return name
 
     def export(self, module, example, name="m.onnx", **options):
+        import torch  # The wheel is tested where there is none.
+
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(module.eval(), example, self.folder / name, dynamo=False, input_names=["x"], **options)
         return name

@@ -22,7 +22,10 @@ from support import FIXTURES, ROOT, Case, nb201_string, ofa_dict, ofa_string
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
 CLASSES = [f"c{index}" for index in range(36)]
 # These build, need the network or a cluster, or have tests of their own.
-ELSEWHERE = r"(ARCHCAST_FLAVOUR|\./run (test|install|package|data fetch \w)|cmake|hf|srun|.*\.shard-|export|micromamba)"
+ELSEWHERE = (
+    r"(ARCHCAST_FLAVOUR|\./run (test|install|package|wheel|data fetch \w)"
+    r"|pip|cmake|hf|srun|.*\.shard-|export|micromamba)"
+)
 FEW_STEPS = {
     "supernet": ["supernet.train={steps: 2, batch: 8}"],
     "layers": ["layers.train.steps=20"],

@@ -1,0 +1,24 @@
+"""Predicts the accuracy and latency of neural architectures from few measurements, and finds the best ones.
+
+>>> import archcast
+>>> model = archcast.load("ofa-imagenet")
+>>> best = model.search(maximize="accuracy", limits={"macs": 300e6}, n=5)
+>>> bool((best["macs"] <= 300e6).all())
+True
+
+`archcast.optuna` has a sampler for Optuna, and `archcast.sklearn` a regressor for scikit-learn.
+"""
+
+from archcast import _core
+from archcast._calls import ArchcastWarning
+from archcast._fitting import fit
+from archcast._model import Encoding, Model, load
+from archcast._networks import build, measure
+from archcast._optimizer import Optimizer
+
+__all__ = ["ArchcastWarning", "Encoding", "Model", "Optimizer", "build", "fit", "load", "measure"]
+__version__ = _core.version()
+
+# Pickles then name these classes in a way that does not depend on the package's private modules.
+for _public in (ArchcastWarning, Encoding, Model):
+    _public.__module__ = __name__

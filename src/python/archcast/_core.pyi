@@ -1,0 +1,132 @@
+"""What src/python/module.cpp defines."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Path: TypeAlias = str | PathLike[str]
+
+class UserError(ValueError): ...
+
+class Call:
+    def __init__(self, device: str, threads: int, /) -> None: ...
+    def cancel(self) -> None: ...
+    def take_messages(self) -> list[tuple[bool, str]]: ...
+    def stage(self) -> tuple[str, int, int] | None: ...
+
+class Input:
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(self, path: _Path, /) -> None: ...
+    @overload
+    def __init__(self, name: str, headers: Sequence[str], columns: Sequence[Sequence[str]], /) -> None: ...
+
+class Table:
+    def headers(self) -> list[str]: ...
+    def texts(self, column: int, /) -> list[str]: ...
+    def numbers(self, column: int, /) -> NDArray[np.float64] | None: ...
+
+class Encoded:
+    def nodes(self) -> NDArray[np.float32]: ...
+    def adjacency(self) -> NDArray[np.float32]: ...
+
+class ReadOptions:
+    columns: dict[str, str]
+    scale: dict[str, float]
+    ignored: list[str]
+    input_shapes: str
+
+class Context:
+    def __init__(self, task: str, hardware: str, /) -> None: ...
+
+class Bound:
+    def __init__(self, label: str, value: float, upper: bool, /) -> None: ...
+
+class Aim:
+    maximize: str
+    minimize: str
+    pareto: str
+    bounds: list[Bound]
+    resolutions: Sequence[float]
+    candidates: Input
+    context: Context
+    explore: bool
+    seed: int
+
+class OnnxRuntime:
+    provider: str
+    library: _Path
+
+class Runtime:
+    name: str
+    command: str
+    timeout_s: float
+    onnx: OnnxRuntime
+
+class Selection:
+    table: Input
+    count: int
+    out: _Path
+    space: str
+    resolutions: list[int]
+
+class Timing(Selection):
+    hardware: str
+    batch: int
+    fastest: bool
+    repeats: int
+    seed: int
+    input_shapes: str
+    runtime: Runtime
+
+class Run:
+    def unsaved(self) -> Run: ...
+    def variables(self) -> str: ...
+    def space(self) -> str: ...
+    def contexts(self) -> dict[str, list[str]]: ...
+    def predict(
+        self, call: Call, table: Input, read: ReadOptions, context: Context, per_network: bool, per_layer: bool, /
+    ) -> Table: ...
+    def evaluate(self, call: Call, table: Input, read: ReadOptions, context: Context, /) -> Table: ...
+    def adapt(
+        self, call: Call, table: Input, read: ReadOptions, context: Context, space: str, update: bool, seed: int, /
+    ) -> Run: ...
+    def suggest(
+        self, call: Call, count: int, aim: Aim, measured: Input, input_shapes: str, label: str, noisy: bool, /
+    ) -> Table: ...
+    def encode(self, call: Call, table: Input, read: ReadOptions, /) -> Encoded: ...
+    def save(self, path: _Path, /) -> None: ...
+
+class Optimizer:
+    def variables(self) -> str: ...
+    def ask(self, call: Call, count: int, /) -> Table: ...
+    def tell(self, call: Call, trials: Input, read: ReadOptions, /) -> None: ...
+    def best(self, call: Call, count: int, /) -> Table: ...
+
+def load(call: Call, path: _Path, /) -> Run: ...
+def fit(call: Call, table: Input, config: _Path, overrides: Sequence[str], /) -> Run: ...
+def search(
+    call: Call,
+    runs: Sequence[Run],
+    count: int,
+    aim: Aim,
+    runtime: Runtime,
+    method: str,
+    budget: int,
+    cautious: bool,
+    diverse: bool,
+    /,
+) -> Table: ...
+def make_optimizer(call: Call, start: Sequence[Run], space: str, aim: Aim, noisy: bool, /) -> Optimizer: ...
+def measure(call: Call, request: Timing, /) -> Table: ...
+def build(
+    call: Call, selection: Selection, format: str, supernet: _Path, images: _Path, batch: int, seed: int, /
+) -> Table: ...
+def find_shipped(path: _Path, /) -> Path: ...
+def parse_bound(text: str, /) -> float | None: ...
+def version() -> str: ...

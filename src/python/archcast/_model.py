@@ -1,0 +1,264 @@
+"""A trained model, and how to load one."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from archcast import _core
+from archcast._calls import Compute, Runner, whole_number
+from archcast._options import (
+    Goal,
+    InputShape,
+    Reading,
+    Space,
+    as_seed,
+    make_context,
+    make_runtime,
+    shape_text,
+    space_text,
+    split_goal,
+    split_reading,
+)
+from archcast._tables import ESTIMATE_ENDINGS, Data, PathLike, TableConverter, as_frame, as_path, header_of
+
+
+class Encoding(NamedTuple):
+    """Architectures as the models see them."""
+
+    nodes: NDArray[np.float32]
+    """[architectures, nodes, operations], one-hot. The row of a skipped node is zero."""
+    adjacency: NDArray[np.float32]
+    """[architectures, nodes, nodes], where (i, j) is 1 for an arc from i to j."""
+
+
+class Model:
+    """A trained predictor, from `fit` or `load`. It never changes, so threads may share it, and it pickles.
+
+    Its methods take rows as a DataFrame, a list of dicts, or the path of a table or folder. A list may also hold
+    architecture strings, ONNX files or ONNX models. All but `save` take `threads`, `device` and `verbose`. Those
+    that read a table take `columns`, `scale`, `ignore` and `input_shape` too, as the command line does.
+    """
+
+    def __init__(self, run: _core.Run) -> None:
+        self._run = run
+
+    @property
+    def space(self) -> str:
+        """The name of its search space, such as "ofa-mbv3", "columns" or "onnx"."""
+        return self._run.space()
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """What it predicts, each with the tasks or hardware that it knows by name."""
+        return {label: [name for name in names if name] for label, names in self._run.contexts().items()}
+
+    def _converter(self) -> TableConverter:
+        return TableConverter(self._run.variables())
+
+    def __repr__(self) -> str:
+        return f"<archcast.Model of {', '.join(self.labels) or 'no label'} in the space {self.space}>"
+
+    def predict(
+        self,
+        rows: Data,
+        *,
+        task: PathLike = "",
+        hardware: str = "",
+        per_layer: bool = False,
+        per_network: bool = False,
+        **options: Unpack[Reading],
+    ) -> pd.DataFrame:
+        """The rows, with LABEL_pred, the 90% interval from LABEL_lo to LABEL_hi, and LABEL_outside for each label.
+
+        A DataFrame keeps its index and columns. `per_layer` gives a row for each layer or operator instead, and
+        `per_network` one for each network of a layer table.
+
+        >>> model = load("ofa-imagenet")
+        >>> largest = {"arch": {"ks": [7] * 20, "e": [6] * 20, "d": [4] * 5}, "resolution": 224}
+        >>> round(float(model.predict([largest])["accuracy_pred"][0]))
+        77
+        """
+        if per_layer and per_network:
+            raise ValueError("give either `per_layer` or `per_network`")
+        read, runner = split_reading(options)
+        tables, frame = self._converter(), as_frame(rows)
+        given, context = tables.to_input(rows if frame is None else frame), make_context(task, hardware)
+        table = runner.run(lambda call: self._run.predict(call, given, read, context, per_network, per_layer))
+        if frame is None or per_layer or per_network:
+            return tables.to_frame(table)
+        own = {header_of(label) for label in frame.columns}
+        endings = (*ESTIMATE_ENDINGS, "_outside")
+        written = {"resolution", "outside", *(label + ending for label in self.labels for ending in endings)}
+        result = frame.copy()
+        for position, header in enumerate(table.headers()):
+            if header not in own or header in written:
+                result[header] = tables.column_of(table, position).array
+        return result
+
+    def evaluate(
+        self, rows: Data | None = None, *, task: PathLike = "", hardware: str = "", **options: Unpack[Reading]
+    ) -> pd.DataFrame:
+        """Scores measured rows, or with none, those that `fit` held out.
+
+        It gives a column for each metric, and a row for each label, context and predictor. The predictor is "model"
+        or a baseline.
+
+        >>> from archcast import fit
+        >>> model = fit("datasets/ofa-mbv3-cpu-repeat.csv", test=0.3, verbose=False)
+        >>> scores = model.evaluate().set_index("predictor")
+        >>> bool(scores.loc["model", "mape"] < scores.loc["macs", "mape"])
+        True
+        """
+        read, runner = split_reading(options)
+        tables = self._converter()
+        given, context = tables.to_input(rows), make_context(task, hardware)
+        scores = tables.to_frame(runner.run(lambda call: self._run.evaluate(call, given, read, context)))
+        return scores.astype(dict.fromkeys(scores.columns[list(scores).index("spearman") :], float))
+
+    def adapt(
+        self,
+        rows: Data,
+        *,
+        task: str = "",
+        hardware: str = "",
+        space: Space | None = None,
+        update: bool = False,
+        seed: int = 0,
+        **options: Unpack[Reading],
+    ) -> "Model":
+        """A new model that also knows the hardware or tasks of these rows, from three of each or more.
+
+        `task` and `hardware` name rows that have no such column; otherwise they go by the file's name, or "DataFrame".
+        `update` allows replacing what the model knows, and
+        `space` says that the rows are of another OFA width.
+
+        >>> timings = "datasets/ofa-mbv3-cpu-repeat.csv"
+        >>> adapted = load("ofa-imagenet").adapt(timings, hardware="laptop", verbose=False)
+        >>> "laptop" in adapted.labels["latency_ms"]
+        True
+        """
+        read, runner = split_reading(options)
+        tables = self._converter()
+        given, context = tables.to_input(rows), make_context(task, hardware)
+        return Model(
+            runner.run(
+                lambda call: self._run.adapt(call, given, read, context, space_text(space), update, as_seed(seed))
+            )
+        )
+
+    def suggest(
+        self,
+        n: int,
+        *,
+        measured: Data | None = None,
+        label: str = "",
+        noisy: bool = False,
+        input_shape: InputShape = "",
+        **options: Unpack[Goal],
+    ) -> pd.DataFrame:
+        """The `n` architectures that are most worth measuring next, the best first.
+
+        With `maximize` or `minimize` they are the next trials for that goal, and it takes the keywords of `search`.
+        Otherwise they are those that `adapt` would learn `label` best from. `measured` has the results so far.
+
+        >>> list(load("ofa-imagenet").suggest(10, label="latency_ms").columns)
+        ['arch', 'resolution']
+        """
+        tables, count = self._converter(), whole_number("n", n, 1, 2000)
+        aim, runner = split_goal(options, tables)
+        known, shapes = tables.to_input(measured), shape_text(input_shape)
+        return tables.to_frame(
+            runner.run(lambda call: self._run.suggest(call, count, aim, known, shapes, label, noisy))
+        )
+
+    def search(
+        self,
+        n: int = 10,
+        *,
+        others: Sequence["Model"] = (),
+        method: str = "auto",
+        budget: int = 0,
+        cautious: bool = False,
+        diverse: bool = False,
+        verify: str = "",
+        command: str = "",
+        **options: Unpack[Goal],
+    ) -> pd.DataFrame:
+        """The `n` best architectures within the limits, by prediction.
+
+        Give `maximize` or `minimize`, and any of `limits`, `at_least`, `pareto`, `resolution`, `candidates`, `task`,
+        `hardware`, `explore` and `seed`. `others` are models of further labels, or a score model. `verify` names a
+        runtime, or `command` a shell command, that times the results. The rest are the flags of `archcast search`.
+
+        >>> best = load("ofa-imagenet").search(maximize="accuracy", limits={"macs": "300M"}, n=3)
+        >>> best["accuracy_pred"].is_monotonic_decreasing
+        True
+        """
+        if diverse and "pareto" in options:
+            raise ValueError("give either `diverse` or `pareto`")
+        if "candidates" in options and (method != "auto" or budget):
+            raise ValueError("every one of the `candidates` is looked at, so give no `method` or `budget`")
+        tables, runs = self._converter(), [model._run for model in (self, *others)]
+        aim, runner = split_goal(options, tables)
+        count, budget = whole_number("n", n, 1, 100_000), whole_number("budget", budget, 0, 1_000_000)
+        runtime = make_runtime(verify, command)
+        return tables.to_frame(
+            runner.run(lambda call: _core.search(call, runs, count, aim, runtime, method, budget, cautious, diverse))
+        )
+
+    def encode(self, rows: Data, **options: Unpack[Reading]) -> Encoding:
+        """The one-hot node matrices and the adjacency matrices of the rows.
+
+        >>> nodes, adjacency = load("ofa-imagenet").encode([{"arch": {"ks": [3] * 20, "e": [4] * 20, "d": [2] * 5}}])
+        >>> nodes.shape, adjacency.shape
+        ((1, 20, 9), (1, 20, 20))
+        """
+        read, runner = split_reading(options)
+        tables = self._converter()
+        given = tables.to_input(rows)
+        encoded = runner.run(lambda call: self._run.encode(call, given, read))
+        return Encoding(encoded.nodes(), encoded.adjacency())
+
+    def save(self, path: PathLike) -> None:
+        """Writes a model file if the name ends in ".safetensors", and otherwise a new run folder.
+
+        `load` and every command take either. A folder also has the rows that the model learned from, which `evaluate`
+        and `suggest` use.
+
+        >>> load("ofa-imagenet").save("mine.safetensors")
+        """
+        try:  # It starts no thread, so that it works at exit too.
+            self._run.save(as_path(path))
+        except _core.UserError as error:
+            raise ValueError(str(error)) from None
+
+    def __getstate__(self) -> dict[str, bytes]:
+        """The files of its run folder, which every later release reads."""
+        with tempfile.TemporaryDirectory() as scratch:
+            self.save(folder := Path(scratch, "run"))
+            return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+    def __setstate__(self, files: dict[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            self._run = Runner().run(lambda call: _core.load(call, folder).unsaved())
+
+
+def load(source: PathLike, **options: Unpack[Compute]) -> Model:
+    """Reads a model file, a run folder or an export. "ofa-imagenet" and "onnx-latency" are the pretrained models.
+
+    >>> load("onnx-latency")
+    <archcast.Model of latency_ms in the space onnx>
+    """
+    path = _core.find_shipped(as_path(source))
+    pretrained = _core.find_shipped(f"models/{os.fspath(source)}.safetensors")
+    chosen = pretrained if not os.path.exists(path) and os.path.exists(pretrained) else path
+    return Model(Runner(**options).run(lambda call: _core.load(call, chosen)))

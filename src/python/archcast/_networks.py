@@ -1,0 +1,83 @@
+"""Timing networks, and writing them to files."""
+
+import os
+from collections.abc import Iterable
+from typing import Unpack
+
+import pandas as pd
+
+from archcast import _core
+from archcast._calls import Compute, Runner, whole_number
+from archcast._options import InputShape, Space, as_resolutions, as_seed, make_runtime, shape_text, space_text
+from archcast._tables import Data, PathLike, TableConverter, as_path
+
+
+def measure(
+    networks: Data | None = None,
+    *,
+    n: int = 0,
+    space: Space | None = None,
+    resolution: int | Iterable[int] | None = None,
+    hardware: str = "",
+    runtime: str = "onnxruntime",
+    provider: str = "",
+    command: str = "",
+    timeout: float = 600,
+    batch: int = 1,
+    repeats: int = 0,
+    fastest: bool = False,
+    input_shape: InputShape = "",
+    seed: int = 0,
+    **options: Unpack[Compute],
+) -> pd.DataFrame:
+    """Times ONNX models or architectures, or `n` samples of the space, and gives a table for `fit` or `adapt`.
+
+    It uses your `onnxruntime` package. A `command` is run in its place, with {} for the ONNX file, and prints the
+    milliseconds. `hardware` is the name that the rows get. The rest are the flags of `archcast measure networks`.
+
+    >>> timings = measure(n=3, resolution=64, hardware="laptop")
+    >>> len(timings), bool((timings["latency_ms"] > 0).all())
+    (3, True)
+    """
+    tables, request = TableConverter(), _core.Timing()
+    request.table, request.count = tables.to_input(networks), whole_number("n", n, 0, 1_000_000)
+    request.space, request.resolutions = space_text(space), as_resolutions(resolution)
+    request.hardware, request.runtime = hardware, make_runtime(runtime, command, timeout, provider)
+    request.batch, request.repeats = whole_number("batch", batch, 1, 4096), whole_number("repeats", repeats, 0, 10_000)
+    request.fastest, request.input_shapes, request.seed = fastest, shape_text(input_shape), as_seed(seed)
+    return tables.to_frame(Runner(**options).run(lambda call: _core.measure(call, request)))
+
+
+def build(
+    rows: Data,
+    out: PathLike,
+    *,
+    format: str = "onnx",
+    supernet: PathLike = "",
+    images: PathLike = "",
+    space: Space | None = None,
+    resolution: int | Iterable[int] | None = None,
+    batch: int = 1,
+    seed: int = 0,
+    **options: Unpack[Compute],
+) -> pd.DataFrame:
+    """Writes each distinct row as a network into the new folder `out`. The column `file` has their paths.
+
+    The weights are random unless `supernet` and `images` are given. Those, and "torchscript", need the full build.
+
+    >>> from archcast import load
+    >>> best = load("ofa-imagenet").search(maximize="accuracy", limits={"macs": 150e6}, n=1)
+    >>> build(best, "networks")["file"].tolist()
+    ['networks/net001.onnx']
+    """
+    tables, selection = TableConverter(), _core.Selection()
+    folder = selection.out = as_path(out)
+    selection.table, selection.space = tables.to_input(rows), space_text(space)
+    selection.resolutions = as_resolutions(resolution)
+    batch = whole_number("batch", batch, 0, 4096)
+    built = tables.to_frame(
+        Runner(**options).run(
+            lambda call: _core.build(call, selection, format, as_path(supernet), as_path(images), batch, as_seed(seed))
+        )
+    )
+    return built.assign(file=[os.path.join(folder, name) for name in built["file"]])

@@ -1,0 +1,141 @@
+"""The keywords that several calls share, and the library's options that they stand for."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from _archcast_command import onnxruntime_library
+from archcast import _core
+from archcast._calls import Compute, Runner, whole_number
+from archcast._tables import Data, PathLike, TableConverter, as_json, as_path
+
+Space: TypeAlias = PathLike | Mapping[str, Any]
+InputShape: TypeAlias = str | Mapping[str, Sequence[int] | int | str]
+Limits: TypeAlias = Mapping[str, float | str]
+
+
+class Reading(Compute, total=False):
+    """The keywords of every call that reads a table. They are the command line's flags of the same names."""
+
+    columns: Mapping[str, str]
+    scale: Mapping[str, float]
+    ignore: str | Sequence[str]
+    input_shape: InputShape
+
+
+def split_reading(options: Reading) -> tuple[_core.ReadOptions, Runner]:
+    rest: dict[str, Any] = dict(options)
+    read = _core.ReadOptions()
+    read.columns = dict(rest.pop("columns", {}))
+    read.scale = dict(rest.pop("scale", {}))
+    if not all(factor > 0 for factor in read.scale.values()):
+        raise ValueError(f"the factors of `scale` must be above zero, not {read.scale}")
+    read.ignored = as_names(rest.pop("ignore", []))
+    read.input_shapes = shape_text(rest.pop("input_shape", ""))
+    return read, Runner(**rest)
+
+
+def as_names(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def as_resolutions(resolution: int | Iterable[int] | None) -> list[int]:
+    given = [] if resolution is None else resolution if isinstance(resolution, Iterable) else [resolution]
+    return [whole_number("resolution", side, 1, 100_000) for side in given]
+
+
+def as_seed(seed: int) -> int:
+    return whole_number("seed", seed, 0, 2**63)
+
+
+def shape_text(shapes: InputShape) -> str:
+    """Such as "image=1x3x224x224"."""
+    if isinstance(shapes, str):
+        return shapes
+    sizes = {name: [shape] if isinstance(shape, str | int) else shape for name, shape in shapes.items()}
+    return " ".join(f"{name}={'x'.join(map(str, shape))}" for name, shape in sizes.items())
+
+
+def space_text(space: Space | None) -> str:
+    """A dict is as in a config, or else the variables of a space of columns."""
+    if not isinstance(space, Mapping):
+        return as_path(space or "")
+    is_config = isinstance(space.get("kind"), str) or isinstance(space.get("positions"), int)
+    for name, values in () if is_config else space.items():
+        if isinstance(values, tuple) and len(values) == 2:
+            raise ValueError(f'{name}: write {list(values)} for two choices, or {{"low": …, "high": …}} for a range')
+        if isinstance(values, list) and None in values:
+            raise ValueError(f'{name}: for a choice of None, write {{"choices": […], "optional": True}}')
+    return as_json(space if is_config else {"kind": "columns", "variables": space})
+
+
+def variable_names(names: Iterable[object]) -> list[str]:
+    """Distinct names that no column of archcast's has. They keep their stems, which relate width1 to width2."""
+    taken: list[str] = []
+    for name in names:
+        plain = "_".join(["p", *re.findall("[a-z0-9]+", str(name).lower())])
+        while plain in taken:
+            plain += "x"
+        taken.append(plain)
+    return taken
+
+
+def make_bounds(limits: Limits | None, upper: bool) -> list[_core.Bound]:
+    bounds = []
+    for label, limit in (limits or {}).items():
+        value = _core.parse_bound(str(limit))
+        if value is None:
+            raise ValueError(f'the limit on {label} must be a number, such as 20 or "300M", not {limit!r}')
+        bounds.append(_core.Bound(label, value, upper))
+    return bounds
+
+
+class Goal(Compute, total=False):
+    """The keywords that say what is to be found."""
+
+    maximize: str  # A label, "macs" or "params".
+    minimize: str
+    pareto: str  # A second goal.
+    limits: Limits  # Upper limits, by label.
+    at_least: Limits
+    resolution: int | Iterable[int]
+    candidates: Data  # Rows to pick from, in place of the whole space.
+    task: PathLike
+    hardware: str
+    explore: bool  # Results may lie outside what the models have seen.
+    seed: int
+
+
+def split_goal(options: Goal, tables: TableConverter) -> tuple[_core.Aim, Runner]:
+    rest: dict[str, Any] = dict(options)
+    if "candidates" in rest and "resolution" in rest:
+        raise ValueError("give either `candidates` or `resolution`, since candidates have their own")
+    aim = _core.Aim()
+    aim.maximize, aim.minimize, aim.pareto = (rest.pop(name, "") for name in ("maximize", "minimize", "pareto"))
+    aim.bounds = make_bounds(rest.pop("limits", None), True) + make_bounds(rest.pop("at_least", None), False)
+    aim.resolutions = as_resolutions(rest.pop("resolution", None))
+    aim.candidates = tables.to_input(rest.pop("candidates", None))
+    aim.context = make_context(rest.pop("task", ""), rest.pop("hardware", ""))
+    aim.explore = rest.pop("explore", False)
+    aim.seed = as_seed(rest.pop("seed", 0))
+    return aim, Runner(**rest)
+
+
+def make_context(task: PathLike, hardware: str) -> _core.Context:
+    return _core.Context(as_path(task), hardware)
+
+
+def make_runtime(name: str, command: str, timeout: float = 600, provider: str = "") -> _core.Runtime:
+    """A command takes the place of any runtime."""
+    if name not in ("", "onnxruntime", "libtorch"):
+        raise ValueError(f'the runtime must be "onnxruntime" or "libtorch", not {name!r}')
+    if not timeout > 0:
+        raise ValueError(f"`timeout` must be above zero, not {timeout!r}")
+    runtime = _core.Runtime()
+    runtime.name, runtime.command, runtime.timeout_s = "command" if command else name, command, timeout
+    if provider:
+        runtime.onnx.provider = provider
+    if runtime.name == "onnxruntime":
+        runtime.onnx.library = os.environ.get("ARCHCAST_ONNXRUNTIME") or onnxruntime_library() or ""
+    return runtime

@@ -1,0 +1,258 @@
+// archcast._core. It only passes values between Python and the module api; archcast/_core.pyi lists what it has.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "api/encoding.hpp"
+#include "api/evaluating.hpp"
+#include "api/memory_run.hpp"
+#include "api/network_folder.hpp"
+#include "api/network_list.hpp"
+#include "api/predicting.hpp"
+#include "api/searching.hpp"
+#include "api/suggesting.hpp"
+#include "api/table_optimizer.hpp"
+#include "api/trial_log.hpp"
+#include "core/version.hpp"
+#include "python/call.hpp"
+#include "space/columns/column_space.hpp"
+
+namespace archcast::python {
+namespace {
+
+namespace nb = nanobind;
+using api::MemoryRun;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// A NumPy array with a copy of the values.
+template <typename Number>
+nb::object to_array(const std::vector<Number>& values, std::initializer_list<std::size_t> shape) {
+  return nb::cast(nb::ndarray<nb::numpy, Number>(const_cast<Number*>(values.data()), shape), nb::rv_policy::copy);
+}
+
+/// None unless every cell is a number or blank.
+nb::object numbers_of(const data::Table& table, std::size_t column) {
+  std::vector<double> numbers;
+  for (const std::string& cell : table.cells(column)) {
+    const std::optional<double> number = cell.empty() ? unmeasured : parse_number(cell);
+    if (!number) return nb::none();
+    numbers.push_back(*number);
+  }
+  return to_array(numbers, {numbers.size()});
+}
+
+template <typename Enum>
+Enum choice_named(const std::string& text, std::span<const std::string_view> names, std::string_view option) {
+  const Strings choices(names.begin(), names.end());
+  const auto found = position(choices, lower(text));
+  if (!found) fail("{} takes {}, not {}", option_name(option), listing(choices), excerpt(text));
+  return static_cast<Enum>(*found);
+}
+
+void bind_values(nb::module_& module) {
+  nb::class_<Call>(module, "Call")
+      .def(nb::init<std::string, int>())
+      .def("cancel", &Call::cancel)
+      .def("take_messages", &Call::take_messages)
+      .def("stage", &Call::stage);
+  nb::class_<io::Input>(module, "Input")
+      .def(nb::init<>())
+      .def(nb::init<Path>())
+      .def(nb::init<std::string, const Strings&, const std::vector<Strings>&>(), WithoutGil());
+  nb::class_<data::Table>(module, "Table")
+      .def("headers", &data::Table::headers)
+      .def("texts", &data::Table::cells)
+      .def("numbers", numbers_of);
+  nb::class_<api::EncodedRows>(module, "Encoded")
+      .def("nodes",
+           [](const api::EncodedRows& own) {
+             return to_array(own.node_matrices, {own.rows, own.nodes, own.operations});
+           })
+      .def("adjacency",
+           [](const api::EncodedRows& own) { return to_array(own.adjacency, {own.rows, own.nodes, own.nodes}); });
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<io::ReadOptions>(module, "ReadOptions")
+      .def(nb::init<>())
+      .def_rw("columns", &io::ReadOptions::columns)
+      .def_rw("scale", &io::ReadOptions::scale)
+      .def_rw("ignored", &io::ReadOptions::ignored)
+      .def_rw("input_shapes", &io::ReadOptions::input_shapes);
+  nb::class_<api::ContextChoice>(module, "Context").def(nb::init<std::string, std::string>());
+  nb::class_<search::Bound>(module, "Bound").def(nb::init<std::string, double, bool>());
+  nb::class_<api::AimArguments>(module, "Aim")
+      .def(nb::init<>())
+      .def_rw("maximize", &api::AimArguments::maximize)
+      .def_rw("minimize", &api::AimArguments::minimize)
+      .def_rw("pareto", &api::AimArguments::pareto)
+      .def_rw("bounds", &api::AimArguments::bounds)
+      .def_rw("resolutions", &api::AimArguments::resolutions)
+      .def_rw("candidates", &api::AimArguments::candidates)
+      .def_rw("context", &api::AimArguments::context)
+      .def_rw("explore", &api::AimArguments::explore)
+      .def_rw("seed", &api::AimArguments::seed);
+  nb::class_<measure::OnnxRuntimeOptions>(module, "OnnxRuntime")
+      .def_rw("provider", &measure::OnnxRuntimeOptions::provider)
+      .def_rw("library", &measure::OnnxRuntimeOptions::library);
+  nb::class_<api::RuntimeChoice>(module, "Runtime")
+      .def(nb::init<>())
+      .def_rw("name", &api::RuntimeChoice::name)
+      .def_rw("command", &api::RuntimeChoice::command)
+      .def_rw("timeout_s", &api::RuntimeChoice::timeout_s)
+      .def_rw("onnx", &api::RuntimeChoice::onnx);
+  nb::class_<api::Selection>(module, "Selection")
+      .def(nb::init<>())
+      .def_rw("table", &api::Selection::table)
+      .def_rw("count", &api::Selection::count)
+      .def_rw("out", &api::Selection::out)
+      .def_rw("space", &api::Selection::space)
+      .def_rw("resolutions", &api::Selection::resolutions);
+  nb::class_<api::TimingRequest, api::Selection>(module, "Timing")
+      .def(nb::init<>())
+      .def_rw("hardware", &api::TimingRequest::hardware)
+      .def_rw("batch", &api::TimingRequest::batch)
+      .def_rw("fastest", &api::TimingRequest::fastest)
+      .def_rw("repeats", &api::TimingRequest::repeats)
+      .def_rw("seed", &api::TimingRequest::seed)
+      .def_rw("input_shapes", &api::TimingRequest::input_shapes)
+      .def_rw("runtime", &api::TimingRequest::runtime);
+}
+
+MemoryRun load(Call& call, const Path& path) { return MemoryRun::load(path, call.runner()); }
+
+MemoryRun fit(Call& call, const io::Input& table, const Path& config, const Strings& overrides) {
+  return MemoryRun::fit({table, config, overrides, call.runner()});
+}
+
+/// As JSON. The map is empty unless it is a space of columns.
+std::string variables_of(const space::Space& space) {
+  return space.as_columns() == nullptr ? "{}" : dump(space::describe_variables(space.as_columns()->columns()), -1);
+}
+
+/// For each label, the tasks or hardware that it was learned on.
+std::map<std::string, Strings> contexts_of(const MemoryRun& run) {
+  std::map<std::string, Strings> contexts;
+  for (const data::LabelSpec& label : run.predictor.labels) {
+    Strings& names = contexts[label.name];
+    for (const model::Output* output : run.predictor.outputs_of(label.name)) names.push_back(output->context);
+  }
+  return contexts;
+}
+
+data::Table predict(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+                    const api::ContextChoice& context, bool per_network, bool per_layer) {
+  return api::predict_table(run, {table}, {{}, read, context, call.runner(), per_network, per_layer}).table;
+}
+
+data::Table evaluate(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+                     const api::ContextChoice& context) {
+  api::SavedRun saved = run.with_rows(call.runner());
+  return api::table_of_scores(api::evaluate_outputs(saved, {table, read, context, call.runner()}));
+}
+
+MemoryRun adapt(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+                const api::ContextChoice& context, const std::string& space, bool update, std::uint64_t seed) {
+  return run.adapt({table, context, space, update, read, call.runner(), seed});
+}
+
+data::Table suggest(const MemoryRun& run, Call& call, int count, const api::AimArguments& aim,
+                    const io::Input& measured, const std::string& input_shapes, const std::string& label, bool noisy) {
+  const api::Picks picks =
+      api::suggest(run.with_rows(call.runner()), {count, measured, input_shapes, label, aim, noisy, call.runner()});
+  return api::table_of(*run.predictor.space, picks.architectures, {});
+}
+
+data::Table search_runs(Call& call, const std::vector<const MemoryRun*>& runs, int count, const api::AimArguments& aim,
+                        const api::RuntimeChoice& runtime, const std::string& method, int budget, bool cautious,
+                        bool diverse) {
+  api::SearchRequest request{.aim = aim, .runtime = runtime, .runner = call.runner()};
+  request.search.method = choice_named<search::SearchMethod>(method, search::search_method_names, "method");
+  request.search.count = count;
+  request.search.budget = budget;
+  request.search.cautious = cautious;
+  request.search.diverse = diverse;
+  return api::search_and_verify(api::predictors_of({runs.begin(), runs.end()}, request.runner), runs.at(0)->identity,
+                                request)
+      .table;
+}
+
+api::EncodedRows encode(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read) {
+  return api::encode_rows(run, table, read, call.runner());
+}
+
+data::Table time_networks(Call& call, api::TimingRequest request) {
+  request.runner = call.runner();
+  return api::time_networks(request);
+}
+
+data::Table build(Call& call, api::Selection selection, const std::string& format, const Path& supernet,
+                  const Path& images, int batch, std::uint64_t seed) {
+  selection.runner = call.runner();
+  return api::build_networks(selection, {choice_named<api::NetworkFormat>(format, api::network_format_names, "format"),
+                                         {.supernet = supernet, .images = images},
+                                         batch,
+                                         seed});
+}
+
+std::unique_ptr<api::TableOptimizer> make_optimizer(Call& call, const std::vector<const MemoryRun*>& start,
+                                                    const std::string& space, const api::AimArguments& aim,
+                                                    bool noisy) {
+  return std::make_unique<api::TableOptimizer>(api::Runs(start.begin(), start.end()), space, aim, noisy, call.runner());
+}
+
+void bind_calls(nb::module_& module) {
+  nb::class_<MemoryRun>(module, "Run")
+      .def("unsaved", &MemoryRun::unsaved)
+      .def("variables", [](const MemoryRun& run) { return variables_of(*run.predictor.space); })
+      .def("space", [](const MemoryRun& run) { return run.predictor.space->name(); })
+      .def("contexts", contexts_of)
+      .def("predict", predict, WithoutGil())
+      .def("evaluate", evaluate, WithoutGil())
+      .def("adapt", adapt, WithoutGil())
+      .def("suggest", suggest, WithoutGil())
+      .def("encode", encode, WithoutGil())
+      .def("save", &MemoryRun::save, WithoutGil());
+  using api::TableOptimizer;
+  nb::class_<TableOptimizer>(module, "Optimizer")
+      .def("variables", [](const TableOptimizer& own) { return variables_of(own.space()); })
+      .def(
+          "ask", [](TableOptimizer& own, Call& call, int count) { return own.ask(count, call.runner()); }, WithoutGil())
+      .def(
+          "tell",
+          [](TableOptimizer& own, Call& call, const io::Input& trials, const io::ReadOptions& read) {
+            own.tell(trials, read, call.runner());
+          },
+          WithoutGil())
+      .def(
+          "best", [](TableOptimizer& own, Call& call, int count) { return own.best(count, call.runner()); },
+          WithoutGil());
+  module.def("load", load, WithoutGil())
+      .def("fit", fit, WithoutGil())
+      .def("search", search_runs, WithoutGil())
+      .def("make_optimizer", make_optimizer, WithoutGil())
+      .def("measure", time_networks, WithoutGil())
+      .def("build", build, WithoutGil())
+      .def("find_shipped", find_shipped)
+      .def("parse_bound", [](const std::string& text) { return api::parse_bound(text); })
+      .def("version", [] { return std::string(version()); });
+}
+
+}  // namespace
+}  // namespace archcast::python
+
+NB_MODULE(_core, module) {  // NOLINT: the names and parameters are nanobind's.
+  // Models that are still alive when the interpreter ends are no leak.
+  nanobind::set_leak_warnings(false);
+  const nanobind::exception<archcast::UserError> user_error(module, "UserError", PyExc_ValueError);
+  archcast::python::bind_values(module);
+  archcast::python::bind_options(module);
+  archcast::python::bind_calls(module);
+}
