@@ -155,7 +155,7 @@ def suggest() -> None:
 
 def across() -> None:
     """From phones to GPUs at a batch of 1, whose timings are noisy, and back."""
-    gpus = ("1080ti_1", "2080ti_1", "titan_rtx_1", "titanxp_1")
+    gpus = ("1080ti_1", "titanx_1")
     report("NB201, phones to batch-1 GPUs", evaluate(replace(NB201, name="phones", known=PHONES, new=gpus)))
     report("NB201, batch-1 GPUs to phones", evaluate(replace(NB201, name="batch-1", known=gpus, new=PHONES)))
 

@@ -1,6 +1,7 @@
 """Exports under other PyTorch versions, through micromamba. Arguments: conda-forge's versions, or `newest`."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,11 +36,25 @@ def probe(python: Path | str) -> Row:
     return json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr.strip()[-300:]}
 
 
+def follow_manual(python: Path) -> str:
+    """Runs the Python of docs/exports.md as it is written."""
+    train("exports/runs/acc", "accuracy", "split.train=50")
+    if not (models := work("exports/models")).exists():
+        models.symlink_to(ROOT / "models")
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/exports.md").read_text(), re.MULTILINE | re.DOTALL)
+    archs = ["_".join(["2-3-3_2-5-6_0-0-0_0-0-0"] * 5)]
+    done = subprocess.run(
+        [python, "-c", "\n".join([f"archs = {archs}", *blocks])], cwd=models.parent, capture_output=True, text=True
+    )
+    return "runs" if done.returncode == 0 else repr(done.stderr.strip()[-300:])
+
+
 def main() -> None:
     expected = probe(sys.executable)["values"]
     lines = []
     for version in sys.argv[1:] or ["1.9.1", "newest"]:
-        result = probe(python_with(version))
+        python = python_with(version)
+        result = probe(python)
         if "error" in result:
             lines.append([version, repr(result["error"])])
             continue
@@ -47,8 +62,8 @@ def main() -> None:
             np.abs(np.subtract(result["values"][key], ours)).max() / np.abs(ours).max()
             for key, ours in expected.items()
         ]
-        lines.append([result["version"], f"{max(gaps):.0e}"])
-    show(["PyTorch", "Largest relative difference from the pinned version"], lines)
+        lines.append([result["version"], f"{max(gaps):.0e}", follow_manual(python)])
+    show(["PyTorch", "Largest relative difference from the pinned version", "The manual's Python"], lines)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import json
 import shlex
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -74,7 +74,7 @@ class Hartmann:
     )
 
     def value(self, point: list[float]) -> float:
-        return float(np.exp(-(self.STEEPNESS * (np.array(point) - self.CENTRES) ** 2).sum(1)) @ self.HEIGHTS)
+        return float(np.exp(-(np.array(self.STEEPNESS) * (np.array(point) - self.CENTRES) ** 2).sum(1)) @ self.HEIGHTS)
 
     def flags(self) -> list[object]:
         """The command is awk, to which the values of {"x1":0.5,"x2":0.1} are the fields 2, 4 and so on."""
@@ -108,8 +108,8 @@ def nb201_within_limits() -> list[Tabular]:
         latency = {row["arch"]: float(row["latency_ms"]) for row in rows}
         latencies = [latency[arch["arch"]] for arch in whole.architectures]
         for quartile, limit in enumerate(np.quantile(latencies, [0.25, 0.5, 0.75])):
-            changes = {"name": f"nb201-{device}-{quartile + 1}", "latencies": latencies, "limit": float(limit)}
-            objectives.append(Tabular(**vars(whole) | changes))
+            name = f"nb201-{device}-{quartile + 1}"
+            objectives.append(replace(whole, name=name, latencies=latencies, limit=float(limit)))
     return objectives
 
 

@@ -70,7 +70,7 @@ def nb201() -> None:
             for method in METHODS
         ]
         for trials in (50, 80):
-            bests = [mean_and_error(objective.optimum - curve[:, trials - 1], 2) for curve in curves]
+            bests = [mean_and_error([*(objective.optimum - curve[:, trials - 1])], 2) for curve in curves]
             lines.append([objective.name, trials, *bests, f"{objective.optimum:.2f}"])
     show(["Best accuracy", "Trials", *METHODS, "Optimum"], lines)
 
