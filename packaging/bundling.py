@@ -19,6 +19,7 @@ NEWEST_GLIBC = (2, 28)
 # What every system with that glibc has, and the newest version of each family of their symbols.
 SYSTEM_LIBRARIES = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libresolv.", "libgcc_s.", "ld-linux")
 NEWEST_VERSIONS = {"GLIBC": NEWEST_GLIBC, "GCC": (7, 0, 0)}
+LIBGCC = "libgcc_s.so.1"
 PREFIX = "archcast_"
 
 
@@ -51,8 +52,9 @@ def defined_symbols(file: Path) -> set[str]:
         }
 
 
-def check_versions(file: Path) -> None:
-    """Stops if the file needs more of the system than the wheel's tag says."""
+def too_new_versions(file: Path) -> list[str]:
+    """What the file needs of the system beyond what the wheel's tag says."""
+    found = []
     with file.open("rb") as stream:
         for section in ELFFile(stream).iter_sections("SHT_GNU_verneed"):
             for library, versions in section.iter_versions():
@@ -60,32 +62,41 @@ def check_versions(file: Path) -> None:
                     family, _, number = version.name.partition("_")
                     is_numbered = number.replace(".", "").isdigit()
                     if not is_numbered or tuple(map(int, number.split("."))) > NEWEST_VERSIONS[family]:
-                        sys.exit(f"{file.name} needs {version.name}, which is too new for the wheel")
+                        found.append(version.name)
+    return found
+
+
+def add_prefix(symbols: set[str], file: Path) -> None:
+    with tempfile.NamedTemporaryFile("w") as renames:
+        renames.writelines(f"{name} {PREFIX}{name}\n" for name in sorted(symbols))
+        renames.flush()
+        patchelf("--rename-dynamic-symbols", renames.name, file)
 
 
 def bundle(package: Path, prefix: Path) -> list[Path]:
     """Changes the package's folder in place, and returns the files of `prefix` that it copied."""
     programs = [package / "archcast", *package.glob("*.so")]
     libraries = find_libraries(programs, prefix)
+    libgcc = libraries[LIBGCC] = (prefix / "lib" / LIBGCC).resolve(strict=True)
     (package / "libs").mkdir()
     copies = [Path(shutil.copy(file, package / "libs" / (PREFIX + name))) for name, file in libraries.items()]
     # Our own files export some C++ templates too. Their entry points have plain names, which must stay.
-    symbols = {name for file in copies for name in defined_symbols(file)}
+    symbols = {name for file in libraries.values() if file != libgcc for name in defined_symbols(file)}
     symbols |= {name for file in programs for name in defined_symbols(file) if name.startswith("_Z")}
 
     strip = prefix / "bin" / f"{platform.machine()}-conda-linux-gnu-strip"
-    with tempfile.NamedTemporaryFile("w") as renames:
-        renames.writelines(f"{name} {PREFIX}{name}\n" for name in sorted(symbols))
-        renames.flush()
-        for file in [*programs, *copies]:
-            file.chmod(0o755)
-            subprocess.run([strip, "--strip-unneeded", file], check=True)
-            patchelf("--rename-dynamic-symbols", renames.name, file)
-            for name in needed_by(file):
-                patchelf("--replace-needed", name, PREFIX + name, file)
-            if file in copies:
-                patchelf("--set-soname", file.name, file)
-            # Unlike RUNPATH, RPATH comes before the user's LD_LIBRARY_PATH.
-            patchelf("--force-rpath", "--set-rpath", f"$ORIGIN/{os.path.relpath(package / 'libs', file.parent)}", file)
-            check_versions(file)
+    for file in [*programs, *copies]:
+        file.chmod(0o755)
+        subprocess.run([strip, "--strip-unneeded", file], check=True)
+        # Exceptions must go through the system's libgcc. Highway throws none, and needs a newer one's arithmetic.
+        has_own_libgcc = file.name.startswith((PREFIX + "libhwy.", PREFIX + LIBGCC))
+        add_prefix(symbols | defined_symbols(libgcc) if has_own_libgcc else symbols, file)
+        for name in needed_by(file) + [LIBGCC] * has_own_libgcc:
+            patchelf("--replace-needed", name, PREFIX + name, file)
+        if file in copies:
+            patchelf("--set-soname", file.name, file)
+        # Unlike RUNPATH, RPATH comes before the user's LD_LIBRARY_PATH.
+        patchelf("--force-rpath", "--set-rpath", f"$ORIGIN/{os.path.relpath(package / 'libs', file.parent)}", file)
+        if versions := too_new_versions(file):
+            sys.exit(f"{file.name} needs {versions[0]}, which is too new for the wheel")
     return list(libraries.values())
