@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/files.hpp"
@@ -9,9 +11,12 @@ namespace archcast::measure {
 
 /// One process's part of work that several share.
 struct Shard {
+  static constexpr long most = 100'000;
+
   std::size_t index = 0;
   std::size_t count = 1;
 
+  static std::optional<Shard> parse(std::string_view index, std::string_view count);
   /// From a flag's "INDEX/COUNT", or if that is blank, from the variables that torchrun, MPI or srun set.
   static Shard choose(const std::string& flag);
 
@@ -24,9 +29,6 @@ struct Shard {
   /// With several shards, labels.csv becomes labels.shard-0-of-2.csv.
   Path output(const Path& path) const;
 };
-
-/// This process's number among those that its launcher started on this machine, or 0.
-int local_rank();
 
 /// Whether Shard::output() gave the file its name.
 bool is_shard(const Path& file);

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "measure/launch.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
@@ -24,6 +25,24 @@ TEST(Shard, FollowsTheInnermostLauncher) {
   EXPECT_EQ(shard_under({{"SLURM_PROCID", "2"}, {"SLURM_NTASKS", "4"}, {"RANK", "5"}, {"WORLD_SIZE", "8"}}),
             "a.shard-5-of-8.csv");
   EXPECT_THAT(error_of([] { measure::Shard::choose("2/2"); }), HasSubstr("from 0 to COUNT - 1"));
+}
+
+TEST(Shard, TheShellOfSallocIsNone) {
+  std::map<std::string, std::string> slurm{{"SLURM_JOB_ID", "9"},
+                                           {"SLURM_PROCID", "0"},
+                                           {"SLURM_NTASKS", "8"},
+                                           {"SLURM_STEP_NUM_TASKS", "1"},
+                                           {"SLURM_STEP_ID", "4294967290"}};
+  EXPECT_EQ(shard_under(slurm), "a.csv");
+  slurm["SLURM_STEP_ID"] = "3";
+  slurm["SLURM_STEP_NUM_TASKS"] = "2";
+  EXPECT_EQ(shard_under(slurm), "a.shard-0-of-2.csv");
+}
+
+TEST(Launch, FindsTheFirstOfSlurmsNodes) {
+  EXPECT_EQ(measure::first_node("gpu[03-05,09],login1"), "gpu03");
+  EXPECT_EQ(measure::first_node("a1,b[1-2]"), "a1");
+  EXPECT_EQ(measure::first_node("rack[2,4]-n[07].site"), "rack2-n07.site");
 }
 
 TEST(Shard, CoversEveryItemOnceAndInOrder) {
