@@ -252,6 +252,7 @@ void read_supernet(io::Settings& settings, RunConfig& config) {
   settings.read("supernet.subnets", supernet.subnets, {0, 64});
   settings.read("supernet.distillation", supernet.distillation, {0, 1});
   settings.read("supernet.valid", supernet.valid, {0, 0.5});
+  settings.read("supernet.freeze_norms", supernet.freeze_norms);
   read_loop(settings, "supernet.train", supernet.loop);
   if (supernet.loop.batch < 2) settings.reject("supernet.train.batch", "must be 2 or more, for the batch norms");
 }

@@ -53,6 +53,9 @@ int run_cli(int argc, const char* const* argv) {
   } catch (const std::bad_alloc&) {
     return complain(out_of_memory, 1);
   } catch (const std::exception& error) {
+    if (std::string_view(error.what()).find("CUDA out of memory") != std::string_view::npos ||
+        std::string_view(error.what()).find("CUDA error: out of memory") != std::string_view::npos)
+      return complain("the GPU's memory is full; use a smaller batch, a GPU that is free, or --device cpu", 1);
     // LibTorch's allocator and the loader of libraries have errors of their own for it.
     for (const char* sign : {"can't allocate memory", "Cannot allocate memory", "failed to map segment"}) {
       if (std::string_view(error.what()).find(sign) != std::string_view::npos) return complain(out_of_memory, 1);

@@ -35,6 +35,7 @@ class Command {
         streams = is_standard_output(state->options.out);
       }
       const Outcome outcome = job(state->options);
+      if (outcome.silent) return;
       const std::string result = state->json ? dump(outcome.json) + '\n' : outcome.text;
       if (streams) {
         std::cerr << result;

@@ -11,6 +11,7 @@ struct Outcome {
   std::string text;
   Json json;
   bool failed = false;  ///< A check did not pass. The exit status is 1.
+  bool silent = false;  ///< Another rank tells it.
 };
 
 }  // namespace archcast::cli

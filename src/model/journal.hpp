@@ -30,6 +30,8 @@ class Journal {
 
   /// Called once the data has been checked, and before any training.
   virtual void start() {}
+  /// Called instead on a rank that writes nothing.
+  virtual void follow() {}
   /// The stage resumes from this file if it exists. Empty for no checkpoints.
   virtual Path checkpoint(const std::string& /*stage*/) const { return {}; }
   /// Replaces the stage's log.

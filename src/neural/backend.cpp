@@ -114,9 +114,9 @@ class LibTorchBackend final : public Backend {
     return embed_with_resnet18(folder, options, runner);
   }
 
-  SupernetResult train_supernet(const space::SpacePtr& space, const SupernetTraining& options,
-                                const std::function<Path(std::uint64_t)>& start,
-                                const model::TrainingRun& run) const override {
+  std::optional<SupernetResult> train_supernet(const space::SpacePtr& space, const SupernetTraining& options,
+                                               const std::function<Path(std::uint64_t)>& start,
+                                               const model::TrainingRun& run) const override {
     return train_supernet_on_images(space, options, start, run);
   }
 

@@ -73,9 +73,10 @@ class Backend : public model::NetworkLibrary {
 
   virtual Embedding embed_images(const Path& folder, const EmbeddingOptions& options, const Runner& runner) const = 0;
   /// `start` is called with the images' fingerprint before training begins, and gives the file to save the supernet in.
-  virtual SupernetResult train_supernet(const space::SpacePtr& space, const SupernetTraining& options,
-                                        const std::function<Path(std::uint64_t)>& start,
-                                        const model::TrainingRun& run) const = 0;
+  /// Under a launcher, only the first rank calls it and has a result.
+  virtual std::optional<SupernetResult> train_supernet(const space::SpacePtr& space, const SupernetTraining& options,
+                                                       const std::function<Path(std::uint64_t)>& start,
+                                                       const model::TrainingRun& run) const = 0;
   /// Reads the supernet and lists the images. `space` is for a checkpoint that names none.
   virtual std::unique_ptr<SubnetScorer> open_supernet(const ScoringOptions& options, const space::SpaceSpec& space,
                                                       const Runner& runner) const = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,17 @@
 
 namespace archcast::neural {
 
-/// Throws a UserError if there is no such device.
+/// The message without the stack trace and the advice that LibTorch adds to it.
+std::string first_line(const std::exception& error);
+
+/// Runs a kernel on the device. Gives the reason if that fails, as it does on a GPU that is full, busy or too old for
+/// this build.
+std::optional<std::string> why_unusable(torch::Device device);
+
+/// Throws a UserError if there is no such device, or it cannot be used. For `auto` it warns and takes the CPU instead.
 torch::Device choose_device(const Runner& runner);
 
-/// Applies a runner's threads and precision to LibTorch while it lives, and then puts back what was set before.
+/// Applies a runner's device, threads and precision to LibTorch while it lives, and then puts back what was set before.
 class ComputeScope {
  public:
   explicit ComputeScope(const Runner& runner);
@@ -24,6 +32,7 @@ class ComputeScope {
 
  private:
   torch::Device device_;
+  c10::DeviceGuard current_device_;
   int threads_before_;
   bool cudnn_tf32_before_, cublas_tf32_before_, bfloat16_before_;
 };

@@ -2,10 +2,28 @@
 
 #ifdef ARCHCAST_CUDA
 #include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #endif
 
+#include "neural/compute.hpp"
+
 namespace archcast::neural {
+#ifdef ARCHCAST_CUDA
+namespace {
+
+/// After a spoiled capture, LibTorch 2.10 throws before it tells the allocator, which would then never free its cache.
+void abandon_pool(torch::Device device, const c10::MempoolId_t& pool) {
+  try {
+    c10::cuda::CUDACachingAllocator::endAllocateToPool(device.index(), pool);
+  } catch (const c10::Error&) {
+    return;  // This LibTorch has told it already.
+  }
+  c10::cuda::CUDACachingAllocator::releasePool(device.index(), pool);
+}
+
+}  // namespace
+#endif
 
 Replay::Replay(std::string name, std::function<void()> work, Capture capture, Runner runner)
     : name_(std::move(name)), work_(std::move(work)), capture_(std::move(capture)), runner_(std::move(runner)) {}
@@ -16,9 +34,7 @@ void Replay::operator()() {
     try {
       recorded_ = capture_(work_);
     } catch (const std::exception& error) {
-      const std::string_view reason = error.what();
-      runner_.warn("{} could not be captured as a CUDA graph, and goes on without: {}", name_,
-                   reason.substr(0, reason.find('\n')));
+      runner_.warn("{} could not be captured as a CUDA graph, and goes on without: {}", name_, first_line(error));
     }
   }
   recorded_ ? recorded_() : work_();
@@ -32,7 +48,8 @@ Replay::Capture Replay::capture_for([[maybe_unused]] torch::Device device) {
     // The default stream cannot be captured. Replays run on whichever stream is current.
     const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool(false, device.index()));
     const auto graph = std::make_shared<at::cuda::CUDAGraph>();
-    graph->capture_begin();
+    const c10::MempoolId_t pool = at::cuda::graph_pool_handle();
+    graph->capture_begin(pool);
     try {
       work();
     } catch (...) {
@@ -42,6 +59,7 @@ Replay::Capture Replay::capture_for([[maybe_unused]] torch::Device device) {
         graph->capture_end();
       } catch (const c10::Error&) {
         static_cast<void>(cudaGetLastError());
+        abandon_pool(device, pool);
         at::Generator generator = at::globalContext().defaultGenerator(device);
         const std::scoped_lock lock(generator.mutex());
         generator.graphsafe_set_state(generator.clone());

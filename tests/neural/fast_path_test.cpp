@@ -122,6 +122,7 @@ TEST_P(FastPath, ATransformerEqualsItselfInFloat64OnTheCpu) {
 }
 
 TEST_P(FastPath, Bfloat16IsCloseButNotTheSame) {
+  if (device().is_privateuseone()) GTEST_SKIP() << "the stand-in has no autocast";
   Transformer transformer(model::TransformerOptions{});
   transformer->to(device());
   const Tensor items = torch::randn({8, 20, 32}, device());

@@ -8,13 +8,13 @@ namespace {
 ON_EACH_DEVICE(Samplers);
 
 /// A quarter of the mass at -1 and the rest at 1.5, each with a deviation of 0.3.
-Tensor denoise_mixture(const Tensor& noisy, const Tensor& noise) {
+Tensor denoise_mixture(const Tensor& noisy, double noise) {
   const Tensor means = to_tensor(std::vector{-1.0F, 1.5F}).to(noisy.device());
   const Tensor weights = to_tensor(std::vector{0.25F, 0.75F}).to(noisy.device());
-  const Tensor variance = 0.09 + noise.square().unsqueeze(1);
+  const double variance = 0.09 + (noise * noise);
   const Tensor shares = (weights.log() - ((noisy - means).square() / (2 * variance))).softmax(1);
   const Tensor score = (shares * (means - noisy) / variance).sum(1, true);
-  return noisy + (noise.square().unsqueeze(1) * score);
+  return noisy + (noise * noise * score);
 }
 
 TEST_P(Samplers, RecoverAMixtureWhoseScoreIsKnown) {

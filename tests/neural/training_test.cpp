@@ -14,11 +14,11 @@ namespace {
 
 ON_EACH_DEVICE(Training);
 
-/// Fits y = 3x + 1 with noise on the inputs, and runs `hook` before each step.
+/// Fits y = 3x + 1 with noise on the inputs. A GPU replays its steps, so `loss` is not called for each.
 struct Line final : Objective {
   torch::nn::Linear linear{1, 1};
   Tensor x;
-  std::function<double()> hook = [] { return 1.0; };
+
   std::function<double()> validation = [] { return std::nan(""); };
 
   explicit Line(torch::Device device) : x(torch::linspace(-1, 1, 50, device).unsqueeze(1)) {
@@ -29,16 +29,16 @@ struct Line final : Objective {
   std::int64_t size() const override { return 50; }
   Tensor loss(const Tensor& indices) override {
     const Tensor batch = x.index_select(0, indices);
-    return hook() * (linear(batch + (0.01 * torch::randn_like(batch))) - (3 * batch) - 1).square().mean();
+    return (linear(batch + (0.01 * torch::randn_like(batch))) - (3 * batch) - 1).square().mean();
   }
   double validation_loss() override { return validation(); }
 };
 
-/// Keeps a checkpoint and the log, and cancels when it is told to.
+/// Keeps a checkpoint and the log, and cancels after so many steps.
 struct TestRun final : model::Journal, Observer {
   Scratch scratch;
   std::vector<double> losses;
-  bool stop = false;
+  int steps_left = std::numeric_limits<int>::max();
   Runner runner{.observer = this};
 
   Path checkpoint(const std::string& stage) const override { return scratch / stage; }
@@ -46,10 +46,9 @@ struct TestRun final : model::Journal, Observer {
     losses.clear();
     for (const model::LogEntry& entry : entries) losses.push_back(entry.train_loss);
   }
-  bool cancelled() override { return stop; }
+  bool cancelled() override { return steps_left-- == 0; }
 
   void train(Objective& objective, const model::LoopOptions& options) {
-    stop = false;
     Trainer(objective, options, {runner, *this, 7}).train("line");
   }
 };
@@ -66,10 +65,7 @@ TEST_P(Training, ResumingGivesTheWeightsOfAnUnbrokenRun) {
   TestRun broken;
   for (const int steps : {13, 27, 101}) {
     Line line(device());
-    line.hook = [&broken, steps, done = 0]() mutable {
-      broken.stop = ++done == steps;
-      return 1.0;
-    };
+    broken.steps_left = steps;
     EXPECT_THROW(broken.train(line, quick), Interrupted);
   }
   Line resumed(device());
@@ -95,9 +91,12 @@ TEST_P(Training, StopsEarlyAndKeepsTheBestWeights) {
 TEST_P(Training, ADivergedLossKeepsTheLastGoodCheckpoint) {
   TestRun diverging;
   Line line(device());
-  line.hook = [done = 0]() mutable { return ++done > 50 ? std::nan("") : 1.0; };
+  line.validation = [&line, checks = 0]() mutable {
+    if (++checks == 2) line.x.fill_(std::nan(""));
+    return std::nan("");
+  };
   EXPECT_THAT(error_of([&] { diverging.train(line, quick); }), HasSubstr("diverged"));
-  Checkpoint kept = Checkpoint::start(torch::zeros({2}));
+  Checkpoint kept = Checkpoint::start(torch::zeros({2}), torch::ones({2}, torch::kBool));
   kept.load(diverging.checkpoint("line"));
   EXPECT_EQ(kept.step, 40);
   EXPECT_TRUE(kept.weights.isfinite().all().item<bool>());

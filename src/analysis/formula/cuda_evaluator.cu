@@ -99,6 +99,11 @@ std::unique_ptr<Evaluator> cuda_evaluator(const PackedRows& rows, int device) {
   int count = 0;
   if (cudaGetDeviceCount(&count) != cudaSuccess || device >= count) return nullptr;
   check(cudaSetDevice(device));
+  cudaFuncAttributes attributes{};
+  if (cudaFuncGetAttributes(&attributes, fit_kernel) != cudaSuccess) {
+    static_cast<void>(cudaGetLastError());  // The kernel was not built for this card.
+    return nullptr;
+  }
   return std::make_unique<CudaEvaluator>(rows);
 }
 

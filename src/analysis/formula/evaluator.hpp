@@ -43,7 +43,7 @@ std::unique_ptr<Evaluator> scalar_evaluator(const PackedRows& rows);
 /// With the widest vector instructions that the processor has.
 std::unique_ptr<Evaluator> simd_evaluator(const PackedRows& rows, int threads);
 const char* simd_name();
-/// Null if this build has no CUDA, or the machine no such GPU.
+/// Null if the machine has no such GPU, or this build no kernel for it.
 std::unique_ptr<Evaluator> cuda_evaluator(const PackedRows& rows, int device);
 
 }  // namespace archcast::analysis::formula

@@ -150,7 +150,8 @@ Outcome find_formula(const FormulaOptions& options) {
   const Evolved evolved = evolve(data.samples.select(rows), evolution, [&](const PackedRows& packed) {
     auto evaluator = gpu ? cuda_evaluator(packed, *gpu) : nullptr;
     if (evaluator) evaluator_name = "CUDA";
-    if (gpu && !evaluator) options.runner.warn("this build has no CUDA kernel for formulas, so they run on the CPU");
+    if (gpu && !evaluator)
+      options.runner.warn("this build has no formula kernel for this GPU, so formulas run on the CPU");
     return evaluator ? std::move(evaluator) : simd_evaluator(packed, options.runner.threads);
   });
   if (evolved.out_of_time)

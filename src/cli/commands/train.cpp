@@ -28,6 +28,8 @@ class FolderJournal final : public model::Journal {
     options_.runner.note("training in {}", path_.string());
   }
 
+  void follow() override { guard_.emplace(); }
+
   Path checkpoint(const std::string& stage) const override { return folder().checkpoint(stage); }
   void write_log(const std::string& stage, const std::vector<model::LogEntry>& entries) override {
     folder().write_log(stage, entries);
@@ -42,7 +44,7 @@ class FolderJournal final : public model::Journal {
   std::optional<api::RunFolder> folder_;
 };
 
-Outcome train_supernet_run(const api::RunConfig& config, FolderJournal& journal, const Runner& runner) {
+Outcome train_supernet_run(const api::RunConfig& config, const TrainOptions& options, FolderJournal& journal) {
   const auto start = [&](std::uint64_t images) {
     journal.identity = config.identity;
     journal.identity["images"] = fmt::format("{:016x}", images);
@@ -50,9 +52,13 @@ Outcome train_supernet_run(const api::RunConfig& config, FolderJournal& journal,
     journal.start();
     return journal.folder().path() / neural::supernet_file_name;
   };
-  const neural::SupernetResult result =
+  neural::SupernetTraining training = config.supernet;
+  training.job = dump(config.identity) + options.out.string();
+  const auto trained =
       api::require_backend("a supernet")
-          .train_supernet(space::make_space(config.space), config.supernet, start, {runner, journal, config.fit.seed});
+          .train_supernet(space::make_space(config.space), training, start, {options.runner, journal, config.fit.seed});
+  if (!trained) return {.silent = true};
+  const neural::SupernetResult& result = *trained;
   write_file(journal.folder().metrics(), dump(result) + '\n');
 
   std::string text =
@@ -85,7 +91,7 @@ Outcome train(const TrainOptions& options) {
   FolderJournal journal(options, out);
   try {
     return config.supernet.images.empty() ? train_models(options, journal)
-                                          : train_supernet_run(config, journal, options.runner);
+                                          : train_supernet_run(config, options, journal);
   } catch (const Interrupted& stop) {
     throw Interrupted(fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(),
                                   shell_word(out.string())));

@@ -1,10 +1,12 @@
 #include "neural/diffusion/generator.hpp"
 
+#include <bit>
+
 #include "core/error.hpp"
 #include "neural/compute.hpp"
 #include "neural/diffusion/samplers.hpp"
 #include "neural/nodes.hpp"
-#include "neural/replay.hpp"
+
 #include "neural/torchscript/script.hpp"
 
 namespace archcast::neural {
@@ -39,28 +41,37 @@ Tensor Generator::denoise(const Tensor& noisy, const Tensor& noise) {
   return ScoreNetworkImpl::expected_state(network_(noisy, adjacency_, noise));
 }
 
+Generator::Step& Generator::step_for(int count) {
+  // Each captured graph keeps a pool of memory, so off the CPU there are only a few sizes.
+  const std::int64_t size = device().is_cpu() ? count : std::bit_ceil(static_cast<unsigned>(count));
+  Step& step = steps_[size];
+  if (step.run) return step;
+  step.noisy = torch::zeros({size, StateLayout(info_).width()}, device());
+  step.noise = torch::empty({size}, device());
+  step.run.emplace(
+      "the sampling step", [this, &step] { step.expected = denoise(step.noisy, step.noise); },
+      Replay::capture_for(device()), runner_);
+  return step;
+}
+
 std::vector<std::optional<space::Architecture>> Generator::sample(int count, const model::SamplerOptions& options,
                                                                   std::uint64_t seed, const Guide& guide) {
   const std::int64_t width = StateLayout(info_).width();
-  const Tensor state = torch::empty({count, width}, device());
-  const Tensor level = torch::empty({count}, device());
-  Tensor result;
-  Replay network("the sampling step", [&] { result = denoise(state, level); }, Replay::capture_for(device()), runner_);
-  const auto run = [&](const Tensor& noisy, const Tensor& noise) {
+  Step& step = step_for(count);
+  const auto run = [&](const Tensor& noisy, double noise) {
     runner_.throw_if_cancelled();
-    state.copy_(noisy);
-    level.copy_(noise);
-    network();
-    return result.clone();
+    step.noisy.narrow(0, 0, count).copy_(noisy);
+    step.noise.fill_(noise);
+    step.run.value()();
+    return step.expected.narrow(0, 0, count).clone();
   };
   Tensor estimate;
-  const Denoiser guided = [&](const Tensor& noisy, const Tensor& noise) {
+  const Denoiser guided = [&](const Tensor& noisy, double noise) {
     if (!guide) return run(noisy, noise);
     if (!estimate.defined()) estimate = run(noisy, noise);
     // Weighting the data by exp(g . x) is the same as moving the noisy state by noise² g. Unlike adding g to the score,
     // this keeps what the model knows of valid architectures however strong the guidance is.
-    const auto deviation = noise[0].item<double>();
-    return estimate = run(noisy.add(guide(estimate, deviation), deviation * deviation), noise);
+    return estimate = run(noisy.add(guide(estimate, noise), noise * noise), noise);
   };
   seed_device(device(), seed);
   const auto states = to_vector<float>(run_sampler(guided, info_.sde, options, torch::randn({count, width}, device())));

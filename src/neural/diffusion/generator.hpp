@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "neural/backend.hpp"
 #include "neural/compute.hpp"
 #include "neural/diffusion/score.hpp"
+#include "neural/replay.hpp"
 
 namespace archcast::neural {
 
@@ -32,7 +34,15 @@ class Generator {
   ScoreLoss loss(std::span<const space::Architecture> architectures, std::uint64_t seed);
 
  private:
+  /// The network's pass over tensors that stay in place, so that a GPU can replay it.
+  struct Step {
+    Tensor noisy, noise, expected;
+    std::optional<Replay> run;
+  };
+
   Tensor denoise(const Tensor& noisy, const Tensor& noise);
+  /// One with room for `count` samples.
+  Step& step_for(int count);
 
   Runner runner_;
   ComputeScope scope_;
@@ -40,6 +50,7 @@ class Generator {
   model::ScoreInfo info_;
   ScoreNetwork network_;
   Tensor adjacency_;
+  std::map<std::int64_t, Step> steps_;  ///< By their number of samples.
 };
 
 }  // namespace archcast::neural

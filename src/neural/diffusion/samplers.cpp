@@ -9,7 +9,7 @@ class Chain {
   Chain(const Denoiser& denoise, const model::SamplerOptions& options, Tensor state, double noise)
       : denoise_(denoise), options_(options), state_(std::move(state)), noise_(noise) {}
 
-  Tensor estimate() const { return denoise_(state_, state_.new_full({state_.size(0)}, noise_)); }
+  Tensor estimate() const { return denoise_(state_, noise_); }
   double noise() const { return noise_; }
 
   /// Moves to keep * state + pull * target + spread * z, which has the given noise, and then runs the corrector.

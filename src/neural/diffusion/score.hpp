@@ -33,9 +33,9 @@ class StateLayout {
   std::vector<space::Numbers> combinations_;
 };
 
-/// The expected clean state, given data + noise z [batch, width] and that noise's deviation [batch]. It carries the
+/// The expected clean state, given data + noise z [batch, width] and that noise's deviation. It carries the
 /// same information as the score, which is (expected - noisy) / noise².
-using Denoiser = std::function<Tensor(const Tensor& noisy, const Tensor& noise)>;
+using Denoiser = std::function<Tensor(const Tensor& noisy, double noise)>;
 
 /// The denoising score matching loss, with the usual weight of noise², as a mean over the batch of sums over the state.
 Tensor score_matching_loss(const Tensor& expected, const Tensor& clean, const Tensor& noise);

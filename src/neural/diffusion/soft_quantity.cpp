@@ -96,12 +96,12 @@ Tensor SoftQuantity::operator()(const Tensor& nodes, const Tensor& numbers, doub
   // The layer model costs each whole resolution anew, and has no gradient in it. So two are costed, and joined by a
   // line.
   const Tensor resolutions = numbers.select(1, *index);
-  const double least = std::floor(resolutions.min().item<double>() * 0.9);
-  const double most = std::ceil(resolutions.max().item<double>() * 1.1);
-  const auto at = [&](double resolution) {
-    return value_at(nodes, numbers.select_scatter(torch::full_like(resolutions, resolution), 1, *index));
+  const Tensor least = (resolutions.detach().min() * 0.9).floor();
+  const Tensor most = (resolutions.detach().max() * 1.1).ceil();
+  const auto at = [&](const Tensor& resolution) {
+    return value_at(nodes, numbers.select_scatter(resolution.expand_as(resolutions), 1, *index));
   };
-  return torch::lerp(at(least), at(most), (resolutions / least).log() / std::log(most / least));
+  return torch::lerp(at(least), at(most), (resolutions / least).log() / (most / least).log());
 }
 
 }  // namespace archcast::neural

@@ -117,6 +117,11 @@ void share_chunks(std::int64_t count, const ChunkWork& work) {
   });
 }
 
+void keep_operators_on_this_thread() {
+  at::get_num_threads();  // LibTorch sets a new thread's count when it is first asked, which would undo ours.
+  omp_set_num_threads(1);
+}
+
 // at::set_num_threads() would change the count for the whole process, and is too slow to call in every step.
 SerialOperators::SerialOperators(bool enable) {
   if (!enable || at::get_num_threads() == 1 || at::in_parallel_region()) return;

@@ -29,4 +29,7 @@ class SerialOperators {
   int mkl_threads_ = 0;
 };
 
+/// For a thread that is one of many workers: LibTorch's operators start no threads of their own from it.
+void keep_operators_on_this_thread();
+
 }  // namespace archcast::neural

@@ -92,7 +92,9 @@ TorchLayerModel::TorchLayerModel(space::SpacePtr space, io::TensorMap tensors, t
 }
 
 Tensor TorchLayerModel::forward(const Tensor& nodes, const Tensor& numbers, int output) const {
-  return totals_.at(output)->forward(architecture_terms(*costs_, nodes, resolutions_of(*space_, numbers), output));
+  const Tensor resolution = resolutions_of(*space_, numbers).detach().narrow(0, 0, 1).to(torch::kFloat64);
+  const Tensor table = costs_->cost_table(resolution, output_index(output, nodes));
+  return totals_.at(output)->forward(costs_->chosen_rows(nodes).matmul(table));
 }
 
 data::Estimates TorchLayerModel::predict_layers(std::span<const graph::Layer> layers, int output,

@@ -49,7 +49,7 @@ class TorchLayerModel final : public model::LayerModel {
   data::Estimates predict_architectures(std::span<const space::Architecture> architectures, int output,
                                         const Runner& runner) const override;
 
-  /// Estimates [networks, 5], which are differentiable in the nodes.
+  /// Estimates [networks, 5], which are differentiable in the nodes. All the networks must have one resolution.
   Tensor forward(const Tensor& nodes, const Tensor& numbers, int output) const;
 
   LayerCosts& costs() const { return *costs_; }

@@ -30,12 +30,16 @@ Tensor square_image(io::Image image, Crop crop) {
 
 }  // namespace
 
+Tensor read_square(const Path& file, Crop crop) {
+  io::Image image = io::read_image(file);
+  return with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), crop); });
+}
+
 void read_squares(const Paths& files, Crop crop, const Runner& runner, const std::function<void(const Tensor&)>& use) {
   for (const Path& file : files) {
     Tensor square;
     try {
-      io::Image image = io::read_image(file);
-      square = with_place([&] { return file.string(); }, [&] { return square_image(std::move(image), crop); });
+      square = read_square(file, crop);
     } catch (const UserError& error) {
       runner.warn("skipped {}", error.what());
     }
@@ -47,7 +51,9 @@ Tensor network_input(const Tensor& squares, int resolution) {
   Tensor x = squares.to(torch::kFloat32);
   if (x.size(2) != resolution) x = torch::_upsample_bilinear2d_aa(x, {resolution, resolution}, false);
   const auto by_channel = [&](const std::array<float, 3>& values) {
-    return to_tensor<float>({values.begin(), values.end()}, {3, 1, 1}).to(x.device());
+    const Tensor channels = x.new_empty({3, 1, 1});  // It is filled in place, since a copy would make a GPU wait.
+    for (std::int64_t channel = 0; channel < 3; ++channel) channels[channel].fill_(values[channel]);
+    return channels;
   };
   x = ((x / 255) - by_channel(image_means)) / by_channel(image_deviations);
   return x.contiguous(torch::MemoryFormat::ChannelsLast);
@@ -77,6 +83,11 @@ ImageSet ImageSet::read(const std::vector<io::ImageClass>& classes, Crop crop, c
       fail("{}: none of this class's images can be read", classes[label].files.front().parent_path().string());
   }
   return {squares.narrow(0, 0, std::ssize(labels)), to_tensor(labels)};
+}
+
+ImageSet ImageSet::to(torch::Device device) const {
+  constexpr bool non_blocking = true;
+  return {squares.to(device, non_blocking), labels.to(device, non_blocking)};
 }
 
 std::vector<Tensor> ImageSet::batches(int resolution) const {

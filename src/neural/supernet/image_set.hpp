@@ -24,6 +24,9 @@ struct Crop {
 inline constexpr std::array image_means{0.485F, 0.456F, 0.406F};
 inline constexpr std::array image_deviations{0.229F, 0.224F, 0.225F};
 
+/// The image's square as bytes [1, 3, side, side]. Throws a UserError if the file cannot be read.
+Tensor read_square(const Path& file, Crop crop);
+
 /// Calls `use` with each image's square as bytes [1, 3, side, side]. A file that cannot be read gets a warning and an
 /// undefined tensor.
 void read_squares(const Paths& files, Crop crop, const Runner& runner, const std::function<void(const Tensor&)>& use);
@@ -41,7 +44,8 @@ struct ImageSet {
 
   std::int64_t size() const { return labels.size(0); }
   ImageSet select(const Tensor& indices) const { return {squares.index({indices}), labels.index({indices})}; }
-  ImageSet to(torch::Device device) const { return {squares.to(device), labels.to(device)}; }
+  /// It does not wait for the device.
+  ImageSet to(torch::Device device) const;
   /// So many images that their activations stay in the cache, but enough for batch statistics.
   static std::int64_t batch_size(int resolution) { return std::clamp((1 << 17) / (resolution * resolution), 32, 256); }
   /// As network_input() gives them, in batches of nearly equal size.

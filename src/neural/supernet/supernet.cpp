@@ -73,12 +73,14 @@ Tensor Supernet::run(const space::Architecture& architecture, const Tensor& imag
   });
 }
 
-Tensor Supernet::forward(const space::Architecture& architecture, const Tensor& images) const {
+Tensor Supernet::forward(const space::Architecture& architecture, const Tensor& images, bool frozen) const {
   const HalfPrecision half(images.device());
   return run(architecture, images,
              [&](const Tensor& x, const std::string& norm) {
-               return torch::batch_norm(x, first(norm + ".weight", x.size(1)), first(norm + ".bias", x.size(1)), {}, {},
-                                        true, 0, space_->shape().batch_norm_epsilon, true);
+               const auto part = [&](const char* name) { return first(norm + name, x.size(1)); };
+               return torch::batch_norm(x, part(".weight"), part(".bias"), frozen ? part(".running_mean") : Tensor(),
+                                        frozen ? part(".running_var") : Tensor(), !frozen, 0,
+                                        space_->shape().batch_norm_epsilon, true);
              })
       .to(torch::kFloat32);
 }

@@ -16,7 +16,8 @@ class Supernet : public torch::nn::Module {
   Supernet(space::SpacePtr space, int classes);
 
   /// Logits, with batch norms on the statistics of `images`: the subnets' statistics differ, so none are tracked.
-  Tensor forward(const space::Architecture& architecture, const Tensor& images) const;
+  /// `frozen` batch norms use the statistics as they stand instead.
+  Tensor forward(const space::Architecture& architecture, const Tensor& images, bool frozen = false) const;
 
   /// Sets the subnet's batch-norm statistics to their means over the batches.
   void calibrate(const space::Architecture& architecture, const std::vector<Tensor>& batches);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/json.hpp"
 #include "model/journal.hpp"
 #include "model/network_options.hpp"
@@ -14,6 +16,8 @@ struct SupernetTraining {
   int subnets = 2;               ///< Sampled in each step, besides the largest.
   double distillation = 0.5;     ///< The share of their target that is the largest subnet's prediction.
   double valid = 0.04;           ///< The share of the images that is held out.
+  bool freeze_norms = false;     ///< Whether batch norms keep the statistics of the largest subnet before training.
+  std::string job;               ///< Ranks train together if they have the same.
   model::LoopOptions loop{.steps = 4000,
                           .batch = 96,
                           .learning_rate = 0.004,
@@ -43,7 +47,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SubnetAccuracy, subnet, resolution, accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupernetResult, classes, images, held_out, subnets)
 
 /// Backend::train_supernet().
-SupernetResult train_supernet_on_images(const space::SpacePtr& space, const SupernetTraining& options,
-                                        const std::function<Path(std::uint64_t)>& start, const model::TrainingRun& run);
+std::optional<SupernetResult> train_supernet_on_images(const space::SpacePtr& space, const SupernetTraining& options,
+                                                       const std::function<Path(std::uint64_t)>& start,
+                                                       const model::TrainingRun& run);
 
 }  // namespace archcast::neural

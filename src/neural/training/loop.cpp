@@ -14,30 +14,26 @@ enum Stream : std::uint8_t { shuffling, stepping, validating };
 /// The positions in a trainer's schedule.
 enum ScheduleSlot : std::uint8_t { rate_slot, step_slot, average_share_slot, schedule_slots };
 
-Tensor flatten(const std::vector<Tensor>& tensors) {
-  std::vector<Tensor> parts;
-  parts.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) parts.push_back(tensor.detach().flatten());
-  return torch::cat(parts);
-}
-
 }  // namespace
 
-Trainer::Trainer(Objective& objective, const model::LoopOptions& options, const model::TrainingRun& run)
+Trainer::Trainer(Objective& objective, const model::LoopOptions& options, const model::TrainingRun& run, Ranks ranks)
     : objective_(objective),
       options_(options),
       run_(run),
+      ranks_(std::move(ranks)),
       parameters_(objective.model().parameters()),
-      state_(Checkpoint::start(flatten(parameters_))),
-      batch_(state_.weights.new_empty({std::min<std::int64_t>(options.batch, objective.size())}, torch::kInt64)),
+      layout_(parameters_),
+      state_(Checkpoint::start(layout_.flatten(parameters_), layout_.in_use())),
+      batch_(torch::empty(
+          {std::min<std::int64_t>(options.batch, objective.size())},
+          torch::dtype(torch::kInt64).device(objective.streams() ? torch::kCPU : state_.weights.device()))),
       schedule_(state_.weights.new_empty({schedule_slots})),
       update_(
           "the training step", [this] { update(); },
-          objective.repeats_itself() ? Replay::capture_for(batch_.device()) : nullptr, run.runner) {
-  std::int64_t offset = 0;
-  for (const Tensor& parameter : parameters_) {
-    parameter.set_data(state_.weights.narrow(0, offset, parameter.numel()).view(parameter.sizes()));
-    offset += parameter.numel();
+          objective.repeats_itself() ? Replay::capture_for(state_.weights.device()) : nullptr, run.runner) {
+  for (std::size_t at = 0; at < parameters_.size(); ++at) {
+    const Tensor& parameter = parameters_[at];
+    parameter.set_data(state_.weights.narrow(0, layout_.offset(at), parameter.numel()).view(parameter.sizes()));
   }
   objective.model().train();
 }
@@ -48,26 +44,28 @@ double Trainer::learning_rate() const {
   return options_.learning_rate * rise * (options_.schedule == model::Schedule::cosine ? fall : 1);
 }
 
-Tensor Trainer::next_batch() {
+Tensor Trainer::batch_at(int step) {
   const std::int64_t batch = batch_.size(0);
   const std::int64_t batches = objective_.size() / batch;
-  if (const std::int64_t epoch = state_.step / batches; epoch != epoch_) {
-    seed_device(state_.weights.device(), mix_seed(mix_seed(run_.seed, shuffling), epoch));
-    order_ = torch::randperm(objective_.size(), state_.weights.options().dtype(torch::kInt64));
+  if (const std::int64_t epoch = step / batches; epoch != epoch_) {
+    seed_device(batch_.device(), mix_seed(mix_seed(run_.seed, shuffling), epoch));
+    order_ = torch::randperm(objective_.size(), batch_.options());
     epoch_ = epoch;
   }
-  return order_.narrow(0, state_.step % batches * batch, batch);
+  return order_.narrow(0, step % batches * batch, batch);
 }
 
 void Trainer::step() {
   const SerialOperators serial(objective_.has_small_operators());
-  batch_.copy_(next_batch());
+  batch_.copy_(batch_at(state_.step));
+  if (objective_.streams()) objective_.read_ahead(batch_at(state_.step + 1));
   seed_device(state_.weights.device(), mix_seed(mix_seed(run_.seed, stepping), state_.step));
-  const double rate = learning_rate();
+  // A number that is filled in travels as a kernel's argument, so nothing is copied from the host.
+  schedule_[rate_slot].fill_(learning_rate());
   const double step = ++state_.step;
+  schedule_[step_slot].fill_(step);
   // The average forgets quickly at first, so that the initial weights do not linger in it.
-  schedule_.copy_(to_tensor(std::vector{rate, step, 1 - std::min(options_.ema, step / (step + 9))}).to(torch::kFloat32),
-                  true);
+  schedule_[average_share_slot].fill_(1 - std::min(options_.ema, step / (step + 9)));
   update_();
 }
 
@@ -79,13 +77,13 @@ void Trainer::update() {
   for (std::size_t index = 0; index < gradients.size(); ++index) {
     if (!gradients[index].defined()) gradients[index] = torch::zeros_like(parameters_[index]);
   }
-  const Tensor gradient = flatten(gradients);
+  const Tensor gradient = ranks_.sum(layout_.flatten(gradients));
   if (options_.clip > 0) gradient.mul_((options_.clip / (gradient.norm() + 1e-6)).clamp_max(1));
   torch::_fused_adamw_({state_.weights}, {gradient}, {state_.first_moment}, {state_.second_moment}, {},
                        {schedule_[step_slot]}, schedule_[rate_slot], 0.9, 0.99, options_.weight_decay, 1e-8, false,
                        false);
   state_.average.lerp_(state_.weights, schedule_[average_share_slot]);
-  state_.loss_sum += loss;
+  state_.loss_sum += ranks_.sum(loss.detach());
 }
 
 std::size_t Trainer::checks_since_best() const {
@@ -122,6 +120,7 @@ void Trainer::train(const std::string& stage) {
     state_.load(checkpoint);
     run_.runner.note("resuming the {} at step {}", stage, state_.step);
   }
+  state_.broadcast(ranks_);
   const auto save = [&] {
     if (!checkpoint.empty()) state_.save(checkpoint);
     run_.journal.write_log(stage, state_.log);
@@ -131,7 +130,7 @@ void Trainer::train(const std::string& stage) {
   Progress progress(run_.runner, "training the " + stage, options_.steps);
   std::string status;
   while (state_.step < options_.steps && (options_.patience == 0 || checks_since_best() < options_.patience)) {
-    if (run_.runner.cancelled()) {
+    if (ranks_.any(run_.runner.cancelled())) {
       if (state_.weights.isfinite().all().item<bool>()) save();
       throw Interrupted(fmt::format("stopped at step {}{}", state_.step, checkpoint.empty() ? "" : " and saved"));
     }
