@@ -1,4 +1,6 @@
-find_package(GTest REQUIRED)
+if(NOT ARCHCAST_KIT)
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 
 # Sets OUT to the sources in the folders, and configures again when a file is added to one.
@@ -26,11 +28,17 @@ endfunction()
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE test_support archcast_model)
 
-sources_in(sources core space data io gp model eval measure search analysis report)
+sources_in(sources core space data io gp model eval measure search report)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE fuzz_targets test_support archcast_api hwy::hwy GTest::gtest_main)
 add_dependencies(unit_tests archcast_onnx)
 discover(unit_tests)
+
+# These are a program of their own, so that a GPU node can test the formula kernel without building all the others.
+sources_in(sources analysis)
+add_executable(formula_tests ${sources})
+target_link_libraries(formula_tests PRIVATE test_support archcast_api hwy::hwy GTest::gtest_main)
+discover(formula_tests)
 
 sources_in(sources api)
 add_executable(library_tests ${sources})
@@ -54,10 +62,20 @@ if(ARCHCAST_LIGHT)
 endif()
 
 sources_in(sources neural)
-add_executable(tensor_tests ${sources})
-target_link_libraries(tensor_tests PRIVATE archcast_neural archcast_api hwy::hwy GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support> archcast_warnings)
-target_include_directories(tensor_tests PRIVATE .)
-archcast_use_torch(tensor_tests)
+add_library(tensor_cases OBJECT ${sources})
+add_executable(tensor_tests $<TARGET_OBJECTS:tensor_cases>)
+add_executable(stand_in_tests $<TARGET_OBJECTS:tensor_cases> stand_in/stand_in_test.cpp)
+add_library(stand_in SHARED stand_in/stand_in.cpp)
+foreach(target tensor_cases tensor_tests stand_in_tests)
+  target_link_libraries(${target} PRIVATE archcast_neural archcast_api hwy::hwy GTest::gmock GTest::gtest_main $<LINK_ONLY:test_support>)
+endforeach()
+foreach(target tensor_cases stand_in_tests stand_in)
+  target_link_libraries(${target} PRIVATE archcast_warnings)
+  target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+  archcast_use_torch(${target})
+endforeach()
+target_link_libraries(stand_in_tests PRIVATE stand_in)
+set_target_properties(stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} DEFINE_SYMBOL "")
 
 sources_in(sources cli)
 add_executable(command_tests ${sources})
@@ -65,6 +83,9 @@ target_link_libraries(command_tests PRIVATE test_support archcast_eval GTest::gt
 add_dependencies(command_tests archcast)
 
 discover(tensor_tests)
+# Commands that these tests start get the device too.
+gtest_discover_tests(stand_in_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "*/standin:StandIn.*"
+  PROPERTIES TIMEOUT 600 ENVIRONMENT LD_PRELOAD=${PROJECT_BINARY_DIR}/libstand_in.so)
 discover(command_tests)
 
 # Cross-checks against PyTorch, SciPy, h5py and timm. They fail if the Python in ARCHCAST_PYTHON lacks one of those.

@@ -3,9 +3,11 @@
 import csv
 import os
 import random
+import struct
 import subprocess
 import tempfile
 import unittest
+import zlib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -73,3 +75,20 @@ class Case(unittest.TestCase):
     def exported(self, source):
         self.archcast("data", "export", source, "--keep-repeats", "-o", "exported.csv")
         return self.read("exported.csv")
+
+    def write_images(self, folder, count, classes=("blue", "green", "red"), side=16):
+        """Noisy PNGs of one colour for each class. It needs no imaging package, which a GPU node may lack."""
+
+        def chunk(kind, content):
+            return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+        header = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
+        for channel, name in enumerate(classes):
+            (self.folder / folder / name).mkdir(parents=True)
+            for index in range(count):
+                lines = [
+                    [0, *(random.randrange(128) + 127 * (at % 3 == channel) for at in range(3 * side))]
+                    for _ in range(side)
+                ]
+                pixels = chunk(b"IDAT", zlib.compress(b"".join(map(bytes, lines))))
+                (self.folder / folder / name / f"{index}.png").write_bytes(header + pixels + chunk(b"IEND", b""))
