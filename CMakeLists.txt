@@ -30,7 +30,11 @@ if(ARCHCAST_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-include(cmake/dependencies.cmake)
+if(ARCHCAST_KIT)
+  include(cmake/kit.cmake)
+else()
+  include(cmake/dependencies.cmake)
+endif()
 include(cmake/modules.cmake)
 
 # A module may use only those above it.
@@ -72,9 +76,11 @@ add_library(archcast_library SHARED src/api/library.cpp)
 target_link_libraries(archcast_library PRIVATE archcast_api archcast_warnings)
 target_include_directories(archcast_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(archcast_library PUBLIC cxx_std_17)
-# conda's linker does not follow a library's own run path to those that it needs.
-cmake_path(GET zip_LIBRARY PARENT_PATH dependencies)
-target_link_options(archcast_library INTERFACE LINKER:-rpath-link,${dependencies})
+if(NOT ARCHCAST_KIT)
+  # conda's linker does not follow a library's own run path to those that it needs.
+  cmake_path(GET zip_LIBRARY PARENT_PATH dependencies)
+  target_link_options(archcast_library INTERFACE LINKER:-rpath-link,${dependencies})
+endif()
 set_target_properties(archcast_library PROPERTIES OUTPUT_NAME archcast EXPORT_NAME archcast SOVERSION 1)
 
 include(cmake/onnx.cmake)

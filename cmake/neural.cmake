@@ -13,11 +13,19 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 set_source_files_properties(src/neural/kernels/work_sharing.cpp PROPERTIES COMPILE_FLAGS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(archcast_neural PRIVATE ${OpenMP_CXX_LIBRARIES})
 
-if(TARGET torch_cuda) # LibTorch's package has enabled the language
+# src/neural/ranks/gloo_declarations.hpp says why these are empty.
+foreach(header algorithm common/error context rendezvous/store transport/device)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty_headers/gloo/${header}.h CONTENT "")
+endforeach()
+set_source_files_properties(src/neural/ranks/ranks.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/empty_headers)
+
+if(TARGET torch_cuda) # The language is then enabled.
   set_source_files_properties(src/analysis/formula/evaluator.cpp src/neural/replay.cpp PROPERTIES COMPILE_DEFINITIONS ARCHCAST_CUDA)
   target_sources(archcast_analysis PRIVATE src/analysis/formula/cuda_evaluator.cu)
   target_compile_features(archcast_analysis PRIVATE cuda_std_20)
-  set_target_properties(archcast_analysis PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+  if(NOT ARCHCAST_KIT)
+    set_target_properties(archcast_analysis PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+  endif()
 endif()
 
 # All of its code comes from the static library, by way of the one symbol that it exports.
