@@ -7,9 +7,11 @@
 #include "cli/process_settings.hpp"
 #include "eval/metrics.hpp"
 #include "neural/compute.hpp"
+#include "neural/diffusion/generator.hpp"
 #include "neural/diffusion/score_objective.hpp"
 #include "neural/kernels/fast_ops.hpp"
 #include "neural/predictor/objective.hpp"
+#include "neural/stored_tensors.hpp"
 #include "space/registry.hpp"
 
 namespace archcast {
@@ -49,7 +51,7 @@ double median_seconds(torch::Device device, int repeats, const std::function<voi
   return quantile(times, 0.5);
 }
 
-Json time_steps(torch::Device device) {
+Json time_steps(torch::Device device, const Runner& runner) {
   const Runner silent;
   model::Journal none;
   const auto median_step = [&](neural::Objective& objective, int batch) {
@@ -70,6 +72,10 @@ Json time_steps(torch::Device device) {
   result["predictor"] = predictor_step({}, {}, {});
   neural::ScoreObjective score({.space = examples.space, .train = examples.train.architectures}, {}, device, 0);
   result["score"] = median_step(score, model::ScoreTraining().loop.batch);
+  neural::Generator generator({score.info(), neural::store_module(score.model())}, runner);
+  const model::SamplerOptions sampler;
+  const int passes = sampler.step_count() + 1;
+  result["sampling"] = median_seconds(device, 5, [&] { generator.sample(1024, sampler, 0); }) / passes;
 
   // On some processors archcast's own product is faster than LibTorch's, and the peak is the better of the two.
   const neural::Tensor rows = torch::rand({8192, 256}, device);
@@ -145,7 +151,7 @@ Json time_formulas(torch::Device device, int threads) {
 Json time_part(const std::string& part, const Runner& runner) {
   if (part == "refit") return time_refit(runner);
   const neural::ComputeScope scope(runner);
-  return part == "steps" ? time_steps(scope.device()) : time_formulas(scope.device(), runner.threads);
+  return part == "steps" ? time_steps(scope.device(), runner) : time_formulas(scope.device(), runner.threads);
 }
 
 }  // namespace

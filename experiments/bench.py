@@ -1,18 +1,23 @@
 """Times archcast beside baselines, on one device with the same threads. Figures are medians."""
 
 import argparse
+import importlib
 import sys
 
 import torch
-from bench_commands import predicting, sampling, scaling
 from bench_common import Machine
-from bench_fitting import contention, fitting, memory
-from bench_formulas import evaluators, formulas
-from bench_steps import steps
 
+# The module of each. It is imported only if its part runs, since a GPU node has few packages.
 PARTS = {
-    part.__name__: part
-    for part in (fitting, predicting, memory, contention, steps, sampling, scaling, evaluators, formulas)
+    "fitting": "bench_fitting",
+    "predicting": "bench_commands",
+    "memory": "bench_fitting",
+    "contention": "bench_fitting",
+    "steps": "bench_steps",
+    "sampling": "bench_commands",
+    "scaling": "bench_commands",
+    "evaluators": "bench_evaluators",
+    "formulas": "bench_formulas",
 }
 
 
@@ -26,9 +31,10 @@ def main() -> None:
         sys.exit("This Python's PyTorch finds no GPU.")
     torch.set_num_threads(options.threads)
     instructions = Machine("cpu", 1).native("refit")["instruction_set"]
-    print(f"On {options.device}, with {options.threads} threads and {instructions}\n")
+    where = "the CPU" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
+    print(f"On {where}, with {options.threads} threads and {instructions}\n")
     for name in options.parts or PARTS:
-        PARTS[name](Machine(options.device, options.threads))
+        getattr(importlib.import_module(PARTS[name]), name)(Machine(options.device, options.threads))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 # A model, its loss, and what draws a batch for that.
-type Case = tuple[Model, Callable[..., Tensor], Callable[[], tuple[Any, ...]]]
+Case = tuple[Model, Callable[..., Tensor], Callable[[], tuple[Any, ...]]]
 
 
 def same(ours: Tensor, theirs: Tensor) -> None:
@@ -77,10 +77,27 @@ def score_model(machine: Machine) -> Case:
     return model, model.loss, draw
 
 
+def compile_for(machine: Machine, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """On a GPU it uses CUDA graphs, as archcast does."""
+    return torch.compile(function, mode="default" if machine.device == "cpu" else "reduce-overhead")
+
+
+@torch.no_grad()
+def time_sampling_step(machine: Machine, model: Any, compiled: bool) -> float:
+    """The score model's pass over 1,024 samples, and the sampler's move."""
+
+    def move(state: Tensor, noise: Tensor) -> Tensor:
+        return torch.lerp(state, model.expected(*model.posterior(state, noise)), 0.1) + 0.1 * torch.randn_like(state)
+
+    step = compile_for(machine, move) if compiled else move
+    state, noise = torch.randn(1024, 205, device=machine.device), torch.ones(1024, device=machine.device)
+    return machine.median_seconds(lambda: step(state, noise), 30)
+
+
 def time_step(machine: Machine, case: Case, compiled: bool) -> float:
     """With what archcast's step has too: gathering, clipping, AdamW and the moving average."""
     model, loss, draw = case
-    loss = torch.compile(loss) if compiled else loss
+    loss = compile_for(machine, loss) if compiled else loss
     optimiser = torch.optim.AdamW(model.parameters, fused=True)
     average = [tensor.detach().clone() for tensor in model.parameters]
 
@@ -120,20 +137,22 @@ def reference_meta_step(machine: Machine) -> float:
     return machine.median_seconds(step, 5)
 
 
+def compared(ours: float, eager: float, compiled: float) -> list[str]:
+    times = [f"{1000 * seconds:.2f}" for seconds in (ours, eager, compiled)]
+    return [*times, f"{eager / ours:.1f}×", f"{min(eager, compiled) / ours:.1f}×"]
+
+
 def steps(machine: Machine) -> None:
     ours = machine.native("steps")
     square = torch.rand(2048, 2048, device=machine.device)
     peak = max(ours["peak"], 2 * 2048**3 / 1e9 / machine.median_seconds(lambda: square @ square, 5))
     lines = []
-    for name, case in {
-        "predictor": predictor(machine, False),
-        "meta": predictor(machine, True),
-        "score": score_model(machine),
-    }.items():
+    cases = {"predictor": predictor(machine, False), "meta": predictor(machine, True), "score": score_model(machine)}
+    for name, case in cases.items():
         theirs = [time_step(machine, case, compiled) for compiled in (False, True)]
-        times = [f"{1000 * seconds:.2f}" for seconds in (ours[name], *theirs)]
-        ratios = [f"{seconds / ours[name]:.1f}×" for seconds in (theirs[0], min(theirs))]
-        lines.append([name, *times, *ratios, f"{gigaflop(case) / ours[name]:.0f} of {peak:.0f}"])
+        lines.append([name, *compared(ours[name], *theirs), f"{gigaflop(case) / ours[name]:.0f} of {peak:.0f}"])
+    theirs = [time_sampling_step(machine, cases["score"][0], compiled) for compiled in (False, True)]
+    lines.append(["sampling", *compared(ours["sampling"], *theirs), ""])
     show(["Step", "archcast, ms", "Eager", "Compiled", "Over eager", "Over the faster", "GFLOP/s"], lines)
 
     reference = reference_meta_step(machine)

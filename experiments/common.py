@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 BUILD = Path(os.environ.get("ARCHCAST_BUILD", ROOT / "build/cpu"))
 WORK = Path(os.environ.get("ARCHCAST_WORK", ROOT / "runs/experiments"))
 
-type Row = dict[str, Any]
+Row = dict[str, Any]
 
 
 def data(name: str) -> Path:

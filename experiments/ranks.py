@@ -1,0 +1,78 @@
+"""How the supernet's training gains from a second rank, and how its memory grows with the images.
+
+Speed and memory do not depend on what the images show, so they are noise.
+"""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from common import BUILD, ROOT, archcast, show, work
+from PIL import Image
+
+BATCH = 96
+
+
+def images(count: int, side: int) -> Path:
+    folder = work(f"ranks/images-{count}-{side}")
+    rng = np.random.default_rng(0)
+    for index in range(count):
+        file = folder / f"class{index % 10}" / f"{index}.jpg"
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(rng.integers(256, size=(side, side, 3), dtype=np.uint8)).save(file)
+    return folder
+
+
+def arguments(folder: Path, supernet: str) -> list[str]:
+    shutil.rmtree(work("ranks/run"), ignore_errors=True)
+    settings = ["--set", f"data.images={folder}", "--set", f"supernet={{{supernet}}}"]
+    return ["train", str(ROOT / "configs/supernet.yaml"), "--out", str(work("ranks/run")), *settings]
+
+
+def seconds_to_train(ranks: int, steps: int) -> float:
+    command = arguments(images(1000, 48), f"freeze_norms: true, train: {{steps: {steps}, batch: {BATCH}}}")
+    mpirun = Path(sys.executable).with_name("mpirun")
+    start = time.perf_counter()
+    subprocess.run(
+        [mpirun, "-n", str(ranks), BUILD / "archcast", *command, "--threads", "1"], check=True, capture_output=True
+    )
+    return time.perf_counter() - start
+
+
+def first_gradient(ranks: int) -> torch.Tensor:
+    """After one step, AdamW's first moment is a tenth of it."""
+    seconds_to_train(ranks, 1)
+    return 10 * torch.load(work("ranks/run/checkpoint-supernet.pt"), weights_only=False)["first_moment"]
+
+
+def speed() -> None:
+    # What a long run takes beyond a short one leaves out the start and the end.
+    rates = {
+        ranks: statistics.median(
+            40 * BATCH / (seconds_to_train(ranks, 45) - seconds_to_train(ranks, 5)) for _ in range(3)
+        )
+        for ranks in (1, 2)
+    }
+    one, two = first_gradient(1), first_gradient(2)
+    gaps = [f"{(one - two).abs().max():.1e}", f"{(one - two).norm() / one.norm():.1e}"]
+    show(
+        ["One rank, images/s", "Two", "Gain", "Largest gap in the gradient", "Relative gap"],
+        [[f"{rates[1]:.0f}", f"{rates[2]:.0f}", f"{rates[2] / rates[1]:.2f}×", *gaps]],
+    )
+
+
+def memory() -> None:
+    settings = "resolutions: [96], subnets: 1, valid: 0.01, train: {steps: 3, batch: 16}"
+    few, many = (archcast(*arguments(images(count, 96), settings))["megabytes"] for count in (2000, 20_000))
+    show(["Peak MB on 2,000 images", "On 20,000", "Growth"], [[f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}×"]])
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("speed", "memory"):
+        {"speed": speed, "memory": memory}[name]()
