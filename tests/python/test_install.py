@@ -43,6 +43,7 @@ class Install(Case):
         pins = "".join((ROOT / f"third_party/{name}.txt").read_text() for name in ("build", "cpu"))
         for name, version in re.findall(r"- (\S+) ([\d.]+)\.\*", recipe):
             self.assertIn(f"\n{name}={version}", pins)
+        self.assertIn("- sysroot_linux-64 2.28.*", recipe)  # Otherwise it needs the glibc of the machine that built it.
         self.assertIn(f"archcast {re.findall(r'version: (.+)', recipe)[0]}\n", self.archcast("--version").stdout)
 
 
