@@ -1,7 +1,7 @@
 """Training steps, against the same models and against DiffusionNAG's."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import reference_models
 import torch
@@ -83,7 +83,7 @@ def compile_for(machine: Machine, function: Callable[..., Tensor]) -> Callable[.
 
 
 @torch.no_grad()
-def time_sampling_step(machine: Machine, model: Any, compiled: bool) -> float:
+def time_sampling_step(machine: Machine, model: ScoreModel, compiled: bool) -> float:
     """The score model's pass over 1,024 samples, and the sampler's move."""
 
     def move(state: Tensor, noise: Tensor) -> Tensor:
@@ -151,7 +151,8 @@ def steps(machine: Machine) -> None:
     for name, case in cases.items():
         theirs = [time_step(machine, case, compiled) for compiled in (False, True)]
         lines.append([name, *compared(ours[name], *theirs), f"{gigaflop(case) / ours[name]:.0f} of {peak:.0f}"])
-    theirs = [time_sampling_step(machine, cases["score"][0], compiled) for compiled in (False, True)]
+    denoiser = cast(ScoreModel, cases["score"][0])
+    theirs = [time_sampling_step(machine, denoiser, compiled) for compiled in (False, True)]
     lines.append(["sampling", *compared(ours["sampling"], *theirs), ""])
     show(["Step", "archcast, ms", "Eager", "Compiled", "Over eager", "Over the faster", "GFLOP/s"], lines)
 

@@ -6,6 +6,7 @@ With no GPU it does the same on the CPU. Only a failed build stops the later ste
 import argparse
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,7 @@ if torch.cuda.is_available():
 class Steps:
     """Each public method is a step, which says whether it succeeded."""
 
-    ORDER = ("build", "test", "sanitize", "steps", "sampling", "evaluators")
+    ORDER = ("build", "test", "sanitize", "training", "sampling", "evaluators")
 
     def __init__(self, kit: Path, out: Path, torch: Path) -> None:
         self.kit, self.out, self.torch = kit, out, torch
@@ -75,7 +76,9 @@ class Steps:
     def test(self) -> bool:
         names = r"^On/|^StandIn\.|^python\.test_devices$"
         flags = ["--output-on-failure", "--no-tests=error", "--timeout", 300, "--parallel", max(2, CORES // 4)]
-        return self._run("ctest", "--test-dir", BUILD, "--tests-regex", names, *flags)
+        passed = self._run("ctest", "--test-dir", BUILD, "--tests-regex", names, *flags)
+        # CTest counts a skip as a success.
+        return passed and not (self.card and re.search(r"/cuda .*Skipped", self.log.read_text(errors="replace")))
 
     def sanitize(self) -> bool | None:
         """Checks the formula kernel, which is archcast's only one. None says that there is no GPU to do it on."""
@@ -90,7 +93,7 @@ class Steps:
         flags = ["--device", "cuda" if self.card else "cpu", "--threads", threads]
         return self._run(sys.executable, "-B", ROOT / "experiments/bench.py", part, *flags)
 
-    def steps(self) -> bool:
+    def training(self) -> bool:
         return self._bench("steps")
 
     def sampling(self) -> bool:

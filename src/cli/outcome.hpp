@@ -11,7 +11,7 @@ struct Outcome {
   std::string text;
   Json json;
   bool failed = false;  ///< A check did not pass. The exit status is 1.
-  bool silent = false;  ///< Another rank tells it.
+  bool silent = false;  ///< Nothing is printed, since the first rank prints the result.
 };
 
 }  // namespace archcast::cli

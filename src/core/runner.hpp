@@ -52,6 +52,16 @@ struct Runner {
   void throw_if_cancelled() const;
 };
 
+/// Shows nothing, and is cancelled when another runner is.
+class SilentObserver final : public Observer {
+ public:
+  explicit SilentObserver(const Runner& runner) : runner_(runner) {}
+  bool cancelled() override { return runner_.cancelled(); }
+
+ private:
+  const Runner& runner_;
+};
+
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }

@@ -30,8 +30,8 @@ class Journal {
 
   /// Called once the data has been checked, and before any training.
   virtual void start() {}
-  /// Called instead on a rank that writes nothing.
-  virtual void follow() {}
+  /// Called in its place on every rank but the first. It gets ready for signals, and claims no folder.
+  virtual void start_as_secondary_rank() {}
   /// The stage resumes from this file if it exists. Empty for no checkpoints.
   virtual Path checkpoint(const std::string& /*stage*/) const { return {}; }
   /// Replaces the stage's log.

@@ -1,24 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "core/runner.hpp"
-#include "neural/torch.hpp"
+#include "neural/device_choice.hpp"
 
 namespace archcast::neural {
-
-/// The message without the stack trace and the advice that LibTorch adds to it.
-std::string first_line(const std::exception& error);
-
-/// Runs a kernel on the device. Gives the reason if that fails, as it does on a GPU that is full, busy or too old for
-/// this build.
-std::optional<std::string> why_unusable(torch::Device device);
-
-/// Throws a UserError if there is no such device, or it cannot be used. For `auto` it warns and takes the CPU instead.
-torch::Device choose_device(const Runner& runner);
 
 /// Applies a runner's device, threads and precision to LibTorch while it lives, and then puts back what was set before.
 class ComputeScope {
@@ -54,7 +42,5 @@ Runner at_full_precision(Runner runner);
 
 /// Seeds LibTorch's generator for the device.
 void seed_device(const torch::Device& device, std::uint64_t seed);
-
-std::string library_version();
 
 }  // namespace archcast::neural

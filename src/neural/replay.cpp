@@ -50,23 +50,24 @@ Replay::Capture Replay::capture_for([[maybe_unused]] torch::Device device) {
     const auto graph = std::make_shared<at::cuda::CUDAGraph>();
     const c10::MempoolId_t pool = at::cuda::graph_pool_handle();
     graph->capture_begin(pool);
+    std::exception_ptr failure;
     try {
       work();
     } catch (...) {
-      // The stream and the generator must leave capture. That throws too if the capture was spoiled.
-      const auto cause = std::current_exception();
-      try {
-        graph->capture_end();
-      } catch (const c10::Error&) {
-        static_cast<void>(cudaGetLastError());
-        abandon_pool(device, pool);
-        at::Generator generator = at::globalContext().defaultGenerator(device);
-        const std::scoped_lock lock(generator.mutex());
-        generator.graphsafe_set_state(generator.clone());
-      }
-      std::rethrow_exception(cause);
+      failure = std::current_exception();
     }
-    graph->capture_end();
+    // The stream and the generator must leave capture in any case. That throws if the capture was spoiled.
+    try {
+      graph->capture_end();
+    } catch (const c10::Error&) {
+      if (!failure) failure = std::current_exception();
+      static_cast<void>(cudaGetLastError());
+      abandon_pool(device, pool);
+      at::Generator generator = at::globalContext().defaultGenerator(device);
+      const std::scoped_lock lock(generator.mutex());
+      generator.graphsafe_set_state(generator.clone());
+    }
+    if (failure) std::rethrow_exception(failure);
     return std::function<void()>([graph] { graph->replay(); });
   };
 #else

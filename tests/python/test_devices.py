@@ -10,7 +10,7 @@ from support import CONFIGS, ROOT, Case, ofa_dict, ofa_string
 
 BINARY = Path(os.environ["ARCHCAST_BINARY"])
 STAND_IN = {"LD_PRELOAD": str(BINARY.with_name("libstand_in.so"))}
-LATENCY = f"data.table={ROOT / 'datasets/ofa-mbv3-cpu-latency.csv'}"
+LATENCY = [f"data.table={ROOT / 'datasets/ofa-mbv3-cpu-latency.csv'}", "data.hardware=[epyc_1thread_batch1]"]
 
 
 def set_flags(*settings):
@@ -61,7 +61,7 @@ class OnDevice:
         self.check_steps(lambda steps: [*search, "--steps", steps], steps=(10, 50))
 
     def test_the_predictor(self):
-        self.check_training("latency", "train", LATENCY, "model.network=always", "train.loss=both", "split.train=100")
+        self.check_training("latency", "train", *LATENCY, "model.network=always", "train.loss=both", "split.train=100")
         self.check_predictions()
 
     def test_the_meta_predictor_and_its_guidance(self):
@@ -73,7 +73,7 @@ class OnDevice:
         self.check_guidance("run", "--maximize", "accuracy", "--limit", "macs=30M", *task)
 
     def test_the_layer_model_and_its_guidance(self):
-        self.check_training("layers", "layers.train", LATENCY)
+        self.check_training("layers", "layers.train", *LATENCY)
         self.check_predictions()
         self.on_device(
             "train",
@@ -137,10 +137,10 @@ class ChoosingCuda(Case):
         return done.stdout.strip() if done.returncode == 0 else f"refused: {done.stderr}"
 
     def test_follows_the_driver_and_the_oldest_card(self):
-        self.assertEqual(self.choose(r"580.65.06, 7.5\n"), "13 7.5")
-        self.assertEqual(self.choose(r"590.1, 12.0\n590.1, 9.0\n590.1, 9.0\n"), "13 9.0;12.0")
-        self.assertEqual(self.choose(r"535.104.05, 9.0\n"), "12 9.0")
-        self.assertEqual(self.choose(r"580.65.06, 8.0\n580.65.06, 7.0\n"), "12 7.0;8.0")
+        self.assertEqual(self.choose(r"580.65.06, 7.5\n"), "13")
+        self.assertEqual(self.choose(r"590.1, 12.0\n590.1, 9.0\n590.1, 9.0\n"), "13")
+        self.assertEqual(self.choose(r"535.104.05, 9.0\n"), "12")
+        self.assertEqual(self.choose(r"580.65.06, 8.0\n580.65.06, 7.0\n"), "12")
         self.assertRegex(self.choose(r"515.48, 8.0\n"), "refused: .*driver is 515")
         self.assertRegex(self.choose(r"535.1, 3.7\n"), "refused: .*capability 3.7")
         self.assertRegex(self.choose("Field is not valid"), "refused: .*driver 525")

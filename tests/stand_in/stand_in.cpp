@@ -198,6 +198,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   std::at_quick_exit(print_counts);
 
   library.impl("_copy_from", &copy);
+  // Module::to() asks this before it gives a parameter new data. LibTorch says yes only for the devices that it knows.
+  library.impl("_has_compatible_shallow_copy_type",
+               [](const Tensor& /*self*/, const Tensor& /*from*/) { return true; });
   // LibTorch's own kernels of these choose by the device, and know nothing of this one.
   for (const char* name : {"convolution", "convolution_backward", "native_layer_norm"})
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<&run_on_host>());

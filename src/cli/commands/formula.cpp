@@ -151,7 +151,8 @@ Outcome find_formula(const FormulaOptions& options) {
     auto evaluator = gpu ? cuda_evaluator(packed, *gpu) : nullptr;
     if (evaluator) evaluator_name = "CUDA";
     if (gpu && !evaluator)
-      options.runner.warn("this build has no formula kernel for this GPU, so formulas run on the CPU");
+      options.runner.warn(
+          "formulas run on the CPU: this build has no kernel for this GPU, or the driver is too old for it");
     return evaluator ? std::move(evaluator) : simd_evaluator(packed, options.runner.threads);
   });
   if (evolved.out_of_time)

@@ -28,7 +28,7 @@ class FolderJournal final : public model::Journal {
     options_.runner.note("training in {}", path_.string());
   }
 
-  void follow() override { guard_.emplace(); }
+  void start_as_secondary_rank() override { guard_.emplace(); }
 
   Path checkpoint(const std::string& stage) const override { return folder().checkpoint(stage); }
   void write_log(const std::string& stage, const std::vector<model::LogEntry>& entries) override {
@@ -53,7 +53,7 @@ Outcome train_supernet_run(const api::RunConfig& config, const TrainOptions& opt
     return journal.folder().path() / neural::supernet_file_name;
   };
   neural::SupernetTraining training = config.supernet;
-  training.job = dump(config.identity) + options.out.string();
+  training.job = config.resolved + options.out.string();
   const auto trained =
       api::require_backend("a supernet")
           .train_supernet(space::make_space(config.space), training, start, {options.runner, journal, config.fit.seed});

@@ -1,7 +1,10 @@
 #include "neural/ranks/ranks.hpp"
 
+#include <c10/util/ScopeExit.h>
 #include <sched.h>
 #include <unistd.h>
+
+#include <iostream>
 
 #include "core/error.hpp"
 #include "core/random.hpp"
@@ -50,7 +53,7 @@ Strings exchange(c10d::Store& store, const measure::Shard& shard, std::string_vi
 bool all_same(const Strings& values) { return std::ranges::count(values, values.front()) == values.size(); }
 
 /// The same for processes that may use the same cores of one machine.
-std::string name_of_cores() {
+std::string affinity_key() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
   cpu_set_t cores{};
@@ -59,6 +62,9 @@ std::string name_of_cores() {
 }
 
 GroupPtr connect_hosts(const StorePtr& store, const measure::Shard& shard) {
+  // Gloo announces its connections on standard output, where they would spoil a command's JSON.
+  std::cout.setstate(std::ios::failbit);
+  const auto unmute = c10::make_scope_exit([] { std::cout.clear(); });
   return c10::make_intrusive<c10d::ProcessGroupGloo>(c10::make_intrusive<c10d::PrefixStore>("gloo", store), shard.index,
                                                      shard.count,
                                                      c10d::ProcessGroupGloo::Options::create_default(longest_silence));
@@ -81,7 +87,18 @@ GroupPtr connect_gpus([[maybe_unused]] const StorePtr& store, [[maybe_unused]] c
 #endif
 }
 
-void with_all_ranks(const std::function<void()>& call) {
+void report_failed_setup(const std::function<void()>& connect) {
+  try {
+    connect();
+  } catch (const std::exception& error) {
+    throw std::runtime_error(
+        fmt::format("the ranks met, but could not connect to each other. GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME "
+                    "choose the network interface. The cause: {}",
+                    first_line(error)));
+  }
+}
+
+void report_lost_rank(const std::function<void()>& call) {
   try {
     call();
   } catch (const std::exception& error) {
@@ -116,49 +133,50 @@ Ranks Ranks::join(const std::string& job, torch::Device device, const Runner& ru
       return ranks;
     }
   } catch (const c10::Error& error) {
-    runner.warn(
-        "the {} ranks did not meet at {}:{}, so rank {} trains alone. To have them train together, set MASTER_ADDR to "
-        "the first one's machine and MASTER_PORT to a free port there. The cause: {}",
-        shard.count, place.host, place.port, shard.index, first_line(error));
-    return ranks;
+    throw std::runtime_error(
+        fmt::format("the {} ranks did not meet at {}:{}. Set MASTER_ADDR to the first one's machine, and MASTER_PORT "
+                    "to a free port there. The cause: {}",
+                    shard.count, place.host, place.port, first_line(error)));
   }
 
   Strings devices;
-  with_all_ranks([&] {
+  report_failed_setup([&] {
     devices = exchange(*store, shard, "device", c10::DeviceTypeName(device.type(), true));
-    const Strings cores = exchange(*store, shard, "cores", name_of_cores());
-    ranks.on_these_cores_ = static_cast<int>(std::ranges::count(cores, cores[shard.index]));
+    const Strings cores = exchange(*store, shard, "cores", affinity_key());
+    ranks.ranks_sharing_cores_ = static_cast<int>(std::ranges::count(cores, cores[shard.index]));
     ranks.connections_->hosts = connect_hosts(store, shard);
   });
   if (!all_same(devices))
     fail("the ranks' devices are {}; give all the same {}", listing(devices, "and"), option_name("device"));
-  with_all_ranks([&] { ranks.connections_->gpus = connect_gpus(store, shard, device); });
+  report_failed_setup([&] { ranks.connections_->gpus = connect_gpus(store, shard, device); });
   ranks.shard_ = shard;
   return ranks;
 }
 
 void Ranks::leave() const {
   if (count() == 1) return;
-  with_all_ranks([&] {
+  report_lost_rank([&] {
     if (connections_->gpus) connections_->gpus->shutdown();
     exchange(*connections_->store, shard_, "done", "yes");
   });
 }
 
-Tensor Ranks::sum(const Tensor& own) const {
+Tensor Ranks::all_reduce_sum(const Tensor& own) const {
   if (count() == 1) return own;
   const bool on_gpus = own.is_cuda() && connections_->gpus;
   std::vector<Tensor> tensors{on_gpus ? own : own.cpu()};
-  with_all_ranks([&] { (on_gpus ? connections_->gpus : connections_->hosts)->allreduce(tensors)->wait(); });
+  report_lost_rank([&] { (on_gpus ? connections_->gpus : connections_->hosts)->allreduce(tensors)->wait(); });
   return tensors.front().to(own.device());
 }
 
-Tensor Ranks::of_first(const Tensor& own) const {
+Tensor Ranks::broadcast(const Tensor& own) const {
   std::vector<Tensor> tensors{own};
-  if (count() > 1) with_all_ranks([&] { connections_->hosts->broadcast(tensors)->wait(); });
+  if (count() > 1) report_lost_rank([&] { connections_->hosts->broadcast(tensors)->wait(); });
   return own;
 }
 
-bool Ranks::any(bool own) const { return count() == 1 ? own : sum(torch::tensor({own ? 1 : 0})).item<int>() > 0; }
+bool Ranks::any(bool own) const {
+  return count() == 1 ? own : all_reduce_sum(torch::tensor({own ? 1 : 0})).item<int>() > 0;
+}
 
 }  // namespace archcast::neural

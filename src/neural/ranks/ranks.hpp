@@ -25,19 +25,19 @@ class Ranks {
   bool is_first() const { return shard_.index == 0; }
   const measure::Shard& shard() const { return shard_; }
   /// How many of the ranks, with this one, run on the same cores.
-  int on_these_cores() const { return on_these_cores_; }
+  int ranks_sharing_cores() const { return ranks_sharing_cores_; }
 
   /// The sum of every rank's tensor, on its device. It may overwrite the tensor.
-  Tensor sum(const Tensor& own) const;
+  Tensor all_reduce_sum(const Tensor& own) const;
   /// The first rank's tensor. All give one of that shape on the CPU, which may be overwritten.
-  Tensor of_first(const Tensor& own) const;
+  Tensor broadcast(const Tensor& own) const;
   bool any(bool own) const;
 
  private:
   struct Connections;
 
   measure::Shard shard_;
-  int on_these_cores_ = 1;
+  int ranks_sharing_cores_ = 1;
   std::shared_ptr<Connections> connections_;
 };
 

@@ -32,7 +32,7 @@ ImageFiles::ImageFiles(const std::vector<io::ImageClass>& classes, Crop crop, in
   for (const io::ImageClass& images : classes) counts.push_back(std::ssize(images.files));
   const Tensor totals = torch::tensor(
       {std::ssize(counts), static_cast<std::int64_t>(archcast::fingerprint(bytes_of(to_tensor(counts))))});
-  if (ranks.any(!ranks.of_first(totals.clone()).equal(totals)))
+  if (ranks.any(!ranks.broadcast(totals.clone()).equal(totals)))
     fail("the ranks find different images; give every machine the same folder");
 
   Progress progress(runner, "checking images", std::reduce(counts.begin(), counts.end()));
@@ -42,7 +42,7 @@ ImageFiles::ImageFiles(const std::vector<io::ImageClass>& classes, Crop crop, in
     for (std::size_t first = 0; first < all.size(); first += chunk) {
       const auto files = std::span(all).subspan(first, std::min(chunk, all.size() - first));
       const auto readable = to_vector<std::uint8_t>(
-          ranks.of_first(ranks.is_first() ? check(files, runner) : torch::empty({std::ssize(files)}, torch::kUInt8)));
+          ranks.broadcast(ranks.is_first() ? check(files, runner) : torch::empty({std::ssize(files)}, torch::kUInt8)));
       for (std::size_t at = 0; at < files.size(); ++at) {
         progress.advance();
         if (readable[at] == 0) continue;

@@ -86,8 +86,11 @@ ImageSet ImageSet::read(const std::vector<io::ImageClass>& classes, Crop crop, c
 }
 
 ImageSet ImageSet::to(torch::Device device) const {
-  constexpr bool non_blocking = true;
-  return {squares.to(device, non_blocking), labels.to(device, non_blocking)};
+  const auto moved = [&](const Tensor& tensor) {
+    // CUDA copies in the background only from pinned memory.
+    return (device.is_cuda() && tensor.is_cpu() ? tensor.pin_memory() : tensor).to(device, /*non_blocking=*/true);
+  };
+  return {moved(squares), moved(labels)};
 }
 
 std::vector<Tensor> ImageSet::batches(int resolution) const {

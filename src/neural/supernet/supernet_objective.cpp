@@ -4,6 +4,7 @@ namespace archcast::neural {
 namespace {
 
 constexpr std::int64_t draws_per_image = 4;
+constexpr double label_smoothing = 0.1;
 
 /// A random crop of 70% to 100% of each side, shifted by up to a tenth more than fits, and flipped half the time.
 /// `uniform` is [images, draws_per_image].
@@ -69,13 +70,15 @@ Tensor SupernetObjective::loss(const Tensor& indices) {
 
   const Tensor teacher = logits(network_.space().shape().largest, images);
   const std::int64_t classes = teacher.size(1);
-  const Tensor truth = (0.9 * (batch.labels.unsqueeze(1) == torch::arange(classes, device_))) + (0.1 / classes);
+  const Tensor truth = ((1 - label_smoothing) * (batch.labels.unsqueeze(1) == torch::arange(classes, device_))) +
+                       (label_smoothing / classes);
   const Tensor target = torch::lerp(truth, teacher.detach().softmax(1), options_.distillation);
   Tensor sum = torch::cross_entropy_loss(teacher, truth);
   for (int subnet = 0; subnet < options_.subnets; ++subnet)
     sum = sum + torch::cross_entropy_loss(logits(network_.space().sample(rng).choices, images), target);
+  // With this weight, the sum of all ranks' losses is the mean over the batch.
   const double share = 1.0 * batch.size() / indices.size(0);
-  return sum / ((1 + options_.subnets) / share);
+  return sum * share / (1 + options_.subnets);
 }
 
 double SupernetObjective::validation_loss() {
@@ -99,7 +102,7 @@ double SupernetObjective::validation_loss() {
     const Tensor predicted = logits(choices, network_input(batch.squares, resolution));
     sum += torch::cross_entropy_loss(predicted, batch.labels).item<double>() * batch.size();
   });
-  return ranks_.sum(to_tensor(std::vector{sum})).item<double>() / split_.valid.size(0);
+  return ranks_.all_reduce_sum(to_tensor(std::vector{sum})).item<double>() / split_.valid.size(0);
 }
 
 void SupernetObjective::calibrate(const space::Choices& choices, int resolution) {

@@ -10,16 +10,6 @@
 namespace archcast::neural {
 namespace {
 
-/// Passes on only whether the work is cancelled. The first rank speaks for the others.
-class Silencer final : public Observer {
- public:
-  explicit Silencer(const Runner& runner) : runner_(runner) {}
-  bool cancelled() override { return runner_.cancelled(); }
-
- private:
-  const Runner& runner_;
-};
-
 /// Takes all of `start`'s tensors, except for a classifier of other classes.
 void start_from(const SupernetFile& start, const SupernetFile& supernet, const Path& file) {
   if (!start.network->space().spec().is_kind_of(supernet.network->space().spec())) {
@@ -83,7 +73,7 @@ std::optional<SupernetResult> train_as_rank(const Ranks& ranks, int workers, con
     fail("a batch has {} images, and each of {} ranks needs 2 or more; raise supernet.train.batch", batch,
          ranks.count());
   const Path file = ranks.is_first() ? start(images.fingerprint()) : Path();
-  if (!ranks.is_first()) run.journal.follow();
+  if (!ranks.is_first()) run.journal.start_as_secondary_rank();
 
   SupernetObjective objective(supernet, images, split, options, ranks);
   if (options.freeze_norms) objective.calibrate(space->shape().largest, most);
@@ -109,13 +99,13 @@ std::optional<SupernetResult> train_supernet_on_images(const space::SpacePtr& sp
                                                        const std::function<Path(std::uint64_t)>& start,
                                                        const model::TrainingRun& run) {
   const Ranks ranks = Ranks::join(options.job, choose_device(run.runner), run.runner);
-  Silencer silencer(run.runner);
+  SilentObserver silencer(run.runner);  // The first rank speaks for the others.
   Runner runner = run.runner;
   if (!ranks.is_first()) runner.observer = &silencer;
 
   int workers = runner.threads;
   if (runner.threads == 0) {
-    workers = std::max(1, thread_count(0) / ranks.on_these_cores());
+    workers = std::max(1, thread_count(0) / ranks.ranks_sharing_cores());
     runner.threads = std::min(workers, at::get_num_threads());
   }
   return train_as_rank(ranks, workers, space, options, start, {runner, run.journal, run.seed});

@@ -16,8 +16,8 @@ struct SupernetTraining {
   int subnets = 2;               ///< Sampled in each step, besides the largest.
   double distillation = 0.5;     ///< The share of their target that is the largest subnet's prediction.
   double valid = 0.04;           ///< The share of the images that is held out.
-  bool freeze_norms = false;     ///< Whether batch norms keep the statistics of the largest subnet before training.
-  std::string job;               ///< Ranks train together if they have the same.
+  bool freeze_norms = false;     ///< Whether training normalises by the largest subnet's statistics at its start.
+  std::string job;               ///< Ranks train together only if this is equal on all of them.
   model::LoopOptions loop{.steps = 4000,
                           .batch = 96,
                           .learning_rate = 0.004,

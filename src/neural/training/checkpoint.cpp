@@ -84,11 +84,11 @@ void Checkpoint::load(const Path& path) {
 
 void Checkpoint::broadcast(const Ranks& ranks) {
   if (ranks.count() == 1) return;
-  for (const auto& [name, member] : tensors) (this->*member).copy_(ranks.of_first((this->*member).cpu()));
-  step = ranks.of_first(torch::tensor({step})).item<int>();
-  const auto entries = ranks.of_first(torch::tensor({std::ssize(log)})).item<std::int64_t>();
+  for (const auto& [name, member] : tensors) (this->*member).copy_(ranks.broadcast((this->*member).cpu()));
+  step = ranks.broadcast(torch::tensor({step})).item<int>();
+  const auto entries = ranks.broadcast(torch::tensor({std::ssize(log)})).item<std::int64_t>();
   log.resize(entries);
-  if (entries > 0) log = log_entries(to_vector(ranks.of_first(log_table(log))));
+  if (entries > 0) log = log_entries(to_vector(ranks.broadcast(log_table(log))));
 }
 
 }  // namespace archcast::neural

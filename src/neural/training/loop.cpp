@@ -77,13 +77,13 @@ void Trainer::update() {
   for (std::size_t index = 0; index < gradients.size(); ++index) {
     if (!gradients[index].defined()) gradients[index] = torch::zeros_like(parameters_[index]);
   }
-  const Tensor gradient = ranks_.sum(layout_.flatten(gradients));
+  const Tensor gradient = ranks_.all_reduce_sum(layout_.flatten(gradients));
   if (options_.clip > 0) gradient.mul_((options_.clip / (gradient.norm() + 1e-6)).clamp_max(1));
   torch::_fused_adamw_({state_.weights}, {gradient}, {state_.first_moment}, {state_.second_moment}, {},
                        {schedule_[step_slot]}, schedule_[rate_slot], 0.9, 0.99, options_.weight_decay, 1e-8, false,
                        false);
   state_.average.lerp_(state_.weights, schedule_[average_share_slot]);
-  state_.loss_sum += ranks_.sum(loss.detach());
+  state_.loss_sum += ranks_.all_reduce_sum(loss.detach());
 }
 
 std::size_t Trainer::checks_since_best() const {
