@@ -11,6 +11,7 @@ namespace archcast::api {
 namespace {
 
 void warn_if_learned(const data::Dataset& dataset, const data::Dataset& of_run, const Runner& runner) {
+  if (dataset.subjects.empty()) return;
   const auto identity = [](const data::Subject& subject) {
     return std::tie(subject.architecture, subject.context.task, subject.context.classes, subject.context.hardware);
   };
@@ -21,21 +22,6 @@ void warn_if_learned(const data::Dataset& dataset, const data::Dataset& of_run, 
   if (seen > 0)
     runner.warn("{}: the run learned from {} of these {} rows, so the figures are not held out", dataset.name, seen,
                 dataset.subjects.size());
-}
-
-data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options) {
-  data::Database database = read_for_run({options.table}, run.identity, run.predictor, options.read, options.runner);
-  if (database.labels.empty()) {
-    if (run.predictor.space->has_files())
-      fail("{}: this run is judged on whole ONNX files, in a table with the columns arch and latency_ms",
-           options.table.name());
-    if (run.predictor.layer_labels().empty())
-      fail("{}: this run has no layer model; train one with configs/layers.yaml", run.name.string());
-    return {.space = run.predictor.space, .measurements = data::Profile(std::move(database)).rows};
-  }
-  data::Dataset dataset = checked_dataset_for(run.predictor, database.labels, options.runner);
-  if (run.dataset) warn_if_learned(dataset, *run.dataset, options.runner);
-  return dataset;
 }
 
 /// Adds a row for the model, and one for each baseline.
@@ -58,6 +44,17 @@ void add_scores(data::Table& table, const eval::Evaluation& evaluation, const st
 
 }  // namespace
 
+data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options) {
+  data::Database database = read_for_run({options.table}, run.identity, run.predictor, options.read, options.runner);
+  if (!database.labels.empty()) return checked_dataset_for(run.predictor, database.labels, options.runner);
+  if (run.predictor.space->has_files())
+    fail("{}: this run is judged on whole ONNX files, in a table with the columns arch and latency_ms",
+         options.table.name());
+  if (run.predictor.layer_labels().empty())
+    fail("{}: this run has no layer model; train one with configs/layers.yaml", run.name.string());
+  return {.space = run.predictor.space, .measurements = data::Profile(std::move(database)).rows};
+}
+
 std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options) {
   run.require_outputs();
   // The baselines learn from the same rows as the model did.
@@ -66,6 +63,7 @@ std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRe
   const bool own_rows = options.table.empty();
   if (own_rows && !run.dataset) fail("{}: it has no test split; name a table to evaluate it on", run.name.string());
   const data::Dataset given = own_rows ? data::Dataset() : read_rows_to_evaluate(run, options);
+  if (run.dataset) warn_if_learned(given, *run.dataset, options.runner);
   const data::Dataset& dataset = own_rows ? *run.dataset : given;
   const eval::EvaluateOptions how{own_rows ? eval::EvaluatedRows::test : eval::EvaluatedRows::all,
                                   run.dataset ? &*run.dataset : nullptr, options.context.resolve(), options.seed};

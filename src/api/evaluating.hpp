@@ -13,6 +13,9 @@ struct EvaluationRequest {
   std::uint64_t seed = 0;  ///< For the bootstrap.
 };
 
+/// The rows of the request's table: architectures with their labels, or else measured layers.
+data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options);
+
 /// Sets the failed labels among the run's own rows aside, as its training did. Throws a UserError if no row can be
 /// judged.
 std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options);

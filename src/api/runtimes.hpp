@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/runner.hpp"
 #include "measure/onnx_session.hpp"
 #include "measure/runtime.hpp"
 #include "space/space.hpp"

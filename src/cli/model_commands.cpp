@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/commands/adapt.hpp"
 #include "cli/commands/evaluate.hpp"
+#include "cli/commands/explain.hpp"
 #include "cli/commands/export.hpp"
 #include "cli/commands/init.hpp"
 #include "cli/commands/predict.hpp"
@@ -37,6 +38,10 @@ void add_eval(CLI::App& app) {
   EvalOptions& options = command.options();
   command.need("RUN", options.run, run_help);
   command.take("TABLE", options.table, "Measured architectures");
+  command
+      .take("--against", options.against,
+            "Another run: say which is better on the same rows, and whether that is chance")
+      ->transform([](const std::string& path) { return find_shipped(path).string(); });
   command.take_context(options.context);
   command.take_columns(options.read);
   command.take_runner(options.runner);
@@ -60,6 +65,19 @@ void add_predict(CLI::App& app) {
   command.take_columns(options.read);
   command.take_runner(options.runner);
   command.app().add_option("--seed", "Has no effect: predictions are not random");
+}
+
+void add_explain(CLI::App& app) {
+  const Command command(app, "explain", "Show what each choice does to each label, or where an ONNX model's time goes",
+                        "explain runs/mine best.csv -o why.html", explain_run);
+  ExplainArguments& options = command.options();
+  command.need("RUN", options.run, run_help);
+  command.take("TABLE", options.table, "Architectures to explain one by one; or an ONNX file, or a folder of them");
+  command.take_output(OutputKind{"a page", {".html", ".htm"}, true}, "The page to write");
+  command.take_context(options.context);
+  command.take_columns(options.read);
+  command.take_runner(options.runner);
+  command.take_seed(options.seed);
 }
 
 void add_export(CLI::App& app) {
@@ -129,6 +147,7 @@ void add_model_commands(CLI::App& app) {
   add_train(app);
   add_eval(app);
   add_predict(app);
+  add_explain(app);
   add_export(app);
   add_adapt(app);
   add_suggest(app);

@@ -73,7 +73,8 @@ std::optional<HeldOut> predict_subjects(const model::Predictor& predictor, const
                  .context = data::noun_of(label.per),
                  .higher_is_better = label.better == data::Better::higher,
                  .logarithmic = label.transform == data::Transform::log,
-                 .groups = pooled.contexts};
+                 .groups = pooled.contexts,
+                 .subjects = pooled.rows};
   const data::Estimates estimates = predictor.predict_label(label, subjects, runner, place);
   result.model = ScoredRows::of(pooled.values, estimates);
   for (const data::Estimate& estimate : estimates) result.outside.push_back(estimate.outside);
@@ -201,20 +202,27 @@ std::vector<HeldOut> predict_measurements(const model::Predictor& predictor, con
 
 }  // namespace
 
-std::vector<Evaluation> evaluate(const model::Predictor& predictor, const data::Dataset& dataset,
-                                 const EvaluateOptions& options, const Runner& runner) {
-  std::vector<Evaluation> evaluations;
+std::vector<HeldOut> predict_held_out(const model::Predictor& predictor, const data::Dataset& dataset,
+                                      const EvaluateOptions& options, const Runner& runner) {
+  std::vector<HeldOut> predicted;
   for (const data::LabelSpec& label : predictor.labels) {
-    if (auto rows = predict_subjects(predictor, dataset, label, options, runner))
-      evaluations.push_back(score_held_out(std::move(*rows), options.seed));
+    if (auto rows = predict_subjects(predictor, dataset, label, options, runner)) predicted.push_back(std::move(*rows));
   }
   for (const data::Level level : data::levels) {
     for (const std::string& label : predictor.layer_labels()) {
       if (level != data::Level::layer && label != data::latency_label) continue;
-      for (HeldOut& rows : predict_measurements(predictor, dataset, level, label, options, runner))
-        evaluations.push_back(score_held_out(std::move(rows), options.seed));
+      std::ranges::move(predict_measurements(predictor, dataset, level, label, options, runner),
+                        std::back_inserter(predicted));
     }
   }
+  return predicted;
+}
+
+std::vector<Evaluation> evaluate(const model::Predictor& predictor, const data::Dataset& dataset,
+                                 const EvaluateOptions& options, const Runner& runner) {
+  std::vector<Evaluation> evaluations;
+  for (HeldOut& rows : predict_held_out(predictor, dataset, options, runner))
+    evaluations.push_back(score_held_out(std::move(rows), options.seed));
   return evaluations;
 }
 

@@ -20,8 +20,12 @@ struct EvaluateOptions {
   std::uint64_t seed = 0;  ///< For the bootstrap.
 };
 
-/// One evaluation for each label of the architectures, and for each label and level of the measured layers, as far as
-/// the predictor has them.
+/// One entry for each label of the architectures, and for each label and level of the measured layers, as far as the
+/// predictor has them.
+std::vector<HeldOut> predict_held_out(const model::Predictor& predictor, const data::Dataset& dataset,
+                                      const EvaluateOptions& options, const Runner& runner);
+
+/// The same with their metrics.
 std::vector<Evaluation> evaluate(const model::Predictor& predictor, const data::Dataset& dataset,
                                  const EvaluateOptions& options, const Runner& runner);
 

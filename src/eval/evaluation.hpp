@@ -24,6 +24,7 @@ struct HeldOut {
   /// The section of metrics.json: "labels" for architectures, or "layers", "unseen_layers", "blocks" or "networks".
   std::string kind = "labels";
   std::vector<bool> outside;  ///< For each row, whether it lies outside what the model has seen. Empty if none does.
+  Indices subjects;           ///< For each row of architectures, its first repeat among the dataset's subjects.
 };
 
 struct Comparison {

@@ -169,15 +169,6 @@ std::string format_csv(const data::Table& table, char delimiter) {
   return text;
 }
 
-std::string format_csv_row(const Strings& cells) {
-  std::string text;
-  for (const std::string& cell : cells) {
-    append_cell(text, cell);
-    text += &cell == &cells.back() ? '\n' : ',';
-  }
-  return text;
-}
-
 void write_csv(const Path& path, const data::Table& table) {
   write_file(path, format_csv(table, extension(path) == ".tsv" ? '\t' : ','));
 }

@@ -17,7 +17,7 @@ data::Table read_csv(const Path& path, const Strings& anchors);
 
 /// Text that a spreadsheet would run as a formula gets a leading apostrophe, which parse_csv() takes off again.
 std::string format_csv(const data::Table& table, char delimiter = ',');
-std::string format_csv_row(const Strings& cells);
+
 /// With tabs if the name ends in ".tsv".
 void write_csv(const Path& path, const data::Table& table);
 

@@ -21,6 +21,8 @@ struct FitOptions {
   std::uint64_t seed = 0;
   PredictorTraining predictor;
   NetworkUse network = NetworkUse::automatic;
+  /// If it is set, it takes the place of the network that would be trained. It must have the same outputs and classes.
+  std::shared_ptr<const Encoder> trained_encoder;
 
   /// Whether the layer model learns the latency of architectures even if no layers were measured.
   bool latency_from_layers = false;

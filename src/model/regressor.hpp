@@ -38,6 +38,9 @@ class Regressor {
   virtual bool takes(Input input) const { return input == Input::architectures; }
   /// An estimate for each row of a batch of a kind that it takes.
   virtual data::Estimates predict(Batch& batch) const = 0;
+  /// [rows, rows]: the covariance of its errors in the function itself, without the noise of measuring, in units of
+  /// each row's predicted deviation. Empty if the regressor does not know it.
+  virtual gp::Matrix scaled_posterior_covariance(Batch& /*batch*/) const { return {}; }
   /// Why it marked the batch's first row as outside.
   virtual std::string explain_outside(Batch& /*batch*/) const {
     return "it has a layer of a kind or size that was not measured";

@@ -36,6 +36,20 @@ std::vector<space::Architecture> sample_within_range(const Predictor& predictor,
                          seed);
 }
 
+std::vector<space::Architecture> sample_seen_by(const Predictor& predictor, const Output& output, std::size_t count,
+                                                std::uint64_t seed) {
+  const space::Space& space = *predictor.space;
+  std::vector<space::Architecture> samples =
+      sample_on_grids(*predictor.features.structure, grids_within(space, output.support->numbers), count, seed);
+  const space::Subspace seen{output.support->choices};
+  Rng rng(mix_seed(seed, 1));
+  for (space::Architecture& sample : samples) {
+    if (const auto valid = space.repair({seen.repair(sample.choices, rng), sample.numbers}, rng))
+      sample = {.choices = valid->choices, .numbers = valid->numbers, .known = sample.known};
+  }
+  return samples;
+}
+
 double tolerable_failure(const Predictor& predictor, const Runner& runner) {
   constexpr double added_chance = 0.2;
   const std::vector<space::Architecture> samples = sample_within_range(predictor, 500, 0);

@@ -24,6 +24,11 @@ std::vector<space::Architecture> sample_within_range(const Predictor& predictor,
 std::vector<space::Architecture> sample_seen(const Predictor& predictor, const data::LabelSpec& label,
                                              std::size_t count, std::uint64_t seed);
 
+/// `count` random architectures, with the choices and the ranges of numbers that the output has seen, as far as that
+/// leaves them valid.
+std::vector<space::Architecture> sample_seen_by(const Predictor& predictor, const Output& output, std::size_t count,
+                                                std::uint64_t seed);
+
 /// The predictor must have a model of failure. This is the most chance of failure that is worth a trial: a little above
 /// that of the safer part of the space, since some trials fail wherever they are.
 double tolerable_failure(const Predictor& predictor, const Runner& runner);

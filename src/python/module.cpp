@@ -10,8 +10,10 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include "api/comparing.hpp"
 #include "api/encoding.hpp"
 #include "api/evaluating.hpp"
+#include "api/explaining.hpp"
 #include "api/memory_run.hpp"
 #include "api/network_folder.hpp"
 #include "api/network_list.hpp"
@@ -158,6 +160,17 @@ data::Table evaluate(const MemoryRun& run, Call& call, const io::Input& table, c
   return api::table_of_scores(api::evaluate_outputs(saved, {table, read, context, call.runner()}));
 }
 
+data::Table compare(const MemoryRun& run, Call& call, const MemoryRun& other, const io::Input& table,
+                    const io::ReadOptions& read, const api::ContextChoice& context) {
+  return api::table_of_comparisons(api::compare_runs(run.with_rows(call.runner()), other.with_rows(call.runner()),
+                                                     {table, read, context, call.runner()}));
+}
+
+data::Table explain(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+                    const api::ContextChoice& context, std::uint64_t seed) {
+  return api::table_of_explanation(api::explain(run, {table, read, context, call.runner(), seed}));
+}
+
 MemoryRun adapt(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                 const api::ContextChoice& context, const std::string& space, bool update, std::uint64_t seed) {
   return run.adapt({table, context, space, update, read, call.runner(), seed});
@@ -216,6 +229,8 @@ void bind_calls(nb::module_& module) {
       .def("contexts", contexts_of)
       .def("predict", predict, WithoutGil())
       .def("evaluate", evaluate, WithoutGil())
+      .def("compare", compare, WithoutGil())
+      .def("explain", explain, WithoutGil())
       .def("adapt", adapt, WithoutGil())
       .def("suggest", suggest, WithoutGil())
       .def("encode", encode, WithoutGil())

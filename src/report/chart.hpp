@@ -5,11 +5,25 @@
 
 namespace archcast::report {
 
+/// A point that stands for one of a page's drawings.
+struct Mark {
+  std::size_t drawing = 0;
+  std::string name;
+};
+
 struct Series {
   std::string name;
   std::vector<double> x;
   std::vector<double> y;
-  bool line = false;  ///< Otherwise points.
+  bool line = false;        ///< Otherwise points.
+  std::vector<Mark> marks;  ///< For each point, or empty.
+};
+
+/// A dashed line across a chart. It is left out if it lies far from all points.
+struct LimitLine {
+  std::string name;
+  double value = 0;
+  bool on_x = true;
 };
 
 struct Chart {
@@ -20,6 +34,7 @@ struct Chart {
   bool log_y = false;
   bool diagonal = false;  ///< Gives both axes one range, and draws y = x.
   std::vector<Series> series;
+  std::vector<LimitLine> limits;
 };
 
 /// An `<svg>` element. Points that are not finite are left out, and those of a large series are thinned evenly.
@@ -37,8 +52,5 @@ struct BarChart {
 
 /// One below the other.
 std::string render_svg(const std::vector<BarChart>& charts);
-
-/// For the text and attributes of HTML and SVG.
-std::string escape_markup(std::string_view text);
 
 }  // namespace archcast::report

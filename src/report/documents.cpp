@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "report/markup.hpp"
 
 namespace archcast::report {
 namespace {

@@ -2,94 +2,96 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
+#include "report/drawing.hpp"
+#include "report/markup.hpp"
+#include "report/page_assets.hpp"
 
 namespace archcast::report {
 namespace {
 
-constexpr std::string_view style = R"(
-:root { color-scheme: light dark }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em }
-h2 { margin-top: 1.8em; border-bottom: 1px solid #8884 }
-svg { max-width: 100%; vertical-align: top; margin: .6em 1em .6em 0 }
-.wide svg { max-width: none }
-div, pre { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1em 0 }
-th, td { padding: .2em .8em; text-align: right; border-bottom: 1px solid #8883; white-space: nowrap }
-th:first-child, td:first-child { text-align: left; padding-left: 0 }
-summary { cursor: pointer; margin: .6em 0 }
-)";
-
-std::size_t letters(const std::string& utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
+std::string element(std::string_view tag, std::string_view text, std::string_view attributes = "") {
+  return fmt::format("<{0}{1}>{2}</{0}>", tag, attributes, page_text(text));
 }
 
-std::string element(std::string_view tag, std::string_view text) {
-  return fmt::format("<{0}>{1}</{0}>", tag, escape_markup(text));
+std::string table_markup(const Grid& grid, bool rows_have_drawings) {
+  const auto cells = [](const Strings& row, std::string_view tag) {
+    std::string markup;
+    for (const std::string& cell : row) markup += element(tag, cell, &cell == row.data() ? R"( class="name")" : "");
+    return markup;
+  };
+  std::string rows;
+  for (std::size_t row = 1; row < grid.size(); ++row)
+    rows += fmt::format("<tr{}>{}</tr>\n", rows_have_drawings ? fmt::format(R"( data-drawing="{}")", row - 1) : "",
+                        cells(grid[row], "td"));
+  return fmt::format("<div class=\"wide\"><table><thead><tr>{}</tr></thead>\n<tbody>{}</tbody></table></div>\n",
+                     cells(grid.front(), "th"), rows);
 }
 
-std::string folded(std::string_view summary, const std::string& markup) {
-  return summary.empty() ? markup : fmt::format("<details>{}{}</details>", element("summary", summary), markup);
+std::string figure_markup(const CaptionedSketch& drawing, bool hidden) {
+  std::string markup = element("figcaption", drawing.caption) + render_svg(drawing.sketch);
+  for (const std::string& note : drawing.sketch.notes) markup += element("p", note);
+  return fmt::format("<figure{}>{}</figure>\n", hidden ? " hidden" : "", markup);
 }
 
 }  // namespace
 
-std::string render_text(const Grid& grid) {
-  std::vector<std::size_t> widths;
-  for (const Strings& row : grid) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], letters(row[column]));
-  }
-  std::string text;
-  for (const Strings& row : grid) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::string gap(widths[column] - letters(row[column]), ' ');
-      text.append("  ").append(column == 0 ? row[column] : gap).append(column == 0 ? gap : row[column]);
-    }
-    text += '\n';
-  }
-  return text;
-}
-
-std::string figure(double value) {
-  if (std::isnan(value)) return "–";
-  const double size = std::abs(value);
-  if (size >= 1e9 || (size < 1e-3 && size > 0)) return fmt::format("{:.2e}", value);
-  return fmt::format("{:.{}f}", value, size < 1 ? 4 : std::max(0, 3 - static_cast<int>(std::log10(size))));
-}
-
 void Page::heading(std::string_view text) { body_ += element("h2", text) + '\n'; }
+
+void Page::subheading(std::string_view text) { body_ += element("h3", text) + '\n'; }
 
 void Page::paragraph(std::string_view text) { body_ += element("p", text) + '\n'; }
 
+void Page::warning(std::string_view text) {
+  body_ += element("p", fmt::format("Warning: {}.", text), R"( class="warning")") + '\n';
+}
+
+void Page::findings(const Findings& findings) {
+  body_ += "<dl>";
+  for (const auto& [topic, text] : findings) body_ += element("dt", topic) + element("dd", text) + '\n';
+  body_ += "</dl>\n";
+}
+
 void Page::table(const Grid& grid, std::string_view summary) {
-  std::string rows;
-  for (const Strings& row : grid) {
-    rows += "<tr>";
-    for (const std::string& cell : row) rows += element(&row == grid.data() ? "th" : "td", cell);
-    rows += "</tr>\n";
-  }
-  body_ += folded(summary, "<div><table>" + rows + "</table></div>") + '\n';
+  fold(summary, [&] { body_ += table_markup(grid, false); });
 }
 
 void Page::chart(const Chart& chart) { body_ += render_svg(chart) + '\n'; }
+
+void Page::chart(const RowChart& chart) { body_ += render_svg(chart) + '\n'; }
 
 void Page::bars(const BarChart& chart) {
   body_ += "<div class=\"wide\">" + render_svg(std::vector{chart}) + "</div>\n";
 }
 
+void Page::drawing(const CaptionedSketch& drawing) { body_ += figure_markup(drawing, false); }
+
 void Page::code(std::string_view summary, std::string_view text) {
-  body_ += folded(summary, element("pre", text)) + '\n';
+  fold(summary, [&] { body_ += element("pre", text) + '\n'; });
+}
+
+void Page::fold(std::string_view summary, const std::function<void()>& add) {
+  if (!summary.empty()) body_ += "<details>" + element("summary", summary);
+  add();
+  if (!summary.empty()) body_ += "</details>\n";
+}
+
+void Page::explorer(const std::vector<Chart>& charts, const std::vector<CaptionedSketch>& drawings, const Grid& table) {
+  body_ += R"(<div class="explorer">)";
+  for (const Chart& one : charts) chart(one);
+  body_ += R"(<div aria-live="polite">)";
+  for (const CaptionedSketch& one : drawings) body_ += figure_markup(one, &one != drawings.data());
+  body_ += "</div></div>\n" + table_markup(table, true);
 }
 
 std::string Page::html() const {
+  // The policy keeps the browser from fetching anything.
   return fmt::format(
       "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "{}<style>{}</style></head>\n<body>{}\n{}</body></html>\n",
-      element("title", title_), style, element("h1", title_), body_);
+      "<meta http-equiv=\"Content-Security-Policy\" "
+      "content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+      "{}<style>{}</style></head>\n<body>{}\n{}<script>{}</script></body></html>\n",
+      element("title", title_), page_style, element("h1", title_), body_, page_script);
 }
 
 }  // namespace archcast::report

@@ -31,7 +31,7 @@ std::string range_of(const eval::Comparison& comparison, eval::Metric metric) {
 
 /// A row for each metric, and a column for the model and each baseline.
 Grid metric_grid(const eval::Comparison& comparison, bool full) {
-  Grid grid{{"", "archcast"}};
+  Grid grid{{"metric", "archcast"}};
   if (comparison.range) grid[0].emplace_back("95% interval");
   for (const auto& baseline : comparison.baselines) grid[0].push_back(baseline.first + " baseline");
   for (std::size_t index = 0; index < eval::metric_names.size(); ++index) {
@@ -63,10 +63,8 @@ Grid group_grid(const eval::Evaluation& evaluation) {
 }
 
 std::string overall_caption(const eval::Evaluation& evaluation) {
-  const std::string& kind = evaluation.rows.kind;
   std::string caption =
-      fmt::format("{}{}, {}", evaluation.rows.label, kind == "labels" ? "" : " of " + replace_all(kind, "_", " "),
-                  count_of(evaluation.overall.rows, "row"));
+      name_of_rows(evaluation.rows.label, evaluation.rows.kind) + ", " + count_of(evaluation.overall.rows, "row");
   if (evaluation.groups.size() == 1) caption += " of " + evaluation.groups.begin()->first;
   if (evaluation.within)
     caption += fmt::format(" pooled over {} values of {}", evaluation.groups.size(), evaluation.rows.context);
@@ -74,11 +72,16 @@ std::string overall_caption(const eval::Evaluation& evaluation) {
   return caption;
 }
 
+std::string groups_caption(const eval::Evaluation& evaluation) {
+  return name_of_rows(evaluation.rows.label, evaluation.rows.kind) + ", for each " + evaluation.rows.context;
+}
+
 std::string within_caption(const eval::Evaluation& evaluation) {
   const auto ranked = std::ranges::count_if(
       evaluation.groups, [](const auto& group) { return !std::isnan(group.second.model.of(eval::Metric::spearman)); });
   return fmt::format("{}, mean within each {} ({} of {} have the three rows that a correlation needs)",
-                     evaluation.rows.label, evaluation.rows.context, ranked, evaluation.groups.size());
+                     name_of_rows(evaluation.rows.label, evaluation.rows.kind), evaluation.rows.context, ranked,
+                     evaluation.groups.size());
 }
 
 Chart scatter(const eval::Evaluation& evaluation) {
@@ -91,7 +94,7 @@ Chart scatter(const eval::Evaluation& evaluation) {
     series.y.push_back(rows.model.predicted[row]);
   }
   Chart chart{"Predicted against measured",
-              "measured " + rows.label,
+              "measured " + name_of_rows(rows.label, rows.kind),
               "predicted " + rows.label,
               rows.logarithmic,
               rows.logarithmic,
@@ -105,32 +108,40 @@ Chart scatter(const eval::Evaluation& evaluation) {
 std::string summarise(const std::vector<eval::Evaluation>& evaluations, bool full) {
   std::string text;
   for (const eval::Evaluation& evaluation : evaluations) {
-    text += fmt::format("\n{}\n{}", overall_caption(evaluation), render_text(metric_grid(evaluation.overall, full)));
-    if (!evaluation.within) continue;
     const bool listed = evaluation.groups.size() <= most_groups_shown;
-    if (full || !listed)
-      text += fmt::format("\n{}\n{}", within_caption(evaluation), render_text(metric_grid(*evaluation.within, full)));
-    if (listed) text += '\n' + render_text(group_grid(evaluation));
+    if (evaluation.within && (full || !listed))
+      text += fmt::format("{}\n{}\n", within_caption(evaluation), render_text(metric_grid(*evaluation.within, full)));
+    if (evaluation.within && listed)
+      text += fmt::format("{}\n{}\n", groups_caption(evaluation), render_text(group_grid(evaluation)));
+    text += fmt::format("{}\n{}\n", overall_caption(evaluation), render_text(metric_grid(evaluation.overall, full)));
   }
   return text;
 }
 
 std::string render_html(const RunReport& report) {
   Page page(report.title);
-  for (const auto& fact : report.facts) page.paragraph(fact);
-  for (const eval::Evaluation& evaluation : report.evaluations) {
-    page.heading(report.judged + ": " + overall_caption(evaluation));
-    page.chart(scatter(evaluation));
-    page.table(metric_grid(evaluation.overall, true));
-    if (!evaluation.within) continue;
-    page.table(group_grid(evaluation),
-               evaluation.groups.size() > most_groups_shown ? "Each " + evaluation.rows.context : "");
-    page.table(metric_grid(*evaluation.within, true), within_caption(evaluation));
+  for (const std::string& warning : report.warnings) page.warning(warning);
+  for (const auto& [title, findings] : report.assessments) {
+    page.heading(title);
+    page.findings(findings);
   }
-  if (report.config.empty()) return page.html();
-  page.heading("Training");
+
+  page.heading("The data");
+  for (const std::string& fact : report.facts) page.paragraph(fact);
+  if (!report.evaluations.empty()) page.heading(report.judged + ": predicted against measured");
+  for (const eval::Evaluation& evaluation : report.evaluations) page.chart(scatter(evaluation));
+  if (!report.curves.empty()) page.heading("Training");
   for (const Chart& curve : report.curves) page.chart(curve);
-  page.code("Config", report.config);
+
+  if (!report.evaluations.empty() || !report.config.empty()) page.heading("All figures and settings");
+  for (const eval::Evaluation& evaluation : report.evaluations) {
+    if (evaluation.within) {
+      page.table(metric_grid(*evaluation.within, true), within_caption(evaluation));
+      page.table(group_grid(evaluation), groups_caption(evaluation));
+    }
+    page.table(metric_grid(evaluation.overall, true), overall_caption(evaluation));
+  }
+  if (!report.config.empty()) page.code("Config", report.config);
   return page.html();
 }
 

@@ -127,6 +127,30 @@ class Nb201 final : public Space {
     return graph;
   }
 
+  std::vector<Trait> traits(const Architecture& architecture) const override {
+    std::vector<Trait> traits;
+    for (int edge = 0; edge < edges.size(); ++edge) {
+      const int op = architecture.choices[edge + 1];
+      traits.push_back({.name = fmt::format("edge {}→{}", edges[edge].from, edges[edge].to),
+                        .choices = {{op, shape().operations[op]}}});
+    }
+    return traits;
+  }
+
+  /// Each operation is a node, and `none` is left out.
+  Sketch sketch(const Architecture& architecture) const override {
+    Sketch sketch;
+    std::vector<int> drawn_as;
+    for (const int op : architecture.choices) {
+      drawn_as.push_back(op == none ? -1 : static_cast<int>(sketch.nodes.size()));
+      if (op != none) sketch.nodes.push_back({shape().operations[op], op});
+    }
+    for (const auto& [from, to] : arcs(architecture)) {
+      if (drawn_as[from] >= 0 && drawn_as[to] >= 0) sketch.arcs.emplace_back(drawn_as[from], drawn_as[to]);
+    }
+    return sketch;
+  }
+
   FeatureTables feature_tables() const override {
     constexpr int carriers = operation_count - skip;
     const SumTable costs = cost_sums(*this, false);

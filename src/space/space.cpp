@@ -54,6 +54,27 @@ Architecture Space::at_resolution(Choices choices, int resolution) const {
   return result;
 }
 
+std::vector<Trait> Space::traits(const Architecture& architecture) const {
+  std::vector<Trait> traits;
+  for (int node = 0; node < nodes(); ++node) {
+    const int choice = architecture.choices[node];
+    traits.push_back({.name = fmt::format("position {}", node + 1), .choices = {{choice, shape_.operations[choice]}}});
+  }
+  return traits;
+}
+
+Sketch Space::sketch(const Architecture& architecture) const {
+  constexpr int most_columns = 4;
+  const int column_height = std::max(6, (nodes() + most_columns - 1) / most_columns);
+  Sketch sketch;
+  for (int node = 0; node < nodes(); ++node) {
+    if (node % column_height == 0) sketch.stages.push_back({fmt::format("from {}", node + 1)});
+    const int choice = architecture.choices[node];
+    sketch.stages.back().blocks.push_back({shape_.operations[choice], choice});
+  }
+  return sketch;
+}
+
 bool Space::valid(const Choices& choices) const {
   return std::ranges::equal(choices, shape_.choices, [](auto choice, const Choices& allowed) {
     return std::ranges::count(allowed, choice) != 0;

@@ -11,15 +11,13 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "graph/layer_graph.hpp"
+#include "space/description.hpp"
 #include "space/variable.hpp"
 
 namespace archcast::space {
 
 struct FeatureTables;
 class ColumnSpace;
-
-/// Directed edges between nodes, as pairs of source and target.
-using Arcs = std::vector<std::pair<int, int>>;
 
 /// What a config, store or export says to name its space.
 struct SpaceSpec {
@@ -142,6 +140,11 @@ class Space {
   /// graph. Shape::graph_groups names them.
   virtual std::vector<float> graph_features(const Architecture& /*architecture*/) const { return {}; }
   virtual Arcs arcs(const Architecture& /*architecture*/) const { return shape_.shared_arcs.value(); }
+
+  /// Every architecture has the same traits, in the same order. By default they are the choice at each position.
+  virtual std::vector<Trait> traits(const Architecture& architecture) const;
+  /// By default it is a chain.
+  virtual Sketch sketch(const Architecture& architecture) const;
 
   virtual bool valid(const Choices& choices) const;
   /// A valid architecture, with all its numbers.

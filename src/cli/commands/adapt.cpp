@@ -67,6 +67,10 @@ Outcome adapt_run(const AdaptArguments& options) {
   for (const model::AddedContext& added : adapted.added)
     outcome.json["adapted"].push_back(report_context(added, dataset, options.seed, report));
 
+  // Test rows, where the table has any, judge better than rows that were left out in turn.
+  if (!held_out.empty()) std::tie(report.evaluations, report.judged) = std::pair(held_out, "Held out");
+  report.assessments = report::assess(report.evaluations, adapted.predictor);
+
   const auto old = api::RunFolder::is_run(options.run) && !input.of_sibling
                        ? std::optional(api::RunFolder::open(options.run))
                        : std::nullopt;
@@ -84,7 +88,8 @@ Outcome adapt_run(const AdaptArguments& options) {
   });
 
   outcome.json["run"] = options.out.string();
-  outcome.text = join(report.facts, "\n") + '\n' + report::summarise(held_out, false) + list_run_files(options.out);
+  outcome.text = report::render_text(report.assessments) + join(report.facts, "\n") + "\n\n" +
+                 report::summarise(held_out, false) + list_run_files(options.out);
   return outcome;
 }
 

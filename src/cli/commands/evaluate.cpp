@@ -1,9 +1,12 @@
 #include "cli/commands/evaluate.hpp"
 
 #include "api/backend.hpp"
+#include "api/comparing.hpp"
 #include "api/saved_run.hpp"
+#include "api/trial_work.hpp"
 #include "cli/commands/run_results.hpp"
 #include "io/sources.hpp"
+#include "report/run_comparison.hpp"
 #include "report/run_report.hpp"
 
 namespace archcast::cli {
@@ -11,15 +14,36 @@ namespace {
 
 Outcome describe_outputs(api::SavedRun& run, const EvalOptions& options) {
   const auto evaluations = api::evaluate_outputs(run, options);
-  return {report::summarise(evaluations, true).substr(1), options.table.empty()
-                                                              ? describe_run_metrics(evaluations, *run.dataset)
-                                                              : eval::describe_metrics(evaluations)};
+  const auto assessments = report::assess(evaluations, run.predictor);
+  Json json =
+      options.table.empty() ? describe_run_metrics(evaluations, *run.dataset) : eval::describe_metrics(evaluations);
+  return {report::render_text(assessments) + report::summarise(evaluations, true), std::move(json)};
+}
+
+Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options) {
+  const auto comparisons = api::compare_runs(run, api::SavedRun::load(options.against, options.runner), options);
+  std::vector<report::Assessment> assessments;
+  assessments.reserve(comparisons.size());
+  for (const auto& [label, kind, comparison] : comparisons)
+    assessments.push_back(report::assess_comparison(report::name_of_rows(label, kind), comparison, options.run.string(),
+                                                    options.against.string()));
+
+  Outcome outcome{report::render_text(assessments),
+                  {{"first", options.run.string()}, {"second", options.against.string()}}};
+  const data::Table table = api::table_of_comparisons(comparisons);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    Json& entry = outcome.json["comparisons"].emplace_back();
+    for (std::size_t column = 0; column < table.headers().size(); ++column)
+      entry[table.headers()[column]] = api::typed_cell(table.text(row, column));
+  }
+  return outcome;
 }
 
 }  // namespace
 
 Outcome evaluate_run(const EvalOptions& options) {
   api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+  if (!options.against.empty()) return compare_with_other(run, options);
 
   const model::Predictor& predictor = run.predictor;
   const bool only_score = predictor.outputs.empty();

@@ -7,9 +7,10 @@ namespace archcast::cli {
 
 struct EvalOptions : api::EvaluationRequest {
   Path run;
+  Path against;  ///< Another run to compare with. It may be empty.
 };
 
-/// The JSON has the layout of metrics.json.
+/// The JSON has the layout of metrics.json, unless two runs are compared.
 Outcome evaluate_run(const EvalOptions& options);
 
 }  // namespace archcast::cli

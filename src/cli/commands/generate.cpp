@@ -5,6 +5,7 @@
 #include "api/backend.hpp"
 #include "api/run_folder.hpp"
 #include "cli/commands/predict.hpp"
+#include "cli/commands/run_arguments.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"

@@ -74,6 +74,16 @@ class TrialResults {
     return grid;
   }
 
+  /// One for each winner.
+  std::vector<report::CaptionedSketch> drawings() const {
+    std::vector<report::CaptionedSketch> all_drawings;
+    all_drawings.reserve(winners.size());
+    for (const search::Standing& winner : winners)
+      all_drawings.push_back({trial_of(winner).empty() ? "An earlier trial" : "Trial " + trial_of(winner),
+                              optimizer_.space().sketch(winner.architecture)});
+    return all_drawings;
+  }
+
   report::Chart plot_progress() const {
     const search::Goal& goal = optimizer_.goals().front();
     std::map<space::Architecture, const search::Standing*> standing_of;
@@ -116,7 +126,13 @@ class TrialResults {
       if (one.within_limits && (front.y.empty() || goal.sign() * one.values[0].value > goal.sign() * front.y.back()))
         add_point(front, one.values[1].value, one.values[0].value);
     }
-    return chart("The front", optimizer_.quantities()[1].label().name, {within, front, beyond});
+    report::Chart plot = chart("The front", optimizer_.quantities()[1].label().name, {within, front, beyond});
+    for (const search::Limit& one : optimizer_.limits()) {
+      if (one.quantity <= 1)
+        plot.limits.push_back(
+            {one.describe(optimizer_.quantities()[one.quantity].label().name), one.bound, one.quantity == 1});
+    }
+    return plot;
   }
 
   Standings all;
@@ -187,11 +203,11 @@ Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimiz
   page.paragraph(effort + '.');
   for (const std::string& caution : cautions(optimizer, results.winners)) {
     runner.warn("{}", caution);
-    page.paragraph("Warning: " + caution + '.');
+    page.warning(caution);
   }
-  page.table(results.grid(results.winners.size(), true));
-  page.chart(results.plot_progress());
-  if (optimizer.quantities().size() > 1) page.chart(results.plot_front());
+  std::vector<report::Chart> charts{results.plot_progress()};
+  if (optimizer.quantities().size() > 1) charts.push_back(results.plot_front());
+  page.explorer(charts, results.drawings(), results.grid(results.winners.size(), true));
   write_file(folder.report(), page.html());
 
   const Path best = folder.path() / "best.csv";

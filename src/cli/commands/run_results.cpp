@@ -1,12 +1,11 @@
 #include "cli/commands/run_results.hpp"
 
 #include "api/backend.hpp"
+#include "api/fewer_labels.hpp"
 #include "api/saved_run.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "core/version.hpp"
-
-#include "eval/judge.hpp"
 #include "report/chart.hpp"
 #include "report/run_report.hpp"
 
@@ -83,6 +82,29 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
       quantile({times.begin(), times.end()}, 0.5), hardware.empty() ? "" : " --hardware " + shell_word(hardware));
 }
 
+/// Sentences on the labels, and on what was learned from and held out.
+Strings describe_training_data(const api::PreparedRun& run, const std::vector<eval::Evaluation>& evaluations) {
+  const data::Dataset& dataset = run.dataset;
+  Strings facts = describe_guesses(run);
+  if (!run.failed_labels.empty())
+    facts.push_back(fmt::format("Found {} like failed runs; metrics.json lists them.",
+                                count_of(run.failed_labels.size(), "label")));
+  if (!dataset.subjects.empty()) facts.push_back(split_in_words(dataset.split, "architectures"));
+  if (!dataset.measurements.empty())
+    facts.push_back(split_in_words(dataset.measurement_split, "layers, blocks and networks"));
+  const auto is_learned = [](const data::OperatorTiming& timing) {
+    return timing.part != data::Part::test && timing.part != data::Part::unused;
+  };
+  if (!dataset.operators.empty())
+    facts.push_back(fmt::format("Learned from {} of operators and layers.",
+                                count_of(std::ranges::count_if(dataset.operators, is_learned), "timing")));
+  if (!facts.empty() && evaluations.empty()) facts.emplace_back("There are no held-out figures.");
+  if (std::ranges::any_of(evaluations,
+                          [](const eval::Evaluation& one) { return one.overall.rows < model::fewest_rows_to_judge; }))
+    facts.emplace_back("So few held-out rows cannot tell whether the model has learned anything.");
+  return facts;
+}
+
 }  // namespace
 
 Outcome describe_score_loss(const model::ScoreModel& model, std::span<const space::Architecture> architectures,
@@ -123,41 +145,33 @@ Outcome conclude_run(const api::RunFolder& folder, const api::TrainedModels& tra
   Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};
   for (const auto& [row, label, value] : run.failed_labels)
     outcome.json["failed"].push_back({{"place", dataset.place(row)}, {"label", label}, {"value", value}});
-  Strings facts = describe_guesses(run);
-  if (!run.failed_labels.empty())
-    facts.push_back(fmt::format("Found {} like failed runs; metrics.json lists them.",
-                                count_of(run.failed_labels.size(), "label")));
-  if (!dataset.subjects.empty()) facts.push_back(split_in_words(dataset.split, "architectures"));
-  if (!dataset.measurements.empty())
-    facts.push_back(split_in_words(dataset.measurement_split, "layers, blocks and networks"));
-  const auto is_learned = [](const data::OperatorTiming& timing) {
-    return timing.part != data::Part::test && timing.part != data::Part::unused;
-  };
-  if (!dataset.operators.empty())
-    facts.push_back(fmt::format("Learned from {} of operators and layers.",
-                                count_of(std::ranges::count_if(dataset.operators, is_learned), "timing")));
-  if (!facts.empty() && evaluations.empty()) facts.emplace_back("There are no held-out figures.");
-  if (std::ranges::any_of(evaluations,
-                          [](const eval::Evaluation& one) { return one.overall.rows < model::fewest_rows_to_judge; }))
-    facts.emplace_back("So few held-out rows cannot tell whether the model has learned anything.");
-  if (!facts.empty()) outcome.text = join(facts, "\n") + '\n' + report::summarise(evaluations, false) + '\n';
+  const auto gains = api::measure_label_gains(run, trained, runner);
+  report::RunReport report{.title = "archcast run " + std::filesystem::canonical(folder.path()).filename().string(),
+                           .warnings = predictor.quality_warnings(),
+                           .assessments = report::assess(evaluations, predictor, gains),
+                           .facts = describe_training_data(run, evaluations),
+                           .evaluations = evaluations,
+                           .curves = learning_curves(folder),
+                           .config = run.config.resolved};
+  if (!report.assessments.empty() && gains.empty())
+    report.facts.emplace_back("Whether more labels would help was not measured for this run; `study` shows that.");
+  if (!report.facts.empty())
+    outcome.text = report::render_text(report.assessments) + join(report.facts, "\n") + "\n\n" +
+                   report::summarise(evaluations, false);
   if (!run.score_test_rows.empty()) {
     const Outcome loss = describe_score_loss(*predictor.score_model, run.score_test_rows, true, seed, runner);
     outcome.json["score"] = loss.json;
-    facts.push_back(loss.text);
+    report.facts.push_back(loss.text);
     outcome.text += loss.text + '\n';
   }
 
-  for (const std::string& warning : predictor.quality_warnings()) {
+  for (const std::string& warning : report.warnings) {
     runner.warn("{}", warning);
-    facts.insert(facts.begin(), "Warning: " + warning + '.');
     outcome.json["warnings"].push_back(warning);
   }
   write_file(folder.metrics(), dump(outcome.json) + '\n');
-  facts.insert(facts.begin(), fmt::format("Seed {}, archcast {}.", seed, version()));
-  write_file(folder.report(),
-             report::render_html({"archcast run " + std::filesystem::canonical(folder.path()).filename().string(),
-                                  facts, evaluations, learning_curves(folder), run.config.resolved}));
+  report.facts.push_back(fmt::format("Seed {}, archcast {}.", seed, version()));
+  write_file(folder.report(), report::render_html(report));
   outcome.text += list_run_files(folder.path()) + search_to_try(predictor, folder.path(), evaluations);
   outcome.json["run"] = folder.path().string();
   return outcome;

@@ -17,11 +17,12 @@ double OperatorRegressor::time_of(const OperatorTraits& traits) const {
   return time;
 }
 
-data::Estimates OperatorRegressor::predict_each(const std::vector<OperatorTraits>& operators) const {
+data::Estimates OperatorRegressor::predict_each(const std::vector<OperatorTraits>& operators,
+                                                bool first_pays_call) const {
   data::Estimates estimates;
   for (const OperatorTraits& traits : operators) {
     std::vector<gp::RateTerm> terms = terms_of(traits, TimedAs::network, parts_.edges);
-    if (estimates.empty()) terms.push_back(call_term());
+    if (first_pays_call && estimates.empty()) terms.push_back(call_term());
     estimates.push_back(to_estimate(parts_.rates.predict(terms), has_seen(traits) ? 0 : least_widening + 1));
   }
   return estimates;

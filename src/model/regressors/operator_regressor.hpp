@@ -52,8 +52,10 @@ class OperatorRegressor final : public Regressor {
   static RegressorPtr load(const Json& settings, RegressorReader& reader);
 
   data::Estimate predict(const std::vector<OperatorTraits>& operators) const;
-  /// The time of each operator of a network. They add up to its prediction, since the first has the cost of the call.
-  data::Estimates predict_each(const std::vector<OperatorTraits>& operators) const;
+  /// The time of each operator of a network. With `first_pays_call`, the first includes the cost of the call, and so
+  /// they add up to the network's prediction.
+  data::Estimates predict_each(const std::vector<OperatorTraits>& operators, bool first_pays_call = true) const;
+  data::Estimate predict_call() const { return to_estimate(parts_.rates.predict(std::vector{call_term()})); }
   /// Whether the operator is understood, and of a kind and size that was measured.
   bool has_seen(const OperatorTraits& traits) const {
     return traits.kind != graph::Kind::unknown && parts_.seen.has(traits);

@@ -29,6 +29,17 @@ data::Estimates ProcessRegressor::predict(Batch& batch) const {
   return predict_as_given(at_constants);
 }
 
+gp::Matrix ProcessRegressor::scaled_posterior_covariance(Batch& batch) const {
+  const gp::GaussianProcess& process = model_.process;
+  // A compact copy and a plain head keep only the width of their intervals.
+  if (process.factor().isZero(0)) return {};
+  const int threads = batch.runner().threads;
+  const gp::FeatureMatrix& features = batch.features();
+  const gp::Vector inverse_deviation = process.predict(features, threads).deviation.cwiseInverse();
+  return inverse_deviation.asDiagonal() * process.covariance(features, features, threads) *
+         inverse_deviation.asDiagonal();
+}
+
 Json ProcessRegressor::save(const RegressorWriter& writer) const {
   io::add_tensors(writer.tensors, writer.prefix, model_.save());
 

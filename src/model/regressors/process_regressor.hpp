@@ -19,6 +19,7 @@ class ProcessRegressor final : public Regressor {
       : model_(std::move(model)), trust_(trust), constants_(std::move(constants)) {}
 
   data::Estimates predict(Batch& batch) const override;
+  gp::Matrix scaled_posterior_covariance(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;
   static RegressorPtr load(const Json& settings, RegressorReader& reader);
 

@@ -25,7 +25,16 @@ from archcast._options import (
     split_goal,
     split_reading,
 )
-from archcast._tables import ESTIMATE_ENDINGS, Data, PathLike, TableConverter, as_frame, as_path, header_of
+from archcast._tables import (
+    ESTIMATE_ENDINGS,
+    Data,
+    PathLike,
+    TableConverter,
+    as_frame,
+    as_path,
+    frame_with_numbers,
+    header_of,
+)
 
 
 class Encoding(NamedTuple):
@@ -120,6 +129,56 @@ class Model:
         given, context = tables.to_input(rows), make_context(task, hardware)
         scores = tables.to_frame(runner.run(lambda call: self._run.evaluate(call, given, read, context)))
         return scores.astype(dict.fromkeys(scores.columns[list(scores).index("spearman") :], float))
+
+    def compare(
+        self,
+        other: "Model",
+        rows: Data | None = None,
+        *,
+        task: PathLike = "",
+        hardware: str = "",
+        **options: Unpack[Reading],
+    ) -> pd.DataFrame:
+        """Scores both models on the same measured rows, or with none, on held-out rows that neither learned from.
+
+        It gives a row for each label and metric. `difference_lo` and `difference_hi` are the 95% interval of `first`,
+        which is this model, less `second`. `better` is "first", "second", or "neither" if the gap could be chance.
+
+        >>> from archcast import fit
+        >>> model = fit("datasets/ofa-mbv3-cpu-repeat.csv", test=0.3, verbose=False)
+        >>> set(model.compare(model)["better"])
+        {'neither'}
+        """
+        read, runner = split_reading(options)
+        tables = self._converter()
+        given, context = tables.to_input(rows), make_context(task, hardware)
+        table = runner.run(lambda call: self._run.compare(call, other._run, given, read, context))
+        return frame_with_numbers(table, ["rows"], ["first", "second", "difference_lo", "difference_hi"])
+
+    def explain(
+        self,
+        rows: Data | None = None,
+        *,
+        task: PathLike = "",
+        hardware: str = "",
+        seed: int = 0,
+        **options: Unpack[Reading],
+    ) -> pd.DataFrame:
+        """What each choice does to each label, with a 90% interval, the most important variable first.
+
+        An `effect` is in the label's unit, or in percent where `unit` says so. With `rows`, it gives each one's
+        differences from a typical architecture instead, and for ONNX models the time of each node.
+
+        >>> effects = load("ofa-imagenet").explain(hardware="epyc_1thread_batch1")
+        >>> effects.query("label == 'accuracy'")["variable"].iloc[0]
+        'resolution'
+        """
+        read, runner = split_reading(options)
+        tables = self._converter()
+        given, context = tables.to_input(rows), make_context(task, hardware)
+        table = runner.run(lambda call: self._run.explain(call, given, read, context, as_seed(seed)))
+        reals = [header for header in table.headers() if header.startswith(("share", "effect", "latency_ms"))]
+        return frame_with_numbers(table, ["row", "macs"], reals)
 
     def adapt(
         self,

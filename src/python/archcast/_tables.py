@@ -159,3 +159,12 @@ def variable_column(texts: list[str], variable: dict[str, Any]) -> "pd.Series[An
         return pd.Series([choice_value(text) for text in texts], dtype=None if len(types) == 1 else object)
     numbers = pd.Series([float(text or "nan") for text in texts], dtype=float)
     return as_whole(numbers) if variable.get("integer") or types == {int} else numbers
+
+
+def frame_with_numbers(table: _core.Table, integers: list[str], reals: list[str]) -> pd.DataFrame:
+    """A table whose columns are known. All others stay text, even if they look like numbers."""
+    frame = pd.DataFrame({header: table.texts(position) for position, header in enumerate(table.headers())})
+    for position, header in enumerate(table.headers()):
+        if header in integers + reals:
+            frame[header] = np.asarray(table.numbers(position), int if header in integers else float)
+    return frame

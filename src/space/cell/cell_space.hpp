@@ -33,6 +33,8 @@ class CellSpace : public Space {
 
   Architecture parse(std::string_view text) const override;
   std::string format(const Choices& choices) const override;
+  std::vector<Trait> traits(const Architecture& architecture) const override;
+  Sketch sketch(const Architecture& architecture) const override;
   FeatureTables feature_tables() const override;
   std::vector<float> graph_features(const Architecture& architecture) const override;
   Arcs arcs(const Architecture& architecture) const override;

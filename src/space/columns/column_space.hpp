@@ -32,6 +32,8 @@ class ColumnSpace final : public Space {
   /// Choices alone do not name an architecture here, so this throws a UserError.
   std::string format(const Choices& choices) const override;
 
+  std::vector<Trait> traits(const Architecture& architecture) const override;
+  Sketch sketch(const Architecture& architecture) const override;
   FeatureTables feature_tables() const override;
   std::vector<float> graph_features(const Architecture& architecture) const override;
   bool valid(const Choices& choices) const override;

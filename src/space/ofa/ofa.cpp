@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "space/features.hpp"
+#include "space/ofa/description.hpp"
 #include "space/ofa/narrowing.hpp"
 
 namespace archcast::space {
@@ -117,6 +118,11 @@ class Ofa final : public Space {
     }
     return text;
   }
+
+  std::vector<Trait> traits(const Architecture& architecture) const override {
+    return ofa::mobile_traits(architecture);
+  }
+  Sketch sketch(const Architecture& architecture) const override { return ofa::mobile_sketch(architecture); }
 
   std::string script_parser() const override {
     return R"(

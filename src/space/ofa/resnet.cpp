@@ -6,6 +6,7 @@
 #include <map>
 #include "core/error.hpp"
 #include "space/features.hpp"
+#include "space/ofa/description.hpp"
 #include "space/ofa/narrowing.hpp"
 #include "space/ofa/ofa.hpp"
 
@@ -92,6 +93,11 @@ class ResNet50 final : public Space {
   }
   std::string format(const Choices& choices) const override { return resnet::format(choices); }
   std::string subnet_arguments(const Architecture& architecture) const override { return format_dict(architecture); }
+
+  std::vector<Trait> traits(const Architecture& architecture) const override {
+    return ofa::resnet_traits(architecture);
+  }
+  Sketch sketch(const Architecture& architecture) const override { return ofa::resnet_sketch(architecture); }
 
   std::string script_parser() const override {
     return R"(

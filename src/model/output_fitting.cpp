@@ -1,0 +1,164 @@
+#include "model/output_fitting.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <set>
+
+#include "gp/blending.hpp"
+#include "gp/fitting.hpp"
+#include "model/regressors/process_regressor.hpp"
+#include "model/support_fitting.hpp"
+#include "model/transfer.hpp"
+
+namespace archcast::model {
+namespace {
+
+/// More rows than these hardly change the hyperparameters, settings and intervals. The others only condition the
+/// process, which keeps memory bounded.
+constexpr std::size_t most_training_rows = 16'000;
+constexpr std::size_t most_validation_rows = 4'000;
+constexpr std::size_t conditioning_rows = 8'192;
+
+/// Fits the regressor of each output on the features of its examples.
+class OutputFitter {
+ public:
+  OutputFitter(const Examples& examples, const Features& features, const FitOptions& options, const Runner& runner)
+      : examples_(examples), features_(features), options_(options), runner_(runner) {
+    for (const data::Members& task : examples.tasks) task_codes_.push_back(features.encoder->encode_task(task, runner));
+  }
+
+  Output fit(std::size_t output, const data::LabelSpec& label) {
+    Output result = examples_.outputs[output];
+    result.support = std::make_shared<Support>(support_of(output, label));
+    fit_regressor(output, result);
+    return result;
+  }
+
+  bool network_helps() const { return network_helps_; }
+
+ private:
+  Support support_of(std::size_t output, const data::LabelSpec& label) const {
+    SeenRows rows;
+    std::set<std::int64_t> tasks;
+    for (const Examples::Set* set : {&examples_.train, &examples_.valid}) {
+      const Examples::Labels& labels = set->outputs[output];
+      rows.labels.insert(rows.labels.end(), labels.values.begin(), labels.values.end());
+      for (const std::size_t example : labels.examples) {
+        rows.architectures.push_back(&set->architectures[example]);
+        tasks.insert(set->tasks[example]);
+      }
+    }
+    Support support = fit_support(label, rows, *features_.structure);
+    if (!examples_.outputs[output].any_task) return support;
+    std::vector<double> class_counts;
+    for (const std::int64_t task : tasks) class_counts.push_back(examples_.tasks[task].size());
+    support.ranges.push_back(
+        fit_class_range(support, rows, class_counts, features_.encoder->settings().class_count_entry()));
+    return support;
+  }
+
+  void fit_regressor(std::size_t output, Output& result) {
+    const space::Numbers constants = constant_numbers(result.support->numbers);
+    const std::uint64_t seed = mix_seed(options_.seed, output);
+    const Indices train_order = order_of(examples_.train, output, most_training_rows, seed);
+    const Indices valid_order = order_of(examples_.valid, output, most_validation_rows, seed);
+    const gp::Samples train = samples(examples_.train, output, train_order, 0, most_training_rows);
+    const gp::Samples valid = samples(examples_.valid, output, valid_order, 0, most_validation_rows);
+
+    const gp::FeatureBlocks blocks = features_.blocks_of(output, task_effect(output));
+    const gp::Warp& warp = examples_.warps[output];
+    // The last block is the network's own prediction, which a plain head trusts in full.
+    if (options_.predictor.model.head == HeadKind::plain) {
+      result.regressor =
+          std::make_shared<ProcessRegressor>(gp::fit_line(blocks.back().first, warp, train, valid), 1, constants);
+      return;
+    }
+
+    gp::ProcessFit fitted =
+        gp::fit_process(blocks, warp, train, valid, options_.predictor.model.inducing, seed, runner_);
+    network_helps_ = network_helps_ || fitted.settings.trust > 0;
+    const bool is_failure = result.label == data::failure_label;
+    if (!result.any_task && (suits_trees(*features_.structure) || (is_failure && !examples_.space->has_files())))
+      gp::blend_in_trees(fitted, blocks, train, valid, options_.predictor.model.inducing, seed, runner_);
+    add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
+    add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
+    // Trials may well fail at random, and then a constant is the right model.
+    if (!is_failure && is_like_a_constant(gp::as_values(valid.targets), gp::as_values(fitted.validated)))
+      result.verdict = Verdict::learned_nothing;
+    result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust, constants);
+  }
+
+  /// Only the rows of one task can show that it orders architectures in its own way. Where tasks have a row or two
+  /// each, such an interaction would be fitted to what is really their level.
+  TaskEffect task_effect(std::size_t output) const {
+    constexpr std::size_t rows_to_show_an_order = 4;
+    const Indices& rows = examples_.train.outputs[output].examples;
+    if (!examples_.outputs[output].any_task || options_.predictor.model.head == HeadKind::plain)
+      return TaskEffect::interaction;
+    std::set<std::int64_t> tasks;
+    for (const std::size_t example : rows) tasks.insert(examples_.train.tasks[example]);
+    return rows.size() < rows_to_show_an_order * tasks.size() ? TaskEffect::level : TaskEffect::interaction;
+  }
+
+  /// The positions of an output's labels, which are shuffled if only the first `most` are fitted to.
+  static Indices order_of(const Examples::Set& set, std::size_t output, std::size_t most, std::uint64_t seed) {
+    Indices order(set.outputs[output].values.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (order.size() > most) Rng(seed).shuffle(order);
+    return order;
+  }
+
+  /// Up to `count` labels, from position `first` of the order on.
+  gp::Samples samples(const Examples::Set& set, std::size_t output, const Indices& order, std::size_t first,
+                      std::size_t count) const {
+    const Examples::Labels& labels = set.outputs[output];
+    std::vector<space::Architecture> architectures;
+    std::vector<const TaskCode*> tasks;
+    std::vector<double> values;
+    for (const std::size_t at : std::span(order).subspan(first, std::min(count, order.size() - first))) {
+      architectures.push_back(set.architectures[labels.examples[at]]);
+      if (examples_.outputs[output].any_task) tasks.push_back(&task_codes_[set.tasks[labels.examples[at]]]);
+      values.push_back(labels.values[at]);
+    }
+    return {Batch(features_, architectures, tasks, runner_).features(),
+            gp::as_vector(examples_.warps[output].to_learned_scale(values))};
+  }
+
+  void add_remaining(gp::ProcessFit& fitted, const Examples::Set& set, std::size_t output, const Indices& order,
+                     std::size_t first) const {
+    Progress progress(runner_, "adding rows", order.size());
+    for (; first < order.size(); first += conditioning_rows) {
+      runner_.throw_if_cancelled();
+      fitted.add(samples(set, output, order, first, conditioning_rows), runner_.threads);
+      progress.update(first);
+    }
+  }
+
+  const Examples& examples_;
+  const Features& features_;
+  const FitOptions& options_;
+  const Runner& runner_;
+  std::vector<TaskCode> task_codes_;
+  bool network_helps_ = false;
+};
+
+}  // namespace
+
+FittedOutputs fit_outputs(const data::Dataset& dataset, const Examples& examples, const Features& features,
+                          const FitOptions& options, const Runner& runner) {
+  OutputFitter fitter(examples, features, options, runner);
+  // A single output leaves the progress to its own rows.
+  std::optional<Progress> progress;
+  if (examples.outputs.size() > 1) progress.emplace(runner, "fitting outputs", examples.outputs.size());
+  FittedOutputs fitted;
+  for (std::size_t output = 0; output < examples.outputs.size(); ++output) {
+    fitted.outputs.push_back(
+        fitter.fit(output, dataset.labels[dataset.find_label(examples.outputs[output].label).value()]));
+    if (progress) progress->advance();
+  }
+  fitted.network_helps = fitter.network_helps();
+  return fitted;
+}
+
+}  // namespace archcast::model
