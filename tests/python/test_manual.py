@@ -20,6 +20,7 @@ from safetensors.torch import save_file
 from support import FIXTURES, ROOT, Case, nb201_string, ofa_dict, ofa_string
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
+TUTORIALS = sorted(ROOT.glob("docs/tutorial-*.md"))  # test_tutorials.py follows these.
 CLASSES = [f"c{index}" for index in range(36)]
 # These build, need the network or a cluster, or have tests of their own.
 ELSEWHERE = (
@@ -134,17 +135,25 @@ class Manual(Case):
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         self.archcast(*shrunk(words[1:]), HF_HUB_CACHE=str(self.folder / "hub"), PATH=path)
 
+    def follow_python(self, page):
+        for block in blocks(page, "python"):
+            if block.startswith("import archcast"):
+                with self.subTest(page=page.name, block=block), contextlib.chdir(self.folder):
+                    exec(block, {})
+
     def test_commands_and_python(self):
         self.make_images()
         self.make_tables()
         self.make_onnx_files()
         self.make_trial_files()
         (self.folder / "models").symlink_to(ROOT / "models")
-        for page in PAGES:
+        for page in (page for page in PAGES if page not in TUTORIALS):
             for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
                 if line and not re.match(ELSEWHERE, line):
                     with self.subTest(page=page.name, line=line):
                         self.follow(line)
+            if page.name not in ("README.md", "python.md"):  # test_package_full.py runs those.
+                self.follow_python(page)
         names = {"json": json, "archs": [ofa_string(ofa_dict())]}
         with contextlib.chdir(self.folder):
             for block in blocks(ROOT / "docs/exports.md", "python"):
