@@ -68,7 +68,7 @@ std::vector<search::Trial> read_trials(const io::Input& file, const Json& identi
                                        io::ReadOptions options, const Runner& runner,
                                        TrialRows rows = TrialRows::whole_table);
 
-/// Such as "The highest accuracy with macs ≤ 300000000".
+/// Such as "The highest accuracy with macs ≤ 300M".
 std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits);
 
 }  // namespace archcast::api

@@ -35,6 +35,16 @@ void NetworkBuilder::prepare(std::span<const space::Architecture> architectures)
   for (const int resolution : resolutions()) side = std::max(side, resolution);
   for (const space::Architecture& architecture : architectures)
     side = std::max(side, space().resolution(architecture.numbers));
+  if (const std::vector<int> trained = resolutions(); !trained.empty()) {
+    const auto [least, most] = std::ranges::minmax(trained);
+    const auto beyond = std::ranges::count_if(architectures, [&](const space::Architecture& one) {
+      return space().resolution(one.numbers) < least || space().resolution(one.numbers) > most;
+    });
+    if (beyond > 0)
+      runner_.warn(
+          "the supernet was trained at resolutions from {} to {}, so expect poor accuracy from the {} beyond those",
+          least, most, count_of(beyond, "network"));
+  }
   data::Members all_classes(scorer_->classes().size());
   std::iota(all_classes.begin(), all_classes.end(), 0);
   scorer_->load({all_classes}, side);

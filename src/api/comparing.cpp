@@ -10,6 +10,18 @@
 namespace archcast::api {
 namespace {
 
+/// Says which run each warning is about.
+class NamingObserver final : public Observer {
+ public:
+  NamingObserver(std::string name, const Runner& runner) : name_(std::move(name)), runner_(runner) {}
+  void warn(const std::string& message) override { runner_.warn("{}: {}", name_, message); }
+  bool cancelled() override { return runner_.cancelled(); }
+
+ private:
+  std::string name_;
+  const Runner& runner_;
+};
+
 /// Whether the rows of one run have the known features that the other needs.
 bool has_inputs_for(const model::Predictor& source, const model::Predictor& other) {
   const Strings known = source.features.structure->known_names();
@@ -167,7 +179,10 @@ std::vector<LabelComparison> compare_runs(const SavedRun& first, const SavedRun&
     return with_place([&] { return run.name.string(); },
                       [&] {
                         if (!dataset.subjects.empty()) model::check_chosen_context(run.predictor, how.chosen);
-                        return eval::predict_held_out(run.predictor, dataset, how, runner);
+                        NamingObserver observer(run.name.string(), runner);
+                        Runner naming = runner;
+                        naming.observer = &observer;
+                        return eval::predict_held_out(run.predictor, dataset, how, naming);
                       });
   };
   const std::vector<eval::HeldOut> of_second = predict(second, for_second);

@@ -19,7 +19,8 @@ struct ExplainedContext {
   std::vector<eval::RowEffects> rows;
 };
 
-/// The contexts to explain for a row. If the run has several and the row names none, those are all of them.
+/// The contexts to explain for a row. If the run has several and the row names none, those are the ones that it was
+/// adapted to, or else all.
 std::vector<data::Context> expand_context(const model::Predictor& predictor, model::Router& router,
                                           const data::LabelSpec& label, const data::Context& given) {
   if (router.find(label, given) != nullptr) return {given};
@@ -27,9 +28,11 @@ std::vector<data::Context> expand_context(const model::Predictor& predictor, mod
   // Another label can know a hardware that this one does not.
   if (!name.empty() && !router.has_conditions(label, name) && router.knows(name, model::Input::architectures))
     return {};
-  const auto outputs = predictor.outputs_of(label.name);
+  auto outputs = predictor.outputs_of(label.name);
   if (!name.empty() || outputs.empty() || outputs.front()->any_task) router.require(label, given);
 
+  const auto was_trained = [](const model::Output* output) { return output->origin != model::Origin::adapted; };
+  if (!std::ranges::all_of(outputs, was_trained)) std::erase_if(outputs, was_trained);
   std::vector<data::Context> contexts;
   for (const model::Output* output : outputs)
     contexts.push_back(label.per == data::Per::task ? data::Context{.task = output->context}

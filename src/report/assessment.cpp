@@ -45,11 +45,11 @@ std::string on_ranking(const eval::Evaluation& evaluation) {
     return "Unknown. It takes three held-out rows whose labels differ, and predictions that differ too.";
 
   const bool within = ranks_within_groups(evaluation);
-  std::string text =
-      fmt::format("{}. Of two {}{}, it picks the better one {} of the time (Kendall τ {:.2f}, Spearman {:.2f}).",
-                  rows.model.size() < model::fewest_rows_to_judge ? "Too few rows to judge" : grade_of(tau),
-                  rows.kind == "labels" ? "architectures" : replace_all(rows.kind, "_", " "),
-                  within ? " on the same " + rows.context : "", share_in_order(tau), tau, scores.of(Metric::spearman));
+  std::string text = fmt::format(
+      "{}. Of two {}{}, it picks the better one {} of the time (Kendall τ {:.2f}, Spearman {:.2f}).",
+      rows.model.size() < model::fewest_rows_to_judge ? "Only a rough figure, from so few rows" : grade_of(tau),
+      rows.kind == "labels" ? "architectures" : replace_all(rows.kind, "_", " "),
+      within ? " on the same " + rows.context : "", share_in_order(tau), tau, scores.of(Metric::spearman));
   if (evaluation.within && !within)
     text += fmt::format(" No {0} has three held-out rows, so this mixes them. Within one {0} it will rank less well.",
                         rows.context);
@@ -86,7 +86,7 @@ std::string_view unless_clear(const eval::MetricDifference& gap) {
 /// Sets the model beside the baseline that ranks best, and beside the one that errs least.
 std::string on_baselines(const eval::Evaluation& evaluation) {
   const eval::HeldOut& rows = evaluation.rows;
-  if (rows.baselines.empty()) return "None was fitted for these rows.";
+  if (rows.baselines.empty()) return "None was compared, since that takes held-out rows and a run's training rows.";
   const auto best_by = [](const eval::Comparison& comparison, Metric metric, double sign) {
     return std::ranges::max_element(comparison.baselines, {},
                                     [&](const auto& baseline) {
@@ -142,10 +142,15 @@ Strings ranges_seen(const model::Predictor& predictor, const std::string& label)
 /// Blank unless one task or hardware is ranked clearly worse than the others.
 std::string on_weakest_group(const eval::Evaluation& evaluation) {
   constexpr double clear_gap = 0.1;
-  double least = for_ranking(evaluation).model.of(Metric::kendall) - clear_gap;
+  constexpr std::size_t most_groups = 24;  // Among more, one would stand out by chance.
+  if (evaluation.groups.size() > most_groups) return {};
+  const double usual = for_ranking(evaluation).model.of(Metric::kendall);
+  double least = usual - clear_gap;
   std::string text;
   for (const auto& [name, group] : evaluation.groups) {
-    if (group.rows < eval::fewest_rows_for_coverage || !(group.model.of(Metric::kendall) < least)) continue;
+    const bool is_clear =
+        group.rows >= eval::fewest_rows_for_coverage && group.range && group.range->high.of(Metric::kendall) < usual;
+    if (!is_clear || !(group.model.of(Metric::kendall) < least)) continue;
     least = group.model.of(Metric::kendall);
     text =
         fmt::format(" It is weakest on the {} {}, where it picks right {} of the time.", evaluation.rows.context,
@@ -157,16 +162,16 @@ std::string on_weakest_group(const eval::Evaluation& evaluation) {
 std::string on_trust(const eval::Evaluation& evaluation, const model::Predictor& predictor) {
   const eval::Comparison& overall = evaluation.overall;
   const Strings ranges = evaluation.rows.kind == "labels" ? ranges_seen(predictor, evaluation.rows.label) : Strings();
-  std::string text = fmt::format("For rows like those that it learned from{}{}. Others are marked as outside",
-                                 ranges.empty() ? "" : ", with ", listing(ranges, "and"));
+  std::string text = fmt::format("Trust it for rows like those that it learned from{}. Others are marked as outside",
+                                 ranges.empty() ? "" : ", with " + listing(ranges, "and"));
   text += overall.outside == 0 ? "." : fmt::format(", like {} of these.", overall.outside);
 
   if (overall.rows < eval::fewest_rows_for_coverage) return text + " The rows are too few to check its intervals.";
   const double coverage = overall.model.of(Metric::coverage);
-  const double standard_error = std::sqrt(0.9 * 0.1 / overall.rows);
+  const bool too_narrow = overall.range && overall.range->high.of(Metric::coverage) < 0.9 && coverage < 0.87;
   return text +
          fmt::format(" Its 90% intervals hold {:.0f}% of these rows{}.", 100 * coverage,
-                     coverage < 0.9 - std::max(0.03, 2 * standard_error) ? ", so they are too narrow" : "") +
+                     too_narrow ? ", so they are too narrow" : "") +
          on_weakest_group(evaluation);
 }
 
@@ -176,13 +181,15 @@ std::string on_more_labels(const eval::LabelGain& gain, const eval::HeldOut& row
   const bool is_small = -comparison.error.low < 0.1 * comparison.error.second && comparison.ranking.high < 0.03;
   std::string_view answer = is_small && !gain.network_kept ? "Would help little." : "These rows cannot tell.";
   if (comparison.winner() == Winner::first) answer = is_small ? "Would help a little." : "Would likely help.";
-  return fmt::format(
-      "{1} Going from {2} to {3} labels took its mean error from {4}{0} to {5}{0}, and its right picks from {6} to "
-      "{7}.{8}",
-      error_unit(rows), answer, gain.fewer_labels, gain.all_labels, format_for_prose(comparison.error.second, 3),
-      format_for_prose(comparison.error.first, 3), share_in_order(comparison.ranking.second),
-      share_in_order(comparison.ranking.first),
-      gain.network_kept ? " Both had the network that was trained on all, so the true gain may be larger." : "");
+  std::string text =
+      fmt::format("{1} With {2} labels its mean error is {3}{0}, and with all {4} it is {5}{0}.", error_unit(rows),
+                  answer, gain.fewer_labels, format_for_prose(comparison.error.second, 3), gain.all_labels,
+                  format_for_prose(comparison.error.first, 3));
+  const std::string before = share_in_order(comparison.ranking.second);
+  const std::string after = share_in_order(comparison.ranking.first);
+  if (before != after) text += fmt::format(" Its right picks go from {} to {}.", before, after);
+  if (gain.network_kept) text += " Both fits share one graph encoder, so the true gain may be larger.";
+  return text;
 }
 
 }  // namespace
@@ -202,7 +209,7 @@ std::vector<Assessment> assess(const std::vector<eval::Evaluation>& evaluations,
     Findings findings{{"Ranking", on_ranking(evaluation)},
                       {"Usual error", on_error(rows)},
                       {"Baselines", on_baselines(evaluation)},
-                      {"Trust it", on_trust(evaluation, predictor)}};
+                      {"Where it holds", on_trust(evaluation, predictor)}};
     if (gain != gains.end()) findings.push_back({"More labels", on_more_labels(gain->second, rows)});
     const std::string context = evaluation.groups.size() == 1 ? " on " + evaluation.groups.begin()->first : "";
     assessments.push_back({fmt::format("{}{}, judged on {}", name_of_rows(rows.label, rows.kind), context,

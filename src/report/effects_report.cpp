@@ -38,10 +38,14 @@ std::string effects_headline(const eval::LabelEffects& label) {
       leading.push_back(fmt::format("{} ({:.0f}%)", variable.name, 100 * variable.share));
   }
   if (label.additive_share == 0) return fmt::format("It predicts {} whatever the choices are.", figure(label.typical));
+  const bool any_is_clear = std::ranges::any_of(label.variables, [](const eval::VariableEffects& variable) {
+    return std::ranges::any_of(variable.choices, [](const eval::Effect& one) { return one.low > 0 || one.high < 0; });
+  });
   return fmt::format(
-      "A typical architecture is predicted at {}. What matters most is {}. The variables' own effects account for "
-      "{:.0f}% of how the predictions vary, and their interactions for the rest.",
-      figure(label.typical), listing(leading, "and"), 100 * label.additive_share);
+      "A typical architecture's {} is {}. By their share of how the predictions vary, what matters most is {}. "
+      "Interactions make up {:.0f}%.{}",
+      label.label, figure(label.typical), listing(leading, "and"), 100 * (1 - label.additive_share),
+      any_is_clear ? "" : " No effect is clear yet, since every interval includes 0.");
 }
 
 std::string row_headline(const eval::LabelEffects& label, const eval::RowEffects& row) {
@@ -67,6 +71,12 @@ Grid parts_grid(const eval::LabelEffects& label, const eval::RowEffects& row, st
   Grid grid{{"variable", "choice", "effect (90% interval)"}};
   for (const eval::Effect& part : row.parts | std::views::take(count))
     grid.push_back({part.variable, part.choice, effect_text(label, part)});
+  if (row.parts.size() > count) {
+    double rest = 0;
+    for (const eval::Effect& part : row.parts | std::views::drop(count))
+      rest += part.value + (label.in_percent ? rest * part.value / 100 : 0);
+    grid.push_back({count_of(row.parts.size() - count, "other"), "", change_text(label, rest)});
+  }
   grid.push_back({"interactions", "", change_text(label, row.interactions)});
   return grid;
 }

@@ -23,9 +23,9 @@ std::string times_headline(const eval::OperatorTimes& model) {
   std::string text = fmt::format("It is predicted to take {} ms, with a 90% interval from {} to {}.",
                                  figure(model.total.value), figure(model.total.low), figure(model.total.high));
 
-  return text + fmt::format(" {} of that is in {}, and the slowest node is {} with {}.",
-                            time_share(model, model.types.front()), model.types.front().type,
-                            node_title(model.nodes.front()), time_share(model, model.nodes.front()));
+  return text + fmt::format(" {} takes {} of that, and the slowest node is {} with {}.", model.types.front().type,
+                            time_share(model, model.types.front()), node_title(model.nodes.front()),
+                            time_share(model, model.nodes.front()));
 }
 
 Grid types_grid(const eval::OperatorTimes& model, std::size_t count) {
@@ -71,8 +71,8 @@ std::string render_html(const std::string& run, const std::vector<eval::Operator
   constexpr std::size_t most_nodes_listed = 200;
   Page page("Where the time goes, according to " + run);
   page.paragraph(
-      "These times are predictions, and thin lines are their 90% intervals. Timings of whole models settle only "
-      "sums, so trust the parts most if the run has learned from profiles too.");
+      "These times are predictions, and thin lines are their 90% intervals. Timings of whole models do not show how "
+      "the time divides among operators, so the parts are more reliable if the run has learned from profiles too.");
   for (const eval::OperatorTimes& model : models) {
     page.heading(model_title(model));
     for (const std::string& warning : model.warnings) page.warning(warning);

@@ -76,9 +76,9 @@ void Page::fold(std::string_view summary, const std::function<void()>& add) {
 }
 
 void Page::explorer(const std::vector<Chart>& charts, const std::vector<CaptionedSketch>& drawings, const Grid& table) {
-  body_ += R"(<div class="explorer">)";
+  body_ += R"(<div class="explorer"><div class="charts">)";
   for (const Chart& one : charts) chart(one);
-  body_ += R"(<div aria-live="polite">)";
+  body_ += R"(</div><div aria-live="polite">)";
   for (const CaptionedSketch& one : drawings) body_ += figure_markup(one, &one != drawings.data());
   body_ += "</div></div>\n" + table_markup(table, true);
 }

@@ -35,6 +35,8 @@ figcaption { font-weight: 600; max-width: 30em }
 figure p { margin: 0 }
 .explorer { display: flex; flex-wrap: wrap; align-items: flex-start }
 .explorer > div { max-width: 100% }
+.charts { width: 480px }
+@media (min-width: 900px) { .charts + div { position: sticky; top: 0 } }
 circle[data-drawing] { cursor: pointer; stroke: Canvas }
 circle.shown { stroke: CanvasText; stroke-width: 2.5 }
 tr.shown { background: #8882 }

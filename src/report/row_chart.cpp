@@ -12,7 +12,8 @@ namespace archcast::report {
 std::string render_svg(const RowChart& chart) {
   constexpr double width = 460;
   constexpr double bars_start = 200;
-  constexpr double first_row = 34;
+  const bool is_tall = chart.rows.size() > 20;  // It then has its ticks at the top too.
+  const double first_row = is_tall ? 48 : 34;
   constexpr double row_height = 19;
   const double rows_end = first_row + (row_height * chart.rows.size());
 
@@ -22,9 +23,12 @@ std::string render_svg(const RowChart& chart) {
   std::string body = svg::short_text(0, 18, chart.title, 54, svg::as_title) +
                      svg::line(axis.pixel(0), first_row, axis.pixel(0), rows_end, 0.5) +
                      svg::short_text(width - 16, rows_end + 34, chart.axis_label, 62, svg::at_end);
-  for (const double tick : axis.ticks(5))
+  for (const double tick : axis.ticks(5)) {
+    const std::string text = format_number(tick + 0.0, 6);
     body += svg::line(axis.pixel(tick), first_row, axis.pixel(tick), rows_end, 0.12) +
-            svg::text(axis.pixel(tick), rows_end + 15, format_number(tick + 0.0, 6));
+            svg::text(axis.pixel(tick), rows_end + 15, text);
+    if (is_tall) body += svg::text(axis.pixel(tick), first_row - 6, text);
+  }
 
   double middle = first_row - (row_height / 2);
   for (const auto& [name, value, low, high] : chart.rows) {

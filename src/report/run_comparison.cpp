@@ -8,12 +8,12 @@ Assessment assess_comparison(const std::string& name, const eval::PairedComparis
                              const std::string& first, const std::string& second) {
   using eval::Winner;
   const auto name_of = [&](Winner winner) { return winner == Winner::first ? first : second; };
-  const auto in_words = [&](const eval::MetricDifference& gap, std::string_view metric) {
-    std::string text = fmt::format("{} is {} for {}, and {} for {}.", metric, format_for_prose(gap.first, 3), first,
-                                   format_for_prose(gap.second, 3), second);
+  const auto in_words = [&](const eval::MetricDifference& gap, std::string_view metric, std::string_view unit) {
+    std::string text = fmt::format("{0} is {2}{1} for {3}, and {4}{1} for {5}.", metric, unit,
+                                   format_for_prose(gap.first, 3), first, format_for_prose(gap.second, 3), second);
     if (std::isnan(gap.low)) return text;
-    return text + fmt::format(" The 95% interval of the difference is {} to {}, so {}.", format_for_prose(gap.low),
-                              format_for_prose(gap.high),
+    return text + fmt::format(" The 95% interval of the first less the second is {} to {}, so {}.",
+                              format_for_prose(gap.low), format_for_prose(gap.high),
                               gap.winner() == Winner::neither ? "it could be chance" : "it is more than chance");
   };
 
@@ -28,8 +28,8 @@ Assessment assess_comparison(const std::string& name, const eval::PairedComparis
   }
   return {fmt::format("{}, compared on {}", name, count_of(comparison.rows, "row")),
           {{"Verdict", answer},
-           {"Ranking", in_words(comparison.ranking, "Kendall τ")},
-           {"Error", in_words(comparison.error, comparison.relative_error ? "MAPE %" : "The mean error")}}};
+           {"Ranking", in_words(comparison.ranking, "Kendall τ", "")},
+           {"Error", in_words(comparison.error, "The mean error", comparison.relative_error ? "%" : "")}}};
 }
 
 }  // namespace archcast::report

@@ -49,7 +49,8 @@ struct Limit {
   double excess(const data::Estimate& estimate) const { return (value(estimate) - bound) * (upper ? 1 : -1); }
   /// Such as "latency_ms ≤ 20".
   std::string describe(const std::string& name) const {
-    return fmt::format("{} {} {}", name, upper ? "≤" : "≥", bound);
+    return fmt::format("{} {} {}", name, upper ? "≤" : "≥",
+                       bound >= 1e6 ? fmt::format("{}M", bound / 1e6) : fmt::format("{}", bound));
   }
 };
 

@@ -155,7 +155,8 @@ class Against(FormulaCase):
         self.fit(rows, SPACE, "split.test=0.5", out="one")
         self.fit(rows, SPACE, "split.test=0.5", "seed=1", out="other")
         held_out = [
-            {row["accuracy"] for row in self.read(f"{run}/split.csv") if row["split"] == "test"} for run in ("one", "other")
+            {row["accuracy"] for row in self.read(f"{run}/split.csv") if row["split"] == "test"}
+            for run in ("one", "other")
         ]
         for table in ([], ["one.csv"]):
             done = self.archcast("eval", "one", *table, "--against", "other", "--json")
@@ -211,7 +212,7 @@ class Verdict(FormulaCase):
     def test_more_labels_help_a_small_table_and_not_one_at_its_noise(self):
         few = self.fit([trial() for _ in range(230)], SPACE, "split.train=30", out="few")
         many = self.fit([trial(0.5) for _ in range(1400)], SPACE, "split.train=600", out="many")
-        self.assertRegex(few, r"More labels +Would likely help\. Going from 1\d to 30 labels")
+        self.assertRegex(few, r"More labels +Would likely help\. With 1\d labels")
         self.assertRegex(many, r"More labels +Would help (a )?little")
         self.assertRegex(many, r"Baselines +It beats them")
         # Half of normal errors lie within 0.674 deviations.

@@ -339,5 +339,17 @@ class Diversity(Case):
         self.assertEqual(len(self.read("two.csv")), 2)
 
 
+class PoorTrials(Case):
+    def test_a_very_poor_result_is_learned_as_a_real_one(self):
+        answer = "json.dumps({'accuracy': 17 if x == 0 else 90 + x / 10})"
+        (self.folder / "t.py").write_text(f"import json, sys\nx = json.load(sys.stdin)['x']\nprint({answer})")
+        space = "{kind: columns, variables: {x: {low: 0, high: 13, integer: true}}}"
+        goal = ["--maximize", "accuracy", "--budget", 14, "--out", "run"]
+        self.archcast("optimize", "--space", space, "--command", f"{sys.executable} t.py", *goal)
+        self.write("x.csv", [{"x": 0}])
+        self.archcast("predict", "run", "x.csv", "-o", "p.csv")
+        self.assertLess(float(self.read("p.csv")[0]["accuracy_lo"]), 60)
+
+
 if __name__ == "__main__":
     unittest.main()

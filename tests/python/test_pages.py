@@ -71,7 +71,7 @@ class Pages(OnnxCase):
             self.assertEqual(drawn, [f"k{kernel} e{expansion}" for _, kernel, expansion in tokens])
 
         assert_shows(0)
-        results = self.find(".explorer > svg:first-child circle[r='6']")
+        results = self.find(".charts > svg:first-child circle[r='6']")
         self.point_at(results[2])
         assert_shows(2)
         self.point_at(self.find("tbody td")[-5])
@@ -167,7 +167,7 @@ class Pages(OnnxCase):
         self.archcast("train", CONFIGS / "accuracy.yaml", "--set", "data.table=t.csv", "--out", "run")
         self.open("run/report.html")
         self.assertEqual(
-            self.texts("h1 + h2 + dl dt"), ["Ranking", "Usual error", "Baselines", "Trust it", "More labels"]
+            self.texts("h1 + h2 + dl dt"), ["Ranking", "Usual error", "Baselines", "Where it holds", "More labels"]
         )
         self.assertEqual(self.find("table"), self.find("svg ~ details table"))
 

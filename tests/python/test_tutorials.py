@@ -26,7 +26,7 @@ class Tutorials(Case):
             text = text.replace(old, new)
         path = os.pathsep.join([str(self.folder / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
         printed = io.StringIO()
-        for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for language, block in re.findall(r"^```(sh|python|yaml)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
             if file := re.match(r"# (\S+\.(py|yaml))\n", block):
                 (self.folder / file[1]).write_text(block)
             elif language == "python":
@@ -54,7 +54,8 @@ class Tutorials(Case):
             [row["arch"] for row in self.read("networks/networks.csv")],
             [row["arch"] for row in self.read("runs/budget/best.csv")],
         )
-        self.assertIn("Row 5", (self.folder / "why.html").read_text())
+        page = (self.folder / "why.html").read_text()
+        self.assertEqual((page.count("<h2>"), page.count("<h3>Row 5")), (2, 2))
         self.assertIn(printed.splitlines()[-1], ("blue", "green", "red"))
 
     def test_my_model_on_my_board(self):
@@ -67,7 +68,7 @@ class Tutorials(Case):
 
         printed = self.follow("board", [("-n 15", "-n 5 --resolution 64"), ("-n 20", "-n 8")])
         self.assertEqual([row["hardware"] for row in self.read("board.csv")], ["board"] * 8)
-        self.assertIn("Usual error", printed)
+        self.assertIn("Trust it for rows like those that it learned from. Others", " ".join(printed.split()))
         (row,) = self.read("latency.csv")
         self.assertTrue(0 < float(row["latency_ms_lo"]) < float(row["latency_ms_pred"]) < float(row["latency_ms_hi"]))
         self.assertIn("conv1", (self.folder / "where.html").read_text())
@@ -79,7 +80,7 @@ class Tutorials(Case):
         self.assertGreater(float(best["accuracy"]), 88)
         self.assertLessEqual(float(best["weights"]), 10_000)
         self.assertIn("What matters most", (self.folder / "what_matters.html").read_text())
-        self.assertTrue(all(float(row["weights_pred"]) <= 5000 for row in self.read("smaller.csv")))
+        self.assertTrue(all(float(row["weights_pred"]) <= 2000 for row in self.read("smaller.csv")))
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ Outcome adapt_run(const AdaptArguments& options) {
                      {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = options.seed}, runner);
 
   report::RunReport report{.title = "archcast adaptation to " + options.table.path().filename().string(),
-                           .judged = "Left out one at a time"};
+                           .judged = "Left out in turn"};
   Outcome outcome{.json = eval::describe_metrics(held_out)};
   for (const model::AddedContext& added : adapted.added)
     outcome.json["adapted"].push_back(report_context(added, dataset, options.seed, report));

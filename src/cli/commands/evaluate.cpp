@@ -21,12 +21,18 @@ Outcome describe_outputs(api::SavedRun& run, const EvalOptions& options) {
 }
 
 Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options) {
-  const auto comparisons = api::compare_runs(run, api::SavedRun::load(options.against, options.runner), options);
+  const api::SavedRun other = api::SavedRun::load(options.against, options.runner);
+  const auto comparisons = api::compare_runs(run, other, options);
   std::vector<report::Assessment> assessments;
   assessments.reserve(comparisons.size());
   for (const auto& [label, kind, comparison] : comparisons)
     assessments.push_back(report::assess_comparison(report::name_of_rows(label, kind), comparison, options.run.string(),
                                                     options.against.string()));
+
+  for (report::Assessment& assessment : assessments) {
+    if (!run.dataset || !other.dataset)
+      assessment.findings.front().text += " That holds only if the model file has not learned from these rows.";
+  }
 
   Outcome outcome{report::render_text(assessments),
                   {{"first", options.run.string()}, {"second", options.against.string()}}};
@@ -42,6 +48,9 @@ Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options)
 }  // namespace
 
 Outcome evaluate_run(const EvalOptions& options) {
+  if (options.against.empty() && !options.table.empty() && api::RunFolder::is_run(options.table.path()))
+    options.runner.warn("{} is a run, and its rows are read as a table; to compare the two runs, use {}",
+                        options.table.name(), option_name("against"));
   api::SavedRun run = api::SavedRun::load(options.run, options.runner);
   if (!options.against.empty()) return compare_with_other(run, options);
 

@@ -25,9 +25,10 @@ Json config_for(const search::Optimizer& optimizer, const Path& table, std::uint
     const bool higher = at == 0 ? optimizer.goals().front().maximise : label.better == data::Better::higher;
     if (optimizer.quantities()[at].is_measured()) labels[label.name] = {{"better", higher ? "higher" : "lower"}};
   }
+  // A trial says itself whether it has failed, so even a very poor result is a real one.
   return {{"space", space_setting(optimizer.space().spec())},
           {"seed", seed},
-          {"data", {{"table", std::filesystem::absolute(table).string()}, {"labels", labels}}},
+          {"data", {{"table", std::filesystem::absolute(table).string()}, {"labels", labels}, {"keep_failed", true}}},
           {"split", {{"by", "row"}, {"test", 0}}},
           {"model", {{"network", "if_needed"}}}};
 }

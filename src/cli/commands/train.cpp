@@ -61,13 +61,14 @@ Outcome train_supernet_run(const api::RunConfig& config, const TrainOptions& opt
   const neural::SupernetResult& result = *trained;
   write_file(journal.folder().metrics(), dump(result) + '\n');
 
+  constexpr std::size_t classes_for_tasks = 20;  // A sampled task has up to so many.
   std::string text =
       fmt::format("Top-1 accuracy on {} held-out images of {} classes\n", result.held_out, result.classes);
   for (const auto& [subnet, resolution, accuracy] : result.subnets)
     text += fmt::format("  the {} subnet at {}: {:.1f}%\n", subnet, resolution, accuracy);
-  text += fmt::format(
-      "To make labels:\n  {} measure accuracy --supernet {} --images FOLDER -n 400 --tasks 300 -o labels.csv\n",
-      shell_word(program_name()), shell_word(journal.folder().path().string()));
+  text += fmt::format("To make labels:\n  {} measure accuracy --supernet {} --images FOLDER -n 400{} -o labels.csv\n",
+                      shell_word(program_name()), shell_word(journal.folder().path().string()),
+                      result.classes >= classes_for_tasks ? " --tasks 300" : "");
   return {text, result};
 }
 

@@ -150,6 +150,8 @@ Ranks Ranks::join(const std::string& job, torch::Device device, const Runner& ru
     fail("the ranks' devices are {}; give all the same {}", listing(devices, "and"), option_name("device"));
   report_failed_setup([&] { ranks.connections_->gpus = connect_gpus(store, shard, device); });
   ranks.shard_ = shard;
+  if (ranks.is_first())
+    runner.note("{} ranks train together, by {}", shard.count, ranks.connections_->gpus ? "NCCL" : "Gloo");
   return ranks;
 }
 

@@ -159,6 +159,7 @@ std::map<std::string, std::string> SupernetScorer::describe_images(int resolutio
                                   crop.as_ofa ? "bilinear" : "bicubic", crop.side);
   if (crop.side != resolution) steps += fmt::format(", resize that to {} (bilinear)", resolution);
   return {{"preprocessing", steps + ", divide the RGB values by 255, subtract mean and divide by std"},
+          {"crop_share", format_number(supernet_.crop_share)},
           {"mean", fmt::format("[{}]", fmt::join(image_means, ", "))},
           {"std", fmt::format("[{}]", fmt::join(image_deviations, ", "))}};
 }

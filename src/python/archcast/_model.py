@@ -149,6 +149,8 @@ class Model:
         >>> set(model.compare(model)["better"])
         {'neither'}
         """
+        if not isinstance(other, Model):
+            raise ValueError(f"`other` must be a Model, not {other!r}; `load` makes one of a path")
         read, runner = split_reading(options)
         tables = self._converter()
         given, context = tables.to_input(rows), make_context(task, hardware)

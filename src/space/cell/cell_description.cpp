@@ -26,8 +26,8 @@ std::vector<Trait> CellSpace::traits(const Architecture& architecture) const {
           {"inner nodes", operation.choices.size()},
           {"edges", cell.arcs.size()},
           {"edges into the output", std::ranges::count(sorted, cell.size() - 1, &Arcs::value_type::second)},
-          {"edges on the longest path", longest.back()},
-          {"edges on the shortest path", shortest.back()}};
+          {"longest path", longest.back()},
+          {"shortest path", shortest.back()}};
 }
 
 Sketch CellSpace::sketch(const Architecture& architecture) const {
