@@ -121,7 +121,8 @@ class AdditiveFit {
     const double of_model =
         std::max(least_share_of_error(index, variable.levels()) * error_variance_ * samples_ * unit_variance,
                  has_rough_intervals() ? 0 : variance_by(model_covariance_));
-    const double of_sampling = leftover_variance_ * unit_variance;
+    // Which architectures were drawn moves the sum's weights, and also the average that each effect is measured from.
+    const double of_sampling = (leftover_variance_ * unit_variance) + (term_variances_[index] / samples_);
 
     const double value = weights_.segment(first, columns.size()).dot(columns);
     const double half_width = gp::IntervalQuantiles::normal * std::sqrt(of_model + of_sampling);
@@ -151,9 +152,10 @@ class AdditiveFit {
   void compute_variance_shares(const gp::Matrix& x, const TraitDesign& design) {
     double total = 0;
     for (const TraitDesign::Variable& variable : design.variables())
-      total += shares_.emplace_back(gp::variance_of(x.middleCols(variable.first_column, variable.levels()) *
-                                                    weights_.segment(variable.first_column, variable.levels())));
-    for (double& share : shares_) share *= total > 0 ? additive_share_ / total : 0;
+      total +=
+          term_variances_.emplace_back(gp::variance_of(x.middleCols(variable.first_column, variable.levels()) *
+                                                       weights_.segment(variable.first_column, variable.levels())));
+    for (const double variance : term_variances_) shares_.push_back(total > 0 ? additive_share_ * variance / total : 0);
   }
 
   bool logarithmic_;
@@ -163,6 +165,7 @@ class AdditiveFit {
   double error_variance_ = 0;     ///< The mean of the model's predicted variances.
   double leftover_variance_ = 0;  ///< Of the predictions around the sum.
   double additive_share_ = 0;
+  std::vector<double> term_variances_;  ///< Of each variable's term in the sum.
   std::vector<double> shares_;
   gp::Vector weights_;
   gp::Matrix unit_covariance_;   ///< A A'

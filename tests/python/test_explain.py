@@ -52,6 +52,12 @@ class Explain(FormulaCase):
                 self.assertAlmostEqual(found["effect"], truth, delta=0.15, msg=found)
                 self.assertTrue(found["effect"] - 0.3 < found["lo"] < found["effect"] < found["hi"], found)
 
+    def test_exact_labels_still_leave_the_error_of_the_average_architecture(self):
+        self.fit([trial(noise=0.001) for _ in range(200)], SPACE)
+        gelu = self.effects()[1]["act"]["gelu"]
+        # That average is of 2,000 samples, and the variance of this term is 2.
+        self.assertAlmostEqual(gelu["hi"] - gelu["effect"], 1.645 * math.sqrt(2 / 2000), delta=0.01)
+
     def test_a_rows_parts_add_up_to_its_prediction(self):
         self.fit([trial() for _ in range(100)], SPACE)
         self.write("one.csv", [{"act": "gelu", "depth": 1, "lr": 0.003, "colour": "red", "gate": ""}])

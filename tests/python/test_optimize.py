@@ -348,7 +348,8 @@ class PoorTrials(Case):
         self.archcast("optimize", "--space", space, "--command", f"{sys.executable} t.py", *goal)
         self.write("x.csv", [{"x": 0}])
         self.archcast("predict", "run", "x.csv", "-o", "p.csv")
-        self.assertLess(float(self.read("p.csv")[0]["accuracy_lo"]), 60)
+        # The other trials lie on a line that reaches 90 there.
+        self.assertLess(float(self.read("p.csv")[0]["accuracy_hi"]), 89.9)
 
 
 if __name__ == "__main__":
