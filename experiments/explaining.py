@@ -46,7 +46,7 @@ def train(name: str, count: int, rng: random.Random) -> Path:
 def coverage(count: int) -> list[object]:
     covered, widths = [], []
     for seed in range(SEEDS):
-        (label,) = archcast("explain", train("run", count, random.Random(seed)))["labels"]
+        (label,) = archcast("explain", train("run", count, random.Random(seed)), "--seed", seed)["labels"]
         for effect in (effect for variable in label["variables"] for effect in variable["choices"]):
             covered.append(effect["lo"] <= true_effect(effect["variable"], effect["choice"]) <= effect["hi"])
             widths.append(effect["hi"] - effect["lo"])
