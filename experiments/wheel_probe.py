@@ -41,6 +41,7 @@ def subnet() -> str:
 
 def seconds_to_stop(work: Callable[[], object]) -> tuple[float, float]:
     """From Ctrl-C until the caller has control again, and until the work has ended too."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     start = time.perf_counter() + 0.5
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     try:

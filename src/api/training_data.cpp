@@ -246,6 +246,7 @@ void add_fingerprints(PreparedRun& run) {
 }  // namespace
 
 PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner, const io::Input& table) {
+  if (!table.empty()) overrides.emplace_back("data.table=null");  // The config's own table need not exist then.
   PreparedRun run{read_config(config, overrides, table)};
   const bool has_profile = run.config.trains_predictor && run.config.has_profile();
   const bool has_table = run.config.trains_predictor && !run.config.table.empty();

@@ -84,7 +84,8 @@ class BesideTheCommand(PackageCase):
         for name, frame in (("rows.csv", rows), ("new.csv", new), ("queries.csv", queries)):
             frame.to_csv(name, index=False)
         self.archcast("train", "configs/accuracy.yaml", "--set", "data.table=rows.csv", "--out", "run")
-        model = archcast.fit(rows, config="configs/accuracy.yaml")
+        with unittest.mock.patch.dict(os.environ, ARCHCAST_DATA=""):  # The config's own table lies there.
+            model = archcast.fit(rows, config="configs/accuracy.yaml")
         self.assert_same(model.predict(queries), self.command("predict", "run", "queries.csv"))
         self.assert_same(model.evaluate(), archcast.load("run").evaluate())
 
@@ -258,6 +259,8 @@ class Manners(PackageCase):
     def test_ctrl_c_stops_the_work_and_its_command(self):
         """The signal comes from a Python thread once the command runs, so the GIL must be free."""
         os.mkfifo("started")
+        # A job that a shell starts in the background ignores the signal.
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
 
         def interrupt():
             (self.folder / "started").read_text()
