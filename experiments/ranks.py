@@ -3,6 +3,7 @@
 Speed and memory do not depend on what the images show, so they are noise.
 """
 
+import re
 import shutil
 import statistics
 import subprocess
@@ -35,30 +36,38 @@ def arguments(folder: Path, supernet: str) -> list[str]:
     return ["train", str(ROOT / "configs/supernet.yaml"), "--out", str(work("ranks/run")), *settings]
 
 
-def seconds_to_train(ranks: int, steps: int) -> float:
+def train(ranks: int, steps: int) -> list[tuple[int, float]]:
+    """Returns each step that the progress names, with the time at which it did so."""
     command = arguments(images(1000, 48), f"freeze_norms: true, train: {{steps: {steps}, batch: {BATCH}}}")
-    mpirun = Path(sys.executable).with_name("mpirun")
-    start = time.perf_counter()
-    subprocess.run(
-        [mpirun, "-n", str(ranks), BUILD / "archcast", *command, "--threads", "1"], check=True, capture_output=True
-    )
-    return time.perf_counter() - start
+    mpirun = [str(Path(sys.executable).with_name("mpirun")), "-n", str(ranks), str(BUILD / "archcast")]
+    with subprocess.Popen(
+        [*mpirun, *command, "--threads", "1"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as job:
+        reports = (re.match(r"training the supernet: (\d+)/", line) for line in job.stderr or [])
+        progress = [(int(report[1]), time.perf_counter()) for report in reports if report]
+    if job.returncode != 0:
+        sys.exit(f"training on {ranks} ranks failed")
+    return progress
+
+
+def images_a_second(ranks: int) -> float:
+    """Leaves out the start, and the last step, which includes validation."""
+    steps = 50 * ranks
+    (first_step, start), *_, (last_step, end) = (report for report in train(ranks, steps) if report[0] < steps)
+    return (last_step - first_step) * BATCH / (end - start)
 
 
 def first_gradient(ranks: int) -> torch.Tensor:
     """After one step, AdamW's first moment is a tenth of it."""
-    seconds_to_train(ranks, 1)
+    train(ranks, 1)
     return 10 * torch.load(work("ranks/run/checkpoint-supernet.pt"), weights_only=False)["first_moment"]
 
 
 def speed() -> None:
-    # What a long run takes beyond a short one leaves out the start and the end.
-    rates = {
-        ranks: statistics.median(
-            40 * BATCH / (seconds_to_train(ranks, 45) - seconds_to_train(ranks, 5)) for _ in range(3)
-        )
-        for ranks in (1, 2)
-    }
+    # They take turns, so that a slow spell of the machine falls on both.
+    turns = [{ranks: images_a_second(ranks) for ranks in (1, 2)} for _ in range(3)]
+    print("Gain in each turn:", *(f"{turn[2] / turn[1]:.2f}×" for turn in turns))
+    rates = {ranks: statistics.mean(turn[ranks] for turn in turns) for ranks in (1, 2)}
     one, two = first_gradient(1), first_gradient(2)
     gaps = [f"{(one - two).abs().max():.1e}", f"{(one - two).norm() / one.norm():.1e}"]
     show(
