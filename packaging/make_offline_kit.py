@@ -21,9 +21,9 @@ LIMIT_BYTES = 45e6
 GLIBC = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libresolv.", "ld-linux")
 # PyTorch brings its own, and a process must have only one.
 OPENMP = "libgomp."
-LINKED = """crypto curl gmock gtest gtest_main hdf5 hwy iconv icui18n icuuc onnx onnx_proto png protobuf stdc++ svm
+LINKED = """crypto curl gmock gtest gtest_main hdf5 hwy icui18n icuuc onnx onnx_proto png protobuf stdc++ svm
 turbojpeg xgboost yaml-cpp z zip"""
-HEADERS = """absl CLI curl eigen3/Eigen fmt gmock google gtest H5*.h hdf5.h highfive hwy iconv.h indicators jconfig.h
+HEADERS = """absl CLI curl eigen3/Eigen fmt gmock google gtest H5*.h hdf5.h highfive hwy indicators jconfig.h
 nlohmann onnx onnxruntime/**/onnxruntime_*.h openssl png*.h spdlog svm.h turbojpeg.h unicode utf8_*.h xgboost yaml-cpp
 zconf.h zip*.h zlib.h"""
 # Boost chooses among these by the compiler, through macros.
