@@ -44,7 +44,9 @@ def predictor(machine: Machine, meta: bool) -> Case:
     code = export.network.encode_task(export.network.encode_classes(images[:20].cpu())) if meta else torch.zeros(1, 1)
     task = (images[:20], torch.arange(20, device=device).expand(8, -1), code[:, 32:39].expand(8, -1).to(device))
     features = export.network.features(nodes[:8].cpu(), export.adjacency, sides[:8].cpu(), code.expand(8, -1))
-    theirs = features[:, -1:]  # the network's own prediction
+    # With a task, its statistics and a hidden layer follow the network's own prediction.
+    following = statistics.shape[1] + len(model.w["hidden_bias"]) if meta else 0
+    theirs = features[:, -1 - following, None]
     same(model(nodes[:8], sides[:8], task if meta else None), theirs)
 
     def draw() -> tuple[Any, ...]:
