@@ -16,7 +16,7 @@ import torch
 from common import BUILD, ROOT, archcast, show, work
 from PIL import Image
 
-BATCH = 96
+BATCHES = (96, 384)
 
 
 def images(count: int, side: int) -> Path:
@@ -36,9 +36,9 @@ def arguments(folder: Path, supernet: str) -> list[str]:
     return ["train", str(ROOT / "configs/supernet.yaml"), "--out", str(work("ranks/run")), *settings]
 
 
-def train(ranks: int, steps: int) -> list[tuple[int, float]]:
+def train(ranks: int, steps: int, batch: int) -> list[tuple[int, float]]:
     """Returns each step that the progress names, with the time at which it did so."""
-    command = arguments(images(1000, 48), f"freeze_norms: true, train: {{steps: {steps}, batch: {BATCH}}}")
+    command = arguments(images(1000, 48), f"freeze_norms: true, train: {{steps: {steps}, batch: {batch}}}")
     mpirun = [str(Path(sys.executable).with_name("mpirun")), "-n", str(ranks), str(BUILD / "archcast")]
     with subprocess.Popen(
         [*mpirun, *command, "--threads", "1"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
@@ -50,30 +50,35 @@ def train(ranks: int, steps: int) -> list[tuple[int, float]]:
     return progress
 
 
-def images_a_second(ranks: int) -> float:
+def images_a_second(ranks: int, batch: int) -> float:
     """Leaves out the start, and the last step, which includes validation."""
-    steps = 50 * ranks
-    (first_step, start), *_, (last_step, end) = (report for report in train(ranks, steps) if report[0] < steps)
-    return (last_step - first_step) * BATCH / (end - start)
+    steps = 4800 * ranks // batch
+    (first_step, start), *_, (last_step, end) = (report for report in train(ranks, steps, batch) if report[0] < steps)
+    return (last_step - first_step) * batch / (end - start)
 
 
 def first_gradient(ranks: int) -> torch.Tensor:
     """After one step, AdamW's first moment is a tenth of it."""
-    train(ranks, 1)
+    train(ranks, 1, BATCHES[0])
     return 10 * torch.load(work("ranks/run/checkpoint-supernet.pt"), weights_only=False)["first_moment"]
 
 
 def speed() -> None:
-    # They take turns, so that a slow spell of the machine falls on both.
-    turns = [{ranks: images_a_second(ranks) for ranks in (1, 2)} for _ in range(3)]
-    print("Gain in each turn:", *(f"{turn[2] / turn[1]:.2f}×" for turn in turns))
-    rates = {ranks: statistics.mean(turn[ranks] for turn in turns) for ranks in (1, 2)}
+    for batch in BATCHES:
+        # They take turns, so that a slow spell of the machine falls on both.
+        turns = [(images_a_second(1, batch), images_a_second(2, batch)) for _ in range(3)]
+        one, two = map(statistics.mean, zip(*turns, strict=True))
+        gains = ", ".join(f"{pair / alone:.2f}×" for alone, pair in turns)
+        show(
+            ["Batch", "One rank, images/s", "Two", "Gain", "In each turn"],
+            [[batch, f"{one:.0f}", f"{two:.0f}", f"{two / one:.2f}×", gains]],
+        )
+
+
+def gradients() -> None:
     one, two = first_gradient(1), first_gradient(2)
     gaps = [f"{(one - two).abs().max():.1e}", f"{(one - two).norm() / one.norm():.1e}"]
-    show(
-        ["One rank, images/s", "Two", "Gain", "Largest gap in the gradient", "Relative gap"],
-        [[f"{rates[1]:.0f}", f"{rates[2]:.0f}", f"{rates[2] / rates[1]:.2f}×", *gaps]],
-    )
+    show(["Largest gap in the gradient", "Relative gap"], [gaps])
 
 
 def memory() -> None:
@@ -83,5 +88,6 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("speed", "memory"):
-        {"speed": speed, "memory": memory}[name]()
+    parts = {part.__name__: part for part in (speed, gradients, memory)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
