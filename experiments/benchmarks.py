@@ -3,19 +3,42 @@
 import ast
 import csv
 import json
+import re
 import tarfile
 import zipfile
 from collections import defaultdict
 
 from common import Row, data, read_rows
 
-GRAPH_SPACE = "space={kind: cell, operations: [gat, gcn, gin, cheb, sage, arma, graph, fc, skip], max_nodes: 6}"
-TRANSNAS_SPACE = "space=" + json.dumps(
-    {
-        "kind": "columns",
-        "variables": {f"module{at}": {"choices": [1, 2, 3, 4], "optional": at > 4} for at in range(1, 7)},
-    }
-)
+GRAPH_CELLS = {
+    "kind": "cell",
+    "operations": ["gat", "gcn", "gin", "cheb", "sage", "arma", "graph", "fc", "skip"],
+    "max_nodes": 6,
+}
+GRAPH_SPACE = "space=" + json.dumps(GRAPH_CELLS)
+TRANSNAS_VARIABLES = {f"module{at}": {"choices": [1, 2, 3, 4], "optional": at > 4} for at in range(1, 7)}
+TRANSNAS_SPACE = "space=" + json.dumps({"kind": "columns", "variables": TRANSNAS_VARIABLES})
+
+
+def plain_features(row: Row) -> Row:
+    """What baselines see: each column, a cell's operations and edges, a subnet's sizes, and each part of a choice."""
+    features: Row = {}
+    for name, value in row.items():
+        text = str(value)
+        if name == "arch" and ">" in text:
+            operations, edges = (half.split() for half in text.split("|"))
+            features |= {f"node{at}": op for at, op in enumerate(operations)} | dict.fromkeys(edges, 1)
+        elif name == "arch" and "|" not in text:
+            features |= {f"block{at}": int(number) for at, number in enumerate(re.split("[-_]", text))}
+        elif name == "arch":
+            features |= {f"edge{at}": op for at, op in enumerate(text.replace("|+", "").strip("|").split("|"))}
+        elif text[:1].isalpha() or text.startswith("["):
+            features |= {
+                f"{name} {at}": int(part) if part.isdigit() else part for at, part in enumerate(text.split("-"))
+            }
+        elif text:
+            features[name] = float(text)
+    return features
 
 
 def accel_nasbench() -> list[Row]:
@@ -26,7 +49,8 @@ def accel_nasbench() -> list[Row]:
                 record = json.load(file)
                 number = int(member.name.removesuffix(".json").rpartition("_")[2])
                 variables = {name: int(value) for name, value in record["architecture"].items()}
-                rows.append({"id": number, **variables, "val_top1": record["metrics"]["val_top1"]})
+                results = {"val_top1": record["metrics"]["val_top1"], "macs": record["model_info"]["macs"]}
+                rows.append({"id": number, **variables, **results})
     return sorted(rows, key=lambda row: row["id"])
 
 

@@ -30,25 +30,6 @@ def reported(rows: list[Row], kept_back: int) -> list[Row]:
     return rows[-kept_back:] if DEVELOPMENT else rows[:-kept_back]
 
 
-def plain_features(row: Row) -> Row:
-    """What XGBoost sees: each column, a cell's operations and edges, and each part of a choice such as SA-SDP-4."""
-    features: Row = {}
-    for name, value in row.items():
-        text = str(value)
-        if name == "arch" and ">" in text:
-            operations, edges = (half.split() for half in text.split("|"))
-            features |= {f"node{at}": op for at, op in enumerate(operations)} | dict.fromkeys(edges, 1)
-        elif name == "arch":
-            features |= {f"edge{at}": op for at, op in enumerate(text.replace("|+", "").strip("|").split("|"))}
-        elif text[:1].isalpha():
-            features |= {
-                f"{name} {at}": int(part) if part.isdigit() else part for at, part in enumerate(text.split("-"))
-            }
-        elif text:
-            features[name] = float(text)
-    return features
-
-
 @dataclass
 class Benchmark:
     name: str
@@ -60,7 +41,7 @@ class Benchmark:
     @cached_property
     def matrix(self) -> np.ndarray:
         unlabelled = [{name: value for name, value in row.items() if name != self.label} for row in self.rows]
-        return DictVectorizer(sparse=False).fit_transform(map(plain_features, unlabelled))
+        return DictVectorizer(sparse=False).fit_transform(map(benchmarks.plain_features, unlabelled))
 
     def run(self, labels: int, seed: int) -> Row:
         """Both models learn from the same random rows, validation included, and rank up to 5,000 others."""
