@@ -94,7 +94,7 @@ def sets() -> None:
     # Where most of a task's labels are equal, a constant has no error to compare with.
     scores["error"] /= scores["constant"].where(scores["constant"] > 0)
     lines = []
-    for (name, labels), group in scores.groupby(["set", "labels"], sort=False):
+    for (title, size), group in scores.groupby(["set", "labels"], sort=False):
         by_model = group.groupby("model", sort=False)
         figures = {
             "{:.3f}": by_model["tau"].mean(),
@@ -103,7 +103,7 @@ def sets() -> None:
             "{:.1f}": by_model["interval"].mean().dropna(),
         }
         cells = [" / ".join(map(form.format, values)) for form, values in figures.items()]
-        lines.append([name, labels, *cells, f"{by_model['named'].mean()['archcast'] / int(str(labels)):.1%}"])
+        lines.append([title, size, *cells, f"{by_model['named'].mean()['archcast'] / int(str(size)):.1%}"])
     print("Each cell has " + " / ".join(MODELS))
     show(["Set", "Labels", "τ", "Median error", "Coverage", "Interval score", "Named"], lines)
 

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass
 
-import archcast
 import numpy as np
 from panel_sets import Task
 from scipy.stats import norm, rankdata
@@ -11,6 +10,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from xgboost import XGBRegressor
+
+import archcast
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def baseline(task: Task, learned: np.ndarray, wanted: np.ndarray, seed: int) -> 
     trees = ExtraTreesRegressor(random_state=seed).fit(features, scale.scores)
     smooth, deviation = process.predict(task.matrix[wanted], return_std=True)
     mean = (smooth + trees.predict(task.matrix[wanted])) / 2
-    return Predicted(*(scale.to_labels(mean + norm.ppf(share) * deviation) for share in (0.5, 0.05, 0.95)))
+    value, low, high = (scale.to_labels(mean + norm.ppf(share) * deviation) for share in (0.5, 0.05, 0.95))
+    return Predicted(value, low, high)
 
 
 def xgboost(task: Task, learned: np.ndarray, wanted: np.ndarray, seed: int) -> Predicted:

@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-import archcast
 import benchmarks
 import numpy as np
 import pandas as pd
 from common import ROOT, Row, data, table
+
+import archcast
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,16 @@ def space_of(rows: pd.DataFrame, logarithmic: Sequence[str] = ()) -> Row:
     return space
 
 
-def task_of(rows: pd.DataFrame | list[Row], source: str, space: str | Row, **about: Any) -> Task:
+def task_of(
+    rows: pd.DataFrame | list[Row], source: str, space: str | Row, label: str = "accuracy", better: str = "higher"
+) -> Task:
     """The label is the column `source`. Rows that lack it, and repeats, are left out."""
     frame = pd.DataFrame(rows).replace("", None).dropna(subset=source)
     is_columns = isinstance(space, dict) and "kind" not in space
     variables = list(space) if is_columns else [name for name in ("arch", "resolution") if name in frame]
     frame = frame.drop_duplicates(variables)
     sizes = frame[["macs", "depth"]].astype(float) if "depth" in frame else None
-    return Task(frame[variables], frame[source].to_numpy(float), space, sizes=sizes, **about)
+    return Task(frame[variables], frame[source].to_numpy(float), space, label, better, sizes)
 
 
 def lcbench() -> Iterator[Task]:
@@ -77,7 +79,7 @@ def taskset() -> Iterator[Task]:
     """The label is each curve's last finite loss. The betas vary on the log scale of what they lack of 1."""
     configs = pd.read_csv(data("taskset/configs.csv"), index_col="config")
     configs = configs.assign(beta1=1 - configs["beta1"], beta2=1 - configs["beta2"])
-    space = space_of(configs, list(configs))
+    space = space_of(configs, list(configs.columns))
     for _, curves in pd.read_csv(data("taskset/curves.csv.gz")).dropna().groupby("task"):
         yield task_of(curves.groupby("config").last().join(configs), "valid_loss", space, label="loss", better="lower")
 
