@@ -1,6 +1,6 @@
-find_package(Boost 1.74 CONFIG QUIET)
+find_package(Boost 1.91 CONFIG QUIET)
 if(NOT TARGET Boost::headers) # conda-forge's libboost-headers has no CMake package
-  find_path(BOOST_HEADERS boost/graph/adjacency_list.hpp REQUIRED)
+  find_path(BOOST_HEADERS boost/math/optimization/lbfgs.hpp REQUIRED)
   add_library(Boost::headers INTERFACE IMPORTED)
   target_include_directories(Boost::headers INTERFACE ${BOOST_HEADERS})
 endif()

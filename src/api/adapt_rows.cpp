@@ -158,7 +158,7 @@ std::map<std::string, std::string> AdaptInput::row_files(data::Table earlier) co
 
 std::string describe_added(const model::AddedContext& added) {
   return fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", added.label.name,
-                     excerpt(added.context), count_of(added.rows - added.outliers.size(), "row"),
+                     excerpt(added.context), count_of(added.rows, "row"),
                      added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation);
 }
 

@@ -43,9 +43,7 @@ void mark_latest_results(data::Table& table, const std::vector<data::LabelSpec>&
   for (const data::LabelSpec& label : labels) {
     const std::size_t column = table.require(label.name);
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      const std::string& cell = table.text(row, column);
-      if (cell.empty()) states[row] = "failed";
-      if (label.is_percent() && parse_number(cell)) table.set(row, column, cell + '%');
+      if (table.text(row, column).empty()) states[row] = "failed";
     }
   }
   if (!data::state_column(table)) table.set_column("state", std::move(states));

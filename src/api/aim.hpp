@@ -56,8 +56,7 @@ struct ListedRows {
 
 enum class TrialRows : std::uint8_t {
   whole_table,  ///< A row with no label is still running.
-  /// The latest results of a loop. Without a column of states, a row with a blank label has failed. Accuracies up to 1
-  /// are too few to be refused as fractions.
+  /// The latest results of a loop. Without a column of states, a row with a blank label has failed.
   latest
 };
 

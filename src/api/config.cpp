@@ -52,6 +52,10 @@ std::vector<data::LabelSpec> read_labels(io::Settings& settings, Strings& guesse
     settings.read("data.labels." + name + ".per", label.per, data::per_names);
     settings.read("data.labels." + name + ".transform", label.transform, data::transform_names);
     settings.read("data.labels." + name + ".better", label.better, data::better_names);
+    for (const auto& [key, bound] : {std::pair(".low", &label.least), std::pair(".high", &label.most)}) {
+      if (settings.has("data.labels." + name + key)) settings.read("data.labels." + name + key, *bound, {-1e30, 1e30});
+    }
+    if (label.least >= label.most) settings.reject("data.labels." + name + ".high", "must be above low");
   }
   return labels;
 }
@@ -90,7 +94,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
     settings.read("data.batch." + hardware, config.fit.batches[hardware] = 1, {1, 1e6});
   settings.read("data.hardware", config.read.hardware);
   settings.read("data.ignore", config.read.ignored);
-  settings.read("data.keep_failed", config.keep_failed);
+  settings.read("data.keep_failed", config.fit.keep_failed);
   Strings shapes;
   for (const std::string& name : settings.members("data.input_shape", true)) {
     // Part of a name such as "input.1" is listed too.

@@ -25,7 +25,7 @@ struct RunConfig {
   std::vector<data::LabelSpec> labels;
   Strings features;            ///< The keys of further columns that are known for every candidate.
   Strings guessed_directions;  ///< The labels whose better direction was guessed from their names.
-  bool keep_failed = false;    ///< Labels that look like failed runs are learned from too.
+
   data::SplitOptions split;
   model::FitOptions fit;  ///< Its seed is that of the whole run.
   bool trains_predictor = true;

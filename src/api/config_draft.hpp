@@ -10,10 +10,9 @@ namespace archcast::api {
 
 /// The parts of a config that depend on its table.
 struct ConfigDraft {
-  std::string space;             ///< What follows "space:".
-  std::string labels;            ///< Lines under `data`.
-  std::string remarks;           ///< For the user: what was guessed, and what was left out.
-  bool scales_accuracy = false;  ///< From fractions to percent.
+  std::string space;    ///< What follows "space:".
+  std::string labels;   ///< Lines under `data`.
+  std::string remarks;  ///< For the user: what was guessed, and what was left out.
 };
 
 struct DraftedTable {

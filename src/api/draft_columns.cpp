@@ -39,16 +39,10 @@ bool spells_an_architecture(const std::string& cell) {
 void add_labels(const data::Table& table, const data::ColumnRoles& roles, ConfigDraft& draft) {
   const char* per = table.find("task") ? ", per: task" : (table.find("hardware") ? ", per: hardware" : "");
   draft.labels = "  labels: # its results; keep those that are to be predicted\n";
-  std::string scale;
   for (const std::size_t column : roles.results) {
     const std::string& name = table.keys()[column];
     if (!data::has_guessed_direction(name)) {
       draft.labels += fmt::format("    {}: {{}}\n", name);
-      const auto is_fraction = [](const std::string& cell) {
-        return parse_number(cell).value_or(cell.ends_with('%') ? 100 : 0) <= 1;
-      };
-      if (name == data::accuracy_label && std::ranges::all_of(table.cells(column), is_fraction))
-        scale = "  scale: {accuracy: 100} # the table has fractions, and archcast takes percent\n";
       continue;
     }
     const std::string_view better = data::better_names[static_cast<int>(data::default_label(name).better)];
@@ -60,8 +54,6 @@ void add_labels(const data::Table& table, const data::ColumnRoles& roles, Config
         fmt::format("    # {}: {{}} # a further label, if you want it predicted\n", yaml_text(table.keys()[column]));
     draft.remarks += fmt::format("Left out, though it could be a further label: {}\n", table.keys()[column]);
   }
-  draft.labels += scale;
-  draft.scales_accuracy = !scale.empty();
 }
 
 }  // namespace

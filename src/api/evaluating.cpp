@@ -4,7 +4,7 @@
 #include <set>
 
 #include "eval/evaluate.hpp"
-#include "model/failures.hpp"
+#include "model/accidents.hpp"
 #include "model/routing.hpp"
 
 namespace archcast::api {
@@ -42,11 +42,36 @@ void add_scores(data::Table& table, const eval::Evaluation& evaluation, const st
   for (const auto& [name, scores] : comparison.baselines) add(name, scores, "");
 }
 
+/// Takes accuracies to the unit of the outputs that predict them, if one has fractions and the other percentages.
+data::Dataset in_units_of(const model::Predictor& predictor, data::Dataset dataset, const EvaluationRequest& options) {
+  const data::Context chosen = options.context.resolve();
+  model::Router router(predictor, options.runner);
+  for (std::size_t index = 0; index < dataset.labels.size(); ++index) {
+    const data::LabelSpec& label = dataset.labels[index];
+    std::vector<double>& values = dataset.values[index];
+    if (!label.is_accuracy()) continue;
+    std::map<double, Indices> by_unit;  // The rows, by the perfect accuracy of their output.
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      const model::Output* output = router.find(label, dataset.subjects[row].context.overridden_by(chosen));
+      by_unit[(output != nullptr ? output : predictor.outputs_of(label.name).front())->support->most].push_back(row);
+    }
+    for (const auto& [wanted, rows] : by_unit) {
+      const double given = label.bounded_for(gp::as_values(gp::as_vector(values)(rows))).most;
+      if (std::minmax(given, wanted) != std::minmax(1.0, 100.0)) continue;
+      for (const std::size_t row : rows) values[row] *= wanted / given;
+      options.runner.note("{}: {} is compared {}, as the run predicts it", dataset.name, label.name,
+                          wanted == 1 ? "as a fraction" : "in percent");
+    }
+  }
+  return dataset;
+}
+
 }  // namespace
 
 data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options) {
   data::Database database = read_for_run({options.table}, run.identity, run.predictor, options.read, options.runner);
-  if (!database.labels.empty()) return checked_dataset_for(run.predictor, database.labels, options.runner);
+  if (!database.labels.empty())
+    return in_units_of(run.predictor, checked_dataset_for(run.predictor, database.labels, options.runner), options);
   if (run.predictor.space->has_files())
     fail("{}: this run is judged on whole ONNX files, in a table with the columns arch and latency_ms",
          options.table.name());
@@ -57,9 +82,8 @@ data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest
 
 std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options) {
   run.require_outputs();
-  // The baselines learn from the same rows as the model did.
-  if (run.dataset && run.identity.value("data.keep_failed", Json()) == false)
-    model::set_failures_aside(*run.dataset, {});
+  if (run.dataset)
+    model::remove_accidents(model::find_accidents(run.predictor, *run.dataset, options.runner), *run.dataset);
   const bool own_rows = options.table.empty();
   if (own_rows && !run.dataset) fail("{}: it has no test split; name a table to evaluate it on", run.name.string());
   const data::Dataset given = own_rows ? data::Dataset() : read_rows_to_evaluate(run, options);

@@ -10,8 +10,8 @@
 #include "data/label_table.hpp"
 #include "eval/evaluate.hpp"
 #include "io/sources.hpp"
+#include "model/accidents.hpp"
 #include "model/adapt.hpp"
-#include "model/failures.hpp"
 #include "model/model_file.hpp"
 #include "search/optimizer.hpp"
 #include "space/registry.hpp"
@@ -132,10 +132,6 @@ data::Dataset to_dataset(const std::vector<Row>& rows, const space::SpacePtr& sp
       values.push_back(value == row.labels.end() ? unmeasured : value->second);
       with_place([&] { return data::numbered_row(values.size() - 1); }, [&] { label.check(values.back()); });
     }
-    const auto above_one = [](double value) { return value > 1; };
-    const auto measured = [](double value) { return !std::isnan(value); };
-    if (label.is_percent() && std::ranges::any_of(values, measured) && std::ranges::none_of(values, above_one))
-      fail("every accuracy is at most 1, so they look like fractions; give them in percent");
     dataset.check_contexts(dataset.values.size() - 1);
   }
   return dataset;
@@ -269,9 +265,10 @@ Predictor fit(const Dataset& dataset, const FitOptions& options, const Runner& r
     fail("fit() does not learn from a task's feature file; give the task a name, or use the command train");
   data::fill_unstated(rows.subjects, data::usual_numbers(rows.subjects, *rows.space));
   rows.split = data::split_subjects(rows, {}, {.test = 0}, options.seed, observer.runner());
-  if (!options.keep_failed) model::set_failures_aside(rows, observer.runner());
   model::Journal none;
-  model::Predictor predictor = api::fit_predictor(rows, {.seed = options.seed}, observer.runner(), none);
+  model::Predictor predictor =
+      api::fit_predictor(rows, {.seed = options.seed, .keep_failed = options.keep_failed}, observer.runner(), none);
+  model::warn_of_accidents(model::find_accidents(predictor, rows, observer.runner()), rows, observer.runner());
   for (const std::string& warning : predictor.quality_warnings()) observer.warn(warning);
   return ModelAccess::wrap(std::move(predictor), runner);
 }

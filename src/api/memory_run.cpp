@@ -38,10 +38,6 @@ Strings usual_settings(const FitRequest& request) {
   }
   if (database.labels.find("arch") && !draft.space.starts_with('\n'))
     request.runner.note("Taken for the space: {}", trim(draft.space.substr(0, draft.space.rfind(" #"))));
-  if (draft.scales_accuracy)
-    request.runner.warn(
-        "{}: every accuracy is at most 1, so they are taken for fractions; predictions and limits are in percent",
-        request.table.name());
   settings.push_back("space=" + draft.space);
   if (!draft.labels.empty()) settings.push_back("data=\n" + draft.labels);
   return settings;

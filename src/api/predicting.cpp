@@ -73,8 +73,7 @@ void PredictedTable::add(const model::Predictions& predictions) {
          {std::pair("_pred", &data::Estimate::value), {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}}) {
       Strings cells;
       cells.reserve(table.rows());
-      for (const data::Estimate& estimate : predictions.estimates[label])
-        cells.push_back(format_number(estimate.*member, 8));
+      for (const data::Estimate& estimate : predictions.estimates[label]) cells.push_back(estimate.spell(member));
       table.set_column(predictions.labels[label] + ending, std::move(cells));
     }
   }

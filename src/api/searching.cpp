@@ -48,8 +48,7 @@ data::Table tabulate(const search::Problem& problem, const Candidates& results, 
     }
     for (const auto& [ending, member] :
          {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
-      add(quantity.name + ending,
-          [&](const search::Candidate& one) { return format_number(one.estimates[at].*member, 7); });
+      add(quantity.name + ending, [&](const search::Candidate& one) { return one.estimates[at].spell(member); });
   }
   add("subnet", [&](const search::Candidate& one) { return space.subnet_arguments(one.architecture); });
   for (std::size_t at = 0; at < problem.quantities.size(); ++at) {

@@ -9,19 +9,16 @@ namespace archcast::api {
 namespace {
 
 std::vector<eval::Evaluation> judge_on_test_rows(model::Predictor& predictor, const PreparedRun& run,
-                                                 const Runner& runner) {
-  const data::Dataset& dataset = run.dataset;
+                                                 const std::vector<model::Accident>& accidents, const Runner& runner) {
   // The verdicts of the held-out rows take the place of those of validation, so neither is announced before then.
   model::Predictor unjudged = predictor;
   for (model::Output& output : unjudged.outputs) output.verdict = model::Verdict::useful;
-  const eval::EvaluateOptions how{.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = run.config.fit.seed};
-  auto evaluations = eval::evaluate(unjudged, dataset, how, runner);
-  data::Dataset without_failures = run.failed_labels.empty() ? data::Dataset() : dataset;
-  for (const model::FailedLabel& failed : run.failed_labels)
-    without_failures.values[*dataset.find_label(failed.label)][failed.row] = unmeasured;
-  eval::judge_outputs(predictor, run.failed_labels.empty()
-                                     ? evaluations
-                                     : eval::evaluate(unjudged, without_failures, how, {.threads = runner.threads}));
+  std::optional<data::Dataset> sound;
+  if (!accidents.empty()) model::remove_accidents(accidents, sound.emplace(run.dataset));
+  const data::Dataset& dataset = sound ? *sound : run.dataset;
+  auto evaluations = eval::evaluate(
+      unjudged, dataset, {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = run.config.fit.seed}, runner);
+  eval::judge_outputs(predictor, evaluations);
   return evaluations;
 }
 
@@ -38,8 +35,10 @@ TrainedModels train_and_judge(const PreparedRun& run, model::Journal& journal, c
     predictor.score_model = std::make_shared<model::ScoreModel>(
         score_trainer->train_score_model(*run.score_data, config.score, {runner, journal, config.fit.seed}));
   }
-  std::vector<eval::Evaluation> evaluations = judge_on_test_rows(predictor, run, runner);
-  return {std::move(predictor), std::move(evaluations)};
+  std::vector<model::Accident> accidents = model::find_accidents(predictor, run.dataset, runner);
+  model::warn_of_accidents(accidents, run.dataset, runner);
+  std::vector<eval::Evaluation> evaluations = judge_on_test_rows(predictor, run, accidents, runner);
+  return {std::move(predictor), std::move(evaluations), std::move(accidents)};
 }
 
 }  // namespace archcast::api

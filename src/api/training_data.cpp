@@ -112,7 +112,6 @@ void add_label_table(PreparedRun& run, data::Table table, const Runner& runner) 
   if (dataset.space->has_files()) run.files.merge(keep_graphs(table, dataset));
   run.files[split_name] = io::format_csv(table);
   run.identity["held_out_by"] = dataset.split.by;
-  if (!config.keep_failed) run.failed_labels = model::set_failures_aside(dataset, runner);
 }
 
 void add_profile(PreparedRun& run, data::Profile profile) {

@@ -8,7 +8,6 @@
 #include "api/config.hpp"
 #include "core/runner.hpp"
 #include "data/dataset.hpp"
-#include "model/failures.hpp"
 #include "model/score_model.hpp"
 
 namespace archcast::api {
@@ -17,7 +16,6 @@ namespace archcast::api {
 struct PreparedRun {
   RunConfig config;
   data::Dataset dataset;
-  std::vector<model::FailedLabel> failed_labels;
   std::optional<model::ScoreData> score_data;
   std::vector<space::Architecture> score_test_rows;
   std::map<std::string, std::string> files;  ///< The split tables, by their names in the run folder.

@@ -6,6 +6,12 @@
 
 namespace archcast::inline core {
 
+Indices first_indices(std::size_t count) {
+  Indices indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
 double quantile(std::vector<double> values, double share) {
   if (values.empty()) return unmeasured;
   const double at = share * (values.size() - 1);

@@ -13,6 +13,9 @@ using Values = std::span<const double>;
 /// Positions of rows.
 using Indices = std::vector<std::size_t>;
 
+/// 0, 1, … up to `count`, which is not among them.
+Indices first_indices(std::size_t count);
+
 /// Interpolates between neighbouring values, as NumPy does. NaN if there are no values.
 double quantile(std::vector<double> values, double share);
 double mean(Values values);

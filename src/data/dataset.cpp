@@ -42,11 +42,7 @@ std::optional<std::size_t> Dataset::find_label(const std::string& label) const {
   return found - labels.begin();
 }
 
-Indices Dataset::all_rows() const {
-  Indices rows(subjects.size());
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
+Indices Dataset::all_rows() const { return first_indices(subjects.size()); }
 
 std::map<std::string, std::vector<Observation>> Dataset::observations(std::size_t label, const Indices& rows) const {
   std::map<std::string, Indices> measured;
@@ -58,12 +54,16 @@ std::map<std::string, std::vector<Observation>> Dataset::observations(std::size_
   for (const auto& [context, own] : measured) {
     auto& means = result[context];
     for (const std::size_t row : sort_by_architecture(subjects, own)) {
-      if (means.empty() || subjects[means.back().row].architecture != subjects[row].architecture)
-        means.push_back({row, 0, 0});
-      means.back().value += values[label][row];
-      ++means.back().repeats;
+      if (means.empty() || subjects[means.back().row].architecture != subjects[row].architecture) {
+        means.push_back({row, values[label][row]});
+        continue;
+      }
+      if (means.back().repeats.empty()) means.back().repeats.push_back(means.back().value);
+      means.back().repeats.push_back(values[label][row]);
     }
-    for (Observation& observation : means) observation.value /= observation.repeats;
+    for (Observation& observation : means) {
+      if (!observation.repeats.empty()) observation.value = mean(observation.repeats);
+    }
   }
   return result;
 }

@@ -19,7 +19,7 @@ namespace archcast::data {
 struct Observation {
   std::size_t row;  ///< The first of the repeats.
   double value;
-  int repeats;
+  std::vector<double> repeats;  ///< Each measurement, if there are several.
 };
 
 /// Typed rows to learn from or to evaluate on: labelled architectures, measured layers, or both.

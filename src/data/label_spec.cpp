@@ -1,6 +1,7 @@
 #include "data/label_spec.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -25,17 +26,37 @@ bool sounds_like_a_cost(const std::string& name) {
 
 }  // namespace
 
+bool LabelSpec::is_accuracy() const {
+  return std::ranges::any_of(std::array{"_accuracy", "_acc", "_top1", "_top_1", "_top5", "_top_5"},
+                             [&](const char* ending) { return ('_' + name).ends_with(ending); });
+}
+
+LabelSpec LabelSpec::bounded_for(Values measurements) const {
+  const auto all_within = [&](double bound) {
+    return std::ranges::none_of(measurements, [&](double value) { return value < 0 || value > bound; });
+  };
+  LabelSpec bounded = *this;
+  // A loss, such as the negative log of a density, may well be negative.
+  const bool is_amount = sounds_like_a_cost(name) && name.find("loss") == std::string::npos;
+  const bool is_share = is_accuracy() && all_within(100);
+  if (std::isinf(least) && (transform == Transform::log || is_share || (is_amount && all_within(INFINITY))))
+    bounded.least = 0;
+  if (std::isinf(most) && is_share) bounded.most = all_within(1) ? 1 : 100;
+  return bounded;
+}
+
 void LabelSpec::check(double value) const {
   if ((transform == Transform::log || name == latency_label) && value <= 0)
     fail("{} must be above zero, and is {}; leave the cell blank if it was not measured", name, value);
   if (std::abs(value) > 1e30) fail("{} is too large to be a measurement", value);
-  if (value < least() || value > most())
-    fail("{} is not a {} from 0 to {}", value, is_percent() ? "percentage" : "chance", most());
+  if (name == accuracy_label && std::isinf(least) && std::isinf(most) && (value < 0 || value > 100))
+    fail("{} is not a percentage from 0 to 100", value);
+  if (value < least || value > most) fail("{} is not within the bounds of {}, {} to {}", value, name, least, most);
 }
 
 LabelSpec default_label(const std::string& name) {
   if (name == accuracy_label) return {name, Per::task};
-  if (name == failure_label) return {name, Per::none, Transform::linear, Better::lower};
+  if (name == failure_label) return {name, Per::none, Transform::linear, Better::lower, 0, 1};
   if (name == latency_label || name == "power_w" || name == "memory_mb")
     return {name, Per::hardware, Transform::log, Better::lower};
   return {.name = name, .better = sounds_like_a_cost(name) ? Better::lower : Better::higher};

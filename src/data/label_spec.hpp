@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/statistics.hpp"
+
 namespace archcast::data {
 
 /// What a label depends on besides the architecture.
@@ -27,20 +29,21 @@ inline constexpr const char* latency_label = "latency_ms";
 /// 1 for a trial that failed, and 0 for one that was completed.
 inline constexpr const char* failure_label = "failure_chance";
 
-/// A measured quantity. Its name ends in its unit, except for accuracy, which is in percent.
+/// A measured quantity. Its name ends in its unit, except for an accuracy, which is a fraction or a percentage.
 struct LabelSpec {
   std::string name;
   Per per = Per::none;
   Transform transform = Transform::automatic;
   Better better = Better::higher;
+  /// The bounds that measurements and predictions keep to, as far as they are declared.
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
 
-  bool is_percent() const { return name == accuracy_label; }
-  /// The bounds that measurements and predictions keep to.
-  double least() const { return is_percent() || name == failure_label ? 0 : -std::numeric_limits<double>::max(); }
-  double most() const {
-    if (name == failure_label) return 1;
-    return is_percent() ? 100 : std::numeric_limits<double>::max();
-  }
+  /// Whether it has the name of an accuracy, such as accuracy, val_acc or top1.
+  bool is_accuracy() const;
+  /// With the bounds that its name and these measurements imply, where none is declared. An accuracy lies from 0 to 1
+  /// if all of them do, and otherwise to 100. A time, a size or an error is not negative.
+  LabelSpec bounded_for(Values measurements) const;
   /// Throws a UserError unless the value is a possible measurement.
   void check(double value) const;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/error.hpp"
@@ -110,50 +111,36 @@ std::string sorted_classes(const std::string& text) {
   return join(classes, " ");
 }
 
-/// Each file is checked alone, so that one in fractions is not hidden by another in percent.
-void check_for_fractions(const Table& table, std::size_t column, const std::vector<double>& values,
-                         const Runner& runner) {
-  struct Counts {
-    Indices at_most_one;
-    std::size_t above_one = 0;
-  };
-  std::map<std::string, Counts> files;
+/// Accuracies may be fractions or percentages, but not both. So a file of fractions beside one in percent is refused.
+void check_one_unit(const Table& table, std::size_t column, const std::vector<double>& values) {
+  std::map<std::string, std::size_t> first_rows;  // Of each file.
+  std::set<std::string> in_percent;
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (std::isnan(values[row])) continue;
-    Counts& counts = files[table.source(row)];
-    if (values[row] <= 1 && !table.text(row, column).ends_with('%')) {
-      counts.at_most_one.push_back(row);
-    } else {
-      ++counts.above_one;
-    }
+    first_rows.try_emplace(table.source(row), row);
+    if (values[row] > 1 || table.text(row, column).ends_with('%')) in_percent.insert(table.source(row));
   }
-  for (const auto& [file, counts] : files) {
-    if (counts.at_most_one.empty()) continue;
-    const std::size_t first = counts.at_most_one.front();
-    if (counts.above_one == 0) {
+  for (const auto& [file, row] : first_rows) {
+    if (!in_percent.empty() && !in_percent.contains(file))
       fail(
-          "{}: every accuracy in this file is at most 1, so they look like fractions; write them in percent, or give "
-          "{} accuracy=100 (data.scale in a config)",
-          table.place(first, column), option_name("scale"));
-    }
-    runner.warn("{}: {} is read as a percentage, but looks like a fraction ({} in this file)",
-                table.place(first, column), values[first], count_of(counts.at_most_one.size(), "such row"));
+          "{}: every accuracy in this file is at most 1, so they look like fractions, and {} is in percent; write "
+          "both in one unit",
+          table.place(row, column), *in_percent.begin());
   }
 }
 
-std::vector<double> parse_label(const Table& table, const LabelSpec& label, const std::vector<TrialState>& states,
-                                const Runner& runner) {
+std::vector<double> parse_label(const Table& table, const LabelSpec& label, const std::vector<TrialState>& states) {
   const std::size_t column = table.require(label.name);
   std::vector<double> values(table.rows(), unmeasured);
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (states[row] != TrialState::complete && label.name != failure_label) continue;
     const std::string& text = table.text(row, column);
-    const bool percent = label.is_percent() && text.ends_with('%');
+    const bool percent = label.is_accuracy() && text.ends_with('%');
     const auto number = percent ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
     values[row] = number ? *number : table.number(row, column);
     with_place([&] { return table.place(row, column); }, [&] { label.check(values[row]); });
   }
-  if (label.is_percent()) check_for_fractions(table, column, values, runner);
+  if (label.is_accuracy()) check_one_unit(table, column, values);
   return values;
 }
 
@@ -227,7 +214,7 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
   dataset.split.parts.assign(table.rows(), Part::train);
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
   for (const LabelSpec& label : dataset.labels) {
-    dataset.values.push_back(parse_label(table, label, states, runner));
+    dataset.values.push_back(parse_label(table, label, states));
     if (blanks == BlankContexts::refused) dataset.check_contexts(dataset.values.size() - 1);
   }
   check_widths(table, *dataset.space, [&](std::size_t row) {

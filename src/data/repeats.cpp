@@ -23,7 +23,8 @@ bool is_unique_to_rows(const Strings& cells) {
 }  // namespace
 
 Repeats::Repeats(const Dataset& dataset, std::size_t label)
-    : values_(dataset.values[label]), percent_(dataset.labels[label].is_percent()) {
+    : values_(dataset.values[label]),
+      full_accuracy_(dataset.labels[label].is_accuracy() ? dataset.labels[label].bounded_for(values_).most : INFINITY) {
   std::vector<std::pair<std::uint64_t, std::size_t>> keyed;
   for (std::size_t row = 0; row < values_.size(); ++row) {
     if (std::isnan(values_[row])) continue;
@@ -47,8 +48,9 @@ double Repeats::gap(RowPair rows) const {
   constexpr double share = 0.35;
   const double first = values_[rows.first];
   const double second = values_[rows.second];
-  return (second - first) /
-         (percent_ ? points : share * std::max(1e-300, std::midpoint(std::abs(first), std::abs(second))));
+  return (second - first) / (std::isfinite(full_accuracy_)
+                                 ? points * full_accuracy_ / 100
+                                 : share * std::max(1e-300, std::midpoint(std::abs(first), std::abs(second))));
 }
 
 bool Repeats::is_steady_shift(const std::vector<RowPair>& pairs) const {

@@ -28,7 +28,7 @@ class Repeats {
   bool is_steady_shift(const std::vector<RowPair>& pairs) const;
 
   const std::vector<double>& values_;
-  bool percent_;
+  double full_accuracy_;  ///< 1 or 100. It is infinite for other labels.
   std::vector<RowPair> pairs_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "core/json.hpp"
 #include "data/label_spec.hpp"
 #include "data/tasks.hpp"
@@ -15,7 +17,22 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Transform, {{Transform::automatic, "auto"},
                                          {Transform::log, "log"},
                                          {Transform::rank, "rank"}})
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LabelSpec, name, per, transform, better)
+/// JSON has no infinity, so a bound is written only if there is one.
+inline void to_json(Json& json, const LabelSpec& label) {
+  json = {{"name", label.name}, {"per", label.per}, {"transform", label.transform}, {"better", label.better}};
+  if (std::isfinite(label.least)) json["low"] = label.least;
+  if (std::isfinite(label.most)) json["high"] = label.most;
+}
+inline void from_json(const Json& json, LabelSpec& label) {
+  const LabelSpec usual = default_label(json.at("name"));
+  label = {usual.name,
+           json.value("per", usual.per),
+           json.value("transform", usual.transform),
+           json.value("better", usual.better),
+           json.value("low", usual.least),
+           json.value("high", usual.most)};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Extractor, name, preprocessing, width)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskCatalog, classes, tasks)
 

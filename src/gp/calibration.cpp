@@ -1,38 +1,70 @@
 #include "gp/calibration.hpp"
 
-#include <algorithm>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
+
 #include <cmath>
 
-#include "core/statistics.hpp"
+#include "gp/heavy_tails.hpp"
+#include "gp/matrix.hpp"
 
 namespace archcast::gp {
+namespace {
+
+using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+using StudentsT = boost::math::students_t_distribution<double, InDouble>;
+
+struct FittedT {
+  double scale = 1;
+  double freedom = usual_freedom;
+  double log_posterior = -std::numeric_limits<double>::infinity();
+};
+
+/// The likeliest scale for these degrees of freedom, by expectation-maximisation. The prior is worth one residual of 1,
+/// since the predicted deviations are meant to be right.
+FittedT fit_scale(const Eigen::ArrayXd& squares, double freedom) {
+  constexpr int rounds = 30;
+  double variance = 1;
+  for (int round = 0; round < rounds; ++round)
+    variance = (1 + ((freedom + 1) * squares / (freedom + (squares / variance))).sum()) / (squares.size() + 1.0);
+  const double at_centre = std::log(pdf(StudentsT(freedom), 0.0) / std::sqrt(variance));
+  const double likelihood =
+      (squares.size() * at_centre) - ((freedom + 1) / 2 * (squares / (freedom * variance)).log1p().sum());
+  return {std::sqrt(variance), freedom, likelihood - (std::pow(std::log(freedom / usual_freedom), 2) / 2)};
+}
+
+}  // namespace
+
+double normal_quantile(double share) { return quantile(boost::math::normal_distribution<double, InDouble>(), share); }
+
+double IntervalQuantiles::quantile(double share) const {
+  const StudentsT standard(freedom);
+  return boost::math::quantile(standard, share) / boost::math::quantile(standard, 0.95) * (share < 0.5 ? -low : high);
+}
+
+double IntervalQuantiles::chance_below(double error) const {
+  const StudentsT standard(freedom);
+  return cdf(standard, error / (error < 0 ? -low : high) * boost::math::quantile(standard, 0.95));
+}
 
 IntervalQuantiles calibrate(const std::vector<double>& residuals) {
   const auto count = static_cast<double>(residuals.size());
-  if (count < 2) return {};
+  FittedT best;
+  for (const double freedom : {2, 3, 4, 6, 10, 30}) {
+    const FittedT fitted = fit_scale(as_vector(residuals).array().square(), freedom);
+    if (fitted.log_posterior > best.log_posterior) best = fitted;
+  }
+  // The scale is itself uncertain, which makes the tails heavier.
+  const double freedom = 1 / ((1 / best.freedom) + (1 / (count + 2)));
+  const double reach = best.scale * boost::math::quantile(StudentsT(freedom), 0.95);
+  if (count < 2) return {-reach, reach, freedom};
+
+  // Many residuals show each end for themselves, skew included. These are their conformal 5% and 95% points, which
+  // count half once about seven residuals lie beyond each.
   const double tail = std::max(0.0, ((0.05 * (count + 1)) - 1) / (count - 1));
-  // Fewer than 19 residuals have no 5% point, so they count for less.
-  const double weight = count < 19 ? count / (count + 60) : count / (count + 10);
-  return {std::min(-0.1, std::lerp(-IntervalQuantiles::normal, quantile(residuals, tail), weight)),
-          std::max(0.1, std::lerp(IntervalQuantiles::normal, quantile(residuals, 1 - tail), weight))};
-}
-
-IntervalQuantiles calibrate_from_few(const std::vector<double>& residuals) {
-  if (residuals.size() >= 40) return calibrate(residuals);
-  double squares = 1;
-  for (const double residual : residuals) squares += std::min(residual * residual, 9.0);
-  const double ratio = std::sqrt(squares / (residuals.size() - 1.0));
-  const auto scaled = [](double by) {
-    return IntervalQuantiles{-IntervalQuantiles::normal * by, IntervalQuantiles::normal * by};
-  };
-  // A handful of residuals can show that the deviations are too small, but not that they are too large.
-  return residuals.size() < 10 ? allow_for_few(scaled(std::max(ratio, 1.0)), residuals.size()) : scaled(ratio);
-}
-
-IntervalQuantiles allow_for_few(IntervalQuantiles quantiles, std::size_t rows) {
-  // Student's t over the normal distribution, at their 95% points, is close to this.
-  const double ratio = 1 + (1.2 / std::max(1.0, rows - 1.5));
-  return {quantiles.low * ratio, quantiles.high * ratio};
+  const double weight = 1 / (1 + std::pow(150 / count, 2));
+  const auto side = [&](double observed) { return std::lerp(reach, std::max(observed, 0.0), weight); };
+  return {-side(-core::quantile(residuals, tail)), side(core::quantile(residuals, 1 - tail)), freedom};
 }
 
 }  // namespace archcast::gp

@@ -1,32 +1,32 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 namespace archcast::gp {
 
-/// The ends of the 90% interval, in deviations from the mean.
+double normal_quantile(double share);
+
+/// How errors are distributed, in predicted deviations: Student's t, with each side stretched so that the 90% interval
+/// runs from `low` to `high`.
 struct IntervalQuantiles {
   static constexpr double normal = 1.6448536269514722;
 
   double low = -normal;
   double high = normal;
+  double freedom = std::numeric_limits<double>::infinity();  ///< The degrees of freedom.
+
+  double quantile(double share) const;
+  double chance_below(double error) const;
 };
 
 inline IntervalQuantiles wider_of(IntervalQuantiles a, IntervalQuantiles b) {
-  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+  return {std::min(a.low, b.low), std::max(a.high, b.high), std::min(a.freedom, b.freedom)};
 }
 
-/// The conformal 5% and 95% points of held-out residuals, which are given in deviations. With few residuals they are
-/// drawn toward the normal ones.
+/// Fits that distribution to the errors on rows that had no say in their own predictions. There may be any number: with
+/// few, the interval allows for how little they show.
 IntervalQuantiles calibrate(const std::vector<double>& residuals);
-
-/// The same for leave-one-out residuals, which may be too few to have usable quantiles. Their size still tells whether
-/// the deviations are too large or too small.
-IntervalQuantiles calibrate_from_few(const std::vector<double>& residuals);
-
-/// Widens the interval of a model that has learned from only so many rows. Its noise and hyperparameters are then
-/// guesses themselves, which its deviations do not show.
-IntervalQuantiles allow_for_few(IntervalQuantiles quantiles, std::size_t rows);
 
 }  // namespace archcast::gp

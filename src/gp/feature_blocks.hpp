@@ -19,6 +19,8 @@ struct FeatureBlock {
   std::int64_t first = 0;
   std::int64_t size = 0;
   Kind kind = Kind::numeric;
+  /// Its columns were made to act linearly, as log costs were. Settings such as a learning rate seldom do.
+  bool linear = true;
 };
 
 using FeatureBlocks = std::vector<FeatureBlock>;

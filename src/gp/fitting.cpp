@@ -2,148 +2,238 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
-#include "gp/hyperparameters.hpp"
+#include "core/parallel.hpp"
+#include "gp/blending.hpp"
+#include "gp/chance_trees.hpp"
+#include "gp/collapse.hpp"
+#include "gp/extra_trees.hpp"
+#include "gp/heavy_tails.hpp"
+#include "gp/robust_regression.hpp"
 
 namespace archcast::gp {
 namespace {
 
-/// With fewer validation rows, no setting can be told to be better than the default.
-constexpr Eigen::Index fewest_to_compare = 20;
+constexpr std::size_t fold_count = 5;
+/// Folds are held out until so many rows have been, which shows an interval's coverage to within two points.
+constexpr std::size_t enough_held_out = 250;
+/// Trees with a smaller share are not worth their size and time.
+constexpr double least_tree_share = 0.05;
 
-/// How much to raise the noise of samples whose residuals have these sizes in deviations. It rises in proportion beyond
-/// the threshold, and with the square beyond six deviations, so that a gross error ends with almost no pull.
-Vector outlier_noise_factors(const Eigen::ArrayXd& sizes, double threshold) {
-  constexpr double deviations_per_median = 1.4826;
-  const double robust_deviation =
-      std::clamp(deviations_per_median * quantile(as_values(sizes.matrix()), 0.5), 0.2, 1.0);
-  return (sizes / robust_deviation / threshold).max(1) * (sizes / 6).max(1).square();
+/// Rows with equal features are repeats, and stay in one fold.
+std::vector<Indices> random_folds(const FeatureMatrix& features, std::uint64_t seed) {
+  std::map<std::string_view, std::size_t> groups;
+  Indices order = first_indices(features.rows());
+  Rng(seed).shuffle(order);
+  std::vector<Indices> folds(fold_count);
+  for (const std::size_t row : order) {
+    const std::string_view bytes(reinterpret_cast<const char*>(features.row(row).data()),
+                                 sizeof(float) * features.cols());
+    folds[groups.try_emplace(bytes, groups.size()).first->second % fold_count].push_back(row);
+  }
+  std::size_t held_out = 0;
+  std::erase_if(folds, [&](const Indices& fold) {
+    return fold.empty() || fold.size() == order.size() ||
+           std::exchange(held_out, held_out + fold.size()) >= enough_held_out;
+  });
+  return folds;
 }
 
-/// Bayesian linear regression on a basis, with a noise of its own for each sample.
-class RobustRegression {
+/// Whether the errors of `candidate` are smaller than those of `best` by more than one standard error, row by row.
+bool clearly_better(const Gaussian& candidate, const Gaussian& best, const Vector& targets) {
+  const Eigen::ArrayXd gains = (best.mean - targets).array().abs() - (candidate.mean - targets).array().abs();
+  return gains.mean() > std::sqrt(variance_of(gains) / (gains.size() - 1.0));
+}
+
+/// Fits a label's model with no collapsed regime: once without each fold, to weigh and calibrate, and once to all rows.
+class OrdinaryFitter {
  public:
-  RobustRegression(const Hyperparameters& hyperparameters, Basis basis, const Samples& samples, const Runner& runner)
-      : runner_(runner),
-        basis_(std::move(basis)),
-        first_learned_(hyperparameters.fitted_inputs()),
-        noise_(hyperparameters.noise()),
-        targets_(samples.targets),
-        expanded_(basis_.expand(samples.features, runner.threads)),
-        variances_(expanded_.residual_variance.array() + noise_) {}
+  OrdinaryFitter(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples,
+                 const LabelFitOptions& options, const Runner& runner)
+      : blocks_(blocks),
+        features_(samples.features),
+        warps_(options.warp ? WarpFamily(*options.warp, as_values(samples.targets))
+                            : WarpFamily(label, as_values(samples.targets), -options.prior_mean)),
+        options_(options),
+        runner_(runner) {}
 
-  GaussianProcess solve(double trust) const { return {basis_, posterior(trust)}; }
+  LabelFit fit(const std::vector<Indices>& folds) const {
+    // A fold's hyperparameters would hardly move for the few rows that it lacks, if it has as many as they take.
+    const bool refits = folds.empty() || features_.rows() - std::ssize(folds.front()) < Hyperparameters::most_rows;
+    const std::size_t jobs = folds.size() + (refits ? 1 : 0);
+    Runner each = runner_;
+    each.threads = std::max<int>(1, thread_count(runner_.threads) / jobs);
+    std::optional<Hyperparameters> of_all;
+    std::vector<std::optional<Validation>> validations(folds.size());
+    parallel_for(jobs, runner_.threads, [&](std::size_t job) {
+      if (refits && job == 0) {
+        of_all = fit_hyperparameters(first_indices(features_.rows()), each);
+      } else {
+        validations[jobs - 1 - job] = validate(folds[jobs - 1 - job], each);
+      }
+    });
 
-  Gaussian predict_left_out(double trust) const {
-    const auto [residuals, variances] = leave_one_out(trust);
-    return {targets_.array() - residuals, (variances.max(0) + expanded_.residual_variance.array() + noise_).sqrt()};
-  }
-
-  /// Raises the noise of the samples that the others predict badly.
-  void discount_outliers(const ValidatedSettings& settings, int rounds) {
-    const Eigen::ArrayXd usual = expanded_.residual_variance.array() + noise_;
-    for (int round = 0; round < rounds; ++round) {
-      runner_.throw_if_cancelled();
-      const auto [residuals, variances] = leave_one_out(settings.trust);
-      variances_ =
-          usual * outlier_noise_factors(residuals.abs() / (usual + variances.max(0)).sqrt(), settings.outlier_threshold)
-                      .array();
+    Experts experts;
+    std::vector<double> targets;
+    Indices rows;
+    for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+      experts.append(validations[fold].value().experts);
+      std::ranges::copy(validations[fold].value().targets, std::back_inserter(targets));
+      std::ranges::copy(folds[fold], std::back_inserter(rows));
     }
+    double share = options_.try_trees ? experts.learn_share(as_vector(targets)) : 0;
+    if (share < least_tree_share) share = 0;
+    const Gaussian blended = experts.blend(share);
+
+    LabelFit fit = fit_to_all(refits ? of_all.value() : validations.front().value().hyperparameters,
+                              folds.empty() ? 0 : validations.front().value().trust, share);
+    if (options_.calibrate) fit.model.quantiles = calibrate(standardised_residuals(blended, as_vector(targets)));
+    fit.validated_rows = std::move(rows);
+    fit.validated = blended.mean.unaryExpr([&](double mean) { return fit.model.warp.to_label_units(mean); });
+    return fit;
   }
 
  private:
-  /// Each sample's residual when the others predict it, and the variance that the weights add to that prediction.
-  struct LeftOut {
-    Eigen::ArrayXd residuals, variances;
+  /// What the rows outside a fold predict for it.
+  struct Validation {
+    Hyperparameters hyperparameters;
+    double trust = 0;
+    Experts experts;
+    Vector targets;  ///< On the warp that those rows chose.
   };
 
-  Vector prior_deviations(double trust) const {
-    Vector deviations = Vector::Ones(basis_.size());
-    deviations.segment(first_learned_, basis_.inputs() - first_learned_).setConstant(std::sqrt(trust));
-    return deviations;
+  Hyperparameters fit_hyperparameters(const Indices& rows, const Runner& runner) const {
+    Hyperparameters hyperparameters(blocks_, options_.reference != nullptr ? *options_.reference : features_,
+                                    options_.seed, options_.try_trees ? Tails::residual : Tails::noise);
+    hyperparameters.fit(features_, warps_, rows, runner);
+    return hyperparameters;
   }
 
-  Posterior posterior(double trust) const {
-    const Vector prior = prior_deviations(trust);
-    const Vector inverse_deviations = variances_.rsqrt();
-    const Matrix design = inverse_deviations.asDiagonal() * expanded_.functions * prior.asDiagonal();
-    Matrix precision = column_products(design, runner_.threads);
-    precision.diagonal().array() += 1;
-    const Matrix root = inverse_root(precision, runner_.threads);
+  Validation validate(const Indices& fold, const Runner& runner) const {
+    std::vector<bool> is_held_out(features_.rows());
+    for (const std::size_t row : fold) is_held_out[row] = true;
+    Indices rows = first_indices(features_.rows());
+    std::erase_if(rows, [&](std::size_t row) { return is_held_out[row]; });
 
-    const Vector moment = design.transpose() * inverse_deviations.cwiseProduct(targets_);
-    const Vector whitened = root.transpose() * moment;
-    const Matrix factor = prior.asDiagonal() * root;
-    return {factor * whitened, factor, noise_};
-  }
-
-  /// Factorises whichever is smaller: the covariance of the samples, or the precision of the weights.
-  LeftOut leave_one_out(double trust) const {
-    const Matrix& functions = expanded_.functions;
-    if (functions.rows() < functions.cols()) {
-      Matrix covariance = row_products(functions * prior_deviations(trust).asDiagonal(), runner_.threads);
-      covariance.diagonal().array() += variances_;
-      const Matrix precision = row_products(inverse_root(covariance, runner_.threads), runner_.threads, true);
-      const Eigen::ArrayXd total = precision.diagonal().array().inverse();
-      return {(precision * targets_).array() * total, total - variances_};
+    Validation result{fit_hyperparameters(rows, runner)};
+    const Hyperparameters& hyperparameters = result.hyperparameters;
+    const Samples all{features_, warps_.targets(hyperparameters.warp_parameters())};
+    const Samples learned = all.select(rows);
+    const Samples held_out = all.select(fold);
+    constexpr Eigen::Index fewest_to_compare = 20;  // Fewer rows cannot tell whether the network helps.
+    const bool tries_network = options_.first_validation_row && held_out.size() >= fewest_to_compare;
+    const Basis basis = hyperparameters.basis(learned.features, options_.inducing_points, tries_network);
+    const RobustRegression regression(hyperparameters, basis, learned, 0, runner);
+    Gaussian best = regression.solve(0).predict(held_out.features, runner.threads);
+    for (const double trust : {1e-4, 1e-3, 1e-2, 1e-1}) {
+      if (basis.inputs() == hyperparameters.fitted_inputs()) break;
+      const Gaussian predicted = regression.solve(trust).predict(held_out.features, runner.threads);
+      if (!clearly_better(predicted, best, held_out.targets)) continue;
+      best = predicted;
+      result.trust = trust;
     }
-    const Posterior weights = posterior(trust);
-    const Matrix spread = product(functions, weights.factor, runner_.threads, {.right_is_upper = true});
-    const Eigen::ArrayXd leverage = (spread.rowwise().squaredNorm().array() / variances_).min(1 - 1e-9);
-    return {(targets_ - (functions * weights.mean)).array() / (1 - leverage), variances_ * leverage / (1 - leverage)};
+    const Forest trees = options_.try_trees ? fit_extra_trees(basis, learned, options_.seed) : Forest();
+    result.experts = Experts::of(best, hyperparameters.noise(), trees, held_out.features, runner.threads);
+    result.targets = held_out.targets;
+    return result;
   }
 
+  LabelFit fit_to_all(const Hyperparameters& hyperparameters, double trust, double tree_share) const {
+    const Samples all{features_, warps_.targets(hyperparameters.warp_parameters())};
+    const Basis basis = hyperparameters.basis(features_, options_.inducing_points, trust > 0);
+    const RobustRegression regression(hyperparameters, basis, all, trust, runner_);
+    return {.model = {.warp = warps_.warp(hyperparameters.warp_parameters()),
+                      .process = regression.solve(trust),
+                      .trees = tree_share > 0 ? fit_extra_trees(basis, all, options_.seed) : Forest(),
+                      .tree_share = tree_share},
+            .trust = trust,
+            .left_out = regression.predict_left_out(trust)};
+  }
+
+  const FeatureBlocks& blocks_;
+  const FeatureMatrix& features_;
+  WarpFamily warps_;
+  const LabelFitOptions& options_;
   const Runner& runner_;
-  Basis basis_;
-  Eigen::Index first_learned_;
-  double noise_;
-  Vector targets_;
-  Basis::Expansion expanded_;
-  Eigen::ArrayXd variances_;  ///< Each sample's noise, which is raised for outliers.
 };
 
-/// Whether the errors of `candidate` are smaller than those of `best` by more than chance would give, row by row.
-bool clearly_better(const Gaussian& candidate, const Gaussian& best, const Vector& targets) {
-  const Eigen::ArrayXd gains = (best.mean - targets).array().abs() - (candidate.mean - targets).array().abs();
-  const double variance = (gains - gains.mean()).square().sum() / (gains.size() - 1.0);
-  return gains.mean() > std::sqrt(variance / gains.size());
-}
-
-struct Validation {
-  ValidatedSettings settings;
-  IntervalQuantiles quantiles;
-  Vector predicted;
-};
-
-Validation validate(const Hyperparameters& hyperparameters, const Samples& train, const Samples& valid,
-                    int inducing_points, const Runner& runner) {
-  ValidatedSettings settings;
-  if (valid.size() == 0) return {};
-  const bool can_compare = valid.size() >= fewest_to_compare;
-  const Basis basis = hyperparameters.basis(train.features, inducing_points, can_compare);
-  RobustRegression regression(hyperparameters, basis, train, runner);
-  regression.discount_outliers(settings, 2);
-  Gaussian best = regression.solve(0).predict(valid.features, runner.threads);
-
-  const auto consider = [&](const ValidatedSettings& candidate) {
-    const Gaussian predicted = regression.solve(candidate.trust).predict(valid.features, runner.threads);
-    if (!clearly_better(predicted, best, valid.targets)) return;
-    best = predicted;
-    settings = candidate;
-  };
-  if (basis.inputs() > hyperparameters.fitted_inputs()) {
-    for (const double trust : {1e-4, 1e-3, 1e-2, 1e-1}) consider({trust, settings.outlier_threshold});
-  }
-  if (can_compare) {
-    constexpr double low_threshold = 0.4;  // In deviations. Most rows lie beyond it, as if the loss were absolute.
-    const ValidatedSettings toward_median{settings.trust, low_threshold};
-    regression.discount_outliers(toward_median, 4);
-    consider(toward_median);
-  }
-  return {settings, calibrate(standardised_residuals(best, valid.targets)), best.mean};
+/// The samples on the learned scale.
+Samples warped(const Warp& warp, const Samples& samples) {
+  return {samples.features, as_vector(warp.to_learned_scale(as_values(samples.targets)))};
 }
 
 }  // namespace
+
+void LabelFit::add(const Samples& samples, int threads) {
+  const Samples learned = warped(model.warp, samples);
+  const Eigen::ArrayXd residuals =
+      as_vector(standardised_residuals(model.process.predict(learned.features, threads), learned.targets));
+  model.process = model.process.conditioned(
+      learned, 1 + excess_noise(residuals, Eigen::ArrayXd::Ones(residuals.size()), 1, Tails::residual), threads);
+}
+
+LabelFit fit_label(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples,
+                   const LabelFitOptions& options, const Runner& runner) {
+  const data::LabelSpec bounded = label.bounded_for(as_values(samples.targets));
+  const auto fit_ordinary = [&](const Indices& rows) {
+    const Samples some = rows.size() < samples.size() ? samples.select(rows) : Samples();
+    const Samples& own = rows.size() < samples.size() ? some : samples;
+    Indices validation = first_indices(rows.size());
+    std::erase_if(validation,
+                  [&](std::size_t at) { return rows[at] < options.first_validation_row.value_or(SIZE_MAX); });
+    std::vector<Indices> folds;
+    if (options.calibrate) {
+      const bool is_given = !validation.empty() && validation.size() < rows.size();
+      folds = is_given ? std::vector<Indices>{validation} : random_folds(own.features, options.seed);
+    }
+    LabelFitOptions own_options = options;
+    if (validation.empty()) own_options.first_validation_row.reset();
+    return OrdinaryFitter(blocks, bounded, own, own_options, runner).fit(folds);
+  };
+  if (options.warp) return fit_ordinary(first_indices(samples.size()));
+  return fit_with_collapse(blocks, bounded, samples, options.keep_failed, options.seed, fit_ordinary);
+}
+
+Warp fit_warp(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples, std::uint64_t seed,
+              const Runner& runner) {
+  const data::LabelSpec bounded = label.bounded_for(as_values(samples.targets));
+  const std::optional<CollapseEdge> collapse = find_gap(bounded, as_values(samples.targets));
+  Indices rows = first_indices(samples.size());
+  std::erase_if(rows, [&](std::size_t row) { return collapse && collapse->holds(samples.targets[row]); });
+  const Samples ordinary = samples.select(rows);
+  const WarpFamily warps(bounded, as_values(ordinary.targets));
+  if (warps.size() == 0) return warps.warp({});
+  Hyperparameters hyperparameters(blocks, ordinary.features, seed);
+  hyperparameters.fit(ordinary.features, warps, first_indices(rows.size()), runner);
+  return warps.warp(hyperparameters.warp_parameters());
+}
+
+LabelModel fit_chance(const FeatureBlocks& blocks, const Samples& samples, std::uint64_t seed) {
+  std::vector<bool> happened;
+  for (const double value : samples.targets) happened.push_back(value == 1);
+  const ChanceTrees trees = fit_chance_trees(blocks, samples.features, happened, /*log_odds=*/0, seed);
+  // The process has no share. It gives only the standard error of the rate of accidents.
+  return {.warp = {.least = 0, .most = 1},
+          .process = GaussianProcess::line(0, 0, 0, std::sqrt(trees.accident_rate / samples.size())),
+          .trees = trees.with_accidents(),
+          .tree_share = 1};
+}
+
+LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid) {
+  const Samples learned = warped(warp, train);
+  const Vector x = learned.features.col(column).cast<double>();
+  const Vector centred = x.array() - x.mean();
+  const double slope = centred.dot(learned.targets) / std::max(centred.squaredNorm(), 1e-12);
+  const double intercept = (learned.targets - (slope * x)).mean();
+
+  const Samples held_out = valid.size() > 1 ? warped(warp, valid) : learned;
+  const Vector residuals =
+      (held_out.targets - (slope * held_out.features.col(column).cast<double>())).array() - intercept;
+  const double deviation = std::max(1e-6, std::sqrt(residuals.squaredNorm() / residuals.size()));
+  return {warp, calibrate(as_values(residuals / deviation)),
+          GaussianProcess::line(column, slope, intercept, deviation)};
+}
 
 Samples joined(const Samples& first, const Samples& second) {
   Samples all{FeatureMatrix(first.size() + second.size(), first.features.cols()), Vector(first.size() + second.size())};
@@ -153,46 +243,6 @@ Samples joined(const Samples& first, const Samples& second) {
   all.features.bottomRows(second.size()) = second.features;
   all.targets.tail(second.size()) = second.targets;
   return all;
-}
-
-void ProcessFit::add(const Samples& samples, int threads) {
-  const Vector residuals =
-      as_vector(standardised_residuals(model.process.predict(samples.features, threads), samples.targets));
-  model.process = model.process.conditioned(
-      samples, outlier_noise_factors(residuals.array().abs(), settings.outlier_threshold), threads);
-}
-
-ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samples& train, const Samples& valid,
-                       int inducing_points, std::uint64_t seed, const Runner& runner, LeaveOneOut leave_one_out) {
-  Hyperparameters hyperparameters(blocks, train.features, seed);
-  hyperparameters.optimise(train, /*steps=*/60, /*rate=*/0.3, runner);
-  const auto [settings, quantiles, validated] = validate(hyperparameters, train, valid, inducing_points, runner);
-
-  const Samples all = joined(train, valid);
-  constexpr int few = 600;  // Beyond this, the validation rows would hardly move the hyperparameters.
-  if (valid.size() > 0 && all.size() <= few) hyperparameters.optimise(all, /*steps=*/30, /*rate=*/0.1, runner);
-  RobustRegression regression(hyperparameters, hyperparameters.basis(all.features, inducing_points, settings.trust > 0),
-                              all, runner);
-  const int rounds = settings.outlier_threshold < 1 ? 5 : 2;  // A low threshold takes longer to settle.
-  regression.discount_outliers(settings, rounds);
-  return {{warp, allow_for_few(quantiles, all.size()), regression.solve(settings.trust)},
-          settings,
-          validated,
-          leave_one_out == LeaveOneOut::yes ? regression.predict_left_out(settings.trust) : Gaussian()};
-}
-
-LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid) {
-  const Vector x = train.features.col(column).cast<double>();
-  const Vector centred = x.array() - x.mean();
-  const double slope = centred.dot(train.targets) / std::max(centred.squaredNorm(), 1e-12);
-  const double intercept = (train.targets - (slope * x)).mean();
-
-  const Samples& held_out = valid.size() > 1 ? valid : train;
-  const Vector residuals =
-      (held_out.targets - (slope * held_out.features.col(column).cast<double>())).array() - intercept;
-  const double deviation = std::max(1e-6, std::sqrt(residuals.squaredNorm() / residuals.size()));
-  return {warp, calibrate(as_values(residuals / deviation)),
-          GaussianProcess::line(column, slope, intercept, deviation)};
 }
 
 }  // namespace archcast::gp

@@ -1,49 +1,66 @@
 #pragma once
 
+// Fits the model of a label, which docs/design.md states. The targets of all samples here are labels in their own
+// units.
+
 #include <cstdint>
+#include <optional>
 
 #include "core/runner.hpp"
 #include "gp/feature_blocks.hpp"
 #include "gp/label_model.hpp"
-#include "gp/process.hpp"
-#include "gp/warp.hpp"
 
 namespace archcast::gp {
 
-/// The choices that validation rows make for a fit.
-struct ValidatedSettings {
-  /// The prior variance of the learned features. The network has seen the training labels, so their likelihood would
-  /// trust it too much. It stays 0 unless the features clearly help.
-  double trust = 0;
-  /// Huber's threshold, in robust deviations. A low one aims at the median, which suits skewed timings.
-  double outlier_threshold = 2.5;
+inline constexpr std::size_t fewest_rows_to_fit = 3;
+
+struct LabelFitOptions {
+  int inducing_points = 384;
+  bool try_trees = false;
+  bool keep_failed = false;  ///< No label is an accident.
+  /// The rows from this one on are the only ones that can validate, since a network or a task's features have seen the
+  /// others. Without it, the rows are cross-validated.
+  std::optional<std::size_t> first_validation_row;
+  /// Without this, the errors are taken to be as the process expects, which saves five fits in six.
+  bool calibrate = true;
+  /// It takes the place of the warp that would be learned. There is then no collapsed regime.
+  std::optional<Warp> warp;
+  /// Rows that set the features' scaling, if the samples are no fair draw from the space.
+  const FeatureMatrix* reference = nullptr;
+  /// What the process expects far from the samples, in their deviations from their mean.
+  double prior_mean = 0;
+  std::uint64_t seed = 0;
 };
 
-struct ProcessFit {
+struct LabelFit {
   LabelModel model;
-  ValidatedSettings settings;
-  Vector validated;  ///< The predictions for the validation rows, from before it had learned from them.
-
-  /// If it was asked for: what the other rows predict for each training row, and then for each validation row.
+  /// The prior variance of the learned features. The network has seen the training labels, so their likelihood would
+  /// trust it too much. It stays 0 unless the features clearly help on the validation rows.
+  double trust = 0;
+  /// What the process predicts for each row from the others, on the learned scale. The rows did choose its settings.
+  /// It is NaN for a collapsed row that the process did not learn from.
   Gaussian left_out;
+  Indices validated_rows;  ///< Those that were predicted out of fold, with no say in anything.
+  Vector validated;        ///< Their predictions, in the label's units.
 
-  /// Learns from further samples with the same hyperparameters, and discounts the outliers among them. Its cost is
-  /// linear in their number.
+  /// Learns from further samples with the same settings. Its cost is linear in their number.
   void add(const Samples& samples, int threads);
 };
 
-enum class LeaveOneOut : std::uint8_t { no, yes };
+LabelFit fit_label(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples,
+                   const LabelFitOptions& options, const Runner& runner);
 
-/// Fits hyperparameters on `train`. Then `valid`, which those have not seen, chooses the settings and calibrates the
-/// intervals. The model learns from both. The targets are on the scale of `warp`.
-ProcessFit fit_process(const FeatureBlocks& blocks, const Warp& warp, const Samples& train, const Samples& valid,
-                       int inducing_points, std::uint64_t seed, const Runner& runner,
-                       LeaveOneOut leave_one_out = LeaveOneOut::no);
+/// The warp alone, for another model to learn on. Labels beyond a wide gap have no say in it.
+Warp fit_warp(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples, std::uint64_t seed,
+              const Runner& runner);
+
+/// The model of a label that is 1 where an event happened, and otherwise 0. It predicts the event's chance.
+LabelModel fit_chance(const FeatureBlocks& blocks, const Samples& samples, std::uint64_t seed);
+
+/// A line in one column on this warp, fitted on `train`, with an interval of one width that is calibrated on `valid`.
+LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid);
 
 /// Both sets as one.
 Samples joined(const Samples& first, const Samples& second);
-
-/// A line in one column, fitted on `train`, with an interval of one width that is calibrated on `valid`.
-LabelModel fit_line(std::int64_t column, const Warp& warp, const Samples& train, const Samples& valid);
 
 }  // namespace archcast::gp

@@ -2,28 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "core/parallel.hpp"
 
 namespace archcast::gp {
 namespace {
 
 using Kind = FeatureBlock::Kind;
 
-constexpr Eigen::Index subset_size = 768;
+/// The exact likelihood takes cubic time, so it is taken of at most two subsets of the rows.
+constexpr Eigen::Index subset_size = Hyperparameters::most_rows / 2;
 // The prior deviations of log hyperparameters. That of a column around its block is 1.
 constexpr double block_deviation = 2;
-constexpr double noise_deviation = 3;
-// The prior medians, for targets of variance 1.
-constexpr double usual_variance = 0.3;
+constexpr double shared_deviation = 1.5;  // Of the factor that all length scales share.
+// The prior medians, for targets of variance 1. They were chosen on the panel's development half.
+constexpr double usual_linear_variance = 0.15;
+constexpr double linear_share_of_settings = 0.1;  // Of that, for blocks that were not made to act linearly.
+constexpr double usual_kernel_variance = 0.3;
+constexpr double usual_squared_distance = 0.8;  // From a row to the centre, in length scales.
 constexpr double usual_noise = 0.02;
 constexpr double least_noise = 1e-6;
-
-Indices shuffled_rows(Eigen::Index count, std::uint64_t seed) {
-  Indices rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  Rng(seed).shuffle(rows);
-  return rows;
-}
 
 /// At most `most` rows, each of which lies farthest from those chosen before. A repeat of a chosen row is never added.
 Matrix farthest_points(const Matrix& candidates, int most) {
@@ -43,31 +41,11 @@ Vector quadratic_forms(const Matrix& symmetric, const Matrix& inputs, int thread
   return product(symmetric, inputs, threads).cwiseProduct(inputs).colwise().sum();
 }
 
-/// Adam, with short memories since a fit takes only tens of steps.
-class Adam {
- public:
-  explicit Adam(Eigen::Index size) : mean_(Vector::Zero(size)), square_(Vector::Zero(size)) {}
-
-  /// The direction of the next step, whose elements are about 1 in size.
-  Vector direction(const Vector& gradient) {
-    constexpr double mean_decay = 0.8;
-    constexpr double square_decay = 0.95;
-    ++steps_;
-    mean_ = (mean_decay * mean_) + ((1 - mean_decay) * gradient);
-    square_ = (square_decay * square_) + ((1 - square_decay) * gradient.cwiseAbs2());
-    const double correction = std::sqrt(1 - std::pow(square_decay, steps_)) / (1 - std::pow(mean_decay, steps_));
-    return correction * mean_.array() / (square_.array().sqrt() + 1e-8);
-  }
-
- private:
-  Vector mean_, square_;
-  int steps_ = 0;
-};
-
 }  // namespace
 
-Hyperparameters::Hyperparameters(const FeatureBlocks& blocks, const FeatureMatrix& features, std::uint64_t seed)
-    : seed_(seed) {
+Hyperparameters::Hyperparameters(const FeatureBlocks& blocks, const FeatureMatrix& features, std::uint64_t seed,
+                                 Tails tails)
+    : seed_(seed), tails_(tails) {
   Matrix centred = features.cast<double>();
   const Vector means = centred.colwise().mean();
   centred.rowwise() -= means.transpose();
@@ -79,6 +57,7 @@ Hyperparameters::Hyperparameters(const FeatureBlocks& blocks, const FeatureMatri
   auto& columns = inputs_.columns;
   std::vector<double> scale;
   std::vector<double> share;
+  std::vector<double> linearity;
   for (const FeatureBlock& block : ordered) {
     const double block_variance = variances.segment(block.first, block.size).mean();
     const std::size_t before = columns.size();
@@ -94,17 +73,19 @@ Hyperparameters::Hyperparameters(const FeatureBlocks& blocks, const FeatureMatri
     share.resize(columns.size(), 1.0 / (columns.size() - before) / (block.kind == Kind::learned ? learned_blocks : 1));
     if (block.kind <= Kind::numeric) kernel_inputs_ = std::ssize(columns);
     if (block.kind != Kind::learned) block_of_.resize(columns.size(), blocks_++);
+    linearity.resize(columns.size(), block.linear ? 1 : std::sqrt(linear_share_of_settings));
   }
   inputs_.centre = means(columns);
   inputs_.linear_scale = as_vector(scale);
   share_ = as_vector(share);
+  linearity_ = as_vector(linearity).head(fitted_inputs());
   parameters_ = Vector::Zero(layout().size);
 }
 
 Hyperparameters::Layout Hyperparameters::layout() const {
   const Eigen::Index each_kernel = blocks_ + kernel_inputs_;
-  return {
-      0, blocks_, each_kernel, each_kernel + blocks_, 2 * each_kernel, (2 * each_kernel) + 1, (2 * each_kernel) + 2};
+  const Eigen::Index scalars = 2 * each_kernel;
+  return {0, blocks_, each_kernel, each_kernel + blocks_, scalars, scalars + 1, scalars + 2, scalars + 3};
 }
 
 Vector Hyperparameters::prior_deviations() const {
@@ -112,26 +93,28 @@ Vector Hyperparameters::prior_deviations() const {
   Vector deviations = Vector::Ones(at.size);
   deviations.segment(at.linear_blocks, blocks_).setConstant(block_deviation);
   deviations.segment(at.kernel_blocks, blocks_).setConstant(block_deviation);
-  deviations[at.variance] = block_deviation;
-  deviations[at.noise] = noise_deviation;
+  deviations[at.kernel_shared] = shared_deviation;
+  deviations[at.variance] = deviations[at.noise] = block_deviation;
   return deviations;
 }
 
 Hyperparameters::Scales Hyperparameters::scales() const {
   const Layout at = layout();
   const Vector logs = parameters_.cwiseProduct(prior_deviations());
-  const auto per_input = [&](Eigen::Index of_blocks, Eigen::Index of_columns, Eigen::Index count) {
+  const auto per_input = [&](Eigen::Index of_blocks, Eigen::Index of_columns, Eigen::Index count, double total) {
     Vector result(count);
     for (Eigen::Index input = 0; input < count; ++input) {
       const double own = input < kernel_inputs_ ? logs[of_columns + input] : 0;
-      result[input] =
-          std::sqrt(std::exp(logs[of_blocks + block_of_[input]] + own) * share_[input] * usual_variance / blocks_);
+      result[input] = std::sqrt(std::exp(logs[of_blocks + block_of_[input]] + own) * share_[input] * total / blocks_);
     }
     return result;
   };
-  return {per_input(at.linear_blocks, at.linear_columns, fitted_inputs()),
-          per_input(at.kernel_blocks, at.kernel_columns, kernel_inputs_), usual_variance * std::exp(logs[at.variance]),
-          (usual_noise * std::exp(logs[at.noise])) + least_noise};
+  return {.linear = per_input(at.linear_blocks, at.linear_columns, fitted_inputs(), usual_linear_variance)
+                        .cwiseProduct(linearity_),
+          .kernel = per_input(at.kernel_blocks, at.kernel_columns, kernel_inputs_,
+                              usual_squared_distance * std::exp(logs[at.kernel_shared])),
+          .variance = usual_kernel_variance * std::exp(logs[at.variance]),
+          .noise = (usual_noise * std::exp(logs[at.noise])) + least_noise};
 }
 
 Matrix Hyperparameters::standardise(const FeatureMatrix& features) const {
@@ -152,12 +135,11 @@ Hyperparameters::Likelihood Hyperparameters::likelihood(const Matrix& inputs, co
   const Matrix precision = row_products(root, threads, true);
   const Vector weights = precision * targets;
   Likelihood result{(0.5 * weights.dot(targets)) - root.diagonal().array().log().sum(),
-                    Vector::Zero(parameters_.size())};
+                    Vector::Zero(parameters_.size()), weights};
 
-  // A sample over four deviations from its leave-one-out prediction gets the noise that brings it back to four.
   const Eigen::ArrayXd left_out_variance = precision.diagonal().array().inverse();
-  result.excess_noise =
-      (((weights.array() * left_out_variance).square() / 16) - (left_out_variance - excess_noise.array())).max(0);
+  result.excess_noise = gp::excess_noise(weights.array() * left_out_variance, left_out_variance - excess_noise.array(),
+                                         now.noise, tails_);
 
   // `slope` is the loss's gradient in the covariance. The kernel's gradient in a squared distance is -1.5 decay.
   const Matrix slope = 0.5 * (precision - weights.lazyProduct(weights.transpose()));
@@ -172,42 +154,70 @@ Hyperparameters::Likelihood Hyperparameters::likelihood(const Matrix& inputs, co
   };
   add(quadratic_forms(slope, linear, threads), at.linear_blocks, at.linear_columns);
   add(quadratic_forms(distance_slope, smooth, threads), at.kernel_blocks, at.kernel_columns);
+  result.gradient[at.kernel_shared] = result.gradient.segment(at.kernel_blocks, blocks_).sum();
   result.gradient[at.variance] = now.variance * slope.cwiseProduct(kernel).sum();
   result.gradient[at.noise] = (now.noise - least_noise) * slope.trace();
   result.gradient.array() *= prior_deviations().array();
   return result;
 }
 
-void Hyperparameters::optimise(const Samples& samples, int steps, double rate, const Runner& runner) {
+void Hyperparameters::fit(const FeatureMatrix& features, const WarpFamily& warps, Indices rows, const Runner& runner) {
   struct Subset {
-    Matrix inputs;
-    Vector targets, excess_noise;
-  };
-  const Eigen::Index count = (samples.size() + subset_size - 1) / subset_size;
-  const Indices order = shuffled_rows(samples.size(), seed_);
-  std::vector<Subset> subsets;
-  for (Eigen::Index subset = 0; subset < count; ++subset) {
     Indices rows;
-    for (Eigen::Index at = subset; at < samples.size(); at += count) rows.push_back(order[at]);
-    subsets.push_back({standardise(samples.features(rows, Eigen::placeholders::all)), samples.targets(rows),
-                       Vector::Zero(std::ssize(rows))});
+    Matrix inputs;
+    Vector excess_noise;
+  };
+  Rng(seed_).shuffle(rows);
+  rows.resize(std::min<std::size_t>(rows.size(), most_rows));
+  std::vector<Subset> subsets((rows.size() + subset_size - 1) / subset_size);
+  for (std::size_t at = 0; at < rows.size(); ++at) subsets[at % subsets.size()].rows.push_back(rows[at]);
+  for (Subset& subset : subsets) {
+    subset.inputs = standardise(features(subset.rows, Eigen::placeholders::all));
+    subset.excess_noise = Vector::Zero(subset.inputs.rows());
   }
 
-  // The steps before 0 only find outliers. Their gradients would stay in Adam's averages for the whole fit.
-  Adam adam(parameters_.size());
-  for (auto step = -2 * std::min<Eigen::Index>(count, 4); step < steps; ++step) {
+  // It also sets the parameters. `all` holds the kernel's, and then the warp's.
+  const auto likelihoods_at = [&](const Vector& all) {
     runner.throw_if_cancelled();
-    Subset& subset = subsets[(step + (8 * count)) % count];
-    const Likelihood found = likelihood(subset.inputs, subset.targets, subset.excess_noise, runner.threads);
-    subset.excess_noise = found.excess_noise;
-    if (step < 0) continue;
+    parameters_ = all.head(parameters_.size());
+    warp_parameters_ = all.tail(warps.size());
+    const Vector targets = warps.targets(warp_parameters_);
+    std::vector<Likelihood> found(subsets.size());
+    parallel_for(subsets.size(), runner.threads, [&](std::size_t at) {
+      found[at] = likelihood(subsets[at].inputs, targets(subsets[at].rows), subsets[at].excess_noise,
+                             std::max<int>(1, thread_count(runner.threads) / subsets.size()));
+    });
+    return found;
+  };
+  // The negative log posterior. Over twice the count of rows, its curvature is about 1.
+  const double scale = 0.5 / rows.size();
+  const auto loss = [&](const Vector& all) -> Loss {
+    constexpr double most_deviations = 8;  // A line search may try steps so long that the covariance would overflow.
+    if (!(all.cwiseAbs().maxCoeff() < most_deviations)) return {INFINITY, all};
+    Loss in_targets{0, Vector::Zero(features.rows())};
+    Vector gradient = all;  // The prior is standard normal.
+    const std::vector<Likelihood> found = likelihoods_at(all);
+    for (std::size_t at = 0; at < subsets.size(); ++at) {
+      in_targets.value += found[at].loss;
+      in_targets.gradient(subsets[at].rows) = found[at].target_gradient;
+      gradient.head(parameters_.size()) += found[at].gradient;
+    }
+    const Loss in_labels = warps.in_label_units(warp_parameters_, in_targets, rows.size());
+    gradient.tail(warps.size()) += in_labels.gradient;
+    return {scale * (in_labels.value + (all.squaredNorm() / 2)), scale * gradient};
+  };
 
-    // A subset stands for up to three. The prior is standard normal, so its gradient is the parameters themselves.
-    const Vector gradient = (found.gradient * static_cast<double>(std::min<Eigen::Index>(count, 3))) + parameters_;
-    // Steps are of one size in the log hyperparameters, whatever their priors, and shrink to 0 in the second half.
-    const double size = rate * std::min(1.0, 2 - (2.0 * step / steps));
-    parameters_ -= size * adam.direction(gradient).cwiseQuotient(prior_deviations());
+  // The first fit takes the noise to be normal. The second gives each row the noise that the first finds in it.
+  constexpr int most_steps = 30;
+  constexpr double least_gain = 0.02;  // In nats. A posterior that is 2% higher predicts no better.
+  Vector all = minimise(loss, Vector::Zero(parameters_.size() + warps.size()), most_steps, scale * least_gain);
+  for (int round = 0; round < 2; ++round) {
+    const std::vector<Likelihood> found = likelihoods_at(all);
+    for (std::size_t at = 0; at < subsets.size(); ++at) subsets[at].excess_noise = found[at].excess_noise;
   }
+  all = minimise(loss, all, most_steps, scale * least_gain);
+  parameters_ = all.head(parameters_.size());
+  warp_parameters_ = all.tail(warps.size());
 }
 
 Basis Hyperparameters::basis(const FeatureMatrix& features, int points, bool learned) const {
@@ -221,7 +231,8 @@ Basis Hyperparameters::basis(const FeatureMatrix& features, int points, bool lea
                .kernel_scale = now.kernel.cwiseProduct(inputs_.linear_scale.head(kernel_inputs_)),
                .variance = now.variance};
 
-  Indices candidates = shuffled_rows(features.rows(), seed_);
+  Indices candidates = first_indices(features.rows());
+  Rng(seed_).shuffle(candidates);
   candidates.resize(std::min<std::size_t>(candidates.size(), 2 * points));
   const FeatureMatrix rows = features(candidates, Eigen::placeholders::all);
   result.set_inducing(farthest_points(result.kernel_inputs(result.select(rows)), points));

@@ -5,48 +5,56 @@
 
 #include "core/runner.hpp"
 #include "gp/feature_blocks.hpp"
+#include "gp/heavy_tails.hpp"
 #include "gp/matrix.hpp"
 #include "gp/process.hpp"
+#include "gp/warp_family.hpp"
 
 namespace archcast::gp {
 
-/// The hyperparameters of a Gaussian process, fitted by marginal likelihood.
+/// The hyperparameters of a Gaussian process and of its warp, at the mode of their posterior.
 ///
 /// Each column has a variance in the linear kernel and a length scale in the Matérn one. Their logarithms have a normal
 /// prior around those of the column's block, so that 50 labels choose among blocks and 5,000 among columns.
 class Hyperparameters {
  public:
   /// `features` set the columns' scaling. Blocks of the kind `learned` are left out of the fit.
-  Hyperparameters(const FeatureBlocks& blocks, const FeatureMatrix& features, std::uint64_t seed);
+  Hyperparameters(const FeatureBlocks& blocks, const FeatureMatrix& features, std::uint64_t seed,
+                  Tails tails = Tails::noise);
 
-  /// Takes so many steps of Adam. Each uses the exact likelihood of a subset of the samples, so the cost does not grow
-  /// with their number.
-  void optimise(const Samples& samples, int steps, double rate, const Runner& runner);
+  /// It learns from at most so many rows, so its cost does not grow beyond them.
+  static constexpr Eigen::Index most_rows = 1536;
+
+  /// Learns from these `rows` of the features and of the labels that the warps were made for.
+  void fit(const FeatureMatrix& features, const WarpFamily& warps, Indices rows, const Runner& runner);
+  const Vector& warp_parameters() const { return warp_parameters_; }
 
   /// A basis whose inducing points are at most `points` rows of `features` that lie far from each other. With
   /// `learned`, its last inputs are those of the learned blocks, whose prior variances add up to 1.
   Basis basis(const FeatureMatrix& features, int points, bool learned) const;
 
+  Tails tails() const { return tails_; }
   double noise() const { return scales().noise; }
   /// The number of inputs that are not from learned blocks. They come first in a basis.
   Eigen::Index fitted_inputs() const { return std::ssize(block_of_); }
 
   struct Likelihood {
-    double loss;          ///< The negative log marginal likelihood, up to a constant.
-    Vector gradient;      ///< Its gradient in parameters().
-    Vector excess_noise;  ///< For each sample, the noise beyond the common one that would make it no outlier.
+    double loss = 0;         ///< The negative log marginal likelihood, up to a constant.
+    Vector gradient;         ///< Its gradient in parameters().
+    Vector target_gradient;  ///< Its gradient in the targets.
+    Vector excess_noise;     ///< What gp::excess_noise() finds in each sample.
   };
   /// `inputs` are as standardise() gives them. Each sample has the common noise plus its `excess_noise`.
   Likelihood likelihood(const Matrix& inputs, const Vector& targets, const Vector& excess_noise, int threads) const;
   /// [rows, fitted_inputs()]
   Matrix standardise(const FeatureMatrix& features) const;
-  /// All hyperparameters, each in deviations of its prior.
+  /// The kernel's hyperparameters, each in deviations of its prior.
   Vector& parameters() { return parameters_; }
 
  private:
   /// Where each kind of hyperparameter starts in `parameters_`.
   struct Layout {
-    Eigen::Index linear_blocks, linear_columns, kernel_blocks, kernel_columns, variance, noise, size;
+    Eigen::Index linear_blocks, linear_columns, kernel_blocks, kernel_columns, kernel_shared, variance, noise, size;
   };
   struct Scales {
     Vector linear, kernel;
@@ -59,12 +67,15 @@ class Hyperparameters {
   Vector prior_deviations() const;
 
   std::uint64_t seed_;
+  Tails tails_;
   Basis inputs_;                        ///< The columns and their centres. Its linear scale standardises them.
   std::vector<Eigen::Index> block_of_;  ///< For each fitted input.
   Vector share_;                        ///< For each input, one over the size of its block.
+  Vector linearity_;                    ///< For each fitted input, a factor on its linear weight's prior deviation.
   Eigen::Index kernel_inputs_ = 0;      ///< The inputs with a relevance of their own, which the Matérn kernel takes.
   Eigen::Index blocks_ = 0;
   Vector parameters_;
+  Vector warp_parameters_;
 };
 
 }  // namespace archcast::gp

@@ -9,7 +9,7 @@ namespace archcast::gp {
 GaussianProcess imitate(const FeatureBlocks& blocks, const Samples& samples, double deviation, double tolerance,
                         std::uint64_t seed, const Runner& runner) {
   Hyperparameters hyperparameters(blocks, samples.features, seed);
-  hyperparameters.optimise(samples, /*steps=*/30, /*rate=*/0.4, runner);
+  hyperparameters.fit(samples.features, {Warp(), as_values(samples.targets)}, first_indices(samples.size()), runner);
 
   constexpr int most_points = 128;
 

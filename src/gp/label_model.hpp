@@ -3,27 +3,40 @@
 #include <vector>
 
 #include "data/estimate.hpp"
-#include "gp/boosted_trees.hpp"
-#include "gp/calibration.hpp"
+#include "gp/distribution.hpp"
+#include "gp/forest.hpp"
 #include "gp/process.hpp"
-#include "gp/warp.hpp"
 #include "io/safetensors.hpp"
 
 namespace archcast::gp {
 
-/// A Gaussian process together with the way back from its scale to a label's units and 90% interval.
+/// Gives the distribution of a label for any row of features. docs/design.md states the model.
 struct LabelModel {
   Warp warp;
   IntervalQuantiles quantiles;
   GaussianProcess process;
-  /// On the learned scale, a prediction is this share of the trees' and the rest of the process's.
-  double tree_share = 0;
-  BoostedTrees trees;  ///< None unless they have a share.
 
-  data::Estimates predict(const FeatureMatrix& features, int threads = 1) const;
-  data::Estimates to_label_units(const Gaussian& learned) const;
+  Forest trees;           ///< None unless they have a share.
+  double tree_share = 0;  ///< As Experts::blend() takes it.
+  /// The trees are the boosted ones of a model file of version 2. They have that share of every mean, and no variance.
+  bool boosted = false;
 
-  /// docs/exports.md names these tensors.
+  Forest collapse_trees;  ///< They predict the chance of the collapsed regime. None if the labels showed none.
+  CollapseEdge collapse;
+
+  /// It reads only so many of the first columns of the features.
+  std::int64_t columns_needed() const;
+  /// The process and the trees together, on the learned scale.
+  Gaussian predict_learned(const FeatureMatrix& features, int threads = 1) const;
+  /// They point to this model's warp.
+  Distributions distributions(const FeatureMatrix& features, int threads = 1) const;
+  /// For predictions on the learned scale that were made in another way. They have no chance of collapse.
+  Distributions distributions(const Gaussian& learned) const;
+  data::Estimates predict(const FeatureMatrix& features, int threads = 1) const {
+    return estimates_of(distributions(features, threads));
+  }
+
+  /// docs/formats.md names these tensors.
   io::TensorMap save() const;
   /// Throws a UserError if a tensor is missing or has the wrong size.
   static LabelModel load(const io::TensorMap& tensors);

@@ -1,3 +1,5 @@
+// A LabelModel as tensors, and back from those of every version of the model file.
+
 #include "gp/label_model.hpp"
 
 #include <algorithm>
@@ -8,8 +10,8 @@
 namespace archcast::gp {
 namespace {
 
-/// The positions in the tensors "scaling", "spread" and "variances".
-enum ScalingSlot : std::uint8_t { offset_slot, slope_slot, logarithm_slot, least_slot, most_slot, scaling_slots };
+/// The positions in the tensors "bounds", "spread" and "variances".
+enum BoundSlot : std::uint8_t { logarithm_slot, least_slot, most_slot, bound_slots };
 enum QuantileSlot : std::uint8_t { median_slot, low_slot, high_slot, quantile_slots };
 enum VarianceSlot : std::uint8_t { kernel_slot, noise_slot, variance_slots };
 
@@ -55,36 +57,81 @@ Matrix load_factor(const io::TensorMap& tensors, Eigen::Index size) {
   return factor;
 }
 
+std::vector<double> load_list(const io::TensorMap& tensors, const std::string& name,
+                              std::optional<std::size_t> size = std::nullopt) {
+  auto values = io::tensor_named(tensors, name).values<double>();
+  if (size && values.size() != size)
+    fail("the tensor {} has {} numbers, and {} are needed", name, values.size(), *size);
+  return values;
+}
+
+/// Before version 3, a warp was offset + slope z + Σ bends[i] max(0, z - knots[i]).
+Warp load_bent_warp(const io::TensorMap& tensors) {
+  const auto scaling = load_list(tensors, "scaling", 2 + bound_slots);
+  const std::span bounds = std::span(scaling).last(bound_slots);
+  Warp warp{load_list(tensors, "knots"), {}, bounds[logarithm_slot] != 0, bounds[least_slot], bounds[most_slot]};
+  const Eigen::ArrayXd knots = as_vector(warp.knots);
+  const Eigen::ArrayXd bends = as_vector(load_list(tensors, "bends", warp.knots.size()));
+  if (knots.size() > 0) warp.knots.push_back(warp.knots.back() + 1);
+  for (const double z : warp.knots)
+    warp.values.push_back(scaling[0] + (scaling[1] * z) + (bends * (z - knots).max(0)).sum());
+  return warp;
+}
+
+Warp load_warp(const io::TensorMap& tensors) {
+  Warp warp;
+  if (tensors.contains("scaling")) {
+    warp = load_bent_warp(tensors);
+  } else {
+    const auto bounds = load_list(tensors, "bounds", bound_slots);
+    warp = {load_list(tensors, "knots"), load_list(tensors, "values"), bounds[logarithm_slot] != 0, bounds[least_slot],
+            bounds[most_slot]};
+  }
+  if (warp.knots.size() < 2 || warp.values.size() != warp.knots.size() || !std::ranges::is_sorted(warp.knots) ||
+      !(warp.least <= warp.most))
+    fail("the tensors of a warp do not fit each other");
+  return warp;
+}
+
+/// Version 2 has full trees of depth 4, whose splits are numbered level by level, and whose leaves add up.
+Forest load_boosted_trees(const io::TensorMap& tensors) {
+  constexpr std::size_t splits = 15;
+  const auto columns = io::tensor_named(tensors, "tree_columns").values<std::int64_t>();
+  const auto thresholds = io::tensor_named(tensors, "tree_thresholds").values<float>();
+  const auto leaves = io::tensor_named(tensors, "tree_leaves").values<float>();
+  const std::size_t count = leaves.size() / (splits + 1);
+  if (columns.size() != count * splits || thresholds.size() != columns.size() ||
+      std::ranges::any_of(columns,
+                          [](std::int64_t column) { return !std::in_range<std::int32_t>(column) || column < 0; }))
+    fail("the tensors of its trees do not fit each other");
+  Forest forest = Forest::of_leaves(static_cast<std::int32_t>(count));
+  for (std::int32_t tree = 0; tree < forest.trees; ++tree) {
+    std::vector nodes{tree};
+    for (std::size_t at = 0; at < splits; ++at) {
+      const std::int32_t first =
+          forest.split(nodes[at], columns[(tree * splits) + at], thresholds[(tree * splits) + at]);
+      nodes.insert(nodes.end(), {first, first + 1});
+    }
+    for (std::size_t leaf = 0; leaf <= splits; ++leaf)
+      forest.nodes[nodes[splits + leaf]].value = static_cast<float>(count) * leaves[(tree * (splits + 1)) + leaf];
+  }
+  return forest;
+}
+
 }  // namespace
 
 io::StoredTensor store_matrix(const Matrix& matrix) { return store_rows(matrix); }
 
 Matrix load_matrix(const io::TensorMap& tensors, const std::string& name) { return load_rows<double>(tensors, name); }
 
-data::Estimates LabelModel::predict(const FeatureMatrix& features, int threads) const {
-  Gaussian learned = process.predict(features, threads);
-  if (tree_share > 0) learned.mean += tree_share * (trees.predict(features) - learned.mean);
-  return to_label_units(learned);
-}
-
-data::Estimates LabelModel::to_label_units(const Gaussian& learned) const {
-  data::Estimates estimates(learned.mean.size());
-  for (Eigen::Index row = 0; row < learned.mean.size(); ++row) {
-    const auto at = [&](double deviations) {
-      return warp.to_label_units(learned.mean[row] + (deviations * learned.deviation[row]));
-    };
-    estimates[row] = {at(0), at(quantiles.low), at(quantiles.high)};
-  }
-  return estimates;
-}
-
 io::TensorMap LabelModel::save() const {
   const Basis& basis = process.basis();
   const auto list = [](const std::vector<double>& values) { return io::StoredTensor::of(values); };
   io::TensorMap tensors{{"spread", list({0, quantiles.low, quantiles.high})},
-                        {"scaling", list({warp.offset, warp.slope, warp.logarithm ? 1.0 : 0.0, warp.least, warp.most})},
+                        {"freedom", list({quantiles.freedom})},
+                        {"bounds", list({warp.logarithm ? 1.0 : 0.0, warp.least, warp.most})},
                         {"knots", list(warp.knots)},
-                        {"bends", list(warp.bends)},
+                        {"values", list(warp.values)},
                         {"columns", io::StoredTensor::of(basis.columns)},
                         {"centre", list(as_values(basis.centre))},
                         {"linear_scale", list(as_values(basis.linear_scale))},
@@ -94,25 +141,17 @@ io::TensorMap LabelModel::save() const {
                         {"mean", list(as_values(process.mean()))},
                         {"variances", list({basis.variance, process.noise()})}};
   store_factor(process.factor(), tensors);
-  if (tree_share > 0) {
-    tensors["tree_share"] = list({tree_share});
-    trees.save(tensors);
-  }
+  trees.save("forest", tensors);
+  if (!trees.empty()) tensors["forest_share"] = list({tree_share, boosted ? 1.0 : 0.0});
+  collapse_trees.save("collapse", tensors);
+  if (!collapse_trees.empty()) tensors["collapse_edge"] = list({collapse.edge, collapse.upward ? 1.0 : 0.0});
   return tensors;
 }
 
 LabelModel LabelModel::load(const io::TensorMap& tensors) {
   const auto list = [&](const char* name, std::optional<std::size_t> size = std::nullopt) {
-    auto values = io::tensor_named(tensors, name).values<double>();
-    if (size && values.size() != size)
-      fail("the tensor {} has {} numbers, and {} are needed", name, values.size(), *size);
-    return values;
+    return load_list(tensors, name, size);
   };
-  const auto scaling = list("scaling", scaling_slots);
-  const auto knots = list("knots");
-  const Warp warp{scaling[offset_slot],       scaling[slope_slot], scaling[logarithm_slot] != 0,
-                  scaling[least_slot],        scaling[most_slot],  knots,
-                  list("bends", knots.size())};
   const auto spread = list("spread", quantile_slots);
   const auto variances = list("variances", variance_slots);
 
@@ -130,16 +169,27 @@ LabelModel LabelModel::load(const io::TensorMap& tensors) {
 
   const Posterior posterior{as_vector(list("mean", basis.size())), load_factor(tensors, basis.size()),
                             variances[noise_slot]};
-  LabelModel model{warp, {spread[low_slot], spread[high_slot]}, {std::move(basis), posterior}};
+  LabelModel model{.warp = load_warp(tensors),
+                   .quantiles = {spread[low_slot], spread[high_slot]},
+                   .process = {std::move(basis), posterior},
+                   .trees = Forest::load("forest", tensors),
+                   .collapse_trees = Forest::load("collapse", tensors)};
+  if (tensors.contains("freedom")) model.quantiles.freedom = list("freedom", 1).front();
+  if (!(model.quantiles.freedom > 0)) fail("its degrees of freedom are not above zero");
   if (tensors.contains("tree_share")) {
+    model.trees = load_boosted_trees(tensors);
     model.tree_share = list("tree_share", 1).front();
-    model.trees = BoostedTrees::load(tensors);
+    model.boosted = true;
+  } else if (!model.trees.empty()) {
+    const auto share = list("forest_share", 2);
+    model.tree_share = share[0];
+    model.boosted = share[1] != 0;
+  }
+  if (!model.collapse_trees.empty()) {
+    const auto edge = list("collapse_edge", 2);
+    model.collapse = {edge[0], edge[1] != 0};
   }
   return model;
-}
-
-std::vector<double> standardised_residuals(const Gaussian& predicted, const Vector& targets) {
-  return as_values((targets - predicted.mean).cwiseQuotient(predicted.deviation));
 }
 
 }  // namespace archcast::gp

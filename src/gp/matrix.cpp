@@ -35,10 +35,52 @@ Matrix mirrored(Matrix lower) {
   return lower;
 }
 
+struct NotPositiveDefinite : std::runtime_error {
+  NotPositiveDefinite() : std::runtime_error("a covariance matrix is not positive definite") {}
+};
+
 Eigen::LLT<Matrix> cholesky(const Matrix& positive_definite) {
   Eigen::LLT<Matrix> result(positive_definite);
-  if (result.info() != Eigen::Success) throw std::runtime_error("a covariance matrix is not positive definite");
+  if (result.info() != Eigen::Success) throw NotPositiveDefinite();
   return result;
+}
+
+/// Rounding can cost a covariance matrix its definiteness. So a factorisation that fails is tried again with a little
+/// more on the diagonal: first 10⁻¹² of its largest entry, and at most 10⁻⁴.
+template <typename Factorise>
+Matrix with_jitter(const Eigen::Ref<const Matrix>& covariance, const Factorise& factorise) {
+  Matrix raised;
+  for (int power = -12;; power += 2) {
+    try {
+      return raised.size() == 0 ? factorise(covariance) : factorise(raised);
+    } catch (const NotPositiveDefinite&) {
+      if (power > -4) throw;
+    }
+    raised = covariance;
+    raised.diagonal().array() += std::pow(10, power) * covariance.diagonal().maxCoeff();
+  }
+}
+
+Matrix inverse_root_by_halves(const Eigen::Ref<const Matrix>& positive_definite, int threads) {
+  const Eigen::Index size = positive_definite.rows();
+  constexpr Eigen::Index small = 24;
+  if (size <= small) return cholesky(positive_definite).matrixU().solve(Matrix::Identity(size, size));
+
+  // Nearly all the work is then in products. `corner` is the lower left block of the Cholesky factor.
+  const Eigen::Index top = size / 2;
+  const Eigen::Index bottom = size - top;
+  const Matrix first = inverse_root_by_halves(positive_definite.topLeftCorner(top, top), threads);
+  const Matrix corner =
+      product(positive_definite.bottomLeftCorner(bottom, top), first, threads, {.right_is_upper = true});
+  const Matrix second = inverse_root_by_halves(
+      Matrix(positive_definite.bottomRightCorner(bottom, bottom) - row_products(corner, threads)), threads);
+  const Matrix coupling = product(Matrix(corner.transpose()), second, threads, {.right_is_upper = true});
+
+  Matrix root = Matrix::Zero(size, size);
+  root.topLeftCorner(top, top) = first;
+  root.topRightCorner(top, bottom) = -product(first, coupling, threads, {.left_is_upper = true});
+  root.bottomRightCorner(bottom, bottom) = second;
+  return root;
 }
 
 }  // namespace
@@ -61,30 +103,15 @@ Matrix column_products(const Matrix& x, int threads) {
 }
 
 Matrix inverse_root(const Eigen::Ref<const Matrix>& positive_definite, int threads) {
-  const Eigen::Index size = positive_definite.rows();
-  constexpr Eigen::Index small = 24;
-  if (size <= small) return cholesky(positive_definite).matrixU().solve(Matrix::Identity(size, size));
-
-  // By halves, so that nearly all the work is in products. `corner` is the lower left block of the Cholesky factor.
-  const Eigen::Index top = size / 2;
-  const Eigen::Index bottom = size - top;
-  const Matrix first = inverse_root(positive_definite.topLeftCorner(top, top), threads);
-  const Matrix corner =
-      product(positive_definite.bottomLeftCorner(bottom, top), first, threads, {.right_is_upper = true});
-  const Matrix second = inverse_root(
-      Matrix(positive_definite.bottomRightCorner(bottom, bottom) - row_products(corner, threads)), threads);
-  const Matrix coupling = product(Matrix(corner.transpose()), second, threads, {.right_is_upper = true});
-
-  Matrix root = Matrix::Zero(size, size);
-  root.topLeftCorner(top, top) = first;
-  root.topRightCorner(top, bottom) = -product(first, coupling, threads, {.left_is_upper = true});
-  root.bottomRightCorner(bottom, bottom) = second;
-  return root;
+  return with_jitter(positive_definite,
+                     [&](const Eigen::Ref<const Matrix>& matrix) { return inverse_root_by_halves(matrix, threads); });
 }
 
 Matrix upper_root(const Matrix& positive_definite) {
   // Reversing the order of rows and columns turns the usual lower factor into an upper one.
-  return Matrix(cholesky(positive_definite.reverse()).matrixL()).reverse();
+  return with_jitter(positive_definite, [](const Eigen::Ref<const Matrix>& matrix) -> Matrix {
+    return Matrix(cholesky(matrix.reverse()).matrixL()).reverse();
+  });
 }
 
 Matrix matern(const Matrix& a, const Matrix& b, int threads) {

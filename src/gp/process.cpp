@@ -94,18 +94,19 @@ Gaussian GaussianProcess::predict_block(const Eigen::Ref<const FeatureMatrix>& f
   };
   const Eigen::ArrayXd of_weights = squared_norms(float_product(functions, factor_, 1, factor_shape_));
   const Eigen::ArrayXd of_residual = basis_.variance * (1 - squared_norms(whitened)).max(0);
-  return {mean, (of_weights + of_residual + noise_).sqrt()};
+  return {mean, (of_weights + of_residual + noise_).sqrt(), of_residual};
 }
 
 Gaussian GaussianProcess::predict(const FeatureMatrix& features, int threads) const {
   constexpr Eigen::Index block = 48;  // So many rows stay in the cache from their features to their variances.
-  Gaussian result{Vector(features.rows()), Vector(features.rows())};
+  Gaussian result{Vector(features.rows()), Vector(features.rows()), Vector(features.rows())};
   parallel_for((features.rows() + block - 1) / block, threads, [&](Eigen::Index index) {
     const Eigen::Index first = index * block;
     const Eigen::Index count = std::min(block, features.rows() - first);
     const Gaussian part = predict_block(features.middleRows(first, count));
     result.mean.segment(first, count) = part.mean;
     result.deviation.segment(first, count) = part.deviation;
+    result.residual_variance.segment(first, count) = part.residual_variance;
   });
   return result;
 }

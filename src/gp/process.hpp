@@ -19,18 +19,20 @@ namespace archcast::gp {
 // normal. r(x) is the part of the Matérn process that the inducing points cannot express. Its variance grows with the
 // distance from them, so intervals widen away from the data.
 
-/// Features [rows, columns] with their targets [rows], on the scale on which a label is learned.
+/// Features [rows, columns] with their targets [rows].
 struct Samples {
   FeatureMatrix features;
   Vector targets;
 
   Eigen::Index size() const { return targets.size(); }
+  Samples select(const Indices& rows) const { return {features(rows, Eigen::placeholders::all), targets(rows)}; }
 };
 
 /// An independent normal distribution for each row.
 struct Gaussian {
   Vector mean;
   Vector deviation;
+  Vector residual_variance;  ///< That of r(x), which is part of the whole. Only GaussianProcess::predict() gives it.
 };
 
 /// The basis functions φ.

@@ -9,37 +9,10 @@
 namespace archcast::gp {
 namespace {
 
-/// Tukey's lambda distribution, which is within 0.01 of the normal one from 0.5% to 99.5%.
-double normal_quantile(double share) { return 4.91 * (std::pow(share, 0.14) - std::pow(1 - share, 0.14)); }
-
-/// Maps each label to where its rank would lie in a normal distribution of this centre and deviation.
-Warp normal_scores(std::vector<double> labels, double centre, double deviation) {
-  std::ranges::sort(labels);
-  if (labels.front() == labels.back()) return Warp::fit({}, data::Transform::linear, labels);
-  std::vector<double> distinct;
-  std::vector<double> scores;
-  for (auto first = labels.begin(); first != labels.end();) {
-    const auto end = std::upper_bound(first, labels.end(), *first);
-    distinct.push_back(*first);
-    const double share = (static_cast<double>(first - labels.begin()) + ((end - first) / 2.0)) / labels.size();
-    scores.push_back(centre + (deviation * normal_quantile(share)));
-    first = end;
-  }
-  return Warp::through({}, distinct, scores);
-}
-
-GaussianProcess fit_by_evidence(const TransferPrior& prior, const SourceScaling& scaling, const Samples& samples,
-                                const Runner& runner) {
-  constexpr int inducing_points = 512;
-  // Trials crowd around the best one, so the reference sets the columns' scaling.
-  Hyperparameters hyperparameters(prior.blocks_with_sources(), prior.reference.features(scaling), prior.seed);
-
-  hyperparameters.optimise(samples, /*steps=*/40, /*rate=*/0.3, runner);
-  const Basis basis = hyperparameters.basis(samples.features, inducing_points, false);
-  const Posterior weights{Vector::Zero(basis.size()), Matrix::Identity(basis.size(), basis.size()),
-                          hyperparameters.noise()};
-  return GaussianProcess(basis, weights).conditioned(samples, {}, runner.threads);
-}
+/// Trials are chosen to be good, so the rest of the space is expected to lie so many of their deviations below them.
+constexpr double lead_of_trials = 2;
+/// It keeps a score finite where rounding would leave no variance.
+constexpr double least_variance = 1e-10;
 
 /// The weights [sources] under which the centred sources add up to their shared effect, of deviation 1.
 Vector shared_weights(const Matrix& reference) {
@@ -60,36 +33,40 @@ double expected_deviation(const Matrix& reference, const Matrix& rows) {
 
 Surrogate Surrogate::fit(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
                          Role role, const Runner& runner) {
+  data::LabelSpec label = prior.label;
+  // A limit may lie at the very bound of its label, which a bounded warp would put out of reach.
+  if (role == Role::limit && label.transform != data::Transform::log) label.least = -Warp::unbounded;
+  if (role != Role::limit) label.better = role == Role::maximised ? data::Better::higher : data::Better::lower;
+  const SourceScaling scaling =
+      role == Role::limit ? usual_scaling(label) : SourceScaling::fit(TransferScale::rank, prior.reference.sources);
+  // Trials crowd around the best one, so the reference sets the columns' scaling. A trial says itself if it has failed.
+  const FeatureMatrix reference = prior.reference.features(scaling);
+  const LabelFitOptions options{
+      .inducing_points = 512,
+      .keep_failed = true,
+      .calibrate = false,
+      .reference = &reference,
+      .prior_mean = role == Role::limit ? 0 : (role == Role::maximised ? -lead_of_trials : lead_of_trials),
+      .seed = prior.seed};
   const auto [least, most] = std::ranges::minmax(labels);
-  const bool transfers = rows.sources.cols() > 0 && least < most && labels.size() <= Mixture::most_rows;
-  if (role == Role::limit && transfers) {
-    TransferFit fit = fit_transfer(prior, rows, labels, {.keep_outliers = true}, runner);
-    return {std::move(fit.model.warp), std::move(fit.scaling), std::move(fit.model.process)};
-  }
+  if (rows.sources.cols() == 0 || least == most || labels.size() > Mixture::most_rows)
+    return {scaling,
+            fit_label(prior.blocks_with_sources(), label, {rows.features(scaling), as_vector(labels)}, options, runner)
+                .model};
   if (role == Role::limit) {
-    const bool logarithmic = least > 0 && !prior.label.is_percent();
-    const SourceScaling scaling = usual_scaling(prior.label);
-    const Warp warp = Warp::fit({}, logarithmic ? data::Transform::log : data::Transform::linear, labels);
-    const Samples samples{rows.features(scaling), as_vector(warp.to_learned_scale(labels))};
-    return {warp, scaling, fit_by_evidence(prior, scaling, samples, runner)};
+    TransferFit fit = fit_transfer(prior, rows, labels, options, runner);
+    return {std::move(fit.scaling), std::move(fit.model)};
   }
 
-  const SourceScaling scaling = SourceScaling::fit(TransferScale::rank, prior.reference.sources);
-  // A process expects 0 where it has seen nothing. Trials are better than most of the space, so they lie above that.
-  constexpr double lead_of_trials = 2;
-  const double centre = role == Role::maximised ? lead_of_trials : -lead_of_trials;
-  const Warp warp =
-      transfers ? normal_scores(labels, 0,
-                                expected_deviation(scaling.apply(prior.reference.sources), scaling.apply(rows.sources)))
-                : normal_scores(labels, centre, 1);
-  const Vector targets = as_vector(warp.to_learned_scale(labels));
-  if (!transfers) return {warp, scaling, fit_by_evidence(prior, scaling, {rows.features(scaling), targets}, runner)};
-
+  label.transform = data::Transform::rank;
+  Warp warp = WarpFamily(label, labels).warp({});
+  const double deviation = expected_deviation(scaling.apply(prior.reference.sources), scaling.apply(rows.sources));
+  for (double& knot : warp.knots) knot *= deviation;
   constexpr Eigen::Index draws = 500;
   const TransferDesign design(prior, scaling, rows);
-  const Mixture mixture(design.functions(rows, runner.threads), targets, design.draw_priors(draws, 0, labels.size()),
-                        runner.threads);
-  return {warp, scaling, design.process(mixture)};
+  const Mixture mixture(design.functions(rows, runner.threads), as_vector(warp.to_learned_scale(labels)),
+                        design.draw_priors(draws, 0, labels.size()), runner.threads);
+  return {scaling, {.warp = warp, .process = design.process(mixture)}};
 }
 
 Surrogate Surrogate::from_sources(const TransferPrior& prior) {
@@ -105,30 +82,32 @@ Surrogate Surrogate::from_sources(const TransferPrior& prior) {
   }
   // The level makes no architecture better than another, so its uncertainty is left out.
   weights.factor.bottomRows(1).setZero();
-  return {{}, scaling, {basis, weights}};
+  return {scaling, {.process = {basis, weights}}};
 }
 
 void Surrogate::set_pending(const TransferInputs& pending) {
   pending_ = pending.features(scaling_);
   if (pending_.rows() == 0) return;
-  Matrix covariance = process_.covariance(pending_, pending_);
+  Matrix covariance = model_.process.covariance(pending_, pending_);
   covariance.diagonal().array() += noise() + 1e-6;
   pending_root_ = inverse_root(covariance);
 }
 
-Gaussian Surrogate::predict(const TransferInputs& rows, int threads) const {
+Distributions Surrogate::predict(const TransferInputs& rows, int threads) const {
   const FeatureMatrix features = rows.features(scaling_);
-  Gaussian result = process_.predict(features, threads);
-  Eigen::ArrayXd variance = result.deviation.array().square() - noise();
-  if (pending_.rows() > 0)
-    variance -=
-        product(process_.covariance(features, pending_, threads), pending_root_).rowwise().squaredNorm().array();
-  result.deviation = variance.max(1e-10).sqrt();
-  return result;
-}
-
-double Surrogate::to_own_scale(double label) const {
-  return warp_.to_learned_scale(warp_.logarithm ? std::max(label, 1e-300) : label);
+  Distributions believed = model_.distributions(features, threads);
+  // Pending trials take the same share off the whole variance as they would off the process's.
+  Eigen::ArrayXd left = Eigen::ArrayXd::Ones(features.rows());
+  if (pending_.rows() > 0) {
+    const Eigen::ArrayXd own = model_.process.predict(features, threads).deviation.array().square() - noise();
+    const Matrix with_pending = product(model_.process.covariance(features, pending_, threads), pending_root_);
+    left -= with_pending.rowwise().squaredNorm().array() / own.max(least_variance);
+  }
+  for (Eigen::Index row = 0; row < features.rows(); ++row) {
+    double& deviation = believed[row].deviation;
+    deviation = std::sqrt(std::max(left[row] * std::max(0.0, (deviation * deviation) - noise()), least_variance));
+  }
+  return believed;
 }
 
 }  // namespace archcast::gp

@@ -4,17 +4,15 @@
 #include <vector>
 
 #include "core/runner.hpp"
-#include "gp/process.hpp"
+#include "gp/label_model.hpp"
 #include "gp/transfer_prior.hpp"
-#include "gp/warp.hpp"
 
 namespace archcast::gp {
 
-/// What an optimiser believes of one label. It is fitted anew after every trial, and needs no validation rows.
+/// What an optimiser believes of one label: the usual model of it, fitted anew after every trial. To save time it has
+/// no folds, and so neither calibration nor the trees whose share those would set.
 class Surrogate {
  public:
-  /// Of a goal, only the order of the labels counts, so neither failed runs nor a long tail hide the best ones. The
-  /// labels of a limit keep their distances, since those say how far a bound is.
   enum class Role : std::uint8_t { maximised, minimised, limit };
 
   /// There must be three labels or more. Sources are optional.
@@ -27,19 +25,17 @@ class Surrogate {
   /// the deviations shrink around the rows.
   void set_pending(const TransferInputs& pending);
 
-  /// On its own scale, and without the noise of measuring.
-  Gaussian predict(const TransferInputs& rows, int threads) const;
+  /// Their deviations are without the noise of measuring.
+  Distributions predict(const TransferInputs& rows, int threads) const;
   /// The variance of that noise. It includes whatever the features cannot tell apart.
-  double noise() const { return process_.noise(); }
-  double to_own_scale(double label) const;
+  double noise() const { return model_.process.noise(); }
+  double to_own_scale(double label) const { return model_.warp.to_learned_scale(label); }
 
  private:
-  Surrogate(Warp warp, SourceScaling scaling, GaussianProcess process)
-      : warp_(std::move(warp)), scaling_(std::move(scaling)), process_(std::move(process)) {}
+  Surrogate(SourceScaling scaling, LabelModel model) : scaling_(std::move(scaling)), model_(std::move(model)) {}
 
-  Warp warp_;
   SourceScaling scaling_;
-  GaussianProcess process_;
+  LabelModel model_;
   FeatureMatrix pending_;
   Matrix pending_root_;  ///< inverse_root() of the covariance of their measurements.
 };

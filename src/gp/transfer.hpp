@@ -7,7 +7,7 @@
 #include "core/runner.hpp"
 #include "core/statistics.hpp"
 #include "data/estimate.hpp"
-#include "gp/label_model.hpp"
+#include "gp/fitting.hpp"
 #include "gp/transfer_prior.hpp"
 
 namespace archcast::gp {
@@ -15,26 +15,18 @@ namespace archcast::gp {
 struct TransferFit {
   LabelModel model;
   SourceScaling scaling;
-  Indices outliers;  ///< The rows that were left out as gross errors.
-  /// The labels of the other rows, and what the rest predict for each.
+  /// The labels but for accidents, and what the other rows predict for each.
   std::vector<double> left_out_labels;
   data::Estimates left_out;
   std::size_t most_alike = 0;  ///< The source that correlates best with the labels.
   double correlation = -1;
 };
 
-struct TransferOptions {
-  // These two matter only where there are too many rows for a mixture.
-  int inducing_points = 384;
-  bool try_trees = false;
-  bool keep_outliers = false;  ///< The rows have been checked already.
-};
-
-inline constexpr std::size_t fewest_transfer_rows = 3;
+inline constexpr std::size_t fewest_transfer_rows = fewest_rows_to_fit;
 
 /// Throws a UserError for too few rows, or for constant labels.
 TransferFit fit_transfer(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
-                         const TransferOptions& options, const Runner& runner);
+                         const LabelFitOptions& options, const Runner& runner);
 
 /// The `count` rows that, one after another, most reduce the prior's variance over all the rows. The first `measured`
 /// rows are taken to have been measured already.

@@ -11,11 +11,10 @@
 
 namespace archcast::gp {
 
-/// The scale on which a new context is related to its sources. `error` is the log of what accuracy lacks of 101%.
+/// The scale on which a new context is related to its sources. `error` is the log of what an accuracy lacks of a
+/// ceiling.
 enum class TransferScale : std::uint8_t { linear, log, error, rank };
 inline constexpr std::array<std::string_view, 4> transfer_scale_names{"linear", "log", "error", "rank"};
-/// Above 100%, so that a perfect accuracy has an error whose logarithm is finite.
-inline constexpr double accuracy_ceiling = 101;
 
 /// Takes the sources' predictions to such a scale.
 struct SourceScaling {
@@ -25,6 +24,8 @@ struct SourceScaling {
   /// For ranks, [rank_knots, sources]: evenly spaced quantiles of each source, in strictly rising order. A rank is
   /// linear between them, and beyond the outer ones.
   Matrix knots;
+  /// For errors: 1% above a perfect accuracy, so that its error has a finite logarithm.
+  double ceiling = 101;
 
   /// `reference` is [rows, sources].
   static SourceScaling fit(TransferScale scale, const Matrix& reference);

@@ -1,46 +1,37 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
+#include "core/statistics.hpp"
 #include "data/label_spec.hpp"
 
 namespace archcast::gp {
 
-/// A rising map from a label to the scale on which it is learned, where it has about zero mean and unit deviation.
-///
-/// It is stored as its inverse. A value z on the learned scale stands for the label
-///
-///   offset + slope z + Σ bends[i] max(0, z - knots[i]),
-///
-/// or for the exponential of that if `logarithm`, held between `least` and `most`.
+/// A rising map between a label and the scale on which it is learned, where it has about zero mean and unit deviation.
+/// It is linear between its knots, and beyond the outer ones.
 struct Warp {
-  double offset = 0;
-  double slope = 1;
+  /// Stands for no bound. Exports hold predictions in float32.
+  static constexpr double unbounded = 1e38;
+
+  std::vector<double> knots{0, 1};   ///< On the learned scale, in strictly rising order.
+  std::vector<double> values{0, 1};  ///< The label at each knot, or its logarithm. Neighbours may be equal.
   bool logarithm = false;
-  double least = -1e38;
-  double most = 1e38;
-  std::vector<double> knots{0};  ///< In rising order. The first never bends.
-  std::vector<double> bends{0};
+  /// The label is held between these.
+  double least = -unbounded;
+  double most = unbounded;
 
-  /// `transform` is linear, log or rank. `values` are training labels. If they are all positive, so are predictions.
-  static Warp fit(const data::LabelSpec& label, data::Transform transform, std::vector<double> values);
-  /// A warp that stretches the better labels and squeezes the worse, by exp(`skew` × the distance from the median, in
-  /// interquartile ranges). Unlike ranks, it keeps the gaps among the best. Nothing if most labels are equal.
-  static std::optional<Warp> skewed(const data::LabelSpec& label, double skew, const std::vector<double>& values);
-  /// The warp that is linear between these pairs of label and learned value, and beyond them.
-  static Warp through(const data::LabelSpec& label, const std::vector<double>& labels,
-                      const std::vector<double>& learned);
+  /// The warp through these points, with the label's bounds. For a label that is learned in logarithms, so are
+  /// `values`.
+  static Warp through(const data::LabelSpec& label, std::vector<double> knots, std::vector<double> values);
+  /// The straight warp that standardises these labels, or their logarithms.
+  static Warp standardising(const data::LabelSpec& label, std::vector<double> labels);
 
+  /// A label that several knots share gets the middle of those.
   double to_learned_scale(double label) const;
   std::vector<double> to_learned_scale(std::vector<double> labels) const;
   double to_label_units(double learned) const;
-  /// The log of the derivative of to_learned_scale(), by which likelihoods on different scales can be compared.
-  double log_derivative(double label) const;
-
-  data::Transform transform() const {
-    return logarithm ? data::Transform::log : (knots.size() > 1 ? data::Transform::rank : data::Transform::linear);
-  }
+  /// What a step of 1 in the middle of the learned scale is in the label's units, or in their logarithm.
+  double unit() const;
 };
 
 }  // namespace archcast::gp

@@ -17,7 +17,7 @@ struct StoredTensor {
   std::vector<std::int64_t> shape;
   std::string bytes;
 
-  /// From float, double or std::int64_t values. With no `shape`, it has one dimension.
+  /// From floats, doubles, or integers of 32 or 64 bits. With no `shape`, it has one dimension.
   template <typename T>
   static StoredTensor of(const std::vector<T>& values, std::vector<std::int64_t> shape = {}) {
     if (shape.empty()) shape = {std::ssize(values)};
@@ -36,6 +36,7 @@ struct StoredTensor {
   template <typename T>
   static const char* dtype_of() {
     if constexpr (std::is_same_v<T, std::int64_t>) return "I64";
+    if constexpr (std::is_same_v<T, std::int32_t>) return "I32";
     return std::is_same_v<T, float> ? "F32" : "F64";
   }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/accidents.hpp"
 #include "model/layer_transfer.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/transfer.hpp"
@@ -22,9 +23,6 @@ class Adapter {
     for (const auto& [context, observations] : contexts) {
       check_is_new(dataset_.place(observations.front().row), label, context);
       auto [output, added] = transfer.fit(dataset_, context, observations);
-      for (const std::size_t row : added.outliers)
-        runner_.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
-                     dataset_.place(row), label.name, dataset_.values[label_index][row]);
       add(std::move(output), std::move(added));
       progress.advance();
     }
@@ -45,15 +43,28 @@ class Adapter {
     const bool edges = as_operator_regressor(sources.front()->regressor)->parts().edges;
     auto timings = gather_timings(dataset_);
     check_enough(timings, gp::fewest_transfer_rows, dataset_.name);
-    for (auto& [hardware, own] : timings) {
+    for (const auto& [hardware, own] : timings) {
       check_is_new(dataset_.name, latency_, hardware);
       const std::size_t rows = own.timed.size();
-      const OperatorFit fit = fit_operator_model(hardware, std::move(own), sources, edges, dataset_, runner_);
+      const OperatorFit fit = fit_operator_model(hardware, own, sources, edges, runner_);
       // Its rates stand alone, so nothing needs the output that it replaces.
       std::erase_if(result.predictor.outputs,
                     [&](const Output& output) { return output.label == latency_.name && output.context == hardware; });
       add(fit.output,
-          {latency_, hardware, rows, fit.outliers, fit.most_alike, fit.correlation, fit.left_out_labels, fit.left_out});
+          {latency_, hardware, rows, {}, fit.most_alike, fit.correlation, fit.left_out_labels, fit.left_out});
+    }
+  }
+
+  /// Warns of the rows that the new outputs can explain only as accidents, and lists them under their contexts.
+  void name_accidents() {
+    const std::vector<Accident> accidents = find_accidents(result.predictor, dataset_, runner_);
+    warn_of_accidents(accidents, dataset_, runner_);
+    for (AddedContext& added : result.added) {
+      for (const Accident& accident : accidents) {
+        if (accident.label == added.label.name &&
+            dataset_.subjects[accident.row].context.name(added.label.per) == added.context)
+          added.outliers.push_back(accident.row);
+      }
     }
   }
 
@@ -99,6 +110,7 @@ Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const
   Adapter adapter(predictor, dataset, options, runner);
   if (predictor.space->has_files()) {
     adapter.add_from_onnx_files();
+    adapter.name_accidents();
     return std::move(adapter.result);
   }
   const bool has_layers = !dataset.measurements.empty();
@@ -113,6 +125,7 @@ Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const
   // A model of a sibling space predicts nothing here but what it was adapted to.
   Predictor& adapted = adapter.result.predictor;
   std::erase_if(adapted.labels, [&](const data::LabelSpec& label) { return adapted.outputs_of(label.name).empty(); });
+  adapter.name_accidents();
   return std::move(adapter.result);
 }
 

@@ -14,10 +14,10 @@ struct AddedContext {
   data::LabelSpec label;
   std::string context;
   std::size_t rows = 0;    ///< The distinct rows, outliers included.
-  Indices outliers;        ///< The dataset's rows that were left out as gross errors.
+  Indices outliers;        ///< The dataset's rows that can be explained only as accidents.
   std::string most_alike;  ///< The known context whose predictions correlate best with the labels.
   double correlation = 0;
-  /// The labels of the other rows, and what the rest predict for each.
+  /// The labels but for accidents, and what the other rows predict for each.
   std::vector<double> left_out_labels;
   data::Estimates left_out;
 };

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "data/conditions.hpp"
+#include "gp/fitting.hpp"
 #include "gp/imitation.hpp"
-#include "gp/warp_choice.hpp"
 #include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/routing.hpp"
@@ -86,9 +86,7 @@ Output imitate_output(const Predictor& teacher, Output output, const StructureFe
     values.push_back(estimate.value);
   }
   const gp::FeatureMatrix features = student.compute(samples, runner.threads);
-  const gp::Warp warp = gp::choose_warp(label, values, [&](const Indices& rows) {
-    return student.used_columns(features(rows, Eigen::placeholders::all));
-  });
+  const gp::Warp warp = gp::fit_warp(student.blocks(), label, {features, gp::as_vector(values)}, seed, runner);
   std::vector<double> below;
   std::vector<double> above;
   for (std::size_t row = 0; row < estimates.size(); row += even_stride) {

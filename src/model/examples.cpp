@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "data/conditions.hpp"
-#include "gp/warp_choice.hpp"
 
 namespace archcast::model {
 namespace {
@@ -49,8 +48,13 @@ class ExampleGatherer {
             set.architectures.push_back(architecture);
             set.tasks.push_back(task);
           }
-          set.outputs[output].examples.push_back(entry->second);
-          set.outputs[output].values.push_back(observation.value);
+          Examples::Labels& own = set.outputs[output];
+          own.examples.push_back(entry->second);
+          own.values.push_back(observation.value);
+          // An exact copy of a row is no further measurement.
+          for (const double repeat : std::set(observation.repeats.begin(), observation.repeats.end()))
+            own.measurements.push_back({entry->second, repeat});
+          if (observation.repeats.empty()) own.measurements.push_back({entry->second, observation.value});
         }
       }
     }
@@ -100,8 +104,7 @@ data::TaskCatalog catalog_with_tasks(const data::Dataset& dataset) {
 
 }  // namespace
 
-Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure,
-                         const TasksByLabel& left_aside) {
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside) {
   Examples examples{.space = dataset.space};
   if (dataset.class_features) examples.catalog = catalog_with_tasks(dataset);
 
@@ -119,15 +122,6 @@ Examples gather_examples(const data::Dataset& dataset, const Indices& labels, co
     if (own.values.size() < fewest_labels) fail_for_too_few(dataset, output, own.values.size());
     if (std::ranges::min(own.values) == std::ranges::max(own.values))
       fail("{}: every {} is {}, so there is nothing to learn", dataset.name, output.title(), own.values.front());
-    const auto features = [&](const Indices& rows) {
-      std::vector<space::Architecture> architectures;
-      for (const std::size_t row : rows) architectures.push_back(examples.train.architectures[own.examples[row]]);
-      return structure.used_columns(structure.compute(architectures));
-    };
-    // The ridge model that chooses knows nothing of tasks, so it cannot judge the skew of labels that are pooled over
-    // them.
-    examples.warps.push_back(
-        gp::choose_warp(dataset.labels[*dataset.find_label(output.label)], own.values, features, !output.any_task));
   }
   gatherer.add(data::Part::valid, examples.valid);
 

@@ -12,16 +12,20 @@
 #include "gp/warp.hpp"
 #include "model/output.hpp"
 #include "model/regressor.hpp"
-#include "model/structure_features.hpp"
 
 namespace archcast::model {
 
 /// A dataset's labels of architectures, arranged by output. An example is an architecture with a task, so one that was
 /// measured on nine devices goes through the network once.
 struct Examples {
+  struct Measurement {
+    std::size_t example = 0;
+    double value = 0;
+  };
   struct Labels {
     Indices examples;
-    std::vector<double> values;
+    std::vector<double> values;             ///< For each of those, the mean of its measurements.
+    std::vector<Measurement> measurements;  ///< One for each repeat.
   };
   struct Set {
     std::vector<space::Architecture> architectures;
@@ -31,7 +35,7 @@ struct Examples {
 
   space::SpacePtr space;
   std::vector<Output> outputs;  ///< They have no regressors yet.
-  std::vector<gp::Warp> warps;  ///< For each output, the scale on which it is learned.
+  std::vector<gp::Warp> warps;  ///< For each output, the scale on which the network learns it, if there is one.
   Set train;
   Set valid;
 
@@ -45,7 +49,6 @@ using TasksByLabel = std::map<std::size_t, std::set<std::string>>;
 /// Gathers the labels at these positions of the dataset. Throws a UserError if an output has too few labels, or only
 /// one value. If the dataset has class features, a label that depends on the task gets one output for all tasks.
 /// The tasks in `left_aside`, which goes by the position of the label, get none.
-Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const StructureFeatures& structure,
-                         const TasksByLabel& left_aside = {});
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside = {});
 
 }  // namespace archcast::model

@@ -70,6 +70,23 @@ Json describe_predictor(const Predictor& predictor, const Json& outputs) {
           {"features", predictor.features.structure->known_names()}};
 }
 
+/// As a sum of bends, which any framework can compute in one line.
+Json describe_warp(const gp::Warp& warp) {
+  const auto slope_after = [&](std::size_t knot) {
+    return (warp.values[knot + 1] - warp.values[knot]) / (warp.knots[knot + 1] - warp.knots[knot]);
+  };
+  const std::vector<double> knots(warp.knots.begin(), warp.knots.end() - 1);
+  std::vector<double> bends{0};
+  for (std::size_t knot = 1; knot < knots.size(); ++knot) bends.push_back(slope_after(knot) - slope_after(knot - 1));
+  return {{"offset", warp.values[0] - (slope_after(0) * knots[0])},
+          {"slope", slope_after(0)},
+          {"knots", knots},
+          {"bends", bends},
+          {"logarithm", warp.logarithm},
+          {"least", warp.least},
+          {"most", warp.most}};
+}
+
 /// How inputs are scaled, and how each head's output is taken back to its label's unit.
 Json describe_normalisation(const io::TensorMap& tensors) {
   Json result{{"nodes", {{"scale", 2}, {"shift", -1}}}, {"features", Json::object()}, {"heads", Json::object()}};
@@ -78,11 +95,9 @@ Json describe_normalisation(const io::TensorMap& tensors) {
     if (name.ends_with("_centre") && tensors.contains(owner + "_scale")) {
       result["features"][owner] = {{"centre", tensor.values<float>()},
                                    {"scale", tensors.at(owner + "_scale").values<float>()}};
-    } else if (name.starts_with("head") && name.ends_with("scaling")) {
-      const gp::Warp warp = gp::LabelModel::load(io::tensors_below(tensors, name.substr(0, owner.size() + 1))).warp;
-      result["heads"][name.substr(0, name.find('.'))] = {
-          {"offset", warp.offset},       {"slope", warp.slope}, {"knots", warp.knots}, {"bends", warp.bends},
-          {"logarithm", warp.logarithm}, {"least", warp.least}, {"most", warp.most}};
+    } else if (name.starts_with("head") && name.ends_with("bounds")) {
+      result["heads"][name.substr(0, name.find('.'))] =
+          describe_warp(gp::LabelModel::load(io::tensors_below(tensors, name.substr(0, owner.size() + 1))).warp);
     }
   }
   return result;

@@ -33,8 +33,8 @@ bool network_could_show_a_gain(const Examples& examples) {
   });
 }
 
-void add_processes(Predictor& predictor, const data::Dataset& dataset, const Examples& examples,
-                   const FitOptions& options, const Networks& networks, const TrainingRun& run) {
+void add_processes(Predictor& predictor, const data::Dataset& dataset, Examples& examples, const FitOptions& options,
+                   const Networks& networks, const TrainingRun& run) {
   const std::string_view need = need_for_network(examples, options.predictor);
   const bool resuming = std::filesystem::exists(run.journal.checkpoint(predictor_stage));
   const bool worth_trying = options.network == NetworkUse::automatic && !dataset.space->has_files() &&
@@ -42,6 +42,8 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, const Exa
   const bool required = !need.empty() || options.network == NetworkUse::always;
   Features& features = predictor.features;
   features.encoder = options.trained_encoder;
+  if (features.encoder || required || worth_trying)
+    examples.warps = fit_warps(dataset, examples, features, options.seed, run.runner);
   if (!features.encoder && (required || worth_trying))
     features.encoder =
         networks(need.empty() ? "the graph encoder" : need)
@@ -130,9 +132,7 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
     fail("model.structure cannot be false in a space of columns, or with data.features");
   predictor.features.derived = options.predictor.model.structure;
   const space::Grids seen = learned_numbers(dataset);
-  for (std::size_t variable = 0; variable < seen.size(); ++variable) {
-    if (seen[variable].size() == 1) predictor.usual_numbers[variable] = seen[variable].front();
-  }
+  predictor.keep_usual_numbers_within(seen);
 
   // The latency of an ONNX file is a sum over its operators, and that of an architecture may be one over its layers.
   const bool has_files = dataset.space->has_files();
@@ -150,8 +150,7 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   std::optional<Examples> examples;
   std::optional<LayerExamples> layer_examples;
   const TasksByLabel sharing = tasks_to_share(dataset, process_labels, options);
-  if (!process_labels.empty())
-    examples = gather_examples(dataset, process_labels, *predictor.features.structure, sharing);
+  if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, sharing);
   if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
 
   auto timings = has_operator_model ? gather_timings(dataset) : std::map<std::string, HardwareTimings>();
@@ -174,9 +173,8 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   for (const auto& entry : sharing) add_named_tasks(predictor, dataset, entry.first, options, runner);
   if (layer_examples) add_layer_model(predictor, *layer_examples, options, networks, run);
   if (has_operator_model) predictor.labels.push_back(data::default_label(data::latency_label));
-  for (auto& [hardware, own] : timings)
-    predictor.outputs.push_back(
-        fit_operator_model(hardware, std::move(own), {}, options.edges, dataset, runner).output);
+  for (const auto& [hardware, own] : timings)
+    predictor.outputs.push_back(fit_operator_model(hardware, own, {}, options.edges, runner).output);
   return predictor;
 }
 

@@ -19,6 +19,7 @@ inline constexpr std::array<std::string_view, 3> network_use_names{"auto", "alwa
 
 struct FitOptions {
   std::uint64_t seed = 0;
+  bool keep_failed = false;  ///< No label is an accident, however far it lies from those of like architectures.
   PredictorTraining predictor;
   NetworkUse network = NetworkUse::automatic;
   /// If it is set, it takes the place of the network that would be trained. It must have the same outputs and classes.

@@ -96,8 +96,7 @@ Transfer::Result fit_layer_transfer(const Predictor& predictor, const std::strin
   }
 
   const auto regressor = std::make_shared<LayerTransferRegressor>(
-      std::move(sources), std::move(fit.model),
-      residuals.size() > 2 ? gp::calibrate_from_few(residuals) : gp::allow_for_few({}, residuals.size()),
+      std::move(sources), std::move(fit.model), gp::calibrate(residuals.size() > 2 ? residuals : std::vector<double>()),
       measured_levels);
   for (std::size_t at = 0; at < rows.size(); ++at)
     added.left_out.push_back(regressor->to_estimate(fit.left_out[at], described.of_first[at], rows[at].level));

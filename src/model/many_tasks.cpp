@@ -5,10 +5,10 @@
 #include <map>
 #include <memory>
 
+#include "core/parallel.hpp"
 #include "data/conditions.hpp"
 #include "gp/fitting.hpp"
 #include "gp/ridge.hpp"
-#include "gp/warp_choice.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/regressors/transfer_regressor.hpp"
 #include "model/support_fitting.hpp"
@@ -23,7 +23,7 @@ using TaskRows = std::map<std::string, std::vector<data::Observation>>;
 class PooledTasks {
  public:
   PooledTasks(const data::Dataset& dataset, const data::LabelSpec& label, const TaskRows& tasks,
-              const StructureFeatures& structure, std::uint64_t seed) {
+              const StructureFeatures& structure, std::uint64_t seed, const Runner& runner) {
     constexpr std::size_t most_rows = 16'000;
     Rng rng(seed);
     std::vector<double> values;
@@ -39,20 +39,20 @@ class PooledTasks {
     }
     labels = gp::as_vector(values);
     samples = {structure.compute(architectures), gp::Vector(labels.size())};
-    const gp::Matrix features = structure.used_columns(samples.features);
-    for (Task& task : tasks_) standardise(task, label, features);
-    align(features);
+    parallel_for(tasks_.size(), runner.threads, [&](std::size_t task) {
+      runner.throw_if_cancelled();
+      standardise(tasks_[task], label, structure.blocks(), seed);
+    });
+    align(structure.used_columns(samples.features));
   }
 
   /// From the common scale to the units of the typical task.
   const gp::Warp& warp() const { return typical().warp; }
 
-  /// What a step of 1 on the common scale is in those units, or in their logarithm.
-  double unit() const {
-    return warp().logarithm ? warp().slope : warp().to_label_units(0.5) - warp().to_label_units(-0.5);
-  }
+  /// What a step of 1 on the common scale is in those units, or in their logarithm. Most labels may be equal.
+  double unit() const { return warp().unit() > 0 ? warp().unit() : warp().values[1] - warp().values[0]; }
 
-  /// The variance, on the common scale, of where a task's middle lies in those units.
+  /// The variance, on the common scale, of where a task's middle lies in those units, or in their logarithm.
   double variance_of_levels() const {
     double squares = 0;
     for (const Task& task : tasks_) {
@@ -86,17 +86,14 @@ class PooledTasks {
     return *std::next(by_level.begin(), std::ssize(by_level) / 2)->second;
   }
 
-  void standardise(Task& task, data::LabelSpec label, const gp::Matrix& features) {
-    const std::vector<double> own = gp::as_values(labels.segment(task.first, task.count));
-    constexpr Eigen::Index enough_to_choose = 20;
-    if (task.count < enough_to_choose && label.transform == data::Transform::automatic)
-      label.transform = data::Transform::linear;
-
-    task.warp = gp::choose_warp(label, own, [&](const Indices& some) {
-      return gp::Matrix(features.middleRows(task.first, task.count)(some, Eigen::placeholders::all));
-    });
-    task.median = quantile(own, 0.5);
-    samples.targets.segment(task.first, task.count) = gp::as_vector(task.warp.to_learned_scale(own));
+  void standardise(Task& task, const data::LabelSpec& label, const gp::FeatureBlocks& blocks, std::uint64_t seed) {
+    const gp::Samples own{samples.features.middleRows(task.first, task.count), labels.segment(task.first, task.count)};
+    task.warp = gp::fit_warp(blocks, label, own, seed, {.threads = 1});
+    task.median = quantile(gp::as_values(own.targets), 0.5);
+    // In deviations. A collapsed run of one task tells the others only that its architecture may be poor.
+    constexpr double farthest = 4;
+    samples.targets.segment(task.first, task.count) =
+        gp::as_vector(task.warp.to_learned_scale(gp::as_values(own.targets))).cwiseMax(-farthest).cwiseMin(farthest);
   }
 
   /// A task may have tried only good architectures, or only similar ones. So each is shifted and scaled to where a
@@ -187,10 +184,12 @@ void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::si
   const StructureFeatures& structure = *predictor.features.structure;
   const TaskRows tasks = dataset.observations(label_index, dataset.split.learned());
 
-  const PooledTasks pooled(dataset, label, tasks, structure, options.seed);
+  const PooledTasks pooled(dataset, label, tasks, structure, options.seed, runner);
   const int inducing_points = options.predictor.model.inducing;
-  gp::ProcessFit fit = gp::fit_process(predictor.features.structure_blocks(), pooled.warp(), pooled.samples, {},
-                                       inducing_points, options.seed, runner, gp::LeaveOneOut::yes);
+  gp::LabelFit fit = gp::fit_label(
+      predictor.features.structure_blocks(), {}, pooled.samples,
+      {.inducing_points = inducing_points, .calibrate = false, .warp = gp::Warp(), .seed = options.seed}, runner);
+  fit.model.warp = pooled.warp();
 
   std::map<std::size_t, double> left_out;
   SeenRows seen;
@@ -211,7 +210,12 @@ void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::si
 
   const auto pooled_without = [&](std::size_t row) { return left_out.contains(row) ? left_out.at(row) : unmeasured; };
   const Predictor so_far = predictor;
-  const Transfer transfer(so_far, label, {options.seed, inducing_points, &so_far.outputs.back(), pooled_without},
+  const Transfer transfer(so_far, label,
+                          {.seed = options.seed,
+                           .inducing_points = inducing_points,
+                           .keep_failed = options.keep_failed,
+                           .pooled = &so_far.outputs.back(),
+                           .pooled_without = pooled_without},
                           runner);
   Progress progress(runner, "fitting tasks", tasks.size());
   for (const auto& [name, observations] : tasks) {

@@ -117,21 +117,6 @@ void check_consistency(const Predictor& predictor) {
     fail("the parts of its manifest do not fit each other");
 }
 
-/// A file stays at version 1, which older releases open, unless they would misread it.
-bool needs_version_2(const Predictor& predictor, const ModelContent& content) {
-  const auto is_new_tensor = [](const auto& entry) {
-    return entry.first.ends_with("tree_share") || entry.first.ends_with("source_knots");
-  };
-  const auto is_new_output = [](const Json& output) {
-    const Json& regressor = output["regressor"];
-    return output["origin"] == Origin::shared || regressor.contains("task") || regressor.contains("held") ||
-           regressor.contains("centres");
-  };
-  return std::ranges::any_of(content.tensors, is_new_tensor) ||
-         std::ranges::any_of(content.manifest["outputs"], is_new_output) ||
-         !predictor.features.structure->known().empty() || !predictor.space->spec().settings.is_null();
-}
-
 ModelContent parse_model_file(std::string_view bytes, const Path& path, const Runner& runner) {
   io::Safetensors file = io::Safetensors::parse(bytes);
   if (!file.metadata.contains(manifest_key) && !file.metadata.contains(checksum_key)) {
@@ -155,7 +140,7 @@ std::string ModelContent::serialise(io::Metadata more) const {
 
 ModelContent store_model(const Predictor& predictor) {
   ModelContent content;
-  content.manifest = {{"version", 1},
+  content.manifest = {{"version", model_version},
                       {"archcast", version()},
                       {"space", predictor.space->spec()},
                       {"labels", predictor.labels},
@@ -166,7 +151,6 @@ ModelContent store_model(const Predictor& predictor) {
                       {"features", store_features(predictor.features, content.tensors)},
                       {"outputs", store_outputs(predictor.outputs, content.tensors)},
                       {"score", nullptr}};
-  if (needs_version_2(predictor, content)) content.manifest["version"] = 2;
   if (predictor.score_model) {
     // A score model that is alone in its file keeps the plain names that exports have always given it.
     const std::string prefix = predictor.outputs.empty() ? "" : "score.";
@@ -194,6 +178,7 @@ Predictor restore_model(const ModelContent& content, const Networks& networks, c
         ScoreModel{ScoreInfo::from_json(score.at("info"), reader.space), std::move(tensors)});
   }
   check_consistency(predictor);
+  if (manifest.at("version") < 3) predictor.keep_usual_numbers_within(predictor.seen_numbers);
   return predictor;
 }
 

@@ -11,6 +11,13 @@ data::Estimates Output::predict(Batch& rows) const {
   return estimates;
 }
 
+gp::Distributions Output::distributions(Batch& rows) const {
+  gp::Distributions result = regressor->distributions(rows);
+  for (std::size_t row = 0; row < result.size() && rows.input() == Input::architectures; ++row)
+    result[row].drift = support->drift(rows, row).value_or(gp::Drift());
+  return result;
+}
+
 std::string Output::explain_outside(Batch& rows) const {
   const std::string reason = support->explain(rows);
   return reason.empty() ? regressor->explain_outside(rows) : reason;

@@ -35,6 +35,8 @@ struct Output {
 
   /// The regressor's estimates, with those outside the support marked and widened.
   data::Estimates predict(Batch& rows) const;
+  /// The distributions that those are of.
+  gp::Distributions distributions(Batch& rows) const;
   /// Why the batch's first row lies outside, given that it does.
   std::string explain_outside(Batch& rows) const;
   /// Such as `latency_ms on "phone"`.

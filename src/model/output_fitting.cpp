@@ -1,12 +1,11 @@
 #include "model/output_fitting.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <set>
 
-#include "gp/blending.hpp"
 #include "gp/fitting.hpp"
+#include "gp/hyperparameters.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/support_fitting.hpp"
 #include "model/transfer.hpp"
@@ -31,7 +30,7 @@ class OutputFitter {
   Output fit(std::size_t output, const data::LabelSpec& label) {
     Output result = examples_.outputs[output];
     result.support = std::make_shared<Support>(support_of(output, label));
-    fit_regressor(output, result);
+    fit_regressor(output, label, result);
     return result;
   }
 
@@ -58,7 +57,7 @@ class OutputFitter {
     return support;
   }
 
-  void fit_regressor(std::size_t output, Output& result) {
+  void fit_regressor(std::size_t output, const data::LabelSpec& label, Output& result) {
     const space::Numbers constants = constant_numbers(result.support->numbers);
     const std::uint64_t seed = mix_seed(options_.seed, output);
     const Indices train_order = order_of(examples_.train, output, most_training_rows, seed);
@@ -67,26 +66,30 @@ class OutputFitter {
     const gp::Samples valid = samples(examples_.valid, output, valid_order, 0, most_validation_rows);
 
     const gp::FeatureBlocks blocks = features_.blocks_of(output, task_effect(output));
-    const gp::Warp& warp = examples_.warps[output];
     // The last block is the network's own prediction, which a plain head trusts in full.
     if (options_.predictor.model.head == HeadKind::plain) {
-      result.regressor =
-          std::make_shared<ProcessRegressor>(gp::fit_line(blocks.back().first, warp, train, valid), 1, constants);
+      result.regressor = std::make_shared<ProcessRegressor>(
+          gp::fit_line(blocks.back().first, examples_.warps[output], train, valid), 1, constants);
+      return;
+    }
+    const gp::Samples all = gp::joined(train, valid);
+    if (result.label == data::failure_label) {
+      result.regressor = std::make_shared<ProcessRegressor>(gp::fit_chance(blocks, all, seed), 0, constants);
       return;
     }
 
-    gp::ProcessFit fitted =
-        gp::fit_process(blocks, warp, train, valid, options_.predictor.model.inducing, seed, runner_);
-    network_helps_ = network_helps_ || fitted.settings.trust > 0;
-    const bool is_failure = result.label == data::failure_label;
-    if (!result.any_task && (suits_trees(*features_.structure) || (is_failure && !examples_.space->has_files())))
-      gp::blend_in_trees(fitted, blocks, train, valid, options_.predictor.model.inducing, seed, runner_);
+    gp::LabelFitOptions how{.inducing_points = options_.predictor.model.inducing,
+                            .try_trees = !result.any_task && suits_trees(*features_.structure),
+                            .keep_failed = options_.keep_failed,
+                            .seed = seed};
+    if (features_.encoder) how.first_validation_row = train.size();
+    gp::LabelFit fitted = gp::fit_label(blocks, label, all, how, runner_);
+    network_helps_ = network_helps_ || fitted.trust > 0;
     add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
     add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
-    // Trials may well fail at random, and then a constant is the right model.
-    if (!is_failure && is_like_a_constant(gp::as_values(valid.targets), gp::as_values(fitted.validated)))
+    if (is_like_a_constant(gp::as_values(all.targets(fitted.validated_rows)), gp::as_values(fitted.validated)))
       result.verdict = Verdict::learned_nothing;
-    result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.settings.trust, constants);
+    result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.trust, constants);
   }
 
   /// Only the rows of one task can show that it orders architectures in its own way. Where tasks have a row or two
@@ -101,10 +104,9 @@ class OutputFitter {
     return rows.size() < rows_to_show_an_order * tasks.size() ? TaskEffect::level : TaskEffect::interaction;
   }
 
-  /// The positions of an output's labels, which are shuffled if only the first `most` are fitted to.
+  /// The positions of an output's measurements, which are shuffled if only the first `most` are fitted to.
   static Indices order_of(const Examples::Set& set, std::size_t output, std::size_t most, std::uint64_t seed) {
-    Indices order(set.outputs[output].values.size());
-    std::iota(order.begin(), order.end(), 0);
+    Indices order = first_indices(set.outputs[output].measurements.size());
     if (order.size() > most) Rng(seed).shuffle(order);
     return order;
   }
@@ -117,15 +119,15 @@ class OutputFitter {
     std::vector<const TaskCode*> tasks;
     std::vector<double> values;
     for (const std::size_t at : std::span(order).subspan(first, std::min(count, order.size() - first))) {
-      architectures.push_back(set.architectures[labels.examples[at]]);
-      if (examples_.outputs[output].any_task) tasks.push_back(&task_codes_[set.tasks[labels.examples[at]]]);
-      values.push_back(labels.values[at]);
+      const auto [example, value] = labels.measurements[at];
+      architectures.push_back(set.architectures[example]);
+      if (examples_.outputs[output].any_task) tasks.push_back(&task_codes_[set.tasks[example]]);
+      values.push_back(value);
     }
-    return {Batch(features_, architectures, tasks, runner_).features(),
-            gp::as_vector(examples_.warps[output].to_learned_scale(values))};
+    return {Batch(features_, architectures, tasks, runner_).features(), gp::as_vector(values)};
   }
 
-  void add_remaining(gp::ProcessFit& fitted, const Examples::Set& set, std::size_t output, const Indices& order,
+  void add_remaining(gp::LabelFit& fitted, const Examples::Set& set, std::size_t output, const Indices& order,
                      std::size_t first) const {
     Progress progress(runner_, "adding rows", order.size());
     for (; first < order.size(); first += conditioning_rows) {
@@ -144,6 +146,24 @@ class OutputFitter {
 };
 
 }  // namespace
+
+std::vector<gp::Warp> fit_warps(const data::Dataset& dataset, const Examples& examples, const Features& features,
+                                std::uint64_t seed, const Runner& runner) {
+  std::vector<gp::Warp> warps;
+  for (std::size_t output = 0; output < examples.outputs.size(); ++output) {
+    const Examples::Labels& labels = examples.train.outputs[output];
+    Indices rows = first_indices(labels.values.size());
+    Rng(seed).shuffle(rows);
+    rows.resize(std::min<std::size_t>(rows.size(), gp::Hyperparameters::most_rows / 2));
+    std::vector<space::Architecture> architectures;
+    for (const std::size_t row : rows) architectures.push_back(examples.train.architectures[labels.examples[row]]);
+    const data::LabelSpec& label = dataset.labels[dataset.find_label(examples.outputs[output].label).value()];
+    warps.push_back(gp::fit_warp(features.structure_blocks(), label.bounded_for(labels.values),
+                                 {features.structure->compute(architectures), gp::as_vector(labels.values)(rows)}, seed,
+                                 runner));
+  }
+  return warps;
+}
 
 FittedOutputs fit_outputs(const data::Dataset& dataset, const Examples& examples, const Features& features,
                           const FitOptions& options, const Runner& runner) {

@@ -9,7 +9,11 @@ struct FittedOutputs {
   bool network_helps = false;   ///< Whether any of them has come to trust the network's features.
 };
 
-/// Fits a Gaussian process to each output's examples, over these features.
+/// For each output, the warp that its training rows and their structure features choose.
+std::vector<gp::Warp> fit_warps(const data::Dataset& dataset, const Examples& examples, const Features& features,
+                                std::uint64_t seed, const Runner& runner);
+
+/// Fits the model of a label to each output's examples, over these features.
 FittedOutputs fit_outputs(const data::Dataset& dataset, const Examples& examples, const Features& features,
                           const FitOptions& options, const Runner& runner);
 

@@ -12,9 +12,11 @@ namespace {
 std::string allow_for_conditions(const Output& output, const data::Context& context, data::Estimate& estimate) {
   if (output.conditions.empty() || (context.conditions == output.conditions && context.hardware == output.context))
     return {};
+  const Support& support = *output.support;
+  const bool is_accuracy = data::default_label(output.label).is_accuracy();
   const data::Setup learned = data::Setup::parse(output.context, output.conditions);
   const data::Setup stated =
-      data::Setup::parse(output.support->percent ? context.task : context.hardware, context.conditions);
+      data::Setup::parse(output.label == data::accuracy_label ? context.task : context.hardware, context.conditions);
   const auto condition = learned.first_conflict(stated);
   if (!condition) return {};
 
@@ -23,9 +25,11 @@ std::string allow_for_conditions(const Output& output, const data::Context& cont
   const std::string& own = stated.conditions.at(*condition);
   const double ratio = parse_number(own).value_or(0) / parse_number(theirs).value_or(0);
   const double log_ratio = std::abs(std::log(std::isnormal(ratio) && ratio > 0 ? ratio : 3));
-  constexpr double points_lost = 10;  // Quantising can cost a small network that much accuracy.
-  const double of_cost = output.support->logarithmic ? log_ratio : std::abs(estimate.value) * std::expm1(log_ratio);
-  output.support->widen(estimate, output.support->percent ? points_lost : of_cost);
+  constexpr double share_lost = 0.1;  // Of a perfect accuracy. Quantising can cost a small network that much.
+  const double of_cost = support.logarithmic ? log_ratio : std::abs(estimate.value) * std::expm1(log_ratio);
+  const double reach = is_accuracy && support.most <= 100 ? share_lost * support.most : of_cost;
+  estimate = gp::Drift{reach, support.logarithmic, support.least, support.most}.widen(estimate);
+  estimate.outside = true;
   return fmt::format("it has {} {}, and the rows had {}", *condition, own, theirs);
 }
 

@@ -88,6 +88,14 @@ Predictor Predictor::for_space(const space::SpacePtr& space, std::vector<KnownFe
           .usual_numbers = space->usual_numbers()};
 }
 
+void Predictor::keep_usual_numbers_within(const space::Grids& seen) {
+  for (std::size_t variable = 0; variable < seen.size(); ++variable) {
+    const std::vector<double>& values = seen[variable];
+    if (usual_numbers[variable] < values.front() || usual_numbers[variable] > values.back())
+      usual_numbers[variable] = values[values.size() / 2];
+  }
+}
+
 const data::LabelSpec* Predictor::find_label(const std::string& name) const {
   const auto found = std::ranges::find(labels, name, &data::LabelSpec::name);
   return found == labels.end() ? nullptr : &*found;

@@ -43,6 +43,9 @@ struct Predictor {
   /// One that predicts nothing yet.
   static Predictor for_space(const space::SpacePtr& space, std::vector<KnownFeature> known = {});
 
+  /// A usual number that lies beyond all the values that were seen gives way to the middle one of those.
+  void keep_usual_numbers_within(const space::Grids& seen);
+
   /// Null if it has no such label.
   const data::LabelSpec* find_label(const std::string& name) const;
   /// The outputs of a label, but for the shared one and those that are only sources.

@@ -7,6 +7,7 @@
 
 #include "core/json.hpp"
 #include "data/estimate.hpp"
+#include "gp/distribution.hpp"
 #include "io/safetensors.hpp"
 #include "model/batch.hpp"
 
@@ -38,6 +39,12 @@ class Regressor {
   virtual bool takes(Input input) const { return input == Input::architectures; }
   /// An estimate for each row of a batch of a kind that it takes.
   virtual data::Estimates predict(Batch& batch) const = 0;
+  /// The distributions that those estimates are of. They are valid as long as the regressor is.
+  virtual gp::Distributions distributions(Batch& batch) const {
+    gp::Distributions result;
+    for (const data::Estimate& estimate : predict(batch)) result.push_back(gp::Distribution::through(estimate));
+    return result;
+  }
   /// [rows, rows]: the covariance of its errors in the function itself, without the noise of measuring, in units of
   /// each row's predicted deviation. Empty if the regressor does not know it.
   virtual gp::Matrix scaled_posterior_covariance(Batch& /*batch*/) const { return {}; }

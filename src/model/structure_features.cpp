@@ -61,7 +61,7 @@ struct OverPaths {
   void add(float value) { *this = {sum + value, std::min(least, value), std::max(most, value)}; }
 };
 
-/// Writes the six blocks that the constructor of StructureFeatures names, and returns their end.
+/// Writes the blocks that the constructor of StructureFeatures names, and returns their end.
 float* write_paths(const space::PathTable& table, const space::Choices& choices, float* out) {
   // This stands for the shortest path where none is live.
   const auto longer_than_any =
@@ -131,15 +131,20 @@ StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables
   for (const space::SumTable& table : tables_.sums) gp::add_block(blocks_, table.name, table.columns);
 
   if (const space::PathTable& table = tables_.paths; !table.paths.empty()) {
-    for (const char* name : {"live paths", "shortest path", "longest path"})
+    // The count of all live paths has a block to itself, since a cell with none cannot learn at all.
+    if (table.live_sets.size() > 1) gp::add_block(blocks_, "live paths of one kind", std::ssize(table.live_sets) - 1);
+    gp::add_block(blocks_, "live paths", 1);
+    for (const char* name : {"shortest path", "longest path"})
       gp::add_block(blocks_, name, std::ssize(table.live_sets));
     for (const char* name : {"on all paths", "fewest on a path", "most on a path"})
       gp::add_block(blocks_, name, std::ssize(table.counted_sets));
   }
   first_graph_column_ = gp::width_of(blocks_);
   using enum gp::FeatureBlock::Kind;
-  for (const space::FeatureGroup& group : space_->shape().graph_groups)
+  for (const space::FeatureGroup& group : space_->shape().graph_groups) {
     gp::add_block(blocks_, group.name, group.size, group.binary ? binary : numeric);
+    blocks_.back().linear = false;
+  }
   if (!known_.empty()) gp::add_block(blocks_, "known features", std::ssize(known_));
   if (!space_->shape().raw_features)
     std::erase_if(blocks_, [&](const gp::FeatureBlock& block) { return block.first < first_graph_column_; });

@@ -42,33 +42,36 @@ bool is_of(const Range& range, const space::NumberVariable& variable) {
 
 }  // namespace
 
+std::optional<gp::Drift> Support::drift(Batch& batch, std::size_t row) const {
+  bool outside = false;
+  double squares = 0;
+  for (const Range& range : ranges) {
+    const double distance = range.distance(value_in(batch, row, range));
+    outside = outside || distance > 0;
+    squares += range.growth * distance * range.growth * distance;
+  }
+  if (!outside) return std::nullopt;
+  return gp::Drift{std::sqrt(squares), logarithmic, least, most};
+}
+
 void Support::mark(Batch& batch, data::Estimates& estimates) const {
   for (std::size_t row = 0; row < estimates.size(); ++row) {
-    bool outside = false;
-    double squares = 0;
-    for (const Range& range : ranges) {
-      const double distance = range.distance(value_in(batch, row, range));
-      outside = outside || distance > 0;
-      squares += range.growth * distance * range.growth * distance;
-    }
-    if (outside) widen(estimates[row], std::sqrt(squares));
+    const std::optional<gp::Drift> added = drift(batch, row);
+    if (!added) continue;
+    estimates[row] = added->widen(estimates[row]);
+    estimates[row].outside = true;
   }
 }
 
-void Support::widen(data::Estimate& estimate, double amount) const {
-  estimate.outside = true;
-  const double value = estimate.value;
-  if (logarithmic) {
-    const auto factor = [&](double end) { return std::exp(std::min(40.0, std::hypot(std::log(end / value), amount))); };
-    estimate.low = value / factor(estimate.low);
-    estimate.high = value * factor(estimate.high);
-    return;
-  }
-  estimate.low = value - std::hypot(value - estimate.low, amount);
-  estimate.high = value + std::hypot(estimate.high - value, amount);
-  if (!percent) return;
-  estimate.low = std::max(estimate.low, 0.0);
-  estimate.high = std::min(estimate.high, 100.0);
+void from_json(const Json& json, Support& support) {
+  // Before version 3, only an accuracy in percent had bounds.
+  const bool percent = json.value("percent", false);
+  support = {json.at("ranges"),
+             json.at("choices"),
+             json.at("numbers"),
+             json.at("logarithmic"),
+             json.value("least", percent ? 0 : -gp::Warp::unbounded),
+             json.value("most", percent ? 100 : gp::Warp::unbounded)};
 }
 
 std::string Support::explain(Batch& batch) const {

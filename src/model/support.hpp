@@ -9,12 +9,14 @@
 //
 // added in quadrature to each side of its interval.
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/json.hpp"
 #include "data/estimate.hpp"
 #include "data/label_spec.hpp"
+#include "gp/distribution.hpp"
 #include "model/batch.hpp"
 #include "space/subspace.hpp"
 
@@ -59,13 +61,15 @@ struct Support {
   std::vector<Range> ranges;
   std::vector<space::Choices> choices;  ///< Those seen at each position. Empty if they are not known.
   space::Grids numbers;                 ///< The values seen of each numeric variable. Empty if they are not known.
-  bool logarithmic = false;             ///< The label is positive, so its intervals grow by ratios.
-  bool percent = false;                 ///< Its intervals stay within 0 and 100.
+  bool logarithmic = false;             ///< The label is known to be positive, so its intervals grow by ratios.
+  /// The label's bounds.
+  double least = -gp::Warp::unbounded;
+  double most = gp::Warp::unbounded;
 
+  /// What that row of the batch adds to its distribution, if it lies outside.
+  std::optional<gp::Drift> drift(Batch& batch, std::size_t row) const;
   /// Marks the rows of the batch that lie outside, and widens their intervals.
   void mark(Batch& batch, data::Estimates& estimates) const;
-  /// Marks the estimate, and adds `amount` in quadrature to each side of its interval, in log units if `logarithmic`.
-  void widen(data::Estimate& estimate, double amount) const;
   /// Why the batch's first row lies outside, such as "it has resolution 128, and the rows had only 224". Blank if it
   /// does not.
   std::string explain(Batch& batch) const;
@@ -76,6 +80,7 @@ struct Support {
   /// Whether only one value of a numeric variable was seen.
   bool never_varied(const space::NumberVariable& variable) const;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Support, ranges, choices, numbers, logarithmic, percent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Support, ranges, choices, numbers, logarithmic, least, most)
+void from_json(const Json& json, Support& support);
 
 }  // namespace archcast::model

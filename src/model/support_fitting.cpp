@@ -15,33 +15,47 @@
 namespace archcast::model {
 namespace {
 
-// How fast intervals grow, in deviations of the label. `./run experiment outside` measures what they then cover.
+// How fast intervals grow, in deviations of the label. They were chosen on the panel's development half.
 /// For each deviation that a quantity lies beyond its range.
-constexpr double growth_per_deviation = 0.35;
+constexpr double growth_per_deviation = 0.5;
 /// For each choice that no row had.
 constexpr double growth_per_choice = 0.5;
 /// The least growth for a cost, as a share of unseen_effect().
-constexpr double least_share_of_unseen = 0.1;
+constexpr double least_share_of_unseen = 0.2;
 /// An adapted output follows its sources' predictions, so it errs less beyond its own few rows.
 constexpr double adapted_share = 0.3;
 
-double deviation_of(std::vector<double> values, bool logarithmic) {
-  if (logarithmic) std::ranges::transform(values, values.begin(), [](double value) { return std::log(value); });
-  return std::sqrt(gp::variance_of(gp::as_vector(values)));
+double deviation_of(Values values) { return std::sqrt(gp::variance_of(gp::as_vector(values))); }
+
+/// The deviation that the middle 80% of the labels would have as part of a normal distribution. A diverged run cannot
+/// decide it.
+double deviation_of_labels(std::vector<double> labels, bool logarithmic) {
+  if (logarithmic) std::ranges::transform(labels, labels.begin(), [](double value) { return std::log(value); });
+  const double deviation = (quantile(labels, 0.9) - quantile(labels, 0.1)) / (2 * gp::normal_quantile(0.9));
+  return deviation > 0 ? deviation : deviation_of(labels);
+}
+
+/// It has only what follows from the label.
+Support support_of_label(const data::LabelSpec& label, const std::vector<double>& labels) {
+  const data::LabelSpec bounded = label.bounded_for(labels);
+  return {.logarithmic = bounded.least == 0 && std::isinf(bounded.most) && std::ranges::count(labels, 0.0) == 0,
+          .least = std::max(bounded.least, -gp::Warp::unbounded),
+          .most = std::min(bounded.most, gp::Warp::unbounded)};
 }
 
 /// The growth for a variable whose effect was never seen, for each factor of e. It allows for a cost that goes with the
 /// image's area, and for the 8 points of accuracy that lie between 128 and 224 pixels on ImageNet.
 double unseen_effect(const Support& support, double label_deviation) {
   if (support.logarithmic) return 2;
-  return support.percent ? 15 : 8 * label_deviation;
+  const bool has_bounds = support.least > -gp::Warp::unbounded && support.most < gp::Warp::unbounded;
+  return has_bounds ? 0.15 * (support.most - support.least) : 8 * label_deviation;
 }
 
 /// A range with no margin yet.
 Range range_over(Range range, const std::vector<double>& values, double label_deviation) {
   range.least = range.seen_least = std::ranges::min(values);
   range.most = range.seen_most = std::ranges::max(values);
-  if (range.most > range.least) range.growth = growth_per_deviation * label_deviation / deviation_of(values, false);
+  if (range.most > range.least) range.growth = growth_per_deviation * label_deviation / deviation_of(values);
   return range;
 }
 
@@ -76,11 +90,11 @@ double chance_of_seeing_only(double seen, double choices, double draws) {
 class SupportFitter {
  public:
   SupportFitter(const data::LabelSpec& label, const SeenRows& rows, const StructureFeatures& structure)
-      : support{.logarithmic = !label.is_percent() && std::ranges::min(rows.labels) > 0, .percent = label.is_percent()},
+      : support(support_of_label(label, rows.labels)),
         rows_(rows.architectures),
         structure_(structure),
         space_(structure.space()),
-        label_deviation_(deviation_of(rows.labels, support.logarithmic)) {
+        label_deviation_(deviation_of_labels(rows.labels, support.logarithmic)) {
     if (space_.as_columns() != nullptr) {
       add_columns(*space_.as_columns());
     } else if (space_.shape().variable_arcs) {
@@ -177,9 +191,19 @@ class SupportFitter {
         support.ranges.push_back({.of = Range::Of::choice,
                                   .column = (node * space.operations()) + choice,
                                   .name = column.name + ' ' + column.choices[choice],
-                                  .growth = growth_per_choice * label_deviation_});
+                                  .growth = growth_of_choice(space::as_numbers(column.choices), seen, choice)});
       }
     }
+  }
+
+  /// For a choice that no row made. Where the choices are sizes and every row had the same, nothing shows the size's
+  /// effect. `sizes` is empty unless they are numbers.
+  double growth_of_choice(const std::vector<double>& sizes, const std::set<std::int16_t>& seen,
+                          std::int16_t choice) const {
+    const double usual = growth_per_choice * label_deviation_;
+    if (seen.size() != 1 || sizes.empty() || std::ranges::min(sizes) <= 0) return usual;
+    const double distance = std::abs(std::log(sizes[choice] / sizes[*seen.begin()]));
+    return std::max(usual, distance * unseen_effect(support, label_deviation_));
   }
 
   /// Nearly every row has a value of its own, so only the extremes are kept.
@@ -308,6 +332,7 @@ Support fit_adapted_support(const data::LabelSpec& label, const SeenRows& rows, 
   const std::vector<Range> own = support.ranges;
   for (Range range : source.ranges) {
     if (range.of == Range::Of::task || source.logarithmic != support.logarithmic) continue;
+    if (label.is_accuracy()) range.growth *= support.most / source.most;  // One may be in fractions.
     // Where the rows go beyond the source, they speak for themselves.
     const auto same = std::ranges::find_if(
         own, [&](const Range& other) { return other.of == range.of && other.column == range.column; });
@@ -326,13 +351,13 @@ Range fit_class_range(const Support& support, const SeenRows& rows, std::vector<
                       std::int64_t column) {
   for (double& count : class_counts) count = std::log(count);
   return chosen_range({Range::Of::task, column, "the class count", true}, class_counts, support,
-                      deviation_of(rows.labels, support.logarithmic));
+                      deviation_of_labels(rows.labels, support.logarithmic));
 }
 
 Support support_of_numbers(const data::LabelSpec& label, const space::Space& space, const space::Grids& numbers,
                            double deviation) {
-  Support support{
-      .numbers = numbers, .logarithmic = label.transform == data::Transform::log, .percent = label.is_percent()};
+  Support support{.numbers = numbers, .logarithmic = label.transform == data::Transform::log};
+  if (label.name == data::accuracy_label) std::tie(support.least, support.most) = std::pair(0, 100);
   for (std::size_t variable = 0; variable < numbers.size(); ++variable) {
     Range range = number_range(space, variable);
     const auto scaled = [&](double value) { return range.logarithmic ? std::log(value) : value; };

@@ -117,19 +117,18 @@ Transfer::Result Transfer::fit(const data::Dataset& dataset, const std::string& 
                 .origin = in_training ? Origin::trained : Origin::adapted,
                 .conditions = data::conditions_for(label_.per, first_context)};
   const StructureFeatures& structure = *predictor_.features.structure;
-  const gp::TransferFit fit =
-      with_place([&] { return dataset.name + ", " + output.title(); },
-                 [&] {
-                   return gp::fit_transfer(prior_for(architectures, task), rows, values,
-                                           {options_.inducing_points, suits_trees(structure), in_training}, runner_);
-                 });
+  const gp::TransferFit fit = with_place([&] { return dataset.name + ", " + output.title(); },
+                                         [&] {
+                                           return gp::fit_transfer(prior_for(architectures, task), rows, values,
+                                                                   {.inducing_points = options_.inducing_points,
+                                                                    .try_trees = suits_trees(structure),
+                                                                    .keep_failed = options_.keep_failed,
+                                                                    .seed = options_.seed},
+                                                                   runner_);
+                                         });
 
-  SeenRows seen;
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    if (std::ranges::binary_search(fit.outliers, at)) continue;
-    seen.architectures.push_back(&architectures[at]);
-    seen.labels.push_back(values[at]);
-  }
+  SeenRows seen{.labels = values};
+  for (const space::Architecture& architecture : architectures) seen.architectures.push_back(&architecture);
   const Output& most_alike = *sources_[fit.most_alike];
   const space::Numbers constants =
       predictor_.space->has_resolution() ? constant_numbers(numbers_of(architectures)) : space::Numbers();
@@ -143,7 +142,6 @@ Transfer::Result Transfer::fit(const data::Dataset& dataset, const std::string& 
 
   AddedContext added{label_,      context, values.size(), {}, most_alike.context, fit.correlation, fit.left_out_labels,
                      fit.left_out};
-  for (const std::size_t at : fit.outliers) added.outliers.push_back(observations[at].row);
   return {std::move(output), std::move(added)};
 }
 

@@ -25,7 +25,8 @@ class Transfer {
  public:
   struct Options {
     std::uint64_t seed = 0;
-    int inducing_points = gp::TransferOptions().inducing_points;
+    int inducing_points = gp::LabelFitOptions().inducing_points;
+    bool keep_failed = false;  ///< No label is an accident.
     /// For contexts that are being trained together: the output that was fitted to all their rows, and is their only
     /// source.
     const Output* pooled = nullptr;

@@ -9,8 +9,8 @@
 namespace archcast::neural {
 namespace {
 
-constexpr std::array<std::pair<torch::ScalarType, std::string_view>, 3> stored_types{
-    {{torch::kFloat32, "F32"}, {torch::kFloat64, "F64"}, {torch::kInt64, "I64"}}};
+constexpr std::array<std::pair<torch::ScalarType, std::string_view>, 4> stored_types{
+    {{torch::kFloat32, "F32"}, {torch::kFloat64, "F64"}, {torch::kInt32, "I32"}, {torch::kInt64, "I64"}}};
 
 }  // namespace
 

@@ -7,21 +7,28 @@
 namespace archcast::search {
 namespace {
 
-double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
-double normal_share_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+/// Below this score, chances come near the least double, and two terms of their asymptotic series are exact enough.
+constexpr double far_tail = -30;
+
+double log_density(double z) { return -((z * z) + std::log(2 * std::numbers::pi)) / 2; }
+double share_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+/// log(exp(a) + sign exp(b)), where a is the greater.
+double log_of_sum(double a, double b, double sign) {
+  return a == -INFINITY ? a : a + std::log1p(sign * std::exp(b - a));
+}
 
 }  // namespace
 
-double expected_improvement(const Normal& value, double best) {
+double log_expected_improvement(const Normal& value, double best) {
   const double z = (value.mean - best) / value.deviation;
-  return value.deviation * std::max(0.0, normal_density(z) + (z * normal_share_below(z)));
+  return std::log(value.deviation) + (z > far_tail ? std::log(std::exp(log_density(z)) + (z * share_below(z)))
+                                                   : log_density(z) + std::log((1 - (3 / (z * z))) / (z * z)));
 }
 
 double log_chance_below(const Normal& value, double bound) {
-  // Beyond this, the chance itself would soon round to zero.
-  constexpr double far = -30;
   const double z = (bound - value.mean) / value.deviation;
-  return std::log(normal_share_below(std::max(z, far))) - std::log1p(std::max(0.0, far - z));
+  return z > far_tail ? std::log(share_below(z)) : log_density(z) + std::log((1 - (1 / (z * z))) / -z);
 }
 
 Front::Front(std::vector<GoalPair> points, const GoalPair& worst) : worst_(worst) {
@@ -31,18 +38,19 @@ Front::Front(std::vector<GoalPair> points, const GoalPair& worst) : worst_(worst
   }
 }
 
-double Front::expected_gain(const Normal& first, const Normal& second) const {
-  // The area that is not yet dominated is a row of strips, from the highest values of the first goal down.
-  double gain = 0;
-  double beyond_strip = 0;
-  double floor = worst_[1];
-  for (const GoalPair& point : points_) {
-    const double beyond_point = expected_improvement(first, point[0]);
-    gain += (beyond_point - beyond_strip) * expected_improvement(second, floor);
+double Front::log_expected_gain(const Normal& first, const Normal& second) const {
+  // The area that is not yet dominated is a row of strips, from the highest values of the first goal down. All these
+  // are logarithms.
+  double gain = -INFINITY;
+  double beyond_strip = -INFINITY;
+  for (std::size_t strip = 0; strip <= points_.size(); ++strip) {
+    const double beyond_point = log_expected_improvement(first, (strip < points_.size() ? points_[strip] : worst_)[0]);
+    const double area = log_of_sum(std::max(beyond_point, beyond_strip), beyond_strip, -1) +
+                        log_expected_improvement(second, (strip > 0 ? points_[strip - 1] : worst_)[1]);
+    gain = log_of_sum(std::max(gain, area), std::min(gain, area), 1);
     beyond_strip = beyond_point;
-    floor = point[1];
   }
-  return gain + ((expected_improvement(first, worst_[0]) - beyond_strip) * expected_improvement(second, floor));
+  return gain;
 }
 
 }  // namespace archcast::search

@@ -12,11 +12,11 @@ struct Normal {
   double deviation = 0;  ///< Above zero.
 };
 
-/// The mean of how far the value exceeds `best`, with 0 where it does not.
-double expected_improvement(const Normal& value, double best);
+/// The log of the mean of how far the value exceeds `best`, with 0 where it does not. The mean itself soon rounds to
+/// zero, and could then no longer rank candidates (Ament et al., 2023).
+double log_expected_improvement(const Normal& value, double best);
 
-/// The log of the chance that the value lies below the bound. Far from the bound it is an approximation, which keeps
-/// falling.
+/// The log of the chance that the value lies below the bound.
 double log_chance_below(const Normal& value, double bound);
 
 using GoalPair = std::array<double, 2>;
@@ -27,8 +27,9 @@ class Front {
   /// Areas are measured from the `worst` corner.
   Front(std::vector<GoalPair> points, const GoalPair& worst);
 
-  /// The mean of the area that a point with these two independent values would add to what the front dominates.
-  double expected_gain(const Normal& first, const Normal& second) const;
+  /// The log of the mean of the area that a point with these two independent values would add to what the front
+  /// dominates.
+  double log_expected_gain(const Normal& first, const Normal& second) const;
 
  private:
   std::vector<GoalPair> points_;  ///< The first goal falls along them, and the second rises.

@@ -89,7 +89,7 @@ Forecaster::Forecaster(Knowledge knowledge, Role role, std::shared_ptr<const mod
   if (measured_) return;
   std::vector<double> values;
   for (const data::Estimate& estimate : predict(reference)) values.push_back(estimate.value);
-  prediction_scale_ = gp::Warp::fit({}, data::Transform::linear, values);
+  prediction_scale_ = gp::Warp::standardising({}, values);
 }
 
 data::Estimates Forecaster::predict(const Architectures& architectures) const {
@@ -156,8 +156,9 @@ Forecast Forecaster::forecast(const Architectures& architectures) {
   Forecast result{gp::Vector(architectures.size()), {}, std::vector<bool>(architectures.size())};
   if (architectures.empty()) return result;
   if (measured_) {
-    gp::Gaussian believed = surrogate_.value().predict(inputs(architectures), runner_.threads);
-    return {std::move(believed.mean), std::move(believed.deviation), result.outside};
+    result.believed = surrogate_.value().predict(inputs(architectures), runner_.threads);
+    std::ranges::transform(result.believed, result.mean.begin(), &gp::Distribution::mean);
+    return result;
   }
   const data::Estimates estimates = predict(architectures);
   for (std::size_t row = 0; row < estimates.size(); ++row) {

@@ -31,7 +31,7 @@ void check_labels(const std::vector<Knowledge>& quantities, const Labels& labels
 /// One quantity of some architectures, on the forecaster's own scale.
 struct Forecast {
   gp::Vector mean;
-  gp::Vector deviation;  ///< Without the noise of measuring. Empty for a prediction, which is taken as it is.
+  gp::Distributions believed;  ///< As gp::Surrogate gives them. Empty for a prediction, which is taken as it is.
   std::vector<bool> outside;
 };
 

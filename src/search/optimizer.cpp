@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "data/label_table.hpp"
+#include "gp/fitting.hpp"
 #include "model/seen_space.hpp"
 #include "search/posing.hpp"
 #include "search/proposing.hpp"
@@ -162,12 +163,6 @@ void Optimizer::tell(const Trial& trial) {
     std::vector<double>& repeats = record.labels[found->first];
     options_.noisy = options_.noisy || (!repeats.empty() && repeats.front() != found->second);
     repeats.push_back(found->second);
-    if (!quantity.label().is_percent()) continue;
-    constexpr int enough_to_tell = 3;
-    has_percentages_ = has_percentages_ || found->second > 1;
-    if (!has_percentages_ && ++like_fractions_ == enough_to_tell)
-      runner_.warn("every {} so far is at most 1, so they look like fractions; they are taken for percent",
-                   found->first);
   }
   is_stale_ = true;
 }
@@ -208,16 +203,17 @@ void Optimizer::learn() {
     quantity.learn(architectures, labels);
   }
 
+  Architectures tried;
   std::vector<double> failed;
   for (const space::Architecture& architecture : finished) {
     const Record& record = records_.at(architecture);
-    failed.push_back(1.0 * record.failed / (record.failed + record.completed));
+    failed.insert(failed.end(), record.failed, 1);
+    failed.insert(failed.end(), record.completed, 0);
+    tried.resize(failed.size(), architecture);
   }
-  if (std::ranges::any_of(failed, [](double share) { return share > 0; }) && std::ranges::min(failed) < 1) {
-    if (!failure_)
-      failure_.emplace(Knowledge{data::default_label(data::failure_label)}, Forecaster::Role::limit, blank_, reference_,
-                       options_.aim.seed, runner_);
-    failure_->learn(finished, failed);
+  if (std::ranges::count(failed, 1) > 0 && std::ranges::count(failed, 0) > 0) {
+    const model::StructureFeatures& structure = *blank_->features.structure;
+    failure_ = gp::fit_chance(structure.blocks(), {structure.compute(tried), gp::as_vector(failed)}, options_.aim.seed);
   }
   is_stale_ = false;
 }
@@ -315,7 +311,11 @@ bool Optimizer::may_ask(const space::Architecture& architecture) const {
 
 std::optional<space::Architecture> Optimizer::ask_one() {
   Rng rng(mix_seed(options_.aim.seed, trials_ + 1));
-  Acquisition acquisition{problem_, quantities_, failure_ ? &*failure_ : nullptr, options_.noisy, options_.aim.explore};
+  Acquisition acquisition{problem_, quantities_, {}, options_.noisy, options_.aim.explore};
+  if (failure_)
+    acquisition.failure_chances = [&](const Architectures& candidates) {
+      return failure_->trees.predict(blank_->features.structure->compute(candidates)).mean;
+    };
   Pool pool{options_.aim.candidates, options_.samples, {}, [&](const auto& one) { return may_ask(one); }};
   rng.shuffle(pool.starts);
 

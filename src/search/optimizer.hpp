@@ -101,13 +101,11 @@ class Optimizer {
   Problem problem_;  ///< Its own quantities stay empty: its goals and limits refer to `quantities_`.
   Architectures reference_;
   std::vector<Forecaster> quantities_;
-  std::optional<Forecaster> failure_;  ///< Of 1 for a failed trial and 0 for a complete one, once one has failed.
+  std::optional<gp::LabelModel> failure_;  ///< It predicts the chance that a trial fails, once one has.
   std::map<space::Architecture, Record> records_;
   std::size_t trials_ = 0;  ///< How many were asked for or told, which seeds the next.
   bool is_stale_ = true;
-  bool has_percentages_ = false;  ///< An accuracy above 1 has been told.
-  int like_fractions_ = 0;        ///< How many were told before that.
-  Architectures runners_up_;      ///< The best candidates that the last ask() passed over.
+  Architectures runners_up_;  ///< The best candidates that the last ask() passed over.
 };
 
 }  // namespace archcast::search

@@ -13,9 +13,12 @@ constexpr double least_deviation = 0.02;
 
 /// The row's forecast times the sign, with the variance `noise` added.
 Normal normal_at(const Forecast& forecast, std::size_t row, double sign, double noise) {
-  if (forecast.deviation.size() == 0) return {sign * forecast.mean[row], least_deviation};
-  return {sign * forecast.mean[row], std::sqrt((forecast.deviation[row] * forecast.deviation[row]) + noise)};
+  if (forecast.believed.empty()) return {sign * forecast.mean[row], least_deviation};
+  return {sign * forecast.mean[row], std::sqrt(std::pow(forecast.believed[row].deviation, 2) + noise)};
 }
+
+/// It stays finite, so that candidates which all seem sure to fail are still ranked.
+double log_chance_against(double chance) { return std::log(std::max(1 - chance, 1e-12)); }
 
 /// The candidates that have been judged so far, the best first.
 class Shortlist {
@@ -83,16 +86,18 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
       const Normal value = normal_at(forecasts[limit.quantity], row, sign, quantity.noise());
       if (quantity.is_measured()) {
         scores[row].log_gain += log_chance_below(value, bound);
+        const gp::Distribution& believed = forecasts[limit.quantity].believed[row];
+        if (believed.collapse.upward == limit.upper && limit.excess({.value = believed.collapse.edge}) > 0)
+          scores[row].log_gain += log_chance_against(believed.collapse_chance);
       } else {
         scores[row].negative_violation -= std::max(0.0, value.mean - bound);
       }
     }
   }
-  if (failure != nullptr && failure->has_learned()) {
-    const Forecast failing = failure->forecast(candidates);
+  if (failure_chances && !candidates.empty()) {
+    const gp::Vector chances = failure_chances(candidates);
     for (std::size_t row = 0; row < candidates.size(); ++row) {
-      const double log_success =
-          log_chance_below(normal_at(failing, row, 1, failure->noise()), failure->to_own_scale(0.5));
+      const double log_success = log_chance_against(chances[row]);
       // A random start stays random among the candidates that are likely to succeed.
       scores[row].log_gain += is_random_start() ? std::min(log_success, std::log(0.5)) : log_success;
     }
@@ -104,7 +109,6 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
   for (const GoalPair& point : reached) best = std::max(best, point[0]);
   for (std::size_t row = 0; row < candidates.size(); ++row) {
     std::vector<Normal> values;
-    double noise_discount = 1;
     for (const Goal& goal : problem.goals) {
       // Without noise, what the features cannot explain is a real part of the label.
       const double noise = quantities[goal.quantity].noise();
@@ -112,11 +116,12 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
           values.emplace_back(normal_at(forecasts[goal.quantity], row, goal.sign(), noisy ? 0 : noise));
 
       // Augmented expected improvement: a candidate counts less if its remaining variance is small beside the noise.
-      if (noisy) noise_discount *= 1 - std::sqrt(noise / (noise + (value.deviation * value.deviation)));
+      if (noisy) scores[row].log_gain += log_chance_against(std::sqrt(noise / (noise + std::pow(value.deviation, 2))));
+      if (const gp::Distributions& believed = forecasts[goal.quantity].believed; !believed.empty())
+        scores[row].log_gain += log_chance_against(believed[row].collapse_chance);
     }
-    const double gain =
-        values.size() == 1 ? expected_improvement(values[0], best) : front.expected_gain(values[0], values[1]);
-    scores[row].log_gain += std::log(std::max(gain * noise_discount, 1e-300));
+    scores[row].log_gain +=
+        values.size() == 1 ? log_expected_improvement(values[0], best) : front.log_expected_gain(values[0], values[1]);
   }
   return scores;
 }

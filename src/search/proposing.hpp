@@ -24,7 +24,8 @@ struct AcquisitionValue {
 struct Acquisition {
   const Problem& problem;
   std::vector<Forecaster>& quantities;
-  Forecaster* failure = nullptr;
+  /// Each candidate's chance that its trial fails. Empty until one has.
+  std::function<gp::Vector(const Architectures&)> failure_chances;
   bool noisy = false;
   bool explore = false;
   /// The goals' values at the trials within the limits. With one goal, the second of each pair is not used.

@@ -50,8 +50,22 @@ TEST(Labels, NamesThePlaceAndCauseOfABadCell) {
   EXPECT_THAT(error_in("arch,accuracy,accuracy\nA,1,2\n"), HasSubstr("two columns"));
 }
 
-TEST(Labels, RefusesAccuraciesThatLookLikeFractions) {
-  EXPECT_THAT(error_in("arch,accuracy\nA,0.75\nA,0.76\n"), HasSubstr("look like fractions"));
+TEST(Labels, HaveTheBoundsThatTheirNamesAndValuesImply) {
+  const auto bounds = [](const std::string& name, const std::vector<double>& values) {
+    const data::LabelSpec label = data::default_label(name).bounded_for(values);
+    return std::pair(label.least, label.most);
+  };
+  constexpr double none = INFINITY;
+  EXPECT_EQ(bounds("val_acc", {0.2, 1}), std::pair(0.0, 1.0));
+  EXPECT_EQ(bounds("top1", {0.2, 71}), std::pair(0.0, 100.0));
+  EXPECT_EQ(bounds("perplexity", {12, 30}), std::pair(0.0, none));
+  EXPECT_EQ(bounds("neg_accuracy", {-0.7, -0.2}), std::pair(-none, none));
+  EXPECT_EQ(bounds("loss", {0.2, 3}), std::pair(-none, none));
+  EXPECT_EQ(bounds("score", {0.2, 0.9}), std::pair(-none, none));
+}
+
+TEST(Labels, KeepTheUnitOfTheirAccuracies) {
+  EXPECT_THAT(labels_of("arch,accuracy\nA,0.75\nA,0.76\n").values[0], ElementsAre(0.75, 0.76));
   EXPECT_EQ(labels_of("arch,accuracy\nA,0.1\nA,76\n").values[0][0], 0.1);
 }
 

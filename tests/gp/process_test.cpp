@@ -2,17 +2,13 @@
 
 #include <numbers>
 
-#include "eval/metrics.hpp"
-#include "gp/fitting.hpp"
 #include "gp/hyperparameters.hpp"
-#include "gp/warp.hpp"
 #include "support/learning.hpp"
 #include "support/support.hpp"
 
 namespace archcast {
 namespace {
 
-const gp::FeatureBlocks one_block{{"x", 0, 4}};
 constexpr double noise_variance = 0.04;
 
 /// A prior over four columns, whose inducing points are these rows.
@@ -92,47 +88,6 @@ TEST(Likelihood, HasTheGradientOfItsFiniteDifferences) {
     EXPECT_NEAR((likelihood().loss - here.loss) / step, here.gradient[at], 1e-3 * (1 + std::abs(here.gradient[at])))
         << at;
     fitted.parameters()[at] -= step;
-  }
-}
-
-TEST(Fitting, IsCalibratedRobustAndUnsureFarFromItsData) {
-  gp::Samples train = sine_samples(200, 1);
-  train.targets[0] += 50;
-  const gp::LabelModel fitted = gp::fit_process(one_block, {}, train, sine_samples(150, 2), 128, 0, {}).model;
-
-  const gp::Samples test = sine_samples(2000, 3);
-  const eval::Scores near =
-      eval::score(eval::ScoredRows::of(gp::as_values(test.targets), fitted.predict(test.features)), true);
-  EXPECT_LT(near.of(eval::Metric::mae), 0.06);
-  EXPECT_NEAR(near.of(eval::Metric::coverage), 0.9, 0.06);
-  EXPECT_GT(fitted.process.predict(sine_samples(100, 4, 8).features).deviation.mean(),
-            5 * fitted.process.predict(test.features).deviation.mean());
-}
-
-TEST(Fitting, FurtherRowsHelpAndTheirOutliersDoNoHarm) {
-  gp::ProcessFit fitted = gp::fit_process(one_block, {}, sine_samples(60, 1), {}, 60, 0, {});
-  const gp::Samples test = sine_samples(500, 3);
-  const auto error = [&] {
-    return (fitted.model.process.predict(test.features).mean - test.targets).cwiseAbs().mean();
-  };
-  const double before = error();
-  gp::Samples more = sine_samples(1000, 2);
-  more.targets.head(20).array() += 100;
-  fitted.add(more, 1);
-  EXPECT_LT(error(), 0.9 * before);
-}
-
-TEST(Warping, IsUndoneAndKeepsToTheLabelsBounds) {
-  const std::vector<double> labels{10, 10, 10, 52, 60, 71, 80, 85, 88, 89, 90, 90.5, 91, 92, 92.2, 93, 93.1, 94};
-  for (const data::Transform transform : {data::Transform::linear, data::Transform::log, data::Transform::rank}) {
-    const gp::Warp warp = gp::Warp::fit(data::default_label("accuracy"), transform, labels);
-    EXPECT_EQ(warp.transform(), transform);
-    EXPECT_EQ(warp.to_label_units(1000), 100);
-    for (const double label : {5.0, 55.0, 90.2, 97.0}) {
-      EXPECT_NEAR(warp.to_label_units(warp.to_learned_scale(label)), label, 1e-9);
-      EXPECT_NEAR(std::exp(warp.log_derivative(label)),
-                  (warp.to_learned_scale(label + 1e-6) - warp.to_learned_scale(label)) / 1e-6, 1e-5);
-    }
   }
 }
 

@@ -1,5 +1,6 @@
-#include "model/failures.hpp"
+#include "model/accidents.hpp"
 
+#include "api/calls.hpp"
 #include "space/registry.hpp"
 #include "support/support.hpp"
 
@@ -13,7 +14,7 @@ bool is_connected(const space::Space& space, const space::Choices& choices) {
   return carries(4) || (carries(1) && carries(5)) || (second && carries(6));
 }
 
-TEST(FailedLabels, ThatStructureExplainsAreKeptAndOthersAreNot) {
+TEST(Accidents, AreTheFailuresThatStructureDoesNotExplain) {
   data::Dataset dataset{
       .space = space::make_space({"nb201"}), .labels = {data::default_label("accuracy")}, .values = {{}}};
   Rng rng(0);
@@ -22,7 +23,7 @@ TEST(FailedLabels, ThatStructureExplainsAreKeptAndOthersAreNot) {
     const space::Architecture cell = dataset.space->sample(rng);
     const double size = dataset.space->layer_graph(cell).costs().macs / 1e8;
     const bool connected = is_connected(*dataset.space, cell.choices);
-    if (connected && size > 0.8 && row % 10 == 0) diverged.push_back(row);
+    if (connected && row % 30 == 0) diverged.push_back(row);
     const bool failed = !connected || (!diverged.empty() && diverged.back() == row);
     dataset.subjects.push_back({cell});
     dataset.values.front().push_back(failed ? 10 : 85 + (5 * size) + (0.3 * rng.normal()));
@@ -31,10 +32,11 @@ TEST(FailedLabels, ThatStructureExplainsAreKeptAndOthersAreNot) {
   ASSERT_GT(std::ranges::count(dataset.values.front(), 10), diverged.size() + 5);
 
   Indices found;
-  for (const model::FailedLabel& failure : model::set_failures_aside(dataset, {})) found.push_back(failure.row);
+  model::Journal none;
+  const model::Predictor predictor = api::fit_predictor(dataset, {}, {}, none);
+  for (const model::Accident& accident : model::find_accidents(predictor, dataset, {})) found.push_back(accident.row);
   EXPECT_THAT(found, testing::IsSubsetOf(diverged));
   EXPECT_GE(found.size(), 0.9 * diverged.size());
-  EXPECT_TRUE(std::isnan(dataset.values.front()[diverged.front()]));
 }
 
 }  // namespace

@@ -140,20 +140,29 @@ TEST_P(Model, ATasksCodeIgnoresOrderAndPadding) {
 }
 
 TEST_P(Model, AProcessEqualsItsTwin) {
-  const gp::Samples train = sine_samples(200, 1);
+  // Losses that are too rough for a process alone, and that diverge in one corner.
+  gp::Samples train = sine_samples(200, 1);
+  for (Eigen::Index row = 0; row < train.size(); ++row) {
+    const auto x = train.features.row(row);
+    train.targets[row] = x[3] > 1.5 && row % 3 > 0 ? 1e9 + row : 20 + train.targets[row] + (x[1] * x[2] > 0 ? 3 : 0);
+  }
   const gp::FeatureMatrix queries = sine_samples(150, 2).features;
-  const std::vector<double> labels{10, 10, 10, 52, 60, 71, 80, 85, 88, 89, 90, 90.5, 91, 92, 92.2, 93, 93.1, 94};
-  for (const data::Transform transform : {data::Transform::linear, data::Transform::log, data::Transform::rank}) {
-    const gp::Warp warp = gp::Warp::fit(data::default_label("accuracy"), transform, labels);
-    for (const gp::LabelModel& fitted :
-         {gp::fit_process({{"x", 0, 4}}, warp, train, {}, 40, 0, {}).model, gp::fit_line(1, warp, train, {})}) {
-      std::vector<double> expected;
-      for (const data::Estimate& estimate : fitted.predict(queries))
-        expected.insert(expected.end(), {estimate.value, estimate.low, estimate.high});
-      TorchProcess twin(fitted);
-      twin.to(device());
-      EXPECT_LT(largest_gap(twin.forward(tensor_of(queries).to(device())), to_tensor(expected, {-1, 3})), 2e-3);
-    }
+  std::vector models{gp::fit_line(1, gp::Warp::standardising({}, {1, 2, 4}), sine_samples(20, 1), {})};
+  for (const data::Transform transform : {data::Transform::automatic, data::Transform::log}) {
+    const data::LabelSpec label{.name = "loss", .transform = transform, .better = data::Better::lower};
+    models.push_back(gp::fit_label({{"x", 0, 4}}, label, train, {.inducing_points = 40, .try_trees = true}, {}).model);
+    ASSERT_FALSE(models.back().collapse_trees.empty());
+  }
+  ASSERT_FALSE(models[1].trees.empty());
+  models.emplace_back(models[1]).boosted = true;
+  for (const gp::LabelModel& fitted : models) {
+    std::vector<double> expected;
+    for (const data::Estimate& estimate : fitted.predict(queries))
+      expected.insert(expected.end(), {estimate.value, estimate.low, estimate.high});
+    TorchProcess twin(fitted);
+    twin.to(device());
+    EXPECT_LT(largest_gap(twin.forward(tensor_of(queries).to(device())).asinh(), to_tensor(expected, {-1, 3}).asinh()),
+              2e-3);
   }
 }
 

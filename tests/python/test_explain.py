@@ -217,10 +217,13 @@ class Verdict(FormulaCase):
 
     def test_more_labels_help_a_small_table_and_not_one_at_its_noise(self):
         few = self.fit([trial() for _ in range(230)], SPACE, "split.train=30", out="few")
-        many = self.fit([trial(0.5) for _ in range(1400)], SPACE, "split.train=600", out="many")
+        rows = [trial(0.5) for _ in range(1400)]
+        many = self.fit(rows, SPACE, "split.train=600", out="many")
         self.assertRegex(few, r"More labels +Would likely help\. With 1\d labels")
         self.assertRegex(many, r"More labels +Would help (a )?little")
-        self.assertRegex(many, r"Baselines +It beats them")
+        # A linear model cannot follow an interaction.
+        crossed = [row | {"accuracy": row["accuracy"] + row["depth"] * ACT[row["act"]]} for row in rows]
+        self.assertRegex(self.fit(crossed, SPACE, "split.train=600", out="crossed"), r"Baselines +It beats them")
         # Half of normal errors lie within 0.674 deviations.
         self.assertAlmostEqual(float(re.search(r"Usual error +([\d.]+) points", many)[1]), 0.337, delta=0.05)
 

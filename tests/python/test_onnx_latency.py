@@ -131,7 +131,7 @@ class Latency(OnnxCase):
         done = self.archcast(
             "train", CONFIGS / "latency.yaml", "--set", "data.table=t.csv", "--set", "split.test=0", "--out", "a"
         )
-        self.assertIn("t.csv, line 5: latency_ms", done.stderr)
+        self.assertIn(f"t.csv, line 5: {rows[3]['latency_ms']:g}", done.stderr)
         for index, row in enumerate(rows[:]):
             shutil.copy(self.folder / row["arch"], self.folder / f"copy{index}.onnx")
             rows.append(row | {"arch": f"copy{index}.onnx"})

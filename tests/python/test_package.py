@@ -162,10 +162,6 @@ class Frames(PackageCase):
         with self.assertWarnsRegex(archcast.ArchcastWarning, "lr is searched only from"):
             archcast.fit(trials, space={"lr": {"low": 0, "high": 1}}, labels="loss").search(1, minimize="loss")
 
-    def test_fractions_are_not_scaled_in_silence(self):
-        with self.assertWarnsRegex(archcast.ArchcastWarning, "taken for fractions"):
-            archcast.fit([{"depth": depth, "accuracy": 0.5 + depth / 50} for depth in range(12)])
-
     def test_a_scale_is_remembered(self):
         rows = subnets(30)
         fractions = rows.assign(accuracy=rows["accuracy"] / 100).rename(columns={"accuracy": "top1"})
@@ -223,10 +219,10 @@ class Optimizing(PackageCase):
             picks, {repr(dict(zip(space, row, strict=True))) for row in itertools.product(*space.values())}
         )
 
-    def test_a_diverged_trial_is_no_fraction_but_three_first_ones_are(self):
+    def test_trials_may_give_fractions_or_diverge(self):
         optimizer = archcast.Optimizer({"width": [8, 16, 32, 64]}, maximize="accuracy", limits={"memory_mb": 9})
         optimizer.tell({"width": 64, "accuracy": math.nan, "memory_mb": 5})
-        with self.assertWarnsRegex(archcast.ArchcastWarning, "look like fractions"):
+        with warnings.catch_warnings(action="error"):
             for width in (8, 16, 32):
                 optimizer.tell({"width": width, "accuracy": width / 100, "memory_mb": 5})
         self.assertEqual(optimizer.best(9)["accuracy"].tolist(), [0.32, 0.16, 0.08])

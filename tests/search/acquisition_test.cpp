@@ -37,9 +37,18 @@ TEST(Acquisition, AgreesWithSampling) {
     below += (points.back()[0] < 1 ? 1.0 : 0.0) / draws;
     gain += (dominated_area(points) - dominated_area(reached)) / draws;
   }
-  EXPECT_NEAR(search::expected_improvement(first, 1), improvement, 0.004);
+  EXPECT_NEAR(std::exp(search::log_expected_improvement(first, 1)), improvement, 0.004);
   EXPECT_NEAR(std::exp(search::log_chance_below(first, 1)), below, 0.006);
-  EXPECT_NEAR(search::Front(reached, {-2, -2}).expected_gain(first, second), gain, 0.02);
+  EXPECT_NEAR(std::exp(search::Front(reached, {-2, -2}).log_expected_gain(first, second)), gain, 0.02);
+}
+
+TEST(Acquisition, KeepsItsDigitsWhereTheImprovementItselfRoundsToZero) {
+  // The expected values are from mpmath.
+  EXPECT_NEAR(search::log_expected_improvement({-20, 1}, 0), -206.9178, 1e-3);
+  EXPECT_NEAR(search::log_expected_improvement({-50, 1}, 0), -1258.7442, 1e-3);
+  EXPECT_NEAR(search::log_chance_below({50, 1}, 0), -1254.8314, 1e-3);
+  const search::Front front({{1, -1}, {0, 0.5}}, {-2, -2});
+  EXPECT_GT(front.log_expected_gain({-60, 1}, {-60, 1}), front.log_expected_gain({-61, 1}, {-60, 1}));
 }
 
 TEST(Acquisition, StillRanksCandidatesThatAreFarBeyondALimit) {

@@ -58,7 +58,7 @@ void inspect_labels(const data::Dataset& data, const space::Space& space, Outcom
       int repeats = 0;
       for (const data::Observation& observation : observations) {
         values.push_back(observation.value);
-        repeats += observation.repeats - 1;
+        repeats += observation.repeats.empty() ? 0 : observation.repeats.size() - 1;
       }
       const std::array range{quantile(values, 0), quantile(values, 0.5), quantile(values, 1)};
       grid.push_back({context.empty() ? name : fmt::format("{} on {}", name, context), std::to_string(values.size()),

@@ -47,7 +47,7 @@ class TrialResults {
       }
       for (const auto& [ending, member] :
            {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
-        add(name + ending, [&](const search::Standing& one) { return format_number(one.values[at].*member, 7); });
+        add(name + ending, [&](const search::Standing& one) { return one.values[at].spell(member); });
       add(name + "_outside", [&](const search::Standing& one) { return one.values[at].outside ? "1" : "0"; });
     }
     add("subnet", [&](const search::Standing& one) { return optimizer_.space().subnet_arguments(one.architecture); });

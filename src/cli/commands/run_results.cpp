@@ -83,12 +83,13 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
 }
 
 /// Sentences on the labels, and on what was learned from and held out.
-Strings describe_training_data(const api::PreparedRun& run, const std::vector<eval::Evaluation>& evaluations) {
+Strings describe_training_data(const api::PreparedRun& run, const api::TrainedModels& trained) {
+  const std::vector<eval::Evaluation>& evaluations = trained.evaluations;
   const data::Dataset& dataset = run.dataset;
   Strings facts = describe_guesses(run);
-  if (!run.failed_labels.empty())
+  if (!trained.accidents.empty())
     facts.push_back(fmt::format("Found {} like failed runs; metrics.json lists them.",
-                                count_of(run.failed_labels.size(), "label")));
+                                count_of(trained.accidents.size(), "label")));
   if (!dataset.subjects.empty()) facts.push_back(split_in_words(dataset.split, "architectures"));
   if (!dataset.measurements.empty())
     facts.push_back(split_in_words(dataset.measurement_split, "layers, blocks and networks"));
@@ -137,19 +138,19 @@ std::string list_run_files(const Path& run) {
 
 Outcome conclude_run(const api::RunFolder& folder, const api::TrainedModels& trained, const api::PreparedRun& run,
                      const Runner& runner) {
-  const auto& [predictor, evaluations] = trained;
+  const auto& [predictor, evaluations, accidents] = trained;
   const data::Dataset& dataset = run.dataset;
   const std::uint64_t seed = run.config.fit.seed;
   api::save_models(folder, predictor);
 
   Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};
-  for (const auto& [row, label, value] : run.failed_labels)
+  for (const auto& [row, label, value] : accidents)
     outcome.json["failed"].push_back({{"place", dataset.place(row)}, {"label", label}, {"value", value}});
   const auto gains = api::measure_label_gains(run, trained, runner);
   report::RunReport report{.title = "archcast run " + std::filesystem::canonical(folder.path()).filename().string(),
                            .warnings = predictor.quality_warnings(),
                            .assessments = report::assess(evaluations, predictor, gains),
-                           .facts = describe_training_data(run, evaluations),
+                           .facts = describe_training_data(run, trained),
                            .evaluations = evaluations,
                            .curves = learning_curves(folder),
                            .config = run.config.resolved};

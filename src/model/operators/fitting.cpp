@@ -47,30 +47,6 @@ std::vector<gp::RateSample> samples_of(const std::vector<Timed>& timed, bool edg
   return samples;
 }
 
-/// No hardware is 30 times as slow for one network as its costs suggest. That is a time-out, or another unit.
-Indices remove_gross_errors(std::vector<Timed>& timed, const data::Dataset& dataset, const Runner& runner) {
-  const auto log_rate = [](const Timed& one) {
-    double work = 0;
-    for (const gp::RateTerm& term : terms_of(one.operators, TimedAs::network, true)) work += std::exp(term.log_amount);
-    return std::log(one.latency_ms / work);
-  };
-  std::vector<double> rates;
-  for (const Timed& one : timed) {
-    if (one.timed_as == TimedAs::network) rates.push_back(log_rate(one));
-  }
-  const double usual = quantile(rates, 0.5);
-  Indices outliers;
-  std::erase_if(timed, [&](const Timed& one) {
-    if (one.timed_as != TimedAs::network || rates.size() < 4 || std::abs(log_rate(one) - usual) < std::log(30))
-      return false;
-    runner.warn("{}: {} {:g} is far from what the other rows suggest, and is left out; is it in another unit?",
-                dataset.place(one.row), data::latency_label, one.latency_ms);
-    outliers.push_back(one.row);
-    return true;
-  });
-  return outliers;
-}
-
 struct MostAlike {
   const Output* source = nullptr;
   double correlation = 0;  ///< Of its log predictions with the log timings.
@@ -122,7 +98,7 @@ void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<doub
   }
   const bool has_networks = std::ranges::count(timed, TimedAs::network, &Timed::timed_as) > 0;
   if (has_networks && residuals.size() > 2) {
-    parts.quantiles = gp::calibrate_from_few(residuals);
+    parts.quantiles = gp::calibrate(residuals);
     // The errors of a family go one way together, so a few families would tilt the interval by chance.
     const double reach = (parts.quantiles.high - parts.quantiles.low) / 2;
     parts.quantiles = {-reach, reach};
@@ -143,10 +119,9 @@ std::vector<const Output*> operator_sources(const Predictor& predictor, const da
   return sources;
 }
 
-OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timings,
-                               const std::vector<const Output*>& sources, bool edges, const data::Dataset& dataset,
-                               const Runner& runner) {
-  OperatorFit fit{.outliers = remove_gross_errors(timings.timed, dataset, runner)};
+OperatorFit fit_operator_model(const std::string& hardware, const HardwareTimings& timings,
+                               const std::vector<const Output*>& sources, bool edges, const Runner& runner) {
+  OperatorFit fit;
   const std::vector<Timed>& timed = timings.timed;
   const std::vector<gp::RateSample> samples = samples_of(timed, edges);
   const auto [most_alike, correlation] = find_most_alike(samples, sources);

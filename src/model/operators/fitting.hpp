@@ -9,7 +9,6 @@ namespace archcast::model {
 
 struct OperatorFit {
   Output output;
-  Indices outliers;  ///< The dataset's rows that were left out as gross errors.
   /// The latency of each network, and what a model that had not seen its family predicted.
   std::vector<double> left_out_labels;
   data::Estimates left_out;
@@ -21,8 +20,7 @@ struct OperatorFit {
 std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label);
 
 /// With `sources`, it starts from a blend of their rates, and moves as far as the timings justify.
-OperatorFit fit_operator_model(const std::string& hardware, HardwareTimings timings,
-                               const std::vector<const Output*>& sources, bool edges, const data::Dataset& dataset,
-                               const Runner& runner);
+OperatorFit fit_operator_model(const std::string& hardware, const HardwareTimings& timings,
+                               const std::vector<const Output*>& sources, bool edges, const Runner& runner);
 
 }  // namespace archcast::model

@@ -17,12 +17,11 @@ space::Numbers load_constants(const Json& list, const space::Space& space) {
   return constants;
 }
 
-data::Estimates ProcessRegressor::predict_as_given(Batch& batch) const {
-  const auto& columns = model_.process.basis().columns;
-  return model_.predict(batch.features(columns.empty() ? 0 : 1 + std::ranges::max(columns)), batch.runner().threads);
+gp::Distributions ProcessRegressor::predict_as_given(Batch& batch) const {
+  return model_.distributions(batch.features(model_.columns_needed()), batch.runner().threads);
 }
 
-data::Estimates ProcessRegressor::predict(Batch& batch) const {
+gp::Distributions ProcessRegressor::distributions(Batch& batch) const {
   const std::vector<space::Architecture> held = batch.held_at(constants_);
   if (held.empty()) return predict_as_given(batch);
   Batch at_constants = batch.with(held);
@@ -44,7 +43,7 @@ Json ProcessRegressor::save(const RegressorWriter& writer) const {
   io::add_tensors(writer.tensors, writer.prefix, model_.save());
 
   return {{"kind", kind},
-          {"transform", data::transform_names[static_cast<int>(model_.warp.transform())]},
+          {"transform", model_.warp.logarithm ? "log" : (model_.warp.knots.size() > 2 ? "rank" : "linear")},
           {"trust", trust_},
           {"constants", store_constants(constants_)}};
 }

@@ -9,7 +9,7 @@ namespace archcast::model {
 Json store_constants(const space::Numbers& constants);
 space::Numbers load_constants(const Json& list, const space::Space& space);
 
-/// A Gaussian process over the predictor's features.
+/// The model of a label, over the predictor's features.
 class ProcessRegressor final : public Regressor {
  public:
   static constexpr const char* kind = "process";
@@ -18,7 +18,8 @@ class ProcessRegressor final : public Regressor {
   ProcessRegressor(gp::LabelModel model, double trust, space::Numbers constants = {})
       : model_(std::move(model)), trust_(trust), constants_(std::move(constants)) {}
 
-  data::Estimates predict(Batch& batch) const override;
+  data::Estimates predict(Batch& batch) const override { return gp::estimates_of(distributions(batch)); }
+  gp::Distributions distributions(Batch& batch) const override;
   gp::Matrix scaled_posterior_covariance(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;
   static RegressorPtr load(const Json& settings, RegressorReader& reader);
@@ -29,7 +30,7 @@ class ProcessRegressor final : public Regressor {
   const space::Numbers& constants() const { return constants_; }
 
  private:
-  data::Estimates predict_as_given(Batch& batch) const;
+  gp::Distributions predict_as_given(Batch& batch) const;
 
   gp::LabelModel model_;
   double trust_;

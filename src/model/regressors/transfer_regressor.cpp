@@ -25,12 +25,16 @@ gp::Matrix TransferRegressor::predict_sources(const std::vector<RegressorPtr>& s
   return result;
 }
 
+gp::Distributions TransferRegressor::distributions(Batch& batch, std::vector<bool>* outside) const {
+  const std::vector<space::Architecture> held = batch.held_at(parts_.constants);
+  const gp::TransferInputs inputs{predict_sources(parts_.sources, parts_.task, batch, outside),
+                                  held.empty() ? batch.structure() : batch.with(held).structure()};
+  return parts_.model.distributions(inputs.features(parts_.scaling), batch.runner().threads);
+}
+
 data::Estimates TransferRegressor::predict(Batch& batch) const {
   std::vector<bool> outside;
-  const std::vector<space::Architecture> held = batch.held_at(parts_.constants);
-  const gp::TransferInputs inputs{predict_sources(parts_.sources, parts_.task, batch, &outside),
-                                  held.empty() ? batch.structure() : batch.with(held).structure()};
-  data::Estimates estimates = parts_.model.predict(inputs.features(parts_.scaling), batch.runner().threads);
+  data::Estimates estimates = gp::estimates_of(distributions(batch, &outside));
   for (std::size_t row = 0; row < estimates.size(); ++row) estimates[row].outside = outside[row];
   return estimates;
 }
@@ -43,6 +47,7 @@ Json TransferRegressor::save(const RegressorWriter& writer) const {
                 {"transform", parts_.model.warp.logarithm ? "log" : "linear"},
                 {"scale", gp::transfer_scale_names[static_cast<int>(parts_.scaling.scale)]},
                 {"sources", writer.positions_of(parts_.sources)}};
+  if (parts_.scaling.scale == gp::TransferScale::error) settings["ceiling"] = parts_.scaling.ceiling;
   if (!parts_.task.empty()) settings["task"] = parts_.task;
   if (std::ranges::count(parts_.constants, space::unstated) < std::ssize(parts_.constants))
     settings["held"] = store_constants(parts_.constants);
@@ -57,6 +62,7 @@ RegressorPtr TransferRegressor::load(const Json& settings, RegressorReader& read
               gp::LabelModel::load(io::tensors_below(reader.tensors, reader.prefix + "head_")),
               settings.value("task", TaskCode()),
               load_constants(settings.value("held", Json::array()), *reader.space)};
+  parts.scaling.ceiling = settings.value("ceiling", parts.scaling.ceiling);
   if (parts.scaling.scale == gp::TransferScale::rank) {
     parts.scaling.knots = gp::load_matrix(reader.tensors, reader.prefix + "source_knots");
     if (parts.scaling.knots.rows() != gp::SourceScaling::rank_knots ||

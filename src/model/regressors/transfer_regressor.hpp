@@ -31,12 +31,15 @@ class TransferRegressor final : public Regressor {
                                     std::vector<bool>* outside = nullptr);
 
   data::Estimates predict(Batch& batch) const override;
+  gp::Distributions distributions(Batch& batch) const override { return distributions(batch, nullptr); }
   Json save(const RegressorWriter& writer) const override;
   static RegressorPtr load(const Json& settings, RegressorReader& reader);
 
   const Parts& parts() const { return parts_; }
 
  private:
+  gp::Distributions distributions(Batch& batch, std::vector<bool>* outside) const;
+
   Parts parts_;
 };
 

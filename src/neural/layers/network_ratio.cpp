@@ -25,11 +25,11 @@ struct NetworkRatios {
     families.push_back(from.families[at]);
   }
 
-  gp::Samples samples(const gp::Warp& warp) const {
+  gp::Samples samples() const {
     if (terms.empty()) return {};
     const Tensor features = NetworkTotal::features(torch::stack(terms)).to(torch::kFloat32).contiguous();
     return {Eigen::Map<const gp::FeatureMatrix>(features.const_data_ptr<float>(), features.size(0), features.size(1)),
-            gp::as_vector(warp.to_learned_scale(ratios))};
+            gp::as_vector(ratios)};
   }
 };
 
@@ -78,11 +78,11 @@ std::optional<gp::IntervalQuantiles> calibrate_across_families(const NetworkRati
     NetworkRatios held_out;
     for (std::size_t at = 0; at < all.ratios.size(); ++at)
       (fold_of[all.families[at]] == fold ? held_out : learned).add(all, at);
-    const gp::LabelModel model =
-        gp::fit_process(NetworkTotal::blocks(), warp, learned.samples(warp), {}, ratio_inducing_points, seed, runner)
-            .model;
-    const gp::Samples unseen = held_out.samples(warp);
-    std::ranges::copy(gp::standardised_residuals(model.process.predict(unseen.features), unseen.targets),
+    const gp::LabelFitOptions options{
+        .inducing_points = ratio_inducing_points, .calibrate = false, .warp = warp, .seed = seed};
+    const gp::LabelModel model = gp::fit_label(NetworkTotal::blocks(), {}, learned.samples(), options, runner).model;
+    std::ranges::copy(gp::standardised_residuals(model.predict_learned(held_out.samples().features),
+                                                 gp::as_vector(warp.to_learned_scale(held_out.ratios))),
                       std::back_inserter(residuals));
   }
   return gp::calibrate(residuals);
@@ -106,13 +106,14 @@ gp::LabelModel fit_ratio(LayerCosts& costs, const space::Space& space, const mod
     const double ratio = all.empty() ? 1 : quantile(all, 0.5);
     return {{.logarithm = true}, {}, gp::GaussianProcess::line(0, 0, std::log(ratio), assumed_error)};
   }
-  gp::Warp warp = gp::Warp::fit({}, data::Transform::linear, train.ratios);
+  gp::Warp warp = gp::Warp::standardising({}, train.ratios);
   warp.least = std::ranges::min(all) / 2;
   warp.most = std::ranges::max(all) * 3;
   const std::uint64_t seed = mix_seed(run.seed, output);
-  gp::LabelModel model = gp::fit_process(NetworkTotal::blocks(), warp, train.samples(warp), valid.samples(warp),
-                                         ratio_inducing_points, seed, run.runner)
-                             .model;
+  gp::LabelModel model =
+      gp::fit_label(NetworkTotal::blocks(), {}, both.samples(),
+                    {.inducing_points = ratio_inducing_points, .warp = warp, .seed = seed}, run.runner)
+          .model;
   if (const auto across = calibrate_across_families(both, warp, seed, run.runner))
     model.quantiles = gp::wider_of(model.quantiles, *across);
   return model;

@@ -59,7 +59,11 @@ PredictorObjective::Resident PredictorObjective::upload(const model::Examples& e
   for (std::int64_t output = 0; output < outputs; ++output) {
     const model::Examples::Labels& labels = set.outputs[output];
     for (std::size_t at = 0; at < labels.values.size(); ++at) {
-      targets[(labels.examples[at] * outputs) + output] = examples.warps[output].to_learned_scale(labels.values[at]);
+      const double target = examples.warps[output].to_learned_scale(labels.values[at]);
+      // In deviations. A label beyond a wide gap would rule the loss, and is left to the head's collapsed regime.
+      constexpr double farthest = 6;
+      if (std::abs(target) > farthest) continue;
+      targets[(labels.examples[at] * outputs) + output] = static_cast<float>(target);
       measured[(labels.examples[at] * outputs) + output] = 1;
     }
   }

@@ -17,35 +17,47 @@ Tensor matern_between(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-TorchTrees::TorchTrees(const gp::BoostedTrees& trees)
-    : columns_(register_buffer("columns", to_tensor(trees.columns))),
-      thresholds_(register_buffer("thresholds", to_tensor(trees.thresholds))),
-      leaves_(register_buffer("leaves", to_tensor(trees.leaves).to(torch::kFloat64))),
-      trees_(register_buffer("numbers", torch::arange(trees.size()).unsqueeze(0))) {}
+TorchForest::TorchForest(const gp::Forest& forest)
+    : depth_(forest.depth()), roots_(register_buffer("roots", torch::arange(forest.trees).unsqueeze(0))) {
+  io::TensorMap tensors;
+  forest.save("", tensors);
+  const auto keep = [&](const std::string& name, torch::Dtype type) {
+    return register_buffer(name, from_stored(tensors.at('_' + name)).to(type));
+  };
+  columns_ = keep("columns", torch::kInt64);
+  thresholds_ = keep("thresholds", torch::kFloat32);
+  children_ = keep("children", torch::kInt64);
+  values_ = keep("values", torch::kFloat64);
+}
 
-Tensor TorchTrees::forward(const Tensor& features) const {
-  using Trees = gp::BoostedTrees;
+Tensor TorchForest::forward(const Tensor& features) const {
   // [batch, trees], each row's place in each tree.
-  Tensor node = torch::zeros_like(features.slice(1, 0, 1), torch::kInt64) * trees_;
-  for (int level = 0; level < Trees::depth; ++level) {
-    const Tensor split = (trees_ * Trees::splits_per_tree) + node;
-    const Tensor above = features.gather(1, columns_.take(split)).to(torch::kFloat32) > thresholds_.take(split);
-    node = (2 * node) + 1 + above.to(torch::kInt64);
+  Tensor node = torch::zeros_like(features.slice(1, 0, 1), torch::kInt64) + roots_;
+  for (int level = 0; level < depth_; ++level) {
+    const Tensor above = features.gather(1, columns_.take(node)).to(torch::kFloat32) > thresholds_.take(node);
+    node = children_.take(node) + above.to(torch::kInt64);
   }
-  return leaves_.take((trees_ * Trees::leaves_per_tree) + node - Trees::splits_per_tree).sum(1);
+  return values_.take(node);
 }
 
 TorchProcess::TorchProcess(const gp::LabelModel& model)
     : warp_(model.warp),
+      collapse_(model.collapse),
       kernel_variance_(model.process.basis().variance),
       noise_(model.process.noise()),
-      tree_share_(model.tree_share) {
-  if (tree_share_ > 0) trees_ = register_module("trees", std::make_shared<TorchTrees>(model.trees));
+      tree_share_(model.tree_share),
+      boosted_(model.boosted) {
+  if (!model.trees.empty()) trees_ = register_module("trees", std::make_shared<TorchForest>(model.trees));
+  if (!model.collapse_trees.empty()) {
+    collapse_trees_ = register_module("collapse_trees", std::make_shared<TorchForest>(model.collapse_trees));
+    poor_shares_ = register_buffer(
+        "poor_shares", to_tensor(collapse_.upward ? std::vector{0.5, 0.95, 0.05} : std::vector{0.5, 0.05, 0.95}));
+  }
   const io::TensorMap tensors = model.save();
   const auto keep = [&](const std::string& name) { return register_buffer(name, from_stored(tensors.at(name))); };
   quantiles_ = keep("spread");
   knots_ = keep("knots");
-  bends_ = keep("bends");
+  values_ = keep("values");
   columns_ = keep("columns");
   centre_ = keep("centre");
   linear_scale_ = keep("linear_scale");
@@ -59,32 +71,52 @@ TorchProcess::TorchProcess(const gp::LabelModel& model)
 }
 
 Tensor TorchProcess::to_label_units(const Tensor& learned) const {
-  const Tensor x = warp_.offset + (warp_.slope * learned) + ((learned.unsqueeze(2) - knots_).relu() * bends_).sum(2);
+  const Tensor piece = (learned.unsqueeze(2) >= knots_.slice(0, 1, -1)).sum(2);
+  const Tensor along = (learned - knots_.take(piece)) / (knots_.take(piece + 1) - knots_.take(piece));
+  const Tensor x = values_.take(piece) + (along * (values_.take(piece + 1) - values_.take(piece)));
   return (warp_.logarithm ? x.clamp(-80, 80).exp() : x).clamp(warp_.least, warp_.most);
 }
 
-Tensor TorchProcess::forward(const Tensor& features) const {
+std::array<Tensor, 3> TorchProcess::predict_process(const Tensor& features) const {
   const Tensor selected = features.index_select(1, columns_).to(torch::kFloat64) - centre_;
   Tensor functions = selected * linear_scale_;
-  Tensor variance = torch::full_like(selected.select(1, 0), noise_);
+  Tensor residual_variance = torch::zeros_like(selected.select(1, 0));
   if (inducing_.defined()) {
     const Tensor whitened =
         matern_between(selected.slice(1, 0, kernel_scale_.size(0)) * kernel_scale_, inducing_).matmul(whiten_);
     functions = torch::cat({functions, whitened * std::sqrt(kernel_variance_)}, 1);
-    variance = variance + (kernel_variance_ * (1 - whitened.square().sum(1)).clamp_min(0));
+    residual_variance = kernel_variance_ * (1 - whitened.square().sum(1)).clamp_min(0);
   }
   functions = torch::constant_pad_nd(functions, {0, 1}, 1);
 
   const Tensor narrow = functions.to(torch::kFloat32);
+  Tensor variance = residual_variance + noise_;
   for (const Tensor& block : factor_)
     variance = variance + narrow.slice(1, 0, block.size(0)).matmul(block).square().sum(1);
-  Tensor mean = functions.mv(mean_);
-  if (trees_) mean = torch::lerp(mean, trees_->forward(features), tree_share_);
-  return to_label_units(mean.unsqueeze(1) + (variance.sqrt().unsqueeze(1) * quantiles_));
+  return {functions.mv(mean_), variance, residual_variance};
+}
+
+Tensor TorchProcess::forward(const Tensor& features) const {
+  auto [mean, variance, residual_variance] = predict_process(features);
+  if (trees_) {
+    const Tensor votes = trees_->forward(features);
+    const Tensor of_trees = votes.mean(1);
+    const Tensor tree_variance =
+        boosted_ ? variance : (votes - of_trees.unsqueeze(1)).square().mean(1) + residual_variance + noise_;
+    const Tensor weight = tree_share_ * variance / ((tree_share_ * variance) + ((1 - tree_share_) * tree_variance));
+    mean = mean + (weight * (of_trees - mean));
+    variance = ((1 - tree_share_) * variance) + (tree_share_ * tree_variance);
+  }
+  const Tensor ordinary = to_label_units(mean.unsqueeze(1) + (variance.sqrt().unsqueeze(1) * quantiles_));
+  if (!collapse_trees_) return ordinary;
+  return torch::where(poor_shares_ < collapse_trees_->forward(features).mean(1, true),
+                      collapse_.upward ? ordinary.clamp_min(collapse_.edge) : ordinary.clamp_max(collapse_.edge),
+                      ordinary);
 }
 
 TorchTransfer::TorchTransfer(const model::TransferRegressor& regressor, const model::StructureFeatures& structure)
     : scale_(regressor.parts().scaling.scale),
+      ceiling_(regressor.parts().scaling.ceiling),
       structure_(register_module("structure", Structure(structure, true))),
       process_(register_module("head", std::make_shared<TorchProcess>(regressor.parts().model))) {
   if (scale_ == gp::TransferScale::rank)
@@ -94,7 +126,7 @@ TorchTransfer::TorchTransfer(const model::TransferRegressor& regressor, const mo
 Tensor TorchTransfer::forward(const Tensor& sources, const Tensor& nodes, const Tensor& numbers) {
   Tensor scaled = sources;
   if (scale_ == gp::TransferScale::log) scaled = sources.clamp_min(1e-9).log();
-  if (scale_ == gp::TransferScale::error) scaled = -(gp::accuracy_ceiling - sources).log();
+  if (scale_ == gp::TransferScale::error) scaled = -(ceiling_ - sources).clamp_min(1e-9).log();
   if (scale_ == gp::TransferScale::rank) {
     // [batch, pieces, sources], how much of each piece a prediction has passed. The outer pieces go on without end.
     const Tensor passed = (sources.unsqueeze(1) - knots_.slice(0, 0, -1)) / knots_.diff(1, 0);

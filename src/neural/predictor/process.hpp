@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -15,16 +16,17 @@ namespace field {
 enum Field : std::uint8_t { value, low, high };
 }  // namespace field
 
-/// The LibTorch twin of BoostedTrees.
-class TorchTrees : public torch::nn::Module {
+/// The LibTorch twin of Forest.
+class TorchForest : public torch::nn::Module {
  public:
-  explicit TorchTrees(const gp::BoostedTrees& trees);
-  /// features [batch, columns] -> [batch]
+  explicit TorchForest(const gp::Forest& forest);
+  /// features [batch, columns] -> each tree's prediction [batch, trees]
   Tensor forward(const Tensor& features) const;
 
  private:
-  Tensor columns_, thresholds_, leaves_;  ///< Of all trees, one after another.
-  Tensor trees_;                          ///< [1, trees], the number of each.
+  int depth_;
+  Tensor columns_, thresholds_, children_, values_;  ///< [nodes]
+  Tensor roots_;                                     ///< [1, trees]
 };
 
 /// The LibTorch twin of LabelModel, for guidance and exports. It computes in float64.
@@ -36,12 +38,17 @@ class TorchProcess : public torch::nn::Module {
   Tensor forward(const Tensor& features) const;
 
  private:
+  /// The mean, the variance and the residual variance [batch], on the learned scale.
+  std::array<Tensor, 3> predict_process(const Tensor& features) const;
   Tensor to_label_units(const Tensor& learned) const;
 
   gp::Warp warp_;
+  gp::CollapseEdge collapse_;
   double kernel_variance_, noise_, tree_share_;
-  std::shared_ptr<TorchTrees> trees_;  ///< Null unless they have a share.
-  Tensor quantiles_, knots_, bends_;
+  bool boosted_;
+  std::shared_ptr<TorchForest> trees_, collapse_trees_;  ///< Null if the model has none.
+  Tensor quantiles_, knots_, values_;
+  Tensor poor_shares_;  ///< For each field, the share of the distribution that lies on its poor side.
   Tensor columns_, centre_, linear_scale_, kernel_scale_, inducing_, whiten_, mean_;
   std::vector<Tensor> factor_;  ///< In blocks of columns, each without the rows of zeros at its foot.
 };
@@ -56,6 +63,7 @@ class TorchTransfer : public torch::nn::Module {
 
  private:
   gp::TransferScale scale_;
+  double ceiling_;
   Tensor knots_;  ///< [knots, sources]. Undefined unless the scale is that of ranks.
   Structure structure_;
   std::shared_ptr<TorchProcess> process_;

@@ -5,7 +5,7 @@
 namespace archcast::neural {
 
 TorchSupport::TorchSupport(const model::Support& support, std::int64_t structure_width, std::int64_t nodes)
-    : logarithmic_(support.logarithmic), percent_(support.percent) {
+    : logarithmic_(support.logarithmic), least_label_(support.least), most_label_(support.most) {
   using enum model::Range::Of;
   // A first range that holds everything keeps the tensors from being empty.
   std::vector<std::int64_t> columns{0};
@@ -45,7 +45,7 @@ Tensor TorchSupport::forward(const Tensor& estimates, const Tensor& quantities) 
     // The small term keeps the root's gradient finite for the rows inside.
     const Tensor reach = ((logarithmic_ ? (given / value).log() : given - value).square() + squares + 1e-30).sqrt();
     const Tensor wider = logarithmic_ ? value * (sign * reach.clamp_max(40)).exp() : value + (sign * reach);
-    return torch::where(outside, percent_ ? wider.clamp(0, 100) : wider, given);
+    return torch::where(outside, wider.clamp(least_label_, most_label_), given);
   };
   return torch::stack({value, widened(field::low, -1), widened(field::high, 1), outside.to(torch::kFloat64)}, 1);
 }

@@ -16,7 +16,8 @@ class TorchSupport : public torch::nn::Module {
   Tensor forward(const Tensor& estimates, const Tensor& quantities) const;
 
  private:
-  bool logarithmic_, percent_;
+  bool logarithmic_;
+  double least_label_, most_label_;
   Tensor columns_, least_, most_, growth_;
   /// For each range: the column that says whether its node is empty, and 1 if it applies only where that is in use.
   Tensor node_columns_, needs_node_;
