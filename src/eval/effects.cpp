@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "eval/trait_design.hpp"
-#include "gp/calibration.hpp"
+#include "gp/process.hpp"
 #include "model/seen_space.hpp"
 
 namespace archcast::eval {
@@ -46,39 +46,61 @@ struct ExplainedOutput {
 /// Random architectures with their predictions.
 struct PredictedSamples {
   std::vector<space::Architecture> architectures;
-  data::Estimates estimates;
+  gp::Distributions distributions;
   std::vector<std::vector<space::Trait>> traits;
   bool mostly_outside = false;  ///< Otherwise those that lie outside have been left out.
 
   PredictedSamples(const ExplainedOutput& explained, std::size_t count, std::uint64_t seed) {
     const auto drawn = model::sample_seen_by(explained.predictor, explained.output, count, seed);
     const data::Estimates predicted = explained.predict(drawn);
+    const gp::Distributions of_drawn =
+        explained.with_batch(drawn, [&](model::Batch& batch) { return explained.output.distributions(batch); });
     mostly_outside = 4 * std::ranges::count(predicted, false, &data::Estimate::outside) < count;
     for (std::size_t at = 0; at < drawn.size(); ++at) {
       if (predicted[at].outside && !mostly_outside) continue;
       architectures.push_back(drawn[at]);
-      estimates.push_back(predicted[at]);
+      distributions.push_back(of_drawn[at]);
       traits.push_back(explained.traits_of(drawn[at]));
     }
   }
 };
+
+/// Each sample's median, and the deviation that its 90% interval stands for, as the effects are fitted to them.
+///
+/// They are winsorised: the poor side of the medians reaches only as far beyond their quartile as the good side does.
+/// So runs that diverge count as very poor, and not as a thousand times poorer.
+gp::Gaussian winsorised(const gp::Distributions& distributions, bool logarithmic, data::Better better) {
+  const double sign = better == data::Better::lower ? 1 : -1;
+  Eigen::ArrayX3d poorness(distributions.size(), 3);
+  for (Eigen::Index row = 0; row < poorness.rows(); ++row) {
+    const data::Estimate estimate = distributions[row].estimate();
+    poorness.row(row) << estimate.value, estimate.low, estimate.high;
+  }
+  if (logarithmic) poorness = poorness.log();
+  poorness *= sign;
+  const double best = poorness.col(0).minCoeff();
+  const double quartile = quantile(gp::as_values(poorness.col(0)), 0.75);
+  if (quartile > best) {
+    // An interval keeps its width up to that same reach, so that a clipped median is no more certain than it was.
+    const double reach = quartile - best;
+    poorness.rightCols(2) = (poorness.rightCols(2).colwise() - poorness.col(0)).min(2 * reach).max(-2 * reach);
+    poorness.col(0) = poorness.col(0).min(quartile + reach);
+  }
+  return {sign * poorness.col(0), (poorness.col(2) - poorness.col(1)).abs() / (2 * gp::IntervalQuantiles::normal)};
+}
 
 /// The least-squares sum of effects. With the design X and the predictions y, its weights are A y, where
 /// A = (X'X)⁻¹ X'. So an error of y with the covariance C gives them the covariance A C A'.
 class AdditiveFit {
  public:
   AdditiveFit(const ExplainedOutput& explained, const PredictedSamples& samples, const TraitDesign& design,
-              bool logarithmic)
-      : logarithmic_(logarithmic), samples_(std::ssize(samples.estimates)), labels_(explained.output.rows) {
+              bool logarithmic, data::Better better)
+      : logarithmic_(logarithmic), samples_(std::ssize(samples.distributions)), labels_(explained.output.rows) {
     gp::Matrix x(samples_, design.columns());
-    gp::Vector y(samples_);
-    gp::Vector deviations(samples_);
-    for (Eigen::Index row = 0; row < samples_; ++row) {
-      const data::Estimate& estimate = samples.estimates[row];
-      x.row(row) = design.row_of(samples.traits[row]);
-      y[row] = scaled(estimate.value);
-      deviations[row] = (scaled(estimate.high) - scaled(estimate.low)) / (2 * gp::IntervalQuantiles::normal);
-    }
+    for (Eigen::Index row = 0; row < samples_; ++row) x.row(row) = design.row_of(samples.traits[row]);
+    const gp::Gaussian predicted = winsorised(samples.distributions, logarithmic, better);
+    const gp::Vector& deviations = predicted.deviation;
+    gp::Vector y = predicted.mean;
     mean_ = y.mean();
     y.array() -= mean_;
     error_variance_ = deviations.squaredNorm() / samples_;
@@ -226,10 +248,11 @@ LabelEffects find_effects(const model::Predictor& predictor, const model::Output
   }
   if (design.variables().empty()) fail("the model of {} has seen no variable vary", output.title());
 
+  const data::LabelSpec& label = *predictor.find_label(output.label);
   const bool logarithmic =
-      predictor.find_label(output.label)->transform == data::Transform::log &&
-      std::ranges::all_of(samples.estimates, [](const data::Estimate& one) { return one.low > 0; });
-  const AdditiveFit fit(explained, samples, design, logarithmic);
+      label.transform == data::Transform::log &&
+      std::ranges::all_of(samples.distributions, [](const gp::Distribution& one) { return one.estimate().low > 0; });
+  const AdditiveFit fit(explained, samples, design, logarithmic, label.better);
   const std::vector<space::Trait>& traits = samples.traits.front();
   LabelEffects result{.label = output.label,
                       .in_percent = logarithmic,
