@@ -100,7 +100,8 @@ class Costs(OnnxCase):
         folder = Path(os.environ.get("ARCHCAST_DATA", "")) / "onnx"
         if not (folder / "light").exists():
             self.skipTest("ARCHCAST_DATA does not hold the ONNX models; see datasets/README.md")
-        models = self.inspect(folder, "--input-shape", "input_ids=1x128")["models"]
+        sources = [folder / name for name in ("light", "minilm", "nnlqp", "zigzag")]
+        models = self.inspect(*sources, "--input-shape", "input_ids=1x128")["models"]
         macs = {Path(found["file"]).stem: found["macs"] for found in models}
         self.assertEqual((macs["light_resnet50"], macs["mobilenetv2"]), (4_089_184_256, 300_774_272))
         self.assertEqual([found["file"] for found in models if found["unknown_operators"]], [])
