@@ -149,16 +149,18 @@ TEST(StoredFormats, ModelFilesStillOpen) {
   }
 }
 
-TEST(StoredFormats, ModelFilesOfVersion2StillOpen) {
+TEST(StoredFormats, ModelFilesOfVersions2And3StillOpen) {
   const Scratch scratch;
-  const std::string fixtures = source_path("tests/fixtures/model_v2/");
-  succeed({"predict", fixtures + "model.safetensors", fixtures + "expected.csv", "-o", scratch / "p.csv"});
-  const data::Table expected = io::read_csv(fixtures + "expected.csv", {"task"});
-  const data::Table now = io::read_csv(scratch / "p.csv", {"task"});
-  ASSERT_EQ(now.rows(), expected.rows());
-  for (const char* column : {"score_pred", "score_lo", "score_hi"}) {
-    for (std::size_t row = 0; row < expected.rows(); ++row)
-      EXPECT_NEAR(now.number(row, now.find(column)) / expected.number(row, expected.find(column)), 1, 1e-4);
+  for (const char* folder : {"tests/fixtures/model_v2/", "tests/fixtures/model_v3/"}) {
+    const std::string fixtures = source_path(folder);
+    succeed({"predict", fixtures + "model.safetensors", fixtures + "expected.csv", "-o", scratch / "p.csv"});
+    const data::Table expected = io::read_csv(fixtures + "expected.csv", {"lr"});
+    const data::Table now = io::read_csv(scratch / "p.csv", {"lr"});
+    ASSERT_EQ(now.rows(), expected.rows());
+    for (const char* column : {"score_pred", "score_lo", "score_hi"}) {
+      for (std::size_t row = 0; row < expected.rows(); ++row)
+        EXPECT_NEAR(now.number(row, now.find(column)) / expected.number(row, expected.find(column)), 1, 1e-4);
+    }
   }
 }
 
