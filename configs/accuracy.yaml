@@ -1,4 +1,4 @@
-# Accuracy, from a table with the columns arch and accuracy (in percent). docs/config.md lists every key.
+# Accuracy, from a table with the columns arch and accuracy. docs/config.md lists every key.
 #   ./run train configs/accuracy.yaml --set data.table=mine.csv
 space: ofa-mbv3 # docs/spaces.md has the others
 seed: 0

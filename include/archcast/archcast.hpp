@@ -46,7 +46,7 @@ struct Query {
 /// A measured architecture.
 struct Row {
   std::string arch;                      ///< In any spelling of the space.
-  std::map<std::string, double> labels;  ///< Such as accuracy in percent, or latency_ms.
+  std::map<std::string, double> labels;  ///< Such as accuracy or latency_ms.
   Query context;
 };
 
@@ -109,10 +109,10 @@ ARCHCAST_API Dataset read_dataset(const std::filesystem::path& table, const std:
 
 struct FitOptions {
   std::uint64_t seed = 0;
-  bool keep_failed = false;  ///< Otherwise labels that look like failed runs are named in a warning, and left out.
+  bool keep_failed = false;  ///< No label is taken for an accident, such as a time-out.
 };
 
-/// Learns every label from all the rows, of which it takes 15% to calibrate its intervals. Tasks count only by
+/// Learns every label from all the rows, and calibrates its intervals out of fold. Tasks count only by
 /// their names here; learning from their image features takes the command `train`.
 ARCHCAST_API Predictor fit(const Dataset& dataset, const FitOptions& options = {}, const Runner& runner = {});
 
