@@ -38,7 +38,7 @@ class Task:
         for name, variable in self.space.items() if isinstance(self.space, dict) else ():
             if isinstance(variable, dict) and variable.get("log"):
                 columns[name] = np.log(columns[name])
-        plain = pd.DataFrame(map(benchmarks.plain_features, columns.fillna("").to_dict("records")))
+        plain = pd.DataFrame([benchmarks.plain_features(dict(row)) for _, row in columns.fillna("").iterrows()])
         numbers = pd.get_dummies(plain, dtype=float).fillna(0).to_numpy(float)
         numbers = numbers[:, np.ptp(numbers, axis=0) > 0]
         return (numbers - numbers.min(0)) / np.ptp(numbers, axis=0)

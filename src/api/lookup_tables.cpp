@@ -31,7 +31,7 @@ io::LookupTable predict_blocks(const model::Predictor& predictor, const model::O
   io::LookupTable table;
   auto estimate = estimates.begin();
   for (const std::string& key : keys) {
-    table[key] = {estimate->value, (estimate->high - estimate->low) / (2 * gp::IntervalQuantiles::normal)};
+    table[key] = {estimate->value, (estimate->high - estimate->low) / (2 * gp::ErrorDistribution::normal)};
     ++estimate;
   }
   return table;

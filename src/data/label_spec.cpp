@@ -48,7 +48,7 @@ LabelSpec LabelSpec::bounded_for(Values measurements) const {
 void LabelSpec::check(double value) const {
   if ((transform == Transform::log || name == latency_label) && value <= 0)
     fail("{} must be above zero, and is {}; leave the cell blank if it was not measured", name, value);
-  if (std::abs(value) > 1e30) fail("{} is too large to be a measurement", value);
+  if (std::abs(value) > 1e100) fail("{} is too large to be a measurement; for a run that diverged, write 1e100", value);
   if (name == accuracy_label && std::isinf(least) && std::isinf(most) && (value < 0 || value > 100))
     fail("{} is not a percentage from 0 to 100", value);
   if (value < least || value > most) fail("{} is not within the bounds of {}, {} to {}", value, name, least, most);

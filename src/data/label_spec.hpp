@@ -41,6 +41,8 @@ struct LabelSpec {
 
   /// Whether it has the name of an accuracy, such as accuracy, val_acc or top1.
   bool is_accuracy() const;
+  /// Whether it is measured on hardware and learned in logarithms, as a latency is.
+  bool is_timing() const { return transform == Transform::log && per == Per::hardware; }
   /// With the bounds that its name and these measurements imply, where none is declared. An accuracy lies from 0 to 1
   /// if all of them do, and otherwise to 100. A time, a size or an error is not negative.
   LabelSpec bounded_for(Values measurements) const;

@@ -129,6 +129,23 @@ void check_one_unit(const Table& table, std::size_t column, const std::vector<do
   }
 }
 
+/// A percentage among fractions would be the best row by far. In a table of percentages, those up to 1 are collapsed
+/// runs, which lie well below 1, and the good ones are not all ten times higher.
+void check_no_stray_percentage(const Table& table, std::size_t column, const std::vector<double>& values) {
+  std::vector<double> fractions;
+  Indices others;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (values[row] <= 1 && !table.text(row, column).ends_with('%')) fractions.push_back(values[row]);
+    if (values[row] > 1) others.push_back(row);
+  }
+  const bool lie_apart = std::ranges::all_of(others, [&](std::size_t row) { return values[row] > 10; });
+  if (!others.empty() && 4 * others.size() < fractions.size() && lie_apart && quantile(fractions, 0.5) > 0.3)
+    fail(
+        "{}: {} looks like a percentage, and most other rows like fractions; write them in one unit, with % if those "
+        "are percentages",
+        table.place(others.front(), column), values[others.front()]);
+}
+
 std::vector<double> parse_label(const Table& table, const LabelSpec& label, const std::vector<TrialState>& states) {
   const std::size_t column = table.require(label.name);
   std::vector<double> values(table.rows(), unmeasured);
@@ -141,6 +158,8 @@ std::vector<double> parse_label(const Table& table, const LabelSpec& label, cons
     with_place([&] { return table.place(row, column); }, [&] { label.check(values[row]); });
   }
   if (label.is_accuracy()) check_one_unit(table, column, values);
+  // Each task may have its own unit.
+  if (label.is_accuracy() && !table.find("task")) check_no_stray_percentage(table, column, values);
   return values;
 }
 

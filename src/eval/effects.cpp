@@ -67,8 +67,8 @@ struct PredictedSamples {
 
 /// Each sample's median, and the deviation that its 90% interval stands for, as the effects are fitted to them.
 ///
-/// They are winsorised: the poor side of the medians reaches only as far beyond their quartile as the good side does.
-/// So runs that diverge count as very poor, and not as a thousand times poorer.
+/// Unless the label has a bound there, they are winsorised: their poor side reaches only as far beyond their quartile
+/// as the good side does. So runs that diverge count as very poor, and not as a thousand times poorer.
 gp::Gaussian winsorised(const gp::Distributions& distributions, bool logarithmic, data::Better better) {
   const double sign = better == data::Better::lower ? 1 : -1;
   Eigen::ArrayX3d poorness(distributions.size(), 3);
@@ -80,13 +80,15 @@ gp::Gaussian winsorised(const gp::Distributions& distributions, bool logarithmic
   poorness *= sign;
   const double best = poorness.col(0).minCoeff();
   const double quartile = quantile(gp::as_values(poorness.col(0)), 0.75);
-  if (quartile > best) {
+  const gp::Warp& warp = *distributions.front().warp;
+  const bool is_bounded = !logarithmic && std::abs(sign > 0 ? warp.most : warp.least) < gp::Warp::unbounded;
+  if (quartile > best && !is_bounded) {
     // An interval keeps its width up to that same reach, so that a clipped median is no more certain than it was.
     const double reach = quartile - best;
     poorness.rightCols(2) = (poorness.rightCols(2).colwise() - poorness.col(0)).min(2 * reach).max(-2 * reach);
     poorness.col(0) = poorness.col(0).min(quartile + reach);
   }
-  return {sign * poorness.col(0), (poorness.col(2) - poorness.col(1)).abs() / (2 * gp::IntervalQuantiles::normal)};
+  return {sign * poorness.col(0), (poorness.col(2) - poorness.col(1)).abs() / (2 * gp::ErrorDistribution::normal)};
 }
 
 /// The least-squares sum of effects. With the design X and the predictions y, its weights are A y, where
@@ -147,7 +149,7 @@ class AdditiveFit {
     const double of_sampling = (leftover_variance_ * unit_variance) + (term_variances_[index] / samples_);
 
     const double value = weights_.segment(first, columns.size()).dot(columns);
-    const double half_width = gp::IntervalQuantiles::normal * std::sqrt(of_model + of_sampling);
+    const double half_width = gp::ErrorDistribution::normal * std::sqrt(of_model + of_sampling);
     return {.value = as_change(value), .low = as_change(value - half_width), .high = as_change(value + half_width)};
   }
 

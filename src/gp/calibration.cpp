@@ -37,17 +37,17 @@ FittedT fit_scale(const Eigen::ArrayXd& squares, double freedom) {
 
 double normal_quantile(double share) { return quantile(boost::math::normal_distribution<double, InDouble>(), share); }
 
-double IntervalQuantiles::quantile(double share) const {
+double ErrorDistribution::quantile(double share) const {
   const StudentsT standard(freedom);
   return boost::math::quantile(standard, share) / boost::math::quantile(standard, 0.95) * (share < 0.5 ? -low : high);
 }
 
-double IntervalQuantiles::chance_below(double error) const {
+double ErrorDistribution::chance_below(double error) const {
   const StudentsT standard(freedom);
   return cdf(standard, error / (error < 0 ? -low : high) * boost::math::quantile(standard, 0.95));
 }
 
-IntervalQuantiles calibrate(const std::vector<double>& residuals) {
+ErrorDistribution calibrate(const std::vector<double>& residuals) {
   const auto count = static_cast<double>(residuals.size());
   FittedT best;
   for (const double freedom : {2, 3, 4, 6, 10, 30}) {

@@ -10,7 +10,7 @@ double normal_quantile(double share);
 
 /// How errors are distributed, in predicted deviations: Student's t, with each side stretched so that the 90% interval
 /// runs from `low` to `high`.
-struct IntervalQuantiles {
+struct ErrorDistribution {
   static constexpr double normal = 1.6448536269514722;
 
   double low = -normal;
@@ -21,12 +21,12 @@ struct IntervalQuantiles {
   double chance_below(double error) const;
 };
 
-inline IntervalQuantiles wider_of(IntervalQuantiles a, IntervalQuantiles b) {
+inline ErrorDistribution wider_of(ErrorDistribution a, ErrorDistribution b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high), std::min(a.freedom, b.freedom)};
 }
 
-/// Fits that distribution to the errors on rows that had no say in their own predictions. There may be any number: with
+/// Fits that distribution to the errors on held-out rows. There may be any number: with
 /// few, the interval allows for how little they show.
-IntervalQuantiles calibrate(const std::vector<double>& residuals);
+ErrorDistribution calibrate(const std::vector<double>& residuals);
 
 }  // namespace archcast::gp

@@ -117,10 +117,9 @@ class ChanceTreeSampler {
     return cuts.size() > before;
   }
 
-  /// The cuts that a node could take, with leaving it whole as one of no column. Every tree has the same root, and
-  /// often the same rate, so the roots' are kept.
+  /// A node's candidate cuts, and "no split" as the column -1. Many roots have the same rate, so theirs are kept.
   std::vector<Cut> options(std::int32_t node, Tally all, int depth) {
-    if (depth == 0 && of_roots_.contains(rate_)) return of_roots_.at(rate_);
+    if (depth == 0 && root_cuts_by_rate_.contains(rate_)) return root_cuts_by_rate_.at(rate_);
     std::vector<Cut> cuts;
     double total_prior = 0;
     for (const Column& column : columns_) {
@@ -128,7 +127,7 @@ class ChanceTreeSampler {
     }
     for (Cut& cut : cuts) cut.log_posterior += log_odds_ - depth - std::log(total_prior);
     cuts.push_back({.column = -1, .log_posterior = judge(all).log_evidence});
-    if (depth == 0) of_roots_[rate_] = cuts;
+    if (depth == 0) root_cuts_by_rate_[rate_] = cuts;
     return cuts;
   }
 
@@ -164,11 +163,11 @@ class ChanceTreeSampler {
   const std::vector<bool>& happened_;
   std::vector<Column> columns_;
   std::vector<double> log_factorials_{0};
-  std::map<double, std::vector<Cut>> of_roots_;  ///< By the rate.
-  std::vector<std::int32_t> node_of_;            ///< For each row, where it has got to in the current tree.
-  std::vector<double> prone_votes_;              ///< For each row, how many trees have it in a prone region.
-  double rate_ = 0;                              ///< Of accidents.
-  Tally in_ordinary_;                            ///< The current tree's rows in ordinary regions.
+  std::map<double, std::vector<Cut>> root_cuts_by_rate_;  ///< By the rate.
+  std::vector<std::int32_t> node_of_;                     ///< For each row, where it has got to in the current tree.
+  std::vector<double> prone_votes_;                       ///< For each row, how many trees have it in a prone region.
+  double rate_ = 0;                                       ///< Of accidents.
+  Tally in_ordinary_;                                     ///< The current tree's rows in ordinary regions.
   Rng rng_;
 };
 

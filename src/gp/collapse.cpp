@@ -14,10 +14,6 @@ constexpr double log_odds_for_times = -5;
 /// Such a mishap is off by more than this factor. Real times can lie in clusters that are nearer.
 constexpr double least_factor_for_times = 10;
 
-bool is_time(const data::LabelSpec& label) {
-  return label.transform == data::Transform::log && label.per == data::Per::hardware;
-}
-
 /// The chance that the gap before the last `beyond` of `count` labels is at least `ratio` times the range of the
 /// others, if their tail is exponential. By Rényi's representation, the gaps are then independent and exponential too.
 double chance_of_gap(double ratio, std::size_t beyond, std::size_t count) {
@@ -29,13 +25,14 @@ double chance_of_gap(double ratio, std::size_t beyond, std::size_t count) {
 /// `labels` run from the best to the poorest. Of several gaps, it takes the one that is nearest to most labels.
 std::optional<double> first_beyond_gap(const std::vector<double>& labels, const data::LabelSpec& label) {
   const bool logarithmic = label.transform == data::Transform::log;
-  const double least_gap = is_time(label) ? std::log(least_factor_for_times) : 0;
+  const double least_gap = label.is_timing() ? std::log(least_factor_for_times) : 0;
   const auto distance = [&](std::size_t from, std::size_t to) {
     return std::abs(logarithmic ? std::log(labels[to] / labels[from]) : labels[to] - labels[from]);
   };
   constexpr double significance = 0.05;
   for (std::size_t at = (labels.size() / 2) + 1; at < labels.size(); ++at) {
-    const double range = distance(0, at - 1);
+    // A timing may be far off on the other side too, so their range starts from that side's quartile.
+    const double range = distance(label.is_timing() ? labels.size() / 4 : 0, at - 1);
     const double gap = distance(at - 1, at);
     if (range > 0 && gap > std::max(range, least_gap) &&
         chance_of_gap(gap / range, labels.size() - at, labels.size()) < significance)
@@ -44,8 +41,7 @@ std::optional<double> first_beyond_gap(const std::vector<double>& labels, const 
   return std::nullopt;
 }
 
-/// Whether most rows beyond the gap are predicted to lie there by the other rows. The gap is then an ordinary effect,
-/// such as that of a resolution.
+/// Whether most rows beyond the gap are predicted to lie there by the other rows. None of them is then an accident.
 bool is_foreseen(const LabelFit& fit, const CollapseEdge& collapse, const Vector& labels) {
   const double sign = collapse.upward ? 1 : -1;
   double nearest = -INFINITY;  // Of the ordinary labels, times the sign.
@@ -59,7 +55,8 @@ bool is_foreseen(const LabelFit& fit, const CollapseEdge& collapse, const Vector
   return votes > 0;
 }
 
-/// No label lies in the gap, so the warp is made to cross it at once, right beside the collapsed labels.
+/// No label lies in the gap, so a learned warp is made to cross it at once, right beside the collapsed labels. A
+/// declared one stays as it is.
 void make_cliff(Warp& warp, const CollapseEdge& collapse) {
   const auto is_collapsed = [&](double value) { return collapse.holds(value); };
   const auto crossing = std::ranges::adjacent_find(warp.values, std::not_equal_to(), is_collapsed);
@@ -72,7 +69,7 @@ void make_cliff(Warp& warp, const CollapseEdge& collapse) {
 }
 
 /// Renumbers a fit to the `kept` rows as one to all the samples. The others have no left-out prediction.
-void number_as_all(LabelFit& fit, const Indices& kept, const Samples& samples) {
+void reindex_to_all_rows(LabelFit& fit, const Indices& kept, const Samples& samples) {
   const auto count = samples.size();
   Gaussian left_out{Vector::Constant(count, unmeasured), Vector::Constant(count, unmeasured)};
   left_out.mean(kept) = fit.left_out.mean;
@@ -88,37 +85,40 @@ std::optional<CollapseEdge> find_gap(const data::LabelSpec& label, std::vector<d
   std::ranges::sort(labels, [&](double a, double b) { return upward ? a < b : a > b; });
   if (const auto edge = first_beyond_gap(labels, label)) return CollapseEdge{*edge, upward};
   // A time can also be far too good, by a crash or a slip of units. Any other very good label is taken to be real.
-  if (!is_time(label)) return std::nullopt;
+  if (!label.is_timing()) return std::nullopt;
   std::ranges::reverse(labels);
   if (const auto edge = first_beyond_gap(labels, label)) return CollapseEdge{*edge, !upward};
   return std::nullopt;
 }
 
 LabelFit fit_with_collapse(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples,
-                           bool keep_failed, std::uint64_t seed, const OrdinaryFit& fit_ordinary) {
+                           bool keep_failed, std::uint64_t seed, const FitRows& fit_ordinary) {
   LabelFit fit = fit_ordinary(first_indices(samples.size()));
   const std::optional<CollapseEdge> collapse = find_gap(label, as_values(samples.targets));
-  if (!collapse || is_foreseen(fit, *collapse, samples.targets)) return fit;
-
+  if (!collapse) return fit;
   std::vector<bool> collapsed;
   for (const double value : samples.targets) collapsed.push_back(collapse->holds(value));
+  // A large cluster that the others predict is an ordinary effect, such as that of a resolution.
+  const bool foreseen = is_foreseen(fit, *collapse, samples.targets);
+  if (foreseen && (label.is_timing() || 4 * std::ranges::count(collapsed, true) > samples.size())) return fit;
+
   ChanceTrees chance =
-      fit_chance_trees(blocks, samples.features, collapsed, is_time(label) ? log_odds_for_times : 0, seed);
+      fit_chance_trees(blocks, samples.features, collapsed, label.is_timing() ? log_odds_for_times : 0, seed);
   if (!chance.found_region) chance.prone = {};
   const Vector chances = chance.prone.predict(samples.features).mean;
   Indices kept;
   for (Eigen::Index row = 0; row < samples.size(); ++row) {
     // A collapse that is likelier than not is part of its architecture's usual label.
-    if (!collapsed[row] || keep_failed || chances[row] > 0.5) kept.push_back(row);
+    if (!collapsed[row] || keep_failed || foreseen || chances[row] > 0.5) kept.push_back(row);
   }
   if (kept.size() < fewest_rows_to_fit) return fit;
   if (kept.size() < samples.size()) {
     fit = fit_ordinary(kept);
-    number_as_all(fit, kept, samples);
+    reindex_to_all_rows(fit, kept, samples);
   }
   if (std::ranges::any_of(kept, [&](std::size_t row) { return collapsed[row]; })) make_cliff(fit.model.warp, *collapse);
   fit.model.collapse_trees = std::move(chance.prone);
-  fit.model.collapse = *collapse;
+  fit.model.collapse = {std::clamp(collapse->edge, -Warp::unbounded, Warp::unbounded), collapse->upward};
   return fit;
 }
 

@@ -8,14 +8,14 @@
 namespace archcast::gp {
 namespace {
 
-/// The least and the greatest share that is asked of a distribution lie so far from 0 and 1.
+/// Probabilities are kept so far from 0 and 1.
 constexpr double least_share = 1e-9;
 
 }  // namespace
 
 double Drift::widen(double median, double end, double normal_score) const {
   if (reach == 0) return end;
-  const double added = reach * normal_score / IntervalQuantiles::normal;
+  const double added = reach * normal_score / ErrorDistribution::normal;
   const double distance = std::copysign(std::hypot(by_ratio ? std::log(end / median) : end - median, added), added);
   constexpr double largest_exponent = 40;
   const bool has_ratio = by_ratio && median > 0;
@@ -25,8 +25,8 @@ double Drift::widen(double median, double end, double normal_score) const {
 }
 
 data::Estimate Drift::widen(data::Estimate estimate) const {
-  estimate.low = widen(estimate.value, estimate.low, -IntervalQuantiles::normal);
-  estimate.high = widen(estimate.value, estimate.high, IntervalQuantiles::normal);
+  estimate.low = widen(estimate.value, estimate.low, -ErrorDistribution::normal);
+  estimate.high = widen(estimate.value, estimate.high, ErrorDistribution::normal);
   return estimate;
 }
 

@@ -24,7 +24,7 @@ struct Drift {
   double least = -Warp::unbounded;
   double most = Warp::unbounded;
 
-  /// The quantile `end` after that, where the normal distribution's is `normal_score`.
+  /// Widens the quantile `end`, whose level has this normal score.
   double widen(double median, double end, double normal_score) const;
   data::Estimate widen(data::Estimate estimate) const;
 };
@@ -38,7 +38,7 @@ struct Distribution {
   const Warp* warp = nullptr;  ///< It belongs to the model, which must outlive this.
   double mean = 0;
   double deviation = 0;
-  IntervalQuantiles errors;
+  ErrorDistribution errors;
   double collapse_chance = 0;
   CollapseEdge collapse;
   Drift drift;

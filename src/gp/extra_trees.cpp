@@ -56,7 +56,7 @@ class ExtraTreeGrower {
   /// The best of some random cuts. `sum` is that of the rows' targets.
   Cut best_cut(std::span<const std::size_t> rows, double sum) {
     Cut best;
-    // An input that is constant among the rows is no try, but only so many are drawn.
+    // An input that is constant among the rows does not count as a try. The draws are limited, since all may be.
     for (int tried = 0, drawn = 0; tried < cuts_tried && drawn < 4 * cuts_tried; ++drawn) {
       const Eigen::Index input =
           std::ranges::lower_bound(cumulative_weights_, rng_.uniform() * cumulative_weights_.back()) -

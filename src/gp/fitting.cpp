@@ -40,12 +40,6 @@ std::vector<Indices> random_folds(const FeatureMatrix& features, std::uint64_t s
   return folds;
 }
 
-/// Whether the errors of `candidate` are smaller than those of `best` by more than one standard error, row by row.
-bool clearly_better(const Gaussian& candidate, const Gaussian& best, const Vector& targets) {
-  const Eigen::ArrayXd gains = (best.mean - targets).array().abs() - (candidate.mean - targets).array().abs();
-  return gains.mean() > std::sqrt(variance_of(gains) / (gains.size() - 1.0));
-}
-
 /// Fits a label's model with no collapsed regime: once without each fold, to weigh and calibrate, and once to all rows.
 class OrdinaryFitter {
  public:
@@ -55,11 +49,13 @@ class OrdinaryFitter {
         features_(samples.features),
         warps_(options.warp ? WarpFamily(*options.warp, as_values(samples.targets))
                             : WarpFamily(label, as_values(samples.targets), -options.prior_mean)),
+        good_sign_(label.better == data::Better::higher ? 1 : -1),
+        is_timing_(label.is_timing()),
         options_(options),
         runner_(runner) {}
 
   LabelFit fit(const std::vector<Indices>& folds) const {
-    // A fold's hyperparameters would hardly move for the few rows that it lacks, if it has as many as they take.
+    // If the rows outside a fold are already as many as hyperparameters learn from, those serve for all rows too.
     const bool refits = folds.empty() || features_.rows() - std::ssize(folds.front()) < Hyperparameters::most_rows;
     const std::size_t jobs = folds.size() + (refits ? 1 : 0);
     Runner each = runner_;
@@ -70,7 +66,8 @@ class OrdinaryFitter {
       if (refits && job == 0) {
         of_all = fit_hyperparameters(first_indices(features_.rows()), each);
       } else {
-        validations[jobs - 1 - job] = validate(folds[jobs - 1 - job], each);
+        const std::size_t fold = refits ? job - 1 : job;
+        validations[fold] = validate(folds[fold], each);
       }
     });
 
@@ -87,10 +84,15 @@ class OrdinaryFitter {
     const Gaussian blended = experts.blend(share);
 
     LabelFit fit = fit_to_all(refits ? of_all.value() : validations.front().value().hyperparameters,
-                              folds.empty() ? 0 : validations.front().value().trust, share);
+                              folds.empty() ? 0 : validations.front().value().encoder_prior_variance, share);
     if (options_.calibrate) fit.model.quantiles = calibrate(standardised_residuals(blended, as_vector(targets)));
     fit.validated_rows = std::move(rows);
-    fit.validated = blended.mean.unaryExpr([&](double mean) { return fit.model.warp.to_label_units(mean); });
+    fit.validated = blended.mean;
+    Eigen::Index first = 0;
+    for (std::size_t fold = 0; fold < folds.size(); first += std::ssize(folds[fold++])) {
+      const Warp warp = warps_.warp(validations[fold].value().hyperparameters.warp_parameters());
+      for (double& value : fit.validated.segment(first, folds[fold].size())) value = warp.to_label_units(value);
+    }
     return fit;
   }
 
@@ -98,14 +100,14 @@ class OrdinaryFitter {
   /// What the rows outside a fold predict for it.
   struct Validation {
     Hyperparameters hyperparameters;
-    double trust = 0;
+    double encoder_prior_variance = 0;
     Experts experts;
     Vector targets;  ///< On the warp that those rows chose.
   };
 
   Hyperparameters fit_hyperparameters(const Indices& rows, const Runner& runner) const {
     Hyperparameters hyperparameters(blocks_, options_.reference != nullptr ? *options_.reference : features_,
-                                    options_.seed, options_.try_trees ? Tails::residual : Tails::noise);
+                                    options_.seed, options_.try_trees ? 0 : good_sign_);
     hyperparameters.fit(features_, warps_, rows, runner);
     return hyperparameters;
   }
@@ -124,14 +126,15 @@ class OrdinaryFitter {
     constexpr Eigen::Index fewest_to_compare = 20;  // Fewer rows cannot tell whether the network helps.
     const bool tries_network = options_.first_validation_row && held_out.size() >= fewest_to_compare;
     const Basis basis = hyperparameters.basis(learned.features, options_.inducing_points, tries_network);
-    const RobustRegression regression(hyperparameters, basis, learned, 0, runner);
+    RobustRegression regression(hyperparameters, basis, learned, 0, runner);
+    if (is_timing_) regression.try_laplace_noise(0, runner);
     Gaussian best = regression.solve(0).predict(held_out.features, runner.threads);
-    for (const double trust : {1e-4, 1e-3, 1e-2, 1e-1}) {
+    for (const double encoder_prior_variance : {1e-4, 1e-3, 1e-2, 1e-1}) {
       if (basis.inputs() == hyperparameters.fitted_inputs()) break;
-      const Gaussian predicted = regression.solve(trust).predict(held_out.features, runner.threads);
-      if (!clearly_better(predicted, best, held_out.targets)) continue;
+      const Gaussian predicted = regression.solve(encoder_prior_variance).predict(held_out.features, runner.threads);
+      if (!clearly_smaller(predicted.mean - held_out.targets, best.mean - held_out.targets)) continue;
       best = predicted;
-      result.trust = trust;
+      result.encoder_prior_variance = encoder_prior_variance;
     }
     const Forest trees = options_.try_trees ? fit_extra_trees(basis, learned, options_.seed) : Forest();
     result.experts = Experts::of(best, hyperparameters.noise(), trees, held_out.features, runner.threads);
@@ -139,21 +142,24 @@ class OrdinaryFitter {
     return result;
   }
 
-  LabelFit fit_to_all(const Hyperparameters& hyperparameters, double trust, double tree_share) const {
+  LabelFit fit_to_all(const Hyperparameters& hyperparameters, double encoder_prior_variance, double tree_share) const {
     const Samples all{features_, warps_.targets(hyperparameters.warp_parameters())};
-    const Basis basis = hyperparameters.basis(features_, options_.inducing_points, trust > 0);
-    const RobustRegression regression(hyperparameters, basis, all, trust, runner_);
+    const Basis basis = hyperparameters.basis(features_, options_.inducing_points, encoder_prior_variance > 0);
+    RobustRegression regression(hyperparameters, basis, all, encoder_prior_variance, runner_);
+    if (is_timing_) regression.try_laplace_noise(encoder_prior_variance, runner_);
     return {.model = {.warp = warps_.warp(hyperparameters.warp_parameters()),
-                      .process = regression.solve(trust),
+                      .process = regression.solve(encoder_prior_variance),
                       .trees = tree_share > 0 ? fit_extra_trees(basis, all, options_.seed) : Forest(),
                       .tree_share = tree_share},
-            .trust = trust,
-            .left_out = regression.predict_left_out(trust)};
+            .encoder_prior_variance = encoder_prior_variance,
+            .left_out = regression.predict_left_out(encoder_prior_variance)};
   }
 
   const FeatureBlocks& blocks_;
   const FeatureMatrix& features_;
   WarpFamily warps_;
+  double good_sign_;
+  bool is_timing_;
   const LabelFitOptions& options_;
   const Runner& runner_;
 };
@@ -170,7 +176,7 @@ void LabelFit::add(const Samples& samples, int threads) {
   const Eigen::ArrayXd residuals =
       as_vector(standardised_residuals(model.process.predict(learned.features, threads), learned.targets));
   model.process = model.process.conditioned(
-      learned, 1 + excess_noise(residuals, Eigen::ArrayXd::Ones(residuals.size()), 1, Tails::residual), threads);
+      learned, 1 + excess_noise(residuals, Eigen::ArrayXd::Ones(residuals.size()), 1, 0), threads);
 }
 
 LabelFit fit_label(const FeatureBlocks& blocks, const data::LabelSpec& label, const Samples& samples,

@@ -21,7 +21,7 @@ struct LabelFitOptions {
   /// The rows from this one on are the only ones that can validate, since a network or a task's features have seen the
   /// others. Without it, the rows are cross-validated.
   std::optional<std::size_t> first_validation_row;
-  /// Without this, the errors are taken to be as the process expects, which saves five fits in six.
+  /// Without this, the errors are taken to be as the process expects, which skips the fits to folds.
   bool calibrate = true;
   /// It takes the place of the warp that would be learned. There is then no collapsed regime.
   std::optional<Warp> warp;
@@ -36,11 +36,11 @@ struct LabelFit {
   LabelModel model;
   /// The prior variance of the learned features. The network has seen the training labels, so their likelihood would
   /// trust it too much. It stays 0 unless the features clearly help on the validation rows.
-  double trust = 0;
+  double encoder_prior_variance = 0;
   /// What the process predicts for each row from the others, on the learned scale. The rows did choose its settings.
   /// It is NaN for a collapsed row that the process did not learn from.
   Gaussian left_out;
-  Indices validated_rows;  ///< Those that were predicted out of fold, with no say in anything.
+  Indices validated_rows;  ///< Those that were predicted out of fold.
   Vector validated;        ///< Their predictions, in the label's units.
 
   /// Learns from further samples with the same settings. Its cost is linear in their number.

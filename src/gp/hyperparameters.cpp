@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "gp/heavy_tails.hpp"
 
 namespace archcast::gp {
 namespace {
@@ -44,8 +45,8 @@ Vector quadratic_forms(const Matrix& symmetric, const Matrix& inputs, int thread
 }  // namespace
 
 Hyperparameters::Hyperparameters(const FeatureBlocks& blocks, const FeatureMatrix& features, std::uint64_t seed,
-                                 Tails tails)
-    : seed_(seed), tails_(tails) {
+                                 double believed_sign)
+    : seed_(seed), believed_sign_(believed_sign) {
   Matrix centred = features.cast<double>();
   const Vector means = centred.colwise().mean();
   centred.rowwise() -= means.transpose();
@@ -139,7 +140,7 @@ Hyperparameters::Likelihood Hyperparameters::likelihood(const Matrix& inputs, co
 
   const Eigen::ArrayXd left_out_variance = precision.diagonal().array().inverse();
   result.excess_noise = gp::excess_noise(weights.array() * left_out_variance, left_out_variance - excess_noise.array(),
-                                         now.noise, tails_);
+                                         now.noise, believed_sign_);
 
   // `slope` is the loss's gradient in the covariance. The kernel's gradient in a squared distance is -1.5 decay.
   const Matrix slope = 0.5 * (precision - weights.lazyProduct(weights.transpose()));
@@ -202,7 +203,7 @@ void Hyperparameters::fit(const FeatureMatrix& features, const WarpFamily& warps
       in_targets.gradient(subsets[at].rows) = found[at].target_gradient;
       gradient.head(parameters_.size()) += found[at].gradient;
     }
-    const Loss in_labels = warps.in_label_units(warp_parameters_, in_targets, rows.size());
+    const Loss in_labels = warps.add_log_jacobian(warp_parameters_, in_targets, rows.size());
     gradient.tail(warps.size()) += in_labels.gradient;
     return {scale * (in_labels.value + (all.squaredNorm() / 2)), scale * gradient};
   };

@@ -5,7 +5,6 @@
 
 #include "core/runner.hpp"
 #include "gp/feature_blocks.hpp"
-#include "gp/heavy_tails.hpp"
 #include "gp/matrix.hpp"
 #include "gp/process.hpp"
 #include "gp/warp_family.hpp"
@@ -19,8 +18,9 @@ namespace archcast::gp {
 class Hyperparameters {
  public:
   /// `features` set the columns' scaling. Blocks of the kind `learned` are left out of the fit.
+  /// `believed_sign` is as excess_noise() takes it.
   Hyperparameters(const FeatureBlocks& blocks, const FeatureMatrix& features, std::uint64_t seed,
-                  Tails tails = Tails::noise);
+                  double believed_sign = 0);
 
   /// It learns from at most so many rows, so its cost does not grow beyond them.
   static constexpr Eigen::Index most_rows = 1536;
@@ -33,7 +33,7 @@ class Hyperparameters {
   /// `learned`, its last inputs are those of the learned blocks, whose prior variances add up to 1.
   Basis basis(const FeatureMatrix& features, int points, bool learned) const;
 
-  Tails tails() const { return tails_; }
+  double believed_sign() const { return believed_sign_; }
   double noise() const { return scales().noise; }
   /// The number of inputs that are not from learned blocks. They come first in a basis.
   Eigen::Index fitted_inputs() const { return std::ssize(block_of_); }
@@ -67,7 +67,7 @@ class Hyperparameters {
   Vector prior_deviations() const;
 
   std::uint64_t seed_;
-  Tails tails_;
+  double believed_sign_;
   Basis inputs_;                        ///< The columns and their centres. Its linear scale standardises them.
   std::vector<Eigen::Index> block_of_;  ///< For each fitted input.
   Vector share_;                        ///< For each input, one over the size of its block.

@@ -13,7 +13,7 @@ namespace archcast::gp {
 /// Gives the distribution of a label for any row of features. docs/design.md states the model.
 struct LabelModel {
   Warp warp;
-  IntervalQuantiles quantiles;
+  ErrorDistribution quantiles;
   GaussianProcess process;
 
   Forest trees;           ///< None unless they have a share.

@@ -87,8 +87,8 @@ Warp load_warp(const io::TensorMap& tensors) {
     warp = {load_list(tensors, "knots"), load_list(tensors, "values"), bounds[logarithm_slot] != 0, bounds[least_slot],
             bounds[most_slot]};
   }
-  if (warp.knots.size() < 2 || warp.values.size() != warp.knots.size() || !std::ranges::is_sorted(warp.knots) ||
-      !(warp.least <= warp.most))
+  if (warp.knots.size() < 2 || warp.values.size() != warp.knots.size() ||
+      std::ranges::adjacent_find(warp.knots, std::greater_equal()) != warp.knots.end() || !(warp.least <= warp.most))
     fail("the tensors of a warp do not fit each other");
   return warp;
 }
@@ -185,6 +185,7 @@ LabelModel LabelModel::load(const io::TensorMap& tensors) {
     model.tree_share = share[0];
     model.boosted = share[1] != 0;
   }
+  if (!(model.tree_share >= 0 && model.tree_share <= 1)) fail("the share of its trees is not from 0 to 1");
   if (!model.collapse_trees.empty()) {
     const auto edge = list("collapse_edge", 2);
     model.collapse = {edge[0], edge[1] != 0};

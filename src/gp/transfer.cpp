@@ -71,7 +71,7 @@ ScaledFit fit_by_importance_sampling(const TransferPrior& prior, const data::Lab
     if (!best || evidence > best->evidence) best.emplace(design, warp, std::move(mixture), evidence);
   }
   const Gaussian& left_out = best->mixture.leave_one_out();
-  const IntervalQuantiles quantiles =
+  const ErrorDistribution quantiles =
       calibrate(standardised_residuals(left_out, as_vector(best->warp.to_learned_scale(labels))));
   return {{.model = {best->warp, quantiles, best->design.process(best->mixture)}, .left_out = left_out},
           best->design.scaling()};

@@ -39,7 +39,7 @@ std::vector<Eigen::ArrayXd> shapes_of(const Warp& scores, data::Transform transf
   if (transform == data::Transform::rank) return {knots};
   const Eigen::ArrayXd labels = as_vector(scores.values);
   const double middle = quantile(scores.values, 0.5);
-  // A logarithm starts from a fifth of the way between its end and the middle, beyond that end.
+  // log(d + 0.2), where d is the distance from the end, in units of that from the end to the middle.
   const auto logarithm_from = [&](double end, double other_end) -> Eigen::ArrayXd {
     return (((labels - end) / ((middle == end ? other_end : middle) - end)) + 0.2).log();
   };
@@ -51,6 +51,12 @@ std::vector<Eigen::ArrayXd> shapes_of(const Warp& scores, data::Transform transf
 
 /// Adds knots beyond one end. The warp starts there with this slope, and flattens as it nears the label's bound.
 void extend(Warp& warp, double slope, bool upward) {
+  // If many runs diverged, even the middle is steep, and the good end must keep to the scale of its own quarter.
+  std::vector<double> distinct = warp.values;
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  if (upward) std::ranges::reverse(distinct);
+  slope = std::min(slope, 30 * std::abs(distinct[1 + (distinct.size() - 2) / 4] - distinct[0]));
+
   const double sign = upward ? 1 : -1;
   const double knot = upward ? warp.knots.back() : warp.knots.front();
   const double value = upward ? warp.values.back() : warp.values.front();
@@ -140,7 +146,7 @@ Warp WarpFamily::warp(const Vector& parameters) const {
   return result;
 }
 
-Loss WarpFamily::in_label_units(const Vector& parameters, const Loss& loss, double rows) const {
+Loss WarpFamily::add_log_jacobian(const Vector& parameters, const Loss& loss, double rows) const {
   if (size() == 0) return {loss.value, {}};
   const Vector now = weights(parameters);
   const Eigen::ArrayXd rises = spacings_ * now;

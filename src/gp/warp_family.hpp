@@ -31,7 +31,7 @@ class WarpFamily {
   /// This warp alone.
   WarpFamily(Warp only, const std::vector<double>& labels);
 
-  /// The member that is all but the labels' ranks.
+  /// The warp with nearly all its weight on the ranks. The labels must not all be equal.
   static Warp ranks(data::LabelSpec label, const std::vector<double>& labels);
 
   /// The number of parameters, which is 0 for one warp alone. Their prior is standard normal.
@@ -42,7 +42,7 @@ class WarpFamily {
   Vector targets(const Vector& parameters) const;
   /// Turns a loss in the targets into one in the labels, so that warps can be compared. `loss` has its gradient in the
   /// targets, and the result in the parameters. `rows` is how many of the labels the loss is of.
-  Loss in_label_units(const Vector& parameters, const Loss& loss, double rows) const;
+  Loss add_log_jacobian(const Vector& parameters, const Loss& loss, double rows) const;
 
  private:
   /// [shapes]. Under them the targets have a deviation of 1.

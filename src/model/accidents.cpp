@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "core/text.hpp"
 
@@ -82,7 +81,7 @@ void warn_of_accidents(const std::vector<Accident>& accidents, const data::Datas
     if (count > 0)
       runner.warn(
           "{} is far from that of similar architectures in {}. The model can explain that only as an accident, such as "
-          "a failed run or another unit, and its predictions do not follow it:{}",
+          "a failed run or another unit:{}",
           dataset.labels[label].name, count_of(count, "row"), named);
     warn_of_cap(dataset, label, runner);
   }

@@ -94,7 +94,7 @@ Output imitate_output(const Predictor& teacher, Output output, const StructureFe
     below.push_back(warp.to_learned_scale(estimate.value) - warp.to_learned_scale(estimate.low));
     above.push_back(warp.to_learned_scale(estimate.high) - warp.to_learned_scale(estimate.value));
   }
-  const double deviation = (mean(below) + mean(above)) / (2 * gp::IntervalQuantiles::normal);
+  const double deviation = (mean(below) + mean(above)) / (2 * gp::ErrorDistribution::normal);
   // An error of 35% of the deviation adds 6% to it. A label with few outputs can afford the size of a closer copy.
   const double tolerance = deviation * std::min(0.35, 0.09 * std::sqrt(1.0 + teacher.outputs_of(label.name).size()));
   const gp::LabelModel model{warp,

@@ -84,12 +84,13 @@ class OutputFitter {
                             .seed = seed};
     if (features_.encoder) how.first_validation_row = train.size();
     gp::LabelFit fitted = gp::fit_label(blocks, label, all, how, runner_);
-    network_helps_ = network_helps_ || fitted.trust > 0;
+    network_helps_ = network_helps_ || fitted.encoder_prior_variance > 0;
     add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
     add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
     if (is_like_a_constant(gp::as_values(all.targets(fitted.validated_rows)), gp::as_values(fitted.validated)))
       result.verdict = Verdict::learned_nothing;
-    result.regressor = std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.trust, constants);
+    result.regressor =
+        std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.encoder_prior_variance, constants);
   }
 
   /// Only the rows of one task can show that it orders architectures in its own way. Where tasks have a row or two

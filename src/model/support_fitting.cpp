@@ -31,7 +31,12 @@ double deviation_of(Values values) { return std::sqrt(gp::variance_of(gp::as_vec
 /// decide it.
 double deviation_of_labels(std::vector<double> labels, bool logarithmic) {
   if (logarithmic) std::ranges::transform(labels, labels.begin(), [](double value) { return std::log(value); });
-  const double deviation = (quantile(labels, 0.9) - quantile(labels, 0.1)) / (2 * gp::normal_quantile(0.9));
+  double deviation = (quantile(labels, 0.9) - quantile(labels, 0.1)) / (2 * gp::normal_quantile(0.9));
+  // Nor can many: it is at most ten times what the quarter at either end spans.
+  for (const double end : {0.0, 1.0}) {
+    const double span = std::abs(quantile(labels, end) - quantile(labels, std::lerp(0.25, 0.75, end)));
+    if (span > 0) deviation = std::min(deviation, 10 * span);
+  }
   return deviation > 0 ? deviation : deviation_of(labels);
 }
 

@@ -14,7 +14,7 @@
 
 namespace archcast::model {
 
-/// Whether boosted trees may add to a process. The other spaces have features that were made for them, and there trees
+/// Whether extra trees may add to a process. The other spaces have features that were made for them, and there trees
 /// were not found to add anything.
 bool suits_trees(const StructureFeatures& structure);
 

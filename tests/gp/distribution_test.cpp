@@ -53,7 +53,7 @@ TEST(Calibration, CoversNineInTenFromAnyCountOfResiduals) {
     for (int table = 0; table < tables; ++table) {
       std::vector<double> residuals(count);
       std::ranges::generate(residuals, residual);
-      const gp::IntervalQuantiles interval = gp::calibrate(residuals);
+      const gp::ErrorDistribution interval = gp::calibrate(residuals);
       for (int row = 0; row < new_rows; ++row) {
         const double next = residual();
         covered += interval.low <= next && next <= interval.high ? 1 : 0;

@@ -103,7 +103,7 @@ TEST(Warping, HasTheGradientOfItsFiniteDifferences) {
   const gp::WarpFamily family(data::LabelSpec(), long_tailed);
   const gp::Vector weights = gp::Vector::LinSpaced(std::ssize(long_tailed), -1, 3).cwiseAbs();
   const auto loss = [&](const gp::Vector& parameters) {
-    return family.in_label_units(parameters, {weights.dot(family.targets(parameters)), weights}, 12);
+    return family.add_log_jacobian(parameters, {weights.dot(family.targets(parameters)), weights}, 12);
   };
   const gp::Vector here = gp::Vector::LinSpaced(family.size(), -0.4, 0.3);
   ASSERT_GT(here.size(), 1);
@@ -135,6 +135,9 @@ TEST(Gaps, AreOnlyOnThePoorSideAndTooWideForChance) {
   EXPECT_FALSE(gp::find_gap(accuracy, {10, 10.5, 11, 12, 13, 14, 15, 16, 96}));
   EXPECT_FALSE(gp::find_gap(accuracy, {70, 80, 82, 84}));
   EXPECT_FALSE(gp::find_gap(accuracy, long_tailed));
+  // A slip of units does not hide a time-out.
+  EXPECT_EQ(gp::find_gap(data::default_label("latency_ms"), {0.02, 10, 12, 14, 17, 20, 24, 27, 30, 9999}).value().edge,
+            9999);
 }
 
 TEST(ChanceTrees, FindARegionWhereThereIsOneAndNoneInScatteredEvents) {

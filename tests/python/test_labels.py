@@ -115,7 +115,7 @@ class Labels(Case):
     def diverging(self, count, seed):
         rows, rng = trials(count, seed)
         rows["loss"] = 2.3 - 1.7 * peak(rows, 1) + rng.normal(0, 0.03, count)
-        rows["loss"] += np.where(rows["lr"] > 0.7, 10 ** rng.uniform(0, 30, count), 0)
+        rows["loss"] += np.where(rows["lr"] > 0.7, 10 ** rng.uniform(0, 36, count), 0)
         return rows
 
     def test_diverged_losses_spoil_no_other_prediction(self):
@@ -124,6 +124,21 @@ class Labels(Case):
         self.assertTrue(predicted["loss_pred"].between(learned["loss"].min() - 0.1, learned["loss"].max()).all())
         self.assertLess((predicted["loss_pred"] - new["loss"])[new["lr"] < 0.3].abs().max(), 0.3)
         self.assertGreater(predicted["loss_pred"][new["lr"] > 1.5].min(), 3)
+
+    def test_many_diverged_losses_leave_the_good_end_its_own_scale(self):
+        rows = self.diverging(60, 0)
+        rows.loc[rows["lr"] > 0.05, "loss"] = 1e20
+        self.assertGreater(self.fit(rows, "loss").search(5, minimize="loss", explore=True)["loss_lo"].min(), -5)
+
+    def test_a_collapse_of_a_bounded_label_shows_its_whole_effect(self):
+        rows, _ = self.rarely_poor(list(range(-8, 0)))
+        self.assertLess(self.fit(rows, "accuracy").explain().query("variable == 'lr'")["effect"].min(), -45)
+
+    def test_a_percentage_among_fractions_is_refused(self):
+        rows, _ = self.rarely_poor([])
+        rows.loc[1:, "accuracy"] /= 100
+        with self.assertRaisesRegex(ValueError, "row 1.*looks like a percentage"):
+            self.fit(rows, "accuracy")
 
     def test_diverged_losses_do_not_swamp_the_effects(self):
         effects = self.fit(self.diverging(200, 0), "loss").explain().query("variable == 'lr'")

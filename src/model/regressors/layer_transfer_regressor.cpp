@@ -153,7 +153,7 @@ RegressorPtr LayerTransferRegressor::load(const Json& settings, RegressorReader&
     fail("the parts of a transfer of layers do not fit each other");
   return std::make_shared<LayerTransferRegressor>(
       std::move(sources), gp::RateModel::load(io::tensors_below(reader.tensors, settings.at("prefix")), factor_groups),
-      gp::IntervalQuantiles{settings.at("low"), settings.at("high")}, settings.at("measured_levels"));
+      gp::ErrorDistribution{settings.at("low"), settings.at("high")}, settings.at("measured_levels"));
 }
 
 }  // namespace archcast::model

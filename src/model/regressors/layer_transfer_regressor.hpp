@@ -26,7 +26,7 @@ class LayerTransferRegressor final : public Regressor {
   };
 
   /// `measured_levels` has a flag for each data::Level.
-  LayerTransferRegressor(Sources sources, gp::RateModel rates, gp::IntervalQuantiles quantiles,
+  LayerTransferRegressor(Sources sources, gp::RateModel rates, gp::ErrorDistribution quantiles,
                          std::vector<bool> measured_levels)
       : sources_(std::move(sources)),
         rates_(std::move(rates)),
@@ -49,7 +49,7 @@ class LayerTransferRegressor final : public Regressor {
 
   Sources sources_;
   gp::RateModel rates_;
-  gp::IntervalQuantiles quantiles_;
+  gp::ErrorDistribution quantiles_;
   std::vector<bool> measured_levels_;
 };
 

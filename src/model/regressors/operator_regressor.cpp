@@ -31,7 +31,7 @@ data::Estimates OperatorRegressor::predict_each(const std::vector<OperatorTraits
 data::Estimate OperatorRegressor::to_estimate(gp::LogTime predicted, double widening) const {
   const auto reach = [&](double quantile) {
     return std::min(40.0, std::hypot(quantile * predicted.deviation,
-                                     gp::IntervalQuantiles::normal * parts_.further_deviation, widening));
+                                     gp::ErrorDistribution::normal * parts_.further_deviation, widening));
   };
   return {std::exp(predicted.mean), std::exp(predicted.mean - reach(parts_.quantiles.low)),
           std::exp(predicted.mean + reach(parts_.quantiles.high)), widening > 0};

@@ -38,7 +38,7 @@ class OperatorRegressor final : public Regressor {
 
   struct Parts {
     gp::RateModel rates;
-    gp::IntervalQuantiles quantiles;
+    gp::ErrorDistribution quantiles;
     double further_deviation = 0;  ///< In log time, for what the rows that it learned from could not show.
     SeenOperators seen;
     bool edges = true;

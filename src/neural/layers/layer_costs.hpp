@@ -44,7 +44,7 @@ class LayerCosts : public torch::nn::Module {
     std::vector<double> values;  ///< For each of those, the log of its mean.
     Tensor anchors;
     /// The ends of the 90% intervals, as log ratios. Those of an unseen layer are multiplied by its remoteness().
-    gp::IntervalQuantiles seen, unseen;
+    gp::ErrorDistribution seen, unseen;
     double offset = 0;  ///< What is added to a label before its logarithm is taken.
     int batch = 1;      ///< The batch size at which architectures are costed.
     /// Mean milliseconds by resolution and layers. Resolution 0 holds the mean over all.

@@ -20,11 +20,11 @@ using Knowledge = LayerCosts::Knowledge;
 constexpr std::size_t fewest_residuals = 10;
 
 /// The 5% and 95% points of log residuals, or `fallback` if there are too few.
-gp::IntervalQuantiles residual_quantiles(const std::vector<double>& residuals, gp::IntervalQuantiles fallback) {
+gp::ErrorDistribution residual_quantiles(const std::vector<double>& residuals, gp::ErrorDistribution fallback) {
   if (residuals.size() < fewest_residuals) return fallback;
   const gp::Vector values = gp::as_vector(residuals);
   const double deviation = std::max(1e-4, std::sqrt(values.squaredNorm() / values.size()));
-  const gp::IntervalQuantiles quantiles = gp::calibrate(gp::as_values(values / deviation));
+  const gp::ErrorDistribution quantiles = gp::calibrate(gp::as_values(values / deviation));
   return {quantiles.low * deviation, quantiles.high * deviation};
 }
 
@@ -66,10 +66,10 @@ std::vector<double> validation_residuals(LayerNetwork& network, const model::Lay
 
 /// New layers may all be near the trained ones, or all far. So with enough residuals, the interval must hold for each
 /// third of them by remoteness.
-gp::IntervalQuantiles unseen_quantiles(const std::vector<double>& residuals) {
-  constexpr gp::IntervalQuantiles assumed{-1, 1};
+gp::ErrorDistribution unseen_quantiles(const std::vector<double>& residuals) {
+  constexpr gp::ErrorDistribution assumed{-1, 1};
   const std::ptrdiff_t parts = residuals.size() >= 180 ? 3 : 1;
-  gp::IntervalQuantiles widest{0, 0};
+  gp::ErrorDistribution widest{0, 0};
   for (std::ptrdiff_t part = 0; part < parts; ++part) {
     const auto edge = [&](std::ptrdiff_t index) { return residuals.begin() + (index * std::ssize(residuals) / parts); };
     widest = gp::wider_of(widest, residual_quantiles({edge(part), edge(part + 1)}, assumed));

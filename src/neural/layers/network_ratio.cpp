@@ -65,7 +65,7 @@ NetworkRatios network_ratios(LayerCosts& costs, const space::Space& space, const
 
 /// Validation networks have their relatives among the training ones, and a new network may have none. So this
 /// calibrates on five folds of whole families. Nothing if there are too few families for that.
-std::optional<gp::IntervalQuantiles> calibrate_across_families(const NetworkRatios& all, const gp::Warp& warp,
+std::optional<gp::ErrorDistribution> calibrate_across_families(const NetworkRatios& all, const gp::Warp& warp,
                                                                std::uint64_t seed, const Runner& runner) {
   constexpr std::size_t folds = 5;
   std::map<std::string, std::size_t> fold_of;

@@ -60,7 +60,7 @@ std::string script_operator_model(const model::Predictor& predictor) {
     for (const auto& [name, stored] : parts.rates.save()) tensors[name].push_back(from_stored(stored));
     tensors["largest"].push_back(to_tensor(parts.seen.largest));
     intervals.push_back(c10::List<double>(
-        {parts.quantiles.low, parts.quantiles.high, gp::IntervalQuantiles::normal * parts.further_deviation}));
+        {parts.quantiles.low, parts.quantiles.high, gp::ErrorDistribution::normal * parts.further_deviation}));
   }
 
   torch::jit::Module module = script_module("OnnxLatency");
