@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "gp/chance_trees.hpp"
 
@@ -11,8 +12,8 @@ namespace {
 /// A time that is far off comes from the measuring, as a time-out or a slip of units does, far more often than from the
 /// architecture. For other labels, the odds are even.
 constexpr double log_odds_for_times = -5;
-/// Such a mishap is off by more than this factor. Real times can lie in clusters that are nearer.
-constexpr double least_factor_for_times = 10;
+/// Such a mishap is off by more than a factor of 10. Real times can lie in clusters that are nearer.
+constexpr double least_log_gap_for_times = std::numbers::ln10;
 
 /// The chance that the gap before the last `beyond` of `count` labels is at least `ratio` times the range of the
 /// others, if their tail is exponential. By Rényi's representation, the gaps are then independent and exponential too.
@@ -25,7 +26,7 @@ double chance_of_gap(double ratio, std::size_t beyond, std::size_t count) {
 /// `labels` run from the best to the poorest. Of several gaps, it takes the one that is nearest to most labels.
 std::optional<double> first_beyond_gap(const std::vector<double>& labels, const data::LabelSpec& label) {
   const bool logarithmic = label.transform == data::Transform::log;
-  const double least_gap = label.is_timing() ? std::log(least_factor_for_times) : 0;
+  const double least_gap = label.is_timing() ? least_log_gap_for_times : 0;
   const auto distance = [&](std::size_t from, std::size_t to) {
     return std::abs(logarithmic ? std::log(labels[to] / labels[from]) : labels[to] - labels[from]);
   };

@@ -107,7 +107,7 @@ Tensor TorchProcess::forward(const Tensor& features) const {
     mean = mean + (weight * (of_trees - mean));
     variance = ((1 - tree_share_) * variance) + (tree_share_ * tree_variance);
   }
-  const Tensor ordinary = to_label_units(mean.unsqueeze(1) + (variance.sqrt().unsqueeze(1) * quantiles_));
+  Tensor ordinary = to_label_units(mean.unsqueeze(1) + (variance.sqrt().unsqueeze(1) * quantiles_));
   if (!collapse_trees_) return ordinary;
   return torch::where(poor_shares_ < collapse_trees_->forward(features).mean(1, true),
                       collapse_.upward ? ordinary.clamp_min(collapse_.edge) : ordinary.clamp_max(collapse_.edge),
