@@ -42,6 +42,16 @@ double slope_of_same_unit(TransferScale scale, const std::vector<double>& labels
   return 1 / std::sqrt(variance_of(SourceScaling::fit(scale, as_vector(labels)).apply(as_vector(labels))));
 }
 
+/// The sum of the warp's log slopes at the labels. Ranks bend at every label, so theirs are taken over a few.
+double log_jacobian(const Warp& warp, TransferScale scale, const std::vector<double>& labels) {
+  const Vector values = as_vector(labels);
+  const Vector targets = as_vector(warp.to_learned_scale(labels));
+  if (scale == TransferScale::rank) return spacings(targets).cwiseQuotient(spacings(values)).array().log().sum();
+  const double step = 1e-5 * (values.maxCoeff() - values.minCoeff());
+  const Vector further = as_vector(warp.to_learned_scale(as_values(values.array() + step)));
+  return ((further - targets) / step).array().log().sum();
+}
+
 struct ScaledFit {
   LabelFit fit;
   SourceScaling scaling;
@@ -67,7 +77,7 @@ ScaledFit fit_by_importance_sampling(const TransferPrior& prior, const data::Lab
         design.functions(rows, runner.threads), targets,
         design.draw_priors(labels.size() > 30 ? 1500 : 4000, slope_of_same_unit(scale, labels), labels.size()),
         runner.threads);
-    const double evidence = mixture.log_evidence() + spacings(targets).array().log().sum();
+    const double evidence = mixture.log_evidence() + log_jacobian(warp, scale, labels);
     if (!best || evidence > best->evidence) best.emplace(design, warp, std::move(mixture), evidence);
   }
   const Gaussian& left_out = best->mixture.leave_one_out();
