@@ -30,6 +30,8 @@ RobustRegression::RobustRegression(const Hyperparameters& hyperparameters, Basis
 }
 
 void RobustRegression::try_laplace_noise(double encoder_prior_variance, const Runner& runner) {
+  constexpr Eigen::Index fewest_to_show_skew = 30;
+  if (targets_.size() < fewest_to_show_skew) return;
   const Eigen::ArrayXd of_students_t = variances_;
   const LeftOut before = leave_one_out(encoder_prior_variance);
   LeftOut now = before;
