@@ -349,7 +349,7 @@ class PoorTrials(Case):
         self.write("x.csv", [{"x": 0}])
         self.archcast("predict", "run", "x.csv", "-o", "p.csv")
         # The other trials lie on a line that reaches 90 there.
-        self.assertLess(float(self.read("p.csv")[0]["accuracy_hi"]), 89.9)
+        self.assertAlmostEqual(float(self.read("p.csv")[0]["accuracy_pred"]), 17, delta=1)
 
 
 if __name__ == "__main__":
