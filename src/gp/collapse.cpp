@@ -30,7 +30,7 @@ std::optional<double> first_beyond_gap(const std::vector<double>& labels, const 
   const auto distance = [&](std::size_t from, std::size_t to) {
     return std::abs(logarithmic ? std::log(labels[to] / labels[from]) : labels[to] - labels[from]);
   };
-  constexpr double significance = 0.05;
+  constexpr double significance = 0.05;  // The customary level.
   for (std::size_t at = (labels.size() / 2) + 1; at < labels.size(); ++at) {
     // A timing may be far off on the other side too, so their range starts from that side's quartile.
     const double range = distance(label.is_timing() ? labels.size() / 4 : 0, at - 1);

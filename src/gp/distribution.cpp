@@ -17,7 +17,7 @@ double Drift::widen(double median, double end, double normal_score) const {
   if (reach == 0) return end;
   const double added = reach * normal_score / ErrorDistribution::normal;
   const double distance = std::copysign(std::hypot(by_ratio ? std::log(end / median) : end - median, added), added);
-  constexpr double largest_exponent = 40;
+  constexpr double largest_exponent = 40;  // Keeps the exponential finite in float32.
   const bool has_ratio = by_ratio && median > 0;
   return std::clamp(has_ratio ? median * std::exp(std::clamp(distance, -largest_exponent, largest_exponent))
                               : (by_ratio ? end : median + distance),
