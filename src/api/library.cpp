@@ -381,7 +381,7 @@ void Optimizer::tell(const std::vector<Row>& rows) {
       with_place([&] { return data::numbered_row(trials.size()); }, [&] { data::default_label(name).check(value); });
     if (trial.state == data::TrialState::complete)
       with_place([&] { return data::numbered_row(trials.size()); },
-                 [&] { search::check_labels(state_->optimizer->knowledge(), trial.labels); });
+                 [&] { search::check_labels(state_->optimizer->priors(), trial.labels); });
     trials.push_back(std::move(trial));
   }
   for (const search::Trial& trial : trials) state_->optimizer->tell(trial);
@@ -389,11 +389,11 @@ void Optimizer::tell(const std::vector<Row>& rows) {
 
 std::vector<Row> Optimizer::best(int count) {
   std::vector<Row> rows;
-  for (const search::Standing& standing : state_->optimizer->best(std::max(count, 0))) {
-    Row& row = rows.emplace_back(state_->to_row(standing.architecture));
-    for (std::size_t at = 0; at < standing.values.size(); ++at) {
-      if (standing.values[at].measured)
-        row.labels[state_->optimizer->quantities()[at].label().name] = standing.values[at].value;
+  for (const search::TrialSummary& summary : state_->optimizer->best(std::max(count, 0))) {
+    Row& row = rows.emplace_back(state_->to_row(summary.architecture));
+    for (std::size_t at = 0; at < summary.values.size(); ++at) {
+      if (summary.values[at].measured)
+        row.labels[state_->optimizer->quantities()[at].label().name] = summary.values[at].value;
     }
   }
   return rows;

@@ -114,7 +114,7 @@ Picks pick_to_learn(const SavedRun& run, const SuggestOptions& options) {
 
 void check_in_aim(const std::string& label, const search::Optimizer& optimizer) {
   Strings names;
-  for (const search::Forecaster& quantity : optimizer.quantities()) names.push_back(quantity.label().name);
+  for (const search::SurrogateModel& quantity : optimizer.quantities()) names.push_back(quantity.label().name);
   if (!position(names, search::quantity_key(optimizer.space(), label)))
     fail("{} {} is neither a goal nor limited{}", option_name("label"), excerpt(label), did_you_mean(label, names));
 }
@@ -150,7 +150,7 @@ Picks pick_for_goal(const SavedRun& run, const SuggestOptions& options) {
   for (const search::Trial& trial : trials) optimizer.tell(trial);
   Strings known;
   for (const data::LabelSpec& label : run.predictor.labels) known.push_back(label.name);
-  for (const search::Forecaster& quantity : optimizer.quantities()) {
+  for (const search::SurrogateModel& quantity : optimizer.quantities()) {
     const std::string& name = quantity.label().name;
     const bool is_listed =
         std::ranges::any_of(trials, [&](const search::Trial& one) { return one.labels.contains(name); });
@@ -158,7 +158,7 @@ Picks pick_for_goal(const SavedRun& run, const SuggestOptions& options) {
     if (!position(known, name))
       fail("the run predicts {}, and no row has {}{}", listing(known, "and"), excerpt(name), did_you_mean(name, known));
     if (!quantity.can_forecast())
-      runner.warn("nothing is known of {} yet, so the picks are random: {}", name, quantity.knowledge().refusal);
+      runner.warn("nothing is known of {} yet, so the picks are random: {}", name, quantity.priors().refusal);
   }
   for (const std::string& caution : optimizer.cautions()) runner.warn("{}", caution);
   Picks picks{optimizer.ask(options.count), optimizer.quantities().front().label().name};

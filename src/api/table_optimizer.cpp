@@ -35,7 +35,7 @@ void TableOptimizer::tell(const io::Input& trials, const io::ReadOptions& read, 
       read_trials(trials, identity_, predictors_, completed, read, runner, TrialRows::latest);
   for (const search::Trial& trial : told) {
     if (trial.state == data::TrialState::complete)
-      with_place([&] { return trials.name(); }, [&] { search::check_labels(optimizer_->knowledge(), trial.labels); });
+      with_place([&] { return trials.name(); }, [&] { search::check_labels(optimizer_->priors(), trial.labels); });
   }
   aim_.context = completed.context;
   for (const search::Trial& trial : told) optimizer_->tell(trial);
@@ -44,15 +44,15 @@ void TableOptimizer::tell(const io::Input& trials, const io::ReadOptions& read, 
 data::Table TableOptimizer::best(std::size_t count, const Runner& runner) {
   const std::scoped_lock lock(mutex_);
   relay_.follow(runner);
-  const std::vector<search::Standing> winners = optimizer_->best(count);
+  const std::vector<search::TrialSummary> winners = optimizer_->best(count);
   if (winners.empty()) runner.warn("no complete trial meets the limits yet");
   std::vector<space::Architecture> architectures;
-  for (const search::Standing& winner : winners) architectures.push_back(winner.architecture);
+  for (const search::TrialSummary& winner : winners) architectures.push_back(winner.architecture);
   data::Table table = table_of(optimizer_->space(), architectures, {});
   for (std::size_t at = 0; at < optimizer_->quantities().size(); ++at) {
-    const search::Forecaster& quantity = optimizer_->quantities()[at];
+    const search::SurrogateModel& quantity = optimizer_->quantities()[at];
     Strings cells;
-    for (const search::Standing& winner : winners) cells.push_back(format_number(winner.values[at].value));
+    for (const search::TrialSummary& winner : winners) cells.push_back(format_number(winner.values[at].value));
     const bool is_predicted = !quantity.is_measured() && !quantity.is_exact();
     table.set_column(quantity.label().name + (is_predicted ? "_pred" : ""), std::move(cells));
   }

@@ -96,11 +96,11 @@ class TrialLoop {
 
   std::string describe_result(const search::Trial& trial) {
     Strings parts;
-    for (const search::Forecaster& quantity : optimizer_.quantities()) {
+    for (const search::SurrogateModel& quantity : optimizer_.quantities()) {
       if (const auto found = trial.labels.find(quantity.label().name); found != trial.labels.end())
         parts.push_back(fmt::format("{} {:.6g}", found->first, found->second));
     }
-    const std::vector<search::Standing> best = optimizer_.best(std::numeric_limits<std::size_t>::max());
+    const std::vector<search::TrialSummary> best = optimizer_.best(std::numeric_limits<std::size_t>::max());
     std::string so_far = "none is within the limits yet";
     if (!best.empty() && optimizer_.goals().size() > 1) {
       so_far = fmt::format("{} on the front", best.size());

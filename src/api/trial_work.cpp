@@ -31,7 +31,7 @@ Json describe_for_command(const space::Space& space, const space::Architecture& 
 /// What a command has to report.
 struct Expectation {
   const space::Space* space;
-  std::vector<search::Knowledge> quantities;
+  std::vector<search::PriorSources> quantities;
 
   /// Throws a UserError if a quantity is missing or is no finite number. Other entries that are no numbers are passed
   /// over.
@@ -46,7 +46,7 @@ struct Expectation {
       const std::string key = search::quantity_key(*space, name);
       const bool is_finite = value.is_number() && std::isfinite(value.get<double>());
       if (!is_finite &&
-          std::ranges::any_of(quantities, [&](const search::Knowledge& one) { return one.label.name == key; }))
+          std::ranges::any_of(quantities, [&](const search::PriorSources& one) { return one.label.name == key; }))
         fail("the command's last line: it has no number for {}, but {}", key, excerpt(dump(value, -1)));
       if (!is_finite || TrialLog::is_reserved(*space, key)) continue;
       data::default_label(key).check(labels[key] = value.get<double>());
@@ -79,7 +79,7 @@ Json typed_cell(const std::string& cell) {
 
 TrialWork command_work(const std::string& command, double timeout_s, const Path& folder,
                        const search::Optimizer& optimizer, const Runner& runner) {
-  const Expectation expected{&optimizer.space(), optimizer.knowledge()};
+  const Expectation expected{&optimizer.space(), optimizer.priors()};
   return [=](const space::Architecture& architecture, const TrialPlace& place) {
     const auto file = [&](const char* ending) { return folder / fmt::format("{}.{}", place.number, ending); };
     write_file(file("json"), dump(describe_for_command(*expected.space, architecture), -1) + '\n');

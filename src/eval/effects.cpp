@@ -112,9 +112,9 @@ class AdditiveFit {
     gp::Matrix normal = gp::column_products(x, threads);
     normal.diagonal().array() += 1e-6 * samples_;
     const gp::Matrix solver =
-        gp::product(gp::row_products(gp::inverse_root(normal, threads), threads, true), x.transpose(), threads);
+        gp::product(gp::gram(gp::inverse_cholesky_upper(normal, threads), threads, true), x.transpose(), threads);
     weights_ = solver * y;
-    unit_covariance_ = gp::row_products(solver, threads);
+    unit_covariance_ = gp::gram(solver, threads);
     leftover_variance_ = gp::variance_of(y - (x * weights_));
     const double variance = gp::variance_of(y);
     additive_share_ = variance > 1e-20 * mean_ * mean_ ? std::max(0.0, 1 - (leftover_variance_ / variance)) : 0;

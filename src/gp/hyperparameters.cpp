@@ -26,7 +26,7 @@ constexpr double least_noise = 1e-6;
 
 /// At most `most` rows, each of which lies farthest from those chosen before. A repeat of a chosen row is never added.
 Matrix farthest_points(const Matrix& candidates, int most) {
-  const Matrix products = row_products(candidates);
+  const Matrix products = gram(candidates);
   const Vector norms = products.diagonal();
   Indices chosen;
   Vector nearest = Vector::Constant(candidates.rows(), INFINITY);
@@ -129,11 +129,11 @@ Hyperparameters::Likelihood Hyperparameters::likelihood(const Matrix& inputs, co
   const Matrix smooth = inputs.leftCols(kernel_inputs_) * now.kernel.asDiagonal();
   Matrix decays;
   const Matrix kernel = matern_among(smooth, decays, threads);
-  Matrix covariance = (row_products(linear, threads) + (now.variance * kernel)).array() + 1;
+  Matrix covariance = (gram(linear, threads) + (now.variance * kernel)).array() + 1;
   covariance.diagonal().array() += excess_noise.array() + now.noise;
 
-  const Matrix root = inverse_root(covariance, threads);
-  const Matrix precision = row_products(root, threads, true);
+  const Matrix root = inverse_cholesky_upper(covariance, threads);
+  const Matrix precision = gram(root, threads, true);
   const Vector weights = precision * targets;
   Likelihood result{(0.5 * weights.dot(targets)) - root.diagonal().array().log().sum(),
                     Vector::Zero(parameters_.size()), weights};

@@ -24,7 +24,7 @@ GaussianProcess imitate(const FeatureBlocks& blocks, const Samples& samples, dou
     const Matrix functions = basis.expand(samples.features, runner.threads).functions;
     Matrix precision = column_products(functions.topRows(fitted), runner.threads);
     precision.diagonal().array() += hyperparameters.noise();
-    weights = row_products(inverse_root(precision, runner.threads), runner.threads, true) *
+    weights = gram(inverse_cholesky_upper(precision, runner.threads), runner.threads, true) *
               (functions.topRows(fitted).transpose() * samples.targets.head(fitted));
     error = ((functions.bottomRows(checked) * weights) - samples.targets.tail(checked)).norm() / std::sqrt(checked);
   }

@@ -61,7 +61,7 @@ Matrix with_jitter(const Eigen::Ref<const Matrix>& covariance, const Factorise& 
   }
 }
 
-Matrix inverse_root_by_halves(const Eigen::Ref<const Matrix>& positive_definite, int threads) {
+Matrix inverse_cholesky_by_halves(const Eigen::Ref<const Matrix>& positive_definite, int threads) {
   const Eigen::Index size = positive_definite.rows();
   constexpr Eigen::Index small = 24;
   if (size <= small) return cholesky(positive_definite).matrixU().solve(Matrix::Identity(size, size));
@@ -69,11 +69,11 @@ Matrix inverse_root_by_halves(const Eigen::Ref<const Matrix>& positive_definite,
   // Nearly all the work is then in products. `corner` is the lower left block of the Cholesky factor.
   const Eigen::Index top = size / 2;
   const Eigen::Index bottom = size - top;
-  const Matrix first = inverse_root_by_halves(positive_definite.topLeftCorner(top, top), threads);
+  const Matrix first = inverse_cholesky_by_halves(positive_definite.topLeftCorner(top, top), threads);
   const Matrix corner =
       product(positive_definite.bottomLeftCorner(bottom, top), first, threads, {.right_is_upper = true});
-  const Matrix second = inverse_root_by_halves(
-      Matrix(positive_definite.bottomRightCorner(bottom, bottom) - row_products(corner, threads)), threads);
+  const Matrix second = inverse_cholesky_by_halves(
+      Matrix(positive_definite.bottomRightCorner(bottom, bottom) - gram(corner, threads)), threads);
   const Matrix coupling = product(Matrix(corner.transpose()), second, threads, {.right_is_upper = true});
 
   Matrix root = Matrix::Zero(size, size);
@@ -94,7 +94,7 @@ FloatMatrix float_product(const FloatMatrix& left, const FloatMatrix& right, int
   return multiply_matrices<FloatMatrix>(left, right, threads, triangles);
 }
 
-Matrix row_products(const Matrix& x, int threads, bool upper) {
+Matrix gram(const Matrix& x, int threads, bool upper) {
   return mirrored(product(x, Matrix(x.transpose()), threads, {.left_is_upper = upper, .lower_half_only = true}));
 }
 
@@ -102,9 +102,10 @@ Matrix column_products(const Matrix& x, int threads) {
   return mirrored(product(Matrix(x.transpose()), x, threads, {.lower_half_only = true}));
 }
 
-Matrix inverse_root(const Eigen::Ref<const Matrix>& positive_definite, int threads) {
-  return with_jitter(positive_definite,
-                     [&](const Eigen::Ref<const Matrix>& matrix) { return inverse_root_by_halves(matrix, threads); });
+Matrix inverse_cholesky_upper(const Eigen::Ref<const Matrix>& positive_definite, int threads) {
+  return with_jitter(positive_definite, [&](const Eigen::Ref<const Matrix>& matrix) {
+    return inverse_cholesky_by_halves(matrix, threads);
+  });
 }
 
 Matrix upper_root(const Matrix& positive_definite) {
@@ -123,7 +124,7 @@ Matrix matern(const Matrix& a, const Matrix& b, int threads) {
 }
 
 Matrix matern_among(const Matrix& a, Matrix& decays, int threads) {
-  Matrix kernel = row_products(a, threads);
+  Matrix kernel = gram(a, threads);
   const Vector norms = kernel.diagonal();
   decays.resize(a.rows(), a.rows());
   for (Eigen::Index column = 0; column < a.rows(); ++column)

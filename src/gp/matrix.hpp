@@ -28,13 +28,13 @@ Matrix product(const Eigen::Ref<const Matrix>& left, const Eigen::Ref<const Matr
 FloatMatrix float_product(const FloatMatrix& left, const FloatMatrix& right, int threads = 1, Triangles triangles = {});
 
 /// x x', the dot products of the rows. `upper` says that x is upper triangular.
-Matrix row_products(const Matrix& x, int threads = 1, bool upper = false);
+Matrix gram(const Matrix& x, int threads = 1, bool upper = false);
 /// x' x, the dot products of the columns.
 Matrix column_products(const Matrix& x, int threads = 1);
 
 /// The upper triangular U for which U U' is the inverse of a positive definite matrix. It is the transposed inverse of
 /// the Cholesky factor.
-Matrix inverse_root(const Eigen::Ref<const Matrix>& positive_definite, int threads = 1);
+Matrix inverse_cholesky_upper(const Eigen::Ref<const Matrix>& positive_definite, int threads = 1);
 /// The upper triangular U for which U U' is the matrix itself.
 Matrix upper_root(const Matrix& positive_definite);
 

@@ -37,7 +37,7 @@ Mixture::Mixture(Matrix functions, const Vector& targets, Priors priors, int thr
   parallel_for(draws, threads, [&](Eigen::Index draw) {
     Matrix covariance = product(of_groups, priors_.variances.col(draw)).reshaped(rows, rows);
     covariance.diagonal().array() += priors_.noises[draw];
-    const Matrix root = inverse_root(covariance);
+    const Matrix root = inverse_cholesky_upper(covariance);
     const Vector whitened = root.transpose() * (targets - (priors_.slopes[draw] * functions_.col(priors_.leads[draw])));
     evidence[draw] = root.diagonal().array().log().sum() - (0.5 * whitened.squaredNorm());
     const Eigen::ArrayXd variance = root.rowwise().squaredNorm().array().inverse();
@@ -93,8 +93,8 @@ Posterior Mixture::posterior(const Matrix& map) const {
     const Vector offset = posterior_mean(pick) - mean;
     // The small excess keeps rounding errors from making a variance negative.
     covariance.diagonal() += (share * (1 + 1e-7)) * variances;
-    covariance +=
-        share * ((offset * offset.transpose()) - row_products(product(with_rows, inverse_root(among_rows)), threads_));
+    covariance += share * ((offset * offset.transpose()) -
+                           gram(product(with_rows, inverse_cholesky_upper(among_rows)), threads_));
   }
   covariance = product(product(map, covariance, threads_), map.transpose(), threads_);
   covariance.diagonal().array() += 1e-11;

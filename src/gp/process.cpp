@@ -25,7 +25,7 @@ void Basis::set_inducing(const Matrix& points) {
   inducing = points.transpose();
   Matrix kernel = matern(points, inducing);
   kernel.diagonal().array() += jitter;
-  whiten = inverse_root(kernel);
+  whiten = inverse_cholesky_upper(kernel);
 }
 
 Matrix Basis::select(const Eigen::Ref<const FeatureMatrix>& features) const {
@@ -123,7 +123,7 @@ GaussianProcess GaussianProcess::conditioned(const Samples& samples, const Vecto
   const Vector errors = inverse_deviation.cwiseProduct(samples.targets - (functions * mean_));
   Matrix precision = column_products(design, threads);
   precision.diagonal().array() += 1;
-  const Matrix root = inverse_root(precision, threads);
+  const Matrix root = inverse_cholesky_upper(precision, threads);
 
   const Matrix new_factor = product(factor, root, threads, {.right_is_upper = true});
   const Vector moment = design.transpose() * errors;
@@ -152,7 +152,7 @@ Matrix GaussianProcess::sample(const FeatureMatrix& features, int count, Rng& rn
   // The covariance of r(x) is that of the Matérn process, less what the inducing points express.
   const Matrix points = basis_.kernel_inputs(basis_.select(features));
   Matrix covariance = (basis_.variance * matern(points, points.transpose(), threads)) -
-                      row_products(functions.middleCols(basis_.inputs(), basis_.points()), threads);
+                      gram(functions.middleCols(basis_.inputs(), basis_.points()), threads);
   covariance.diagonal().array() += jitter * basis_.variance;
   return draws + product(upper_root(covariance), standard_normals(features.rows(), count, rng), threads,
                          {.left_is_upper = true});

@@ -80,7 +80,7 @@ class RateFitter {
         threads_(threads),
         centre_(design.prior_mean),
         deviations_(prior.group_deviations),
-        trust_(Vector::Ones(std::ssize(rows_))) {
+        robust_weights_(Vector::Ones(std::ssize(rows_))) {
     // The level is not known ahead, so it is centred on the samples.
     centre_[0] += quantile(as_values(residuals_at(centre_)), 0.5);
     weights_ = centre_;
@@ -128,7 +128,7 @@ class RateFitter {
   Vector row_noises(bool discounted = true) const {
     return Vector::NullaryExpr(std::ssize(rows_), [&](Eigen::Index at) {
       const RateSample& sample = samples_[rows_[at]];
-      return noises_[sample.is_part ? 1 : 0] * sample.noise_factor / (discounted ? std::sqrt(trust_[at]) : 1);
+      return noises_[sample.is_part ? 1 : 0] * sample.noise_factor / (discounted ? std::sqrt(robust_weights_[at]) : 1);
     });
   }
 
@@ -195,14 +195,15 @@ class RateFitter {
     std::array<double, 2> freedom{2, 2};
     for (Eigen::Index at = 0; at < residuals.size(); ++at) {
       const RateSample& sample = samples_[rows_[at]];
-      squares[sample.is_part ? 1 : 0] += trust_[at] * std::pow(residuals[at] / sample.noise_factor, 2);
+      squares[sample.is_part ? 1 : 0] += robust_weights_[at] * std::pow(residuals[at] / sample.noise_factor, 2);
       freedom[sample.is_part ? 1 : 0] += 1 - solution.leverage[at];
     }
     for (std::size_t kind = 0; kind < noises_.size(); ++kind)
       noises_[kind] = std::max(least_timing_noise, std::sqrt(squares[kind] / freedom[kind]));
     const Eigen::ArrayXd expected_squares =
         residuals.array().square() + (solution.leverage.array() * noises.array().square());
-    trust_ = (degrees_of_freedom + 1) / (degrees_of_freedom + (expected_squares / row_noises(false).array().square()));
+    robust_weights_ =
+        (degrees_of_freedom + 1) / (degrees_of_freedom + (expected_squares / row_noises(false).array().square()));
   }
 
   const RateDesign& design_;
@@ -214,7 +215,7 @@ class RateFitter {
   Vector weights_;
   std::vector<double> deviations_;
   std::array<double, 2> noises_{0.15, 0.15};  ///< Of whole networks, and of parts.
-  Vector trust_;                              ///< For each row, what Student's t multiplies its precision by.
+  Vector robust_weights_;                     ///< For each row, what Student's t multiplies its precision by.
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ RidgeDesign::RidgeDesign(Matrix inputs) : centre_(inputs.colwise().mean()) {
 
   // With fewer rows than columns, the same axes follow from the smaller matrix of the rows' products.
   const bool wide = inputs.rows() < inputs.cols();
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver(wide ? row_products(inputs) : column_products(inputs));
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(wide ? gram(inputs) : column_products(inputs));
   variances_ = solver.eigenvalues().array().max(0);
   const Vector lengths = (variances_ > 1e-9).select(variances_.rsqrt(), 0);
   axes_ = wide ? Matrix(product(Matrix(inputs.transpose()), solver.eigenvectors()) * lengths.asDiagonal())

@@ -63,7 +63,7 @@ Posterior RobustRegression::posterior(double encoder_prior_variance) const {
   const Matrix design = inverse_deviations.asDiagonal() * expanded_.functions * prior.asDiagonal();
   Matrix precision = column_products(design, threads_);
   precision.diagonal().array() += 1;
-  const Matrix root = inverse_root(precision, threads_);
+  const Matrix root = inverse_cholesky_upper(precision, threads_);
 
   const Vector moment = design.transpose() * inverse_deviations.cwiseProduct(targets_);
   const Vector whitened = root.transpose() * moment;
@@ -75,9 +75,9 @@ Posterior RobustRegression::posterior(double encoder_prior_variance) const {
 RobustRegression::LeftOut RobustRegression::leave_one_out(double encoder_prior_variance) const {
   const Matrix& functions = expanded_.functions;
   if (functions.rows() < functions.cols()) {
-    Matrix covariance = row_products(functions * prior_deviations(encoder_prior_variance).asDiagonal(), threads_);
+    Matrix covariance = gram(functions * prior_deviations(encoder_prior_variance).asDiagonal(), threads_);
     covariance.diagonal().array() += variances_;
-    const Matrix precision = row_products(inverse_root(covariance, threads_), threads_, true);
+    const Matrix precision = gram(inverse_cholesky_upper(covariance, threads_), threads_, true);
     const Eigen::ArrayXd total = precision.diagonal().array().inverse();
     return {(precision * targets_).array() * total, total - variances_};
   }

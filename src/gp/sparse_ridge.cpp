@@ -11,9 +11,9 @@ namespace {
 /// By way of I + S S'.
 RidgeSolution solve_by_rows(const SparseRows& design, const Vector& targets, int threads) {
   const Matrix dense = design;
-  Matrix kernel = row_products(dense, threads);
+  Matrix kernel = gram(dense, threads);
   kernel.diagonal().array() += 1;
-  const Matrix root = inverse_root(kernel, threads);
+  const Matrix root = inverse_cholesky_upper(kernel, threads);
   const Matrix whitened = product(root.transpose(), dense, threads);
   return {whitened.transpose() * (root.transpose() * targets), whitened.colwise().squaredNorm(),
           1 - root.rowwise().squaredNorm().array(), -2 * root.diagonal().array().log().sum()};
@@ -30,8 +30,8 @@ RidgeSolution solve_by_columns(const SparseRows& design, const Vector& targets, 
   Matrix precision = Matrix::Identity(design.cols(), design.cols());
   for (Eigen::Index row = 0; row < design.rows(); ++row)
     for_each_pair(row, [&](Eigen::Index i, Eigen::Index j, double value) { precision(i, j) += value; });
-  const Matrix root = inverse_root(precision, threads);
-  const Matrix covariance = row_products(root, threads, true);
+  const Matrix root = inverse_cholesky_upper(precision, threads);
+  const Matrix covariance = gram(root, threads, true);
   RidgeSolution solution{root * (root.transpose() * (design.transpose() * targets)), 1 - covariance.diagonal().array(),
                          Vector::Zero(design.rows()), -2 * root.diagonal().array().log().sum()};
   for (Eigen::Index row = 0; row < design.rows(); ++row)

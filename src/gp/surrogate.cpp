@@ -90,7 +90,7 @@ void Surrogate::set_pending(const TransferInputs& pending) {
   if (pending_.rows() == 0) return;
   Matrix covariance = model_.process.covariance(pending_, pending_);
   covariance.diagonal().array() += noise() + 1e-6;
-  pending_root_ = inverse_root(covariance);
+  pending_root_ = inverse_cholesky_upper(covariance);
 }
 
 Distributions Surrogate::predict(const TransferInputs& rows, int threads) const {

@@ -37,7 +37,7 @@ class Surrogate {
   SourceScaling scaling_;
   LabelModel model_;
   FeatureMatrix pending_;
-  Matrix pending_root_;  ///< inverse_root() of the covariance of their measurements.
+  Matrix pending_root_;  ///< inverse_cholesky_upper() of the covariance of their measurements.
 };
 
 }  // namespace archcast::gp

@@ -58,9 +58,8 @@ struct ScaledFit {
 };
 
 /// Averages over the prior's draws on each scale, and takes the scale under which the labels are likeliest.
-ScaledFit fit_by_importance_sampling(const TransferPrior& prior, const data::LabelSpec& label,
-                                     const TransferInputs& rows, const std::vector<double>& labels,
-                                     const Runner& runner) {
+ScaledFit fit_on_likeliest_scale(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
+                                 const std::vector<double>& labels, const Runner& runner) {
   struct Candidate {
     TransferDesign design;
     Warp warp;
@@ -87,16 +86,17 @@ ScaledFit fit_by_importance_sampling(const TransferPrior& prior, const data::Lab
           best->design.scaling()};
 }
 
-ScaledFit fit_to_few(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
-                     const std::vector<double>& labels, const LabelFitOptions& options, const Runner& runner) {
+ScaledFit fit_by_importance_sampling(const TransferPrior& prior, const data::LabelSpec& label,
+                                     const TransferInputs& rows, const std::vector<double>& labels,
+                                     const LabelFitOptions& options, const Runner& runner) {
   // A collapsed regime reads only the structure, since the sources' scale is not yet known.
   FeatureBlocks structure = prior.blocks_with_sources();
   structure.erase(structure.begin(), structure.begin() + rows.sources.cols());
   SourceScaling scaling;
   LabelFit fit = fit_with_collapse(structure, label, {rows.features({}), as_vector(labels)}, options.keep_failed,
                                    options.seed, [&](const Indices& some) {
-                                     ScaledFit own = fit_by_importance_sampling(
-                                         prior, label, rows.select(some), as_values(as_vector(labels)(some)), runner);
+                                     ScaledFit own = fit_on_likeliest_scale(prior, label, rows.select(some),
+                                                                            as_values(as_vector(labels)(some)), runner);
                                      scaling = own.scaling;
                                      return std::move(own.fit);
                                    });
@@ -105,8 +105,8 @@ ScaledFit fit_to_few(const TransferPrior& prior, const data::LabelSpec& label, c
 
 /// So many rows settle the hyperparameters themselves. This is the model that they would get alone, with each source as
 /// a further block of features. The sources are on the scale on which one of them best follows the warped labels.
-ScaledFit fit_to_many(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
-                      const std::vector<double>& labels, const LabelFitOptions& options, const Runner& runner) {
+ScaledFit fit_by_map(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
+                     const std::vector<double>& labels, const LabelFitOptions& options, const Runner& runner) {
   const FeatureBlocks blocks = prior.blocks_with_sources();
   SourceScaling scaling = usual_scaling(label);
   if (scaling.scale != TransferScale::log && label.transform != data::Transform::linear) {
@@ -134,7 +134,7 @@ TransferFit fit_transfer(const TransferPrior& prior, const TransferInputs& rows,
   if (std::ranges::min(labels) == std::ranges::max(labels))
     fail("every label is {:g}, so there is nothing to learn", labels.front());
 
-  const auto fit_to_rows = labels.size() <= Mixture::most_rows ? fit_to_few : fit_to_many;
+  const auto fit_to_rows = labels.size() <= Mixture::most_rows ? fit_by_importance_sampling : fit_by_map;
   const ScaledFit scaled = fit_to_rows(prior, prior.label.bounded_for(labels), rows, labels, options, runner);
   const LabelModel& model = scaled.fit.model;
   TransferFit fit{.model = model, .scaling = scaled.scaling};

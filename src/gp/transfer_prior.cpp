@@ -129,7 +129,7 @@ void TransferDesign::take_out_resolution(const Matrix& standardised) {
   const Matrix resolution = standardised(Eigen::placeholders::all, own);
   Matrix products = column_products(resolution);
   products.diagonal().array() += 1e-4 * resolution.rows();
-  const Matrix slopes = row_products(inverse_root(products)) * resolution.transpose() * standardised;
+  const Matrix slopes = gram(inverse_cholesky_upper(products)) * resolution.transpose() * standardised;
   for (Eigen::Index input = sources_; input < basis_.inputs(); ++input) {
     // What a choice shares with the resolution in the sample is chance.
     const double explained = (resolution * slopes.col(input)).squaredNorm() / standardised.col(input).squaredNorm();

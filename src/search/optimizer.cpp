@@ -6,7 +6,7 @@
 #include "data/label_table.hpp"
 #include "gp/fitting.hpp"
 #include "model/seen_space.hpp"
-#include "search/posing.hpp"
+#include "search/problem_builder.hpp"
 #include "search/proposing.hpp"
 #include "space/columns/column_space.hpp"
 
@@ -40,21 +40,21 @@ Optimizer::Optimizer(const space::SpacePtr& space, const std::vector<model::Pred
   choose_grids();
   draw_reference();
 
-  using Role = Forecaster::Role;
+  using Role = SurrogateModel::Role;
 
   problem_.goals.push_back({find_or_add(aim.goal, aim.maximise ? Role::maximised : Role::minimised), aim.maximise});
   if (!aim.pareto.empty()) {
-    const bool maximise = gather_knowledge(quantity_key(*space, aim.pareto)).label.better == data::Better::higher;
+    const bool maximise = gather_priors(quantity_key(*space, aim.pareto)).label.better == data::Better::higher;
     const std::size_t second = find_or_add(aim.pareto, maximise ? Role::maximised : Role::minimised);
     check_second_goal(problem_, second, aim.pareto);
     problem_.goals.push_back({second, maximise});
   }
   for (const auto& [label, value, upper] : aim.bounds)
-    problem_.limits.push_back({find_or_add(label, Forecaster::Role::limit), value, upper});
-  check_reachable(&Forecaster::is_exact);
+    problem_.limits.push_back({find_or_add(label, SurrogateModel::Role::limit), value, upper});
+  check_reachable(&SurrogateModel::is_exact);
 }
 
-void Optimizer::check_reachable(const std::function<bool(const Forecaster&)>& wanted) {
+void Optimizer::check_reachable(const std::function<bool(const SurrogateModel&)>& wanted) {
   Problem part = problem_;
   std::erase_if(part.limits, [&](const Limit& limit) { return !wanted(quantities_[limit.quantity]); });
   if (part.limits.empty()) return;
@@ -64,18 +64,18 @@ void Optimizer::check_reachable(const std::function<bool(const Forecaster&)>& wa
   if (nearest.value.negative_violation == 0) return;
   Strings broken;
   for (const Limit& limit : part.limits) {
-    const Forecaster& quantity = quantities_[limit.quantity];
+    const SurrogateModel& quantity = quantities_[limit.quantity];
     broken.push_back(fmt::format("{} (the nearest has {:.9g})", limit.describe(quantity.label().name),
                                  quantity.predict({nearest.architecture}).front().value));
   }
   fail("no architecture that was found meets {}", listing(broken, "and"));
 }
 
-Knowledge Optimizer::gather_knowledge(const std::string& key) const {
-  return Knowledge::gather(key, earlier_, *blank_, options_.aim.context, options_.labels_told_again.contains(key));
+PriorSources Optimizer::gather_priors(const std::string& key) const {
+  return PriorSources::gather(key, earlier_, *blank_, options_.aim.context, options_.labels_told_again.contains(key));
 }
 
-std::size_t Optimizer::find_or_add(const std::string& name, Forecaster::Role role) {
+std::size_t Optimizer::find_or_add(const std::string& name, SurrogateModel::Role role) {
   const std::string key = quantity_key(space(), name);
   for (std::size_t at = 0; at < quantities_.size(); ++at) {
     if (quantities_[at].label().name == key) return at;
@@ -84,8 +84,8 @@ std::size_t Optimizer::find_or_add(const std::string& name, Forecaster::Role rol
   if (key.empty() || position(data::subject_columns(), key) || std::ranges::count(variables, key, data::column_key) > 0)
     fail("{} is no label, but names what is tried", excerpt(name));
 
-  Forecaster& added =
-      quantities_.emplace_back(gather_knowledge(key), role, blank_, reference_, options_.aim.seed, runner_);
+  SurrogateModel& added =
+      quantities_.emplace_back(gather_priors(key), role, blank_, reference_, options_.aim.seed, runner_);
   if (std::ranges::count(options_.labels_to_measure, key, data::column_key) > 0) added.mark_as_measured();
   return quantities_.size() - 1;
 }
@@ -126,10 +126,10 @@ void Optimizer::draw_reference() {
       [](const space::Architecture&) { return true; });
 }
 
-std::vector<Knowledge> Optimizer::knowledge() const {
-  std::vector<Knowledge> known;
-  for (const Forecaster& quantity : quantities_) {
-    known.push_back(quantity.knowledge());
+std::vector<PriorSources> Optimizer::priors() const {
+  std::vector<PriorSources> known;
+  for (const SurrogateModel& quantity : quantities_) {
+    known.push_back(quantity.priors());
     if (quantity.is_measured()) known.back().prediction.reset();
   }
   return known;
@@ -137,9 +137,9 @@ std::vector<Knowledge> Optimizer::knowledge() const {
 
 Strings Optimizer::cautions() const {
   Strings lines;
-  for (const Forecaster& quantity : quantities_) {
+  for (const SurrogateModel& quantity : quantities_) {
     if (!quantity.is_predicted()) continue;
-    const Knowledge& known = quantity.knowledge();
+    const PriorSources& known = quantity.priors();
     if (const std::string warning = known.prediction.value().output.quality_warning(); !warning.empty())
       lines.push_back(warning);
     std::ranges::copy(known.cautions, std::back_inserter(lines));
@@ -156,7 +156,7 @@ void Optimizer::tell(const Trial& trial) {
   }
   record.running = std::max(0, record.running - 1);
   ++(trial.state == data::TrialState::failed ? record.failed : record.completed);
-  for (Forecaster& quantity : quantities_) {
+  for (SurrogateModel& quantity : quantities_) {
     const auto found = trial.labels.find(quantity.label().name);
     if (found == trial.labels.end() || quantity.is_exact()) continue;
     quantity.mark_as_measured();
@@ -187,7 +187,7 @@ Architectures Optimizer::finished_architectures() const {
 void Optimizer::learn() {
   if (!is_stale_) return;
   const Architectures finished = finished_architectures();
-  for (Forecaster& quantity : quantities_) {
+  for (SurrogateModel& quantity : quantities_) {
     Architectures architectures;
     std::vector<double> labels;
     for (const space::Architecture& architecture : finished) {
@@ -222,7 +222,7 @@ std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architecture
   std::vector<Ranked> ranked;
   for (const space::Architecture& architecture : architectures) ranked.push_back({{architecture, {}, true}});
   for (std::size_t index = 0; index < quantities_.size(); ++index) {
-    Forecaster& quantity = quantities_[index];
+    SurrogateModel& quantity = quantities_[index];
     const data::Estimates predicted = quantity.is_measured() ? data::Estimates() : quantity.predict(architectures);
     const gp::Vector believed = quantity.can_forecast() ? quantity.forecast(architectures).mean
                                                         : gp::Vector::Constant(std::ssize(architectures), unmeasured);
@@ -231,7 +231,7 @@ std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architecture
       const auto repeats = record.labels.find(quantity.label().name);
       data::Estimate value = predicted.empty() ? data::Estimate() : predicted[row];
       if (repeats != record.labels.end()) value = {.value = mean(repeats->second), .measured = true};
-      ranked[row].standing.values.push_back(value);
+      ranked[row].summary.values.push_back(value);
 
       // One noisy measurement may be luck, so the forecast has a say too. It also stands in for a running trial.
       const bool trusts_forecast = quantity.has_learned() && (options_.noisy || record.completed == 0);
@@ -240,7 +240,7 @@ std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architecture
         const bool holds = std::isnan(value.value) ? record.completed == 0 : limit.excess(value) <= 0;
         const bool is_doubted =
             trusts_forecast && (believed[row] - quantity.to_own_scale(limit.bound)) * (limit.upper ? 1 : -1) > 0;
-        ranked[row].standing.within_limits = ranked[row].standing.within_limits && holds && !is_doubted;
+        ranked[row].summary.within_limits = ranked[row].summary.within_limits && holds && !is_doubted;
       }
       if (index >= problem_.goals.size()) continue;
       const bool is_settled = value.measured && quantity.has_learned() && !trusts_forecast;
@@ -251,7 +251,7 @@ std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architecture
   return ranked;
 }
 
-std::vector<Standing> Optimizer::standings() {
+std::vector<TrialSummary> Optimizer::summaries() {
   learn();
   Architectures completed;
   for (const auto& [architecture, record] : records_) {
@@ -262,29 +262,31 @@ std::vector<Standing> Optimizer::standings() {
   const bool by_forecast = options_.noisy && quantities_[goal.quantity].has_learned();
   for (Ranked& one : ranked) {
     for (const Goal& each : problem_.goals)
-      one.standing.within_limits = one.standing.within_limits && !std::isnan(one.standing.values[each.quantity].value);
+      one.summary.within_limits = one.summary.within_limits && !std::isnan(one.summary.values[each.quantity].value);
   }
   std::ranges::stable_sort(ranked, std::greater(), [&](const Ranked& one) {
-    const double gain = by_forecast ? one.gains.front() : goal.sign() * one.standing.values[goal.quantity].value;
-    return std::pair(one.standing.within_limits, std::isnan(gain) ? -INFINITY : gain);
+    const double gain = by_forecast ? one.gains.front() : goal.sign() * one.summary.values[goal.quantity].value;
+    return std::pair(one.summary.within_limits, std::isnan(gain) ? -INFINITY : gain);
   });
-  std::vector<Standing> result;
-  for (Ranked& one : ranked) result.push_back(std::move(one.standing));
+  std::vector<TrialSummary> result;
+  for (Ranked& one : ranked) result.push_back(std::move(one.summary));
   return result;
 }
 
-std::vector<Standing> Optimizer::best(std::size_t count) {
-  std::vector<Standing> all = standings();
-  std::erase_if(all, [](const Standing& one) { return !one.within_limits; });
-  const auto gain = [](const Standing& one, const Goal& goal) { return goal.sign() * one.values[goal.quantity].value; };
+std::vector<TrialSummary> Optimizer::best(std::size_t count) {
+  std::vector<TrialSummary> all = summaries();
+  std::erase_if(all, [](const TrialSummary& one) { return !one.within_limits; });
+  const auto gain = [](const TrialSummary& one, const Goal& goal) {
+    return goal.sign() * one.values[goal.quantity].value;
+  };
   const Goal& first = problem_.goals.front();
   const Goal& second = problem_.goals.back();
   const bool has_two_goals = problem_.goals.size() > 1;
   if (has_two_goals)
     std::ranges::stable_sort(all, std::greater(),
-                             [&](const Standing& one) { return std::pair(gain(one, first), gain(one, second)); });
-  std::vector<Standing> result;
-  for (Standing& one : all) {
+                             [&](const TrialSummary& one) { return std::pair(gain(one, first), gain(one, second)); });
+  std::vector<TrialSummary> result;
+  for (TrialSummary& one : all) {
     const bool is_beaten = has_two_goals && !result.empty() && gain(one, second) <= gain(result.back(), second);
     if (result.size() < count && !is_beaten) result.push_back(std::move(one));
   }
@@ -294,7 +296,7 @@ std::vector<Standing> Optimizer::best(std::size_t count) {
 bool Optimizer::is_starting() const {
   const auto completed = std::ranges::count_if(records_, [](const auto& entry) { return entry.second.completed > 0; });
   for (std::size_t index = 0; index < quantities_.size(); ++index) {
-    const Forecaster& quantity = quantities_[index];
+    const SurrogateModel& quantity = quantities_[index];
     if (!quantity.is_measured()) continue;
     const bool is_goal = index < problem_.goals.size();
     if (!quantity.can_forecast() || (is_goal && !quantity.has_sources() && completed < random_trials)) return true;
@@ -322,7 +324,7 @@ std::optional<space::Architecture> Optimizer::ask_one() {
   if (!is_starting()) {
     Architectures tried;
     Architectures pending;
-    const bool has_learned = std::ranges::any_of(quantities_, &Forecaster::has_learned);
+    const bool has_learned = std::ranges::any_of(quantities_, &SurrogateModel::has_learned);
     for (const auto& [architecture, record] : records_) {
       if (record.running > 0 && pending.size() < most_pending) pending.push_back(architecture);
     }
@@ -333,22 +335,21 @@ std::optional<space::Architecture> Optimizer::ask_one() {
       // A failed trial says nothing of the goal, but there is no more to be learned next to it either.
       if ((!is_complete || !has_learned) && pending.size() < most_pending) pending.push_back(architecture);
     }
-    for (Forecaster& quantity : quantities_) quantity.set_pending(pending);
+    for (SurrogateModel& quantity : quantities_) quantity.set_pending(pending);
 
     std::vector<Ranked> ranked = rank(tried);
-    std::ranges::stable_sort(ranked, std::greater(), [](const Ranked& one) {
-      return std::pair(one.standing.within_limits, one.gains.front());
-    });
+    std::ranges::stable_sort(ranked, std::greater(),
+                             [](const Ranked& one) { return std::pair(one.summary.within_limits, one.gains.front()); });
     // Improvement starts a little below the worst that was tried. Before any trial, it starts below the average.
     // Both distances are in deviations of the label.
     constexpr double below_worst = 0.5;
     constexpr double below_average = 1;
     GoalPair worst = ranked.empty() ? GoalPair{-below_average, -below_average} : GoalPair{INFINITY, INFINITY};
-    for (const auto& [standing, gains] : ranked) {
+    for (const auto& [summary, gains] : ranked) {
       worst = {std::min(worst[0], gains.front() - below_worst), std::min(worst[1], gains.back() - below_worst)};
-      if (standing.within_limits) acquisition.reached.push_back({gains.front(), gains.back()});
+      if (summary.within_limits) acquisition.reached.push_back({gains.front(), gains.back()});
       constexpr std::size_t parent_count = 8;
-      if (pool.parents.size() < parent_count) pool.parents.push_back(standing.architecture);
+      if (pool.parents.size() < parent_count) pool.parents.push_back(summary.architecture);
     }
     acquisition.reference_point = worst;
     pool.starts.insert(pool.starts.end(), runners_up_.begin(), runners_up_.end());
@@ -358,7 +359,7 @@ std::optional<space::Architecture> Optimizer::ask_one() {
   const std::vector<Proposal> proposals = propose(pool, acquisition, rng);
   if (proposals.empty()) return std::nullopt;
   if (proposals.front().value.negative_violation < 0) {
-    check_reachable(std::not_fn(&Forecaster::is_measured));
+    check_reachable(std::not_fn(&SurrogateModel::is_measured));
     return std::nullopt;
   }
   runners_up_.clear();

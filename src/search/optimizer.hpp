@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "search/aim.hpp"
-#include "search/forecaster.hpp"
+#include "search/surrogate_model.hpp"
 #include "search/trial.hpp"
 
 namespace archcast::search {
@@ -25,7 +25,7 @@ struct OptimizerOptions {
 };
 
 /// What is known of an architecture that has been tried.
-struct Standing {
+struct TrialSummary {
   space::Architecture architecture;
   /// For each quantity: the mean of its measurements, or else a prediction or an exact cost. NaN if there is none.
   data::Estimates values;
@@ -51,15 +51,15 @@ class Optimizer {
 
   /// Every architecture with a complete trial. Those within the limits come first, and among them the best. With noisy
   /// labels, the models of all trials together decide that order.
-  std::vector<Standing> standings();
+  std::vector<TrialSummary> summaries();
   /// Up to `count` of those within the limits. With two goals, those on the front.
-  std::vector<Standing> best(std::size_t count);
+  std::vector<TrialSummary> best(std::size_t count);
 
   const space::Space& space() const { return *problem_.space; }
   /// The goals come first, and then whatever else is limited.
-  const std::vector<Forecaster>& quantities() const { return quantities_; }
+  const std::vector<SurrogateModel>& quantities() const { return quantities_; }
   /// For each quantity. One that trials have measured has no prediction, so further trials must measure it too.
-  std::vector<Knowledge> knowledge() const;
+  std::vector<PriorSources> priors() const;
   /// The warnings about the predictions that stand in for measurements.
   Strings cautions() const;
   const std::vector<Goal>& goals() const { return problem_.goals; }
@@ -73,19 +73,19 @@ class Optimizer {
     int failed = 0;
     int running = 0;
   };
-  /// A standing, with its value for each goal on the forecaster's scale and with the sign that makes more better.
+  /// A summary, with its value for each goal on the surrogate model's scale and with the sign that makes more better.
   struct Ranked {
-    Standing standing;
+    TrialSummary summary;
     std::vector<double> gains;
   };
 
-  Knowledge gather_knowledge(const std::string& key) const;
-  std::size_t find_or_add(const std::string& name, Forecaster::Role role);
+  PriorSources gather_priors(const std::string& key) const;
+  std::size_t find_or_add(const std::string& name, SurrogateModel::Role role);
   void choose_grids();
   void draw_reference();
   /// Throws a UserError unless some architecture meets those of the limits that are `wanted`.
-  void check_reachable(const std::function<bool(const Forecaster&)>& wanted);
-  /// Fits the forecasters again, if anything has been told since.
+  void check_reachable(const std::function<bool(const SurrogateModel&)>& wanted);
+  /// Fits the surrogate models again, if anything has been told since.
   void learn();
   /// The architectures to learn from. Beyond some thousands, they are the best and an even sample of the others.
   Architectures finished_architectures() const;
@@ -100,7 +100,7 @@ class Optimizer {
   std::shared_ptr<const model::Predictor> blank_;
   Problem problem_;  ///< Its own quantities stay empty: its goals and limits refer to `quantities_`.
   Architectures reference_;
-  std::vector<Forecaster> quantities_;
+  std::vector<SurrogateModel> quantities_;
   std::optional<gp::LabelModel> failure_;  ///< It predicts the chance that a trial fails, once one has.
   std::map<space::Architecture, Record> records_;
   std::size_t trials_ = 0;  ///< How many were asked for or told, which seeds the next.

@@ -70,7 +70,7 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
   std::vector<AcquisitionValue> scores(candidates.size());
 
   std::vector<Forecast> forecasts;
-  for (Forecaster& quantity : quantities) {
+  for (SurrogateModel& quantity : quantities) {
     const bool is_needed = !quantity.is_measured() || (!is_random_start() && quantity.can_forecast());
     const Forecast& forecast = forecasts.emplace_back(is_needed ? quantity.forecast(candidates) : Forecast());
     for (std::size_t row = 0; row < forecast.outside.size() && !explore; ++row)
@@ -78,7 +78,7 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
   }
 
   for (const Limit& limit : problem.limits) {
-    const Forecaster& quantity = quantities[limit.quantity];
+    const SurrogateModel& quantity = quantities[limit.quantity];
     if (quantity.is_measured() && (is_random_start() || !quantity.has_learned())) continue;
     const double sign = limit.upper ? 1 : -1;
     const double bound = sign * quantity.to_own_scale(limit.bound);

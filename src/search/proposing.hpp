@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "search/acquisition.hpp"
-#include "search/forecaster.hpp"
+#include "search/surrogate_model.hpp"
 
 namespace archcast::search {
 
@@ -20,10 +20,10 @@ struct AcquisitionValue {
   auto operator<=>(const AcquisitionValue&) const = default;
 };
 
-/// Scores candidates by what the forecasters believe.
+/// Scores candidates by what the surrogate models believe.
 struct Acquisition {
   const Problem& problem;
-  std::vector<Forecaster>& quantities;
+  std::vector<SurrogateModel>& quantities;
   /// Each candidate's chance that its trial fails. Empty until one has.
   std::function<gp::Vector(const Architectures&)> failure_chances;
   bool noisy = false;

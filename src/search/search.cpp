@@ -6,7 +6,7 @@
 
 #include "search/breeding.hpp"
 #include "search/evolution.hpp"
-#include "search/posing.hpp"
+#include "search/problem_builder.hpp"
 
 namespace archcast::search {
 namespace {

@@ -124,9 +124,9 @@ TEST(Minimising, FindsTheBottomOfRosenbrocksValley) {
 
 TEST(Factorising, TriesAgainWithJitterButNotForEver) {
   const gp::Matrix singular = gp::Matrix::Ones(60, 60);
-  EXPECT_TRUE(gp::row_products(gp::upper_root(singular)).isApprox(singular, 1e-6));
-  EXPECT_TRUE(gp::inverse_root(singular).allFinite());
-  EXPECT_THROW(gp::inverse_root(gp::Matrix(singular - gp::Matrix::Identity(60, 60))), std::runtime_error);
+  EXPECT_TRUE(gp::gram(gp::upper_root(singular)).isApprox(singular, 1e-6));
+  EXPECT_TRUE(gp::inverse_cholesky_upper(singular).allFinite());
+  EXPECT_THROW(gp::inverse_cholesky_upper(gp::Matrix(singular - gp::Matrix::Identity(60, 60))), std::runtime_error);
 }
 
 TEST(Gaps, AreOnlyOnThePoorSideAndTooWideForChance) {

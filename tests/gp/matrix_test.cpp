@@ -28,7 +28,7 @@ TEST(Product, EqualsEigensOnEachInstructionSet) {
       EXPECT_TRUE(gp::product(left, upper, 1, {.right_is_upper = true}).isApprox(left * upper));
       EXPECT_TRUE(gp::product(upper, gp::Matrix(left.transpose()), 1, {.left_is_upper = true})
                       .isApprox(upper * left.transpose()));
-      EXPECT_TRUE(gp::row_products(left).isApprox(left * left.transpose()));
+      EXPECT_TRUE(gp::gram(left).isApprox(left * left.transpose()));
     }
   }
   hwy::GetChosenTarget().DeInit();
@@ -37,16 +37,16 @@ TEST(Product, EqualsEigensOnEachInstructionSet) {
 TEST(Product, IsTheSameOnAnyNumberOfThreads) {
   Rng rng(0);
   const gp::Matrix x = random_matrix(301, 301, rng).triangularView<Eigen::Upper>();
-  EXPECT_TRUE(gp::row_products(x, 1, true) == gp::row_products(x, 3, true));
+  EXPECT_TRUE(gp::gram(x, 1, true) == gp::gram(x, 3, true));
 }
 
 TEST(Roots, GiveTheMatrixAndItsInverse) {
   Rng rng(0);
-  const gp::Matrix covariance = gp::row_products(random_matrix(101, 150, rng));
-  const gp::Matrix inverse = gp::inverse_root(covariance);
-  EXPECT_TRUE(inverse.isUpperTriangular(0) && gp::row_products(inverse).isApprox(covariance.inverse(), 1e-9));
+  const gp::Matrix covariance = gp::gram(random_matrix(101, 150, rng));
+  const gp::Matrix inverse = gp::inverse_cholesky_upper(covariance);
+  EXPECT_TRUE(inverse.isUpperTriangular(0) && gp::gram(inverse).isApprox(covariance.inverse(), 1e-9));
   const gp::Matrix root = gp::upper_root(covariance);
-  EXPECT_TRUE(root.isUpperTriangular(0) && gp::row_products(root).isApprox(covariance));
+  EXPECT_TRUE(root.isUpperTriangular(0) && gp::gram(root).isApprox(covariance));
 }
 
 TEST(Matern, FollowsItsFormula) {

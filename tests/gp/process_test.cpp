@@ -64,7 +64,7 @@ TEST_F(Conditioning, SamplesHaveThePosteriorsMeanAndCovariance) {
   const gp::Matrix centred =
       prior_at(seen.features).conditioned(seen).sample(queries, count, rng).colwise() - expected_mean;
   EXPECT_LT(centred.rowwise().mean().cwiseAbs().maxCoeff(), 0.04);
-  EXPECT_LT(((gp::row_products(centred) / count) - expected_covariance).cwiseAbs().maxCoeff(), 0.06);
+  EXPECT_LT(((gp::gram(centred) / count) - expected_covariance).cwiseAbs().maxCoeff(), 0.06);
 }
 
 TEST_F(Conditioning, GivesTheExactCovariance) {

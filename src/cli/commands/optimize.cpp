@@ -24,11 +24,11 @@ Json identity_of(const space::Space& space, const search::Aim& aim, const Optimi
 /// Throws a UserError if the trials could not tell what the aim needs.
 void check_measurable(const search::Optimizer& optimizer, bool by_runtime) {
   const auto& quantities = optimizer.quantities();
-  if (std::ranges::all_of(quantities, &search::Forecaster::is_exact))
+  if (std::ranges::all_of(quantities, &search::SurrogateModel::is_exact))
     fail("macs and params need no trials; use `search`, or name a label to measure");
   bool needs_latency = false;
-  for (const search::Forecaster& quantity : quantities) {
-    const search::Knowledge& known = quantity.knowledge();
+  for (const search::SurrogateModel& quantity : quantities) {
+    const search::PriorSources& known = quantity.priors();
     if (api::TrialLog::is_reserved(optimizer.space(), known.label.name))
       fail("{} cannot be a label, since trials.csv has such a column of its own", excerpt(known.label.name));
     needs_latency = needs_latency || known.label.name == data::latency_label;

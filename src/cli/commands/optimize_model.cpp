@@ -52,7 +52,7 @@ bool save_model_of_trials(const api::RunFolder& folder, const api::TrialLog& log
   // Adapting adds a named task or hardware. Trials that have no such name get a model of their own.
   const auto source = std::ranges::find_if(predictors, [&](const model::Predictor& predictor) {
     return predictor.features.structure->known().empty() &&
-           std::ranges::all_of(optimizer.quantities(), [&](const search::Forecaster& quantity) {
+           std::ranges::all_of(optimizer.quantities(), [&](const search::SurrogateModel& quantity) {
              const data::LabelSpec* label = predictor.find_label(quantity.label().name);
              return !quantity.is_measured() || (label != nullptr && !log.context().name(label->per).empty());
            });

@@ -13,13 +13,13 @@
 namespace archcast::cli {
 namespace {
 
-using Standings = std::vector<search::Standing>;
+using TrialSummaries = std::vector<search::TrialSummary>;
 
 /// What an optimisation has found, in its several forms.
 class TrialResults {
  public:
   TrialResults(search::Optimizer& optimizer, const api::TrialLog& log, std::size_t count)
-      : all(optimizer.standings()),
+      : all(optimizer.summaries()),
         winners(optimizer.best(optimizer.goals().size() > 1 ? all.size() : count)),
         optimizer_(optimizer),
         log_(log) {
@@ -31,9 +31,10 @@ class TrialResults {
   /// A measured label has its own name, and a predicted one the columns that `search` writes.
   data::Table table(const Path& out) const {
     search::Architectures architectures;
-    for (const search::Standing& winner : winners) architectures.push_back(winner.architecture);
+    for (const search::TrialSummary& winner : winners) architectures.push_back(winner.architecture);
     data::Table table = api::table_of(optimizer_.space(), architectures, out);
-    const auto add = [&](const std::string& header, const std::function<std::string(const search::Standing&)>& cell) {
+    const auto add = [&](const std::string& header,
+                         const std::function<std::string(const search::TrialSummary&)>& cell) {
       Strings cells;
       std::ranges::transform(winners, std::back_inserter(cells), cell);
       if (!table.find(header) && !std::ranges::all_of(cells, &std::string::empty))
@@ -42,16 +43,17 @@ class TrialResults {
     for (std::size_t at = 0; at < optimizer_.quantities().size(); ++at) {
       const std::string& name = optimizer_.quantities()[at].label().name;
       if (!optimizer_.quantities()[at].is_predicted()) {
-        add(name, [&](const search::Standing& one) { return format_number(one.values[at].value, 12); });
+        add(name, [&](const search::TrialSummary& one) { return format_number(one.values[at].value, 12); });
         continue;
       }
       for (const auto& [ending, member] :
            {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
-        add(name + ending, [&](const search::Standing& one) { return one.values[at].spell(member); });
-      add(name + "_outside", [&](const search::Standing& one) { return one.values[at].outside ? "1" : "0"; });
+        add(name + ending, [&](const search::TrialSummary& one) { return one.values[at].spell(member); });
+      add(name + "_outside", [&](const search::TrialSummary& one) { return one.values[at].outside ? "1" : "0"; });
     }
-    add("subnet", [&](const search::Standing& one) { return optimizer_.space().subnet_arguments(one.architecture); });
-    add("trial", [&](const search::Standing& one) { return trial_of(one); });
+    add("subnet",
+        [&](const search::TrialSummary& one) { return optimizer_.space().subnet_arguments(one.architecture); });
+    add("trial", [&](const search::TrialSummary& one) { return trial_of(one); });
     return table;
   }
 
@@ -60,11 +62,11 @@ class TrialResults {
     const space::Space& space = optimizer_.space();
     const bool spells = wide || space.variables() <= 10 || space.has_files();
     report::Grid grid{{"trial"}};
-    for (const search::Forecaster& quantity : optimizer_.quantities())
+    for (const search::SurrogateModel& quantity : optimizer_.quantities())
       grid.front().push_back(quantity.label().name + (quantity.is_predicted() ? " (predicted)" : ""));
     if (space.has_resolution()) grid.front().emplace_back(space::resolution_variable);
     if (spells) grid.front().emplace_back("arch");
-    for (const search::Standing& winner : std::span(winners).first(std::min(count, winners.size()))) {
+    for (const search::TrialSummary& winner : std::span(winners).first(std::min(count, winners.size()))) {
       Strings& row = grid.emplace_back(Strings{trial_of(winner).empty() ? "earlier" : trial_of(winner)});
       for (const data::Estimate& value : winner.values)
         row.push_back(report::figure(value.value) + (value.outside ? ", outside" : ""));
@@ -78,7 +80,7 @@ class TrialResults {
   std::vector<report::CaptionedSketch> drawings() const {
     std::vector<report::CaptionedSketch> all_drawings;
     all_drawings.reserve(winners.size());
-    for (const search::Standing& winner : winners)
+    for (const search::TrialSummary& winner : winners)
       all_drawings.push_back({trial_of(winner).empty() ? "An earlier trial" : "Trial " + trial_of(winner),
                               optimizer_.space().sketch(winner.architecture)});
     return all_drawings;
@@ -86,17 +88,17 @@ class TrialResults {
 
   report::Chart plot_progress() const {
     const search::Goal& goal = optimizer_.goals().front();
-    std::map<space::Architecture, const search::Standing*> standing_of;
-    for (const search::Standing& standing : all) standing_of[standing.architecture] = &standing;
+    std::map<space::Architecture, const search::TrialSummary*> summary_of;
+    for (const search::TrialSummary& summary : all) summary_of[summary.architecture] = &summary;
     report::Series within{.name = "trials"};
     report::Series beyond{.name = "beyond the limits"};
     report::Series best{.name = "best so far", .line = true};
     for (const auto& [number, logged] : log_.trials()) {
       if (logged.trial.state == data::TrialState::complete) {
-        const search::Standing& standing = *standing_of.at(logged.trial.architecture);
-        const double value = standing.values[goal.quantity].value;
-        add_point(standing.within_limits ? within : beyond, number, value);
-        if (standing.within_limits && (best.y.empty() || goal.sign() * value > goal.sign() * best.y.back())) {
+        const search::TrialSummary& summary = *summary_of.at(logged.trial.architecture);
+        const double value = summary.values[goal.quantity].value;
+        add_point(summary.within_limits ? within : beyond, number, value);
+        if (summary.within_limits && (best.y.empty() || goal.sign() * value > goal.sign() * best.y.back())) {
           if (!best.y.empty()) add_point(best, number, best.y.back());
           add_point(best, number, value);
         }
@@ -112,16 +114,16 @@ class TrialResults {
     const auto limit = std::ranges::find(optimizer_.limits(), 1, &search::Limit::quantity);
     const double other_sign =
         optimizer_.goals().size() > 1 ? optimizer_.goals().back().sign() : (limit->upper ? -1 : 1);
-    Standings sorted = all;
-    std::erase_if(sorted,
-                  [](const search::Standing& one) { return std::isnan(one.values[0].value + one.values[1].value); });
-    std::ranges::sort(sorted, std::greater(), [&](const search::Standing& one) {
+    TrialSummaries sorted = all;
+    std::erase_if(
+        sorted, [](const search::TrialSummary& one) { return std::isnan(one.values[0].value + one.values[1].value); });
+    std::ranges::sort(sorted, std::greater(), [&](const search::TrialSummary& one) {
       return std::pair(other_sign * one.values[1].value, goal.sign() * one.values[0].value);
     });
     report::Series within{.name = "trials"};
     report::Series beyond{.name = "beyond the limits"};
     report::Series front{.name = "front", .line = true};
-    for (const search::Standing& one : sorted) {
+    for (const search::TrialSummary& one : sorted) {
       add_point(one.within_limits ? within : beyond, one.values[1].value, one.values[0].value);
       if (one.within_limits && (front.y.empty() || goal.sign() * one.values[0].value > goal.sign() * front.y.back()))
         add_point(front, one.values[1].value, one.values[0].value);
@@ -135,8 +137,8 @@ class TrialResults {
     return plot;
   }
 
-  Standings all;
-  Standings winners;
+  TrialSummaries all;
+  TrialSummaries winners;
 
  private:
   static void add_point(report::Series& series, double x, double y) {
@@ -153,8 +155,8 @@ class TrialResults {
   }
 
   /// Blank for a row of the earlier table.
-  std::string trial_of(const search::Standing& standing) const {
-    const auto found = first_trial_.find(standing.architecture);
+  std::string trial_of(const search::TrialSummary& summary) const {
+    const auto found = first_trial_.find(summary.architecture);
     return found == first_trial_.end() ? "" : std::to_string(found->second);
   }
 
@@ -164,17 +166,17 @@ class TrialResults {
 };
 
 /// What a reader must know before relying on the winners.
-Strings cautions(const search::Optimizer& optimizer, const Standings& winners) {
+Strings cautions(const search::Optimizer& optimizer, const TrialSummaries& winners) {
   Strings lines = optimizer.cautions();
   if (winners.empty())
     lines.emplace_back(
         "no trial is within the limits; go on with --resume and a larger --budget, or with looser limits");
   for (std::size_t at = 0; at < optimizer.quantities().size(); ++at) {
-    const search::Forecaster& quantity = optimizer.quantities()[at];
+    const search::SurrogateModel& quantity = optimizer.quantities()[at];
     if (!quantity.is_predicted()) continue;
-    const model::Output& output = quantity.knowledge().prediction.value().output;
+    const model::Output& output = quantity.priors().prediction.value().output;
 
-    if (std::ranges::any_of(winners, [&](const search::Standing& one) { return one.values[at].outside; }))
+    if (std::ranges::any_of(winners, [&](const search::TrialSummary& one) { return one.values[at].outside; }))
       lines.push_back(fmt::format("some winners lie outside what the model of {} has seen", output.title()));
   }
   if (optimizer.goals().size() > 1 && data::has_guessed_direction(optimizer.quantities()[1].label().name) &&

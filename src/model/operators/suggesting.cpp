@@ -29,7 +29,7 @@ Indices most_informative_networks(const std::vector<const Output*>& sources,
     for (const auto& [column, effect] : effects[row]) rows(row, column) = effect;
   }
 
-  gp::Matrix covariance = gp::row_products(rows);
+  gp::Matrix covariance = gp::gram(rows);
   constexpr double noise = 0.03 * 0.03;
   std::vector<bool> taken(networks.size());
   Indices picks;

@@ -44,7 +44,7 @@ Json ProcessRegressor::save(const RegressorWriter& writer) const {
 
   return {{"kind", kind},
           {"transform", model_.warp.logarithm ? "log" : (model_.warp.knots.size() > 2 ? "rank" : "linear")},
-          {"trust", trust_},
+          {"trust", encoder_prior_variance_},
           {"constants", store_constants(constants_)}};
 }
 

@@ -14,9 +14,8 @@ class ProcessRegressor final : public Regressor {
  public:
   static constexpr const char* kind = "process";
 
-  /// `trust` is the prior variance that the network's features were given.
-  ProcessRegressor(gp::LabelModel model, double trust, space::Numbers constants = {})
-      : model_(std::move(model)), trust_(trust), constants_(std::move(constants)) {}
+  ProcessRegressor(gp::LabelModel model, double encoder_prior_variance, space::Numbers constants = {})
+      : model_(std::move(model)), encoder_prior_variance_(encoder_prior_variance), constants_(std::move(constants)) {}
 
   data::Estimates predict(Batch& batch) const override { return gp::estimates_of(distributions(batch)); }
   gp::Distributions distributions(Batch& batch) const override;
@@ -33,7 +32,7 @@ class ProcessRegressor final : public Regressor {
   gp::Distributions predict_as_given(Batch& batch) const;
 
   gp::LabelModel model_;
-  double trust_;
+  double encoder_prior_variance_;
   space::Numbers constants_;
 };
 

@@ -13,7 +13,7 @@
 namespace archcast::search {
 
 /// Where an optimiser can learn of one quantity before any trial.
-struct Knowledge {
+struct PriorSources {
   data::LabelSpec label;
   std::optional<Quantity> prediction;  ///< An exact cost, or an earlier model's output for this very context.
   std::vector<Quantity> sources;       ///< What earlier models know of the label in any context.
@@ -21,14 +21,15 @@ struct Knowledge {
   Strings cautions;                    ///< What they say of the prediction that they give.
 
   /// With `relearned`, the rows behind the prediction will be told as trials, so it is no source.
-  static Knowledge gather(const std::string& name, const std::vector<std::shared_ptr<const model::Predictor>>& earlier,
-                          const model::Predictor& blank, const data::Context& context, bool relearned);
+  static PriorSources gather(const std::string& name,
+                             const std::vector<std::shared_ptr<const model::Predictor>>& earlier,
+                             const model::Predictor& blank, const data::Context& context, bool relearned);
 };
 
 /// Throws a UserError if `labels` lacks a quantity that no run predicts, or has none besides macs and params.
-void check_labels(const std::vector<Knowledge>& quantities, const Labels& labels);
+void check_labels(const std::vector<PriorSources>& quantities, const Labels& labels);
 
-/// One quantity of some architectures, on the forecaster's own scale.
+/// One quantity of some architectures, on the surrogate model's own scale.
 struct Forecast {
   gp::Vector mean;
   gp::Distributions believed;  ///< As gp::Surrogate gives them. Empty for a prediction, which is taken as it is.
@@ -36,24 +37,24 @@ struct Forecast {
 };
 
 /// All that an optimiser believes of one quantity: the earlier models' prediction, until trials measure it.
-class Forecaster {
+class SurrogateModel {
  public:
   using Role = gp::Surrogate::Role;
 
   /// `reference` is a sample of the space, and `blank` a predictor that has its structure features.
-  Forecaster(Knowledge knowledge, Role role, std::shared_ptr<const model::Predictor> blank,
-             const Architectures& reference, std::uint64_t seed, Runner runner);
+  SurrogateModel(PriorSources priors, Role role, std::shared_ptr<const model::Predictor> blank,
+                 const Architectures& reference, std::uint64_t seed, Runner runner);
 
-  const data::LabelSpec& label() const { return knowledge_.label; }
-  bool is_exact() const { return knowledge_.prediction && knowledge_.prediction->exact; }
+  const data::LabelSpec& label() const { return priors_.label; }
+  bool is_exact() const { return priors_.prediction && priors_.prediction->exact; }
   bool is_measured() const { return measured_; }
   bool is_predicted() const { return !measured_ && !is_exact(); }
-  bool has_sources() const { return !knowledge_.sources.empty(); }
+  bool has_sources() const { return !priors_.sources.empty(); }
   /// Whether it has learned from measurements, and so can place a label on its scale.
   bool has_learned() const { return learned_; }
   /// Whether forecast() can be called.
   bool can_forecast() const { return !measured_ || surrogate_; }
-  const Knowledge& knowledge() const { return knowledge_; }
+  const PriorSources& priors() const { return priors_; }
 
   /// From now on, its values come from trials.
   void mark_as_measured() { measured_ = !is_exact(); }
@@ -73,7 +74,7 @@ class Forecaster {
   gp::TransferInputs inputs(const Architectures& architectures);
   gp::TransferPrior prior();
 
-  Knowledge knowledge_;
+  PriorSources priors_;
   Role role_;
   std::shared_ptr<const model::Predictor> blank_;
   const Architectures& reference_;

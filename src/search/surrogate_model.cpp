@@ -1,4 +1,4 @@
-#include "search/forecaster.hpp"
+#include "search/surrogate_model.hpp"
 
 #include <algorithm>
 
@@ -19,10 +19,10 @@ struct WarningList final : Observer {
 
 }  // namespace
 
-Knowledge Knowledge::gather(const std::string& name,
-                            const std::vector<std::shared_ptr<const model::Predictor>>& earlier,
-                            const model::Predictor& blank, const data::Context& context, bool relearned) {
-  Knowledge known{data::default_label(name)};
+PriorSources PriorSources::gather(const std::string& name,
+                                  const std::vector<std::shared_ptr<const model::Predictor>>& earlier,
+                                  const model::Predictor& blank, const data::Context& context, bool relearned) {
+  PriorSources known{data::default_label(name)};
   if (is_exact_cost(*blank.space, name)) {
     known.prediction = exact_cost(name, std::make_shared<model::Predictor>(blank));
     return known;
@@ -61,11 +61,11 @@ Knowledge Knowledge::gather(const std::string& name,
   return known;
 }
 
-void check_labels(const std::vector<Knowledge>& quantities, const Labels& labels) {
+void check_labels(const std::vector<PriorSources>& quantities, const Labels& labels) {
   Strings given;
   for (const auto& [name, value] : labels) given.push_back(name);
   Strings measurable;
-  for (const Knowledge& quantity : quantities) {
+  for (const PriorSources& quantity : quantities) {
     const std::string& name = quantity.label.name;
     if (!labels.contains(name) && !quantity.prediction)
       fail("it has no number for {}{}", name,
@@ -77,28 +77,28 @@ void check_labels(const std::vector<Knowledge>& quantities, const Labels& labels
     fail("it has no number for {}", listing(measurable));
 }
 
-Forecaster::Forecaster(Knowledge knowledge, Role role, std::shared_ptr<const model::Predictor> blank,
-                       const Architectures& reference, std::uint64_t seed, Runner runner)
-    : knowledge_(std::move(knowledge)),
+SurrogateModel::SurrogateModel(PriorSources priors, Role role, std::shared_ptr<const model::Predictor> blank,
+                               const Architectures& reference, std::uint64_t seed, Runner runner)
+    : priors_(std::move(priors)),
       role_(role),
       blank_(std::move(blank)),
       reference_(reference),
       seed_(seed),
       runner_(std::move(runner)),
-      measured_(!knowledge_.prediction) {
+      measured_(!priors_.prediction) {
   if (measured_) return;
   std::vector<double> values;
   for (const data::Estimate& estimate : predict(reference)) values.push_back(estimate.value);
   prediction_scale_ = gp::Warp::standardising({}, values);
 }
 
-data::Estimates Forecaster::predict(const Architectures& architectures) const {
-  return architectures.empty() ? data::Estimates() : knowledge_.prediction.value().predict(architectures, runner_);
+data::Estimates SurrogateModel::predict(const Architectures& architectures) const {
+  return architectures.empty() ? data::Estimates() : priors_.prediction.value().predict(architectures, runner_);
 }
 
-gp::TransferInputs Forecaster::inputs(const Architectures& architectures) {
+gp::TransferInputs SurrogateModel::inputs(const Architectures& architectures) {
   const model::StructureFeatures& structure = *blank_->features.structure;
-  const Eigen::Index sources = std::ssize(knowledge_.sources);
+  const Eigen::Index sources = std::ssize(priors_.sources);
   constexpr std::size_t most_remembered_cells = 20'000'000;
   if (remembered_.size() * (sources + structure.width()) > most_remembered_cells) remembered_.clear();
 
@@ -111,7 +111,7 @@ gp::TransferInputs Forecaster::inputs(const Architectures& architectures) {
     // The sources of one model share a batch, and so its features.
     std::map<const model::Predictor*, model::Batch> batches;
     for (Eigen::Index at = 0; at < sources; ++at) {
-      const Quantity& source = knowledge_.sources[at];
+      const Quantity& source = priors_.sources[at];
       const model::Batch batch(source.predictor->features, fresh, {}, runner_);
       rows.col(at) =
           model::TransferRegressor::predict_sources({source.output.regressor}, source.task,
@@ -131,14 +131,14 @@ gp::TransferInputs Forecaster::inputs(const Architectures& architectures) {
   return result;
 }
 
-gp::TransferPrior Forecaster::prior() {
+gp::TransferPrior SurrogateModel::prior() {
   return {.label = label(),
           .structure_blocks = blank_->features.structure->blocks(),
           .reference = inputs(reference_),
           .seed = seed_};
 }
 
-void Forecaster::learn(const Architectures& architectures, const std::vector<double>& labels) {
+void SurrogateModel::learn(const Architectures& architectures, const std::vector<double>& labels) {
   learned_ = measured_ && labels.size() >= gp::fewest_transfer_rows;
   surrogate_.reset();
   if (learned_) {
@@ -148,11 +148,11 @@ void Forecaster::learn(const Architectures& architectures, const std::vector<dou
   }
 }
 
-void Forecaster::set_pending(const Architectures& pending) {
+void SurrogateModel::set_pending(const Architectures& pending) {
   if (surrogate_) surrogate_->set_pending(inputs(pending));
 }
 
-Forecast Forecaster::forecast(const Architectures& architectures) {
+Forecast SurrogateModel::forecast(const Architectures& architectures) {
   Forecast result{gp::Vector(architectures.size()), {}, std::vector<bool>(architectures.size())};
   if (architectures.empty()) return result;
   if (measured_) {
@@ -168,7 +168,7 @@ Forecast Forecaster::forecast(const Architectures& architectures) {
   return result;
 }
 
-double Forecaster::to_own_scale(double label) const {
+double SurrogateModel::to_own_scale(double label) const {
   return measured_ ? surrogate_.value().to_own_scale(label) : prediction_scale_.to_learned_scale(label);
 }
 

@@ -1,4 +1,4 @@
-#include "search/posing.hpp"
+#include "search/problem_builder.hpp"
 
 #include <algorithm>
 #include <memory>
