@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "api/backend.hpp"
-#include "api/run_folder.hpp"
+#include "api/run/folder.hpp"
 #include "io/sources.hpp"
 
 namespace archcast::api {

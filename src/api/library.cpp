@@ -5,7 +5,7 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
-#include "api/config.hpp"
+#include "api/config/config.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "eval/evaluate.hpp"

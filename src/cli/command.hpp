@@ -5,9 +5,9 @@
 #include <iostream>
 #include <memory>
 
-#include "api/aim.hpp"
 #include "api/backend.hpp"
-#include "api/runtimes.hpp"
+#include "api/networks/runtimes.hpp"
+#include "api/search/goals.hpp"
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
 #include "cli/output.hpp"

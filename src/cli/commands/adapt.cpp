@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "api/saved_run.hpp"
+#include "api/run/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
 #include "eval/evaluate.hpp"
 #include "io/csv.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/adapt_rows.hpp"
+#include "api/training/adaptation.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

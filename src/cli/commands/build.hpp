@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/network_folder.hpp"
+#include "api/networks/folder.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

@@ -2,9 +2,9 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
-#include "api/config.hpp"
-#include "api/lookup_tables.hpp"
-#include "api/run_folder.hpp"
+#include "api/config/config.hpp"
+#include "api/prediction/lookup_tables.hpp"
+#include "api/run/folder.hpp"
 #include "cli/commands/inspection.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"

@@ -1,9 +1,9 @@
 #include "cli/commands/evaluate.hpp"
 
 #include "api/backend.hpp"
-#include "api/comparing.hpp"
-#include "api/saved_run.hpp"
-#include "api/trial_work.hpp"
+#include "api/evaluation/comparing.hpp"
+#include "api/run/saved_run.hpp"
+#include "api/study/trial_work.hpp"
 #include "cli/commands/run_results.hpp"
 #include "io/sources.hpp"
 #include "report/run_comparison.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/evaluating.hpp"
+#include "api/evaluation/evaluating.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/explaining.hpp"
+#include "api/explanation/explaining.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

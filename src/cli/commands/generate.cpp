@@ -3,7 +3,7 @@
 #include <set>
 
 #include "api/backend.hpp"
-#include "api/run_folder.hpp"
+#include "api/run/folder.hpp"
 #include "cli/commands/predict.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/output.hpp"

@@ -1,6 +1,6 @@
 #include "cli/commands/init.hpp"
 
-#include "api/config_draft.hpp"
+#include "api/config/draft.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "api/building.hpp"
-#include "api/timing_rows.hpp"
+#include "api/networks/building.hpp"
+#include "api/networks/timing_rows.hpp"
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
 #include "core/files.hpp"

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "api/backend.hpp"
-#include "api/config.hpp"
+#include "api/config/config.hpp"
 #include "cli/commands/measure.hpp"
 #include "cli/commands/output_table.hpp"
 #include "cli/signals.hpp"

@@ -1,4 +1,4 @@
-#include "api/network_list.hpp"
+#include "api/networks/list.hpp"
 
 #include "cli/commands/build.hpp"
 #include "cli/commands/ledger.hpp"

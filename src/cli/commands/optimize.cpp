@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/trial_loop.hpp"
+#include "api/study/trial_loop.hpp"
 #include "cli/commands/optimize_model.hpp"
 #include "cli/commands/optimize_results.hpp"
 #include "cli/output.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/aim.hpp"
-#include "api/runtimes.hpp"
+#include "api/networks/runtimes.hpp"
+#include "api/search/goals.hpp"
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/aim.hpp"
-#include "api/trial_work.hpp"
+#include "api/search/goals.hpp"
+#include "api/study/trial_work.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "report/page.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/run_folder.hpp"
-#include "api/trial_log.hpp"
+#include "api/run/folder.hpp"
+#include "api/study/trial_log.hpp"
 #include "cli/outcome.hpp"
 #include "search/optimizer.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/predicting.hpp"
+#include "api/prediction/predicting.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "api/run.hpp"
-#include "api/run_folder.hpp"
+#include "api/run/folder.hpp"
+#include "api/run/run.hpp"
 #include "core/error.hpp"
 
 namespace archcast::cli {

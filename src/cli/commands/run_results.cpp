@@ -1,8 +1,8 @@
 #include "cli/commands/run_results.hpp"
 
 #include "api/backend.hpp"
-#include "api/fewer_labels.hpp"
-#include "api/saved_run.hpp"
+#include "api/run/saved_run.hpp"
+#include "api/training/fewer_labels.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "core/version.hpp"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "api/run_folder.hpp"
-#include "api/training.hpp"
+#include "api/run/folder.hpp"
+#include "api/training/training.hpp"
 #include "cli/outcome.hpp"
 #include "eval/evaluation.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/searching.hpp"
+#include "api/search/searching.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

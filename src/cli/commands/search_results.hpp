@@ -2,7 +2,7 @@
 
 // A search's results, as a terminal and a page show them.
 
-#include "api/searching.hpp"
+#include "api/search/searching.hpp"
 #include "report/text_layout.hpp"
 
 namespace archcast::cli {

@@ -6,8 +6,8 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
-#include "api/run_folder.hpp"
-#include "api/training_data.hpp"
+#include "api/run/folder.hpp"
+#include "api/training/training_data.hpp"
 #include "cli/commands/study_report.hpp"
 #include "cli/signals.hpp"
 #include "core/error.hpp"

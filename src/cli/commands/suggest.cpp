@@ -1,6 +1,6 @@
 #include "cli/commands/suggest.hpp"
 
-#include "api/trial_log.hpp"
+#include "api/study/trial_log.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/output.hpp"
 

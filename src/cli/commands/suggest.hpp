@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/suggesting.hpp"
+#include "api/study/suggesting.hpp"
 #include "cli/outcome.hpp"
 
 namespace archcast::cli {

@@ -2,7 +2,7 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
-#include "api/saved_run.hpp"
+#include "api/run/saved_run.hpp"
 #include "cli/commands/run_results.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"

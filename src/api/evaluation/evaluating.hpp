@@ -1,0 +1,26 @@
+#pragma once
+
+#include "api/run/saved_run.hpp"
+#include "eval/evaluation.hpp"
+
+namespace archcast::api {
+
+struct EvaluationRequest {
+  io::Input table;  ///< Empty for the run's test split.
+  io::ReadOptions read;
+  ContextChoice context;
+  Runner runner;
+  std::uint64_t seed = 0;  ///< For the bootstrap.
+};
+
+/// The rows of the request's table: architectures with their labels, or else measured layers.
+data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options);
+
+/// Sets the failed labels among the run's own rows aside, as its training did. Throws a UserError if no row can be
+/// judged.
+std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options);
+
+/// A row for each label, context and predictor, which is the model or a baseline, and a column for each metric.
+data::Table table_of_scores(const std::vector<eval::Evaluation>& evaluations);
+
+}  // namespace archcast::api

@@ -1,0 +1,62 @@
+#include "api/networks/folder.hpp"
+
+#include "io/csv.hpp"
+#include "io/sources.hpp"
+
+namespace archcast::api {
+namespace {
+
+void add_costs(data::Table& table, const space::Space& space, std::span<const space::Architecture> architectures) {
+  Strings macs;
+  for (const space::Architecture& architecture : architectures)
+    macs.push_back(fmt::format("{:.0f}", space.layer_graph(architecture).costs().macs));
+  table.set_column("space", Strings(table.rows(), space.name()));
+  table.set_column("macs", std::move(macs));
+}
+
+}  // namespace
+
+data::Table write_networks(Selection selection, const BuildOptions& build, const Path& out, const char* table_name,
+                           const AddColumns& add_columns) {
+  check_new_folder(out);
+  const Runner& runner = selection.runner;
+  const data::Database listed = selection.table.empty() ? data::Database() : io::read_sources({selection.table});
+  NetworkBuilder builder(build, choose_space(selection, listed), runner);
+  const space::Space& space = builder.space();
+  if (!selection.space.empty() && !choose_space(selection)->spec().is_kind_of(space.spec()))
+    fail("{}: it is a supernet of {}, and not of {}", build.weights.supernet.string(), space.name(), selection.space);
+  if (selection.resolutions.empty()) selection.resolutions = builder.resolutions();
+  const std::vector<space::Architecture> architectures = choose_architectures(selection, space, build.seed);
+  builder.prepare(architectures);
+
+  data::Table table({"file", "arch", "resolution"});
+  write_folder_atomically(out, [&](const Path& folder) {
+    Strings accuracies;
+    Progress progress(runner, "writing networks", architectures.size());
+    for (const space::Architecture& architecture : architectures) {
+      runner.throw_if_cancelled();
+      const std::string name = fmt::format("net{:03}{}", table.rows() + 1, builder.extension());
+      accuracies.push_back(format_number(builder.write(architecture, folder / name), 5));
+      table.add_row({name, space.format(architecture.choices), std::to_string(space.resolution(architecture.numbers))});
+      progress.advance();
+    }
+    add_columns(table, space, architectures);
+    if (!build.weights.images.empty()) table.set_column(data::accuracy_label, std::move(accuracies));
+    io::write_csv(folder / table_name, table);
+  });
+  return table;
+}
+
+data::Table build_networks(const Selection& selection, const BuildOptions& build) {
+  if (!build.weights.supernet.empty() && build.weights.images.empty())
+    fail("{} needs {}: each subnet's batch norms must be set from your images, or its accuracy is far too low",
+         option_name("supernet"), option_name("images"));
+  data::Table table = write_networks(selection, build, selection.out, built_networks_name, add_costs);
+  if (!table.find(data::accuracy_label))
+    selection.runner.warn(
+        "the weights are random, so these networks can be timed but predict nothing; {} and {} give trained ones",
+        option_name("supernet"), option_name("images"));
+  return table;
+}
+
+}  // namespace archcast::api

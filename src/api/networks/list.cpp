@@ -1,0 +1,102 @@
+#include "api/networks/list.hpp"
+
+#include <set>
+
+#include "data/label_table.hpp"
+#include "data/network_rows.hpp"
+#include "io/sources.hpp"
+
+namespace archcast::api {
+
+NetworkList::NetworkList(const TimingRequest& request, const data::Database& listed, Path out)
+    : space(choose_space(request, listed)), request_(request), out_(std::move(out)) {
+  if (space->has_files()) {
+    read_files(listed);
+  } else {
+    space->check_layers();
+    architectures = choose_architectures(request, *space, request.seed);
+  }
+}
+
+Strings NetworkList::headers() const {
+  return space->has_files() ? Strings{"arch", data::input_shape_column, "space", data::fingerprint_column}
+                            : Strings{"arch", "resolution", "space", "batch"};
+}
+
+std::string NetworkList::name_of(const space::Architecture& architecture) const {
+  return space->has_files() ? data::path_from(out_, architecture.network->file) : space->format(architecture.choices);
+}
+
+std::string NetworkList::size_of(const space::Architecture& architecture) const {
+  return space->has_files() ? graph::format_input_shapes(architecture.network->given_shapes)
+                            : std::to_string(space->resolution(architecture.numbers));
+}
+
+Strings NetworkList::cells(const space::Architecture& architecture) const {
+  return {name_of(architecture), size_of(architecture), space->name(),
+          space->has_files() ? data::format_fingerprint(*architecture.network) : std::to_string(request_.batch)};
+}
+
+std::size_t NetworkList::skip(const data::Table& earlier) {
+  if (earlier.empty()) return 0;
+  if (!space->has_files()) {
+    std::set<space::Architecture> measured;
+    for (const data::Subject& subject : data::parse_subjects(earlier, *space)) measured.insert(subject.architecture);
+    return std::erase_if(architectures, [&](const space::Architecture& one) { return measured.contains(one); });
+  }
+  // Files go by their paths, since an earlier one may be gone.
+  std::map<std::pair<std::string, std::string>, std::size_t> rows;
+  for (std::size_t row = 0; row < earlier.rows(); ++row)
+    rows[{earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column))}] = row;
+  return std::erase_if(architectures, [&](const space::Architecture& one) {
+    const auto found = rows.find({name_of(one), size_of(one)});
+    if (found != rows.end()) data::check_unchanged(earlier, found->second, *one.network);
+    return found != rows.end();
+  });
+}
+
+void NetworkList::read_files(const data::Database& listed) {
+  if (listed.labels.empty() || request_.count > 0)
+    fail("name the ONNX files to time, or a folder or table of them, and leave {} out", option_name("n"));
+  if (request_.batch != 1 || !request_.resolutions.empty())
+    fail("an ONNX file has its own batch and resolution; if they are dynamic, fix them with {}",
+         option_name("input-shape"));
+  Strings errors;
+  const auto all = data::read_networks(listed.labels, listed.labels.require("arch"), request_.runner, &errors);
+  if (std::ranges::count(errors, "") == 0) throw UserError(errors.front());
+  data::check_shapes_apply(listed.labels, all);
+  std::set<const graph::Network*> seen;
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    if (errors[row].empty() && seen.insert(all[row].network.get()).second) architectures.push_back(all[row]);
+    if (errors[row].empty()) continue;
+    request_.runner.warn("left out {}", errors[row]);
+    ++unreadable;
+  }
+}
+
+data::Table time_networks(const TimingRequest& request) {
+  const Runner& runner = request.runner;
+  const io::ReadOptions read{.input_shapes = request.input_shapes, .networks_first = true};
+  const NetworkList list(
+      request, request.table.empty() ? data::Database() : io::read_sources({request.table}, read, runner), {});
+  const auto runtime = make_runtime(request.runtime, *list.space, request.seed, runner);
+  const std::vector<measure::Timing> timings =
+      measure::time_networks(*runtime, *list.space, list.architectures, request.batch, request.timing(), runner);
+  runner.throw_if_cancelled();
+
+  data::Table rows(with_timing_headers(list.headers(), false));
+  Strings failures;
+  for (std::size_t at = 0; at < timings.size(); ++at) {
+    Strings cells = list.cells(list.architectures[at]);
+    if (timings[at].error.empty()) {
+      add_timing(rows, std::move(cells), timings[at], request.fastest);
+    } else {
+      runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front(), timings[at].error)));
+    }
+  }
+  if (rows.empty()) fail("nothing could be timed. The first was {}", failures.at(0));
+  add_machine(rows, request, runtime->machine());
+  return rows;
+}
+
+}  // namespace archcast::api

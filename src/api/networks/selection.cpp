@@ -1,0 +1,61 @@
+#include "api/networks/selection.hpp"
+
+#include <set>
+
+#include "api/config/config.hpp"
+#include "core/error.hpp"
+#include "data/dataset.hpp"
+#include "data/label_table.hpp"
+#include "io/sources.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::api {
+
+space::SpacePtr choose_space(const Selection& selection, const data::Database& listed) {
+  const data::Table& table = listed.labels;
+  if (!selection.space.empty()) return space::make_space(parse_space(selection.space));
+  if (listed.space || table.empty()) return space::make_space(listed.space.value_or(space::SpaceSpec()));
+  const space::SpaceSpec guessed = with_place([&] { return table.name(); },
+                                              [&] { return space::guess_space(table.text(0, table.require("arch"))); });
+  // Only a table's own column can tell OFA's widths apart.
+  for (const space::SpaceSpec& other : space::other_widths(guessed)) {
+    if (other.name == table.text(0, table.find("space"))) return space::make_space(other);
+  }
+  return space::make_space(guessed);
+}
+
+std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
+                                                      std::uint64_t seed) {
+  for (const int resolution : selection.resolutions) space.check_resolution(resolution);
+  if (selection.table.empty() == (selection.count == 0))
+    fail("give either a table of architectures, or {} to sample some", option_name("n"));
+  std::vector<space::Architecture> chosen;
+  std::set<space::Architecture> seen;
+  const auto add = [&](const space::Architecture& architecture) {
+    if (seen.insert(architecture).second) chosen.push_back(architecture);
+  };
+  Rng rng(seed);
+  for (long draw = 0; chosen.size() < selection.count; ++draw) {
+    if (draw > 100L * selection.count)
+      fail("{} {}: {} has only about {} architectures", option_name("n"), selection.count, space.name(), chosen.size());
+    space::Architecture architecture = space.sample(rng);
+    if (!selection.resolutions.empty())
+      architecture = space.at_resolution(architecture.choices, rng.pick(selection.resolutions));
+    add(architecture);
+  }
+  if (selection.table.empty()) return chosen;
+  auto subjects =
+      data::parse_subjects(io::read_label_table({selection.table}, space.spec(), {}, selection.runner), space);
+  if (selection.resolutions.empty()) data::fill_unstated(subjects, data::usual_numbers(subjects, space));
+  for (const data::Subject& subject : subjects) {
+    const space::Architecture& architecture = subject.architecture;
+    if (std::ranges::count(architecture.numbers, space::unstated) == 0) {
+      add(architecture);
+      continue;
+    }
+    for (const int resolution : selection.resolutions) add(space.at_resolution(architecture.choices, resolution));
+  }
+  return chosen;
+}
+
+}  // namespace archcast::api

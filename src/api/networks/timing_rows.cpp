@@ -1,0 +1,48 @@
+#include "api/networks/timing_rows.hpp"
+
+#include "data/label_spec.hpp"
+
+namespace archcast::api {
+namespace {
+
+std::map<std::string, std::string> timing_cells(const measure::Timing& timing, bool fastest) {
+  return {{data::latency_label, format_number(fastest ? timing.fastest_ms : timing.median_ms, 6)},
+          {"spread_ms", format_number(timing.spread_ms, 3)},
+          {"passes", std::to_string(timing.passes)},
+          {"power_w", format_number(timing.usage.power_w, 4)},
+          {"memory_mb", format_number(timing.usage.memory_mb, 5)}};
+}
+
+}  // namespace
+
+Strings with_timing_headers(Strings headers, bool layers) {
+  headers.insert(headers.end(), {"hardware", "latency_ms", "spread_ms", "passes", "processor", "threads", "library"});
+  if (layers) headers.insert(headers.end(), {"power_w", "memory_mb"});
+  return headers;
+}
+
+std::string hardware_name(const TimingRequest& request, const measure::Machine& machine) {
+  return request.hardware.empty() ? fmt::format("{}_b{}", machine.short_name, request.batch) : request.hardware;
+}
+
+std::map<std::string, std::string> machine_cells(const measure::Machine& machine, bool fastest) {
+  return {{"processor", machine.processor}, {"threads", machine.threads == 0 ? "" : std::to_string(machine.threads)},
+          {"library", machine.library},     {"runtime", machine.runtime},
+          {"provider", machine.provider},   {"pass", fastest ? "fastest" : ""}};
+}
+
+void add_timing(data::Table& rows, Strings subject, const measure::Timing& timing, bool fastest) {
+  rows.add_row(std::move(subject));
+  for (const auto& [header, cell] : timing_cells(timing, fastest)) {
+    if (const auto column = rows.find(header)) rows.set(rows.rows() - 1, *column, cell);
+  }
+}
+
+void add_machine(data::Table& rows, const TimingRequest& request, const measure::Machine& machine) {
+  for (const auto& [header, value] : machine_cells(machine, request.fastest)) {
+    if (!value.empty()) rows.set_column(header, Strings(rows.rows(), value));
+  }
+  rows.set_column("hardware", Strings(rows.rows(), hardware_name(request, machine)));
+}
+
+}  // namespace archcast::api

@@ -1,0 +1,114 @@
+#include "api/prediction/predicting.hpp"
+
+#include "api/prediction/layers.hpp"
+#include "api/prediction/operators.hpp"
+#include "api/run/saved_run.hpp"
+#include "data/label_table.hpp"
+#include "data/network_rows.hpp"
+#include "data/stated_costs.hpp"
+#include "graph/onnx_files.hpp"
+#include "model/routing.hpp"
+
+namespace archcast::api {
+namespace {
+
+/// Writes the value of each numeric variable into the table, and says where one was assumed.
+void state_numbers(data::Table& table, const std::vector<data::Subject>& subjects, const model::Predictor& predictor,
+                   const Runner& runner) {
+  const auto& variables = predictor.space->numbers();
+  for (std::size_t index = 0; index < variables.size(); ++index) {
+    const auto column = table.find(variables[index].name);
+    Strings cells = column ? table.cells(*column) : Strings(table.rows());
+    std::size_t assumed = 0;
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+      const double stated = subjects[row].architecture.numbers[index];
+      assumed += stated == space::unstated ? 1 : 0;
+      if (cells[row].empty())
+        cells[row] = format_number(stated == space::unstated ? predictor.usual_numbers[index] : stated);
+    }
+    table.set_column(variables[index].name, std::move(cells));
+    if (assumed == 0) continue;
+    const bool is_the_only_one = !predictor.seen_numbers.empty() && predictor.seen_numbers[index].size() == 1;
+    const std::string message =
+        fmt::format("{}: {} {} is assumed for {} with none", table.name(), variables[index].name,
+                    predictor.usual_numbers[index], count_of(assumed, "row"));
+    is_the_only_one ? runner.note("{}, as the run has seen no other", message) : runner.warn("{}", message);
+  }
+}
+
+PredictedTable predict_architectures(const Run& run, data::Table table, const PredictOptions& options) {
+  const model::Predictor& predictor = run.predictor;
+  const data::Context chosen = options.context.resolve();
+  std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space, options.runner);
+  // A table's own cells pass through as they are, but a file that was named directly needs a path.
+  for (std::size_t row = 0; row < table.rows() && predictor.space->has_files(); ++row) {
+    if (graph::names_onnx_file(table.source(row)))
+      table.set(row, table.require("arch"), data::path_from(options.out, table.source(row)));
+  }
+  if (predictor.space->as_columns() == nullptr) state_numbers(table, subjects, predictor, options.runner);
+  complete_subjects(predictor, table, subjects);
+  try {
+    data::check_widths(table, *predictor.space, [](std::size_t /*row*/) { return true; });
+  } catch (const UserError& error) {
+    options.runner.warn("{}. Every row is predicted at the run's width", error.what());
+  }
+  data::check_stated_costs(table, subjects, *predictor.space, options.runner);
+  for (data::Subject& subject : subjects) subject.context = subject.context.overridden_by(chosen);
+  if (options.per_layer && predictor.space->has_files())
+    return predict_operators(predictor, table, subjects, options.runner);
+  if (options.per_layer) return predict_breakdown(run, table, subjects, options);
+
+  model::check_chosen_context(predictor, chosen);
+  const model::Predictions predictions = predictor.predict(subjects, options.runner, table.places());
+  PredictedTable result{std::move(table)};
+  result.add(predictions);
+  return result;
+}
+
+}  // namespace
+
+void PredictedTable::add(const model::Predictions& predictions) {
+  for (std::size_t label = 0; label < predictions.labels.size(); ++label) {
+    for (const auto& [ending, member] :
+         {std::pair("_pred", &data::Estimate::value), {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}}) {
+      Strings cells;
+      cells.reserve(table.rows());
+      for (const data::Estimate& estimate : predictions.estimates[label]) cells.push_back(estimate.spell(member));
+      table.set_column(predictions.labels[label] + ending, std::move(cells));
+    }
+  }
+  // These come after all the estimates, so that those keep their places.
+  for (std::size_t label = 0; label < predictions.labels.size(); ++label) {
+    const data::Estimates& estimates = predictions.estimates[label];
+    Strings marks;
+    marks.reserve(table.rows());
+    for (const data::Estimate& estimate : estimates)
+      marks.emplace_back(std::isnan(estimate.value) ? "" : (estimate.outside ? "1" : "0"));
+    if (!std::ranges::all_of(marks, &std::string::empty))
+      outside[predictions.labels[label]] = std::ranges::count(marks, "1");
+    table.set_column(predictions.labels[label] + "_outside", std::move(marks));
+  }
+}
+
+PredictedTable predict_table(const Run& run, const io::Inputs& tables, const PredictOptions& options) {
+  run.require_outputs();
+  const model::Predictor& predictor = run.predictor;
+  io::ReadOptions read = options.read;
+  read.networks_first = predictor.space->has_files();
+  read.convert_units = false;  // The table's own columns are passed through as they are.
+  data::Database database = read_for_run(tables, run.identity, predictor, read, options.runner);
+
+  const std::string name = tables.front().name();
+  if (database.labels.empty() && (predictor.space->has_files() || !database.operators.empty()))
+    fail("{}: it lists no architectures or ONNX files; a profile is only for learning from", name);
+  if (options.per_network && database.layers.empty())
+    fail("{}: {} needs a layer table", name, option_name("per-network"));
+  if (options.per_network) return predict_networks(predictor, database.layers, options);
+  if (!database.labels.empty()) return predict_architectures(run, std::move(database.labels), options);
+  if (database.layers.empty() && database.blocks.empty())
+    fail("{}: to predict networks, give their layer table and {}", name, option_name("per-network"));
+  const data::Level level = database.layers.empty() ? data::Level::block : data::Level::layer;
+  return predict_parts(predictor, database.*data::table_of(level).table, level, options);
+}
+
+}  // namespace archcast::api

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "api/run/run.hpp"
+#include "io/input.hpp"
+#include "io/read_options.hpp"
+
+namespace archcast::api {
+
+struct PredictOptions {
+  Path out;  ///< Where the table will be written, which paths in it start from. Empty for the working directory.
+  io::ReadOptions read;
+  ContextChoice context;
+  Runner runner;
+  bool per_network = false;  ///< Adds a layer table up.
+  bool per_layer = false;    ///< Breaks architectures down.
+};
+
+struct PredictedTable {
+  data::Table table;
+  Json outside = Json::object();  ///< For each label that any row was given, how many rows lie outside.
+
+  /// Adds those columns. The table must have a row for each estimate.
+  void add(const model::Predictions& predictions);
+};
+
+/// The tables' rows in order, with LABEL_pred, LABEL_lo, LABEL_hi and LABEL_outside for each label.
+PredictedTable predict_table(const Run& run, const io::Inputs& tables, const PredictOptions& options);
+
+}  // namespace archcast::api

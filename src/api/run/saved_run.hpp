@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/run/folder.hpp"
+#include "api/run/run.hpp"
+#include "io/input.hpp"
+#include "io/read_options.hpp"
+
+namespace archcast::api {
+
+/// Whether a table may be of another OFA width than the run.
+enum class Siblings : std::uint8_t { refused, allowed };
+
+/// A run as it stands on disk: its model, and if it is a folder, the rows that it learned from and held out.
+struct SavedRun : Run {
+  std::optional<RunFolder> folder;
+  std::optional<data::Dataset> dataset;
+
+  static SavedRun load(const Path& run, const Runner& runner);
+  /// Sets `dataset` from the folder's split tables.
+  void read_rows(const RunFolder& source, const Runner& runner);
+
+  /// The architectures that its score model was not given.
+  std::vector<space::Architecture> score_test_rows() const;
+};
+
+/// Writes the model file, and in the full build the TorchScript export of each model in it.
+void save_models(const RunFolder& folder, const model::Predictor& predictor);
+
+/// The tables of layers, blocks and networks as CSV with a `split` column, by the name that each has in a run folder.
+std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split);
+
+/// Reads a table to use with a run. The mapping, scale and ignored columns in the run's identity apply if the table has
+/// those headers.
+data::Database read_for_run(const io::Inputs& tables, const Json& identity, const model::Predictor& predictor,
+                            io::ReadOptions options, const Runner& runner, Siblings siblings = Siblings::refused);
+
+/// States every number and known feature of the table's subjects, and reads the images of tasks that are named by a
+/// feature file.
+void complete_subjects(const model::Predictor& predictor, const data::Table& table,
+                       std::vector<data::Subject>& subjects);
+/// The table's subjects, completed in that way.
+std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table);
+/// The same with those of the predictor's labels that the table has. Throws a UserError if it has none.
+data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& table, const Runner& runner);
+/// data::drop_partial_trials() for the predictor's variables and features.
+void drop_partial_trials(const model::Predictor& predictor, data::Table& table, const Runner& runner);
+/// dataset_for() a user's table, whose conditions are kept apart, and whose stated costs are checked.
+data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table& table, const Runner& runner);
+
+/// The table's architectures, with every number stated.
+std::vector<space::Architecture> architectures_in(const data::Table& table, const space::Space& space);
+
+}  // namespace archcast::api

@@ -1,0 +1,156 @@
+#include "api/search/goals.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "api/config/config.hpp"
+#include "api/run/saved_run.hpp"
+#include "data/conditions.hpp"
+#include "data/label_table.hpp"
+#include "io/columns.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::api {
+namespace {
+
+/// Those of the aim's labels that the table has. Costs that the space can count are not read.
+std::vector<data::LabelSpec> labels_of_aim(const data::Table& table, const search::Aim& aim,
+                                           const std::vector<model::Predictor>& predictors) {
+  Strings names{aim.goal, aim.pareto};
+  for (const search::Bound& bound : aim.bounds) names.push_back(bound.label);
+  std::vector<data::LabelSpec> labels;
+  for (const std::string& name : names) {
+    const std::string key = search::quantity_key(*predictors.front().space, name);
+    if (key.empty() || search::is_exact_cost(*predictors.front().space, key) || !table.find(key) ||
+        std::ranges::count(labels, key, &data::LabelSpec::name) > 0)
+      continue;
+    data::LabelSpec& label = labels.emplace_back(data::default_label(key));
+    for (const model::Predictor& predictor : predictors) {
+      if (const data::LabelSpec* known = predictor.find_label(key)) label = *known;
+    }
+  }
+  if (labels.empty()) {
+    io::refuse_unclear_units(table);
+    table.require(aim.goal);
+    fail("{}: it has no label that is a goal or is limited", table.name());
+  }
+  return labels;
+}
+
+/// Writes into the table what TrialRows::latest takes for granted.
+void mark_latest_results(data::Table& table, const std::vector<data::LabelSpec>& labels) {
+  Strings states(table.rows());
+  for (const data::LabelSpec& label : labels) {
+    const std::size_t column = table.require(label.name);
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      if (table.text(row, column).empty()) states[row] = "failed";
+    }
+  }
+  if (!data::state_column(table)) table.set_column("state", std::move(states));
+}
+
+/// Throws a UserError unless the run's `own` space is the `searched` one, which the message says comes from `source`. A
+/// narrowed OFA space goes with runs of the whole one.
+void check_run_suits(const Path& run, const space::Space& own, const space::Space& searched,
+                     const std::string& source) {
+  const bool can_be_narrowed = !own.shape().largest.empty();
+  if (can_be_narrowed ? !own.spec().is_kind_of(searched.spec()) : own.spec() != searched.spec())
+    fail("{}: its space is {}, and {} is {}{}", run.string(), own.spec().name, source,
+         own.spec().name == searched.spec().name ? "another " : "", searched.spec().name);
+}
+
+}  // namespace
+
+search::Aim AimArguments::resolve() const {
+  if (maximize.empty() == minimize.empty())
+    fail("give either {} or {}, with a label", option_name("maximize"), option_name("minimize"));
+  return {.goal = maximize + minimize,
+          .maximise = minimize.empty(),
+          .pareto = pareto,
+          .bounds = bounds,
+          .explore = explore,
+          .context = context.resolve(),
+          .numbers = {{space::resolution_variable, resolutions}},
+          .seed = seed};
+}
+
+std::optional<double> parse_bound(std::string_view text) {
+  const auto power =
+      text.empty() ? std::string_view::npos : std::string_view("kMG").find(text.back() == 'K' ? 'k' : text.back());
+  if (power == std::string_view::npos) return parse_number(text);
+  const auto value = parse_number(text.substr(0, text.size() - 1));
+  return value ? std::optional(*value * std::pow(1000, power + 1)) : std::nullopt;
+}
+
+std::vector<model::Predictor> predictors_of(const Runs& runs, const Runner& runner) {
+  std::vector<model::Predictor> predictors;
+  for (const Run* run : runs) {
+    if (run->predictor.score_model &&
+        std::ranges::any_of(predictors, [](const model::Predictor& earlier) { return earlier.score_model != nullptr; }))
+      runner.warn("{}: its score model replaces that of an earlier run", run->name.string());
+    predictors.push_back(run->predictor);
+    check_run_suits(run->name, *run->predictor.space, *predictors.front().space,
+                    "that of " + runs.front()->name.string());
+  }
+  return predictors;
+}
+
+std::vector<model::Predictor> load_predictors(const Paths& paths, const Runner& runner) {
+  std::deque<Run> loaded;
+  Runs runs;
+  for (const Path& path : paths) runs.push_back(&loaded.emplace_back(Run::load(path, runner)));
+  return predictors_of(runs, runner);
+}
+
+std::vector<model::Predictor> predictors_in_space(std::vector<model::Predictor> predictors, const std::string& space,
+                                                  const Path& first_run) {
+  if (predictors.empty() && space.empty()) fail("name a run to start from, or give {}", option_name("space"));
+  if (space.empty()) return predictors;
+  const space::SpacePtr named = space::make_space(parse_space(space));
+  if (predictors.empty()) return {model::Predictor::for_space(named)};
+
+  check_run_suits(first_run, *predictors.front().space, *named, option_name("space"));
+  predictors.front().space = named;
+  return predictors;
+}
+
+ListedRows::ListedRows(const io::Input& file, const Json& identity, const std::vector<model::Predictor>& predictors,
+                       const Runner& runner, const std::string& input_shapes) {
+  if (file.empty()) return;
+  const model::Predictor& first = predictors.front();
+  const io::ReadOptions options{
+      .input_shapes = input_shapes, .networks_first = first.space->has_files(), .convert_units = false};
+  table = read_for_run({file}, identity, first, options, runner).labels;
+  if (table.empty()) fail("{}: it lists no architectures", file.name());
+  std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, runner);
+  for (const model::Predictor& predictor : predictors) complete_subjects(predictor, table, subjects);
+  for (data::Subject& subject : subjects) architectures.push_back(std::move(subject.architecture));
+}
+
+std::vector<search::Trial> read_trials(const io::Input& file, const Json& identity,
+                                       const std::vector<model::Predictor>& predictors, search::Aim& aim,
+                                       io::ReadOptions options, const Runner& runner, TrialRows rows) {
+  const model::Predictor& first = predictors.front();
+  data::Table table = read_for_run({file}, identity, first, std::move(options), runner).labels;
+  if (table.empty()) fail("{}: it lists no architectures", file.name());
+  drop_partial_trials(first, table, runner);
+  const std::vector<data::LabelSpec> labels = labels_of_aim(table, aim, predictors);
+  if (rows == TrialRows::latest) mark_latest_results(table, labels);
+  data::Dataset dataset = data::parse_dataset(table, first.space, labels, runner, data::BlankContexts::allowed);
+  for (const model::Predictor& predictor : predictors) complete_subjects(predictor, table, dataset.subjects);
+  data::separate_conditions(table, dataset, runner);
+  auto trials = search::trials_of_table(dataset, data::trial_states(table, dataset.labels), aim.context);
+
+  if (trials.size() < table.rows())
+    runner.warn("{}: left out {} of another task or hardware", table.name(),
+                count_of(table.rows() - trials.size(), "row"));
+  return trials;
+}
+
+std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits) {
+  return fmt::format("The {} {}{}{}", aim.maximise ? "highest" : "lowest", search::quantity_key(space, aim.goal),
+                     aim.pareto.empty() ? "" : " for each " + search::quantity_key(space, aim.pareto),
+                     limits.empty() ? "" : " with " + listing(limits, "and"));
+}
+
+}  // namespace archcast::api

@@ -1,0 +1,73 @@
+#pragma once
+
+// What `search`, `suggest` and `optimize` share.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/run/run.hpp"
+#include "data/table.hpp"
+#include "io/input.hpp"
+#include "io/read_options.hpp"
+#include "search/aim.hpp"
+#include "search/trial.hpp"
+
+namespace archcast::api {
+
+/// The arguments that say what is to be found.
+struct AimArguments {
+  std::string maximize;
+  std::string minimize;
+  std::string pareto;
+  std::vector<search::Bound> bounds;
+  std::vector<double> resolutions;  ///< Empty for those that the runs learned from.
+  io::Input candidates;             ///< A table to pick from. Empty to search the space.
+  ContextChoice context;
+  bool explore = false;
+  std::uint64_t seed = 0;
+
+  bool has_goal() const { return !maximize.empty() || !minimize.empty(); }
+  /// All but the candidates. Throws a UserError if there is no goal.
+  search::Aim resolve() const;
+};
+
+/// A number, which may end in k, M or G.
+std::optional<double> parse_bound(std::string_view text);
+
+/// Throws a UserError for runs of different spaces.
+std::vector<model::Predictor> predictors_of(const Runs& runs, const Runner& runner);
+std::vector<model::Predictor> load_predictors(const Paths& paths, const Runner& runner);
+
+/// The predictors for the `space` that a user names, which may narrow theirs, or be blank. With no predictor, this is
+/// one that only knows the space. `first_run` is for messages.
+std::vector<model::Predictor> predictors_in_space(std::vector<model::Predictor> predictors, const std::string& space,
+                                                  const Path& first_run);
+
+/// The rows of a table of candidates. Both members are empty if there are none.
+struct ListedRows {
+  data::Table table;
+  std::vector<space::Architecture> architectures;
+
+  /// `identity` is that of the first predictor's run, or empty.
+  ListedRows(const io::Input& file, const Json& identity, const std::vector<model::Predictor>& predictors,
+             const Runner& runner, const std::string& input_shapes = "");
+};
+
+enum class TrialRows : std::uint8_t {
+  whole_table,  ///< A row with no label is still running.
+  /// The latest results of a loop. Without a column of states, a row with a blank label has failed.
+  latest
+};
+
+/// The trials in a user's table, with the labels that the aim names. The aim's context is completed from the table.
+
+std::vector<search::Trial> read_trials(const io::Input& file, const Json& identity,
+                                       const std::vector<model::Predictor>& predictors, search::Aim& aim,
+                                       io::ReadOptions options, const Runner& runner,
+                                       TrialRows rows = TrialRows::whole_table);
+
+/// Such as "The highest accuracy with macs ≤ 300M".
+std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits);
+
+}  // namespace archcast::api

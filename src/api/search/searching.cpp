@@ -1,0 +1,104 @@
+#include "api/search/searching.hpp"
+
+#include <algorithm>
+
+#include "api/study/trial_log.hpp"
+#include "data/label_table.hpp"
+#include "data/variable_columns.hpp"
+
+namespace archcast::api {
+namespace {
+
+/// Adds the further columns of each result's row among the candidates, such as its name. Those of a context or a label
+/// are left out, since they may be of another task or hardware than the search's.
+void pass_columns(const ListedRows& listed, const search::Problem& problem, const Candidates& results,
+                  data::Table& out) {
+  const data::Table& table = listed.table;
+  std::map<space::Architecture, std::size_t> first_row;
+  for (std::size_t row = 0; row < table.rows(); ++row) first_row.try_emplace(listed.architectures[row], row);
+  const Strings variables = space::variable_names(problem.space->spec());
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    const std::string& key = table.keys()[column];
+    if (position(data::subject_columns(), key) || std::ranges::count(variables, key, data::variable_key) > 0 ||
+        std::ranges::count(problem.quantities, key, &search::Quantity::name) > 0 || out.find(table.headers()[column]))
+      continue;
+    Strings cells;
+    for (const search::Candidate* result : results)
+      cells.push_back(table.text(first_row.at(result->architecture), column));
+    out.set_column(table.headers()[column], std::move(cells));
+  }
+}
+
+data::Table tabulate(const search::Problem& problem, const Candidates& results, const Path& out) {
+  const space::Space& space = *problem.space;
+  std::vector<space::Architecture> architectures;
+  for (const search::Candidate* result : results) architectures.push_back(result->architecture);
+  data::Table table = table_of(space, architectures, out);
+  const auto add = [&](const std::string& header, const auto& cell) {
+    Strings cells;
+    for (const search::Candidate* result : results) cells.push_back(cell(*result));
+    if (!cells.front().empty()) table.set_column(header, std::move(cells));
+  };
+
+  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+    const search::Quantity& quantity = problem.quantities[at];
+    if (quantity.exact) {
+      add(quantity.name, [&](const search::Candidate& one) { return fmt::format("{:.0f}", one.estimates[at].value); });
+      continue;
+    }
+    for (const auto& [ending, member] :
+         {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
+      add(quantity.name + ending, [&](const search::Candidate& one) { return one.estimates[at].spell(member); });
+  }
+  add("subnet", [&](const search::Candidate& one) { return space.subnet_arguments(one.architecture); });
+  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+    if (!problem.quantities[at].exact)
+      add(problem.quantities[at].name + "_outside",
+          [&](const search::Candidate& one) { return one.estimates[at].outside ? "1" : "0"; });
+  }
+  return table;
+}
+
+}  // namespace
+
+FinishedSearch search_and_verify(const std::vector<model::Predictor>& predictors, const Json& identity,
+                                 const SearchRequest& request) {
+  search::SearchOptions wanted = request.search;
+  static_cast<search::Aim&>(wanted) = request.aim.resolve();
+  const RuntimeChoice& runtime = request.runtime;
+  if ((runtime.name == "command") == runtime.command.empty())
+    fail("{} command and {} go together", option_name("verify"), option_name("command"));
+  const ListedRows listed(request.aim.candidates, identity, predictors, request.runner);
+  wanted.candidates = listed.architectures;
+
+  FinishedSearch done{wanted, run_search(predictors, wanted, request.runner)};
+  if (!runtime.name.empty()) {
+    done.verified = verify_search(predictors, wanted, done.found, runtime, request.runner);
+    if (done.verified->results.size() < done.found.best.size())
+      request.runner.warn("only {} of the {} that were timed meet the limit", done.verified->results.size(),
+                          count_of(done.verified->timed, "result"));
+  }
+
+  const search::Problem& problem = done.found.archive.problem();
+  done.table = tabulate(problem, done.results(), request.out);
+  if (done.verified) {
+    Strings measured;
+    for (const VerifiedResult& result : done.verified->results) measured.push_back(format_number(result.latency_ms, 6));
+    done.table.set_column(data::latency_label, std::move(measured));
+  }
+  data::name_space(done.table, *problem.space);
+  pass_columns(listed, problem, done.results(), done.table);
+  return done;
+}
+
+Candidates FinishedSearch::results() const {
+  Candidates best;
+  if (verified) {
+    for (const VerifiedResult& result : verified->results) best.push_back(&result.candidate);
+  } else {
+    for (const std::size_t at : found.best) best.push_back(&found.archive.candidates()[at]);
+  }
+  return best;
+}
+
+}  // namespace archcast::api

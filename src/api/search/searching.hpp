@@ -1,0 +1,32 @@
+#pragma once
+
+#include "api/search/goals.hpp"
+#include "api/search/verification.hpp"
+
+namespace archcast::api {
+
+struct SearchRequest {
+  AimArguments aim;
+  search::SearchOptions search;  ///< All but its aim.
+  RuntimeChoice runtime;         ///< If it has a name, the results are timed there.
+  Path out;  ///< Where the table will be written, which paths in it start from. Empty for the working directory.
+  Runner runner;
+};
+
+using Candidates = std::vector<const search::Candidate*>;
+
+struct FinishedSearch {
+  search::SearchOptions options;
+  search::SearchResult found;
+  std::optional<Verification> verified;
+  data::Table table;  ///< A row for each result.
+
+  /// The best first.
+  Candidates results() const;
+};
+
+/// `identity` is that of the first predictor's run.
+FinishedSearch search_and_verify(const std::vector<model::Predictor>& predictors, const Json& identity,
+                                 const SearchRequest& request);
+
+}  // namespace archcast::api

@@ -1,0 +1,115 @@
+#include "api/study/trial_work.hpp"
+
+#include <algorithm>
+
+#include "api/study/trial_log.hpp"
+#include "data/network_rows.hpp"
+#include "measure/shell.hpp"
+#include "measure/timing.hpp"
+#include "space/columns/column_space.hpp"
+
+namespace archcast::api {
+namespace {
+
+Json describe_for_command(const space::Space& space, const space::Architecture& architecture) {
+  Json object = Json::object();
+  if (const space::ColumnSpace* columns = space.as_columns()) {
+    const Strings cells = columns->format_cells(architecture);
+    for (std::size_t at = 0; at < cells.size(); ++at) object[columns->columns()[at].name] = typed_cell(cells[at]);
+  } else if (space.has_files()) {
+    object["arch"] = std::filesystem::absolute(architecture.network->file).string();
+    object[data::input_shape_column] = typed_cell(graph::format_input_shapes(architecture.network->given_shapes));
+  } else {
+    object["arch"] = space.format(architecture.choices);
+    if (space.has_resolution()) object[space::resolution_variable] = space.resolution(architecture.numbers);
+    if (const std::string subnet = space.subnet_arguments(architecture); !subnet.empty())
+      object["subnet"] = parse_json(subnet);
+  }
+  return object;
+}
+
+/// What a command has to report.
+struct Expectation {
+  const space::Space* space;
+  std::vector<search::PriorSources> quantities;
+
+  /// Throws a UserError if a quantity is missing or is no finite number. Other entries that are no numbers are passed
+  /// over.
+  search::Labels read(const std::string& line) const {
+    if (!line.starts_with('{'))
+      fail("the command's last line must be a JSON object of labels, such as {{\"{}\": 1.5}}, and is {}",
+           quantities.front().label.name, line.empty() ? "blank" : excerpt(line));
+    const Json object =
+        with_place([&] { return "the command's last line, " + excerpt(line); }, [&] { return parse_literal(line); });
+    search::Labels labels;
+    for (const auto& [name, value] : object.items()) {
+      const std::string key = search::quantity_key(*space, name);
+      const bool is_finite = value.is_number() && std::isfinite(value.get<double>());
+      if (!is_finite &&
+          std::ranges::any_of(quantities, [&](const search::PriorSources& one) { return one.label.name == key; }))
+        fail("the command's last line: it has no number for {}, but {}", key, excerpt(dump(value, -1)));
+      if (!is_finite || TrialLog::is_reserved(*space, key)) continue;
+      data::default_label(key).check(labels[key] = value.get<double>());
+    }
+
+    with_place([] { return "the command's last line"; }, [&] { search::check_labels(quantities, labels); });
+    return labels;
+  }
+};
+
+/// The end of what the command said, for a message. Control characters could rewrite the user's terminal.
+std::string quote_last_lines(const measure::ShellResult& result) {
+  constexpr std::size_t shown_lines = 5;
+  std::string text;
+  for (std::string& line :
+       measure::last_lines(trim(result.errors).empty() ? result.output : result.errors, shown_lines)) {
+    std::ranges::replace_if(line, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
+    text += fmt::format("\n  | {:.300}", line);
+  }
+  return text;
+}
+
+}  // namespace
+
+Json typed_cell(const std::string& cell) {
+  if (cell.empty()) return nullptr;
+  const Json value = parse_json(lower(cell));
+  return value.is_number() || value.is_boolean() ? value : Json(cell);
+}
+
+TrialWork command_work(const std::string& command, double timeout_s, const Path& folder,
+                       const search::Optimizer& optimizer, const Runner& runner) {
+  const Expectation expected{&optimizer.space(), optimizer.priors()};
+  return [=](const space::Architecture& architecture, const TrialPlace& place) {
+    const auto file = [&](const char* ending) { return folder / fmt::format("{}.{}", place.number, ending); };
+    write_file(file("json"), dump(describe_for_command(*expected.space, architecture), -1) + '\n');
+    const measure::ShellResult result = measure::run_shell(
+        {command,
+         timeout_s,
+         file("json"),
+         file("out"),
+         file("err"),
+         {fmt::format("ARCHCAST_TRIAL={}", place.number), fmt::format("ARCHCAST_WORKER={}", place.worker)}},
+        runner);
+    try {
+      if (!result.failure.empty()) throw UserError(result.failure);
+      return expected.read(join(measure::last_lines(result.output, 1), ""));
+    } catch (const UserError& error) {
+      fail("{}{}", error.what(), quote_last_lines(result));
+    }
+  };
+}
+
+TrialWork runtime_work(std::shared_ptr<measure::Runtime> runtime, space::SpacePtr space, const Runner& runner) {
+  return [runtime = std::move(runtime), space = std::move(space), runner](const space::Architecture& architecture,
+                                                                          const TrialPlace& /*place*/) {
+    // Nothing else is timed in between, so it takes many passes to outlast a slow spell of the machine.
+    constexpr int passes = 21;
+    const measure::Timing timing =
+        measure::time_networks(*runtime, *space, {&architecture, 1}, 1, {passes}, runner).front();
+    if (timing.passes < passes) throw UserError(timing.error);
+    return search::Labels{{data::latency_label, parse_number(format_number(timing.median_ms, 6)).value()}};
+  };
+}
+
+}  // namespace archcast::api

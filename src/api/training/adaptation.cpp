@@ -1,0 +1,165 @@
+#include "api/training/adaptation.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "api/config/config.hpp"
+#include "api/run/graphs.hpp"
+#include "api/run/saved_run.hpp"
+#include "data/conditions.hpp"
+#include "data/label_table.hpp"
+#include "data/stated_costs.hpp"
+#include "data/variable_columns.hpp"
+#include "io/csv.hpp"
+#include "model/distilling.hpp"
+#include "space/registry.hpp"
+
+namespace archcast::api {
+namespace {
+
+/// Gives every row the names that the caller chooses.
+void name_contexts(data::Table& table, const ContextChoice& choice) {
+  for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
+    if (name.empty()) continue;
+    const auto column = table.find(header);
+    if (column &&
+        std::ranges::any_of(table.cells(*column), [&](const auto& cell) { return cell != table.text(0, column); }))
+      fail("{}: its rows are of several kinds of {}, and {} would give them one name", table.name(), header,
+           option_name(header));
+    table.set_column(header, Strings(table.rows(), name));
+  }
+}
+
+/// A run whose labels depend on nothing but the architecture has no place for a new context. This makes them depend on
+/// the hardware if the new rows name that, and otherwise on the task. What the run knew stays as the one with no name.
+void make_room_for_context(model::Predictor& predictor, const data::Table& table, const ContextChoice& choice) {
+  if (!std::ranges::all_of(predictor.labels, [](const data::LabelSpec& label) { return label.per == data::Per::none; }))
+    return;
+  const bool of_hardware = !choice.hardware.empty() || (choice.task.empty() && table.find("hardware"));
+  for (data::LabelSpec& label : predictor.labels) {
+    if (label.name != data::failure_label && table.find(label.name))
+      label.per = of_hardware ? data::Per::hardware : data::Per::task;
+  }
+}
+
+/// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
+/// both.
+data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptRequest& options) {
+  drop_partial_trials(predictor, table, options.runner);
+  name_contexts(table, options.context);
+  data::Dataset dataset = dataset_for(predictor, table, options.runner);
+  const std::vector<data::LabelSpec> all_labels = dataset.labels;
+  for (std::size_t label = dataset.labels.size(); label-- > 0;) {
+    const auto contexts = dataset.observations(label, dataset.all_rows());
+    dataset.check_contexts(label);
+    if (!contexts.empty() && !contexts.contains("")) continue;
+    dataset.labels.erase(dataset.labels.begin() + label);
+    dataset.values.erase(dataset.values.begin() + label);
+  }
+
+  if (dataset.labels.empty()) {
+    for (const data::LabelSpec& label : all_labels) {
+      if (label.per != data::Per::none)
+        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.path().stem().string()));
+    }
+    dataset = dataset_for(predictor, table, {});
+  }
+  data::check_conditions(table, dataset, options.runner);
+  data::check_stated_costs(table, dataset.subjects, *predictor.space, options.runner);
+  if (table.find("split")) dataset.split.parts = data::parse_parts(table);
+  return dataset;
+}
+
+/// Adds the timed operators, layers, blocks and networks.
+void add_timed_parts(data::Dataset& dataset, data::Database database, const AdaptRequest& options) {
+  for (const auto& [name, member] : data::database_tables) {
+    data::Table& table = database.*member;
+    if (table.empty()) continue;
+    if (!table.find("hardware"))
+      table.set_column("hardware", Strings(table.rows(), options.table.path().stem().string()));
+    name_contexts(table, options.context);
+  }
+  if (dataset.space->has_files()) return add_operator_timings(dataset, std::move(database), options.runner);
+  if (data::row_count(database) == 0) return;
+  for (const data::Level level : data::levels) data::separate_profile_conditions(database.*data::table_of(level).table);
+  const data::Profile profile(std::move(database));
+  dataset.measurement_split = data::split_profile(profile, {.test = 0, .valid = 0}, options.seed, true);
+  dataset.measurements = profile.rows;
+}
+
+/// The sibling of the run's space that the caller, the store or a column of widths names, if any does.
+std::optional<space::SpaceSpec> stated_sibling(const space::Space& own, const data::Database& database,
+                                               const AdaptRequest& options) {
+  if (!options.space.empty()) {
+    space::SpaceSpec named = parse_space(options.space);
+    if (named == own.spec()) return std::nullopt;
+    if (!model::are_siblings(own.spec(), named))
+      fail("{} {}: the run is of {}, and can only be carried over between the widths of ofa-mbv3", option_name("space"),
+           options.space, own.name());
+    return named;
+  }
+  const data::Table& table = database.labels;
+  for (const space::SpaceSpec& sibling : space::other_widths({own.spec().name})) {
+    if (database.space && database.space->is_kind_of(sibling)) return sibling;
+    for (std::size_t column = 0; column < table.keys().size() && !table.empty(); ++column) {
+      if (space::names_width(table.keys()[column]) &&
+          parse_number(table.text(0, column)) == space::make_space(sibling)->shape().width)
+        return sibling;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+AdaptInput::AdaptInput(const Run& run, const AdaptRequest& options) : predictor(run.predictor) {
+  const Runner& runner = options.runner;
+  run.require_outputs();
+  data::Database database =
+      read_for_run({options.table}, run.identity, predictor, options.read, runner, Siblings::allowed);
+  if (const auto sibling = stated_sibling(*predictor.space, database, options)) {
+    if (database.labels.empty()) fail("{}: another width needs a table of architectures", options.table.name());
+    runner.note("carrying the run over from {} to {}", predictor.space->name(), sibling->name);
+    predictor = model::sources_for_sibling(predictor, space::make_space(*sibling), database.labels.keys(), options.seed,
+                                           runner);
+    of_sibling = true;
+  }
+  table = std::exchange(database.labels, {});
+  if (!predictor.space->has_files() && !table.empty()) make_room_for_context(predictor, table, options.context);
+  dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.name()}
+                          : rows_to_adapt_to(table, predictor, options);
+  add_timed_parts(dataset, std::move(database), options);
+}
+
+std::map<std::string, std::string> AdaptInput::row_files(data::Table earlier) const {
+  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
+    const auto updated = dataset.observations(label, dataset.split.learned());
+    const auto column = earlier.find(dataset.labels[label].name);
+    const auto context = earlier.find(data::noun_of(dataset.labels[label].per));
+    for (std::size_t row = 0; column && row < earlier.rows(); ++row) {
+      if (updated.contains(earlier.text(row, context))) earlier.set(row, *column, "");
+    }
+  }
+
+  data::Table rows = data::canonical_table(table, dataset);
+  for (std::size_t column = rows.keys().size(); column-- > 0;) {
+    const std::string& key = rows.keys()[column];
+    const bool is_input = position(dataset.features, key) ||
+                          (dataset.space->as_columns() != nullptr && key.starts_with(data::variable_prefix));
+    if (!position(data::subject_columns(), key) && !dataset.find_label(key) && !is_input) rows.remove_column(column);
+  }
+  data::set_parts(rows, dataset.split.parts);
+  std::map<std::string, std::string> files;
+  if (dataset.space->has_files()) files = keep_graphs(rows, dataset);
+  if (!rows.empty()) earlier.append(rows);
+  if (!earlier.empty()) files[split_name] = io::format_csv(earlier);
+  return files;
+}
+
+std::string describe_added(const model::AddedContext& added) {
+  return fmt::format("Added {} on {} from {}. Most alike: {} (correlation {:.3f}).", added.label.name,
+                     excerpt(added.context), count_of(added.rows, "row"),
+                     added.most_alike.empty() ? "the run's own" : added.most_alike, added.correlation);
+}
+
+}  // namespace archcast::api
