@@ -229,7 +229,7 @@ Dataset read_dataset(const std::filesystem::path& table, const std::string& spac
   const space::SpacePtr parsed = space::make_space(api::parse_space(space));
   std::vector<data::LabelSpec> wanted;
   for (const std::string& name : labels) wanted.push_back(data::default_label(data::column_key(name)));
-  data::Table rows = io::read_label_table({find_shipped(table)}, parsed->spec(), {}, observer.runner());
+  data::Frame rows = io::read_label_table({find_shipped(table)}, parsed->spec(), {}, observer.runner());
   data::Dataset dataset = data::parse_dataset(rows, parsed, wanted, observer.runner());
   data::check_conditions(rows, dataset, observer.runner());
 

@@ -29,7 +29,7 @@ void write_output(const Path& out, std::string_view bytes) {
     throw std::runtime_error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
 }
 
-void write_table(const Path& out, const data::Table& table) {
+void write_table(const Path& out, const data::Frame& table) {
   is_standard_output(out) ? write_output(out, io::format_csv(table)) : io::write_csv(out, table);
 }
 

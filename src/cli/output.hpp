@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::cli {
 
@@ -29,7 +29,7 @@ void check_output_name(const Path& out, const OutputKind& kind);
 
 /// To a file in one step, or to standard output.
 void write_output(const Path& out, std::string_view bytes);
-void write_table(const Path& out, const data::Table& table);
+void write_table(const Path& out, const data::Frame& table);
 
 /// The name of the output in messages.
 std::string output_name(const Path& out);

@@ -86,7 +86,7 @@ struct Guess {
   const char* reason = "";  ///< Why it is left out.
 };
 
-Guess guess_in_optuna_table(const Table& table, std::size_t column, const CellFacts& facts) {
+Guess guess_in_optuna_table(const Frame& table, std::size_t column, const CellFacts& facts) {
   const std::string& key = table.keys()[column];
   if (key.starts_with(variable_prefix)) return {column, Role::variable};
   if (facts.numbers.empty() || key == "number" || key.starts_with("system_attrs"))
@@ -94,7 +94,7 @@ Guess guess_in_optuna_table(const Table& table, std::size_t column, const CellFa
   return {column, key.starts_with("value") ? Role::result : Role::side_result};
 }
 
-Guess guess_in_any_table(const Table& table, std::size_t column, const CellFacts& facts) {
+Guess guess_in_any_table(const Frame& table, std::size_t column, const CellFacts& facts) {
   const std::string& key = table.keys()[column];
   if (names_bookkeeping(key)) return {column, Role::left_out, "it names or records a run"};
   if (facts.holds_dates()) return {column, Role::left_out, "it holds dates"};
@@ -111,18 +111,18 @@ Guess guess_in_any_table(const Table& table, std::size_t column, const CellFacts
 
 }  // namespace
 
-bool is_optuna_table(const Table& table) {
+bool is_optuna_table(const Frame& table) {
   const auto any_key_starts = [&](std::string_view start) {
     return std::ranges::any_of(table.keys(), [&](const std::string& key) { return key.starts_with(start); });
   };
   return any_key_starts(variable_prefix) && (any_key_starts("value") || table.find("number"));
 }
 
-ColumnRoles guess_roles(const Table& table, const Strings& labels) {
+ColumnRoles guess_roles(const Frame& table, const Strings& labels) {
   Indices known;
   for (const std::string& label : labels) known.push_back(table.require(label));
   const std::vector<TrialState> states = trial_states(table);
-  const Table::Column state = state_column(table);
+  const Frame::Column state = state_column(table);
   const bool of_optuna = is_optuna_table(table);
   std::vector<Guess> guesses;
   // Tables list what was set before what came of it.

@@ -1,7 +1,7 @@
 // Tells which columns of a table of trials are its variables, and which are its results.
 #pragma once
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::data {
 
@@ -16,9 +16,9 @@ struct ColumnRoles {
 
 /// Optuna's headers say what each column is. In any other table this is a guess, from the column's name, its values and
 /// its place, so show it to the user. The columns of the known `labels` are results.
-ColumnRoles guess_roles(const Table& table, const Strings& labels = {});
+ColumnRoles guess_roles(const Frame& table, const Strings& labels = {});
 
 /// Whether the table has the headers of Optuna's `trials_dataframe()`.
-bool is_optuna_table(const Table& table);
+bool is_optuna_table(const Frame& table);
 
 }  // namespace archcast::data

@@ -37,10 +37,10 @@ std::vector<bool> measured_rows(const Dataset& dataset, std::size_t label) {
 }
 
 /// A label that was given no context depends on the hardware or the task if its repeats differ with that.
-void find_dependence(const Table& table, Dataset& dataset, std::size_t label, const Runner& runner) {
+void find_dependence(const Frame& table, Dataset& dataset, std::size_t label, const Runner& runner) {
   LabelSpec& spec = dataset.labels[label];
   const Repeats repeats(dataset, label);
-  const auto differs_with = [&](Table::Column column) { return column && repeats.differ_with(table.cells(*column)); };
+  const auto differs_with = [&](Frame::Column column) { return column && repeats.differ_with(table.cells(*column)); };
   if (differs_with(table.find("task")) || differs_with(table.find("classes"))) spec.per = Per::task;
   const ConditionColumns conditions(table);
   if (differs_with(table.find("hardware")) ||
@@ -50,7 +50,7 @@ void find_dependence(const Table& table, Dataset& dataset, std::size_t label, co
     runner.note("{} differs with the {}, so it is learned for each", spec.name, noun_of(spec.per));
 }
 
-void separate_label(Table& table, Dataset& dataset, std::size_t label, const Runner& runner) {
+void separate_label(Frame& table, Dataset& dataset, std::size_t label, const Runner& runner) {
   const LabelSpec& spec = dataset.labels[label];
   const ConditionColumns conditions(table);
   // A task that is made of classes goes by those, and cannot carry conditions in its name.
@@ -109,10 +109,10 @@ std::string conditions_for(Per per, const Context& context) {
                                                                     : "";
 }
 
-ConditionColumns::ConditionColumns(const Table& table) : table_(table) {
+ConditionColumns::ConditionColumns(const Frame& table) : table_(table) {
   for (const auto& [condition, headers] : condition_headers()) {
     for (const std::string& header : headers) {
-      const Table::Column column = table.find(header);
+      const Frame::Column column = table.find(header);
       if (column && !holds_results(condition, table.cells(*column))) columns_.try_emplace(condition, *column);
     }
   }
@@ -154,7 +154,7 @@ Strings ConditionColumns::qualify(Strings names, const Strings& wanted, const st
   return names;
 }
 
-void separate_conditions(Table& table, Dataset& dataset, const Runner& runner) {
+void separate_conditions(Frame& table, Dataset& dataset, const Runner& runner) {
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     if (dataset.labels[label].per == Per::none) find_dependence(table, dataset, label, runner);
     separate_label(table, dataset, label, runner);
@@ -162,7 +162,7 @@ void separate_conditions(Table& table, Dataset& dataset, const Runner& runner) {
   }
 }
 
-void separate_profile_conditions(Table& table) {
+void separate_profile_conditions(Frame& table) {
   const ConditionColumns conditions(table);
   Strings wanted{"threads", "provider"};
   // A layer's batch and type are part of its shape.
@@ -174,7 +174,7 @@ void separate_profile_conditions(Table& table) {
   if (names != before) table.set_column("hardware", names);
 }
 
-void check_conditions(Table& table, Dataset& dataset, const Runner& runner) {
+void check_conditions(Frame& table, Dataset& dataset, const Runner& runner) {
   separate_conditions(table, dataset, runner);
   if (const auto message = find_hidden_condition(table, dataset)) throw UserError(*message);
   warn_of_pooling(table, dataset, runner);

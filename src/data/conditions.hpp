@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::data {
 
@@ -30,7 +30,7 @@ std::string conditions_for(Per per, const Context& context);
 /// The columns of a table that hold conditions.
 class ConditionColumns {
  public:
-  explicit ConditionColumns(const Table& table);
+  explicit ConditionColumns(const Frame& table);
 
   /// By condition.
   const std::map<std::string, std::size_t>& columns() const { return columns_; }
@@ -43,20 +43,20 @@ class ConditionColumns {
  private:
   std::string value(std::size_t row, std::size_t column) const;
 
-  const Table& table_;
+  const Frame& table_;
   std::map<std::string, std::size_t> columns_;
 };
 
 /// Gives the rows of each condition a context of their own, in the dataset and in the table that it was parsed from.
 /// Labels that depend on hardware are always split by condition, and those of a task by precision. Beyond that, a label
 /// is split only if its repeats differ with the condition. One that had no context then gets hardware or a task.
-void separate_conditions(Table& table, Dataset& dataset, const Runner& runner);
+void separate_conditions(Frame& table, Dataset& dataset, const Runner& runner);
 
 /// The same for a table of layers, blocks or networks, whose backends are kept apart already.
-void separate_profile_conditions(Table& table);
+void separate_profile_conditions(Frame& table);
 
 /// separate_conditions(), a UserError for a hidden condition, and then warn_of_pooling().
-void check_conditions(Table& table, Dataset& dataset, const Runner& runner);
+void check_conditions(Frame& table, Dataset& dataset, const Runner& runner);
 
 /// What the key of a column that the user has ruled out starts with.
 inline constexpr const char* ignored_prefix = "ignored_";

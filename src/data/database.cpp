@@ -8,7 +8,7 @@ namespace archcast::data {
 namespace {
 
 /// A row's cells by key, with numbers spelled one way.
-std::string content(const Table& table, std::size_t row) {
+std::string content(const Frame& table, std::size_t row) {
   Strings cells;
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     const std::string& cell = table.text(row, column);
@@ -20,7 +20,7 @@ std::string content(const Table& table, std::size_t row) {
   return join(cells, "\n");
 }
 
-void merge_table(Table& all, const Table& other) {
+void merge_table(Frame& all, const Frame& other) {
   std::map<std::string, long> unmatched;
   for (std::size_t row = 0; row < all.rows() && !other.empty(); ++row) ++unmatched[content(all, row)];
   Indices added;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "data/tasks.hpp"
 #include "space/space.hpp"
 
@@ -12,11 +12,11 @@ namespace archcast::data {
 /// All that a source can hold, whatever its format. The HDF5 store keeps one.
 struct Database {
   std::optional<space::SpaceSpec> space;  ///< If the source says which its architectures are in.
-  Table labels;
-  Table layers;
-  Table blocks;
-  Table networks;
-  Table operators;
+  Frame labels;
+  Frame layers;
+  Frame blocks;
+  Frame networks;
+  Frame operators;
   std::optional<ClassFeatures> features;
   Strings provenance;                           ///< A line for each step that made it.
   std::map<std::string, std::size_t> left_out;  ///< How many records reading left out, by reason. It is not stored.
@@ -25,7 +25,7 @@ struct Database {
 
 struct NamedTable {
   const char* name;
-  Table Database::* table;
+  Frame Database::* table;
 };
 inline constexpr std::array<NamedTable, 5> database_tables{{{"labels", &Database::labels},
                                                             {"layers", &Database::layers},

@@ -47,7 +47,7 @@ std::optional<std::size_t> first_other_value(const Strings& cells, const Dataset
 
 }  // namespace
 
-std::optional<std::string> find_hidden_condition(const Table& table, const Dataset& dataset) {
+std::optional<std::string> find_hidden_condition(const Frame& table, const Dataset& dataset) {
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     const LabelSpec& spec = dataset.labels[label];
     std::optional<Repeats> repeats;
@@ -74,7 +74,7 @@ std::optional<std::string> find_hidden_condition(const Table& table, const Datas
   return std::nullopt;
 }
 
-void warn_of_pooling(const Table& table, const Dataset& dataset, const Runner& runner) {
+void warn_of_pooling(const Frame& table, const Dataset& dataset, const Runner& runner) {
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     const LabelSpec& spec = dataset.labels[label];
     if (const auto pair = Repeats(dataset, label).disagreement()) {

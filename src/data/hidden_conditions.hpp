@@ -6,15 +6,15 @@
 #include <string>
 
 #include "data/dataset.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::data {
 
 /// A message that names a further column with which a label differs between rows that would be averaged, and says what
 /// to do. Nothing if there is none.
-std::optional<std::string> find_hidden_condition(const Table& table, const Dataset& dataset);
+std::optional<std::string> find_hidden_condition(const Frame& table, const Dataset& dataset);
 
 /// Warns of a label whose repeats disagree widely, and of a column that seems to name several contexts.
-void warn_of_pooling(const Table& table, const Dataset& dataset, const Runner& runner);
+void warn_of_pooling(const Frame& table, const Dataset& dataset, const Runner& runner);
 
 }  // namespace archcast::data

@@ -32,7 +32,7 @@ double parse_stated_number(const std::string& text) {
 }
 
 /// Calls `use` with each number in the columns whose keys are wanted.
-void for_each_stated(const Table& table, const std::function<bool(const std::string&)>& is_wanted,
+void for_each_stated(const Frame& table, const std::function<bool(const std::string&)>& is_wanted,
                      const std::function<void(std::size_t row, double value)>& use) {
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     const std::string& key = table.keys()[column];
@@ -50,7 +50,7 @@ void for_each_stated(const Table& table, const std::function<bool(const std::str
 }
 
 /// Reads the columns of each numeric variable into the subjects.
-void parse_number_columns(const Table& table, const space::Space& space, std::vector<Subject>& subjects) {
+void parse_number_columns(const Frame& table, const space::Space& space, std::vector<Subject>& subjects) {
   for (std::size_t index = 0; index < space.numbers().size(); ++index) {
     const auto names_it = [&](const std::string& key) {
       return key == space.numbers()[index].name || (index == space.resolution_index() && space::names_resolution(key));
@@ -86,7 +86,7 @@ space::Architecture parse_architecture(const space::Space& space, const std::str
 }
 
 /// With the numbers that their own spelling gives.
-std::vector<space::Architecture> read_architectures(const Table& table, const space::Space& space,
+std::vector<space::Architecture> read_architectures(const Frame& table, const space::Space& space,
                                                     const Runner& runner) {
   if (space.as_columns() != nullptr) return VariableColumns(table, *space.as_columns()).read_all(runner);
   const std::size_t arch = table.require("arch");
@@ -112,7 +112,7 @@ std::string sorted_classes(const std::string& text) {
 }
 
 /// Accuracies may be fractions or percentages, but not both. So a file of fractions beside one in percent is refused.
-void check_one_unit(const Table& table, std::size_t column, const std::vector<double>& values) {
+void check_one_unit(const Frame& table, std::size_t column, const std::vector<double>& values) {
   std::map<std::string, std::size_t> first_rows;  // Of each file.
   std::set<std::string> in_percent;
   for (std::size_t row = 0; row < values.size(); ++row) {
@@ -131,7 +131,7 @@ void check_one_unit(const Table& table, std::size_t column, const std::vector<do
 
 /// A percentage among fractions would be the best row by far. In a table of percentages, those up to 1 are collapsed
 /// runs, which lie well below 1, and the good ones are not all ten times higher.
-void check_no_stray_percentage(const Table& table, std::size_t column, const std::vector<double>& values) {
+void check_no_stray_percentage(const Frame& table, std::size_t column, const std::vector<double>& values) {
   std::vector<double> fractions;
   Indices others;
   for (std::size_t row = 0; row < values.size(); ++row) {
@@ -146,7 +146,7 @@ void check_no_stray_percentage(const Table& table, std::size_t column, const std
         table.place(others.front(), column), values[others.front()]);
 }
 
-std::vector<double> parse_label(const Table& table, const LabelSpec& label, const std::vector<TrialState>& states) {
+std::vector<double> parse_label(const Frame& table, const LabelSpec& label, const std::vector<TrialState>& states) {
   const std::size_t column = table.require(label.name);
   std::vector<double> values(table.rows(), unmeasured);
   for (std::size_t row = 0; row < values.size(); ++row) {
@@ -163,7 +163,7 @@ std::vector<double> parse_label(const Table& table, const LabelSpec& label, cons
   return values;
 }
 
-std::vector<LabelSpec> measured_labels(const Table& table) {
+std::vector<LabelSpec> measured_labels(const Frame& table) {
   std::vector<LabelSpec> labels;
   for (const char* name : {accuracy_label, latency_label}) {
     const auto column = table.find(name);
@@ -180,7 +180,7 @@ const Strings& subject_columns() {
   return columns;
 }
 
-std::vector<Subject> parse_subjects(const Table& table, const space::Space& space, const Runner& runner) {
+std::vector<Subject> parse_subjects(const Frame& table, const space::Space& space, const Runner& runner) {
   std::vector<space::Architecture> architectures = read_architectures(table, space, runner);
   const auto task = table.find("task");
   const auto classes = table.find("classes");
@@ -213,7 +213,7 @@ std::vector<Subject> parse_subjects(const Table& table, const space::Space& spac
   return subjects;
 }
 
-void check_widths(const Table& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts) {
+void check_widths(const Frame& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts) {
   if (space.shape().width == 0) return;
   for_each_stated(table, space::names_width, [&](std::size_t row, double width) {
     // As in a dict, a "wid" of 0 stands for the supernet's only width.
@@ -221,7 +221,7 @@ void check_widths(const Table& table, const space::Space& space, const std::func
   });
 }
 
-Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner,
+Dataset parse_dataset(const Frame& table, space::SpacePtr space, std::vector<LabelSpec> wanted, const Runner& runner,
                       BlankContexts blanks) {
   Dataset dataset{.space = std::move(space),
                   .labels = wanted.empty() ? measured_labels(table) : std::move(wanted),
@@ -229,7 +229,7 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
                   .place = table.places()};
   dataset.subjects = parse_subjects(table, *dataset.space, runner);
   for (std::size_t row = 0; row < table.rows() && dataset.space->has_files(); ++row)
-    check_unchanged(table, row, *dataset.subjects[row].architecture.network);
+    check_unchanged(table, row, *dataset.subjects[row].architecture.graph);
   dataset.split.parts.assign(table.rows(), Part::train);
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
   for (const LabelSpec& label : dataset.labels) {
@@ -242,7 +242,7 @@ Dataset parse_dataset(const Table& table, space::SpacePtr space, std::vector<Lab
   return dataset;
 }
 
-Table canonical_table(Table table, const Dataset& dataset) {
+Frame canonical_table(Frame table, const Dataset& dataset) {
   const space::Space& space = *dataset.space;
   const auto& subjects = dataset.subjects;
   const auto fill = [&](const std::string& header, const auto& cell) {
@@ -271,20 +271,20 @@ Table canonical_table(Table table, const Dataset& dataset) {
   return table;
 }
 
-void name_space(Table& table, const space::Space& space) {
+void name_space(Frame& table, const space::Space& space) {
   if (std::ranges::count(space::other_widths(space.spec()), space::SpaceSpec()) > 0)
     table.set_column("space", Strings(table.rows(), space.name()));
 }
 
-Table architecture_table(const space::Space& space, std::span<const space::Architecture> architectures) {
+Frame architecture_table(const space::Space& space, std::span<const space::Architecture> architectures) {
   if (const space::ColumnSpace* columns = space.as_columns()) {
-    Table table(columns->names());
+    Frame table(columns->names());
     for (const space::Architecture& architecture : architectures) table.add_row(columns->format_cells(architecture));
     return table;
   }
   Strings headers{"arch"};
   for (const space::NumberVariable& variable : space.numbers()) headers.push_back(variable.name);
-  Table table(headers);
+  Frame table(headers);
   for (const space::Architecture& architecture : architectures) {
     Strings cells{space.format(architecture.choices)};
     for (const double number : architecture.numbers) cells.push_back(format_number(number));

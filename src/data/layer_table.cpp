@@ -98,7 +98,7 @@ graph::Layer checked_layer(graph::Layer layer) {
   return layer.deployed();
 }
 
-LayerParser::LayerParser(const Table& table) : table_(table) {
+LayerParser::LayerParser(const Frame& table) : table_(table) {
   for (const auto& name : layer_columns()) columns_.push_back(table.find(name));
   if (table.empty()) return;
   for (const Field field : {op, in_c}) table.require(layer_columns()[field]);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "graph/layer.hpp"
 
 namespace archcast::data {
@@ -16,7 +16,7 @@ Strings layer_cells(const graph::Layer& layer);
 /// Reads the layers of a table's rows.
 class LayerParser {
  public:
-  explicit LayerParser(const Table& table);
+  explicit LayerParser(const Frame& table);
   /// As deployed. Throws a UserError that names the cell, or the row if its shape is impossible.
   graph::Layer operator()(std::size_t row) const;
 
@@ -24,8 +24,8 @@ class LayerParser {
   int size(std::size_t row, std::size_t field, int fallback, int least = 1) const;
   std::size_t choice(std::size_t row, std::size_t field, std::span<const std::string_view> names) const;
 
-  const Table& table_;
-  std::vector<Table::Column> columns_;
+  const Frame& table_;
+  std::vector<Frame::Column> columns_;
 };
 
 /// The layer as deployed. Fields that its

@@ -14,15 +14,15 @@
 
 namespace archcast::data {
 
-void check_shapes_apply(const Table& table, const std::vector<space::Architecture>& architectures) {
+void check_shapes_apply(const Frame& table, const std::vector<space::Architecture>& architectures) {
   const auto column = table.find(input_shape_column);
   std::set<std::string> applied;
   for (const space::Architecture& architecture : architectures) {
-    if (!architecture.network) return;  // The name may be of the model that could not be read.
-    for (const auto& entry : architecture.network->given_shapes) applied.insert(entry.first);
+    if (!architecture.graph) return;  // The name may be of the model that could not be read.
+    for (const auto& entry : architecture.graph->given_shapes) applied.insert(entry.first);
   }
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    const graph::Network& network = *architectures[row].network;
+    const graph::Graph& network = *architectures[row].graph;
     for (const auto& [name, shape] : graph::parse_input_shapes(table.text(row, column))) {
       if (applied.contains(name)) continue;
       Strings inputs;
@@ -33,14 +33,14 @@ void check_shapes_apply(const Table& table, const std::vector<space::Architectur
   }
 }
 
-void check_stated_sizes(const Table& table, const std::vector<space::Architecture>& architectures) {
+void check_stated_sizes(const Frame& table, const std::vector<space::Architecture>& architectures) {
   const ConditionColumns conditions(table);
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     const std::string& key = table.keys()[column];
     const bool is_batch = conditions.columns().contains("batch") && conditions.columns().at("batch") == column;
     for (std::size_t row = 0;
          row < table.rows() && (is_batch || (key != input_shape_column && space::names_resolution(key))); ++row) {
-      const graph::Network& network = *architectures[row].network;
+      const graph::Graph& network = *architectures[row].graph;
       const std::optional<long> stated = parse_integer(table.text(row, column));
       // Recurrent networks have their batch second.
       const auto has_it = [&](int id) {
@@ -57,12 +57,12 @@ void check_stated_sizes(const Table& table, const std::vector<space::Architectur
   }
 }
 
-std::string format_fingerprint(const graph::Network& network) {
+std::string format_fingerprint(const graph::Graph& network) {
   // The letter keeps spreadsheets from reading it as a number.
   return fmt::format("g{:016x}", network.fingerprint());
 }
 
-void check_unchanged(const Table& table, std::size_t row, const graph::Network& network) {
+void check_unchanged(const Frame& table, std::size_t row, const graph::Graph& network) {
   const std::string& recorded = table.text(row, table.find(fingerprint_column));
   if (!recorded.empty() && recorded != format_fingerprint(network))
     fail("{}: {} has another graph now than when this row was measured; remove the row, and measure it again",
@@ -71,7 +71,7 @@ void check_unchanged(const Table& table, std::size_t row, const graph::Network& 
 
 namespace {
 
-void check_names_a_file(const Table& table, std::size_t row, std::size_t column) {
+void check_names_a_file(const Frame& table, std::size_t row, std::size_t column) {
   const std::string& cell = table.text(row, column);
   if (cell.empty()) fail("it is blank, and must name an ONNX file");
   std::error_code ignored;
@@ -95,8 +95,8 @@ std::string network_name(const Path& file) {
   return family_of(stem) == "model" ? std::filesystem::absolute(file).parent_path().filename().string() : stem;
 }
 
-Table::Column network_column(const Table& table) {
-  const Table::Column column = table.find("arch") ? table.find("arch") : table.find("network");
+Frame::Column network_column(const Frame& table) {
+  const Frame::Column column = table.find("arch") ? table.find("arch") : table.find("network");
   // The rows of a label table are all of one space, but a profile may mix files with plain names.
   const std::size_t rows = table.find("arch") ? std::min<std::size_t>(table.rows(), 1) : table.rows();
   return column && std::ranges::any_of(std::span(table.cells(*column)).first(rows), graph::names_onnx_file)
@@ -104,11 +104,11 @@ Table::Column network_column(const Table& table) {
              : std::nullopt;
 }
 
-Path network_path(const Table& table, std::size_t row, std::size_t column) {
+Path network_path(const Frame& table, std::size_t row, std::size_t column) {
   return Path(table.source(row)).parent_path() / replace_all(table.text(row, column), "\\", "/");
 }
 
-std::vector<space::Architecture> read_networks(const Table& table, std::size_t column, const Runner& runner,
+std::vector<space::Architecture> read_networks(const Frame& table, std::size_t column, const Runner& runner,
                                                Strings* errors) {
   const auto shapes = table.find(input_shape_column);
   std::map<std::pair<Path, std::string>, std::size_t> first_rows;
@@ -129,7 +129,7 @@ std::vector<space::Architecture> read_networks(const Table& table, std::size_t c
     try {
       check_names_a_file(table, row, column);
       architectures[row] = space::as_architecture(
-          graph::read_network(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
+          graph::read_graph(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
     } catch (const UserError& error) {
       // A file that was named directly is its own table.
       messages[row] = graph::names_onnx_file(table.source(row))
@@ -155,7 +155,7 @@ std::string path_from(const Path& out, const Path& file) {
   return (fs::proximate(fs::absolute(file).parent_path(), start) / file.filename()).lexically_normal().string();
 }
 
-void rebase_networks(Table& table, const Path& out) {
+void rebase_networks(Frame& table, const Path& out) {
   const auto column = network_column(table);
   for (std::size_t row = 0; column && row < table.rows(); ++row) {
     if (!graph::names_onnx_file(table.text(row, column)) || Path(table.text(row, column)).is_absolute()) continue;
@@ -166,12 +166,12 @@ void rebase_networks(Table& table, const Path& out) {
   }
 }
 
-Table network_table(std::span<const space::Architecture> architectures, const Path& out) {
-  Table table({"arch"});
+Frame network_table(std::span<const space::Architecture> architectures, const Path& out) {
+  Frame table({"arch"});
   Strings shapes;
   for (const space::Architecture& architecture : architectures) {
-    table.add_row({path_from(out, architecture.network->file)});
-    shapes.push_back(graph::format_input_shapes(architecture.network->given_shapes));
+    table.add_row({path_from(out, architecture.graph->file)});
+    shapes.push_back(graph::format_input_shapes(architecture.graph->given_shapes));
   }
   if (!std::ranges::all_of(shapes, &std::string::empty)) table.set_column(input_shape_column, std::move(shapes));
   return table;

@@ -5,7 +5,7 @@
 
 #include "core/files.hpp"
 #include "core/runner.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "space/variable.hpp"
 
 namespace archcast::data {
@@ -20,38 +20,38 @@ std::string family_of(const std::string& network);
 std::string network_name(const Path& file);
 
 /// The column `arch`, or else `network`, if it names ONNX files.
-Table::Column network_column(const Table& table);
+Frame::Column network_column(const Frame& table);
 
-Path network_path(const Table& table, std::size_t row, std::size_t column);
+Path network_path(const Frame& table, std::size_t row, std::size_t column);
 
 /// Reads the file of each row, on several threads and each file once. Throws a UserError for the first row that cannot
 /// be read.
 ///
 /// If `errors` is given, it gets the message of each row, and a row that cannot be read gets no network.
-std::vector<space::Architecture> read_networks(const Table& table, std::size_t column, const Runner& runner,
+std::vector<space::Architecture> read_networks(const Frame& table, std::size_t column, const Runner& runner,
                                                Strings* errors = nullptr);
 
 /// Throws a UserError for a shape whose name is in no row's model. A misspelt name would otherwise leave a model at
 /// sizes that the user did not mean.
-void check_shapes_apply(const Table& table, const std::vector<space::Architecture>& architectures);
+void check_shapes_apply(const Frame& table, const std::vector<space::Architecture>& architectures);
 
 /// Throws a UserError if a column gives a batch or resolution that the row's model does not have.
-void check_stated_sizes(const Table& table, const std::vector<space::Architecture>& architectures);
+void check_stated_sizes(const Frame& table, const std::vector<space::Architecture>& architectures);
 
 /// The column in which a measurement records what its file held.
 inline constexpr const char* fingerprint_column = "graph_fingerprint";
-std::string format_fingerprint(const graph::Network& network);
+std::string format_fingerprint(const graph::Graph& network);
 /// Throws a UserError if the row records another graph, as it does once a changed model is saved under the same name.
-void check_unchanged(const Table& table, std::size_t row, const graph::Network& network);
+void check_unchanged(const Frame& table, std::size_t row, const graph::Graph& network);
 
 /// What a table that is written to `out` calls the file. An absolute path stays as it is. With no `out`, paths start
 /// from the working directory.
 std::string path_from(const Path& out, const Path& file);
 
 /// Rewrites the paths for a table that is to be written to `out`.
-void rebase_networks(Table& table, const Path& out);
+void rebase_networks(Frame& table, const Path& out);
 
 /// A table for `out` with the columns `arch` and, if any has one, `input_shape`.
-Table network_table(std::span<const space::Architecture> architectures, const Path& out);
+Frame network_table(std::span<const space::Architecture> architectures, const Path& out);
 
 }  // namespace archcast::data

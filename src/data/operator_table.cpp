@@ -39,7 +39,7 @@ Strings kernel_cells(const graph::Kernel& kernel) {
           kernel.stride == 0 ? "" : std::to_string(kernel.stride)};
 }
 
-std::vector<graph::Kernel> parse_kernels(const Table& table) {
+std::vector<graph::Kernel> parse_kernels(const Frame& table) {
   std::vector<graph::Kernel> kernels;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto read = [&](const char* header, const auto& parse) {
@@ -60,7 +60,7 @@ std::vector<graph::Kernel> parse_kernels(const Table& table) {
   return kernels;
 }
 
-Table layers_among(const Table& operators) {
+Frame layers_among(const Frame& operators) {
   const std::vector<graph::Kernel> kernels = parse_kernels(operators);
   Indices rows;
   std::vector<Strings> columns(layer_columns().size());
@@ -71,7 +71,7 @@ Table layers_among(const Table& operators) {
     const Strings cells = layer_cells(*layer);
     for (std::size_t column = 0; column < cells.size(); ++column) columns[column].push_back(cells[column]);
   }
-  Table layers = operators.select(rows);
+  Frame layers = operators.select(rows);
   for (std::size_t column = 0; column < columns.size(); ++column)
     layers.set_column(layer_columns()[column], std::move(columns[column]));
   return layers;

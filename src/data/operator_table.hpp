@@ -1,7 +1,7 @@
 // The table of operators holds what a profiler saw: a row for each kernel that a runtime ran.
 #pragma once
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "graph/kernels.hpp"
 
 namespace archcast::data {
@@ -11,9 +11,9 @@ const Strings& kernel_columns();
 /// A kernel's cells under those.
 Strings kernel_cells(const graph::Kernel& kernel);
 /// Checks every cell. Throws a UserError that names the first bad one.
-std::vector<graph::Kernel> parse_kernels(const Table& table);
+std::vector<graph::Kernel> parse_kernels(const Frame& table);
 
 /// The rows that a layer table can hold, as one.
-Table layers_among(const Table& operators);
+Frame layers_among(const Frame& operators);
 
 }  // namespace archcast::data

@@ -17,7 +17,7 @@ namespace {
 /// A profiler reports 0 for a kernel that is shorter than its clock's tick.
 constexpr double shortest_ms = 0.0005;
 
-Part part_of(const Table& table, std::size_t row) {
+Part part_of(const Frame& table, std::size_t row) {
   const auto column = table.find("split");
   if (table.text(row, column).empty()) return Part::train;
   return with_place([&] { return table.place(row, column); }, [&] { return parse_part(table.text(row, column)); });
@@ -25,7 +25,7 @@ Part part_of(const Table& table, std::size_t row) {
 
 class TimingParser {
  public:
-  explicit TimingParser(const Table& table) : table_(table), kernels_(parse_kernels(table)), conditions_(table) {}
+  explicit TimingParser(const Frame& table) : table_(table), kernels_(parse_kernels(table)), conditions_(table) {}
 
   /// The timed rows of each network and hardware.
   std::vector<Indices> profiles() const {
@@ -42,7 +42,7 @@ class TimingParser {
   }
 
   /// False if the rows are not a profile of that network.
-  bool add_matched(const Indices& rows, const graph::NetworkPtr& network) {
+  bool add_matched(const Indices& rows, const graph::GraphPtr& network) {
     // Rows with the same name are repeats.
     std::map<std::string, std::size_t> positions;
     std::vector<graph::Kernel> kernels;
@@ -65,10 +65,10 @@ class TimingParser {
 
   void add_alone(const Indices& rows) {
     for (const std::size_t row : rows) {
-      std::optional<graph::Network> network = graph::network_of(kernels_[row]);
+      std::optional<graph::Graph> network = graph::graph_of(kernels_[row]);
       all_ms += table_.number(row, time_);
       if (network) {
-        add(row, {std::make_shared<graph::Network>(std::move(*network)), {0}}, table_.number(row, time_));
+        add(row, {std::make_shared<graph::Graph>(std::move(*network)), {0}}, table_.number(row, time_));
       } else {
         left_out.push_back(row);
         left_out_ms += table_.number(row, time_);
@@ -93,17 +93,17 @@ class TimingParser {
                        std::max(latency_ms, shortest_ms), true, part_of(table_, row)});
   }
 
-  const Table& table_;
+  const Frame& table_;
   std::vector<graph::Kernel> kernels_;
   ConditionColumns conditions_;
-  Table::Column network_ = table_.find("network");
-  Table::Column hardware_ = table_.find("hardware");
-  Table::Column time_ = table_.find(latency_label);
+  Frame::Column network_ = table_.find("network");
+  Frame::Column hardware_ = table_.find("hardware");
+  Frame::Column time_ = table_.find(latency_label);
 };
 
 }  // namespace
 
-std::vector<OperatorTiming> parse_operator_timings(Table table, const Runner& runner) {
+std::vector<OperatorTiming> parse_operator_timings(Frame table, const Runner& runner) {
   if (table.empty()) return {};
   separate_profile_conditions(table);
   TimingParser parser(table);
@@ -121,11 +121,11 @@ std::vector<OperatorTiming> parse_operator_timings(Table table, const Runner& ru
   const auto networks =
       firsts.empty() ? std::vector<space::Architecture>() : read_networks(table.select(firsts), *column, runner);
   for (std::size_t at = 0; at < networks.size(); ++at) {
-    if (parser.add_matched(of_files[at], networks[at].network)) continue;
+    if (parser.add_matched(of_files[at], networks[at].graph)) continue;
     runner.warn(
         "{}: this profile does not fit {}, so its kernels are learned from one by one. If that file has another batch "
         "or is another model, any whole timing of it is wrong too",
-        table.place(firsts[at]), networks[at].network->file.string());
+        table.place(firsts[at]), networks[at].graph->file.string());
     parser.add_alone(of_files[at]);
   }
   if (!parser.left_out.empty())
@@ -144,9 +144,9 @@ std::vector<OperatorTiming> operator_timings_of(const Profile& profile) {
   std::vector<OperatorTiming> timings;
   for (const Measurement& row : profile.rows) {
     if (std::isnan(row.values[latency_slot])) continue;
-    const Table& table = profile.table(row.level);
-    graph::OperatorGroup group{std::make_shared<graph::Network>(graph::network_of(row.layers))};
-    for (int at = 0; at < group.network->operators.size(); ++at) group.operators.push_back(at);
+    const Frame& table = profile.table(row.level);
+    graph::OperatorGroup group{std::make_shared<graph::Graph>(graph::graph_of(row.layers))};
+    for (int at = 0; at < group.graph->operators.size(); ++at) group.operators.push_back(at);
     // The timings that share a network's name are added up in cross-validation, so only its layers get that name.
     timings.push_back({std::move(group),
                        {.hardware = backends[row.hardware].size() > 1 ? row.device() : row.hardware},

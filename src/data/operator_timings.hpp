@@ -4,7 +4,7 @@
 #include "data/context.hpp"
 #include "data/profile.hpp"
 #include "data/split.hpp"
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::data {
 
@@ -20,7 +20,7 @@ struct OperatorTiming {
 
 /// The timings of a table of operators. Rows whose `network` is an ONNX file are matched to its operators, and others
 /// stand alone. It warns of rows that can be neither.
-std::vector<OperatorTiming> parse_operator_timings(Table table, const Runner& runner);
+std::vector<OperatorTiming> parse_operator_timings(Frame table, const Runner& runner);
 
 /// The same for the rows of layer, block and network tables that have a time.
 std::vector<OperatorTiming> operator_timings_of(const Profile& profile);

@@ -26,8 +26,8 @@ std::string pooled_cell(const Strings& cells, const Indices& rows) {
 
 }  // namespace
 
-Table pool_repeats(const Table& table, const Strings& identity) {
-  std::vector<Table::Column> columns;
+Frame pool_repeats(const Frame& table, const Strings& identity) {
+  std::vector<Frame::Column> columns;
   for (const auto& name : identity) columns.push_back(table.find(name));
   if (network_column(table)) columns.push_back(table.find(input_shape_column));
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
@@ -52,7 +52,7 @@ Table pool_repeats(const Table& table, const Strings& identity) {
   }
   if (groups.size() == table.rows()) return table;
 
-  Table result = table.select(firsts);
+  Frame result = table.select(firsts);
   const auto earlier = table.find("repeats");
   Strings repeats;
   for (std::size_t group = 0; group < groups.size(); ++group) {

@@ -12,7 +12,7 @@
 namespace archcast::data {
 namespace {
 
-double parse_value(const Table& table, std::size_t row, Table::Column column) {
+double parse_value(const Frame& table, std::size_t row, Frame::Column column) {
   const double value = table.number(row, column);
   const bool may_be_zero = column && table.keys()[*column].ends_with("_bytes");
   if (value < 0 || (value == 0 && !may_be_zero) || value > 1e30) {
@@ -22,7 +22,7 @@ double parse_value(const Table& table, std::size_t row, Table::Column column) {
   return value;
 }
 
-long parse_count(const Table& table, std::size_t row, Table::Column column, long fallback) {
+long parse_count(const Frame& table, std::size_t row, Frame::Column column, long fallback) {
   const std::string& cell = table.text(row, column);
   const long value = cell.empty() ? fallback : parse_integer(cell).value_or(-1);
   if (value < 0 || value > 1'000'000)
@@ -32,14 +32,14 @@ long parse_count(const Table& table, std::size_t row, Table::Column column, long
 
 }  // namespace
 
-std::vector<Measurement> parse_measurements(const Table& table, Level level) {
+std::vector<Measurement> parse_measurements(const Frame& table, Level level) {
   if (table.empty()) return {};
   const auto parser = level == Level::layer ? std::optional<LayerParser>(table) : std::nullopt;
-  const auto block = level == Level::block ? Table::Column(table.require("block")) : std::nullopt;
+  const auto block = level == Level::block ? Frame::Column(table.require("block")) : std::nullopt;
   const auto network = level == Level::network ? table.require("network") : table.find("network");
   const std::array columns{table.find("hardware"), table.find("backend"), table.find("position"),
                            table.find("resolution")};
-  std::vector<Table::Column> labels;
+  std::vector<Frame::Column> labels;
   labels.reserve(profile_labels.size());
   for (const auto label : profile_labels) labels.push_back(table.find(label));
 
@@ -59,13 +59,13 @@ std::vector<Measurement> parse_measurements(const Table& table, Level level) {
     }
     if (level == Level::network && one.network.empty()) fail("{}: the network has no name", table.place(row, network));
     std::ranges::transform(labels, one.values.begin(),
-                           [&](Table::Column column) { return parse_value(table, row, column); });
+                           [&](Frame::Column column) { return parse_value(table, row, column); });
   }
   return rows;
 }
 
-Table canonical_profile(const Table& table, Level level, const std::vector<Measurement>& rows) {
-  Table result = table;
+Frame canonical_profile(const Frame& table, Level level, const std::vector<Measurement>& rows) {
+  Frame result = table;
   if (level == Level::layer && !rows.empty()) {
     std::vector<Strings> columns(layer_columns().size());
     Strings positions;

@@ -50,9 +50,9 @@ struct Measurement {
 
 /// Checks every cell of the level's table. Layers of a network are numbered in each file's order, unless a `position`
 /// column does that.
-std::vector<Measurement> parse_measurements(const Table& table, Level level);
+std::vector<Measurement> parse_measurements(const Frame& table, Level level);
 /// The table with keys for headers, every layer column spelled one way, and positions filled in.
-Table canonical_profile(const Table& table, Level level, const std::vector<Measurement>& rows);
+Frame canonical_profile(const Frame& table, Level level, const std::vector<Measurement>& rows);
 /// The columns in which repeats of a measurement agree.
 Strings identity_columns();
 
@@ -76,7 +76,7 @@ struct Profile {
   /// Throws a UserError for a bad cell, or a measured network whose layers are not listed.
   explicit Profile(Database source);
 
-  const Table& table(Level level) const { return database.*table_of(level).table; }
+  const Frame& table(Level level) const { return database.*table_of(level).table; }
   std::string place(const Measurement& row) const { return table(row.level).place(row.row); }
 };
 

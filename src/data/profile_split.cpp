@@ -15,7 +15,7 @@ std::string shape_name(const Measurement& row) {
 
 /// A column's cell for each row. Where a table lacks it, a row takes that of another row of its network.
 Strings shared_cells(const Profile& profile, const std::string& header) {
-  std::array<Table::Column, levels.size()> columns;
+  std::array<Frame::Column, levels.size()> columns;
   for (const Level level : levels) columns[static_cast<int>(level)] = profile.table(level).find(header);
   Strings cells;
   std::map<std::string, std::string> of_network;

@@ -90,7 +90,7 @@ Strings name_each(const Dataset& data, const Name& name) {
   return names;
 }
 
-Strings column_groups(const Table& table, const std::string& header) {
+Strings column_groups(const Frame& table, const std::string& header) {
   const std::size_t column = table.require(header);
   const auto blank = position(table.cells(column), "");
   if (blank) fail("{}: it is blank, and the split is by this column", table.place(*blank, column));
@@ -158,7 +158,7 @@ std::vector<Part> split_groups(const Strings& groups, const Strings& valid_group
   return parts;
 }
 
-Split split_subjects(const Dataset& dataset, const Table& table, const SplitOptions& options, std::uint64_t seed,
+Split split_subjects(const Dataset& dataset, const Frame& table, const SplitOptions& options, std::uint64_t seed,
                      const Runner& runner) {
   const Strings architectures =
       name_each(dataset, [&](const Subject& subject) { return split_identity(*dataset.space, subject.architecture); });
@@ -208,7 +208,7 @@ Part parse_part(const std::string& text) {
   return part->second;
 }
 
-std::vector<Part> parse_parts(const Table& table) {
+std::vector<Part> parse_parts(const Frame& table) {
   const std::size_t column = table.require("split");
   std::vector<Part> parts;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -218,7 +218,7 @@ std::vector<Part> parse_parts(const Table& table) {
   return parts;
 }
 
-void set_parts(Table& table, const std::vector<Part>& parts) {
+void set_parts(Frame& table, const std::vector<Part>& parts) {
   Strings cells;
   for (const Part part : parts) cells.emplace_back(part_names[static_cast<int>(part)]);
   table.set_column("split", std::move(cells));

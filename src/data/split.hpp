@@ -7,7 +7,7 @@
 
 #include "core/runner.hpp"
 #include "core/statistics.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::data {
 
@@ -42,12 +42,12 @@ std::vector<Part> split_groups(const Strings& groups, const Strings& valid_group
 
 /// Splits the subjects of a dataset. `table` is the one that it was parsed from, whose columns may give the groups or
 /// the parts. It may be empty.
-Split split_subjects(const Dataset& dataset, const Table& table, const SplitOptions& options, std::uint64_t seed,
+Split split_subjects(const Dataset& dataset, const Frame& table, const SplitOptions& options, std::uint64_t seed,
                      const Runner& runner);
 
 /// A cell of a `split` column, and the whole column.
 Part parse_part(const std::string& text);
-std::vector<Part> parse_parts(const Table& table);
-void set_parts(Table& table, const std::vector<Part>& parts);
+std::vector<Part> parse_parts(const Frame& table);
+void set_parts(Frame& table, const std::vector<Part>& parts);
 
 }  // namespace archcast::data

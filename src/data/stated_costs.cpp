@@ -23,7 +23,7 @@ bool agrees_in_some_unit(double stated, double own, bool may_be_flops) {
 }
 
 /// The first mismatch in a column where over a third of some 30 evenly spaced rows disagree.
-std::optional<Mismatch> find_mismatch(const Table& table, const std::vector<Subject>& subjects,
+std::optional<Mismatch> find_mismatch(const Frame& table, const std::vector<Subject>& subjects,
                                       const space::Space& space) {
   for (std::size_t column = 0; column < table.keys().size() && space.has_layers(); ++column) {
     const auto has_word = [&](const Strings& known) {
@@ -52,7 +52,7 @@ std::optional<Mismatch> find_mismatch(const Table& table, const std::vector<Subj
 
 }  // namespace
 
-space::SpaceSpec space_by_costs(const Table& table, const std::vector<Subject>& subjects, const space::Space& space) {
+space::SpaceSpec space_by_costs(const Frame& table, const std::vector<Subject>& subjects, const space::Space& space) {
   if (!find_mismatch(table, subjects, space)) return space.spec();
   for (const space::SpaceSpec& other : space::other_widths(space.spec())) {
     if (!find_mismatch(table, subjects, *space::make_space(other))) return other;
@@ -60,7 +60,7 @@ space::SpaceSpec space_by_costs(const Table& table, const std::vector<Subject>& 
   return space.spec();
 }
 
-void check_stated_costs(const Table& table, const std::vector<Subject>& subjects, const space::Space& space,
+void check_stated_costs(const Frame& table, const std::vector<Subject>& subjects, const space::Space& space,
                         const Runner& runner) {
   const std::string named = table.empty() ? "" : table.text(0, table.find("space"));
   if (std::ranges::count(space::other_widths(space.spec()), named, &space::SpaceSpec::name) > 0)

@@ -23,8 +23,8 @@ std::optional<TrialState> state_named(const std::string& text) {
 
 bool is_unknown_state(const std::string& cell) { return !cell.empty() && !state_named(cell); }
 
-void warn_of_unknown_states(const Table& table, const Runner& runner) {
-  const Table::Column column = state_column(table);
+void warn_of_unknown_states(const Frame& table, const Runner& runner) {
+  const Frame::Column column = state_column(table);
   if (!column) return;
   const Strings& cells = table.cells(*column);
   const auto first = std::ranges::find_if(cells, is_unknown_state);
@@ -35,7 +35,7 @@ void warn_of_unknown_states(const Table& table, const Runner& runner) {
       count_of(std::ranges::count_if(cells, is_unknown_state), "such row"));
 }
 
-bool is_partial(const Table& table, std::size_t row, const std::optional<VariableColumns>& variables,
+bool is_partial(const Frame& table, std::size_t row, const std::optional<VariableColumns>& variables,
                 const Strings& features) {
   try {
     if (variables) variables->read(row);
@@ -52,9 +52,9 @@ bool spells_non_finite(const std::string& cell) {
   return position({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(cell)).has_value();
 }
 
-Table::Column state_column(const Table& table) {
+Frame::Column state_column(const Frame& table) {
   for (const char* header : {"state", "status"}) {
-    const Table::Column column = table.find(header);
+    const Frame::Column column = table.find(header);
     if (!column) continue;
     const Strings& cells = table.cells(*column);
     if (2 * std::ranges::count_if(cells, is_unknown_state) <= std::ssize(cells) - std::ranges::count(cells, ""))
@@ -63,9 +63,9 @@ Table::Column state_column(const Table& table) {
   return std::nullopt;
 }
 
-std::vector<TrialState> trial_states(const Table& table, const std::vector<LabelSpec>& labels) {
+std::vector<TrialState> trial_states(const Frame& table, const std::vector<LabelSpec>& labels) {
   std::vector states(table.rows(), TrialState::complete);
-  const Table::Column column = state_column(table);
+  const Frame::Column column = state_column(table);
   for (std::size_t row = 0; column && row < table.rows(); ++row) {
     // A blank stands for a complete trial, as in rows that were added from another table.
     if (!table.text(row, column).empty())
@@ -79,7 +79,7 @@ std::vector<TrialState> trial_states(const Table& table, const std::vector<Label
   return states;
 }
 
-void drop_partial_trials(Table& table, const space::Space& space, const Strings& features, const Runner& runner) {
+void drop_partial_trials(Frame& table, const space::Space& space, const Strings& features, const Runner& runner) {
   warn_of_unknown_states(table, runner);
   const std::vector<TrialState> states = trial_states(table);
   std::optional<VariableColumns> variables;
@@ -95,7 +95,7 @@ void drop_partial_trials(Table& table, const space::Space& space, const Strings&
   table = table.select(kept);
 }
 
-void add_failure_label(Dataset& dataset, const Table& table, const Runner& runner) {
+void add_failure_label(Dataset& dataset, const Frame& table, const Runner& runner) {
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
   const auto unfinished = std::ranges::count(states, TrialState::unfinished);
   if (unfinished > 0)

@@ -3,7 +3,7 @@
 
 #include "core/runner.hpp"
 #include "data/dataset.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::data {
 
@@ -15,16 +15,16 @@ enum class TrialState : std::uint8_t { complete, failed, unfinished };
 bool spells_non_finite(const std::string& cell);
 
 /// The column `state` or `status`, if at least half of its filled cells are states of trials.
-Table::Column state_column(const Table& table);
+Frame::Column state_column(const Frame& table);
 
 /// For each row. All are complete in a table with no such column. In one that has it, a trial with NaN or infinity for
 /// one of the `labels` has failed, and one in an unknown state is unfinished.
-std::vector<TrialState> trial_states(const Table& table, const std::vector<LabelSpec>& labels = {});
+std::vector<TrialState> trial_states(const Frame& table, const std::vector<LabelSpec>& labels = {});
 
 /// Leaves out, with a warning, the trials that were not completed and lack a variable or one of the known `features`.
-void drop_partial_trials(Table& table, const space::Space& space, const Strings& features, const Runner& runner);
+void drop_partial_trials(Frame& table, const space::Space& space, const Strings& features, const Runner& runner);
 
 /// Adds the label `failure_chance` to the table's dataset, if enough of its training rows failed and enough did not.
-void add_failure_label(Dataset& dataset, const Table& table, const Runner& runner);
+void add_failure_label(Dataset& dataset, const Frame& table, const Runner& runner);
 
 }  // namespace archcast::data

@@ -6,21 +6,21 @@
 
 namespace archcast::data {
 
-Table::Column find_variable(const Table& table, const std::string& name) {
-  const Table::Column column = table.find(variable_key(name));
+Frame::Column find_variable(const Frame& table, const std::string& name) {
+  const Frame::Column column = table.find(variable_key(name));
   return column ? column : table.find(name);
 }
 
-VariableColumns::VariableColumns(const Table& table, const space::ColumnSpace& space) : table_(table), space_(space) {
+VariableColumns::VariableColumns(const Frame& table, const space::ColumnSpace& space) : table_(table), space_(space) {
   for (const space::ColumnVariable& variable : space.columns()) {
-    const Table::Column column = columns_.emplace_back(find_variable(table, variable.name));
+    const Frame::Column column = columns_.emplace_back(find_variable(table, variable.name));
     if (!column && !variable.optional && variable.conditions.empty()) table.require(variable.name);
   }
 }
 
 space::Architecture VariableColumns::read(std::size_t row) const {
   Strings cells;
-  for (const Table::Column column : columns_) cells.push_back(table_.text(row, column));
+  for (const Frame::Column column : columns_) cells.push_back(table_.text(row, column));
   return with_place([&] { return table_.place(row); }, [&] { return space_.parse_cells(cells); });
 }
 
@@ -40,7 +40,7 @@ std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner)
   return points;
 }
 
-void read_known_features(const Table& table, const Strings& names, std::vector<Subject>& subjects) {
+void read_known_features(const Frame& table, const Strings& names, std::vector<Subject>& subjects) {
   Indices columns;
   for (const std::string& name : names) columns.push_back(table.require(name));
   for (std::size_t row = 0; row < subjects.size() && !names.empty(); ++row) {

@@ -3,7 +3,7 @@
 
 #include "core/runner.hpp"
 #include "data/context.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "space/columns/column_space.hpp"
 
 namespace archcast::data {
@@ -15,13 +15,13 @@ inline constexpr std::string_view variable_prefix = "params_";
 inline std::string variable_key(const std::string& name) { return std::string(variable_prefix) + column_key(name); }
 
 /// The column with the variable's key, or else with its plain name.
-Table::Column find_variable(const Table& table, const std::string& name);
+Frame::Column find_variable(const Frame& table, const std::string& name);
 
 /// Reads the points of a space of columns from a table.
 class VariableColumns {
  public:
   /// Throws a UserError if a variable that cannot be blank has no column.
-  VariableColumns(const Table& table, const space::ColumnSpace& space);
+  VariableColumns(const Frame& table, const space::ColumnSpace& space);
 
   /// Throws a UserError that names the row.
   space::Architecture read(std::size_t row) const;
@@ -29,12 +29,12 @@ class VariableColumns {
   std::vector<space::Architecture> read_all(const Runner& runner) const;
 
  private:
-  const Table& table_;
+  const Frame& table_;
   const space::ColumnSpace& space_;
-  std::vector<Table::Column> columns_;
+  std::vector<Frame::Column> columns_;
 };
 
 /// Adds the table's columns of these names to the known features of its subjects. Throws a UserError for a blank.
-void read_known_features(const Table& table, const Strings& names, std::vector<Subject>& subjects);
+void read_known_features(const Frame& table, const Strings& names, std::vector<Subject>& subjects);
 
 }  // namespace archcast::data

@@ -107,7 +107,7 @@ void explain_blanks(ObservedVariable& child, const std::vector<ObservedVariable>
 
 }  // namespace
 
-Json infer_variables(const Table& table, const Indices& columns) {
+Json infer_variables(const Frame& table, const Indices& columns) {
   const std::vector<TrialState> states = trial_states(table);
   const std::size_t prefix = is_optuna_table(table) ? variable_prefix.size() : 0;
   std::vector<ObservedVariable> variables;

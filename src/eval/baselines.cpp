@@ -66,10 +66,10 @@ std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> 
   std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> baselines;
   if (space.has_files()) {
     baselines["macs"] = [](const data::Subject& subject) {
-      return std::vector{std::log1p(subject.architecture.network->macs())};
+      return std::vector{std::log1p(subject.architecture.graph->macs())};
     };
     baselines["costs"] = [](const data::Subject& subject) {
-      const graph::Network& network = *subject.architecture.network;
+      const graph::Graph& network = *subject.architecture.graph;
       return std::vector{std::log1p(network.macs()), std::log1p(network.traffic_bytes()),
                          std::log1p(network.parameters)};
     };

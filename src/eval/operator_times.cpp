@@ -9,7 +9,7 @@ namespace archcast::eval {
 
 OperatorTimes time_operators(const model::Predictor& predictor, const model::Output& output,
                              const space::Architecture& architecture, const Runner& runner) {
-  const graph::Network& network = *architecture.network;
+  const graph::Graph& network = *architecture.graph;
   model::Batch batch(predictor.features, std::span(&architecture, 1), {}, runner);
   OperatorTimes result{
       .file = network.file.filename().string(), .hardware = output.context, .total = output.predict(batch).front()};

@@ -23,7 +23,7 @@ std::string_view main_type(std::string_view type) {
 
 class FusionFinder {
  public:
-  FusionFinder(const Network& network, std::span<const Kernel> kernels)
+  FusionFinder(const Graph& network, std::span<const Kernel> kernels)
       : network_(network),
         kernels_(kernels),
         group_of_operator_(network.operators.size(), no_group),
@@ -166,7 +166,7 @@ class FusionFinder {
     }
   }
 
-  const Network& network_;
+  const Graph& network_;
   std::span<const Kernel> kernels_;
   std::unordered_map<std::string_view, int> by_name_;
   std::vector<int> group_of_operator_;  ///< A group goes by the first kernel that is in it.
@@ -175,7 +175,7 @@ class FusionFinder {
 
 }  // namespace
 
-std::vector<FusedGroup> find_fusions(const Network& network, std::span<const Kernel> kernels) {
+std::vector<FusedGroup> find_fusions(const Graph& network, std::span<const Kernel> kernels) {
   return FusionFinder(network, kernels).find();
 }
 

@@ -15,6 +15,6 @@ struct FusedGroup {
 /// stands for no operator, such as a change of layout, joins the group of a neighbour in the profile.
 ///
 /// The result is empty if most of the MACs find no kernel, since the profile is then of another network or other sizes.
-std::vector<FusedGroup> find_fusions(const Network& network, std::span<const Kernel> kernels);
+std::vector<FusedGroup> find_fusions(const Graph& network, std::span<const Kernel> kernels);
 
 }  // namespace archcast::graph

@@ -19,7 +19,7 @@ ElementType element_type_of(Dtype dtype) { return ElementType::named(dtype_names
 
 }  // namespace
 
-std::optional<Network> network_of(const Kernel& kernel) {
+std::optional<Graph> graph_of(const Kernel& kernel) {
   const StandardForm form = kernel.type == "FusedMatMul" ? StandardForm{"MatMul"} : standard_form(kernel.type);
   const auto is_blank = [](const std::vector<Shape>& shapes) {
     return shapes.empty() || count_elements(shapes.front()) == 0 || shapes.front().empty();
@@ -51,7 +51,7 @@ std::optional<Network> network_of(const Kernel& kernel) {
                           1, std::llround(static_cast<double>(image.back()) / static_cast<double>(output.back())));
   if (form.type.starts_with("Global")) op.stride = 1;
 
-  Network network;
+  Graph network;
   for (const Shape& shape : inputs) {
     const bool is_weight =
         !op.inputs.empty() &&
@@ -68,7 +68,7 @@ std::optional<Network> network_of(const Kernel& kernel) {
 }
 
 std::optional<Layer> layer_of(const Kernel& kernel) {
-  const std::optional<Network> network = network_of(kernel);
+  const std::optional<Graph> network = graph_of(kernel);
   if (!network) return std::nullopt;
   const Operator& op = network->operators.front();
   const Shape& input = kernel.inputs.front();
@@ -113,7 +113,7 @@ std::optional<Layer> layer_of(const Kernel& kernel) {
   return std::nullopt;
 }
 
-Network network_of(std::span<const Layer> layers) {
+Graph graph_of(std::span<const Layer> layers) {
   constexpr std::array<const char*, op_names.size()> types{
       "Conv",   "ConvTranspose", "Gemm", "MaxPool",  "AveragePool",        "GlobalAveragePool",
       "Concat", "Add",           "Mul",  "Identity", "BatchNormalization", "Softmax",
@@ -121,7 +121,7 @@ Network network_of(std::span<const Layer> layers) {
   constexpr std::array<const char*, activation_names.size()> activation_types{
       "Identity",  "Relu", "Clip",  "HardSwish", "HardSigmoid", "Sigmoid", "Tanh",
       "LeakyRelu", "Elu",  "Swish", "Gelu",      "Abs",         "Sqrt"};
-  Network network;
+  Graph network;
   for (const Layer& layer : layers) {
     const auto tensor = [&](Shape shape, bool constant = false) {
       return network.add(Tensor{.shape = std::move(shape), .type = element_type_of(layer.dtype), .constant = constant});

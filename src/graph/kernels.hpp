@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "graph/graph.hpp"
 #include "graph/layer.hpp"
-#include "graph/network.hpp"
 
 namespace archcast::graph {
 
@@ -21,12 +21,12 @@ struct Kernel {
 };
 
 /// The kernel as a network of one operator. Nothing if its type is not known, or its shapes do not say what it costs.
-std::optional<Network> network_of(const Kernel& kernel);
+std::optional<Graph> graph_of(const Kernel& kernel);
 
 /// The kernel as a row of a layer table. Nothing unless it is a square convolution or pool, or a dense layer.
 std::optional<Layer> layer_of(const Kernel& kernel);
 
 /// The layers and their activations as operators. A list does not say how they are connected, so they are not.
-Network network_of(std::span<const Layer> layers);
+Graph graph_of(std::span<const Layer> layers);
 
 }  // namespace archcast::graph

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/plugin.hpp"
 #include "core/text.hpp"
-#include "graph/network_file.hpp"
+#include "graph/graph_file.hpp"
 
 namespace archcast::graph {
 namespace {
@@ -23,20 +23,20 @@ bool names_onnx_file(std::string_view name) {
   return name.size() > 5 && lower(name.substr(name.size() - 5)) == ".onnx";
 }
 
-Network read_network(const Path& file, const InputShapes& shapes) {
+Graph read_graph(const Path& file, const InputShapes& shapes) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(file, error))
     fail("{}: {}", file.string(),
          std::filesystem::exists(file, error) ? "this is not a regular file" : "there is no such file");
-  const bool stored = file.string().ends_with(network_file_ending);
+  const bool stored = file.string().ends_with(graph_file_ending);
   const std::string text = stored ? read_file(file) : "";
-  Network network = with_place([&] { return file.string(); },
-                               [&] { return stored ? parse_network(text) : onnx_library().read(file, shapes); });
+  Graph network = with_place([&] { return file.string(); },
+                             [&] { return stored ? parse_graph(text) : onnx_library().read(file, shapes); });
   network.file = file;
   return network;
 }
 
-std::string complete_onnx(const Network& network, std::uint64_t seed) { return onnx_library().complete(network, seed); }
+std::string complete_onnx(const Graph& network, std::uint64_t seed) { return onnx_library().complete(network, seed); }
 
 std::string write_onnx(const WeightedNetwork& network) { return onnx_library().write(network); }
 

@@ -2,7 +2,7 @@
 // library and protobuf take 20 ms to start, which commands that need neither should not pay.
 #pragma once
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 #include "graph/weights.hpp"
 
 namespace archcast::graph {
@@ -10,21 +10,21 @@ namespace archcast::graph {
 /// Whether the name ends in ".onnx", in any letter case.
 bool names_onnx_file(std::string_view name);
 
-/// Reads an ONNX file without its weights, or a file of serialise_network(). Those of `shapes` that name nothing in the
+/// Reads an ONNX file without its weights, or a file of serialise_graph(). Those of `shapes` that name nothing in the
 /// model are passed over. Throws a UserError that names the file.
-Network read_network(const Path& file, const InputShapes& shapes = {});
+Graph read_graph(const Path& file, const InputShapes& shapes = {});
 
 /// The bytes of one ONNX file that a runtime takes as it is. It has the network's fixed sizes, its external data, and
 /// seeded values for any weights that are absent.
-std::string complete_onnx(const Network& network, std::uint64_t seed);
+std::string complete_onnx(const Graph& network, std::uint64_t seed);
 
 /// The bytes of an ONNX file, with the input "image" and the output "logits".
 std::string write_onnx(const WeightedNetwork& network);
 
 /// What the shared library provides.
 struct OnnxLibrary {
-  Network (*read)(const Path& file, const InputShapes& shapes);
-  std::string (*complete)(const Network& network, std::uint64_t seed);
+  Graph (*read)(const Path& file, const InputShapes& shapes);
+  std::string (*complete)(const Graph& network, std::uint64_t seed);
   std::string (*write)(const WeightedNetwork& network);
 };
 

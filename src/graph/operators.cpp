@@ -86,7 +86,7 @@ Kind kind_of_type(std::string_view type) {
   return found == kinds.end() ? Kind::unknown : found->second;
 }
 
-Kind kind_of_convolution(const Network& network, const Operator& op) {
+Kind kind_of_convolution(const Graph& network, const Operator& op) {
   const Tensor* weights = network.input_of(op, 1);
   if (op.groups > 1)
     return weights != nullptr && weights->shape.size() > 1 && weights->shape[1] == 1 ? Kind::depthwise_conv
@@ -95,7 +95,7 @@ Kind kind_of_convolution(const Network& network, const Operator& op) {
 }
 
 /// The product of the sizes of all distinct letters. An ellipsis stands for its operand's remaining sizes.
-double einsum_macs(const Network& network, const Operator& op, std::string_view equation) {
+double einsum_macs(const Graph& network, const Operator& op, std::string_view equation) {
   const std::string operands =
       replace_all(replace_all(std::string(equation.substr(0, equation.find("->"))), " ", ""), "...", ".");
   std::map<char, double> sizes;
@@ -151,7 +151,7 @@ StandardForm standard_form(std::string_view type) {
 
 bool is_known_operator(std::string_view type) { return kind_of_type(type) != Kind::unknown; }
 
-Kind kind_of(const Network& network, const Operator& op) {
+Kind kind_of(const Graph& network, const Operator& op) {
   const Kind kind = op.understood ? kind_of_type(op.type) : Kind::unknown;
   const auto is_constant = [&](std::size_t position) {
     const Tensor* input = network.input_of(op, position);
@@ -165,7 +165,7 @@ Kind kind_of(const Network& network, const Operator& op) {
   return kind;
 }
 
-double count_macs(const Network& network, const Operator& op, std::string_view equation) {
+double count_macs(const Graph& network, const Operator& op, std::string_view equation) {
   const std::string_view type = standard_form(op.type).type;
   const Tensor* first = network.input_of(op, 0);
   const Tensor* second = network.input_of(op, 1);
@@ -191,7 +191,7 @@ double count_macs(const Network& network, const Operator& op, std::string_view e
   return 0;
 }
 
-Traffic traffic_of(const Network& network, const Operator& op) {
+Traffic traffic_of(const Graph& network, const Operator& op) {
   const Kind kind = kind_of(network, op);
   Traffic traffic;
   if (kind == Kind::view) return traffic;

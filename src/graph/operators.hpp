@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::graph {
 
@@ -69,11 +69,11 @@ struct StandardForm {
 StandardForm standard_form(std::string_view type);
 bool is_known_operator(std::string_view type);
 
-Kind kind_of(const Network& network, const Operator& op);
+Kind kind_of(const Graph& network, const Operator& op);
 
 /// The multiply-accumulates of a convolution, matrix product, attention or recurrent operator, and 0 for any other.
 /// `equation` is that of an Einsum.
-double count_macs(const Network& network, const Operator& op, std::string_view equation = {});
+double count_macs(const Graph& network, const Operator& op, std::string_view equation = {});
 
 /// In bytes.
 struct Traffic {
@@ -81,6 +81,6 @@ struct Traffic {
   double written = 0;
   double weights = 0;
 };
-Traffic traffic_of(const Network& network, const Operator& op);
+Traffic traffic_of(const Graph& network, const Operator& op);
 
 }  // namespace archcast::graph

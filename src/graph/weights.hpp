@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "graph/graph.hpp"
 #include "graph/layer_graph.hpp"
-#include "graph/network.hpp"
 
 namespace archcast::graph {
 

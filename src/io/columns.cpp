@@ -20,7 +20,7 @@ const std::map<std::string, std::string>& known_headers() {
 }
 
 /// DyNAS-T writes 0 in every row of a search that didn't measure latency.
-void blank_unmeasured_latency(data::Table& table) {
+void blank_unmeasured_latency(data::Frame& table) {
   const auto latency = table.find("latency_ms");
   if (!table.find("sub_network") || !latency) return;
   if (std::ranges::all_of(table.cells(*latency), [](const auto& cell) { return parse_number(cell) == 0.0; })) {
@@ -28,7 +28,7 @@ void blank_unmeasured_latency(data::Table& table) {
   }
 }
 
-void name_columns(data::Table& table, const ReadOptions& options) {
+void name_columns(data::Frame& table, const ReadOptions& options) {
   blank_unmeasured_latency(table);
   std::map<std::size_t, std::string> renamed;
   for (const auto& [name, header] : options.columns) {
@@ -52,7 +52,7 @@ void name_columns(data::Table& table, const ReadOptions& options) {
 }
 
 /// Joins the columns `ks`, `e` and `d`, or ResNet-50's `d`, `e` and `w`, into the dict that OFA takes.
-void join_subnet_columns(data::Table& table) {
+void join_subnet_columns(data::Frame& table) {
   const Strings keys = table.find("ks") ? Strings{"ks", "e", "d"} : Strings{"d", "e", "w"};
   if (table.find("arch") || !std::ranges::all_of(keys, [&](const auto& key) { return table.find(key).has_value(); }))
     return;
@@ -75,7 +75,7 @@ void join_subnet_columns(data::Table& table) {
   table.set_column("arch", std::move(dicts));
 }
 
-void fill_input_shapes(data::Table& table, const std::string& shapes) {
+void fill_input_shapes(data::Frame& table, const std::string& shapes) {
   if (shapes.empty() || !data::network_column(table)) return;
   const auto column = table.find(data::input_shape_column);
   Strings cells = column ? table.cells(*column) : Strings(table.rows());
@@ -93,7 +93,7 @@ void fill_input_shapes(data::Table& table, const std::string& shapes) {
   table.set_column(data::input_shape_column, std::move(cells));
 }
 
-double median_of(const data::Table& table, std::size_t column) {
+double median_of(const data::Frame& table, std::size_t column) {
   std::vector<double> values;
   for (const std::string& cell : table.cells(column)) {
     if (const auto value = parse_number(cell)) values.push_back(*value);
@@ -101,7 +101,7 @@ double median_of(const data::Table& table, std::size_t column) {
   return quantile(std::move(values), 0.5);
 }
 
-void scale_column(data::Table& table, std::size_t column, double factor) {
+void scale_column(data::Frame& table, std::size_t column, double factor) {
   for (std::size_t row = 0; row < table.rows(); ++row)
     table.set(row, column, format_number(table.number(row, column) * factor, 15));
 }
@@ -123,7 +123,7 @@ const std::vector<Quantity>& quantities() {
 }
 
 /// Whether a column of architectures called "time" or "duration" is too long to be that of one inference.
-bool is_training_time(const data::Table& table, const std::string& name, double milliseconds) {
+bool is_training_time(const data::Frame& table, const std::string& name, double milliseconds) {
   const auto is_variable = [](const std::string& key) { return key.starts_with(data::variable_prefix); };
   if (!(table.find("arch") || std::ranges::any_of(table.keys(), is_variable)) || (name != "time" && name != "duration"))
     return false;
@@ -131,7 +131,7 @@ bool is_training_time(const data::Table& table, const std::string& name, double 
 }
 
 /// The column with the unit stays, and archcast's is added.
-void convert_units(data::Table& table, const Quantity& quantity) {
+void convert_units(data::Frame& table, const Quantity& quantity) {
   if (table.find(quantity.key)) return;
   std::map<std::size_t, double> found;
   for (const auto& name : quantity.names) {
@@ -148,7 +148,7 @@ void convert_units(data::Table& table, const Quantity& quantity) {
 
 /// A run's scale is for columns like those that it was trained on. An accuracy that is in percent already is not one,
 /// and nor is a column under archcast's own header where the run had another.
-bool needs_usual_scale(const data::Table& table, std::size_t column, const ReadOptions& options) {
+bool needs_usual_scale(const data::Frame& table, std::size_t column, const ReadOptions& options) {
   const std::string& key = table.keys()[column];
   const auto usual = options.usual_columns.find(key);
   if (usual != options.usual_columns.end() &&
@@ -171,7 +171,7 @@ Strings header_anchors(const ReadOptions& options) {
   return anchors;
 }
 
-void standardise_columns(data::Table& table, const ReadOptions& options) {
+void standardise_columns(data::Frame& table, const ReadOptions& options) {
   if (!options.variables.empty()) flatten_wandb_columns(table);
   for (const std::string& header : options.ignored) {
     if (const auto column = table.find(header)) table.alias(*column, data::ignored_prefix + data::column_key(header));
@@ -191,7 +191,7 @@ void standardise_columns(data::Table& table, const ReadOptions& options) {
   for (const Quantity& quantity : quantities()) convert_units(table, quantity);
 }
 
-void refuse_unclear_units(const data::Table& table) {
+void refuse_unclear_units(const data::Frame& table) {
   for (const Quantity& quantity : quantities()) {
     for (const std::string& key : table.keys()) {
       if (table.find(quantity.key) || !position(quantity.names, key.substr(0, key.find('_')))) continue;

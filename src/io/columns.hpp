@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "io/read_options.hpp"
 
 namespace archcast::io {
@@ -10,9 +10,9 @@ Strings header_anchors(const ReadOptions& options);
 
 /// Gives columns archcast's names and units: by the user's mapping, by the headers of public tables, and by a unit in
 /// the header, as in `latency_us`.
-void standardise_columns(data::Table& table, const ReadOptions& options);
+void standardise_columns(data::Frame& table, const ReadOptions& options);
 
 /// Throws a UserError if the table has a column such as `time`, whose unit is not known, in place of archcast's.
-void refuse_unclear_units(const data::Table& table);
+void refuse_unclear_units(const data::Frame& table);
 
 }  // namespace archcast::io

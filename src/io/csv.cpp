@@ -114,13 +114,13 @@ void append_cell(std::string& text, const std::string& cell) {
 
 }  // namespace
 
-data::Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors) {
+data::Frame parse_csv(std::string_view text, const std::string& source, const Strings& anchors) {
   auto [records, headers, anchored] = find_header(text, anchors);
   if (headers.empty()) fail("{}: the file is empty", source);
   Strings named = headers;
   while (named.size() > 1 && named.back().empty()) named.pop_back();
   if (named.size() > limits::columns) fail("{}: it has over {} columns", source, limits::columns);
-  data::Table table(named, source);
+  data::Frame table(named, source);
   for (Strings cells; records.next(cells);) {
     const auto wrong = [&](const std::string& what) { fail("{}, line {}: {}", source, records.line(), what); };
     if (records.unclosed_quote()) wrong("a quote is never closed; the file may be cut short");
@@ -153,11 +153,11 @@ data::Table parse_csv(std::string_view text, const std::string& source, const St
   return table;
 }
 
-data::Table read_csv(const Path& path, const Strings& anchors) {
+data::Frame read_csv(const Path& path, const Strings& anchors) {
   return parse_csv(read_source_text(path), path.string(), anchors);
 }
 
-std::string format_csv(const data::Table& table, char delimiter) {
+std::string format_csv(const data::Frame& table, char delimiter) {
   std::string text;
   const std::size_t width = table.headers().size();
   for (std::size_t row = 0; row <= table.rows(); ++row) {
@@ -169,7 +169,7 @@ std::string format_csv(const data::Table& table, char delimiter) {
   return text;
 }
 
-void write_csv(const Path& path, const data::Table& table) {
+void write_csv(const Path& path, const data::Frame& table) {
   write_file(path, format_csv(table, extension(path) == ".tsv" ? '\t' : ','));
 }
 

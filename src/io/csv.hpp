@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/files.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::io {
 
@@ -12,13 +12,13 @@ namespace archcast::io {
 /// empty rows, and titles above the header. The header is the first row with one of the `anchors` as a column key.
 /// With no anchors, it is the first of the widest rows that hold no number.
 /// Numbers come out with a decimal point. Columns with no name, such as pandas' index, are dropped.
-data::Table parse_csv(std::string_view text, const std::string& source, const Strings& anchors);
-data::Table read_csv(const Path& path, const Strings& anchors);
+data::Frame parse_csv(std::string_view text, const std::string& source, const Strings& anchors);
+data::Frame read_csv(const Path& path, const Strings& anchors);
 
 /// Text that a spreadsheet would run as a formula gets a leading apostrophe, which parse_csv() takes off again.
-std::string format_csv(const data::Table& table, char delimiter = ',');
+std::string format_csv(const data::Frame& table, char delimiter = ',');
 
 /// With tabs if the name ends in ".tsv".
-void write_csv(const Path& path, const data::Table& table);
+void write_csv(const Path& path, const data::Frame& table);
 
 }  // namespace archcast::io

@@ -6,7 +6,7 @@ namespace archcast::io {
 
 Input::Input(std::string name, const Strings& headers, const std::vector<Strings>& columns) : path_(name) {
   if (headers.size() != columns.size()) fail("{}: it needs one name for each column", name);
-  auto table = std::make_shared<data::Table>(headers, std::move(name), "row");
+  auto table = std::make_shared<data::Frame>(headers, std::move(name), "row");
   const std::size_t rows = columns.empty() ? 0 : columns.front().size();
   for (std::size_t row = 0; row < rows; ++row) {
     Strings cells;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/files.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::io {
 
@@ -23,11 +23,11 @@ class Input {
   const Path& path() const { return path_; }
   std::string name() const { return path_.string(); }
   /// Null for a file or folder.
-  const data::Table* table() const { return table_.get(); }
+  const data::Frame* table() const { return table_.get(); }
 
  private:
   Path path_;
-  std::shared_ptr<const data::Table> table_;
+  std::shared_ptr<const data::Frame> table_;
 };
 
 struct Inputs : std::vector<Input> {

@@ -27,7 +27,7 @@ Numbers read_numbers(const Path& path) {
 
 }  // namespace
 
-data::Table read_number_lists(const Path& inputs, const Path& labels, const std::string& label) {
+data::Frame read_number_lists(const Path& inputs, const Path& labels, const std::string& label) {
   const Numbers x = read_numbers(inputs);
   const Numbers y = read_numbers(labels);
   const long columns = x.values.empty() ? 0 : parse_integer(x.values.front()).value_or(0);
@@ -40,7 +40,7 @@ data::Table read_number_lists(const Path& inputs, const Path& labels, const std:
   Strings headers;
   for (long column = 0; column < columns; ++column) headers.push_back(fmt::format("x{}", column));
   headers.push_back(label);
-  data::Table table(headers, inputs.string());
+  data::Frame table(headers, inputs.string());
   for (std::size_t row = 0; row < y.values.size(); ++row) {
     const auto first = x.values.begin() + 1 + (row * columns);
     Strings cells(first, first + columns);

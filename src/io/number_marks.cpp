@@ -59,7 +59,7 @@ Evidence weigh(const Strings& cells) {
 
 }  // namespace
 
-void unify_number_marks(data::Table& table, bool semicolons) {
+void unify_number_marks(data::Frame& table, bool semicolons) {
   static const Strings names{"arch", "task", "classes", "hardware", "backend", "network"};
   std::vector<Evidence> columns;
   int seen = neither;

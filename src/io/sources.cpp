@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 void keep_hardware(data::Database& database, const Strings& wanted, const Path& source) {
   std::set<std::string> known;
   for (const auto& [name, member] : data::database_tables) {
-    data::Table& table = database.*member;
+    data::Frame& table = database.*member;
     const auto column = table.find("hardware");
     Indices rows;
     for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -143,7 +143,7 @@ void check_space(const data::Database& database, const space::SpaceSpec& space) 
   fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);
 }
 
-data::Table read_label_table(const Inputs& sources, const space::SpaceSpec& space, ReadOptions options,
+data::Frame read_label_table(const Inputs& sources, const space::SpaceSpec& space, ReadOptions options,
                              const Runner& runner) {
   options.variables = space::variable_names(space);
   data::Database database = read_sources(sources, options, runner);
@@ -152,19 +152,19 @@ data::Table read_label_table(const Inputs& sources, const space::SpaceSpec& spac
   return std::move(database.labels);
 }
 
-data::Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options,
+data::Frame read_any_table(const Path& source, const std::string& label, const ReadOptions& options,
                            const Runner& runner) {
   if (fs::is_regular_file(source) && position({".csv", ".tsv", ".txt"}, inner_extension(source))) {
     Strings anchors = header_anchors(options);
     anchors.push_back(data::column_key(label));
-    data::Table table = read_csv(source, anchors);
+    data::Frame table = read_csv(source, anchors);
     if (!table.find("op") && !table.find("feature")) {
       if (!table.find(label) || !options.columns.empty() || !options.scale.empty()) standardise_columns(table, options);
       return table;
     }
   }
   data::Database database = read_sources({source}, options, runner);
-  for (data::Table* table :
+  for (data::Frame* table :
        {&database.layers, &database.labels, &database.blocks, &database.networks, &database.operators}) {
     if (!table->empty()) return std::move(*table);
   }
@@ -191,7 +191,7 @@ data::ClassFeatures read_task_features(const Paths& sources) {
   return data::join_features(files);
 }
 
-std::optional<Path> task_file(const data::Table& table, std::size_t row, const std::string& task) {
+std::optional<Path> task_file(const data::Frame& table, std::size_t row, const std::string& task) {
   if (!position({".h5", ".hdf5", ".pt"}, extension(task))) return std::nullopt;
   const Path file = Path(table.source(row)).parent_path() / task;
   std::error_code ignored;

@@ -18,12 +18,12 @@ data::Database read_sources(const Inputs& sources, const ReadOptions& options = 
 /// Throws a UserError if the database has architectures, and says that they are of another space.
 void check_space(const data::Database& database, const space::SpaceSpec& space);
 /// The label table of `sources`. Throws a UserError if it has no rows, or is of another space than `space`.
-data::Table read_label_table(const Inputs& sources, const space::SpaceSpec& space, ReadOptions options = {},
+data::Frame read_label_table(const Inputs& sources, const space::SpaceSpec& space, ReadOptions options = {},
                              const Runner& runner = {});
 
 /// A source's layers, or else the table that it has. A CSV file may have any columns, and its header is found by
 /// `label`.
-data::Table read_any_table(const Path& source, const std::string& label, const ReadOptions& options,
+data::Frame read_any_table(const Path& source, const std::string& label, const ReadOptions& options,
                            const Runner& runner);
 
 /// The file's stem, without the "bylabel" of DiffusionNAG's files.
@@ -32,6 +32,6 @@ std::string task_name_of(const Path& file);
 data::ClassFeatures read_task_features(const Paths& sources);
 
 /// The feature file that a row's task names, relative to the row's table, if there is such a file.
-std::optional<Path> task_file(const data::Table& table, std::size_t row, const std::string& task);
+std::optional<Path> task_file(const data::Frame& table, std::size_t row, const std::string& task);
 
 }  // namespace archcast::io

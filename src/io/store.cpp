@@ -76,7 +76,7 @@ std::string units(const std::string& key) {
   return found == by_ending.end() ? "" : found->second;
 }
 
-void write_table(HighFive::File& file, const std::string& name, const data::Table& table) {
+void write_table(HighFive::File& file, const std::string& name, const data::Frame& table) {
   if (table.empty()) return;
   if (table.rows() > limits::stored_rows) fail("{}: a store takes {} rows at most", table.name(), limits::stored_rows);
   auto group = file.createGroup(name);
@@ -89,11 +89,11 @@ void write_table(HighFive::File& file, const std::string& name, const data::Tabl
   }
 }
 
-data::Table read_table(const HighFive::File& file, const std::string& name) {
+data::Frame read_table(const HighFive::File& file, const std::string& name) {
   if (!file.exist(name)) return {};
   const auto group = file.getGroup(name);
   const auto keys = attribute<Strings>(group, "columns");
-  data::Table table(keys, file.getName(), "row");
+  data::Frame table(keys, file.getName(), "row");
   for (const std::string& key : keys) {
     const auto dataset = open_dataset(group, key);
     Strings cells;

@@ -55,7 +55,7 @@ Work CommandRuntime::prepare(const graph::LayerGraph& graph, int batch) {
   return work_of(OnnxModel::of(graph, batch, seed_));
 }
 
-Work CommandRuntime::prepare(const graph::Network& network) { return work_of(OnnxModel::of(network, true, seed_)); }
+Work CommandRuntime::prepare(const graph::Graph& network) { return work_of(OnnxModel::of(network, true, seed_)); }
 
 double CommandRuntime::time(const Work& work) {
   work();

@@ -16,7 +16,7 @@ class CommandRuntime final : public Runtime {
   using Runtime::prepare;
   Machine machine() const override;
   Work prepare(const graph::LayerGraph& graph, int batch) override;
-  Work prepare(const graph::Network& network) override;
+  Work prepare(const graph::Graph& network) override;
   /// The command does its own warming up and repeating.
   double time(const Work& work) override;
 

@@ -4,7 +4,7 @@
 
 namespace archcast::measure {
 
-OnnxModel OnnxModel::of(const graph::Network& network, bool one_file, std::uint64_t seed) {
+OnnxModel OnnxModel::of(const graph::Graph& network, bool one_file, std::uint64_t seed) {
   OnnxModel model{network.file};
   for (const int id : network.inputs) model.inputs[network.tensors[id].name] = network.tensors[id].shape;
   if (!network.has_weights || (one_file && (!network.is_static || network.has_external_data)))

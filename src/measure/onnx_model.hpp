@@ -1,7 +1,7 @@
 #pragma once
 
+#include "graph/graph.hpp"
 #include "graph/layer_graph.hpp"
-#include "graph/network.hpp"
 
 namespace archcast::measure {
 
@@ -12,7 +12,7 @@ struct OnnxModel {
   std::map<std::string, graph::Shape> inputs;
 
   /// It gets seeded weights if its file lacks those. With `one_file`, its sizes and external data are written in too.
-  static OnnxModel of(const graph::Network& network, bool one_file, std::uint64_t seed);
+  static OnnxModel of(const graph::Graph& network, bool one_file, std::uint64_t seed);
   /// With random weights.
   static OnnxModel of(const graph::LayerGraph& graph, int batch, std::uint64_t seed);
 };

@@ -27,13 +27,13 @@ Work OnnxRuntime::prepare(const graph::LayerGraph& graph, int batch) {
   return work_of(OnnxModel::of(graph, batch, seed_));
 }
 
-Work OnnxRuntime::prepare(const graph::Network& network) { return work_of(OnnxModel::of(network, false, seed_)); }
+Work OnnxRuntime::prepare(const graph::Graph& network) { return work_of(OnnxModel::of(network, false, seed_)); }
 
-data::Table OnnxRuntime::profile(const space::Space& space, const space::Architecture& architecture, int batch,
+data::Frame OnnxRuntime::profile(const space::Space& space, const space::Architecture& architecture, int batch,
                                  int runs, bool fastest) const {
   const TemporaryFolder folder;
   OnnxSession session(environment_,
-                      space.has_files() ? OnnxModel::of(*architecture.network, false, seed_)
+                      space.has_files() ? OnnxModel::of(*architecture.graph, false, seed_)
                                         : OnnxModel::of(space.layer_graph(architecture), batch, seed_),
                       folder.path() / "profile");
   // The first run only warms up.

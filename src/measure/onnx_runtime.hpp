@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "measure/onnx_session.hpp"
 #include "measure/runtime.hpp"
 #include "space/space.hpp"
@@ -15,11 +15,11 @@ class OnnxRuntime final : public Runtime {
   using Runtime::prepare;
   Machine machine() const override;
   Work prepare(const graph::LayerGraph& graph, int batch) override;
-  Work prepare(const graph::Network& network) override;
+  Work prepare(const graph::Graph& network) override;
   bool prepares_slowly() const override { return true; }
 
   /// A table of operators, with each kernel's median time over so many runs, or its fastest.
-  data::Table profile(const space::Space& space, const space::Architecture& architecture, int batch, int runs,
+  data::Frame profile(const space::Space& space, const space::Architecture& architecture, int batch, int runs,
                       bool fastest) const;
 
  private:

@@ -7,7 +7,7 @@
 
 namespace archcast::measure {
 
-Work Runtime::prepare(const graph::Network& /*network*/) { fail("{} cannot run ONNX files", machine().library); }
+Work Runtime::prepare(const graph::Graph& /*network*/) { fail("{} cannot run ONNX files", machine().library); }
 
 Work Runtime::prepare(const graph::Layer& /*layer*/) { fail("{} cannot run single layers", machine().library); }
 

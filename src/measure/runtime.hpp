@@ -4,9 +4,9 @@
 #include <string>
 
 #include "core/statistics.hpp"
+#include "graph/graph.hpp"
 #include "graph/layer.hpp"
 #include "graph/layer_graph.hpp"
-#include "graph/network.hpp"
 
 namespace archcast::measure {
 
@@ -38,7 +38,7 @@ class Runtime {
   virtual Machine machine() const = 0;
   /// These and the work that they give throw a UserError if the runtime cannot run that network or layer.
   virtual Work prepare(const graph::LayerGraph& graph, int batch) = 0;
-  virtual Work prepare(const graph::Network& network);
+  virtual Work prepare(const graph::Graph& network);
   virtual Work prepare(const graph::Layer& layer);
   /// Whether preparing takes so long that work is worth keeping between passes.
   virtual bool prepares_slowly() const { return false; }

@@ -40,7 +40,7 @@ nb::object to_array(const std::vector<Number>& values, std::initializer_list<std
 }
 
 /// None unless every cell is a number or blank.
-nb::object numbers_of(const data::Table& table, std::size_t column) {
+nb::object numbers_of(const data::Frame& table, std::size_t column) {
   std::vector<double> numbers;
   for (const std::string& cell : table.cells(column)) {
     const std::optional<double> number = cell.empty() ? unmeasured : parse_number(cell);
@@ -68,9 +68,9 @@ void bind_values(nb::module_& module) {
       .def(nb::init<>())
       .def(nb::init<Path>())
       .def(nb::init<std::string, const Strings&, const std::vector<Strings>&>(), WithoutGil());
-  nb::class_<data::Table>(module, "Table")
-      .def("headers", &data::Table::headers)
-      .def("texts", &data::Table::cells)
+  nb::class_<data::Frame>(module, "Table")
+      .def("headers", &data::Frame::headers)
+      .def("texts", &data::Frame::cells)
       .def("numbers", numbers_of);
   nb::class_<api::EncodedRows>(module, "Encoded")
       .def("nodes",
@@ -149,24 +149,24 @@ std::map<std::string, Strings> contexts_of(const MemoryRun& run) {
   return contexts;
 }
 
-data::Table predict(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+data::Frame predict(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                     const api::ContextChoice& context, bool per_network, bool per_layer) {
   return api::predict_table(run, {table}, {{}, read, context, call.runner(), per_network, per_layer}).table;
 }
 
-data::Table evaluate(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+data::Frame evaluate(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                      const api::ContextChoice& context) {
   api::SavedRun saved = run.with_rows(call.runner());
   return api::table_of_scores(api::evaluate_outputs(saved, {table, read, context, call.runner()}));
 }
 
-data::Table compare(const MemoryRun& run, Call& call, const MemoryRun& other, const io::Input& table,
+data::Frame compare(const MemoryRun& run, Call& call, const MemoryRun& other, const io::Input& table,
                     const io::ReadOptions& read, const api::ContextChoice& context) {
   return api::table_of_comparisons(api::compare_runs(run.with_rows(call.runner()), other.with_rows(call.runner()),
                                                      {table, read, context, call.runner()}));
 }
 
-data::Table explain(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+data::Frame explain(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                     const api::ContextChoice& context, std::uint64_t seed) {
   return api::table_of_explanation(api::explain(run, {table, read, context, call.runner(), seed}));
 }
@@ -176,14 +176,14 @@ MemoryRun adapt(const MemoryRun& run, Call& call, const io::Input& table, const 
   return run.adapt({table, context, space, update, read, call.runner(), seed});
 }
 
-data::Table suggest(const MemoryRun& run, Call& call, int count, const api::AimArguments& aim,
+data::Frame suggest(const MemoryRun& run, Call& call, int count, const api::AimArguments& aim,
                     const io::Input& measured, const std::string& input_shapes, const std::string& label, bool noisy) {
   const api::Picks picks =
       api::suggest(run.with_rows(call.runner()), {count, measured, input_shapes, label, aim, noisy, call.runner()});
   return api::table_of(*run.predictor.space, picks.architectures, {});
 }
 
-data::Table search_runs(Call& call, const std::vector<const MemoryRun*>& runs, int count, const api::AimArguments& aim,
+data::Frame search_runs(Call& call, const std::vector<const MemoryRun*>& runs, int count, const api::AimArguments& aim,
                         const api::RuntimeChoice& runtime, const std::string& method, int budget, bool cautious,
                         bool diverse) {
   api::SearchRequest request{.aim = aim, .runtime = runtime, .runner = call.runner()};
@@ -201,12 +201,12 @@ api::EncodedRows encode(const MemoryRun& run, Call& call, const io::Input& table
   return api::encode_rows(run, table, read, call.runner());
 }
 
-data::Table time_networks(Call& call, api::TimingRequest request) {
+data::Frame time_networks(Call& call, api::TimingRequest request) {
   request.runner = call.runner();
   return api::time_networks(request);
 }
 
-data::Table build(Call& call, api::Selection selection, const std::string& format, const Path& supernet,
+data::Frame build(Call& call, api::Selection selection, const std::string& format, const Path& supernet,
                   const Path& images, int batch, std::uint64_t seed) {
   selection.runner = call.runner();
   return api::build_networks(selection, {choice_named<api::NetworkFormat>(format, api::network_format_names, "format"),

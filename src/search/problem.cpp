@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "model/regressors/cost_regressor.hpp"
 #include "space/columns/column_space.hpp"
 

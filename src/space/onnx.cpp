@@ -19,7 +19,7 @@ class Onnx final : public Space {
   Onnx()
       : Space({onnx_space}, {.graph_groups = {{"graph", onnx_cost_names.size() + graph::kind_count}}, .files = true}) {}
 
-  Architecture parse(std::string_view text) const override { return as_architecture(graph::read_network(text)); }
+  Architecture parse(std::string_view text) const override { return as_architecture(graph::read_graph(text)); }
 
   std::string format(const Choices& choices) const override {
     Fingerprint parts{};
@@ -31,8 +31,8 @@ class Onnx final : public Space {
 
   /// For labels that are no sum over operators, such as accuracy: the log of each cost, and of each kind's count.
   std::vector<float> graph_features(const Architecture& architecture) const override {
-    const graph::Network none;
-    const graph::Network& network = architecture.network ? *architecture.network : none;
+    const graph::Graph none;
+    const graph::Graph& network = architecture.graph ? *architecture.graph : none;
     std::vector<double> amounts(graph::kind_count);
     for (const graph::Operator& op : network.operators)
       ++amounts[static_cast<std::size_t>(graph::kind_of(network, op))];
@@ -50,9 +50,9 @@ class Onnx final : public Space {
 
 SpacePtr make_onnx() { return std::make_shared<Onnx>(); }
 
-Architecture as_architecture(graph::Network network) {
+Architecture as_architecture(graph::Graph network) {
   const auto parts = std::bit_cast<Fingerprint>(network.fingerprint());
-  return {{parts.begin(), parts.end()}, {}, std::make_shared<graph::Network>(std::move(network))};
+  return {{parts.begin(), parts.end()}, {}, std::make_shared<graph::Graph>(std::move(network))};
 }
 
 }  // namespace archcast::space

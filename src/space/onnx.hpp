@@ -16,6 +16,6 @@ inline constexpr std::array<const char*, 5> onnx_cost_names{"MACs", "parameters"
 SpacePtr make_onnx();
 
 /// The architecture of that space which the network is.
-Architecture as_architecture(graph::Network network);
+Architecture as_architecture(graph::Graph network);
 
 }  // namespace archcast::space

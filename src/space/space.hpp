@@ -129,7 +129,7 @@ class Space {
   virtual std::string format(const Choices& choices) const = 0;
   /// What stands for the architecture in a table: its canonical string, or the path of its file.
   virtual std::string spell(const Architecture& architecture) const {
-    return has_files() ? architecture.network->file.string() : format(architecture.choices);
+    return has_files() ? architecture.graph->file.string() : format(architecture.choices);
   }
   /// The body of the TorchScript method `_parse(self, text: str) -> List[int]`, for canonical strings. It may read
   /// `self.operations` and `self.node_count`. Cells and columns have sources of their own in `neural`.

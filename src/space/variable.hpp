@@ -9,7 +9,7 @@
 #include <map>
 #include <memory>
 #include "core/random.hpp"
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::space {
 
@@ -32,7 +32,7 @@ struct Architecture {
   Choices choices;
   Numbers numbers;
   /// In a space of files, the network that was read. Its choices are then that network's fingerprint.
-  graph::NetworkPtr network;
+  graph::GraphPtr graph;
   /// Null unless a model needs them. They describe the architecture, and are no part of its identity.
   std::shared_ptr<const KnownFeatures> known;
 

@@ -14,7 +14,7 @@ constexpr const char* chain = "{kind: chain, positions: 8, choices: [small, big,
 class Adapt : public testing::Test {
  protected:
   Adapt() {
-    data::Table known = measured(sample(100, 1), "a", 2);
+    data::Frame known = measured(sample(100, 1), "a", 2);
     known.append(measured(sample(100, 2), "b", 8));
     io::write_csv(scratch / "known.csv", known);
     succeed(quick_train("latency", run_a, {"data.table=" + scratch / "known.csv", std::string("space=") + chain}));
@@ -28,8 +28,8 @@ class Adapt : public testing::Test {
     return archs;
   }
 
-  static data::Table measured(const Strings& archs, const std::string& hardware, double big) {
-    data::Table table({"arch", "hardware", "latency_ms"});
+  static data::Frame measured(const Strings& archs, const std::string& hardware, double big) {
+    data::Frame table({"arch", "hardware", "latency_ms"});
     Rng rng(7);
     for (const std::string& arch : archs) {
       const auto blocks = split(arch, '|');
@@ -39,7 +39,7 @@ class Adapt : public testing::Test {
     return table;
   }
 
-  std::string file(const std::string& name, const data::Table& table) const {
+  std::string file(const std::string& name, const data::Frame& table) const {
     return scratch.write(name, io::format_csv(table));
   }
   Json judge(const std::string& run, const std::string& hardware, double big) const {
@@ -66,7 +66,7 @@ TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
   EXPECT_EQ(succeed({"eval", run_b, "--json"}).json()["labels"], succeed({"eval", run_a, "--json"}).json()["labels"]);
 
   succeed({"suggest", run_b, "-n", "5", "--measured", rows, "-o", scratch / "more.csv"});
-  const data::Table more = io::read_csv(scratch / "more.csv", {"arch"});
+  const data::Frame more = io::read_csv(scratch / "more.csv", {"arch"});
   for (const std::string& arch : more.cells(0)) EXPECT_FALSE(position(picks, arch));
 
   // Updating the hardware that "new" builds on must not move it.
@@ -82,12 +82,12 @@ TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
 }
 
 TEST_F(Adapt, NamesAnOutlierAndRefusesWhatCannotBeLearned) {
-  data::Table rows = measured(sample(10, 4), "new", 5);
+  data::Frame rows = measured(sample(10, 4), "new", 5);
   rows.set(3, 2, format_number(rows.number(3, 2) / 1000));
   EXPECT_THAT(succeed({"adapt", run_a, file("new.csv", rows), "--out", run_b}).err, HasSubstr("new.csv, line 5"));
   EXPECT_LT(judge(run_b, "new", 5)["mape"], 2);
 
-  const auto adapt = [&](const data::Table& table) {
+  const auto adapt = [&](const data::Frame& table) {
     return Strings{"adapt", run_a, file("bad.csv", table), "--out", scratch / "c"};
   };
   EXPECT_THAT(refused(adapt(rows.select({0, 1}))), HasSubstr("too few rows"));
@@ -114,7 +114,7 @@ TEST(StoredFormats, OfVersion1StillOpen) {
               ElementsAre(12, 2, 2));
   succeed({"measure", "ops", "--check", fixtures + "ops.h5"});
 
-  const data::Table expected = io::read_csv(fixtures + "expected.csv", {"arch"});
+  const data::Frame expected = io::read_csv(fixtures + "expected.csv", {"arch"});
   const auto predicted = [&](const std::string& run) {
     succeed({"predict", run, fixtures + "expected.csv", "-o", scratch / "p.csv"});
     return numbers(io::read_csv(scratch / "p.csv", {"arch"}), "latency_ms_pred");
@@ -138,10 +138,10 @@ TEST(StoredFormats, OfVersion1StillOpen) {
 TEST(StoredFormats, ModelFilesStillOpen) {
   const Scratch scratch;
   const std::string fixtures = source_path("tests/fixtures/v2/");
-  const data::Table expected = io::read_csv(fixtures + "expected.csv", {"arch"});
+  const data::Frame expected = io::read_csv(fixtures + "expected.csv", {"arch"});
   for (const char* name : {"model.safetensors", "predictor.pt"}) {
     succeed({"predict", fixtures + name, fixtures + "expected.csv", "-o", scratch / "p.csv"});
-    const data::Table now = io::read_csv(scratch / "p.csv", {"arch"});
+    const data::Frame now = io::read_csv(scratch / "p.csv", {"arch"});
     for (const char* column : {"latency_ms_pred", "latency_ms_lo", "latency_ms_hi"}) {
       for (std::size_t row = 0; row < expected.rows(); ++row)
         EXPECT_NEAR(now.number(row, now.find(column)) / expected.number(row, expected.find(column)), 1, 1e-4);
@@ -154,8 +154,8 @@ TEST(StoredFormats, ModelFilesOfVersions2And3StillOpen) {
   for (const char* folder : {"tests/fixtures/model_v2/", "tests/fixtures/model_v3/"}) {
     const std::string fixtures = source_path(folder);
     succeed({"predict", fixtures + "model.safetensors", fixtures + "expected.csv", "-o", scratch / "p.csv"});
-    const data::Table expected = io::read_csv(fixtures + "expected.csv", {"lr"});
-    const data::Table now = io::read_csv(scratch / "p.csv", {"lr"});
+    const data::Frame expected = io::read_csv(fixtures + "expected.csv", {"lr"});
+    const data::Frame now = io::read_csv(scratch / "p.csv", {"lr"});
     ASSERT_EQ(now.rows(), expected.rows());
     for (const char* column : {"score_pred", "score_lo", "score_hi"}) {
       for (std::size_t row = 0; row < expected.rows(); ++row)

@@ -34,7 +34,7 @@ TEST(Measure, TimesNetworksRecordsTheMachineAndAddsToItsFile) {
   const std::string first = read_file(out);
   EXPECT_EQ(succeed(measure("3", "1")).json()["measured"], 1);
   EXPECT_TRUE(read_file(out).starts_with(first));
-  const data::Table table = io::read_csv(out, {"arch"});
+  const data::Frame table = io::read_csv(out, {"arch"});
   EXPECT_GT(table.number(2, table.find("latency_ms")), 0);
   EXPECT_EQ(table.text(2, table.find("passes")), "3");
   EXPECT_THAT(table.text(2, table.find("library")), HasSubstr("LibTorch 2."));
@@ -66,7 +66,7 @@ TEST(Compare, ReadsKernelLogsAsTheyAre) {
   if (public_data("cnnopt").empty()) GTEST_SKIP() << no_public_data;
   const Scratch scratch;
   succeed({"compare", public_data("cnnopt"), "--baseline", "ansor", "-o", scratch / "out.csv"});
-  const data::Table table = io::read_csv(scratch / "out.csv", {"layer"});
+  const data::Frame table = io::read_csv(scratch / "out.csv", {"layer"});
   const std::size_t row = position(table.cells(table.require("layer")), "res1").value() + 1;
   EXPECT_EQ(table.text(row, table.find("backend")), "cnnopt");
   EXPECT_NEAR(table.number(row, table.find("speedup")), 50144.0 / 44384, 1e-9);

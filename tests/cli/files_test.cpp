@@ -14,7 +14,7 @@ std::string timings_at(const std::vector<int>& batches) {
 TEST(Conditions, ChooseTheOutputOrMarkTheRow) {
   const Scratch scratch;
   succeed(training_on(scratch, "both", timings_at({1, 4})));
-  const data::Table apart = table_from({"predict", scratch / "both", scratch / "both.csv"});
+  const data::Frame apart = table_from({"predict", scratch / "both", scratch / "both.csv"});
   for (std::size_t row = 0; row < 2; ++row)
     EXPECT_NEAR(numbers(apart, "latency_ms_pred")[row] / numbers(apart, "latency_ms")[row], 1, 0.03);
   const std::string bare = scratch.write("bare.csv", fmt::format("arch,hardware\n{},box\n", smallest_ofa));
@@ -22,7 +22,7 @@ TEST(Conditions, ChooseTheOutputOrMarkTheRow) {
   succeed({"predict", scratch / "both", bare, "--hardware", "box/batch=4", "-o", "-"});
 
   succeed(training_on(scratch, "one", timings_at({1})));
-  const data::Table marked = table_from({"predict", scratch / "one", scratch / "both.csv"});
+  const data::Frame marked = table_from({"predict", scratch / "one", scratch / "both.csv"});
   EXPECT_EQ(numbers(marked, "latency_ms_outside")[0], 0);
   EXPECT_EQ(numbers(marked, "latency_ms_outside")[1], 1);
   EXPECT_GT(numbers(marked, "latency_ms_hi")[1], 3.9 * numbers(marked, "latency_ms_pred")[1]);
@@ -71,7 +71,7 @@ TEST(Init, StatesItsGuessesAndPrintsACommandThatCanBePasted) {
   EXPECT_THAT(succeed({"init", table, "-o", config}).out,
               AllOf(HasSubstr("lower is taken to be better"), HasSubstr("train '" + config + "'")));
   succeed({"train", config, "--out", scratch / "run"});
-  const data::Table front =
+  const data::Frame front =
       table_from({"search", scratch / "run", "--minimize", "macs", "--pareto", "top_1_error", "--budget", "300"});
   EXPECT_GT(numbers(front, "top_1_error_pred").front(), numbers(front, "top_1_error_pred").back());
 }
@@ -116,7 +116,7 @@ TEST(Compare, NeedsShapesOnlyForItsRates) {
   const Scratch scratch;
   scratch.write("logs/box-ansor-cnnopt.log",
                 "res1\nMM,Ansor,CNNOpt\nDuration(ns),400,100\nres2\nMM,Ansor,CNNOpt\nDuration(ns),900,100\n");
-  const data::Table table = table_from({"compare", scratch / "logs", "--baseline", "ansor"});
+  const data::Frame table = table_from({"compare", scratch / "logs", "--baseline", "ansor"});
   EXPECT_THAT(numbers(table, "speedup"), ElementsAre(1, 4, 1, 9));
   EXPECT_THAT(table.cells(table.require("baseline_gflops")), testing::Each(""));
 }

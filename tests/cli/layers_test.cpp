@@ -16,8 +16,8 @@ class Layers : public testing::Test {
   Layers() {
     Strings headers = data::layer_columns();
     headers.insert(headers.end(), {"network", "hardware", "latency_ms", "power_w"});
-    data::Table layer_rows(headers);
-    data::Table network_rows({"network", "arch", "resolution", "hardware", "latency_ms"});
+    data::Frame layer_rows(headers);
+    data::Frame network_rows({"network", "arch", "resolution", "hardware", "latency_ms"});
     const space::SpacePtr space = space::make_space({});
     Rng rng(1);
     for (int network = 0; network < 40; ++network) {
@@ -43,7 +43,7 @@ class Layers : public testing::Test {
   Json train(const Strings& settings) const {
     return succeed(quick_train("layers", scratch / "run", settings, {"--json"})).json();
   }
-  data::Table predict(const std::string& table, const std::string& flag = "--json") const {
+  data::Frame predict(const std::string& table, const std::string& flag = "--json") const {
     succeed({"predict", scratch / "run", table, "-o", scratch / "p.csv", flag});
     return io::read_csv(scratch / "p.csv", {"hardware"});
   }
@@ -66,9 +66,9 @@ TEST_F(Layers, LearnsLayersPowerAndTheGraphLevelTerm) {
   EXPECT_EQ(succeed({"eval", scratch / "run", "--json"}).json()["networks"], metrics["networks"]);
 
   // An architecture, its breakdown and its layer table are three ways to the same layers.
-  const data::Table whole = predict(archs);
-  const data::Table summed = predict(layers, "--per-network");
-  const data::Table breakdown = predict(archs, "--per-layer");
+  const data::Frame whole = predict(archs);
+  const data::Frame summed = predict(layers, "--per-network");
+  const data::Frame breakdown = predict(archs, "--per-layer");
   ASSERT_EQ(summed.rows(), 40);
   for (std::size_t row = 0; row < 40; ++row) {
     EXPECT_NEAR(whole.number(row, whole.find("latency_ms_pred")), summed.number(row, summed.find("latency_ms_pred")),
@@ -89,7 +89,7 @@ TEST_F(Layers, LearnsFromArchitecturesAlone) {
 }
 
 TEST_F(Layers, LearnsAccuracyBesideLayers) {
-  data::Table table = synthetic_table(*space::make_space({}), 60);
+  data::Frame table = synthetic_table(*space::make_space({}), 60);
   table.remove_column(table.require("latency_ms"));
   io::write_csv(archs, table);
   const Json metrics = train({"data.layers=" + layers, "data.table=" + archs});

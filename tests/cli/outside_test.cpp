@@ -34,19 +34,19 @@ TEST(Outside, LargerNetworksAreMarkedAndCoveredAndLikeOnesAreNot) {
   succeed(training_on(scratch, "run", accuracies({small.begin(), small.begin() + 150})));
 
   const std::string large = scratch.write("large.csv", accuracies({all.end() - 100, all.end()}));
-  const data::Table beyond = table_from({"predict", scratch / "run", large});
+  const data::Frame beyond = table_from({"predict", scratch / "run", large});
   EXPECT_THAT(numbers(beyond, "accuracy_outside"), Each(1));
   EXPECT_GE(coverage_of(beyond, "accuracy"), 0.8);
   const Finished judged = succeed({"eval", scratch / "run", large, "--json"});
   EXPECT_EQ(judged.json()["labels"]["accuracy"]["overall"]["outside"], 100);
   EXPECT_THAT(judged.err, HasSubstr("100 of 100 rows lie outside"));
 
-  const data::Table like = table_from(
+  const data::Frame like = table_from(
       {"predict", scratch / "run", scratch.write("like.csv", accuracies({small.begin() + 150, small.end()}))});
   EXPECT_LE(mean(numbers(like, "accuracy_outside")), 0.05);
 
   const Strings search{"search", scratch / "run", "--maximize", "accuracy"};
-  const data::Table inside = table_from(search);
+  const data::Frame inside = table_from(search);
   EXPECT_THAT(numbers(inside, "accuracy_outside"), Each(0));
   EXPECT_THAT(numbers(inside, "macs"), Each(Le(1.1e8 * all[300].macs)));
   EXPECT_THAT(
@@ -61,7 +61,7 @@ TEST(Outside, AResolutionThatNeverVariedHasNoEffect) {
   succeed(training_on(scratch, "run", accuracies(subnets(60, 1))));
   const std::string arch = subnets(1, 1).front().arch;
   const std::string sweep = scratch.write("sweep.csv", fmt::format("arch,resolution\n{0},128\n{0},192\n{0},\n", arch));
-  const data::Table table = table_from({"predict", scratch / "run", sweep});
+  const data::Frame table = table_from({"predict", scratch / "run", sweep});
   const auto predicted = numbers(table, "accuracy_pred");
   EXPECT_THAT(predicted, Each(predicted.back()));
   EXPECT_THAT(numbers(table, "resolution"), ElementsAre(128, 192, 224));
@@ -85,7 +85,7 @@ TEST(Outside, ANamedResolutionBeyondSeveralIsMarkedAndAPositiveLabelStaysPositiv
   succeed(training_on(scratch, "run",
                       csv_of(rows, "energy_mj", [](const Subnet& row) { return format_number((20 * row.macs) - 18); }),
                       {"data.labels=[energy_mj]"}));
-  const data::Table table = table_from({"search", scratch / "run", "--minimize", "energy_mj", "--resolution", "96"});
+  const data::Frame table = table_from({"search", scratch / "run", "--minimize", "energy_mj", "--resolution", "96"});
   EXPECT_THAT(numbers(table, "energy_mj_outside"), Each(1));
   EXPECT_THAT(numbers(table, "energy_mj_lo"), Each(Gt(0)));
 }
@@ -129,7 +129,7 @@ TEST(Outside, AnAdaptedContextKeepsItsOwnRangeAndClaimsNoCoverage) {
   EXPECT_THAT(adapted.out, Not(HasSubstr("cover")));
 
   const std::string smaller = scratch.write("small.csv", latencies(subnets(50, 3, 160), "new", 0.5));
-  const data::Table table = table_from({"predict", scratch / "adapted", smaller});
+  const data::Frame table = table_from({"predict", scratch / "adapted", smaller});
   EXPECT_THAT(numbers(table, "latency_ms_outside"), Each(1));
   EXPECT_GE(coverage_of(table, "latency_ms"), 0.8);
   EXPECT_LE(
@@ -171,7 +171,7 @@ TEST(FailedLabels, ThatAreATimeLimitAreWarnedOf) {
 TEST(FailedLabels, AreNamedAndLeaveTheIntervalsAsTheyWere) {
   const Scratch scratch;
   const std::vector<Subnet> rows = subnets(120, 1, 0);
-  data::Table table = table_of(latencies(rows, "cpu", 1));
+  data::Frame table = table_of(latencies(rows, "cpu", 1));
   succeed(training_on(scratch, "clean", io::format_csv(table), {"split.test=0"}));
   for (std::size_t row = 0; row < table.rows(); row += 20) table.set(row, table.require("latency_ms"), "9999");
   EXPECT_THAT(succeed(training_on(scratch, "failed", io::format_csv(table), {"split.test=0"})).err,
@@ -179,7 +179,7 @@ TEST(FailedLabels, AreNamedAndLeaveTheIntervalsAsTheyWere) {
 
   const std::string others = scratch.write("others.csv", latencies(subnets(100, 2, 0), "cpu", 1));
   const auto width_of = [&](const std::string& run) {
-    const data::Table predicted = table_from({"predict", scratch / run, others});
+    const data::Frame predicted = table_from({"predict", scratch / run, others});
     return mean(numbers(predicted, "latency_ms_hi")) - mean(numbers(predicted, "latency_ms_lo"));
   };
   EXPECT_LT(width_of("failed"), 1.2 * width_of("clean"));

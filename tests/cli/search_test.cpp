@@ -64,7 +64,7 @@ class Search : public testing::Test {
   }
 
   Strings command(const Strings& flags) const { return Strings{"search", run, "-o", scratch / "best.csv"} + flags; }
-  data::Table search(const Strings& flags) const {
+  data::Frame search(const Strings& flags) const {
     succeed(command(flags));
     return io::read_csv(scratch / "best.csv", {"arch"});
   }
@@ -82,7 +82,7 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
                                 {"--method", "diffusion"},
                                 {"--method", "diffusion", "--guidance", "0"},
                                 {"--method", "auto"}}) {
-    const data::Table found = search(goal + method);
+    const data::Frame found = search(goal + method);
     ASSERT_EQ(found.rows(), 20);
     const auto subjects = data::parse_subjects(found, *space::make_space({}));
     EXPECT_EQ(std::set(subjects.begin(), subjects.end()).size(), 20);
@@ -104,12 +104,12 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
 
 TEST_F(Search, FindsFrontsAndExplainsRefusals) {
   const Strings quick{"--method", "evolution", "--budget", "1500", "--hardware", "board"};
-  const data::Table front = search(quick + Strings{"--maximize", "accuracy", "--pareto", "latency_ms", "-n", "8"});
+  const data::Frame front = search(quick + Strings{"--maximize", "accuracy", "--pareto", "latency_ms", "-n", "8"});
   ASSERT_EQ(front.rows(), 8);
   for (const char* header : {"accuracy_pred", "latency_ms_pred"})
     EXPECT_TRUE(std::ranges::is_sorted(numbers(front, header), std::greater())) << header;
   const double limit = numbers(front, "latency_ms_pred")[3];
-  const data::Table cautious =
+  const data::Frame cautious =
       search(quick + Strings{"--maximize", "accuracy", "--limit", "latency_ms=" + format_number(limit), "--cautious"});
   EXPECT_LE(std::ranges::max(numbers(cautious, "latency_ms_hi")), limit * (1 + 1e-6));
 

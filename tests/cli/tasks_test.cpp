@@ -27,7 +27,7 @@ TEST(Meta, PredictsUnseenTasksByClassesNameOrFile) {
   };
   const auto value = [&](const Strings& arguments) {
     succeed(arguments);
-    const data::Table result = io::read_csv(scratch / "p.csv", {"arch"});
+    const data::Frame result = io::read_csv(scratch / "p.csv", {"arch"});
     return result.number(0, result.require("accuracy_pred"));
   };
   io::write_store(scratch / "three.h5",
@@ -49,7 +49,7 @@ TEST(Meta, PredictsUnseenTasksByClassesNameOrFile) {
 
 TEST(Meta, TrainsOnTasksThatAreFilesBesideLatency) {
   const Scratch scratch;
-  data::Table table = synthetic_table(*space::make_space({}), 60);
+  data::Frame table = synthetic_table(*space::make_space({}), 60);
   Strings tasks;
   for (std::size_t row = 0; row < table.rows(); ++row) tasks.emplace_back(row % 2 == 0 ? "a.h5" : "b.h5");
   table.set_column("task", tasks);

@@ -35,10 +35,10 @@ TEST_F(Train, LearnsBothLabelsAndItsRunStandsAlone) {
   }
   EXPECT_THAT(read_file(folder + "/report.html"), HasSubstr("Predicted against measured"));
 
-  const data::Table source = io::read_csv(table, {"arch"});
+  const data::Frame source = io::read_csv(table, {"arch"});
   succeed({"export", folder, "-o", scratch / "m.pt"});
   succeed({"predict", scratch / "m.pt", table, "-o", scratch / "p.csv"});
-  const data::Table predicted = io::read_csv(scratch / "p.csv", {"arch"});
+  const data::Frame predicted = io::read_csv(scratch / "p.csv", {"arch"});
   ASSERT_EQ(predicted.cells(0), source.cells(0));
   for (std::size_t row = 0; row < source.rows(); ++row) {
     const auto value = [&](const char* name) { return predicted.number(row, predicted.require(name)); };
@@ -58,7 +58,7 @@ TEST_F(Train, LearnsBothLabelsAndItsRunStandsAlone) {
 
 TEST_F(Train, TestLabelsDoNotReachTheModel) {
   succeed(command({}, {"--device", "cpu"}));
-  data::Table split = io::read_csv(folder + "/split.csv", {"arch"});
+  data::Frame split = io::read_csv(folder + "/split.csv", {"arch"});
   for (std::size_t row = 0; row < split.rows(); ++row) {
     if (split.text(row, split.find("split")) == "test") split.set(row, split.require("latency_ms"), "999");
   }
@@ -136,7 +136,7 @@ TEST_F(Train, AFlippedBitInEitherFormatIsRefused) {
 }
 
 TEST_F(Train, ReportsNothingAsHeldOutWhenEveryRowIsForTraining) {
-  data::Table all = io::read_csv(table, {"arch"});
+  data::Frame all = io::read_csv(table, {"arch"});
   all.set_column("split", Strings(all.rows(), "train"));
   io::write_csv(table, all);
   EXPECT_TRUE(succeed(command({}, {"--json"})).json()["labels"].empty());
@@ -178,8 +178,8 @@ TEST(Models, PredictAndSearchTakeThemDirectly) {
   succeed({"search", "models/predictor.pt", "models/score.pt", "--maximize", "accuracy", "--task", task, "--budget",
            "200", "-n", "3", "-o", scratch / "best.csv"});
   succeed({"predict", "models", scratch / "best.csv", "--task", task, "-o", scratch / "again.csv"});
-  const data::Table best = io::read_csv(scratch / "best.csv", {"arch"});
-  const data::Table again = io::read_csv(scratch / "again.csv", {"arch"});
+  const data::Frame best = io::read_csv(scratch / "best.csv", {"arch"});
+  const data::Frame again = io::read_csv(scratch / "again.csv", {"arch"});
   for (const char* column : {"accuracy_pred", "latency_ms_hi"})
     EXPECT_NEAR(again.number(2, again.find(column)), best.number(2, best.find(column)), 1e-3);
 }

@@ -12,7 +12,7 @@ using testing::Pair;
 
 /// The mean of each context of the table's first label. In `csv`, S stands for an architecture.
 std::map<std::string, double> means_of(const std::string& csv, const std::vector<data::LabelSpec>& labels = {}) {
-  data::Table table = table_of(replace_all(csv, "S,", smallest_ofa + std::string(",")));
+  data::Frame table = table_of(replace_all(csv, "S,", smallest_ofa + std::string(",")));
   data::Dataset dataset = data::parse_dataset(table, space::make_space({}), labels, {});
   data::check_conditions(table, dataset, {});
   std::map<std::string, double> means;
@@ -62,7 +62,7 @@ TEST(Conditions, GoByTheirMeaningAndNotOnlyTheirHeader) {
 }
 
 TEST(Conditions, AreNotPooled) {
-  const data::Table table = table_of("arch,batch,latency_ms\na,1,10\na,4,37\na,4,39\n");
+  const data::Frame table = table_of("arch,batch,latency_ms\na,1,10\na,4,37\na,4,39\n");
   EXPECT_THAT(numbers(data::pool_repeats(table, data::subject_columns()), "latency_ms"), ElementsAre(10, 38));
 }
 
@@ -91,7 +91,7 @@ TEST(StatedCosts, TellTheWidthInAnyUnit) {
   const space::SpacePtr narrow = space::make_space({});
   const space::SpacePtr wide = space::make_space({"ofa-mbv3-w1.2"});
   const auto space_for = [&](const std::string& header, double value) {
-    const data::Table table = table_of(fmt::format("arch,resolution,{}\n{},128,{}\n", header, smallest_ofa, value));
+    const data::Frame table = table_of(fmt::format("arch,resolution,{}\n{},128,{}\n", header, smallest_ofa, value));
     return data::space_by_costs(table, data::parse_subjects(table, *narrow), *narrow).name;
   };
   const graph::Costs costs = wide->layer_graph({wide->parse(smallest_ofa).choices, {128}}).costs();

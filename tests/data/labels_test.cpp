@@ -7,7 +7,7 @@ namespace archcast {
 namespace {
 
 /// "A" stands for an architecture, and "B" for another spelling of it.
-data::Table with_architectures(const std::string& csv) {
+data::Frame with_architectures(const std::string& csv) {
   const std::string dict = "\"{'ks': [3,3,3,3,3,3,3,3,3,3], 'e': [3,3,3,3,3,3,3,3,3,3], 'd': [2,2,2,2,2], 'r': 224}\"";
   return table_of(replace_all(replace_all(csv, "A", smallest_ofa), "B", dict));
 }
@@ -30,7 +30,7 @@ TEST(Labels, AveragesRepeatsHoweverTheyAreSpelled) {
   EXPECT_EQ(latency.at("x")[0].value, 1);
   EXPECT_EQ(latency.at("y")[0].value, 4);
 
-  const data::Table pooled =
+  const data::Frame pooled =
       data::pool_repeats(data::canonical_table(with_architectures(csv), data), data::subject_columns());
   EXPECT_THAT(pooled.cells(pooled.require("latency_ms")), ElementsAre("1", "4"));
   EXPECT_THAT(pooled.cells(pooled.require("repeats")), ElementsAre("1", "2"));

@@ -16,9 +16,9 @@ const space::Space& ofa() {
 
 /// A table with the dataset that it holds.
 struct Parsed : data::Dataset {
-  data::Table table;
+  data::Frame table;
 
-  explicit Parsed(const data::Table& source, const space::SpacePtr& space = space::make_space({}))
+  explicit Parsed(const data::Frame& source, const space::SpacePtr& space = space::make_space({}))
       : data::Dataset(data::parse_dataset(source, space, {}, {})), table(source) {}
 };
 
@@ -41,8 +41,8 @@ std::map<data::Part, int> groups_in(const data::Split& split, const Key& key) {
 }
 
 TEST(Split, KeepsAnArchitectureOnOneSideAtEveryResolution) {
-  data::Table table = synthetic_table(ofa(), 100);
-  data::Table again = table;
+  data::Frame table = synthetic_table(ofa(), 100);
+  data::Frame again = table;
   again.set_column("resolution", Strings(again.rows(), "96"));
   table.append(again);
   const Parsed data(table);
@@ -83,7 +83,7 @@ TEST(Split, HoldsOutTheNamedHardware) {
 }
 
 TEST(Split, ObeysTheTablesColumn) {
-  data::Table table = synthetic_table(ofa(), 30);
+  data::Frame table = synthetic_table(ofa(), 30);
   Strings parts(table.rows(), "Train");
   table.set_column("split", parts);
   EXPECT_EQ(split_of(Parsed(table), {}, 0, false).learned().size(), table.rows());
@@ -96,8 +96,8 @@ TEST(Split, ObeysTheTablesColumn) {
 }
 
 TEST(Split, KeepsATaskOnOneSide) {
-  data::Table table = synthetic_tasks(ofa(), 40, 100);
-  data::Table again = synthetic_tasks(ofa(), 40, 100, 2);
+  data::Frame table = synthetic_tasks(ofa(), 40, 100);
+  data::Frame again = synthetic_tasks(ofa(), 40, 100, 2);
   again.set_column("classes", table.cells(table.require("classes")));
   table.append(again);
   const Parsed data(table);
@@ -123,8 +123,8 @@ TEST(Split, GivesEveryTestTaskAClassThatNoLearnedTaskHas) {
 
 TEST(Split, CanKeepBothTasksAndArchitecturesUnseen) {
   const space::SpacePtr space = space::make_space({});
-  const data::Table some = synthetic_tasks(*space, 30, 20);
-  data::Table table({"arch", "classes", "accuracy"});
+  const data::Frame some = synthetic_tasks(*space, 30, 20);
+  data::Frame table({"arch", "classes", "accuracy"});
   for (std::size_t row = 0; row < 400; ++row) table.add_row({some.text(row / 20, 0), some.text(row % 20, 1), "50"});
   const Parsed data(table, space);
   const data::Split split = split_of(data, {.unseen_archs = true}, 0, true);

@@ -9,7 +9,7 @@
 #include "data/profile.hpp"
 #include "data/variable_inference.hpp"
 #include "fuzz/targets.hpp"
-#include "graph/network_file.hpp"
+#include "graph/graph_file.hpp"
 #include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
 #include "io/importers/wandb.hpp"
@@ -106,7 +106,7 @@ bool space_settings(std::string_view bytes) {
 /// Guesses a space of columns, as `init` does.
 bool trials(std::string_view bytes) {
   return any_takes([&] {
-    data::Table table = io::read_csv(put("trials.csv", bytes), {});
+    data::Frame table = io::read_csv(put("trials.csv", bytes), {});
     io::flatten_wandb_columns(table);
     space::make_space({.name = "columns",
                        .settings = {{"variables", data::infer_variables(table, data::guess_roles(table).variables)}}});
@@ -128,7 +128,7 @@ bool torch(std::string_view bytes) {
 bool onnx(std::string_view bytes) {
   return any_takes(
       [&] {
-        const graph::Network network = graph::read_network(put("model.onnx", bytes), {{"batch", {2}}});
+        const graph::Graph network = graph::read_graph(put("model.onnx", bytes), {{"batch", {2}}});
         if (!std::isfinite(network.macs() + network.traffic_bytes() + network.peak_memory_bytes()))
           throw std::logic_error("a cost is not finite");
         for (const gp::RateTerm& term :
@@ -137,9 +137,9 @@ bool onnx(std::string_view bytes) {
                                    [](const gp::RateFeature& feature) { return std::isfinite(feature.value); }))
             throw std::logic_error("a feature is not finite");
         }
-        graph::parse_network(graph::serialise_network(network));
+        graph::parse_graph(graph::serialise_graph(network));
       },
-      [&] { model::describe_operators(graph::parse_network(bytes)); });
+      [&] { model::describe_operators(graph::parse_graph(bytes)); });
 }
 
 bool profiler(std::string_view bytes) {
@@ -147,7 +147,7 @@ bool profiler(std::string_view bytes) {
   const auto learn_from = [](const Path& source) {
     data::Database database = io::read_sources({source});
     for (const data::OperatorTiming& timing : data::parse_operator_timings(database.operators, {}))
-      model::describe_operators(*timing.group.network);
+      model::describe_operators(*timing.group.graph);
     data::layers_among(database.operators);
   };
   return any_takes([&] { learn_from(put("board/profile.json", bytes)); },

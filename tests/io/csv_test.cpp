@@ -12,7 +12,7 @@ TEST(Csv, ReadsFilesAsPeopleSaveThem) {
         "sep=;\narch;latency_ms;;\na;1,5;;\nb;1234,25;;\n",
         "Results, May\n\narch\tlatency_ms\na\t1.5\narch\tlatency_ms\nb\t1234.25\n",
         ",arch,latency_ms\n0, \"a\" ,1.5\n1,b,\"1,234.25\"\n"}) {
-    data::Table table = table_of(decode_text(text));
+    data::Frame table = table_of(decode_text(text));
     table.use_keys_as_headers();
     EXPECT_EQ(io::format_csv(table), "arch,latency_ms\na,1.5\nb,1234.25\n") << text;
   }
@@ -33,7 +33,7 @@ TEST(Csv, NamesTheLineOfABrokenRow) {
 }
 
 TEST(Csv, KeepsFormulasAsTextAndReadsBackAnyCell) {
-  data::Table table({"arch", "task"});
+  data::Frame table({"arch", "task"});
   table.add_row({"=A1", "-1.5"});
   EXPECT_EQ(io::format_csv(table), "arch,task\n'=A1,-1.5\n");
   Rng rng(1);
@@ -51,7 +51,7 @@ TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
   scratch.write("d/one.csv", "Sub-network,Latency (ms),Top-1 Acc (%)\na,0,75.4\nb,0,76\n");
   scratch.write("d/two.csv", "Sub-network,Latency (ms),Top-1 Acc (%)\nc,12.5,74\n");
   scratch.write("d/LICENSE.md", "not a table");
-  const data::Table table = io::read_label_table({scratch / "d"}, {});
+  const data::Frame table = io::read_label_table({scratch / "d"}, {});
   EXPECT_THAT(table.cells(table.require("accuracy")), ElementsAre("75.4", "76", "74"));
   EXPECT_THAT(table.cells(table.require("latency_ms")), ElementsAre("", "", "12.5"));
   EXPECT_THAT(table.place(2), HasSubstr("two.csv, line 2"));
@@ -60,7 +60,7 @@ TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
 TEST(Sources, MapsAndScalesColumnsWhenAsked) {
   const Scratch scratch;
   const Paths file{scratch.write("t.csv", "Model,accuracy,Top 1\nm,3,0.754\n")};
-  const data::Table table = io::read_label_table(
+  const data::Frame table = io::read_label_table(
       file, {}, {.columns = {{"arch", "model"}, {"accuracy", "Top 1"}}, .scale = {{"accuracy", 100}}});
   EXPECT_EQ(table.text(0, table.find("arch")), "m");
   EXPECT_EQ(table.text(0, table.find("accuracy")), "75.4");

@@ -12,9 +12,9 @@ class PeoplesFiles : public testing::Test {
  protected:
   /// Each row as "arch@resolution=accuracy", with S for the smallest subnet.
   Strings rows_of(const std::string& name, const std::string& content, const io::ReadOptions& options = {}) const {
-    const data::Table table = io::read_sources({scratch.write(name, content)}, options).labels;
+    const data::Frame table = io::read_sources({scratch.write(name, content)}, options).labels;
     const space::SpacePtr space = space::make_space(space::guess_space(table.text(0, table.find("arch"))));
-    const data::Table canonical = data::canonical_table(table, data::parse_dataset(table, space, {}, {}));
+    const data::Frame canonical = data::canonical_table(table, data::parse_dataset(table, space, {}, {}));
     Strings rows;
     for (std::size_t row = 0; row < canonical.rows(); ++row) {
       const auto cell = [&](const char* header) { return canonical.text(row, canonical.find(header)); };
@@ -110,7 +110,7 @@ TEST_F(PeoplesFiles, LookupTablesComeAsJsonAndInNsgaNetsKeys) {
 TEST(BlockKeys, AreThoseOfOfasOwnTables) {
   const Path published = public_data("ofa-note10/160_lookup_table.yaml");
   if (published.empty()) GTEST_SKIP() << no_public_data;
-  const data::Table blocks = io::read_sources({published}).blocks;
+  const data::Frame blocks = io::read_sources({published}).blocks;
   EXPECT_THAT(blocks.cells(blocks.require("block")),
               testing::IsSupersetOf(space::ofa::all_block_keys(*space::make_space({"ofa-mbv3-w1.2"}), 160)));
 }

@@ -21,12 +21,12 @@ TEST(Trtexec, JoinsAProfileToTheLayersBesideIt) {
   const std::string profile = scratch.write("orin/net.profile.json", trtexec_profile);
   EXPECT_THAT(io::read_sources({profile}).operators.cells(2), ElementsAre("", ""));
   scratch.write("orin/net.graph.json", trtexec_layers);
-  const data::Table table = io::read_sources({scratch / "orin"}).operators;
+  const data::Frame table = io::read_sources({scratch / "orin"}).operators;
   EXPECT_THAT(numbers(table, "latency_ms"), ElementsAre(0.25, 0.1));
   EXPECT_EQ(table.text(0, table.find("hardware")), "orin");
 
   const graph::Kernel kernel = data::parse_kernels(table).front();
-  EXPECT_EQ(graph::network_of(kernel)->macs(), 2 * 12 * 8 * 8 * 4 * 9);
+  EXPECT_EQ(graph::graph_of(kernel)->macs(), 2 * 12 * 8 * 8 * 4 * 9);
   const graph::Layer layer = *graph::layer_of(kernel);
   EXPECT_EQ(std::tuple(layer.batch, layer.groups, layer.stride, layer.dtype),
             std::tuple(2, 2, 2, graph::Dtype::float16));
@@ -44,13 +44,13 @@ TEST(Trtexec, ReadsThePublicProfiles) {
   if (folder.empty()) GTEST_SKIP() << no_public_data;
   double macs = 0;
   for (const data::OperatorTiming& timing : data::parse_operator_timings(io::read_sources({folder}).operators, {}))
-    macs += timing.group.network->macs();
+    macs += timing.group.graph->macs();
   EXPECT_EQ(macs, 32 * 1'814'073'344.0);  // ResNet-18 at a batch of 32.
 }
 
 /// A convolution, its activation and a pool, one after another.
-graph::Network three_operators() {
-  graph::Network network;
+graph::Graph three_operators() {
+  graph::Graph network;
   int last = network.add(graph::Tensor{"image", {1, 8, 4, 4}});
   for (const std::string type : {"Conv", "Relu", "MaxPool"}) {
     const int result = network.add(graph::Tensor{"/" + type + "_output", {1, 8, 4, 4}});

@@ -100,14 +100,14 @@ TEST(LayerTable, RefusesImpossibleShapesUnknownOperatorsAndUnclearUnits) {
 }
 
 TEST(ProfileSplit, KeepsRepeatsAndEachNetworksRowsTogether) {
-  data::Database database{.layers = data::Table({"op", "in_c", "out_c", "network", "hardware", "latency_ms"})};
+  data::Database database{.layers = data::Frame({"op", "in_c", "out_c", "network", "hardware", "latency_ms"})};
   for (int row = 0; row < 300; ++row)
     database.layers.add_row({"dense", std::to_string(1 + (row % 50)), "4", std::to_string(row / 10), "h", "1"});
   const auto by_row = data::split_profile(data::Profile(database), {}, 0, false).parts;
   for (int row = 50; row < 300; ++row) ASSERT_EQ(by_row[row], by_row[row % 50]);
   EXPECT_EQ(std::ranges::count(by_row, data::Part::test), 60);
 
-  database.networks = data::Table({"network", "hardware", "latency_ms"});
+  database.networks = data::Frame({"network", "hardware", "latency_ms"});
   for (int network = 0; network < 30; ++network) database.networks.add_row({std::to_string(network), "h", "12"});
   const auto by_network = data::split_profile(data::Profile(database), {}, 0, false).parts;
   for (int row = 0; row < 300; ++row)

@@ -19,9 +19,9 @@ class LightBuild : public testing::Test {
     fs::create_directories(scratch / "bin");
     fs::copy_file(ARCHCAST_BINARY, scratch / "bin/archcast");
     fs::copy_file(Path(ARCHCAST_BINARY).replace_filename("libarchcast_onnx.so"), scratch / "bin/libarchcast_onnx.so");
-    const data::Table table = synthetic_table(*space::make_space({"nb201"}), 30);
+    const data::Frame table = synthetic_table(*space::make_space({"nb201"}), 30);
     io::write_csv(scratch / "t.csv", table);
-    data::Table tablet = table.select({0, 2, 4, 6, 8});
+    data::Frame tablet = table.select({0, 2, 4, 6, 8});
     tablet.set_column("hardware", Strings(tablet.rows(), "tablet"));
     io::write_csv(scratch / "tablet.csv", tablet);
     scratch.write("c.yaml", "{space: nb201, data: {table: t.csv}}");
@@ -48,7 +48,7 @@ TEST_F(LightBuild, DoesEverythingForAModelWithNoNetwork) {
     ASSERT_EQ(done.status, 0) << command << '\n' << done.out;
   }
   EXPECT_FALSE(fs::exists(scratch / "run/predictor.pt"));
-  const data::Table predicted = io::read_csv(scratch / "out.csv", {"arch"});
+  const data::Frame predicted = io::read_csv(scratch / "out.csv", {"arch"});
   EXPECT_GT(predicted.number(1, predicted.find("latency_ms_pred")), 0);
 }
 

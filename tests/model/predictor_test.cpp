@@ -49,7 +49,7 @@ class StoredModel : public testing::Test {
  protected:
   StoredModel() {
     const space::SpacePtr space = space::make_space({"nb201"});
-    data::Table table = synthetic_table(*space, 16);
+    data::Frame table = synthetic_table(*space, 16);
     const model::Predictor trained = fit_without_networks(data::parse_dataset(table, space, {}, {}));
     for (const char* column : {"hardware", "task"}) table.set_column(column, Strings(table.rows(), "new"));
     const data::Dataset fresh = data::parse_dataset(table.select({0, 2, 4, 6, 8}), space, {}, {});

@@ -95,7 +95,7 @@ TEST(Cell, SaysWhatIsWrong) {
 TEST(Cell, Nb101HasTheParametersOfTheBenchmark) {
   const Path file = public_data("nb101/nb101.csv");
   if (file.empty()) GTEST_SKIP() << no_public_data;
-  const data::Table table = io::read_csv(file, {});
+  const data::Frame table = io::read_csv(file, {});
   const auto space = space::make_space({"nb101"});
   const std::vector<double> parameters = numbers(table, "parameters");
   for (std::size_t row = 0; row < table.rows(); row += 10) {

@@ -27,7 +27,7 @@ TEST(Ofa, CostsAreThoseOfOfasOwnCode) {
 
 TEST(Ofa, CostsEqualEveryReferenceRow) {
   if (public_data("reference").empty()) GTEST_SKIP() << no_public_data;
-  const data::Table table = io::read_csv(public_data("reference/ofa_costs.csv"), {"arch"});
+  const data::Frame table = io::read_csv(public_data("reference/ofa_costs.csv"), {"arch"});
   ASSERT_EQ(table.rows(), 48);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto number = [&](const char* name) { return table.number(row, table.find(name)); };
@@ -40,7 +40,7 @@ TEST(Ofa, CostsEqualEveryReferenceRow) {
 
 TEST(Ofa, CostsEqualEveryRowOfDynast) {
   if (public_data("dynast").empty()) GTEST_SKIP() << no_public_data;
-  const data::Table table = io::read_label_table({public_data("dynast")}, {});
+  const data::Frame table = io::read_label_table({public_data("dynast")}, {});
   ASSERT_EQ(table.rows(), 2373);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const graph::Costs costs = costs_of("ofa-mbv3", table.text(row, table.find("arch")), 224);

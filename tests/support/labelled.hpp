@@ -50,13 +50,13 @@ inline Strings training_on(const Scratch& scratch, const std::string& name, cons
 }
 
 /// The table that a command writes to standard output.
-inline data::Table table_from(Strings arguments) {
+inline data::Frame table_from(Strings arguments) {
   arguments.insert(arguments.end(), {"-o", "-"});
   return io::parse_csv(succeed(arguments).out, "output", {"arch", "block", "layer"});
 }
 
 /// The share of the rows whose label lies within its interval.
-inline double coverage_of(const data::Table& table, const std::string& label) {
+inline double coverage_of(const data::Frame& table, const std::string& label) {
   const auto truth = numbers(table, label);
   const auto low = numbers(table, label + "_lo");
   const auto high = numbers(table, label + "_hi");

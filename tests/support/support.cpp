@@ -44,16 +44,16 @@ std::string error_of(const std::function<void()>& work) {
   return "no error";
 }
 
-data::Table table_of(const std::string& csv) { return io::parse_csv(csv, "t.csv", {"arch", "op", "network"}); }
+data::Frame table_of(const std::string& csv) { return io::parse_csv(csv, "t.csv", {"arch", "op", "network"}); }
 
-std::vector<double> numbers(const data::Table& table, const std::string& header) {
+std::vector<double> numbers(const data::Frame& table, const std::string& header) {
   std::vector<double> values;
   for (std::size_t row = 0; row < table.rows(); ++row) values.push_back(table.number(row, table.require(header)));
   return values;
 }
 
-data::Table synthetic_table(const space::Space& space, int architectures, std::uint64_t seed) {
-  data::Table table({"arch", "resolution", "hardware", "accuracy", "latency_ms"}, "synthetic");
+data::Frame synthetic_table(const space::Space& space, int architectures, std::uint64_t seed) {
+  data::Frame table({"arch", "resolution", "hardware", "accuracy", "latency_ms"}, "synthetic");
   Rng rng(seed);
   for (int index = 0; index < architectures; ++index) {
     const space::Architecture architecture = space.sample(rng);
@@ -80,8 +80,8 @@ data::ClassFeatures synthetic_features(int classes, int width, std::uint64_t see
   return features;
 }
 
-data::Table synthetic_tasks(const space::Space& space, int classes, int rows, std::uint64_t seed) {
-  data::Table table({"arch", "classes", "accuracy"}, "synthetic");
+data::Frame synthetic_tasks(const space::Space& space, int classes, int rows, std::uint64_t seed) {
+  data::Frame table({"arch", "classes", "accuracy"}, "synthetic");
   Rng rng(seed);
   space::Choices order = space::op_range(0, classes);
   for (int row = 0; row < rows; ++row) {

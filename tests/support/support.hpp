@@ -9,7 +9,7 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "data/tasks.hpp"
 #include "space/space.hpp"
 
@@ -48,15 +48,15 @@ inline constexpr const char* no_public_data = "ARCHCAST_DATA does not hold this 
 /// The message of the UserError that `work` throws, or "no error".
 std::string error_of(const std::function<void()>& work);
 
-data::Table table_of(const std::string& csv);
-std::vector<double> numbers(const data::Table& table, const std::string& header);
+data::Frame table_of(const std::string& csv);
+std::vector<double> numbers(const data::Frame& table, const std::string& header);
 
 /// Made-up labels: accuracy rises with log MACs, and latency on "phone" and "board" with MACs and depth.
-data::Table synthetic_table(const space::Space& space, int architectures, std::uint64_t seed = 1);
+data::Frame synthetic_table(const space::Space& space, int architectures, std::uint64_t seed = 1);
 /// Classes "c0", "c1" and so on with 1 to 4 images each, clustered around a direction for each.
 data::ClassFeatures synthetic_features(int classes, int width, std::uint64_t seed = 1);
 /// Made-up accuracies on tasks of 3 to 6 of those classes, each of which has a difficulty of its own.
-data::Table synthetic_tasks(const space::Space& space, int classes, int rows, std::uint64_t seed = 1);
+data::Frame synthetic_tasks(const space::Space& space, int classes, int rows, std::uint64_t seed = 1);
 
 struct Finished {
   int status = 0;

@@ -21,7 +21,7 @@ namespace {
 /// The built-in space that the source names, or else that fits its architectures and any costs that it states.
 std::string built_in_space(const data::Database& database) {
   if (database.space) return database.space->name;
-  const data::Table& table = database.labels;
+  const data::Frame& table = database.labels;
   const space::SpacePtr guessed = space::make_space(space::guess_space(table.text(0, table.require("arch"))));
   std::vector<space::SpaceSpec> widths = space::other_widths(guessed->spec());
   widths.insert(widths.begin(), guessed->spec());
@@ -44,7 +44,7 @@ std::string built_in_space(const data::Database& database) {
 }
 
 /// NAS-Bench-101 if the rows fit that, and otherwise the least space of cells that holds them.
-std::string describe_cells(const data::Table& table) {
+std::string describe_cells(const data::Frame& table) {
   std::set<std::string> operations;
   std::size_t nodes = space::cell_ends + 1;
   std::size_t edges = 2;
@@ -87,7 +87,7 @@ std::string describe_space(const data::Database& database) {
 }
 
 /// Whether a column says what was measured, or is a cost that archcast counts itself.
-bool describes_the_subject(const data::Table& table, const std::string& key) {
+bool describes_the_subject(const data::Frame& table, const std::string& key) {
   const data::ConditionColumns conditions(table);
   return key.starts_with(data::ignored_prefix) || position(data::subject_columns(), key) ||
          space::names_resolution(key) || space::names_width(key) ||
@@ -96,7 +96,7 @@ bool describes_the_subject(const data::Table& table, const std::string& key) {
 }
 
 /// The lines of data.labels. `guesses` gets a line for each label whose direction is a guess.
-std::string describe_labels(const data::Table& table, std::string& guesses) {
+std::string describe_labels(const data::Frame& table, std::string& guesses) {
   Strings known;
   Strings others;
   for (const std::string& key : table.keys()) {
@@ -137,7 +137,7 @@ std::string yaml_text(const std::string& text) {
 
 DraftedTable draft_config(const io::Input& input, const io::ReadOptions& read, const Strings& labels) {
   // A column that is mapped to `arch` has another header, and so would be taken for a variable.
-  std::optional<data::Table> of_variables =
+  std::optional<data::Frame> of_variables =
       read.columns.contains("arch") ? std::nullopt : read_table_of_variables(input);
   if (of_variables) {
     for (const std::string& header : read.ignored) {

@@ -36,7 +36,7 @@ bool spells_an_architecture(const std::string& cell) {
           (cell.find_first_not_of("0123456789-_.dew") == std::string::npos || cell.starts_with('{')));
 }
 
-void add_labels(const data::Table& table, const data::ColumnRoles& roles, ConfigDraft& draft) {
+void add_labels(const data::Frame& table, const data::ColumnRoles& roles, ConfigDraft& draft) {
   const char* per = table.find("task") ? ", per: task" : (table.find("hardware") ? ", per: hardware" : "");
   draft.labels = "  labels: # its results; keep those that are to be predicted\n";
   for (const std::size_t column : roles.results) {
@@ -58,12 +58,12 @@ void add_labels(const data::Table& table, const data::ColumnRoles& roles, Config
 
 }  // namespace
 
-std::optional<data::Table> read_table_of_variables(const io::Input& input) {
+std::optional<data::Frame> read_table_of_variables(const io::Input& input) {
   const Path& file = input.path();
   const bool is_text =
       std::filesystem::is_regular_file(file) && position({".csv", ".tsv", ".txt"}, io::inner_extension(file));
   if (input.table() == nullptr && !is_text) return std::nullopt;
-  data::Table table = input.table() != nullptr ? *input.table() : io::read_csv(file, {});
+  data::Frame table = input.table() != nullptr ? *input.table() : io::read_csv(file, {});
   io::flatten_wandb_columns(table);
   if (table.empty() || std::ranges::any_of(table.headers(), spells_an_architecture)) return std::nullopt;
   // A tuner's table may have a variable called `arch` or `op`.
@@ -82,7 +82,7 @@ std::optional<data::Table> read_table_of_variables(const io::Input& input) {
   return of_resnet ? std::nullopt : std::optional(std::move(table));
 }
 
-ConfigDraft draft_columns(const data::Table& table, const Strings& labels) {
+ConfigDraft draft_columns(const data::Frame& table, const Strings& labels) {
   const data::ColumnRoles roles = data::guess_roles(table, labels);
   ConfigDraft draft{.space = "\n  kind: columns\n  variables: # widen any range or list that the table does not fill"};
   std::map<std::string, Strings> left_out;

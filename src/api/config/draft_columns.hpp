@@ -8,9 +8,9 @@
 namespace archcast::api {
 
 /// Nothing if the file is no table of text, or has columns of architectures or layers.
-std::optional<data::Table> read_table_of_variables(const io::Input& input);
+std::optional<data::Frame> read_table_of_variables(const io::Input& input);
 
 /// Throws a UserError if it finds no variable or no result.
-ConfigDraft draft_columns(const data::Table& table, const Strings& labels);
+ConfigDraft draft_columns(const data::Frame& table, const Strings& labels);
 
 }  // namespace archcast::api

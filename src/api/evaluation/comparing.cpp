@@ -200,9 +200,9 @@ std::vector<LabelComparison> compare_runs(const SavedRun& first, const SavedRun&
   return comparisons;
 }
 
-data::Table table_of_comparisons(const std::vector<LabelComparison>& comparisons) {
+data::Frame table_of_comparisons(const std::vector<LabelComparison>& comparisons) {
   constexpr std::array<const char*, 3> winner_names{"neither", "first", "second"};
-  data::Table table({"label", "of", "rows", "metric", "first", "second", "difference_lo", "difference_hi", "better"});
+  data::Frame table({"label", "of", "rows", "metric", "first", "second", "difference_lo", "difference_hi", "better"});
   for (const auto& [label, kind, comparison] : comparisons) {
     for (const auto& [metric, gap] : {std::pair("kendall", comparison.ranking),
                                       std::pair(comparison.relative_error ? "mape" : "mae", comparison.error)})

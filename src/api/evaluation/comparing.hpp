@@ -18,6 +18,6 @@ std::vector<LabelComparison> compare_runs(const SavedRun& first, const SavedRun&
                                           const EvaluationRequest& request);
 
 /// A row for each label and metric.
-data::Table table_of_comparisons(const std::vector<LabelComparison>& comparisons);
+data::Frame table_of_comparisons(const std::vector<LabelComparison>& comparisons);
 
 }  // namespace archcast::api

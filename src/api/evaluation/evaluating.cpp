@@ -25,7 +25,7 @@ void warn_if_learned(const data::Dataset& dataset, const data::Dataset& of_run, 
 }
 
 /// Adds a row for the model, and one for each baseline.
-void add_scores(data::Table& table, const eval::Evaluation& evaluation, const std::string& context,
+void add_scores(data::Frame& table, const eval::Evaluation& evaluation, const std::string& context,
                 const eval::Comparison& comparison) {
   const auto add = [&](const std::string& predictor, const eval::Scores& scores, const std::string& outside) {
     const std::string& kind = evaluation.rows.kind;
@@ -100,10 +100,10 @@ std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRe
   return evaluations;
 }
 
-data::Table table_of_scores(const std::vector<eval::Evaluation>& evaluations) {
+data::Frame table_of_scores(const std::vector<eval::Evaluation>& evaluations) {
   Strings headers{"label", "of", "context", "predictor", "rows", "outside"};
   for (const auto& metric : eval::metric_names) headers.emplace_back(metric.key);
-  data::Table table(headers);
+  data::Frame table(headers);
   for (const eval::Evaluation& evaluation : evaluations) {
     // The mean within tasks or hardware comes first, since it is what matters for choosing a network.
     if (evaluation.within) add_scores(table, evaluation, "(mean within)", *evaluation.within);

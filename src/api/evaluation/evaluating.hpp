@@ -21,6 +21,6 @@ data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest
 std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options);
 
 /// A row for each label, context and predictor, which is the model or a baseline, and a column for each metric.
-data::Table table_of_scores(const std::vector<eval::Evaluation>& evaluations);
+data::Frame table_of_scores(const std::vector<eval::Evaluation>& evaluations);
 
 }  // namespace archcast::api

@@ -65,11 +65,11 @@ std::vector<ExplainedContext> group_by_context(const model::Predictor& predictor
   return groups;
 }
 
-data::Table read_rows_to_explain(const Run& run, const ExplainRequest& request) {
+data::Frame read_rows_to_explain(const Run& run, const ExplainRequest& request) {
   io::ReadOptions read = request.read;
   read.networks_first = run.predictor.space->has_files();
   read.convert_units = false;  // The table's labels are not used.
-  data::Table table = read_for_run({request.table}, run.identity, run.predictor, read, request.runner).labels;
+  data::Frame table = read_for_run({request.table}, run.identity, run.predictor, read, request.runner).labels;
   if (table.empty()) fail("{}: it lists no architectures or ONNX files", request.table.name());
   if (table.rows() > most_explained_rows)
     fail("{}: it has {} rows, and at most {} are explained one by one; give those that you care about",
@@ -109,7 +109,7 @@ Explanation explain(const Run& run, const ExplainRequest& request) {
 
   const data::Context chosen = request.context.resolve();
   model::check_chosen_context(predictor, chosen);
-  const data::Table table = request.table.empty() ? data::Table() : read_rows_to_explain(run, request);
+  const data::Frame table = request.table.empty() ? data::Frame() : read_rows_to_explain(run, request);
   const auto subjects = table.empty() ? std::vector<data::Subject>() : subjects_for(predictor, table);
 
   Explanation explanation;

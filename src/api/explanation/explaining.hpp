@@ -27,6 +27,6 @@ Explanation explain(const Run& run, const ExplainRequest& request);
 
 /// A row for each choice of each variable. If there are architectures, it has a row for each of their parts instead,
 /// and for ONNX models one for each node.
-data::Table table_of_explanation(const Explanation& explanation);
+data::Frame table_of_explanation(const Explanation& explanation);
 
 }  // namespace archcast::api

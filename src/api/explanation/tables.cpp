@@ -10,8 +10,8 @@ Strings with_interval(Strings cells, double value, double low, double high) {
   return cells;
 }
 
-data::Table table_of_nodes(const std::vector<eval::OperatorTimes>& models) {
-  data::Table table({"row", "network", "hardware", "name", "operator", "output", "macs", "latency_ms_pred",
+data::Frame table_of_nodes(const std::vector<eval::OperatorTimes>& models) {
+  data::Frame table({"row", "network", "hardware", "name", "operator", "output", "macs", "latency_ms_pred",
                      "latency_ms_lo", "latency_ms_hi"});
   for (const eval::OperatorTimes& model : models) {
     for (const auto& [name, type, shape, nodes, macs, time] : model.nodes)
@@ -22,8 +22,8 @@ data::Table table_of_nodes(const std::vector<eval::OperatorTimes>& models) {
   return table;
 }
 
-data::Table table_of_parts(const std::vector<eval::LabelEffects>& labels) {
-  data::Table table({"row", "label", "context", "unit", "variable", "choice", "effect", "effect_lo", "effect_hi"});
+data::Frame table_of_parts(const std::vector<eval::LabelEffects>& labels) {
+  data::Frame table({"row", "label", "context", "unit", "variable", "choice", "effect", "effect_lo", "effect_hi"});
   for (const eval::LabelEffects& label : labels) {
     for (const eval::RowEffects& row : label.rows) {
       std::vector<eval::Effect> parts = row.parts;
@@ -37,8 +37,8 @@ data::Table table_of_parts(const std::vector<eval::LabelEffects>& labels) {
   return table;
 }
 
-data::Table table_of_choices(const std::vector<eval::LabelEffects>& labels) {
-  data::Table table({"label", "context", "unit", "variable", "share", "choice", "effect", "effect_lo", "effect_hi"});
+data::Frame table_of_choices(const std::vector<eval::LabelEffects>& labels) {
+  data::Frame table({"label", "context", "unit", "variable", "share", "choice", "effect", "effect_lo", "effect_hi"});
   for (const eval::LabelEffects& label : labels) {
     for (const eval::VariableEffects& variable : label.variables) {
       for (const auto& [name, choice, value, low, high] : variable.choices)
@@ -52,7 +52,7 @@ data::Table table_of_choices(const std::vector<eval::LabelEffects>& labels) {
 
 }  // namespace
 
-data::Table table_of_explanation(const Explanation& explanation) {
+data::Frame table_of_explanation(const Explanation& explanation) {
   if (!explanation.models.empty()) return table_of_nodes(explanation.models);
   const bool has_rows =
       std::ranges::any_of(explanation.labels, [](const eval::LabelEffects& label) { return !label.rows.empty(); });

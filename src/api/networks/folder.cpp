@@ -6,7 +6,7 @@
 namespace archcast::api {
 namespace {
 
-void add_costs(data::Table& table, const space::Space& space, std::span<const space::Architecture> architectures) {
+void add_costs(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures) {
   Strings macs;
   for (const space::Architecture& architecture : architectures)
     macs.push_back(fmt::format("{:.0f}", space.layer_graph(architecture).costs().macs));
@@ -16,7 +16,7 @@ void add_costs(data::Table& table, const space::Space& space, std::span<const sp
 
 }  // namespace
 
-data::Table write_networks(Selection selection, const BuildOptions& build, const Path& out, const char* table_name,
+data::Frame write_networks(Selection selection, const BuildOptions& build, const Path& out, const char* table_name,
                            const AddColumns& add_columns) {
   check_new_folder(out);
   const Runner& runner = selection.runner;
@@ -29,7 +29,7 @@ data::Table write_networks(Selection selection, const BuildOptions& build, const
   const std::vector<space::Architecture> architectures = choose_architectures(selection, space, build.seed);
   builder.prepare(architectures);
 
-  data::Table table({"file", "arch", "resolution"});
+  data::Frame table({"file", "arch", "resolution"});
   write_folder_atomically(out, [&](const Path& folder) {
     Strings accuracies;
     Progress progress(runner, "writing networks", architectures.size());
@@ -47,11 +47,11 @@ data::Table write_networks(Selection selection, const BuildOptions& build, const
   return table;
 }
 
-data::Table build_networks(const Selection& selection, const BuildOptions& build) {
+data::Frame build_networks(const Selection& selection, const BuildOptions& build) {
   if (!build.weights.supernet.empty() && build.weights.images.empty())
     fail("{} needs {}: each subnet's batch norms must be set from your images, or its accuracy is far too low",
          option_name("supernet"), option_name("images"));
-  data::Table table = write_networks(selection, build, selection.out, built_networks_name, add_costs);
+  data::Frame table = write_networks(selection, build, selection.out, built_networks_name, add_costs);
   if (!table.find(data::accuracy_label))
     selection.runner.warn(
         "the weights are random, so these networks can be timed but predict nothing; {} and {} give trained ones",

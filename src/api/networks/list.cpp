@@ -24,20 +24,20 @@ Strings NetworkList::headers() const {
 }
 
 std::string NetworkList::name_of(const space::Architecture& architecture) const {
-  return space->has_files() ? data::path_from(out_, architecture.network->file) : space->format(architecture.choices);
+  return space->has_files() ? data::path_from(out_, architecture.graph->file) : space->format(architecture.choices);
 }
 
 std::string NetworkList::size_of(const space::Architecture& architecture) const {
-  return space->has_files() ? graph::format_input_shapes(architecture.network->given_shapes)
+  return space->has_files() ? graph::format_input_shapes(architecture.graph->given_shapes)
                             : std::to_string(space->resolution(architecture.numbers));
 }
 
 Strings NetworkList::cells(const space::Architecture& architecture) const {
   return {name_of(architecture), size_of(architecture), space->name(),
-          space->has_files() ? data::format_fingerprint(*architecture.network) : std::to_string(request_.batch)};
+          space->has_files() ? data::format_fingerprint(*architecture.graph) : std::to_string(request_.batch)};
 }
 
-std::size_t NetworkList::skip(const data::Table& earlier) {
+std::size_t NetworkList::skip(const data::Frame& earlier) {
   if (earlier.empty()) return 0;
   if (!space->has_files()) {
     std::set<space::Architecture> measured;
@@ -50,7 +50,7 @@ std::size_t NetworkList::skip(const data::Table& earlier) {
     rows[{earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column))}] = row;
   return std::erase_if(architectures, [&](const space::Architecture& one) {
     const auto found = rows.find({name_of(one), size_of(one)});
-    if (found != rows.end()) data::check_unchanged(earlier, found->second, *one.network);
+    if (found != rows.end()) data::check_unchanged(earlier, found->second, *one.graph);
     return found != rows.end();
   });
 }
@@ -65,16 +65,16 @@ void NetworkList::read_files(const data::Database& listed) {
   const auto all = data::read_networks(listed.labels, listed.labels.require("arch"), request_.runner, &errors);
   if (std::ranges::count(errors, "") == 0) throw UserError(errors.front());
   data::check_shapes_apply(listed.labels, all);
-  std::set<const graph::Network*> seen;
+  std::set<const graph::Graph*> seen;
   for (std::size_t row = 0; row < all.size(); ++row) {
-    if (errors[row].empty() && seen.insert(all[row].network.get()).second) architectures.push_back(all[row]);
+    if (errors[row].empty() && seen.insert(all[row].graph.get()).second) architectures.push_back(all[row]);
     if (errors[row].empty()) continue;
     request_.runner.warn("left out {}", errors[row]);
     ++unreadable;
   }
 }
 
-data::Table time_networks(const TimingRequest& request) {
+data::Frame time_networks(const TimingRequest& request) {
   const Runner& runner = request.runner;
   const io::ReadOptions read{.input_shapes = request.input_shapes, .networks_first = true};
   const NetworkList list(
@@ -84,7 +84,7 @@ data::Table time_networks(const TimingRequest& request) {
       measure::time_networks(*runtime, *list.space, list.architectures, request.batch, request.timing(), runner);
   runner.throw_if_cancelled();
 
-  data::Table rows(with_timing_headers(list.headers(), false));
+  data::Frame rows(with_timing_headers(list.headers(), false));
   Strings failures;
   for (std::size_t at = 0; at < timings.size(); ++at) {
     Strings cells = list.cells(list.architectures[at]);

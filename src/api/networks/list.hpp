@@ -18,7 +18,7 @@ class NetworkList {
   Strings cells(const space::Architecture& architecture) const;
 
   /// Drops those that the earlier rows have, and returns how many that were.
-  std::size_t skip(const data::Table& earlier);
+  std::size_t skip(const data::Frame& earlier);
 
   space::SpacePtr space;
   std::vector<space::Architecture> architectures;
@@ -32,6 +32,6 @@ class NetworkList {
 };
 
 /// Times the networks, with no file to add to. One that fails gets a warning and no row. Throws a UserError if all do.
-data::Table time_networks(const TimingRequest& request);
+data::Frame time_networks(const TimingRequest& request);
 
 }  // namespace archcast::api

@@ -12,7 +12,7 @@
 namespace archcast::api {
 
 space::SpacePtr choose_space(const Selection& selection, const data::Database& listed) {
-  const data::Table& table = listed.labels;
+  const data::Frame& table = listed.labels;
   if (!selection.space.empty()) return space::make_space(parse_space(selection.space));
   if (listed.space || table.empty()) return space::make_space(listed.space.value_or(space::SpaceSpec()));
   const space::SpaceSpec guessed = with_place([&] { return table.name(); },

@@ -31,14 +31,14 @@ std::map<std::string, std::string> machine_cells(const measure::Machine& machine
           {"provider", machine.provider},   {"pass", fastest ? "fastest" : ""}};
 }
 
-void add_timing(data::Table& rows, Strings subject, const measure::Timing& timing, bool fastest) {
+void add_timing(data::Frame& rows, Strings subject, const measure::Timing& timing, bool fastest) {
   rows.add_row(std::move(subject));
   for (const auto& [header, cell] : timing_cells(timing, fastest)) {
     if (const auto column = rows.find(header)) rows.set(rows.rows() - 1, *column, cell);
   }
 }
 
-void add_machine(data::Table& rows, const TimingRequest& request, const measure::Machine& machine) {
+void add_machine(data::Frame& rows, const TimingRequest& request, const measure::Machine& machine) {
   for (const auto& [header, value] : machine_cells(machine, request.fastest)) {
     if (!value.empty()) rows.set_column(header, Strings(rows.rows(), value));
   }

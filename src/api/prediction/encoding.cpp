@@ -8,7 +8,7 @@ namespace archcast::api {
 EncodedRows encode_rows(const Run& run, const io::Input& table, const io::ReadOptions& read, const Runner& runner) {
   const space::Space& space = *run.predictor.space;
   space.check_variables("encode");
-  const data::Table rows = read_for_run({table}, run.identity, run.predictor, read, runner).labels;
+  const data::Frame rows = read_for_run({table}, run.identity, run.predictor, read, runner).labels;
   if (rows.empty()) fail("{}: it lists no architectures", table.name());
 
   EncodedRows encoded{rows.rows(), static_cast<std::size_t>(space.nodes()),

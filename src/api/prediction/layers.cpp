@@ -26,7 +26,7 @@ data::Estimates add_predictions(PredictedTable& result, const model::Predictor& 
 
 }  // namespace
 
-PredictedTable predict_parts(const model::Predictor& predictor, const data::Table& table, data::Level level,
+PredictedTable predict_parts(const model::Predictor& predictor, const data::Frame& table, data::Level level,
                              const PredictOptions& options) {
   PredictedTable result{table};
   add_predictions(result, predictor,
@@ -35,7 +35,7 @@ PredictedTable predict_parts(const model::Predictor& predictor, const data::Tabl
   return result;
 }
 
-PredictedTable predict_networks(const model::Predictor& predictor, const data::Table& layers,
+PredictedTable predict_networks(const model::Predictor& predictor, const data::Frame& layers,
                                 const PredictOptions& options) {
   auto rows = data::parse_measurements(layers, data::Level::layer);
   for (data::Measurement& row : rows) {
@@ -46,7 +46,7 @@ PredictedTable predict_networks(const model::Predictor& predictor, const data::T
   }
   const data::NetworkLayers listed(rows);
   const std::string& chosen = options.context.hardware;
-  data::Table result({"network", "hardware", "backend", "layers"}, layers.name());
+  data::Frame result({"network", "hardware", "backend", "layers"}, layers.name());
   std::vector<data::Measurement> networks;
   std::set<std::pair<std::string, std::string>> seen;
   for (data::Measurement& row : rows) {
@@ -67,7 +67,7 @@ PredictedTable predict_networks(const model::Predictor& predictor, const data::T
   return predicted;
 }
 
-PredictedTable predict_breakdown(const Run& run, const data::Table& table, const std::vector<data::Subject>& subjects,
+PredictedTable predict_breakdown(const Run& run, const data::Frame& table, const std::vector<data::Subject>& subjects,
                                  const PredictOptions& options) {
   const model::Predictor& predictor = run.predictor;
   const space::Space& space = *predictor.space;
@@ -76,7 +76,7 @@ PredictedTable predict_breakdown(const Run& run, const data::Table& table, const
   model::Router router(predictor, options.runner);
   Strings headers{"network", "hardware", "position", "node"};
   headers.insert(headers.end(), data::layer_columns().begin(), data::layer_columns().end());
-  data::Table result(headers, table.name());
+  data::Frame result(headers, table.name());
   std::vector<data::Measurement> rows;
   Indices ends;
   for (std::size_t at = 0; at < subjects.size(); ++at) {

@@ -9,13 +9,13 @@
 namespace archcast::api {
 
 /// The rows of a layer or block table, with each label, and `outside` for those that are extrapolated.
-PredictedTable predict_parts(const model::Predictor& predictor, const data::Table& table, data::Level level,
+PredictedTable predict_parts(const model::Predictor& predictor, const data::Frame& table, data::Level level,
                              const PredictOptions& options);
 /// A row for each network and hardware of a layer table.
-PredictedTable predict_networks(const model::Predictor& predictor, const data::Table& layers,
+PredictedTable predict_networks(const model::Predictor& predictor, const data::Frame& layers,
                                 const PredictOptions& options);
 /// A layer table of the architectures, with each layer's `share` of its network's sum.
-PredictedTable predict_breakdown(const Run& run, const data::Table& table, const std::vector<data::Subject>& subjects,
+PredictedTable predict_breakdown(const Run& run, const data::Frame& table, const std::vector<data::Subject>& subjects,
                                  const PredictOptions& options);
 
 }  // namespace archcast::api

@@ -59,7 +59,7 @@ void scale_to_networks(io::LookupTable& table, const model::Predictor& predictor
 /// The measurements of each block, by its resolution and layers. Resolution 0 holds those of all.
 class MeasuredBlocks {
  public:
-  explicit MeasuredBlocks(const data::Table& table) {
+  explicit MeasuredBlocks(const data::Frame& table) {
     std::set<std::string> devices;
     for (const data::Measurement& row : data::parse_measurements(table, data::Level::block)) {
       const double time = row.values[data::latency_slot];
@@ -124,7 +124,7 @@ LookupTables predict_lookup_tables(const model::Predictor& predictor, const std:
   return tables;
 }
 
-LookupTables gather_lookup_tables(const data::Table& blocks, std::vector<int> resolutions, const Runner& runner) {
+LookupTables gather_lookup_tables(const data::Frame& blocks, std::vector<int> resolutions, const Runner& runner) {
   const MeasuredBlocks measured(blocks);
   const std::set<int>& known =
       measured.named_resolutions.empty() ? measured.stem_resolutions : measured.named_resolutions;

@@ -21,6 +21,6 @@ LookupTables predict_lookup_tables(const model::Predictor& predictor, const std:
 
 /// From measured blocks of one hardware, with repeats averaged. It warns of the blocks that a table lacks. With no
 /// `resolutions`, it makes those that the rows name, or else whose stem they have.
-LookupTables gather_lookup_tables(const data::Table& blocks, std::vector<int> resolutions, const Runner& runner);
+LookupTables gather_lookup_tables(const data::Frame& blocks, std::vector<int> resolutions, const Runner& runner);
 
 }  // namespace archcast::api

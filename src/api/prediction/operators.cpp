@@ -8,7 +8,7 @@
 namespace archcast::api {
 namespace {
 
-std::string shapes_of(const graph::Network& network, const std::vector<int>& tensors) {
+std::string shapes_of(const graph::Graph& network, const std::vector<int>& tensors) {
   Strings shapes;
   for (const int id : tensors) {
     if (id != graph::Tensor::none) shapes.push_back(graph::format_shape(network.tensors[id].shape));
@@ -18,7 +18,7 @@ std::string shapes_of(const graph::Network& network, const std::vector<int>& ten
 
 }  // namespace
 
-PredictedTable predict_operators(const model::Predictor& predictor, const data::Table& table,
+PredictedTable predict_operators(const model::Predictor& predictor, const data::Frame& table,
                                  const std::vector<data::Subject>& subjects, const Runner& runner) {
   const data::LabelSpec label = data::default_label(data::latency_label);
   if (predictor.outputs_of(label.name).empty())
@@ -28,13 +28,13 @@ PredictedTable predict_operators(const model::Predictor& predictor, const data::
 
   model::Router router(predictor, runner);
   PredictedTable result{
-      data::Table({"network", "hardware", "position", "name", "operator", "kind", "inputs", "outputs", "macs"})};
+      data::Frame({"network", "hardware", "position", "name", "operator", "kind", "inputs", "outputs", "macs"})};
   data::Estimates estimates;
   Strings shares;
   for (std::size_t row = 0; row < subjects.size(); ++row) {
     const model::Output& output =
         *with_place([&] { return table.place(row); }, [&] { return &router.require(label, subjects[row].context); });
-    const graph::Network& network = *subjects[row].architecture.network;
+    const graph::Graph& network = *subjects[row].architecture.graph;
     const std::vector<model::OperatorTraits> operators = model::describe_operators(network);
     const data::Estimates own = model::as_operator_regressor(output.regressor)->predict_each(operators);
     const double total = std::accumulate(own.begin(), own.end(), 0.0,

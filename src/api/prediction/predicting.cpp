@@ -13,7 +13,7 @@ namespace archcast::api {
 namespace {
 
 /// Writes the value of each numeric variable into the table, and says where one was assumed.
-void state_numbers(data::Table& table, const std::vector<data::Subject>& subjects, const model::Predictor& predictor,
+void state_numbers(data::Frame& table, const std::vector<data::Subject>& subjects, const model::Predictor& predictor,
                    const Runner& runner) {
   const auto& variables = predictor.space->numbers();
   for (std::size_t index = 0; index < variables.size(); ++index) {
@@ -36,7 +36,7 @@ void state_numbers(data::Table& table, const std::vector<data::Subject>& subject
   }
 }
 
-PredictedTable predict_architectures(const Run& run, data::Table table, const PredictOptions& options) {
+PredictedTable predict_architectures(const Run& run, data::Frame table, const PredictOptions& options) {
   const model::Predictor& predictor = run.predictor;
   const data::Context chosen = options.context.resolve();
   std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space, options.runner);

@@ -16,7 +16,7 @@ struct PredictOptions {
 };
 
 struct PredictedTable {
-  data::Table table;
+  data::Frame table;
   Json outside = Json::object();  ///< For each label that any row was given, how many rows lie outside.
 
   /// Adds those columns. The table must have a row for each estimate.

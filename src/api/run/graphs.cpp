@@ -3,7 +3,7 @@
 #include <set>
 
 #include "data/network_rows.hpp"
-#include "graph/network_file.hpp"
+#include "graph/graph_file.hpp"
 
 namespace archcast::api {
 
@@ -22,12 +22,12 @@ void add_operator_timings(data::Dataset& dataset, data::Database database, const
   std::set<std::uint64_t> fingerprints;
   std::set<std::string> names;
   for (const std::size_t row : dataset.split.rows(data::Part::test)) {
-    fingerprints.insert(dataset.subjects[row].architecture.network->fingerprint());
-    names.insert(data::network_name(dataset.subjects[row].architecture.network->file));
+    fingerprints.insert(dataset.subjects[row].architecture.graph->fingerprint());
+    names.insert(data::network_name(dataset.subjects[row].architecture.graph->file));
   }
-  std::map<const graph::Network*, bool> held_out;
+  std::map<const graph::Graph*, bool> held_out;
   for (data::OperatorTiming& timing : dataset.operators) {
-    const graph::Network& network = *timing.group.network;
+    const graph::Graph& network = *timing.group.graph;
     const auto [entry, added] = held_out.try_emplace(&network);
     if (added)
       entry->second =
@@ -36,20 +36,20 @@ void add_operator_timings(data::Dataset& dataset, data::Database database, const
   }
 }
 
-std::map<std::string, std::string> keep_graphs(data::Table& table, const data::Dataset& dataset) {
+std::map<std::string, std::string> keep_graphs(data::Frame& table, const data::Dataset& dataset) {
   std::map<std::string, std::string> files;
   Strings names;
   for (const data::Subject& subject : dataset.subjects) {
     const space::Architecture& architecture = subject.architecture;
     names.push_back(
-        fmt::format("{}/{}{}", graphs_folder, dataset.space->format(architecture.choices), graph::network_file_ending));
-    if (!files.contains(names.back())) files[names.back()] = graph::serialise_network(*architecture.network);
+        fmt::format("{}/{}{}", graphs_folder, dataset.space->format(architecture.choices), graph::graph_file_ending));
+    if (!files.contains(names.back())) files[names.back()] = graph::serialise_graph(*architecture.graph);
   }
   table.set_column(graph_column, std::move(names));
   return files;
 }
 
-void use_kept_graphs(data::Table& split) {
+void use_kept_graphs(data::Frame& split) {
   split.set_column("arch", split.cells(split.require(graph_column)));
   if (const auto shapes = split.find(data::input_shape_column)) split.remove_column(*shapes);
 }

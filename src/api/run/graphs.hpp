@@ -17,9 +17,9 @@ inline constexpr const char* graph_column = "graph";
 void add_operator_timings(data::Dataset& dataset, data::Database database, const Runner& runner);
 
 /// Adds the column `graph` to the table that the dataset was parsed from, and returns the files that it names.
-std::map<std::string, std::string> keep_graphs(data::Table& table, const data::Dataset& dataset);
+std::map<std::string, std::string> keep_graphs(data::Frame& table, const data::Dataset& dataset);
 
 /// Makes the rows of a run's split.csv name the run's own copies of their graphs.
-void use_kept_graphs(data::Table& split);
+void use_kept_graphs(data::Frame& split);
 
 }  // namespace archcast::api

@@ -86,7 +86,7 @@ MemoryRun MemoryRun::adapt(const AdaptRequest& request) const {
   const auto earlier = adapted.row_files.find(split_name);
   const bool has_rows = earlier != adapted.row_files.end();
   for (auto& [file, text] :
-       input.row_files(has_rows ? io::parse_csv(earlier->second, split_name, {"split"}) : data::Table()))
+       input.row_files(has_rows ? io::parse_csv(earlier->second, split_name, {"split"}) : data::Frame()))
     adapted.row_files[file] = std::move(text);
   return adapted;
 }

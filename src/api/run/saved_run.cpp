@@ -29,7 +29,7 @@ void read_profile_split(const RunFolder& folder, data::Dataset& dataset) {
   for (const data::Level level : data::levels) {
     const Path file = folder.path() / profile_split_name(level);
     if (!std::filesystem::exists(file)) continue;
-    const data::Table& table = database.*data::table_of(level).table = io::read_csv(file, {"split"});
+    const data::Frame& table = database.*data::table_of(level).table = io::read_csv(file, {"split"});
     std::ranges::copy(data::parse_parts(table), std::back_inserter(dataset.measurement_split.parts));
   }
   dataset.measurements = data::Profile(std::move(database)).rows;
@@ -47,7 +47,7 @@ SavedRun SavedRun::load(const Path& run, const Runner& runner) {
 void SavedRun::read_rows(const RunFolder& source, const Runner& runner) {
   dataset = data::Dataset{.space = predictor.space};
   if (std::filesystem::exists(source.split())) {
-    data::Table table = io::read_csv(source.split(), {"split"});
+    data::Frame table = io::read_csv(source.split(), {"split"});
     if (predictor.space->has_files()) use_kept_graphs(table);
     // The run was trained on its own column of resolutions, whatever other columns say.
     const Strings features = predictor.features.structure->known_names();
@@ -65,7 +65,7 @@ void SavedRun::read_rows(const RunFolder& source, const Runner& runner) {
 
 std::vector<space::Architecture> SavedRun::score_test_rows() const {
   if (!folder || !std::filesystem::exists(folder->score_split())) return {};
-  const data::Table table = io::read_csv(folder->score_split(), {"split"});
+  const data::Frame table = io::read_csv(folder->score_split(), {"split"});
   return architectures_in(table.select(data::Split{.parts = data::parse_parts(table)}.rows(data::Part::test)),
                           *predictor.space);
 }
@@ -89,7 +89,7 @@ std::map<std::string, std::string> format_profile_split(const data::Profile& pro
   for (const data::Level level : data::levels) {
     const auto end = first + static_cast<std::ptrdiff_t>(profile.table(level).rows());
     if (end == first) continue;
-    data::Table table = data::canonical_profile(profile.table(level), level,
+    data::Frame table = data::canonical_profile(profile.table(level), level,
                                                 {profile.rows.begin() + first, profile.rows.begin() + end});
     data::set_parts(table, {split.parts.begin() + first, split.parts.begin() + end});
     files[profile_split_name(level)] = io::format_csv(table);
@@ -118,7 +118,7 @@ data::Database read_for_run(const io::Inputs& tables, const Json& identity, cons
   return database;
 }
 
-void complete_subjects(const model::Predictor& predictor, const data::Table& table,
+void complete_subjects(const model::Predictor& predictor, const data::Frame& table,
                        std::vector<data::Subject>& subjects) {
   data::fill_unstated(subjects, predictor.usual_numbers);
   data::read_known_features(table, predictor.features.structure->known_names(), subjects);
@@ -137,13 +137,13 @@ void complete_subjects(const model::Predictor& predictor, const data::Table& tab
   }
 }
 
-std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table) {
+std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Frame& table) {
   std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space);
   complete_subjects(predictor, table, subjects);
   return subjects;
 }
 
-data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& table, const Runner& runner) {
+data::Dataset dataset_for(const model::Predictor& predictor, const data::Frame& table, const Runner& runner) {
   if (predictor.labels.empty()) fail("{}: this run predicts nothing for architectures", table.name());
   std::vector<data::LabelSpec> labels;
   std::ranges::copy_if(predictor.labels, std::back_inserter(labels),
@@ -174,11 +174,11 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& 
   return dataset;
 }
 
-void drop_partial_trials(const model::Predictor& predictor, data::Table& table, const Runner& runner) {
+void drop_partial_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {
   data::drop_partial_trials(table, *predictor.space, predictor.features.structure->known_names(), runner);
 }
 
-data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table& table, const Runner& runner) {
+data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {
   drop_partial_trials(predictor, table, runner);
   data::Dataset dataset = dataset_for(predictor, table, runner);
   data::check_conditions(table, dataset, runner);
@@ -186,7 +186,7 @@ data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table
   return dataset;
 }
 
-std::vector<space::Architecture> architectures_in(const data::Table& table, const space::Space& space) {
+std::vector<space::Architecture> architectures_in(const data::Frame& table, const space::Space& space) {
   auto subjects = data::parse_subjects(table, space);
   data::fill_unstated(subjects, data::usual_numbers(subjects, space));
   std::vector<space::Architecture> architectures;

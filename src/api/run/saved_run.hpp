@@ -41,18 +41,18 @@ data::Database read_for_run(const io::Inputs& tables, const Json& identity, cons
 
 /// States every number and known feature of the table's subjects, and reads the images of tasks that are named by a
 /// feature file.
-void complete_subjects(const model::Predictor& predictor, const data::Table& table,
+void complete_subjects(const model::Predictor& predictor, const data::Frame& table,
                        std::vector<data::Subject>& subjects);
 /// The table's subjects, completed in that way.
-std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Table& table);
+std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Frame& table);
 /// The same with those of the predictor's labels that the table has. Throws a UserError if it has none.
-data::Dataset dataset_for(const model::Predictor& predictor, const data::Table& table, const Runner& runner);
+data::Dataset dataset_for(const model::Predictor& predictor, const data::Frame& table, const Runner& runner);
 /// data::drop_partial_trials() for the predictor's variables and features.
-void drop_partial_trials(const model::Predictor& predictor, data::Table& table, const Runner& runner);
+void drop_partial_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner);
 /// dataset_for() a user's table, whose conditions are kept apart, and whose stated costs are checked.
-data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Table& table, const Runner& runner);
+data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Frame& table, const Runner& runner);
 
 /// The table's architectures, with every number stated.
-std::vector<space::Architecture> architectures_in(const data::Table& table, const space::Space& space);
+std::vector<space::Architecture> architectures_in(const data::Frame& table, const space::Space& space);
 
 }  // namespace archcast::api

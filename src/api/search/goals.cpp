@@ -14,7 +14,7 @@ namespace archcast::api {
 namespace {
 
 /// Those of the aim's labels that the table has. Costs that the space can count are not read.
-std::vector<data::LabelSpec> labels_of_aim(const data::Table& table, const search::Aim& aim,
+std::vector<data::LabelSpec> labels_of_aim(const data::Frame& table, const search::Aim& aim,
                                            const std::vector<model::Predictor>& predictors) {
   Strings names{aim.goal, aim.pareto};
   for (const search::Bound& bound : aim.bounds) names.push_back(bound.label);
@@ -38,7 +38,7 @@ std::vector<data::LabelSpec> labels_of_aim(const data::Table& table, const searc
 }
 
 /// Writes into the table what TrialRows::latest takes for granted.
-void mark_latest_results(data::Table& table, const std::vector<data::LabelSpec>& labels) {
+void mark_latest_results(data::Frame& table, const std::vector<data::LabelSpec>& labels) {
   Strings states(table.rows());
   for (const data::LabelSpec& label : labels) {
     const std::size_t column = table.require(label.name);
@@ -131,7 +131,7 @@ std::vector<search::Trial> read_trials(const io::Input& file, const Json& identi
                                        const std::vector<model::Predictor>& predictors, search::Aim& aim,
                                        io::ReadOptions options, const Runner& runner, TrialRows rows) {
   const model::Predictor& first = predictors.front();
-  data::Table table = read_for_run({file}, identity, first, std::move(options), runner).labels;
+  data::Frame table = read_for_run({file}, identity, first, std::move(options), runner).labels;
   if (table.empty()) fail("{}: it lists no architectures", file.name());
   drop_partial_trials(first, table, runner);
   const std::vector<data::LabelSpec> labels = labels_of_aim(table, aim, predictors);

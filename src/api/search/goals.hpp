@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/run/run.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "io/input.hpp"
 #include "io/read_options.hpp"
 #include "search/aim.hpp"
@@ -46,7 +46,7 @@ std::vector<model::Predictor> predictors_in_space(std::vector<model::Predictor> 
 
 /// The rows of a table of candidates. Both members are empty if there are none.
 struct ListedRows {
-  data::Table table;
+  data::Frame table;
   std::vector<space::Architecture> architectures;
 
   /// `identity` is that of the first predictor's run, or empty.

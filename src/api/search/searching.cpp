@@ -12,8 +12,8 @@ namespace {
 /// Adds the further columns of each result's row among the candidates, such as its name. Those of a context or a label
 /// are left out, since they may be of another task or hardware than the search's.
 void pass_columns(const ListedRows& listed, const search::Problem& problem, const Candidates& results,
-                  data::Table& out) {
-  const data::Table& table = listed.table;
+                  data::Frame& out) {
+  const data::Frame& table = listed.table;
   std::map<space::Architecture, std::size_t> first_row;
   for (std::size_t row = 0; row < table.rows(); ++row) first_row.try_emplace(listed.architectures[row], row);
   const Strings variables = space::variable_names(problem.space->spec());
@@ -29,11 +29,11 @@ void pass_columns(const ListedRows& listed, const search::Problem& problem, cons
   }
 }
 
-data::Table tabulate(const search::Problem& problem, const Candidates& results, const Path& out) {
+data::Frame tabulate(const search::Problem& problem, const Candidates& results, const Path& out) {
   const space::Space& space = *problem.space;
   std::vector<space::Architecture> architectures;
   for (const search::Candidate* result : results) architectures.push_back(result->architecture);
-  data::Table table = table_of(space, architectures, out);
+  data::Frame table = table_of(space, architectures, out);
   const auto add = [&](const std::string& header, const auto& cell) {
     Strings cells;
     for (const search::Candidate* result : results) cells.push_back(cell(*result));

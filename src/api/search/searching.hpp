@@ -19,7 +19,7 @@ struct FinishedSearch {
   search::SearchOptions options;
   search::SearchResult found;
   std::optional<Verification> verified;
-  data::Table table;  ///< A row for each result.
+  data::Frame table;  ///< A row for each result.
 
   /// The best first.
   Candidates results() const;

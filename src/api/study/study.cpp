@@ -21,7 +21,7 @@ TableOptimizer::TableOptimizer(const Runs& start, const std::string& space, cons
   for (const std::string& caution : optimizer_->cautions()) runner.warn("{}", caution);
 }
 
-data::Table TableOptimizer::ask(int count, const Runner& runner) {
+data::Frame TableOptimizer::ask(int count, const Runner& runner) {
   const std::scoped_lock lock(mutex_);
   relay_.follow(runner);
   return table_of(optimizer_->space(), optimizer_->ask(count), {});
@@ -41,14 +41,14 @@ void TableOptimizer::tell(const io::Input& trials, const io::ReadOptions& read, 
   for (const search::Trial& trial : told) optimizer_->tell(trial);
 }
 
-data::Table TableOptimizer::best(std::size_t count, const Runner& runner) {
+data::Frame TableOptimizer::best(std::size_t count, const Runner& runner) {
   const std::scoped_lock lock(mutex_);
   relay_.follow(runner);
   const std::vector<search::TrialSummary> winners = optimizer_->best(count);
   if (winners.empty()) runner.warn("no complete trial meets the limits yet");
   std::vector<space::Architecture> architectures;
   for (const search::TrialSummary& winner : winners) architectures.push_back(winner.architecture);
-  data::Table table = table_of(optimizer_->space(), architectures, {});
+  data::Frame table = table_of(optimizer_->space(), architectures, {});
   for (std::size_t at = 0; at < optimizer_->quantities().size(); ++at) {
     const search::SurrogateModel& quantity = optimizer_->quantities()[at];
     Strings cells;

@@ -17,12 +17,12 @@ class TableOptimizer {
   const space::Space& space() const { return optimizer_->space(); }
 
   /// Rows with no labels yet. There are fewer if the space runs out.
-  data::Table ask(int count, const Runner& runner);
+  data::Frame ask(int count, const Runner& runner);
   /// All rows are checked before any is told. In a table with no column of states, one with a blank label has failed.
   void tell(const io::Input& trials, const io::ReadOptions& read, const Runner& runner);
   /// The best that were tried and meet the limits, or with two goals those on the front. A measured label has its own
   /// name, and a predicted one ends in _pred.
-  data::Table best(std::size_t count, const Runner& runner);
+  data::Frame best(std::size_t count, const Runner& runner);
 
  private:
   /// The optimiser keeps one runner for life. This passes its reports on to the runner of the current call.

@@ -24,7 +24,7 @@ data::LabelSpec choose_label(const model::Predictor& predictor, const SuggestOpt
 std::vector<space::Architecture> listed_architectures(const io::Input& file, const Run& run,
                                                       const SuggestOptions& options, const std::string& label = "") {
   const model::Predictor& predictor = run.predictor;
-  data::Table table =
+  data::Frame table =
       read_for_run({file}, run.identity, predictor,
                    {.input_shapes = options.input_shapes, .networks_first = predictor.space->has_files()},
                    options.runner)

@@ -22,13 +22,13 @@ const Strings& bookkeeping_columns() {
 }
 
 /// A variable keeps its plain name unless the table needs that for something else.
-data::Table with_distinct_variables(const data::Table& table, const space::Space& space) {
+data::Frame with_distinct_variables(const data::Frame& table, const space::Space& space) {
   if (space.as_columns() == nullptr) return table;
   Strings headers = table.headers();
   for (std::string& header : headers) {
     if (position(bookkeeping_columns(), data::column_key(header))) header = data::variable_key(header);
   }
-  data::Table renamed(headers);
+  data::Frame renamed(headers);
   for (std::size_t row = 0; row < table.rows(); ++row) renamed.add_row({});
   for (std::size_t column = 0; column < headers.size(); ++column)
     renamed.set_column(headers[column], table.cells(column));
@@ -37,8 +37,8 @@ data::Table with_distinct_variables(const data::Table& table, const space::Space
 
 }  // namespace
 
-data::Table table_of(const space::Space& space, std::span<const space::Architecture> architectures, const Path& out) {
-  data::Table table =
+data::Frame table_of(const space::Space& space, std::span<const space::Architecture> architectures, const Path& out) {
+  data::Frame table =
       space.has_files() ? data::network_table(architectures, out) : data::architecture_table(space, architectures);
   data::name_space(table, space);
   return table;
@@ -54,7 +54,7 @@ bool TrialLog::is_reserved(const space::Space& space, const std::string& label) 
 TrialLog::TrialLog(Path file, space::SpacePtr space, data::Context context)
     : file_(std::move(file)), space_(std::move(space)), context_(std::move(context)) {
   if (!std::filesystem::exists(file_)) return;
-  data::Table table = io::read_csv(file_, {number_column});
+  data::Frame table = io::read_csv(file_, {number_column});
   const Strings variables = space::variable_names(space_->spec());
   for (const std::string& name : variables) {
     if (const auto column = data::find_variable(table, name)) table.alias(*column, data::variable_key(name));
@@ -87,7 +87,7 @@ void TrialLog::add(int number, LoggedTrial trial) {
   io::write_csv(file_, table());
 }
 
-data::Table TrialLog::table(const std::vector<search::Trial>& earlier) const {
+data::Frame TrialLog::table(const std::vector<search::Trial>& earlier) const {
   std::vector<const search::Trial*> all;
   for (const search::Trial& trial : earlier) {
     if (trial.state != data::TrialState::unfinished) all.push_back(&trial);
@@ -109,7 +109,7 @@ data::Table TrialLog::table(const std::vector<search::Trial>& earlier) const {
     architectures.push_back(trial->architecture);
     states.emplace_back(trial->state == data::TrialState::failed ? "failed" : "complete");
   }
-  data::Table table = with_distinct_variables(table_of(*space_, architectures, file_), *space_);
+  data::Frame table = with_distinct_variables(table_of(*space_, architectures, file_), *space_);
   for (auto& [name, cells] : labels) table.set_column(name, std::move(cells));
   for (const data::Per per : {data::Per::task, data::Per::hardware}) {
     if (!context_.name(per).empty()) table.set_column(data::noun_of(per), Strings(all.size(), context_.name(per)));

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/files.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "search/trial.hpp"
 
 namespace archcast::api {
@@ -30,7 +30,7 @@ class TrialLog {
   void add(int number, LoggedTrial trial);
 
   /// A label table of the `earlier` trials, which have no number, and then of its own.
-  data::Table table(const std::vector<search::Trial>& earlier = {}) const;
+  data::Frame table(const std::vector<search::Trial>& earlier = {}) const;
 
  private:
   Path file_;
@@ -40,6 +40,6 @@ class TrialLog {
 };
 
 /// The columns that say which architectures they are, for a table that is written to `out`.
-data::Table table_of(const space::Space& space, std::span<const space::Architecture> architectures, const Path& out);
+data::Frame table_of(const space::Space& space, std::span<const space::Architecture> architectures, const Path& out);
 
 }  // namespace archcast::api

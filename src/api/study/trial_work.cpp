@@ -17,8 +17,8 @@ Json describe_for_command(const space::Space& space, const space::Architecture& 
     const Strings cells = columns->format_cells(architecture);
     for (std::size_t at = 0; at < cells.size(); ++at) object[columns->columns()[at].name] = typed_cell(cells[at]);
   } else if (space.has_files()) {
-    object["arch"] = std::filesystem::absolute(architecture.network->file).string();
-    object[data::input_shape_column] = typed_cell(graph::format_input_shapes(architecture.network->given_shapes));
+    object["arch"] = std::filesystem::absolute(architecture.graph->file).string();
+    object[data::input_shape_column] = typed_cell(graph::format_input_shapes(architecture.graph->given_shapes));
   } else {
     object["arch"] = space.format(architecture.choices);
     if (space.has_resolution()) object[space::resolution_variable] = space.resolution(architecture.numbers);

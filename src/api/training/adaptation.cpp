@@ -18,7 +18,7 @@ namespace archcast::api {
 namespace {
 
 /// Gives every row the names that the caller chooses.
-void name_contexts(data::Table& table, const ContextChoice& choice) {
+void name_contexts(data::Frame& table, const ContextChoice& choice) {
   for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
     if (name.empty()) continue;
     const auto column = table.find(header);
@@ -32,7 +32,7 @@ void name_contexts(data::Table& table, const ContextChoice& choice) {
 
 /// A run whose labels depend on nothing but the architecture has no place for a new context. This makes them depend on
 /// the hardware if the new rows name that, and otherwise on the task. What the run knew stays as the one with no name.
-void make_room_for_context(model::Predictor& predictor, const data::Table& table, const ContextChoice& choice) {
+void make_room_for_context(model::Predictor& predictor, const data::Frame& table, const ContextChoice& choice) {
   if (!std::ranges::all_of(predictor.labels, [](const data::LabelSpec& label) { return label.per == data::Per::none; }))
     return;
   const bool of_hardware = !choice.hardware.empty() || (choice.task.empty() && table.find("hardware"));
@@ -44,7 +44,7 @@ void make_room_for_context(model::Predictor& predictor, const data::Table& table
 
 /// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
 /// both.
-data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predictor, const AdaptRequest& options) {
+data::Dataset rows_to_adapt_to(data::Frame& table, const model::Predictor& predictor, const AdaptRequest& options) {
   drop_partial_trials(predictor, table, options.runner);
   name_contexts(table, options.context);
   data::Dataset dataset = dataset_for(predictor, table, options.runner);
@@ -73,7 +73,7 @@ data::Dataset rows_to_adapt_to(data::Table& table, const model::Predictor& predi
 /// Adds the timed operators, layers, blocks and networks.
 void add_timed_parts(data::Dataset& dataset, data::Database database, const AdaptRequest& options) {
   for (const auto& [name, member] : data::database_tables) {
-    data::Table& table = database.*member;
+    data::Frame& table = database.*member;
     if (table.empty()) continue;
     if (!table.find("hardware"))
       table.set_column("hardware", Strings(table.rows(), options.table.path().stem().string()));
@@ -98,7 +98,7 @@ std::optional<space::SpaceSpec> stated_sibling(const space::Space& own, const da
            options.space, own.name());
     return named;
   }
-  const data::Table& table = database.labels;
+  const data::Frame& table = database.labels;
   for (const space::SpaceSpec& sibling : space::other_widths({own.spec().name})) {
     if (database.space && database.space->is_kind_of(sibling)) return sibling;
     for (std::size_t column = 0; column < table.keys().size() && !table.empty(); ++column) {
@@ -131,7 +131,7 @@ AdaptInput::AdaptInput(const Run& run, const AdaptRequest& options) : predictor(
   add_timed_parts(dataset, std::move(database), options);
 }
 
-std::map<std::string, std::string> AdaptInput::row_files(data::Table earlier) const {
+std::map<std::string, std::string> AdaptInput::row_files(data::Frame earlier) const {
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     const auto updated = dataset.observations(label, dataset.split.learned());
     const auto column = earlier.find(dataset.labels[label].name);
@@ -141,7 +141,7 @@ std::map<std::string, std::string> AdaptInput::row_files(data::Table earlier) co
     }
   }
 
-  data::Table rows = data::canonical_table(table, dataset);
+  data::Frame rows = data::canonical_table(table, dataset);
   for (std::size_t column = rows.keys().size(); column-- > 0;) {
     const std::string& key = rows.keys()[column];
     const bool is_input = position(dataset.features, key) ||

@@ -4,7 +4,7 @@
 
 #include "api/run/run.hpp"
 #include "data/dataset.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "io/input.hpp"
 #include "io/read_options.hpp"
 #include "model/added_context.hpp"
@@ -25,7 +25,7 @@ struct AdaptRequest {
 /// What `adapt` learns from, read and checked.
 struct AdaptInput {
   model::Predictor predictor;  ///< The run's, made ready for the new rows.
-  data::Table table;           ///< The rows of architectures. It may be empty.
+  data::Frame table;           ///< The rows of architectures. It may be empty.
   data::Dataset dataset;       ///< Its messages refer to `table`.
   bool of_sibling = false;     ///< The rows are of another width than the run.
 
@@ -38,7 +38,7 @@ struct AdaptInput {
 
   /// The new run's split table and graphs, by their names in its folder. The table has the `earlier` rows, less the
   /// labels of contexts that were updated, and then the new ones.
-  std::map<std::string, std::string> row_files(data::Table earlier) const;
+  std::map<std::string, std::string> row_files(data::Frame earlier) const;
 };
 
 /// One sentence on the new context, and the known one that is most like it.

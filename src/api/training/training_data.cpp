@@ -40,7 +40,7 @@ void warn_of_mixed_hardware(const data::Dataset& dataset, const Runner& runner) 
 }
 
 /// Beside a profile, the table need not have every label that the config names.
-data::Dataset parse_labels(data::Table& table, const RunConfig& config, const space::SpacePtr& space,
+data::Dataset parse_labels(data::Frame& table, const RunConfig& config, const space::SpacePtr& space,
                            const Runner& runner) {
   auto labels = config.labels;
   if (config.has_profile())
@@ -68,7 +68,7 @@ data::Dataset parse_labels(data::Table& table, const RunConfig& config, const sp
 
 /// The features of data.tasks, and of the files that rows name as their task.
 std::optional<data::ClassFeatures> read_class_features(const RunConfig& config, const data::Dataset& dataset,
-                                                       const data::Table& table) {
+                                                       const data::Frame& table) {
   if (std::ranges::count(dataset.labels, data::Per::task, &data::LabelSpec::per) == 0) return std::nullopt;
   Paths files = config.tasks;
   std::map<std::string, std::optional<Path>> named;
@@ -99,7 +99,7 @@ data::Database read_profile_sources(const RunConfig& config, const Runner& runne
   return database;
 }
 
-void add_label_table(PreparedRun& run, data::Table table, const Runner& runner) {
+void add_label_table(PreparedRun& run, data::Frame table, const Runner& runner) {
   const RunConfig& config = run.config;
   data::Dataset& dataset = run.dataset;
   dataset = parse_labels(table, config, dataset.space, runner);
@@ -149,7 +149,7 @@ ScoreRows sample_score_rows(const RunConfig& config, const space::Space& space) 
 /// Splits by choices, so that no architecture is on both sides at two resolutions. A predictor's split of the table is
 /// kept.
 ScoreRows read_score_rows(const RunConfig& config, const data::Dataset& dataset, const Runner& runner) {
-  data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+  data::Frame table = io::read_label_table(config.table, config.space, config.read, runner);
   data::drop_partial_trials(table, *dataset.space, config.features, dataset.subjects.empty() ? runner : Runner());
   const auto all = architectures_in(table, *dataset.space);
   Strings groups;
@@ -205,7 +205,7 @@ void add_score_data(PreparedRun& run, const Runner& runner) {
     (part == data::Part::train ? score.train : (part == data::Part::valid ? score.valid : run.score_test_rows))
         .push_back(std::move(architecture));
   }
-  data::Table table = data::architecture_table(space, saved.architectures);
+  data::Frame table = data::architecture_table(space, saved.architectures);
   if (space.as_columns() == nullptr && !space.has_resolution())
     table.set_column(space::resolution_variable, Strings(table.rows(), std::to_string(space.shape().fixed_resolution)));
   data::set_parts(table, saved.parts);
@@ -286,14 +286,14 @@ data::Dataset read_study_data(const RunConfig& config, const Runner& runner) {
   data::Dataset dataset{.space = space::make_space(config.space)};
   if (!config.features.empty()) fail("a study does not take data.features");
   if (!config.table.empty()) {
-    data::Table table = io::read_label_table(config.table, config.space, config.read, runner);
+    data::Frame table = io::read_label_table(config.table, config.space, config.read, runner);
     dataset = data::parse_dataset(table, dataset.space, config.labels, runner);
     data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *dataset.space));
     data::check_conditions(table, dataset, runner);
   }
   if (config.layers.empty()) return dataset;
 
-  data::Table layers = io::read_sources(config.layers, config.read, runner).layers;
+  data::Frame layers = io::read_sources(config.layers, config.read, runner).layers;
   data::separate_profile_conditions(layers);
   if (layers.empty())
     fail("{}: it has no layers; a table of architectures belongs in data.table", config.layers.front().string());

@@ -81,7 +81,7 @@ Outcome adapt_run(const AdaptArguments& options) {
     if (old) folder.copy_training_from(*old);
     api::save_models(folder, adapted.predictor);
     const bool has_rows = old && std::filesystem::exists(old->split());
-    for (const auto& [name, text] : input.row_files(has_rows ? io::read_csv(old->split(), {"split"}) : data::Table()))
+    for (const auto& [name, text] : input.row_files(has_rows ? io::read_csv(old->split(), {"split"}) : data::Frame()))
       write_file(temporary / name, text);
     write_file(folder.metrics(), dump(outcome.json) + '\n');
     write_file(folder.report(), report::render_html(report));

@@ -4,7 +4,7 @@
 
 namespace archcast::cli {
 Outcome build_networks(const BuildArguments& options) {
-  const data::Table table = api::build_networks(options, options.build);
+  const data::Frame table = api::build_networks(options, options.build);
   const std::string listed_in = (options.out / api::built_networks_name).string();
 
   const auto accuracy = table.find(data::accuracy_label);
@@ -26,8 +26,8 @@ Outcome build_networks(const BuildArguments& options) {
 Outcome emit_networks(const api::Selection& selection, const api::BuildOptions& build, const Path& folder,
                       const std::string& hardware) {
   constexpr const char* table_name = "measurements.csv";
-  const data::Table table = api::write_networks(selection, build, folder, table_name,
-                                                [&](data::Table& rows, const auto& /*space*/, auto /*architectures*/) {
+  const data::Frame table = api::write_networks(selection, build, folder, table_name,
+                                                [&](data::Frame& rows, const auto& /*space*/, auto /*architectures*/) {
                                                   rows.set_column("hardware", Strings(rows.rows(), hardware));
                                                   rows.set_column(data::latency_label, {});
                                                 });

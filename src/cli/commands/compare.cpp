@@ -84,7 +84,7 @@ Axis find_axis(const std::set<Device>& devices, const CompareOptions& options) {
 }
 
 /// A layer is the same on two devices if its name and shape are. Without a name, repeats of a shape are one layer.
-std::vector<Panel> arrange(const data::Table& table, const std::vector<data::Measurement>& rows,
+std::vector<Panel> arrange(const data::Frame& table, const std::vector<data::Measurement>& rows,
                            const std::set<Device>& devices, Axis axis, const std::string& baseline) {
   std::map<std::pair<std::string, std::string>, Panel> panels;
   std::map<std::tuple<const Panel*, std::string, graph::Layer>, std::size_t> places;
@@ -112,8 +112,8 @@ std::vector<Panel> arrange(const data::Table& table, const std::vector<data::Mea
   return result;
 }
 
-data::Table tabulate(const std::vector<Panel>& panels) {
-  data::Table table(
+data::Frame tabulate(const std::vector<Panel>& panels) {
+  data::Frame table(
       {"hardware", "network", "layer", "backend", "latency_ms", "baseline_ms", "speedup", "baseline_gflops"});
   for (const Panel& panel : panels) {
     for (const TimedLayer& layer : panel.layers) {
@@ -197,7 +197,7 @@ Outcome compare(const CompareOptions& options) {
   for (const Path& output : {options.out, svg, html}) check_output(output, options.sources);
   io::ReadOptions read = options.read;
   read.shapes_needed = false;
-  data::Table table = io::read_sources(options.sources, read, console_runner()).layers;
+  data::Frame table = io::read_sources(options.sources, read, console_runner()).layers;
   data::separate_profile_conditions(table);
   auto rows = table.empty() ? std::vector<data::Measurement>() : data::parse_measurements(table, data::Level::layer);
   std::erase_if(rows, [](const data::Measurement& row) { return std::isnan(row.values.front()); });

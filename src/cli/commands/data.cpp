@@ -33,7 +33,7 @@ struct Checked {
 };
 
 /// The table as `canonical` gives it, without its broken rows if those are to be skipped.
-data::Table check_table(const data::Table& table, const std::function<data::Table(const data::Table&)>& canonical,
+data::Frame check_table(const data::Frame& table, const std::function<data::Frame(const data::Frame&)>& canonical,
                         bool skip_broken, data::Database& database) {
   try {
     return canonical(table);
@@ -50,7 +50,7 @@ data::Table check_table(const data::Table& table, const std::function<data::Tabl
   return canonical(table.select(good));
 }
 
-void add_source_column(data::Table& table) {
+void add_source_column(data::Frame& table) {
   const auto stated = table.find("source");
   Strings sources;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -66,7 +66,7 @@ Checked read_checked(const Paths& sources, const DataOptions& options) {
   Checked checked{io::read_sources(sources, read, options.runner)};
   data::Database& database = checked.database;
   if (!options.space.empty()) database.space = api::parse_space(options.space);
-  data::Table& labels = database.labels;
+  data::Frame& labels = database.labels;
   const std::string example = labels.empty() ? "" : labels.text(0, labels.find("arch"));
   checked.space = space::make_space(
       database.space ? *database.space
@@ -74,23 +74,23 @@ Checked read_checked(const Paths& sources, const DataOptions& options) {
   if (!labels.empty()) {
     labels = check_table(
         labels,
-        [&](const data::Table& rows) {
+        [&](const data::Frame& rows) {
           return data::canonical_table(rows, data::parse_dataset(rows, checked.space, {}, options.runner));
         },
         options.read.skip_broken, database);
   }
   for (const data::Level level : data::levels) {
-    data::Table& table = database.*data::table_of(level).table;
+    data::Frame& table = database.*data::table_of(level).table;
     table = check_table(
         table,
-        [&](const data::Table& rows) {
+        [&](const data::Frame& rows) {
           return data::canonical_profile(rows, level, data::parse_measurements(rows, level));
         },
         options.read.skip_broken, database);
   }
   database.operators = check_table(
       database.operators,
-      [](data::Table rows) {
+      [](data::Frame rows) {
         data::parse_kernels(rows);
         rows.use_keys_as_headers();
         return rows;
@@ -135,7 +135,7 @@ Outcome store(const Checked& checked, const Path& out) {
   return written(outcome, out);
 }
 
-void check_pooling(data::Table table, const space::SpacePtr& space, const Runner& runner) {
+void check_pooling(data::Frame table, const space::SpacePtr& space, const Runner& runner) {
   data::Dataset dataset = data::parse_dataset(table, space, {}, {});
   data::separate_conditions(table, dataset, {});
   if (const auto message = data::find_hidden_condition(table, dataset)) throw UserError(*message);
@@ -155,7 +155,7 @@ api::LookupTables make_lookup_tables(const DataOptions& options) {
   const Path& source = options.sources.front();
   const bool is_model = api::RunFolder::is_run(source) || position({".safetensors", ".pt"}, extension(source));
   if (!is_model) {
-    data::Table blocks = read_checked(options.sources, options).database.blocks;
+    data::Frame blocks = read_checked(options.sources, options).database.blocks;
     if (blocks.empty())
       fail("{}: it has no blocks; for layers or networks, train configs/layers.yaml on it and export that run",
            source.string());
@@ -244,10 +244,10 @@ Outcome export_data(const DataOptions& options) {
   if (options.table.empty() && present.size() > 1)
     options.runner.note("there are {}; writing the {}, and --table picks another", listing(present, "and"), name);
 
-  const data::Table& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
+  const data::Frame& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
   if (name == "labels" && !options.keep_repeats && !space->has_files()) check_pooling(all, space, options.runner);
 
-  const data::Table table = options.keep_repeats ? all : data::pool_repeats(all, identity_columns_of(name));
+  const data::Frame table = options.keep_repeats ? all : data::pool_repeats(all, identity_columns_of(name));
   write_table(options.out, table);
   const std::size_t repeats = all.rows() - table.rows();
   return written({fmt::format("{}, after averaging {}\n", count_of(table.rows(), "row"), count_of(repeats, "repeat")),
@@ -265,14 +265,14 @@ Outcome inspect_data(const DataOptions& options) {
 
 Outcome encode_data(const EncodeOptions& options) {
   check_output(options.out, {options.model});
-  const data::Table table =
+  const data::Frame table =
       io::read_label_table({options.model}, {space::onnx_space}, {.input_shapes = options.input_shapes});
   if (table.rows() > 1)
     fail("{}: it has {}, and one is needed", options.model.string(), count_of(table.rows(), "model"));
   const space::Architecture architecture = data::parse_subjects(table, *space::make_onnx()).front().architecture;
   write_output(
       options.out,
-      io::Safetensors{{{"format", "pt"}}, model::encode_network(*architecture.network, !options.no_edges)}.serialise());
+      io::Safetensors{{{"format", "pt"}}, model::encode_network(*architecture.graph, !options.no_edges)}.serialise());
   return written({"", Json::object()}, options.out);
 }
 

@@ -36,7 +36,7 @@ Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options)
 
   Outcome outcome{report::render_text(assessments),
                   {{"first", options.run.string()}, {"second", options.against.string()}}};
-  const data::Table table = api::table_of_comparisons(comparisons);
+  const data::Frame table = api::table_of_comparisons(comparisons);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Json& entry = outcome.json["comparisons"].emplace_back();
     for (std::size_t column = 0; column < table.headers().size(); ++column)

@@ -26,14 +26,14 @@ std::vector<Code> choose_operations(const Strings& wanted) {
 }
 
 /// The rows with what the pick makes of them, so that its source can be checked.
-data::Table tabulate_rows(const FormulaData& data, const Expression& pick) {
+data::Frame tabulate_rows(const FormulaData& data, const Expression& pick) {
   Strings headers = data.names;
   const auto unused = [&](std::string name) {
-    while (data::Table(data.names).find(name)) name += '2';
+    while (data::Frame(data.names).find(name)) name += '2';
     return name;
   };
   headers.insert(headers.end(), {unused("measured"), unused("predicted"), "split"});
-  data::Table table(headers);
+  data::Frame table(headers);
   const auto predicted = evaluate(pick, data.samples);
   const auto cell = [&](double value) {
     return format_number(data.samples.loss != analysis::formula::Loss::classes ? value : (value > 0 ? 1 : 0));
@@ -86,7 +86,7 @@ class Findings {
   }
 
   void write(const Path& folder) const {
-    data::Table table({"size", "valid_error", "test_error", "pick", "expression"});
+    data::Frame table({"size", "valid_error", "test_error", "pick", "expression"});
     report::Chart chart{.title = "Size against error",
                         .x_label = "instructions",
                         .y_label = metric(),

@@ -16,8 +16,8 @@ namespace {
 using analysis::formula::Loss;
 using Columns = std::vector<std::pair<std::string, std::vector<double>>>;
 
-data::Table read_rows(const FormulaOptions& options, const std::string& label) {
-  data::Table table = options.labels.empty() ? io::read_any_table(options.table, label, options.read, options.runner)
+data::Frame read_rows(const FormulaOptions& options, const std::string& label) {
+  data::Frame table = options.labels.empty() ? io::read_any_table(options.table, label, options.read, options.runner)
                                              : io::read_number_lists(options.table, options.labels, label);
   const std::size_t label_column = table.require(label);
   Indices rows;
@@ -32,7 +32,7 @@ data::Table read_rows(const FormulaOptions& options, const std::string& label) {
   return table.select(rows);
 }
 
-Columns layer_variables(const data::Table& table) {
+Columns layer_variables(const data::Frame& table) {
   const auto rows = data::parse_measurements(table, data::Level::layer);
   std::set<std::string> devices;
   Columns columns;
@@ -52,7 +52,7 @@ Columns layer_variables(const data::Table& table) {
 }
 
 /// A column that is mostly numbers must be all numbers: a stray word in it is more likely a slip than a kind of data.
-Columns numeric_columns(const data::Table& table, const std::string& label, const Strings& wanted) {
+Columns numeric_columns(const data::Frame& table, const std::string& label, const Strings& wanted) {
   Columns columns;
   Strings text;
   for (std::size_t column = 0; column < table.headers().size(); ++column) {
@@ -76,7 +76,7 @@ Columns numeric_columns(const data::Table& table, const std::string& label, cons
   return columns;
 }
 
-void keep_useful(Columns& columns, const data::Table& table, const Strings& wanted) {
+void keep_useful(Columns& columns, const data::Frame& table, const Strings& wanted) {
   Strings keys;
   for (const auto& [name, values] : columns) keys.push_back(data::column_key(name));
   Strings wanted_keys;
@@ -97,7 +97,7 @@ void keep_useful(Columns& columns, const data::Table& table, const Strings& want
          columns.size());
 }
 
-void read_targets(const data::Table& table, const FormulaOptions& options, FormulaData& data) {
+void read_targets(const data::Frame& table, const FormulaOptions& options, FormulaData& data) {
   const std::size_t column = table.require(data.label);
   auto& targets = data.samples.targets;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -133,7 +133,7 @@ void read_targets(const data::Table& table, const FormulaOptions& options, Formu
 
 FormulaData read_formula_data(const FormulaOptions& options) {
   FormulaData data{!options.label.empty() ? options.label : (options.labels.empty() ? "latency_ms" : "label")};
-  const data::Table table = read_rows(options, data.label);
+  const data::Frame table = read_rows(options, data.label);
   read_targets(table, options, data);
   Columns columns = table.find("op") && table.find("in_c") ? layer_variables(table)
                                                            : numeric_columns(table, data.label, options.inputs);

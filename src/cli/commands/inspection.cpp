@@ -118,7 +118,7 @@ void inspect_coverage(const std::vector<data::Measurement>& rows, const char* na
 }
 
 /// Values that a slip of units or a disturbed measurement would explain.
-void find_suspicious(const data::Table& table, const std::vector<data::Measurement>& rows, Strings& found) {
+void find_suspicious(const data::Frame& table, const std::vector<data::Measurement>& rows, Strings& found) {
   std::map<std::tuple<std::string, std::string, std::vector<graph::Layer>>, std::vector<double>> repeats;
   std::map<std::string, std::vector<double>> rates;  // MACs a millisecond
   const auto key_of = [](const data::Measurement& row) {
@@ -158,7 +158,7 @@ Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
   Outcome outcome{"", Json::object()};
   Strings suspicious;
   if (!database.labels.empty()) {
-    data::Table table = database.labels;
+    data::Frame table = database.labels;
     data::Dataset dataset = data::parse_dataset(table, space, {}, {});
     data::separate_conditions(table, dataset, {});
     if (const auto message = data::find_hidden_condition(table, dataset)) suspicious.push_back(with_flags(*message));
@@ -166,7 +166,7 @@ Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
     if (space->has_files()) inspect_networks(dataset, outcome);
   }
   for (const data::Level level : data::levels) {
-    const data::Table& table = database.*data::table_of(level).table;
+    const data::Frame& table = database.*data::table_of(level).table;
     if (table.empty()) continue;
     const auto rows = data::parse_measurements(table, level);
     inspect_coverage(rows, data::table_of(level).name, outcome);

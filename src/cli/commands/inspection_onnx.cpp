@@ -10,7 +10,7 @@ namespace {
 /// JSON would write a large double with an exponent.
 Json whole_number(double value) { return value < 9e18 ? Json(std::llround(value)) : Json(value); }
 
-Json describe_network(const graph::Network& network) {
+Json describe_network(const graph::Graph& network) {
   const auto shapes = [&](const std::vector<int>& ids) {
     Json by_name = Json::object();
     for (const int id : ids) by_name[network.tensors[id].name] = network.tensors[id].shape;
@@ -52,11 +52,11 @@ std::string details_in_words(const Json& model) {
 
 void inspect_networks(const data::Dataset& dataset, Outcome& outcome) {
   report::Grid grid{{"", "M MACs", "M params", "traffic MB", "peak MB", "operators"}};
-  std::set<const graph::Network*> seen;
+  std::set<const graph::Graph*> seen;
   std::string unknown;
   Json models = Json::array();
   for (const data::Subject& subject : dataset.subjects) {
-    const graph::Network& network = *subject.architecture.network;
+    const graph::Graph& network = *subject.architecture.graph;
     if (!seen.insert(&network).second) continue;
     models.push_back(describe_network(network));
     Strings& line = grid.emplace_back(Strings{network.file.filename().string()});
@@ -73,7 +73,7 @@ void inspect_networks(const data::Dataset& dataset, Outcome& outcome) {
       {{"space", dataset.space->name()}, {"rows", dataset.subjects.size()}, {"models", std::move(models)}});
 }
 
-void inspect_operators(const data::Table& table, Outcome& outcome) {
+void inspect_operators(const data::Frame& table, Outcome& outcome) {
   struct Total {
     std::size_t rows = 0;
     double ms = 0;

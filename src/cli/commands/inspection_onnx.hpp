@@ -10,6 +10,6 @@ namespace archcast::cli {
 void inspect_networks(const data::Dataset& dataset, Outcome& outcome);
 
 /// Adds the count and the time of each hardware's kernels, by operator.
-void inspect_operators(const data::Table& table, Outcome& outcome);
+void inspect_operators(const data::Frame& table, Outcome& outcome);
 
 }  // namespace archcast::cli

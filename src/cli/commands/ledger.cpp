@@ -10,7 +10,7 @@
 
 namespace archcast::cli {
 
-Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Table data::Database::* table,
+Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Frame data::Database::* table,
                Strings subject_headers)
     : options_(options),
       machine_(std::move(machine)),
@@ -20,7 +20,7 @@ Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Ta
   check_output(output_.path(), {options.table.path()});
 }
 
-data::Table Ledger::earlier(std::map<std::string, std::string> settings) const {
+data::Frame Ledger::earlier(std::map<std::string, std::string> settings) const {
   settings.merge(api::machine_cells(machine_, options_.fastest));
   settings.erase("library");
   const auto hardware = output_.rows().find("hardware");
@@ -56,12 +56,12 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
                        const std::function<Strings(std::size_t)>& describe, const Profiler& profile) {
   const StopGuard guard;
   // An empty shard must not look like a missing one.
-  if (count + known == 0) output_.save(data::Table(output_.headers()));
+  if (count + known == 0) output_.save(data::Frame(output_.headers()));
   std::vector<double> noise;
   Strings failures;
   for (std::size_t first = 0; first < count && !stop_requested(); first += block_size()) {
-    data::Table rows(output_.headers());
-    data::Table operators;
+    data::Frame rows(output_.headers());
+    data::Frame operators;
     const std::vector<measure::Timing> timings = time(first, std::min(block_size(), count - first));
     for (std::size_t item = first; item < first + timings.size(); ++item) {
       const measure::Timing& timing = timings[item - first];

@@ -13,15 +13,15 @@ namespace archcast::cli {
 class Ledger {
  public:
   /// `subject_headers` are the columns that say what was measured.
-  Ledger(const MeasureOptions& options, measure::Machine machine, data::Table data::Database::* table,
+  Ledger(const MeasureOptions& options, measure::Machine machine, data::Frame data::Database::* table,
          Strings subject_headers);
 
   /// The rows that are already there for this hardware. Throws a UserError if they differ in a column of `settings`, or
   /// in the machine.
-  data::Table earlier(std::map<std::string, std::string> settings) const;
+  data::Frame earlier(std::map<std::string, std::string> settings) const;
 
   /// Gives an item's table of operators.
-  using Profiler = std::function<data::Table(std::size_t item)>;
+  using Profiler = std::function<data::Frame(std::size_t item)>;
 
   /// Has `time` time `count` items in blocks, and saves after each. `describe` gives an item's subject cells. An item
   /// that fails gets a warning and no row. Throws a UserError if all do.

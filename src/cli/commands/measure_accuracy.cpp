@@ -34,7 +34,7 @@ struct Tasks {
 };
 
 Tasks listed_tasks(const Path& file, const Strings& classes) {
-  const data::Table table = io::read_csv(file, {"classes"});
+  const data::Frame table = io::read_csv(file, {"classes"});
   const std::size_t listed = table.require("classes");
   Tasks tasks;
   std::map<std::string, data::Members> named;
@@ -96,7 +96,7 @@ Indices tasks_for(const space::Architecture& subnet, int resolution, const Tasks
 }
 
 /// The pairs of subnet and task that the output has. Throws a UserError if they were scored in another way.
-std::set<std::pair<space::Architecture, std::size_t>> scored_before(const data::Table& rows, const space::Space& space,
+std::set<std::pair<space::Architecture, std::size_t>> scored_before(const data::Frame& rows, const space::Space& space,
                                                                     const Tasks& tasks, const std::string& scorer) {
   std::set<std::pair<space::Architecture, std::size_t>> scored;
   if (rows.empty()) return scored;
@@ -145,7 +145,7 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
   auto subnets = shard.of(all);
   if (scorer->resolutions().empty()) std::ranges::stable_sort(subnets, std::greater(), &space::Architecture::numbers);
   Progress progress(options.runner, "scoring subnets", subnets.size());
-  data::Table rows(headers);
+  data::Frame rows(headers);
   Stopwatch unsaved;
   std::size_t measured = 0;
   for (const space::Architecture& subnet : subnets) {
@@ -169,7 +169,7 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
     measured += scores.empty() ? 0 : 1;
     progress.advance();
     if (unsaved.seconds() < 30) continue;
-    output.save(std::exchange(rows, data::Table(headers)));
+    output.save(std::exchange(rows, data::Frame(headers)));
     unsaved = {};
   }
   output.save(rows);

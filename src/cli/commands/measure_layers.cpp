@@ -15,7 +15,7 @@ namespace archcast::cli {
 namespace {
 
 std::vector<graph::Layer> listed_layers(const Path& source) {
-  const data::Table table = io::read_sources({source}).layers;
+  const data::Frame table = io::read_sources({source}).layers;
   if (table.empty())
     fail("{}: it has no layers; a layer table has the columns {}", source.string(),
          listing(data::layer_columns(), "and"));

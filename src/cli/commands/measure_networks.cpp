@@ -13,11 +13,11 @@ namespace archcast::cli {
 namespace {
 
 /// The network's profile, with the columns that say whose it is. It is empty if the runtime refuses.
-data::Table profile_of(const space::Architecture& architecture, const api::NetworkList& list,
+data::Frame profile_of(const space::Architecture& architecture, const api::NetworkList& list,
                        const measure::OnnxRuntime& runtime, const MeasureOptions& options) {
   const std::string name = list.name_of(architecture);
   const std::string size = list.size_of(architecture);
-  data::Table table;
+  data::Frame table;
   try {
     table = runtime.profile(*list.space, architecture, options.batch, options.timing().repeats, options.fastest);
   } catch (const UserError& error) {

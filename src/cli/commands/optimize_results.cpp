@@ -29,10 +29,10 @@ class TrialResults {
   }
 
   /// A measured label has its own name, and a predicted one the columns that `search` writes.
-  data::Table table(const Path& out) const {
+  data::Frame table(const Path& out) const {
     search::Architectures architectures;
     for (const search::TrialSummary& winner : winners) architectures.push_back(winner.architecture);
-    data::Table table = api::table_of(optimizer_.space(), architectures, out);
+    data::Frame table = api::table_of(optimizer_.space(), architectures, out);
     const auto add = [&](const std::string& header,
                          const std::function<std::string(const search::TrialSummary&)>& cell) {
       Strings cells;
@@ -213,7 +213,7 @@ Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimiz
   write_file(folder.report(), page.html());
 
   const Path best = folder.path() / "best.csv";
-  const data::Table table = results.table(best);
+  const data::Frame table = results.table(best);
   write_table(best, table);
   Outcome outcome{
       fmt::format(

@@ -6,7 +6,7 @@
 
 namespace archcast::cli {
 
-OutputTable::OutputTable(Path path, data::Table data::Database::* table, Strings headers)
+OutputTable::OutputTable(Path path, data::Frame data::Database::* table, Strings headers)
     : path_(std::move(path)),
       lock_(path_),
       is_store_(position({".h5", ".hdf5"}, extension(path_))),
@@ -28,7 +28,7 @@ Path OutputTable::operators_path() const {
   return is_store_ ? path_ : Path(path_).replace_extension(".operators" + path_.extension().string());
 }
 
-void OutputTable::save(const data::Table& more, const data::Table& operators) {
+void OutputTable::save(const data::Frame& more, const data::Frame& operators) {
   if (!operators.empty()) {
     // They are saved first. If the process is then killed, they are timed again and count as repeats.
     if (!is_store_ && database_.operators.empty() && std::filesystem::exists(operators_path()))

@@ -10,21 +10,21 @@ namespace archcast::cli {
 class OutputTable {
  public:
   /// Reads what is there. Throws a UserError if a CSV file lacks one of `headers`.
-  OutputTable(Path path, data::Table data::Database::* table, Strings headers);
+  OutputTable(Path path, data::Frame data::Database::* table, Strings headers);
 
   const Path& path() const { return path_; }
   const Strings& headers() const { return headers_; }
-  const data::Table& rows() const { return table_; }
+  const data::Frame& rows() const { return table_; }
   /// A store has a table for operators. Those of a CSV file go into another beside it.
   Path operators_path() const;
-  void save(const data::Table& more, const data::Table& operators = {});
+  void save(const data::Frame& more, const data::Frame& operators = {});
 
  private:
   Path path_;
   Lock lock_;
   bool is_store_;
   data::Database database_;
-  data::Table& table_;
+  data::Frame& table_;
   Strings headers_;
 };
 

@@ -105,7 +105,7 @@ class SearchPlots {
     if (!drawing_of_.try_emplace(candidate, drawings.size()).second) return;
     const space::Architecture& architecture = candidate->architecture;
     space::Sketch sketch = problem_.space->sketch(architecture);
-    if (architecture.network) sketch.notes.push_back(architecture.network->file.filename().string());
+    if (architecture.graph) sketch.notes.push_back(architecture.graph->file.filename().string());
     for (std::size_t at = 0; at < problem_.quantities.size(); ++at)
       sketch.notes.push_back(fmt::format("{}: {}", shown_name(problem_.quantities[at]),
                                          estimate_text(problem_.quantities[at], candidate->estimates[at])));

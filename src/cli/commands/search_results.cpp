@@ -36,7 +36,7 @@ report::Grid result_grid(const search::Problem& problem, const api::Candidates& 
     for (std::size_t at = 0; at < problem.quantities.size(); ++at)
       row.push_back(estimate_text(problem.quantities[at], results[rank]->estimates[at]));
     if (with_architectures)
-      row.push_back(space.has_files() ? architecture.network->file.filename().string() : space.spell(architecture));
+      row.push_back(space.has_files() ? architecture.graph->file.filename().string() : space.spell(architecture));
   }
   return grid;
 }

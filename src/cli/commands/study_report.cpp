@@ -83,8 +83,8 @@ Json mark_best(const analysis::StudyGroup& group, const report::Chart& curves) {
           {"enough", group.sizes[enough]}};
 }
 
-data::Table table_of(const report::Grid& grid) {
-  data::Table table(grid.front());
+data::Frame table_of(const report::Grid& grid) {
+  data::Frame table(grid.front());
   for (const Strings& row : std::span(grid).subspan(1)) table.add_row(row);
   return table;
 }
@@ -142,10 +142,10 @@ Outcome report_study(const Path& folder, const analysis::StudyData& data, const 
   return outcome;
 }
 
-data::Table tabulate_samples(const analysis::StudyGroup& group) {
+data::Frame tabulate_samples(const analysis::StudyGroup& group) {
   Strings headers{"split", group.label.name};
   headers.insert(headers.end(), group.feature_names.begin(), group.feature_names.end());
-  data::Table table(headers);
+  data::Frame table(headers);
   for (std::size_t row = 0; row < group.values.size(); ++row) {
     Strings cells{row < group.training_rows ? "train" : "test", format_number(group.values[row])};
     for (const double value : group.features[row]) cells.push_back(format_number(value));

@@ -6,7 +6,7 @@
 #include "analysis/study_plan.hpp"
 #include "cli/outcome.hpp"
 #include "core/files.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 namespace archcast::cli {
 
@@ -29,6 +29,6 @@ Outcome report_study(const Path& folder, const analysis::StudyData& data, const 
                      const Json& results);
 
 /// The rows of one group with their features, in the order in which training sets take them.
-data::Table tabulate_samples(const analysis::StudyGroup& group);
+data::Frame tabulate_samples(const analysis::StudyGroup& group);
 
 }  // namespace archcast::cli

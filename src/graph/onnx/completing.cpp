@@ -82,7 +82,7 @@ void fill_in(onnx::TensorProto& tensor, bool is_shift, std::uint64_t seed) {
 }
 
 /// Makes initializers with no values out of the inputs that stand for weights, and fixes the sizes of the others.
-void settle_inputs(onnx::ModelProto& model, const Network& network) {
+void settle_inputs(onnx::ModelProto& model, const Graph& network) {
   onnx::GraphProto& graph = *model.mutable_graph();
   const auto weights = weight_inputs(graph);
   for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
@@ -116,7 +116,7 @@ void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::Ten
 
 }  // namespace
 
-std::string complete_model(const Network& network, std::uint64_t seed) {
+std::string complete_model(const Graph& network, std::uint64_t seed) {
   onnx::ModelProto model = parse_model(network.file);
   settle_inputs(model, network);
   double bytes = 0;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::graph {
 
 /// complete_onnx().
-std::string complete_model(const Network& network, std::uint64_t seed);
+std::string complete_model(const Graph& network, std::uint64_t seed);
 
 }  // namespace archcast::graph

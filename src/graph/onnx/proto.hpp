@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::graph {
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t first_statistic = 3;
 
 /// `used` are the constants that operators read. Those that they were computed from count in their place.
-void count_parameters(const TracedNetwork& traced, std::vector<int> used, Network& pruned) {
+void count_parameters(const TracedNetwork& traced, std::vector<int> used, Graph& pruned) {
   const std::vector<Tensor>& tensors = traced.network.tensors;
   std::vector<bool> reached(tensors.size());
   while (!used.empty()) {
@@ -34,8 +34,8 @@ void count_parameters(const TracedNetwork& traced, std::vector<int> used, Networ
 
 }  // namespace
 
-Network prune(TracedNetwork traced) {
-  Network& whole = traced.network;
+Graph prune(TracedNetwork traced) {
+  Graph& whole = traced.network;
   std::vector<bool> needed(whole.tensors.size());
   std::vector<bool> runs(whole.operators.size());
   for (const int id : whole.outputs) needed[id] = true;
@@ -47,10 +47,10 @@ Network prune(TracedNetwork traced) {
     }
   }
 
-  Network pruned{.given_shapes = whole.given_shapes,
-                 .is_static = whole.is_static,
-                 .has_weights = whole.has_weights,
-                 .has_external_data = whole.has_external_data};
+  Graph pruned{.given_shapes = whole.given_shapes,
+               .is_static = whole.is_static,
+               .has_weights = whole.has_weights,
+               .has_external_data = whole.has_external_data};
   std::vector<int> new_ids(whole.tensors.size(), Tensor::none);
   const auto renumber = [&](std::vector<int> ids) {
     for (int& id : ids) {

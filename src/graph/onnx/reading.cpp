@@ -43,8 +43,8 @@ class GraphReader {
   GraphReader(const onnx::ModelProto& model, const Path& file, const InputShapes& shapes)
       : graph_(model.graph()), storage_(file), opset_(standard_opset(model)), fixed_(fix_inputs(graph_, shapes)) {}
 
-  Network read() {
-    Network& network = traced_.network;
+  Graph read() {
+    Graph& network = traced_.network;
     network.given_shapes = fixed_.applied;
     network.is_static = fixed_.is_static;
     const auto weights = weight_inputs(graph_);
@@ -127,7 +127,7 @@ class GraphReader {
 
   void add_operator(const onnx::NodeProto& node, const std::vector<int>& inputs, const std::vector<int>& outputs,
                     bool understood) {
-    Network& network = traced_.network;
+    Graph& network = traced_.network;
     const auto largest = [&](const char* name) {
       const Shape values = ints_attribute(node, name);
       return values.empty() ? 1 : std::ranges::max(values);
@@ -292,7 +292,7 @@ class GraphReader {
 
 }  // namespace
 
-Network read_onnx(const Path& file, const InputShapes& shapes) {
+Graph read_onnx(const Path& file, const InputShapes& shapes) {
   google::protobuf::Arena arena;
   onnx::ModelProto& model = parse_model_without_weights(file, arena);
   inline_functions(model);

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::graph {
 

@@ -97,7 +97,7 @@ class Reader {
 
   /// A list with a dict for each subnet, as DiffusionNAG writes it before it merges such files.
   void read_raw_database() {
-    table_ = data::Table({"arch", data::accuracy_label, "classes"}, path_.string(), "entry");
+    table_ = data::Frame({"arch", data::accuracy_label, "classes"}, path_.string(), "entry");
     for (const PyValue* entry : file_.root().items) {
       const PyValue classes{.kind = Kind::list, .items = {&entry->at("class")}};
       table_.add_row({dump(file_.json(entry->at("net")), -1), format_number(file_.number(entry->at("top1"))),
@@ -154,7 +154,7 @@ class Reader {
 
   Path path_;
   TorchFile file_;
-  data::Table table_;
+  data::Frame table_;
 };
 
 }  // namespace

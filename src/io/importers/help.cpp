@@ -52,13 +52,13 @@ bool is_help_data(const Path& path) {
   return (fs::is_directory(path) || extension(path) == ".pt") && !architecture_file(path).empty();
 }
 
-data::Table read_help(const Path& path) {
+data::Frame read_help(const Path& path) {
   const Path list = architecture_file(path);
   if (list.empty())
     fail("{}: this is not one of HELP's folders, which have a list of architectures beside a latency folder",
          path.string());
   const Strings architectures = read_architectures(list);
-  data::Table all;
+  data::Frame all;
   for (const Path& source : fs::is_directory(path) ? list_folder(list.parent_path() / "latency") : Paths{path}) {
     if (extension(source) != ".pt") continue;
     const TorchFile file(source);
@@ -67,7 +67,7 @@ data::Table read_help(const Path& path) {
       fail("{}: it has {} latencies for the {} architectures of {}", source.string(), times.size(),
            architectures.size(), list.string());
     }
-    data::Table table({"arch", "hardware", "latency_ms", "index"}, source.string(), "entry");
+    data::Frame table({"arch", "hardware", "latency_ms", "index"}, source.string(), "entry");
     for (std::size_t row = 0; row < times.size(); ++row) {
       table.add_row({architectures[row], source.stem().string(), fmt::format("{}", times[row]), std::to_string(row)});
     }

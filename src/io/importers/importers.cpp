@@ -36,7 +36,7 @@ Imported with_standard_columns(Imported database, const Source& source) {
 
 /// A table whose one row names the file, which is read when its cells are checked.
 Imported import_onnx(const Source& source) {
-  data::Table table({"arch"}, source.path.string(), "model");
+  data::Frame table({"arch"}, source.path.string(), "model");
   table.add_row({source.path.filename().string()});
   return with_standard_columns(data::Database{.space = space::SpaceSpec{space::onnx_space}, .labels = std::move(table)},
                                source);

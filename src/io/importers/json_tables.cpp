@@ -43,7 +43,7 @@ class RecordTable {
     table.add_row(std::move(cells), line);
   }
 
-  data::Table table;
+  data::Frame table;
 
  private:
   std::map<std::string, std::size_t> columns_;
@@ -115,9 +115,9 @@ bool maps_architectures(std::string_view text) {
 }
 
 /// Such a map can have a hundred thousand keys, which only a sorted object takes quickly.
-data::Table read_accuracy_map(const std::string& text, const Path& path) {
+data::Frame read_accuracy_map(const std::string& text, const Path& path) {
   const nlohmann::json map = parse_sorted_json(text);
-  data::Table table({"arch", data::accuracy_label}, path.string(), "entry");
+  data::Frame table({"arch", data::accuracy_label}, path.string(), "entry");
   for (const auto& [arch, accuracy] : map.items()) table.add_row({arch, accuracy.is_null() ? "" : accuracy.dump()});
   return table;
 }

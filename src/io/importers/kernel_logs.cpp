@@ -16,7 +16,7 @@ std::map<std::string, graph::Layer> read_shapes(const Path& log, bool needed) {
         "and stride",
         log.string());
   }
-  data::Table table = read_csv(path, {"name"});
+  data::Frame table = read_csv(path, {"name"});
   for (const auto& [header, key] :
        {std::pair("n", "batch"), {"h", "in_h"}, {"w", "in_w"}, {"k", "out_c"}, {"c", "in_c"}, {"r", "kernel"}}) {
     table.alias(table.require(header), key);
@@ -42,7 +42,7 @@ data::Database read_kernel_log(const Path& path, const ReadOptions& options) {
   const auto shapes = read_shapes(path, options.shapes_needed);
   Strings headers = data::layer_columns();
   headers.insert(headers.end(), {"layer", "network", "position", "hardware", "backend", "latency_ms"});
-  data::Database database{.layers = data::Table(headers, path.string())};
+  data::Database database{.layers = data::Frame(headers, path.string())};
 
   std::size_t line = 0;
   std::string pending;  // the layer whose durations are still to come

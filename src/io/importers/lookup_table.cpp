@@ -78,7 +78,7 @@ data::Database read_lookup_table(const Path& path, bool skip_broken) {
 
   data::Database database{
       .space = dialect.space,
-      .blocks = data::Table({"block", "resolution", "hardware", "latency_ms", "spread_ms", "passes"}, path.string())};
+      .blocks = data::Frame({"block", "resolution", "hardware", "latency_ms", "spread_ms", "passes"}, path.string())};
   for (const auto& entry : root) {
     const std::size_t line = entry.first.Mark().line + 1;
     const auto add = [&] {

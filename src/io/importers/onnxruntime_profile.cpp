@@ -46,10 +46,10 @@ class KernelTimes {
     kernels_[entry->second].ms_by_run[run_] += event.at("dur").get<double>() / 1000;
   }
 
-  data::Table table(const Path& path, bool fastest) const {
+  data::Frame table(const Path& path, bool fastest) const {
     Strings headers = data::kernel_columns();
     headers.insert(headers.end(), {"runtime", "provider", "passes", data::latency_label});
-    data::Table table(headers, path.string(), "kernel");
+    data::Frame table(headers, path.string(), "kernel");
     for (auto [cells, ms_by_run] : kernels_) {
       if (ms_by_run.size() > 1) ms_by_run.erase(ms_by_run.begin());
       std::vector<double> times;
@@ -81,7 +81,7 @@ bool is_onnxruntime_profile(const Path& path) {
          start.find("\"dur\"") != std::string::npos;
 }
 
-data::Table parse_onnxruntime_profile(const Path& path, bool fastest) {
+data::Frame parse_onnxruntime_profile(const Path& path, bool fastest) {
   const std::string text = read_source_text(path);
   KernelTimes times;
   std::size_t count = 0;
@@ -95,14 +95,14 @@ data::Table parse_onnxruntime_profile(const Path& path, bool fastest) {
     fail("{}, event {}: it is not as ONNX Runtime's profiler writes them, with cat, name, dur and args", path.string(),
          count);
   }
-  data::Table table = times.table(path, fastest);
+  data::Frame table = times.table(path, fastest);
   if (table.empty()) fail("{}: it has no kernel times; run the model before the profiling ends", path.string());
   return table;
 }
 
 data::Database read_onnxruntime_profile(const Path& path) {
   data::Database database{.operators = parse_onnxruntime_profile(path)};
-  const data::Table& table = database.operators;
+  const data::Frame& table = database.operators;
   if (std::ranges::all_of(table.cells(table.require("passes")),
                           [](const std::string& passes) { return passes == "1"; }))
     database.warnings.push_back(fmt::format(
@@ -111,7 +111,7 @@ data::Database read_onnxruntime_profile(const Path& path) {
   return database;
 }
 
-void name_profile(data::Table& table, const Path& path) {
+void name_profile(data::Frame& table, const Path& path) {
   const Path folder = std::filesystem::canonical(std::filesystem::absolute(path).parent_path());
   const std::string name = path.filename().string();
   std::string network = name.substr(0, name.find('.'));

@@ -17,7 +17,7 @@ std::string family_of(const std::string& model) {
 }
 
 /// The phones that have a column whose key ends so.
-Strings phones(const data::Table& table, const std::string& ending) {
+Strings phones(const data::Frame& table, const std::string& ending) {
   Strings names;
   for (const std::string& key : table.keys()) {
     if (key.ends_with(ending)) names.push_back(key.substr(0, key.size() - ending.size()));
@@ -26,7 +26,7 @@ Strings phones(const data::Table& table, const std::string& ending) {
   return names;
 }
 
-std::string milliseconds(const data::Table& table, std::size_t row, data::Table::Column column, double factor = 1) {
+std::string milliseconds(const data::Frame& table, std::size_t row, data::Frame::Column column, double factor = 1) {
   return format_number(factor * table.number(row, column) / 1000, 10);
 }
 
@@ -74,10 +74,10 @@ graph::Activation fused_activation(const std::string& kernel) {
 
 }  // namespace
 
-data::Database read_phone_layers(const data::Table& table, bool skip_broken) {
+data::Database read_phone_layers(const data::Frame& table, bool skip_broken) {
   Strings headers = data::layer_columns();
   headers.insert(headers.end(), {"network", "position", "family", "hardware", "backend", "latency_ms"});
-  data::Database database{.layers = data::Table(headers, table.name())};
+  data::Database database{.layers = data::Frame(headers, table.name())};
   const Strings names = phones(table, "_gpu_float");
   const std::array columns{table.require("model"), table.require("operation"), table.require("feature")};
   std::map<std::string, int> listed;
@@ -100,9 +100,9 @@ data::Database read_phone_layers(const data::Table& table, bool skip_broken) {
   return database;
 }
 
-data::Database read_phone_networks(const data::Table& table, bool skip_broken) {
+data::Database read_phone_networks(const data::Frame& table, bool skip_broken) {
   data::Database database{
-      .networks = data::Table({"network", "family", "hardware", "backend", "latency_ms", "spread_ms"}, table.name())};
+      .networks = data::Frame({"network", "family", "hardware", "backend", "latency_ms", "spread_ms"}, table.name())};
   const Strings names = phones(table, "_gpu_float_mean");
   const auto others =
       std::ranges::count_if(table.keys(), [](const std::string& key) { return key.ends_with("_mean"); }) - names.size();

@@ -13,7 +13,7 @@ bool is_onnxruntime_profile(const Path& path);
 /// A row for each kernel, with its median time over the runs after the first. It has the columns of
 /// data::kernel_columns(), `runtime`, `provider`, `passes` and `latency_ms`.
 /// With `fastest`, it has the least of those times instead.
-data::Table parse_onnxruntime_profile(const Path& path, bool fastest = false);
+data::Frame parse_onnxruntime_profile(const Path& path, bool fastest = false);
 
 /// The same with name_profile().
 data::Database read_onnxruntime_profile(const Path& path);
@@ -26,6 +26,6 @@ std::optional<data::Database> read_trtexec_file(const Path& path);
 
 /// Neither profiler records what it ran, or on what. So `hardware` is the name of the file's folder, and `network` is
 /// the ONNX file there that the file's name starts with, or else the start of that name.
-void name_profile(data::Table& table, const Path& path);
+void name_profile(data::Frame& table, const Path& path);
 
 }  // namespace archcast::io

@@ -17,8 +17,8 @@ bool is_tvm_profile(const Path& path);
 data::Database read_tvm_profile(const Path& path, bool skip_broken, const Runner& runner);
 
 /// The layer table and the end-to-end table of mobile-ml-benchmark.
-data::Database read_phone_layers(const data::Table& table, bool skip_broken);
-data::Database read_phone_networks(const data::Table& table, bool skip_broken);
+data::Database read_phone_layers(const data::Frame& table, bool skip_broken);
+data::Database read_phone_networks(const data::Frame& table, bool skip_broken);
 
 /// One of CNNOpt's `<machine>-ansor-cnnopt.log` and `<machine>-cudnn.log`, with `layer_shapes.csv` beside it. Where
 /// shapes are not needed and that file is missing, each layer stands as an activation of one element, with no MACs.

@@ -20,13 +20,13 @@ bool looks_like_an_architecture(std::string_view text) {
 }
 
 /// Nothing unless the text starts with an architecture in place of a header.
-std::optional<data::Table> read_bare_list(std::string_view text, const Path& path) {
+std::optional<data::Frame> read_bare_list(std::string_view text, const Path& path) {
   const std::string_view first = trim(trim(text).substr(0, trim(text).find('\n')));
   const std::string_view cell = first.substr(0, first.find_first_of(",;\t"));
   if (!looks_like_an_architecture(cell)) return std::nullopt;
   if (cell != first)
     fail("{}: it has no header; add a first line that names its columns, such as arch,accuracy", path.string());
-  data::Table table({"arch"}, path.string());
+  data::Frame table({"arch"}, path.string());
   std::size_t line = 0;
   for (const std::string_view row : split(text, '\n')) {
     ++line;
@@ -35,7 +35,7 @@ std::optional<data::Table> read_bare_list(std::string_view text, const Path& pat
   return table;
 }
 
-[[noreturn]] void fail_for_layer_columns(const data::Table& table) {
+[[noreturn]] void fail_for_layer_columns(const data::Frame& table) {
   Strings missing;
   for (const char* header : {"op", "in_h", "in_c", "out_c", "kernel"}) {
     if (!table.find(header)) missing.emplace_back(header);
@@ -49,7 +49,7 @@ std::optional<data::Table> read_bare_list(std::string_view text, const Path& pat
 
 }  // namespace
 
-std::optional<data::Database> import_table(data::Table table, const Source& source) {
+std::optional<data::Database> import_table(data::Frame table, const Source& source) {
   const ReadOptions& options = source.options;
   const auto has = [&](const char* header) { return table.find(header).has_value(); };
   if (!options.variables.empty()) {

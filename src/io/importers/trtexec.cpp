@@ -132,7 +132,7 @@ data::Database read_layer_times(const Path& path) {
   const KernelsByName layers = layers_beside(path, names);
   Strings headers = data::kernel_columns();
   headers.insert(headers.end(), {"runtime", data::latency_label});
-  data::Database database{.operators = data::Table(headers, path.string(), "layer")};
+  data::Database database{.operators = data::Frame(headers, path.string(), "layer")};
   for (std::size_t at = 0; at < names.size(); ++at) {
     Strings cells = data::kernel_cells(layers.contains(names[at]) ? layers.at(names[at]) : graph::Kernel{names[at]});
     cells.insert(cells.end(), {"tensorrt", format_number(times[at])});
@@ -155,7 +155,7 @@ data::Database read_run_times(const Path& path) {
     for (const nlohmann::json& run : root) all.push_back(run.at("computeMs"));
     return all;
   });
-  data::Table table({"runtime", "passes", data::latency_label}, path.string(), "run");
+  data::Frame table({"runtime", "passes", data::latency_label}, path.string(), "run");
   table.add_row({"tensorrt", std::to_string(times.size()), format_number(quantile(times, 0.5), 6)});
   name_profile(table, path);
   if (!graph::names_onnx_file(table.text(0, table.find("network")))) return {.networks = std::move(table)};

@@ -198,7 +198,7 @@ data::Database read_tvm_profile(const Path& path, bool skip_broken, const Runner
   Strings headers = data::layer_columns();
   headers.insert(headers.end(), {"latency_ms", "power_w", "memory_mb", "workspace_bytes", "io_bytes", "hardware",
                                  "backend", "subset", "source"});
-  data::Database database{.layers = data::Table(headers, path.string(), "record")};
+  data::Database database{.layers = data::Frame(headers, path.string(), "record")};
   for (Result& result : read_all({names.begin(), names.end()}, runner)) {
     if (!result.error.empty()) broken_record(result.error, skip_broken, database);
     if (!result.left_out.empty()) ++database.left_out[result.left_out];

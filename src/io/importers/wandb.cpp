@@ -12,7 +12,7 @@ namespace {
 
 /// Writes the entries of a dict into one row. Those of a dict within it get both names, joined by a dot. An entry whose
 /// key is `taken` gets "summary." before it.
-void write_entries(data::Table& table, std::size_t row, const Json& dict, const std::string& prefix,
+void write_entries(data::Frame& table, std::size_t row, const Json& dict, const std::string& prefix,
                    const Strings& taken) {
   for (const auto& [key, value] : dict.items()) {
     if (key.starts_with('_') || value.is_null() || data::column_key(key).empty()) continue;
@@ -30,7 +30,7 @@ void write_entries(data::Table& table, std::size_t row, const Json& dict, const 
 
 }  // namespace
 
-void flatten_wandb_columns(data::Table& table) {
+void flatten_wandb_columns(data::Frame& table) {
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     if (table.headers()[column].starts_with('_'))
       table.alias(column, data::ignored_prefix + data::column_key(table.headers()[column]));

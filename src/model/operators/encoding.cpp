@@ -4,7 +4,7 @@
 
 namespace archcast::model {
 
-io::TensorMap encode_network(const graph::Network& network, bool edges) {
+io::TensorMap encode_network(const graph::Graph& network, bool edges) {
   std::map<std::string, std::vector<double>> reals;
   std::map<std::string, std::vector<std::int64_t>> integers{{"edges", {edges ? 1 : 0}}};
   const auto add = [&](const gp::RateTerm& term, std::size_t seen_class, double size, bool unknown) {

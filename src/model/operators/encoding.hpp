@@ -1,11 +1,11 @@
 #pragma once
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 #include "io/safetensors.hpp"
 
 namespace archcast::model {
 
 /// A network's terms as the tensors that a TorchScript export takes. docs/exports.md names them.
-io::TensorMap encode_network(const graph::Network& network, bool edges);
+io::TensorMap encode_network(const graph::Graph& network, bool edges);
 
 }  // namespace archcast::model

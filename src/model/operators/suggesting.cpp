@@ -15,7 +15,7 @@ Indices most_informative_networks(const std::vector<const Output*>& sources,
   std::map<gp::RateKey, Eigen::Index> columns;
   std::vector<std::map<Eigen::Index, double>> effects;
   for (const space::Architecture& network : networks) {
-    const auto terms = terms_of(describe_operators(*network.network), TimedAs::network, edges);
+    const auto terms = terms_of(describe_operators(*network.graph), TimedAs::network, edges);
     const double total = std::exp(rates.predict(terms).mean);
     auto& own = effects.emplace_back();
     for (const gp::RateTerm& term : terms) {

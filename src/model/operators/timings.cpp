@@ -31,12 +31,12 @@ void add_parts(const data::Dataset& dataset, std::map<std::string, HardwareTimin
     std::vector<OperatorTraits> operators;
     std::string identity;
   };
-  std::map<const graph::Network*, Described> described;
+  std::map<const graph::Graph*, Described> described;
   std::map<std::tuple<std::string, std::string, std::vector<OperatorTraits>>, std::vector<double>> repeats;
   for (const data::OperatorTiming& part : dataset.operators) {
     if (part.part == data::Part::test || part.part == data::Part::unused) continue;
-    const auto [entry, added] = described.try_emplace(part.group.network.get());
-    const graph::Network& network = *part.group.network;
+    const auto [entry, added] = described.try_emplace(part.group.graph.get());
+    const graph::Graph& network = *part.group.graph;
     if (added)
       entry->second = {describe_operators(network),
                        network.file.empty() ? part.network : data::format_fingerprint(network)};
@@ -94,7 +94,7 @@ std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& datas
       HardwareTimings& timings = all[hardware];
       timings.conditions = dataset.subjects[observations.front().row].context.conditions;
       for (const data::Observation& observation : observations) {
-        const graph::Network& network = *dataset.subjects[observation.row].architecture.network;
+        const graph::Graph& network = *dataset.subjects[observation.row].architecture.graph;
         timings.timed.push_back({describe_operators(network), observation.value, TimedAs::network,
                                  data::format_fingerprint(network), data::family_of(data::network_name(network.file)),
                                  observation.row});

@@ -13,7 +13,7 @@ double size_at(const graph::Shape& shape, std::ptrdiff_t axis) {
   return axis >= 0 && axis < shape.size() ? std::max(1.0, static_cast<double>(shape[axis])) : 1;
 }
 
-void describe_product(const graph::Network& network, const graph::Operator& op, OperatorTraits& traits) {
+void describe_product(const graph::Graph& network, const graph::Operator& op, OperatorTraits& traits) {
   const graph::Tensor& output = network.tensors[op.outputs.front()];
   const double results = std::max(output.elements(), 1.0);
   if (!op.kernel.empty()) {
@@ -34,7 +34,7 @@ void describe_product(const graph::Network& network, const graph::Operator& op, 
   }
 }
 
-void describe_sizes(const graph::Network& network, const graph::Operator& op, OperatorTraits& traits) {
+void describe_sizes(const graph::Graph& network, const graph::Operator& op, OperatorTraits& traits) {
   const Family family = graph::family_of(traits.kind);
   const graph::Tensor& output = network.tensors[op.outputs.front()];
   const graph::Traffic traffic = graph::traffic_of(network, op);
@@ -70,7 +70,7 @@ void describe_sizes(const graph::Network& network, const graph::Operator& op, Op
 }
 
 /// The latest of the producers that nothing else reads, or else the latest of all. Tensor::none if it has none.
-int main_producer(const graph::Network& network, const graph::Operator& op,
+int main_producer(const graph::Graph& network, const graph::Operator& op,
                   const std::vector<std::vector<int>>& consumers) {
   int latest = graph::Tensor::none;
   int latest_private = graph::Tensor::none;
@@ -85,7 +85,7 @@ int main_producer(const graph::Network& network, const graph::Operator& op,
 
 }  // namespace
 
-std::vector<OperatorTraits> describe_operators(const graph::Network& network) {
+std::vector<OperatorTraits> describe_operators(const graph::Graph& network) {
   const auto consumers = network.consumers();
   std::vector<OperatorTraits> all(network.operators.size());
   for (std::size_t at = 0; at < all.size(); ++at) all[at].kind = graph::kind_of(network, network.operators[at]);

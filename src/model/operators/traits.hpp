@@ -43,6 +43,6 @@ struct OperatorTraits {
 };
 
 /// For each operator of the network.
-std::vector<OperatorTraits> describe_operators(const graph::Network& network);
+std::vector<OperatorTraits> describe_operators(const graph::Graph& network);
 
 }  // namespace archcast::model

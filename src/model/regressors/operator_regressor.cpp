@@ -49,13 +49,13 @@ data::Estimate OperatorRegressor::predict(const std::vector<OperatorTraits>& ope
 data::Estimates OperatorRegressor::predict(Batch& batch) const {
   data::Estimates estimates(batch.architectures().size());
   parallel_for(estimates.size(), batch.runner().threads, [&](std::size_t row) {
-    estimates[row] = predict(describe_operators(*batch.architectures()[row].network));
+    estimates[row] = predict(describe_operators(*batch.architectures()[row].graph));
   });
   return estimates;
 }
 
 std::string OperatorRegressor::explain_outside(Batch& batch) const {
-  const graph::Network& network = *batch.architectures().front().network;
+  const graph::Graph& network = *batch.architectures().front().graph;
   if (const Strings unknown = network.unknown_operators(); !unknown.empty())
     return fmt::format("it has the unknown {} {}, whose cost is a guess from the size of its tensors",
                        unknown.size() > 1 ? "operators" : "operator", listing(unknown, "and"));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/limits.hpp"
-#include "data/table.hpp"
+#include "data/frame.hpp"
 #include "measure/sensors.hpp"
 #include "neural/compute.hpp"
 #include "neural/runtime/runnable.hpp"

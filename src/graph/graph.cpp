@@ -1,4 +1,4 @@
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 #include <algorithm>
 #include <set>
@@ -69,27 +69,27 @@ std::string format_input_shapes(const InputShapes& shapes) {
   return join(parts, " ");
 }
 
-const Tensor* Network::input_of(const Operator& op, std::size_t position) const {
+const Tensor* Graph::input_of(const Operator& op, std::size_t position) const {
   return position < op.inputs.size() && op.inputs[position] != Tensor::none ? &tensors[op.inputs[position]] : nullptr;
 }
 
-void Network::add(Operator op) {
+void Graph::add(Operator op) {
   for (const int output : op.outputs) tensors[output].producer = static_cast<int>(operators.size());
   operators.push_back(std::move(op));
 }
 
-int Network::add(Tensor tensor) {
+int Graph::add(Tensor tensor) {
   tensors.push_back(std::move(tensor));
   return static_cast<int>(tensors.size() - 1);
 }
 
-double Network::macs() const {
+double Graph::macs() const {
   double sum = 0;
   for (const Operator& op : operators) sum += op.macs;
   return sum;
 }
 
-double Network::traffic_bytes() const {
+double Graph::traffic_bytes() const {
   double sum = 0;
   for (const Operator& op : operators) {
     const Traffic traffic = traffic_of(*this, op);
@@ -98,7 +98,7 @@ double Network::traffic_bytes() const {
   return sum;
 }
 
-double Network::peak_memory_bytes() const {
+double Graph::peak_memory_bytes() const {
   // A view, such as a reshape, shares the memory of its input, and so keeps that alive.
   std::vector<int> owner(tensors.size());
   std::vector<std::size_t> last_use(tensors.size());
@@ -128,7 +128,7 @@ double Network::peak_memory_bytes() const {
   return peak;
 }
 
-std::vector<std::vector<int>> Network::consumers() const {
+std::vector<std::vector<int>> Graph::consumers() const {
   std::vector<std::vector<int>> result(operators.size());
   for (int at = 0; at < operators.size(); ++at) {
     for (const int id : operators[at].inputs) {
@@ -138,7 +138,7 @@ std::vector<std::vector<int>> Network::consumers() const {
   return result;
 }
 
-Strings Network::unknown_operators() const {
+Strings Graph::unknown_operators() const {
   std::set<std::string> types;
   for (const Operator& op : operators) {
     if (!op.understood) types.insert(op.type);
@@ -146,7 +146,7 @@ Strings Network::unknown_operators() const {
   return {types.begin(), types.end()};
 }
 
-std::uint64_t Network::fingerprint() const {
+std::uint64_t Graph::fingerprint() const {
   std::uint64_t hash = 0;
   for (const Operator& op : operators) {
     hash = core::fingerprint(op.type, hash);

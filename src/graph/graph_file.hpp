@@ -2,15 +2,15 @@
 // learned from. docs/formats.md gives the layout.
 #pragma once
 
-#include "graph/network.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::graph {
 
-inline constexpr const char* network_file_ending = ".graph.json";
+inline constexpr const char* graph_file_ending = ".graph.json";
 
 /// It leaves out the names of tensors and operators.
-std::string serialise_network(const Network& network);
+std::string serialise_graph(const Graph& network);
 /// Throws a UserError if the text is damaged, or of a newer version.
-Network parse_network(std::string_view text);
+Graph parse_graph(std::string_view text);
 
 }  // namespace archcast::graph

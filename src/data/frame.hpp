@@ -15,13 +15,13 @@ namespace archcast::data {
 std::string column_key(std::string_view header);
 
 /// Cells of text under named columns. Each row remembers where it came from, so that errors can say so.
-class Table {
+class Frame {
  public:
   using Column = std::optional<std::size_t>;
 
-  Table() = default;
+  Frame() = default;
   /// `unit` is what the source's rows are counted in.
-  explicit Table(const Strings& headers, std::string source = "", std::string unit = "line");
+  explicit Frame(const Strings& headers, std::string source = "", std::string unit = "line");
 
   std::size_t rows() const { return origins_.size(); }
   bool empty() const { return origins_.empty(); }
@@ -57,8 +57,8 @@ class Table {
   void set(std::size_t row, std::size_t column, std::string text) { columns_[column][row] = std::move(text); }
   void remove_column(std::size_t column);
   /// Adds the rows of `other`, matching columns by key.
-  void append(const Table& other);
-  Table select(const Indices& rows) const;
+  void append(const Frame& other);
+  Frame select(const Indices& rows) const;
   /// Replaces each header with its key.
   void use_keys_as_headers() { headers_ = keys_; }
 

@@ -68,7 +68,7 @@ InputShapes parse_input_shapes(std::string_view text);
 std::string format_input_shapes(const InputShapes& shapes);
 
 /// All its shapes are known. What depends only on weights and shapes has been folded away, as a runtime would do.
-struct Network {
+struct Graph {
   Path file;                 ///< Blank if it came from no file.
   InputShapes given_shapes;  ///< Those of the user's that apply to it.
   bool is_static = true;     ///< Its file fixes every size itself.
@@ -101,11 +101,11 @@ struct Network {
   std::uint64_t fingerprint() const;
 };
 
-using NetworkPtr = std::shared_ptr<const Network>;
+using GraphPtr = std::shared_ptr<const Graph>;
 
 /// Some operators of a network, such as those that a runtime runs as one kernel.
 struct OperatorGroup {
-  NetworkPtr network;
+  GraphPtr graph;
   std::vector<int> operators;
 };
 

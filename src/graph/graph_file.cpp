@@ -1,4 +1,4 @@
-#include "graph/network_file.hpp"
+#include "graph/graph_file.hpp"
 
 #include <fmt/ranges.h>
 
@@ -28,8 +28,8 @@ std::string details_of(const Operator& op) {
   return join(details, ",");
 }
 
-Network restore_network(const Json& json) {
-  Network network{.has_weights = false, .parameters = json.at("parameters"), .weight_bytes = json.at("weight_bytes")};
+Graph restore_network(const Json& json) {
+  Graph network{.has_weights = false, .parameters = json.at("parameters"), .weight_bytes = json.at("weight_bytes")};
   for (const Json& entry : json.at("tensors"))
     network.add(Tensor{.shape = entry.at(shape_entry),
                        .type = ElementType::named(entry.at(element_entry).get<std::string>()),
@@ -63,7 +63,7 @@ Network restore_network(const Json& json) {
 
 }  // namespace
 
-std::string serialise_network(const Network& network) {
+std::string serialise_graph(const Graph& network) {
   // A tree of JSON values would take longer to build than the ONNX file took to read.
   Strings tensors;
   for (const Tensor& tensor : network.tensors)
@@ -78,7 +78,7 @@ std::string serialise_network(const Network& network) {
       join(tensors, ","), join(operators, ","));
 }
 
-Network parse_network(std::string_view text) {
+Graph parse_graph(std::string_view text) {
   try {
     const Json json = parse_json(text);
     check_version("it", "graph", json.at("version").get<long>(), graph_version);

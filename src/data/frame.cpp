@@ -1,4 +1,4 @@
-#include "data/table.hpp"
+#include "data/frame.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -21,24 +21,24 @@ std::string column_key(std::string_view header) {
   return key;
 }
 
-Table::Table(const Strings& headers, std::string source, std::string unit)
+Frame::Frame(const Strings& headers, std::string source, std::string unit)
     : headers_(headers), columns_(headers.size()), sources_{{std::move(source), std::move(unit)}} {
   for (const auto& header : headers) keys_.push_back(column_key(header));
 }
 
-std::string Table::name() const {
+std::string Frame::name() const {
   if (sources_.empty()) return "the table";
   if (sources_.size() == 1) return sources_.front().name;
   return fmt::format("{} and {}", sources_.front().name, count_of(sources_.size() - 1, "other file"));
 }
 
-Table::Column Table::find(std::string_view header) const {
+Frame::Column Frame::find(std::string_view header) const {
   const std::string key = column_key(header);
   if (std::ranges::count(keys_, key) > 1) fail("{}: two columns are named \"{}\"; rename one", name(), key);
   return position(keys_, key);
 }
 
-std::size_t Table::require(std::string_view header) const {
+std::size_t Frame::require(std::string_view header) const {
   const Column column = find(header);
   if (column) return *column;
   Strings shown;
@@ -47,12 +47,12 @@ std::size_t Table::require(std::string_view header) const {
        did_you_mean(header, headers_));
 }
 
-const std::string& Table::text(std::size_t row, Column column) const {
+const std::string& Frame::text(std::size_t row, Column column) const {
   static const std::string blank;
   return column ? columns_[*column][row] : blank;
 }
 
-double Table::number(std::size_t row, Column column) const {
+double Frame::number(std::size_t row, Column column) const {
   const std::string& cell = text(row, column);
   if (cell.empty()) return unmeasured;
   if (const auto value = parse_number(cell)) return *value;
@@ -63,26 +63,26 @@ double Table::number(std::size_t row, Column column) const {
   fail("{}: {} is not a finite number; leave the cell blank if it was not measured", place(row, column), excerpt(cell));
 }
 
-std::string Table::place(std::size_t row, Column column) const {
+std::string Frame::place(std::size_t row, Column column) const {
   const Source& from = sources_[origins_[row].source];
   const std::string where = fmt::format("{}, {} {}", from.name, from.unit, origins_[row].line);
   return column ? fmt::format("{}, column \"{}\"", where, headers_[*column]) : where;
 }
 
-std::function<std::string(std::size_t)> Table::places() const {
-  const auto without_cells = std::make_shared<Table>();
+std::function<std::string(std::size_t)> Frame::places() const {
+  const auto without_cells = std::make_shared<Frame>();
   without_cells->sources_ = sources_;
   without_cells->origins_ = origins_;
   return [without_cells](std::size_t row) { return without_cells->place(row); };
 }
 
-void Table::add_row(Strings cells, std::size_t line) {
+void Frame::add_row(Strings cells, std::size_t line) {
   cells.resize(columns_.size());
   for (std::size_t column = 0; column < cells.size(); ++column) columns_[column].push_back(std::move(cells[column]));
   origins_.push_back({0, line == 0 ? rows() + 1 : line});
 }
 
-void Table::set_column(const std::string& header, Strings cells) {
+void Frame::set_column(const std::string& header, Strings cells) {
   cells.resize(rows());
   if (const Column column = find(header)) {
     columns_[*column] = std::move(cells);
@@ -93,13 +93,13 @@ void Table::set_column(const std::string& header, Strings cells) {
   columns_.push_back(std::move(cells));
 }
 
-void Table::remove_column(std::size_t column) {
+void Frame::remove_column(std::size_t column) {
   headers_.erase(headers_.begin() + column);
   keys_.erase(keys_.begin() + column);
   columns_.erase(columns_.begin() + column);
 }
 
-void Table::append(const Table& other) {
+void Frame::append(const Frame& other) {
   if (headers_.empty()) {
     *this = other;
     return;
@@ -118,8 +118,8 @@ void Table::append(const Table& other) {
   for (Strings& cells : columns_) cells.resize(rows());
 }
 
-Table Table::select(const Indices& rows) const {
-  Table result(headers_);
+Frame Frame::select(const Indices& rows) const {
+  Frame result(headers_);
   result.keys_ = keys_;
   result.sources_ = sources_;
   for (const std::size_t row : rows) {
