@@ -93,8 +93,7 @@ Json time_refit(const Runner& runner) {
   for (int row = 0; row < 100; ++row) {
     dataset.subjects.push_back({dataset.space->sample(rng)});
     dataset.values.front().push_back(
-        (3 * std::log(dataset.space->layer_graph(dataset.subjects.back().architecture).costs().macs)) +
-        (0.1 * rng.normal()));
+        (3 * std::log(dataset.space->build_graph(dataset.subjects.back().architecture).macs())) + (0.1 * rng.normal()));
   }
   dataset.split = data::split_subjects(dataset, {}, {.test = 0}, 0, runner);
   model::Journal none;

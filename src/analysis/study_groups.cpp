@@ -34,7 +34,7 @@ std::vector<data::NamedValue> architecture_features(const space::Space& space, c
     features.push_back({fmt::format("node{}_op{}", at / space.operations(), at % space.operations()),
                         architecture.choices[at / space.operations()] == at % space.operations() ? 1.0 : 0.0});
   if (!costs || !space.has_layers()) return features;
-  const graph::Costs sums = space.layer_graph(architecture).costs();
+  const graph::Costs sums = space.build_graph(architecture).layer_costs();
   features.insert(features.end(), {{"log_macs", std::log(sums.macs)},
                                    {"log_params", std::log(sums.parameters)},
                                    {"log_traffic", std::log(sums.traffic)}});

@@ -13,7 +13,7 @@ std::vector<int> stage_of_nodes(const space::Space& space) {
   };
   if (!space.has_additive_layers() || std::ranges::none_of(space.shape().choices, may_be_empty)) return {};
   std::vector<int> stages(space.nodes());
-  for (const graph::PlacedLayer& placed : space.layer_graph({space.shape().full, space.usual_numbers()}).layers()) {
+  for (const graph::PlacedLayer& placed : space.build_graph({space.shape().full, space.usual_numbers()}).layers) {
     if (placed.node >= 0) stages[placed.node] = placed.stage;
   }
   return stages;

@@ -8,6 +8,7 @@
 #include "data/conditions.hpp"
 #include "data/network_rows.hpp"
 #include "data/operator_table.hpp"
+#include "graph/builder.hpp"
 #include "graph/fusion.hpp"
 #include "graph/onnx_files.hpp"
 

@@ -40,7 +40,7 @@ std::optional<Mismatch> find_mismatch(const Frame& table, const std::vector<Subj
     for (std::size_t row = 0; row < table.rows(); row += 1 + (table.rows() / rows_checked)) {
       const double value = parse_number(table.text(row, column)).value_or(0);
       if (value <= 0) continue;
-      const graph::Costs costs = space.layer_graph(subjects[row].architecture).costs();
+      const graph::Costs costs = space.build_graph(subjects[row].architecture).layer_costs();
       const double own = work ? costs.macs : costs.parameters;
       ++stated;
       if (!agrees_in_some_unit(value, own, flops)) mismatches.push_back({row, column, own});

@@ -88,7 +88,7 @@ std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> 
   if (!space.has_layers()) return baselines;
 
   const auto log_macs = [&space](const data::Subject& subject) {
-    return std::log(space.layer_graph(subject.architecture).costs().macs);
+    return std::log(space.build_graph(subject.architecture).macs());
   };
   baselines["macs"] = [log_macs](const data::Subject& subject) { return std::vector{log_macs(subject)}; };
   if (!counts_classes) return baselines;

@@ -83,6 +83,12 @@ int Graph::add(Tensor tensor) {
   return static_cast<int>(tensors.size() - 1);
 }
 
+Costs Graph::layer_costs() const {
+  Costs total;
+  for (const PlacedLayer& placed : layers) total += placed.layer;
+  return total;
+}
+
 double Graph::macs() const {
   double sum = 0;
   for (const Operator& op : operators) sum += op.macs;

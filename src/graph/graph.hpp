@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/files.hpp"
+#include "graph/layer.hpp"
 
 namespace archcast::graph {
 
@@ -79,6 +80,8 @@ struct Graph {
   std::vector<Operator> operators;  ///< In an order in which they can run.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  /// If a GraphBuilder made it, its operators grouped into layers, in the same order. A file's graph has none.
+  std::vector<PlacedLayer> layers;
   double parameters = 0;  ///< The statistics of batch norms do not count.
   double weight_bytes = 0;
 
@@ -88,6 +91,10 @@ struct Graph {
   void add(Operator op);
   int add(Tensor tensor);
 
+  /// The side of its first input, which must be a square image.
+  int resolution() const { return static_cast<int>(tensors[inputs.front()].shape.back()); }
+  /// The sums over its `layers`.
+  Costs layer_costs() const;
   double macs() const;
   /// The bytes that its operators read and write, weights included, with nothing fused.
   double traffic_bytes() const;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "graph/operators.hpp"
-#include "graph/weights.hpp"
 
 namespace archcast::graph {
 namespace {
@@ -14,8 +13,6 @@ std::vector<Shape> with_matrix(std::vector<Shape> inputs, const Shape& output) {
   if (inputs.size() < 2 || inputs[1].size() < 2) inputs = {inputs.front(), {inputs.front().back(), output.back()}};
   return inputs;
 }
-
-ElementType element_type_of(Dtype dtype) { return ElementType::named(dtype_names[static_cast<int>(dtype)]); }
 
 }  // namespace
 
@@ -111,45 +108,6 @@ std::optional<Layer> layer_of(const Kernel& kernel) {
     if (layer.out_h() == output[2] && layer.out_w() == output[3]) return layer;
   }
   return std::nullopt;
-}
-
-Graph graph_of(std::span<const Layer> layers) {
-  constexpr std::array<const char*, op_names.size()> types{
-      "Conv",   "ConvTranspose", "Gemm", "MaxPool",  "AveragePool",        "GlobalAveragePool",
-      "Concat", "Add",           "Mul",  "Identity", "BatchNormalization", "Softmax",
-      "LRN"};
-  constexpr std::array<const char*, activation_names.size()> activation_types{
-      "Identity",  "Relu", "Clip",  "HardSwish", "HardSigmoid", "Sigmoid", "Tanh",
-      "LeakyRelu", "Elu",  "Swish", "Gelu",      "Abs",         "Sqrt"};
-  Graph network;
-  for (const Layer& layer : layers) {
-    const auto tensor = [&](Shape shape, bool constant = false) {
-      return network.add(Tensor{.shape = std::move(shape), .type = element_type_of(layer.dtype), .constant = constant});
-    };
-    const Shape input{layer.batch, layer.op == Op::concat ? layer.out_c : layer.in_c, layer.in_h, layer.in_w};
-    const Shape output = layer.op == Op::dense ? Shape{layer.batch, layer.out_c}
-                                               : Shape{layer.batch, layer.out_c, layer.out_h(), layer.out_w()};
-    int result = tensor(input);
-    if (layer.op != Op::activation) {
-      Operator op{.type = types[static_cast<int>(layer.op)],
-                  .inputs = {result},
-                  .stride = layer.stride,
-                  .dilation = layer.dilation,
-                  .groups = layer.groups,
-                  .macs = layer.macs()};
-      if (layer.has_window()) op.kernel = {layer.kernel, layer.kernel};
-      if (layer.has_weights()) op.inputs.push_back(tensor(weight_shape(layer), true));
-      if (layer.op == Op::add) op.inputs.push_back(tensor(input));
-      if (layer.op == Op::mul) op.inputs.push_back(tensor({layer.batch, layer.in_c, 1, 1}));
-      op.outputs = {result = tensor(output)};
-      network.add(std::move(op));
-    }
-    if (layer.activation != Activation::none || layer.op == Op::activation)
-      network.add(Operator{.type = activation_types[static_cast<int>(layer.activation)],
-                           .inputs = {result},
-                           .outputs = {tensor(output)}});
-  }
-  return network;
 }
 
 }  // namespace archcast::graph

@@ -26,7 +26,4 @@ std::optional<Graph> graph_of(const Kernel& kernel);
 /// The kernel as a row of a layer table. Nothing unless it is a square convolution or pool, or a dense layer.
 std::optional<Layer> layer_of(const Kernel& kernel);
 
-/// The layers and their activations as operators. A list does not say how they are connected, so they are not.
-Graph graph_of(std::span<const Layer> layers);
-
 }  // namespace archcast::graph

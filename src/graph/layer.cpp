@@ -53,4 +53,13 @@ Layer Layer::deployed() const {
   return result;
 }
 
+Costs& Costs::operator+=(const Layer& layer) {
+  macs += layer.macs();
+  parameters += layer.parameters();
+  if (layer.has_weights() || layer.has_window() || layer.op == Op::global_pool)
+    traffic += layer.inputs() + layer.outputs() + layer.weights();
+  if (layer.depthwise()) depthwise_macs += layer.macs();
+  return *this;
+}
+
 }  // namespace archcast::graph

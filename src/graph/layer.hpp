@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace archcast::graph {
 
@@ -95,6 +96,27 @@ struct Layer {
   Layer deployed() const;
 
   auto operator<=>(const Layer&) const = default;
+};
+
+/// A layer's place in its network.
+struct PlacedLayer {
+  static constexpr int image = -1;  ///< Stands for the network's input.
+
+  Layer layer;
+  std::vector<int> inputs;  ///< The layers that feed it, or `image`.
+  int node = -1;            ///< The row of the node matrix that chose it, or -1 if every architecture has it.
+  int stage = -1;
+  int block = 0;  ///< Layers that a block table measures together share a number.
+};
+
+struct Costs {
+  double macs = 0;
+  double parameters = 0;
+  /// Elements that convolutions, dense layers and pools read and write. Element-wise layers are taken as fused.
+  double traffic = 0;
+  double depthwise_macs = 0;
+
+  Costs& operator+=(const Layer& layer);
 };
 
 }  // namespace archcast::graph

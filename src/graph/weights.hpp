@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "graph/builder.hpp"
 #include "graph/graph.hpp"
-#include "graph/layer_graph.hpp"
 
 namespace archcast::graph {
 

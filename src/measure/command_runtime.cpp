@@ -27,7 +27,8 @@ Machine CommandRuntime::machine() const {
   return {.library = name, .short_name = name, .runtime = "command"};
 }
 
-Work CommandRuntime::work_of(const OnnxModel& model) {
+Work CommandRuntime::prepare(const graph::Graph& graph, int batch) {
+  const OnnxModel model = OnnxModel::of(graph, batch, true, seed_);
   // `ssh` and `adb shell` read their arguments a second time, so no quoting would keep an odd name as text. Such a file
   // is copied to a plain name.
   Path file = model.file.empty() ? "network.onnx" : std::filesystem::absolute(model.file);
@@ -50,12 +51,6 @@ Work CommandRuntime::work_of(const OnnxModel& model) {
            last.empty() ? "blank" : excerpt(last));
   };
 }
-
-Work CommandRuntime::prepare(const graph::LayerGraph& graph, int batch) {
-  return work_of(OnnxModel::of(graph, batch, seed_));
-}
-
-Work CommandRuntime::prepare(const graph::Graph& network) { return work_of(OnnxModel::of(network, true, seed_)); }
 
 double CommandRuntime::time(const Work& work) {
   work();

@@ -15,14 +15,12 @@ class CommandRuntime final : public Runtime {
 
   using Runtime::prepare;
   Machine machine() const override;
-  Work prepare(const graph::LayerGraph& graph, int batch) override;
-  Work prepare(const graph::Graph& network) override;
+  Work prepare(const graph::Graph& graph, int batch) override;
+
   /// The command does its own warming up and repeating.
   double time(const Work& work) override;
 
  private:
-  Work work_of(const OnnxModel& model);
-
   std::string command_;
   double timeout_s_;
   std::uint64_t seed_;

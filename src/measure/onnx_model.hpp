@@ -1,7 +1,7 @@
 #pragma once
 
+#include "graph/builder.hpp"
 #include "graph/graph.hpp"
-#include "graph/layer_graph.hpp"
 
 namespace archcast::measure {
 
@@ -12,9 +12,8 @@ struct OnnxModel {
   std::map<std::string, graph::Shape> inputs;
 
   /// It gets seeded weights if its file lacks those. With `one_file`, its sizes and external data are written in too.
-  static OnnxModel of(const graph::Graph& network, bool one_file, std::uint64_t seed);
-  /// With random weights.
-  static OnnxModel of(const graph::LayerGraph& graph, int batch, std::uint64_t seed);
+  /// A built graph gets the `batch` and random weights.
+  static OnnxModel of(const graph::Graph& graph, int batch, bool one_file, std::uint64_t seed);
 };
 
 }  // namespace archcast::measure

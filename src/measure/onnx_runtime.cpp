@@ -19,23 +19,15 @@ Machine OnnxRuntime::machine() const {
   return machine;
 }
 
-Work OnnxRuntime::work_of(const OnnxModel& model) const {
-  return [session = std::make_shared<OnnxSession>(environment_, model)] { session->run(); };
+Work OnnxRuntime::prepare(const graph::Graph& graph, int batch) {
+  return [session = std::make_shared<OnnxSession>(environment_, OnnxModel::of(graph, batch, false, seed_))] {
+    session->run();
+  };
 }
 
-Work OnnxRuntime::prepare(const graph::LayerGraph& graph, int batch) {
-  return work_of(OnnxModel::of(graph, batch, seed_));
-}
-
-Work OnnxRuntime::prepare(const graph::Graph& network) { return work_of(OnnxModel::of(network, false, seed_)); }
-
-data::Frame OnnxRuntime::profile(const space::Space& space, const space::Architecture& architecture, int batch,
-                                 int runs, bool fastest) const {
+data::Frame OnnxRuntime::profile(const graph::Graph& graph, int batch, int runs, bool fastest) const {
   const TemporaryFolder folder;
-  OnnxSession session(environment_,
-                      space.has_files() ? OnnxModel::of(*architecture.graph, false, seed_)
-                                        : OnnxModel::of(space.layer_graph(architecture), batch, seed_),
-                      folder.path() / "profile");
+  OnnxSession session(environment_, OnnxModel::of(graph, batch, false, seed_), folder.path() / "profile");
   // The first run only warms up.
   for (int run = 0; run <= runs; ++run) session.run();
   return io::parse_onnxruntime_profile(session.end_profiling(), fastest);

@@ -3,7 +3,6 @@
 #include "data/frame.hpp"
 #include "measure/onnx_session.hpp"
 #include "measure/runtime.hpp"
-#include "space/space.hpp"
 
 namespace archcast::measure {
 
@@ -14,17 +13,14 @@ class OnnxRuntime final : public Runtime {
 
   using Runtime::prepare;
   Machine machine() const override;
-  Work prepare(const graph::LayerGraph& graph, int batch) override;
-  Work prepare(const graph::Graph& network) override;
+  Work prepare(const graph::Graph& graph, int batch) override;
+
   bool prepares_slowly() const override { return true; }
 
   /// A table of operators, with each kernel's median time over so many runs, or its fastest.
-  data::Frame profile(const space::Space& space, const space::Architecture& architecture, int batch, int runs,
-                      bool fastest) const;
+  data::Frame profile(const graph::Graph& graph, int batch, int runs, bool fastest) const;
 
  private:
-  Work work_of(const OnnxModel& model) const;
-
   OnnxEnvironment environment_;
   std::uint64_t seed_;
 };

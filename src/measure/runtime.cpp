@@ -7,8 +7,6 @@
 
 namespace archcast::measure {
 
-Work Runtime::prepare(const graph::Graph& /*network*/) { fail("{} cannot run ONNX files", machine().library); }
-
 Work Runtime::prepare(const graph::Layer& /*layer*/) { fail("{} cannot run single layers", machine().library); }
 
 double Runtime::time(const Work& work) {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "core/statistics.hpp"
+#include "graph/builder.hpp"
 #include "graph/graph.hpp"
 #include "graph/layer.hpp"
-#include "graph/layer_graph.hpp"
 
 namespace archcast::measure {
 
@@ -36,9 +36,10 @@ class Runtime {
   virtual ~Runtime() = default;
 
   virtual Machine machine() const = 0;
-  /// These and the work that they give throw a UserError if the runtime cannot run that network or layer.
-  virtual Work prepare(const graph::LayerGraph& graph, int batch) = 0;
-  virtual Work prepare(const graph::Graph& network);
+  /// These and the work that they give throw a UserError if the runtime cannot run that network or layer. The graph of
+  /// a file has its own batch.
+  virtual Work prepare(const graph::Graph& graph, int batch) = 0;
+
   virtual Work prepare(const graph::Layer& layer);
   /// Whether preparing takes so long that work is worth keeping between passes.
   virtual bool prepares_slowly() const { return false; }

@@ -57,13 +57,10 @@ std::vector<Timing> time_interleaved(Runtime& runtime, std::size_t count,
 std::vector<Timing> time_networks(Runtime& runtime, const space::Space& space,
                                   std::span<const space::Architecture> architectures, int batch,
                                   const TimingOptions& options, const Runner& runner) {
-  const auto prepare = [&](std::size_t item) {
-    return space.has_files() ? runtime.prepare(*architectures[item].graph)
-                             : runtime.prepare(space.layer_graph(architectures[item]), batch);
-  };
+  const auto prepare = [&](std::size_t item) { return runtime.prepare(*space.graph_of(architectures[item]), batch); };
   const auto bytes = [&](std::size_t item) {
-    if (!space.has_files()) return sizeof(float) * space.layer_graph(architectures[item]).costs().parameters;
-    return architectures[item].graph->weight_bytes + architectures[item].graph->peak_memory_bytes();
+    const graph::GraphPtr graph = space.graph_of(architectures[item]);
+    return graph->weight_bytes + graph->peak_memory_bytes();
   };
   return time_interleaved(runtime, architectures.size(), prepare, bytes, options, runner);
 }

@@ -48,7 +48,7 @@ class LayerGatherer {
         const int output = output_of(data::latency_label, hardware);
         for (const data::Observation& observation : observations) {
           const space::Architecture& architecture = dataset.subjects[observation.row].architecture;
-          auto layers = graph::deployed_layers(space_.layer_graph(architecture), result.outputs[output].batch);
+          auto layers = graph::deployed_layers(space_.build_graph(architecture), result.outputs[output].batch);
           for (graph::Layer& layer : layers) layer.layout = layouts_[output];
           add({data::Level::network, std::move(layers), 0, architecture, part == data::Part::valid}, output,
               observation.value);

@@ -95,8 +95,7 @@ class LibTorchBackend final : public Backend {
     return device_output(test, runner);
   }
 
-  std::string torchscript_network(const graph::LayerGraph& graph,
-                                  const graph::WeightedNetwork& network) const override {
+  std::string torchscript_network(const graph::Graph& graph, const graph::WeightedNetwork& network) const override {
     return script_network(graph, network);
   }
 

@@ -64,8 +64,7 @@ class Backend : public model::NetworkLibrary {
   /// The output of an operator fixture, by the code that this runtime times.
   virtual io::Array run_op_case(const io::ArrayGroup& test, const Runner& runner) const = 0;
   /// The bytes of a TorchScript file of the network, with its metadata as JSON in the attribute of that name.
-  virtual std::string torchscript_network(const graph::LayerGraph& graph,
-                                          const graph::WeightedNetwork& network) const = 0;
+  virtual std::string torchscript_network(const graph::Graph& graph, const graph::WeightedNetwork& network) const = 0;
   /// Runs such a file on the CPU.
   virtual Classifier load_network(const Path& file) const = 0;
   /// The supernet's weights, with the batch-norm statistics that its file holds. Those suit only its largest subnet.

@@ -9,7 +9,7 @@
 
 namespace archcast::search {
 
-/// Something that is known of every architecture: a predicted label in one context, or a cost of its layer graph.
+/// Something that is known of every architecture: a predicted label in one context, or a cost of its graph.
 struct Quantity {
   std::string name;
   data::Better better = data::Better::lower;

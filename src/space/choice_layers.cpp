@@ -30,7 +30,7 @@ void for_each_choice(const Space& space, const std::function<void(int, const gra
          space.name());
   const int resolution = space.has_resolution() ? probe_resolution : space.shape().fixed_resolution;
   const auto visit = [&](const Choices& choices, int node, int row) {
-    for (const graph::PlacedLayer& placed : space.layer_graph(space.at_resolution(choices, resolution)).layers()) {
+    for (const graph::PlacedLayer& placed : space.build_graph(space.at_resolution(choices, resolution)).layers) {
       if (placed.node == node) use(row, placed);
     }
   };

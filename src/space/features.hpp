@@ -58,7 +58,7 @@ enum Column : std::uint8_t { macs, parameters, traffic, depthwise_macs, columns 
 inline constexpr std::array<std::string_view, columns> names{"MACs", "parameters", "memory traffic", "depthwise MACs"};
 }  // namespace cost
 
-/// The costs of the whole network, or of each stage. They equal those of the layer graph.
+/// The costs of the whole network, or of each stage. They equal those of the graph.
 SumTable cost_sums(const Space& space, bool by_stage);
 /// The name of cost_sums() for the whole network.
 inline constexpr const char* costs_table_name = "costs";

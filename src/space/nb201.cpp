@@ -34,14 +34,14 @@ Space::Shape nb201_shape() {
   return shape;
 }
 
-int relu_conv_bn(graph::LayerGraph& graph, int x, int channels, int kernel, int stride) {
+int relu_conv_bn(graph::GraphBuilder& graph, int x, int channels, int kernel, int stride) {
   return graph.conv_bn(graph.apply(graph::Op::activation, {x}, graph::Activation::relu), channels, kernel, stride,
                        graph::Activation::none);
 }
 
 /// Dead edges are built too, as the benchmark runs them. A state that nothing reaches is zero, and the input stands in
 /// for it: the shapes and costs are the same.
-int add_cell(graph::LayerGraph& graph, int x, const Choices& ops, int stage) {
+int add_cell(graph::GraphBuilder& graph, int x, const Choices& ops, int stage) {
   std::array<std::optional<int>, 4> states{x};
   for (int edge = 0; edge < edges.size(); ++edge) {
     const int op = ops[edge + 1];
@@ -58,7 +58,7 @@ int add_cell(graph::LayerGraph& graph, int x, const Choices& ops, int stage) {
   return states.back().value_or(x);
 }
 
-int add_reduction(graph::LayerGraph& graph, int x) {
+int add_reduction(graph::GraphBuilder& graph, int x) {
   const int channels = 2 * graph.channels(x);
   const int main = relu_conv_bn(graph, relu_conv_bn(graph, x, channels, 3, 2), channels, 3, 1);
   const int pooled = graph.append({.op = graph::Op::avg_pool2d, .out_c = 0, .kernel = 2, .stride = 2}, {x});
@@ -113,9 +113,9 @@ class Nb201 final : public Space {
 )";
   }
 
-  graph::LayerGraph layer_graph(const Architecture& architecture) const override {
-    graph::LayerGraph graph(image_side, 3);
-    int x = graph.conv_bn(graph::LayerGraph::image, 16, 3, 1, graph::Activation::none);
+  graph::Graph build_graph(const Architecture& architecture) const override {
+    graph::GraphBuilder graph(image_side, 3);
+    int x = graph.conv_bn(graph::PlacedLayer::image, 16, 3, 1, graph::Activation::none);
     for (int stage = 0; stage < cell_stages; ++stage) {
       graph.enter(-1, stage);
       if (stage > 0) x = add_reduction(graph, x);
@@ -124,7 +124,7 @@ class Nb201 final : public Space {
     graph.enter(-1, -1);
     x = graph.apply(graph::Op::global_pool, {graph.apply(graph::Op::batch_norm, {x}, graph::Activation::relu)});
     graph.append({.op = graph::Op::dense, .out_c = 10, .bias = true}, {x});
-    return graph;
+    return std::move(graph).finish();
   }
 
   std::vector<Trait> traits(const Architecture& architecture) const override {

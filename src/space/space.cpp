@@ -101,12 +101,12 @@ Architecture Space::from_choices(Choices choices, Numbers numbers, Rng& /*rng*/)
 
 std::string Space::script_parser() const { fail("TorchScript cannot read the architectures of {}", name()); }
 
-graph::LayerGraph Space::layer_graph(const Architecture& /*architecture*/) const {
+graph::Graph Space::build_graph(const Architecture& /*architecture*/) const {
   check_layers();
   throw std::logic_error("a space that has layers must build them");
 }
 
-std::vector<WeightNames> Space::weight_names(const graph::LayerGraph& /*graph*/) const {
+std::vector<WeightNames> Space::weight_names(const graph::Graph& /*graph*/) const {
   fail("the space {} has no supernet; those of OFA have", name());
 }
 

@@ -10,7 +10,7 @@
 #include "core/json.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
-#include "graph/layer_graph.hpp"
+#include "graph/builder.hpp"
 #include "space/description.hpp"
 #include "space/variable.hpp"
 
@@ -87,7 +87,7 @@ class Space {
     double batch_norm_epsilon = 1e-5;
     int fixed_resolution = 224;  ///< What stored files record for a space with no such variable.
     double width = 0;            ///< Its width multiplier. 0 if it has none.
-    int stages = 0;              ///< The stages of its layer graphs. 0 if it has no layers.
+    int stages = 0;              ///< The stages of its graphs. 0 if it has no layers.
     Choices full;                ///< An architecture with no empty node, if it has layers.
     Choices largest;             ///< The one that holds every weight of the supernet, if it has one.
     bool files =
@@ -154,14 +154,18 @@ class Space {
   virtual std::optional<Architecture> repair(Architecture point, Rng& rng) const;
   /// The architecture that a score model means by these valid choices.
   virtual Architecture from_choices(Choices choices, Numbers numbers, Rng& rng) const;
+  /// The architecture's own graph, or else the one that the space builds for it.
+  graph::GraphPtr graph_of(const Architecture& architecture) const {
+    return architecture.graph ? architecture.graph : std::make_shared<graph::Graph>(build_graph(architecture));
+  }
   /// At batch 1. Throws a UserError if the space has no layers.
-  virtual graph::LayerGraph layer_graph(const Architecture& architecture) const;
+  virtual graph::Graph build_graph(const Architecture& architecture) const;
 
   /// The arguments, as JSON, that select the architecture in the space's own supernet code. Blank if there is none.
   virtual std::string subnet_arguments(const Architecture& /*architecture*/) const { return {}; }
   /// For each layer of one of its graphs. Layers of the same name share weights. Throws a UserError if the space has no
   /// supernet.
-  virtual std::vector<WeightNames> weight_names(const graph::LayerGraph& graph) const;
+  virtual std::vector<WeightNames> weight_names(const graph::Graph& graph) const;
 
   /// Throws a UserError in a space of files, which says that it has nothing for this `purpose`, such as "search".
   void check_variables(std::string_view purpose) const;

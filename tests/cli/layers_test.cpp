@@ -23,7 +23,7 @@ class Layers : public testing::Test {
     for (int network = 0; network < 40; ++network) {
       const space::Architecture architecture = space->sample(rng);
       double sum = 0;
-      for (const graph::Layer& layer : graph::deployed_layers(space->layer_graph(architecture), 1)) {
+      for (const graph::Layer& layer : graph::deployed_layers(space->build_graph(architecture), 1)) {
         const double time = 0.01 + (layer.macs() / 2e7);
         Strings cells = data::layer_cells(layer);
         cells.insert(cells.end(),

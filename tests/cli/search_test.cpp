@@ -87,7 +87,7 @@ TEST_F(Search, EveryMethodKeepsToTheLimitsAndGuidanceHelps) {
     const auto subjects = data::parse_subjects(found, *space::make_space({}));
     EXPECT_EQ(std::set(subjects.begin(), subjects.end()).size(), 20);
     for (std::size_t row = 0; row < found.rows(); ++row) {
-      const graph::Costs costs = space::make_space({})->layer_graph(subjects[row].architecture).costs();
+      const graph::Costs costs = space::make_space({})->build_graph(subjects[row].architecture).layer_costs();
       EXPECT_LE(costs.macs, 350e6);
       EXPECT_GE(costs.parameters, 4e6);
       EXPECT_EQ(space::make_space({})->parse(found.text(row, found.find("subnet"))), subjects[row].architecture);
@@ -115,7 +115,7 @@ TEST_F(Search, FindsFrontsAndExplainsRefusals) {
 
   const Strings smallest{"--method", "evolution", "--resolution", "128"};
   const auto macs =
-      space::make_space({})->layer_graph({space::make_space({})->parse(smallest_ofa).choices, {128}}).costs().macs;
+      space::make_space({})->build_graph({space::make_space({})->parse(smallest_ofa).choices, {128}}).macs();
   EXPECT_EQ(search(smallest + Strings{"--minimize", "macs"}).text(0, 0), smallest_ofa);
   EXPECT_THAT(refused(command(smallest + Strings{"--maximize", "accuracy", "--limit", "macs=1M"})),
               HasSubstr("the smallest value found is " + format_number(macs)));

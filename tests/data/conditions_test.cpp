@@ -94,7 +94,7 @@ TEST(StatedCosts, TellTheWidthInAnyUnit) {
     const data::Frame table = table_of(fmt::format("arch,resolution,{}\n{},128,{}\n", header, smallest_ofa, value));
     return data::space_by_costs(table, data::parse_subjects(table, *narrow), *narrow).name;
   };
-  const graph::Costs costs = wide->layer_graph({wide->parse(smallest_ofa).choices, {128}}).costs();
+  const graph::Costs costs = wide->build_graph({wide->parse(smallest_ofa).choices, {128}}).layer_costs();
   EXPECT_EQ(space_for("MACs", 41'476'224), "ofa-mbv3");
   EXPECT_EQ(space_for("MACs (M)", costs.macs / 1e6), "ofa-mbv3-w1.2");
   EXPECT_EQ(space_for("GFLOPs", 2 * costs.macs / 1e9), "ofa-mbv3-w1.2");

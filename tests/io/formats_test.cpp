@@ -61,7 +61,7 @@ TEST_F(PeoplesFiles, OfOfaAndNsgaNet) {
 
   const space::SpacePtr space = space::make_space({});
   const space::Choices largest = space->parse("{'ks': 7, 'e': 6, 'd': 4}").choices;
-  EXPECT_EQ(space->layer_graph({largest, {224}}).costs().macs, 566'170'656);
+  EXPECT_EQ(space->build_graph({largest, {224}}).macs(), 566'170'656);
 }
 
 TEST_F(PeoplesFiles, AListOfCellsNeedsNoHeader) {

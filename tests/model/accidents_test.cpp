@@ -21,7 +21,7 @@ TEST(Accidents, AreTheFailuresThatStructureDoesNotExplain) {
   Indices diverged;
   for (std::size_t row = 0; row < 800; ++row) {
     const space::Architecture cell = dataset.space->sample(rng);
-    const double size = dataset.space->layer_graph(cell).costs().macs / 1e8;
+    const double size = dataset.space->build_graph(cell).macs() / 1e8;
     const bool connected = is_connected(*dataset.space, cell.choices);
     if (connected && row % 30 == 0) diverged.push_back(row);
     const bool failed = !connected || (!diverged.empty() && diverged.back() == row);

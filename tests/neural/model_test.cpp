@@ -72,7 +72,7 @@ TEST_P(Model, CostFeaturesEqualTheLayerGraphs) {
     if (space->has_resolution()) architectures[0].numbers = {32};
     std::vector<float> expected;
     for (const space::Architecture& architecture : architectures) {
-      const auto [macs, parameters, traffic, depthwise] = space->layer_graph(architecture).costs();
+      const auto [macs, parameters, traffic, depthwise] = space->build_graph(architecture).layer_costs();
       for (const double cost : {macs, parameters, traffic, depthwise})
         expected.push_back(std::log(std::max(cost, 1.0)));
     }
@@ -276,7 +276,7 @@ TEST_P(Model, RunnableNetworksGiveLogitsOfASaneSize) {
   for (const auto& [name, classes] : {std::pair("ofa-mbv3", 1000), {"nb201", 10}}) {
     const space::SpacePtr space = space::make_space({name});
     for (const space::Architecture& architecture : samples(*space, 3)) {
-      const RunnableNetwork network(space->layer_graph(architecture),
+      const RunnableNetwork network(space->build_graph(architecture),
                                     [&](const graph::Layer& layer, int) { return random(layer); });
       const Tensor logits = network.forward(
           random.values({2, 3, space->resolution(architecture.numbers), space->resolution(architecture.numbers)}));

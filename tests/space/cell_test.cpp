@@ -100,7 +100,7 @@ TEST(Cell, Nb101HasTheParametersOfTheBenchmark) {
   const std::vector<double> parameters = numbers(table, "parameters");
   for (std::size_t row = 0; row < table.rows(); row += 10) {
     const std::string& text = table.text(row, table.find("arch"));
-    ASSERT_EQ(space->layer_graph(space->parse(text)).costs().parameters, parameters[row]) << text;
+    ASSERT_EQ(space->build_graph(space->parse(text)).layer_costs().parameters, parameters[row]) << text;
   }
 }
 

@@ -14,7 +14,7 @@ constexpr const char* mixed_ofa =
 
 graph::Costs costs_of(const char* space_name, const std::string& text, int resolution) {
   const space::SpacePtr space = space::make_space({space_name});
-  return space->layer_graph(space->at_resolution(space->parse(text).choices, resolution)).costs();
+  return space->build_graph(space->at_resolution(space->parse(text).choices, resolution)).layer_costs();
 }
 
 TEST(Ofa, CostsAreThoseOfOfasOwnCode) {

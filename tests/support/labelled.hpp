@@ -26,7 +26,7 @@ inline std::vector<Subnet> subnets(int count, std::uint64_t seed, int resolution
     space::Architecture one = space->sample(rng);
     if (resolution != 0) one.numbers = {1.0 * resolution};
     result.push_back(
-        {space->format(one.choices), space->resolution(one.numbers), space->layer_graph(one).costs().macs / 1e8});
+        {space->format(one.choices), space->resolution(one.numbers), space->build_graph(one).macs() / 1e8});
   }
   return result;
 }

@@ -57,7 +57,7 @@ data::Frame synthetic_table(const space::Space& space, int architectures, std::u
   Rng rng(seed);
   for (int index = 0; index < architectures; ++index) {
     const space::Architecture architecture = space.sample(rng);
-    const double macs = space.layer_graph(architecture).costs().macs / 1e8;
+    const double macs = space.build_graph(architecture).macs() / 1e8;
     const double depth = space.nodes() - std::ranges::count(architecture.choices, space::empty_node);
     const auto noisy = [&](double value) { return format_number(value * (1 + (0.002 * rng.normal()))); };
     const Strings subject{space.format(architecture.choices), std::to_string(space.resolution(architecture.numbers))};
@@ -89,7 +89,7 @@ data::Frame synthetic_tasks(const space::Space& space, int classes, int rows, st
     const space::Architecture architecture{space.sample(rng).choices, space.usual_numbers()};
     const std::size_t size = 3 + rng.below(4);
     Strings names;
-    double accuracy = 70 + std::log(space.layer_graph(architecture).costs().macs / 1e8);
+    double accuracy = 70 + std::log(space.build_graph(architecture).macs() / 1e8);
     for (const int member : std::span(order).first(size)) {
       names.push_back(fmt::format("c{}", member));
       accuracy += 15 * std::sin(2.0 * member) / size;

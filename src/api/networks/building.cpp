@@ -51,8 +51,8 @@ void NetworkBuilder::prepare(std::span<const space::Architecture> architectures)
 }
 
 double NetworkBuilder::write(const space::Architecture& architecture, const Path& file) {
-  const graph::LayerGraph graph = space().layer_graph(architecture);
-  graph::WeightedNetwork network = graph::with_random_weights(graph.layers(), options_.batch, options_.seed);
+  const graph::Graph graph = space().build_graph(architecture);
+  graph::WeightedNetwork network = graph::with_random_weights(graph.layers, options_.batch, options_.seed);
   network.metadata = {{"space", space().name()},
                       {"arch", space().format(architecture.choices)},
                       {"input_size", fmt::format("[3, {0}, {0}]", graph.resolution())},

@@ -9,7 +9,7 @@ namespace {
 void add_costs(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures) {
   Strings macs;
   for (const space::Architecture& architecture : architectures)
-    macs.push_back(fmt::format("{:.0f}", space.layer_graph(architecture).costs().macs));
+    macs.push_back(fmt::format("{:.0f}", space.build_graph(architecture).macs()));
   table.set_column("space", Strings(table.rows(), space.name()));
   table.set_column("macs", std::move(macs));
 }

@@ -86,8 +86,8 @@ PredictedTable predict_breakdown(const Run& run, const data::Frame& table, const
                                                return &router.require(model::layer_label(data::latency_label),
                                                                       subjects[at].context, model::Input::layers);
                                              });
-    const graph::LayerGraph graph = space.layer_graph(architecture);
-    const auto placed = graph.layers();
+    const graph::Graph graph = space.build_graph(architecture);
+    const auto& placed = graph.layers;
     const auto layers = graph::deployed_layers(graph, about.batch);
     for (std::size_t index = 0; index < layers.size(); ++index) {
       Strings cells{fmt::format("{}@{}", space.format(architecture.choices), space.resolution(architecture.numbers)),

@@ -49,7 +49,7 @@ void scale_to_networks(io::LookupTable& table, const model::Predictor& predictor
   std::vector<double> ratios;
   for (std::size_t at = 0; at < networks.size(); ++at) {
     double sum = 0;
-    for (const std::string& key : space::ofa::block_keys(space.layer_graph(networks[at]))) sum += table.at(key).mean;
+    for (const std::string& key : space::ofa::block_keys(space.build_graph(networks[at]))) sum += table.at(key).mean;
     ratios.push_back(wholes[at].value / sum);
   }
   const double factor = quantile(ratios, 0.5);

@@ -19,7 +19,8 @@ data::Frame profile_of(const space::Architecture& architecture, const api::Netwo
   const std::string size = list.size_of(architecture);
   data::Frame table;
   try {
-    table = runtime.profile(*list.space, architecture, options.batch, options.timing().repeats, options.fastest);
+    table =
+        runtime.profile(*list.space->graph_of(architecture), options.batch, options.timing().repeats, options.fastest);
   } catch (const UserError& error) {
     options.runner.warn("{} has no profile: {}", name, error.what());
   }

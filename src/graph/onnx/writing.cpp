@@ -190,7 +190,7 @@ std::string write_model(const WeightedNetwork& network) {
   Strings results;
   for (const PlacedLayer& placed : network.layers) {
     Strings inputs;
-    for (const int input : placed.inputs) inputs.push_back(input == LayerGraph::image ? "image" : results[input]);
+    for (const int input : placed.inputs) inputs.push_back(input == PlacedLayer::image ? "image" : results[input]);
     results.push_back(writer.add_layer(placed.layer, network.weights[results.size()], inputs));
   }
   graph.mutable_node()->rbegin()->set_output(0, "logits");

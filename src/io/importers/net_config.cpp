@@ -32,7 +32,7 @@ BlockList list_blocks(const Json& blocks) {
 
 std::vector<int> stage_widths_of(const space::Space& space) {
   std::vector<int> widths(space.shape().stages);
-  for (const graph::PlacedLayer& placed : space.layer_graph({space.shape().full, space.usual_numbers()}).layers()) {
+  for (const graph::PlacedLayer& placed : space.build_graph({space.shape().full, space.usual_numbers()}).layers) {
     if (placed.stage >= 0) widths[placed.stage] = placed.layer.out_c;
   }
   return widths;

@@ -8,7 +8,7 @@
 
 namespace archcast::model {
 
-/// The exact MACs or parameters of an architecture's layer graph.
+/// The exact MACs or parameters of an architecture's graph.
 class CostRegressor final : public Regressor {
  public:
   static constexpr const char* kind = "cost";
@@ -19,8 +19,8 @@ class CostRegressor final : public Regressor {
   data::Estimates predict(Batch& batch) const override {
     data::Estimates estimates;
     for (const space::Architecture& architecture : batch.architectures()) {
-      const graph::Costs costs = batch.space().layer_graph(architecture).costs();
-      estimates.push_back({column_ == space::cost::macs ? costs.macs : costs.parameters});
+      const graph::GraphPtr graph = batch.space().graph_of(architecture);
+      estimates.push_back({column_ == space::cost::macs ? graph->macs() : graph->parameters});
     }
     return estimates;
   }

@@ -124,7 +124,7 @@ data::Estimates LayerTransferRegressor::predict(Batch& batch) const {
     std::vector<data::Measurement> networks;
     for (const space::Architecture& architecture : left.first(std::min(at_once, left.size())))
       networks.push_back({.level = data::Level::network,
-                          .layers = graph::deployed_layers(batch.space().layer_graph(architecture), 1)});
+                          .layers = graph::deployed_layers(batch.space().build_graph(architecture), 1)});
     Batch layers = batch.with(networks);
     std::ranges::copy(predict_lists(layers), std::back_inserter(estimates));
   }

@@ -71,7 +71,7 @@ Tensor architecture_terms(LayerCosts& costs, const space::Space& space,
   const Tensor terms = torch::empty({std::ssize(architectures), term::size}, torch::kFloat64);
   for (std::int64_t row = 0; row < terms.size(0); ++row) {
     std::vector<graph::Layer> layers;
-    for (const graph::PlacedLayer& placed : space.layer_graph(architectures[row]).layers()) {
+    for (const graph::PlacedLayer& placed : space.build_graph(architectures[row]).layers) {
       layers.push_back(placed.layer.deployed());
       layers.back().batch = costs.batch(output);
     }

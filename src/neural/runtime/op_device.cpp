@@ -38,10 +38,11 @@ Tensor run_case(const io::ArrayGroup& test, torch::Device device) {
   }
   LayerWeights weights{tensor("weight"), tensor("bias")};
   if (test.attributes.at("op") == "squeeze_excite") {
-    graph::LayerGraph graph(static_cast<int>(inputs[0].size(2)), static_cast<int>(inputs[0].size(1)));
-    graph.squeeze_excite(graph::LayerGraph::image, static_cast<int>(weights.weight.size(0)));
+    graph::GraphBuilder graph(static_cast<int>(inputs[0].size(2)), static_cast<int>(inputs[0].size(1)));
+    graph.squeeze_excite(graph::PlacedLayer::image, static_cast<int>(weights.weight.size(0)));
     const std::array<LayerWeights, 4> all{{{}, weights, {tensor("weight2"), tensor("bias2")}, {}}};
-    return RunnableNetwork(graph, [&](const graph::Layer&, int id) { return all[id]; }).forward(inputs[0]);
+    return RunnableNetwork(std::move(graph).finish(), [&](const graph::Layer&, int id) { return all[id]; })
+        .forward(inputs[0]);
   }
   const graph::Layer layer = layer_of(test);
   if (layer.op == graph::Op::concat && measure::parameter(test, "axis") == 0)

@@ -126,16 +126,24 @@ Tensor run_layer(const graph::Layer& layer, const LayerWeights& weights, const s
   return activate(run_op(layer, weights, inputs), layer.activation, layer.op != graph::Op::activation);
 }
 
-Tensor run_graph(const std::vector<graph::PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses,
-                 const Tensor& images, const std::function<Tensor(int, const std::vector<Tensor>&)>& run) {
+Tensor run_graph(const std::vector<graph::PlacedLayer>& layers, const Tensor& images,
+                 const std::function<Tensor(int, const std::vector<Tensor>&)>& run) {
+  std::vector<int> last_reader(layers.size());
+  for (int id = 0; id < layers.size(); ++id) {
+    for (const int input : layers[id].inputs) {
+      if (input != graph::PlacedLayer::image) last_reader[input] = id;
+    }
+  }
   std::vector<Tensor> outputs(layers.size());
   std::vector<Tensor> inputs;
   for (int id = 0; id < layers.size(); ++id) {
     for (const int input : layers[id].inputs)
-      inputs.push_back(input == graph::LayerGraph::image ? images : outputs[input]);
+      inputs.push_back(input == graph::PlacedLayer::image ? images : outputs[input]);
     outputs[id] = run(id, inputs);
     inputs.clear();
-    for (const int done : last_uses[id]) outputs[done].reset();
+    for (const int input : layers[id].inputs) {
+      if (input != graph::PlacedLayer::image && last_reader[input] == id) outputs[input].reset();
+    }
   }
   return outputs.back();
 }
@@ -158,9 +166,9 @@ LayerWeights RandomWeights::operator()(const graph::Layer& layer) {
           layer.bias || layer.batch_norm ? values({layer.out_c}, 0.1) : Tensor()};
 }
 
-RunnableNetwork::RunnableNetwork(const graph::LayerGraph& graph,
+RunnableNetwork::RunnableNetwork(const graph::Graph& graph,
                                  const std::function<LayerWeights(const graph::Layer&, int)>& weights_of)
-    : layers_(graph.layers()), last_uses_(graph.last_uses()) {
+    : layers_(graph.layers) {
   for (int id = 0; id < layers_.size(); ++id) {
     const LayerWeights& weights = weights_.emplace_back(weights_of(layers_[id].layer, id));
     if (weights.weight.defined()) register_buffer(fmt::format("weight{}", id), weights.weight);
@@ -169,13 +177,13 @@ RunnableNetwork::RunnableNetwork(const graph::LayerGraph& graph,
 }
 
 Tensor RunnableNetwork::forward(const Tensor& images) const {
-  return run_graph(layers_, last_uses_, images, [this](int id, const std::vector<Tensor>& inputs) {
+  return run_graph(layers_, images, [this](int id, const std::vector<Tensor>& inputs) {
     return run_layer(layers_[id].layer, weights_[id], inputs);
   });
 }
 
 Tensor RunnableNetwork::forward_quickly(const Tensor& images) const {
-  return run_graph(layers_, last_uses_, images, [this](int id, const std::vector<Tensor>& inputs) {
+  return run_graph(layers_, images, [this](int id, const std::vector<Tensor>& inputs) {
     const graph::Layer& layer = layers_[id].layer;
     if (layer.op != graph::Op::conv2d) return run_layer(layer, weights_[id], inputs);
     return activate(convolve(inputs.front(), weights_[id].weight, weights_[id].bias, layer.stride), layer.activation,

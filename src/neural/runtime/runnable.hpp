@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/files.hpp"
-#include "graph/layer_graph.hpp"
+#include "graph/builder.hpp"
 #include "graph/weights.hpp"
 #include "neural/torch.hpp"
 
@@ -24,8 +24,8 @@ LayerWeights fold_batch_norm(const Tensor& weight, const Tensor& bias, const Ten
 Tensor run_layer(const graph::Layer& layer, const LayerWeights& weights, const std::vector<Tensor>& inputs);
 
 /// Has `run` compute each layer from its id and inputs, and frees outputs once they have been used.
-Tensor run_graph(const std::vector<graph::PlacedLayer>& layers, const std::vector<std::vector<int>>& last_uses,
-                 const Tensor& images, const std::function<Tensor(int, const std::vector<Tensor>&)>& run);
+Tensor run_graph(const std::vector<graph::PlacedLayer>& layers, const Tensor& images,
+                 const std::function<Tensor(int, const std::vector<Tensor>&)>& run);
 
 /// Weights that keep activations near unit size, since tiny numbers slow some processors down. They are cut from one
 /// random pool, which is far quicker than drawing them.
@@ -40,12 +40,11 @@ class RandomWeights {
   Tensor pool_;
 };
 
-/// A layer graph that can be run, for inference.
+/// A graph that can be run, for inference.
 class RunnableNetwork : public torch::nn::Module {
  public:
   /// `weights_of` is given each layer and its id.
-  RunnableNetwork(const graph::LayerGraph& graph,
-                  const std::function<LayerWeights(const graph::Layer&, int)>& weights_of);
+  RunnableNetwork(const graph::Graph& graph, const std::function<LayerWeights(const graph::Layer&, int)>& weights_of);
 
   Tensor forward(const Tensor& images) const;
   /// The same through archcast's own kernels, for graphs whose convolutions are padded by kernel / 2. It is never
@@ -56,7 +55,7 @@ class RunnableNetwork : public torch::nn::Module {
 
  private:
   std::vector<graph::PlacedLayer> layers_;
-  std::vector<std::vector<int>> last_uses_;
+
   std::vector<LayerWeights> weights_;
 };
 

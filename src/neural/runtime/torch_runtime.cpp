@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/limits.hpp"
 #include "data/frame.hpp"
 #include "measure/sensors.hpp"
@@ -70,7 +71,8 @@ class TorchRuntime final : public measure::Runtime {
     return machine;
   }
 
-  measure::Work prepare(const graph::LayerGraph& graph, int batch) override {
+  measure::Work prepare(const graph::Graph& graph, int batch) override {
+    if (graph.layers.empty()) fail("LibTorch cannot run ONNX files");
     const auto network =
         std::make_shared<RunnableNetwork>(graph, [&](const graph::Layer& layer, int /*id*/) { return random_(layer); });
     const Tensor images = random_.values({batch, 3, graph.resolution(), graph.resolution()});

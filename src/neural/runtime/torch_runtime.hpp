@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/runner.hpp"
-#include "graph/layer_graph.hpp"
+#include "graph/builder.hpp"
 #include "io/array.hpp"
 #include "io/array_file.hpp"
 #include "measure/runtime.hpp"

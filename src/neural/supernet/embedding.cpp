@@ -15,11 +15,11 @@ constexpr double crop_share = 0.95;
 
 /// The graph, and for each convolution's id, the names that it and its batch norm have in torchvision and timm.
 struct ResNet18 {
-  graph::LayerGraph graph;
+  graph::GraphBuilder graph;  ///< It is complete once the constructor has run.
   std::map<int, std::pair<std::string, std::string>> names;
 
   explicit ResNet18(int size) : graph(size, 3) {
-    int x = conv("conv1", "bn1", graph::LayerGraph::image, 64, 7, 2, graph::Activation::relu);
+    int x = conv("conv1", "bn1", graph::PlacedLayer::image, 64, 7, 2, graph::Activation::relu);
     x = graph.append({.op = graph::Op::max_pool2d, .out_c = 0, .kernel = 3, .stride = 2, .padding = 1}, {x});
     for (int block = 0; block < 8; ++block) {
       const std::string name = fmt::format("layer{}.{}.", 1 + (block / 2), block % 2);
@@ -49,7 +49,8 @@ class Extraction {
         arrays_(io::read_weights(weights)),
         model_(size),
         device_(device),
-        network_(model_.graph, [this](const graph::Layer& layer, int id) { return folded(layer, id); }) {}
+        network_(std::move(model_.graph).finish(),
+                 [this](const graph::Layer& layer, int id) { return folded(layer, id); }) {}
 
   /// It names the weights by their values, so that a copy in another format or place counts as the same.
   std::string name() const { return fmt::format("resnet18 {:016x}", hash_); }

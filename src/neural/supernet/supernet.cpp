@@ -14,10 +14,10 @@ std::string shrink_matrix(const space::WeightNames& names, int kernel) {
 
 Supernet::Supernet(space::SpacePtr space, int classes) : space_(std::move(space)) {
   const space::Space::Shape& shape = space_->shape();
-  if (shape.largest.empty()) space_->weight_names({1, 1});  // says that there is none
-  const graph::LayerGraph graph = space_->layer_graph({shape.largest, space_->usual_numbers()});
+  if (shape.largest.empty()) space_->weight_names({});  // says that there is none
+  const graph::Graph graph = space_->build_graph({shape.largest, space_->usual_numbers()});
   const auto names = space_->weight_names(graph);
-  auto layers = graph.layers();
+  auto layers = graph.layers;
   layers.back().layer.out_c = classes;
   for (std::size_t id = 0; id < layers.size(); ++id) {
     if (layers[id].layer.has_weights())
@@ -48,7 +48,7 @@ Tensor Supernet::first(const std::string& name, std::int64_t count) const {
 }
 
 LayerWeights Supernet::slice(const graph::Layer& layer, const space::WeightNames& names) const {
-  // The classifier has all the supernet's classes, however many the layer graph has.
+  // The classifier has all the supernet's classes, however many the graph has.
   const std::int64_t outputs = layer.op == graph::Op::dense ? std::numeric_limits<int>::max() : layer.out_c;
   Tensor weight = first(names.layer + ".weight", outputs);
   if (const std::int64_t inputs = weight_shape(layer)[1]; inputs < weight.size(1)) weight = weight.narrow(1, 0, inputs);
@@ -60,10 +60,10 @@ LayerWeights Supernet::slice(const graph::Layer& layer, const space::WeightNames
 }
 
 Tensor Supernet::run(const space::Architecture& architecture, const Tensor& images, const Normalise& normalise) const {
-  const graph::LayerGraph graph = space_->layer_graph(architecture);
+  const graph::Graph graph = space_->build_graph(architecture);
   const auto names = space_->weight_names(graph);
-  const auto layers = graph.layers();
-  return run_graph(layers, graph.last_uses(), images, [&](int id, const std::vector<Tensor>& inputs) {
+  const auto& layers = graph.layers;
+  return run_graph(layers, images, [&](int id, const std::vector<Tensor>& inputs) {
     const graph::Layer& layer = layers[id].layer;
     const LayerWeights weights = layer.has_weights() ? slice(layer, names[id]) : LayerWeights();
     if (layer.op != graph::Op::conv2d) return run_layer(layer, weights, inputs);
@@ -108,7 +108,7 @@ void Supernet::calibrate(const space::Architecture& architecture, const std::vec
 
 RunnableNetwork Supernet::subnet(const space::Architecture& architecture) const {
   const torch::NoGradGuard no_grad;
-  const graph::LayerGraph graph = space_->layer_graph(architecture);
+  const graph::Graph graph = space_->build_graph(architecture);
   const auto names = space_->weight_names(graph);
   return {graph, [&](const graph::Layer& layer, int id) -> LayerWeights {
             if (!layer.has_weights()) return {};

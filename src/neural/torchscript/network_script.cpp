@@ -10,7 +10,7 @@
 
 namespace archcast::neural {
 
-std::string script_network(const graph::LayerGraph& graph, const graph::WeightedNetwork& network) {
+std::string script_network(const graph::Graph& graph, const graph::WeightedNetwork& network) {
   RunnableNetwork runnable(graph, [&](const graph::Layer& layer, int id) -> LayerWeights {
     const auto& [weight, bias] = network.weights[id];
     if (weight.empty()) return {};

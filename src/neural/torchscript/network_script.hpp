@@ -6,7 +6,7 @@
 namespace archcast::neural {
 
 /// Backend::torchscript_network().
-std::string script_network(const graph::LayerGraph& graph, const graph::WeightedNetwork& network);
+std::string script_network(const graph::Graph& graph, const graph::WeightedNetwork& network);
 
 /// Backend::load_network().
 Classifier load_scripted_network(const Path& file);

@@ -15,7 +15,7 @@ constexpr int stem_channels = 128;
 /// Builds one cell of the network.
 class Nb101CellBuilder {
  public:
-  Nb101CellBuilder(const Cell& cell, graph::LayerGraph& network, int stage)
+  Nb101CellBuilder(const Cell& cell, graph::GraphBuilder& network, int stage)
       : cell_(cell), graph_(cell.graph()), output_(cell.size() - 1), network_(network), stage_(stage) {}
 
   int add(int input, int channels) {
@@ -75,7 +75,7 @@ class Nb101CellBuilder {
   const Cell& cell_;
   CellGraph graph_;
   int output_;
-  graph::LayerGraph& network_;
+  graph::GraphBuilder& network_;
   int stage_;
 };
 
@@ -89,10 +89,10 @@ class Nb101 final : public CellSpace {
                          .stages = stacks,
                          .resolution = 32}) {}
 
-  graph::LayerGraph layer_graph(const Architecture& architecture) const override {
+  graph::Graph build_graph(const Architecture& architecture) const override {
     const Cell cell = cell_of(architecture.choices);
-    graph::LayerGraph network(shape().fixed_resolution, 3);
-    int x = network.conv_bn(graph::LayerGraph::image, stem_channels, 3, 1, graph::Activation::relu);
+    graph::GraphBuilder network(shape().fixed_resolution, 3);
+    int x = network.conv_bn(graph::PlacedLayer::image, stem_channels, 3, 1, graph::Activation::relu);
     for (int stack = 0; stack < stacks; ++stack) {
       network.enter(-1, stack);
       if (stack > 0) x = network.append({.op = graph::Op::max_pool2d, .out_c = 0, .kernel = 2, .stride = 2}, {x});
@@ -101,7 +101,7 @@ class Nb101 final : public CellSpace {
     }
     network.enter(-1, -1);
     network.append({.op = graph::Op::dense, .out_c = 10, .bias = true}, {network.apply(graph::Op::global_pool, {x})});
-    return network;
+    return std::move(network).finish();
   }
 
  private:

@@ -29,37 +29,37 @@ std::vector<graph::Layer> parse_block(std::string_view key) {
   if (input.size() != 3 || input[0] != input[1] || input[0] < 1)
     fail("the block {} needs a square input, such as 7x7x160", excerpt(key));
 
-  graph::LayerGraph graph(input[0], channels);
+  graph::GraphBuilder graph(input[0], channels);
   const std::string kind = lower(parts.front());
   if (kind == "mbconv") {
     // NSGANetV2 gives the expansion as a ratio, and leaves the activation to follow from the stage.
     constexpr int widest_with_relu = 48;
-    add_block(graph, graph::LayerGraph::image,
+    add_block(graph, graph::PlacedLayer::image,
               {round8(1.0 * channels * std::min(field("expand"), 100)), width, field("kernel"), field("stride"),
                width > widest_with_relu ? graph::Activation::hswish : graph::Activation::relu, field("se", 0) != 0,
                field("idskip", 0) != 0});
   } else if (kind == "final_expand_layer") {
-    const int expanded = graph.conv_bn(graph::LayerGraph::image, width, 1, 1, graph::Activation::hswish);
+    const int expanded = graph.conv_bn(graph::PlacedLayer::image, width, 1, 1, graph::Activation::hswish);
     if (fields["output"].front() != input[0]) graph.apply(graph::Op::global_pool, {expanded});
   } else if (kind == "expanded_conv") {
-    add_block(graph, graph::LayerGraph::image,
+    add_block(graph, graph::PlacedLayer::image,
               {field("expand"), width, field("kernel"), field("stride"),
                field("hs", 0) != 0 ? graph::Activation::hswish : graph::Activation::relu, field("se", 0) != 0,
                field("idskip", 0) != 0});
   } else if (kind == "conv" || kind == "first_conv") {
-    graph.conv_bn(graph::LayerGraph::image, width, 3, 2, graph::Activation::hswish);
+    graph.conv_bn(graph::PlacedLayer::image, width, 3, 2, graph::Activation::hswish);
   } else if (kind == "conv_1" || kind == "conv_2" || kind == "feature_mix_layer") {
     graph.append({.out_c = width, .batch_norm = kind == "conv_1", .activation = graph::Activation::hswish},
-                 {graph::LayerGraph::image});
+                 {graph::PlacedLayer::image});
   } else if (kind == "avgpool2d") {
-    graph.apply(graph::Op::global_pool, {graph::LayerGraph::image});
+    graph.apply(graph::Op::global_pool, {graph::PlacedLayer::image});
   } else if (kind == "logits" || kind == "classifier") {
-    graph.append({.op = graph::Op::dense, .out_c = width, .bias = true}, {graph::LayerGraph::image});
+    graph.append({.op = graph::Op::dense, .out_c = width, .bias = true}, {graph::PlacedLayer::image});
   } else {
     fail("unknown kind of block {}; use Conv, expanded_conv, Conv_1, AvgPool2D, Conv_2 or Logits",
          excerpt(parts.front()));
   }
-  return graph::deployed_layers(graph, 1);
+  return graph::deployed_layers(std::move(graph).finish(), 1);
 }
 
 std::string format_block(std::span<const graph::Layer> layers) {
@@ -78,9 +78,9 @@ std::string format_block(std::span<const graph::Layer> layers) {
                      depthwise->activation == graph::Activation::hswish);
 }
 
-Strings block_keys(const graph::LayerGraph& graph) {
+Strings block_keys(const graph::Graph& graph) {
   std::map<int, std::vector<graph::Layer>> blocks;
-  for (const graph::PlacedLayer& placed : graph.layers()) blocks[placed.block].push_back(placed.layer);
+  for (const graph::PlacedLayer& placed : graph.layers) blocks[placed.block].push_back(placed.layer);
   Strings keys;
   for (const auto& [block, layers] : blocks) keys.push_back(format_block(layers));
   return keys;
@@ -89,20 +89,20 @@ Strings block_keys(const graph::LayerGraph& graph) {
 std::set<std::string> all_block_keys(const Space& space, int resolution) {
   std::set<std::string> keys;
   for (const std::int16_t op : op_range(0, space.operations())) {
-    for (std::string& key : block_keys(space.layer_graph(space.at_resolution(Choices(slots, op), resolution))))
+    for (std::string& key : block_keys(space.build_graph(space.at_resolution(Choices(slots, op), resolution))))
       keys.insert(std::move(key));
   }
   return keys;
 }
 
-std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph, bool proxyless) {
+std::vector<WeightNames> checkpoint_names(const graph::Graph& graph, bool proxyless) {
   const auto plain = [](const std::string& name) { return WeightNames{name + ".conv", name + ".bn"}; };
   std::vector shared{plain("first_conv"), plain("blocks.0.conv.depth_conv"), plain("blocks.0.conv.point_linear")};
   if (!proxyless) shared.push_back(plain("final_expand_layer"));
   shared.insert(shared.end(), {plain("feature_mix_layer"), WeightNames{"classifier.linear"}});
   std::vector<WeightNames> names;
   std::size_t next_shared = 0;
-  for (const auto& [layer, inputs, slot, stage, block] : graph.layers()) {
+  for (const auto& [layer, inputs, slot, stage, block] : graph.layers) {
     const std::string prefix = fmt::format("blocks.{}.conv.", slot + 1);
     const auto elastic = [&](const std::string& part) {
       return WeightNames{prefix + part + ".conv.conv", prefix + part + ".bn.bn",

@@ -171,8 +171,8 @@ class Ofa final : public Space {
     return Space::repair(std::move(point), rng);
   }
 
-  graph::LayerGraph layer_graph(const Architecture& architecture) const override {
-    graph::LayerGraph graph(resolution(architecture.numbers), 3);
+  graph::Graph build_graph(const Architecture& architecture) const override {
+    graph::GraphBuilder graph(resolution(architecture.numbers), 3);
     int x = add_stem(graph);
     for (int slot = 0; slot < nodes(); ++slot) {
       const int op = architecture.choices[slot];
@@ -188,13 +188,13 @@ class Ofa final : public Space {
       graph.enter(-1, -1);
       x = graph.append(layer, {x});
     }
-    return graph;
+    return std::move(graph).finish();
   }
 
   std::string subnet_arguments(const Architecture& architecture) const override {
     return ofa::format_dict(architecture);
   }
-  std::vector<WeightNames> weight_names(const graph::LayerGraph& graph) const override {
+  std::vector<WeightNames> weight_names(const graph::Graph& graph) const override {
     return ofa::checkpoint_names(graph, backbone_.proxyless);
   }
 
@@ -219,10 +219,10 @@ class Ofa final : public Space {
  private:
   int scaled(int width) const { return round8(width * backbone_.multiplier); }
 
-  int add_stem(graph::LayerGraph& graph) const {
+  int add_stem(graph::GraphBuilder& graph) const {
     const bool proxyless = backbone_.proxyless;
     const int width = scaled(proxyless ? 32 : 16);
-    const int x = graph.conv_bn(graph::LayerGraph::image, width, 3, 2,
+    const int x = graph.conv_bn(graph::PlacedLayer::image, width, 3, 2,
                                 proxyless ? graph::Activation::relu6 : graph::Activation::hswish);
     graph.enter(-1, -1);
     return ofa::add_block(graph, x,
@@ -267,7 +267,7 @@ class Ofa final : public Space {
 
 }  // namespace
 
-int ofa::add_block(graph::LayerGraph& graph, int input, const Block& block) {
+int ofa::add_block(graph::GraphBuilder& graph, int input, const Block& block) {
   int x = block.middle == graph.channels(input) ? input : graph.conv_bn(input, block.middle, 1, 1, block.activation);
   x = graph.conv_bn(x, block.middle, block.kernel, block.stride, block.activation, block.middle);
   if (block.squeeze_excite) x = graph.squeeze_excite(x, round8(std::floor(block.middle / 4.0)));

@@ -48,15 +48,15 @@ struct Block {
   bool squeeze_excite = false;
   bool residual = false;
 };
-int add_block(graph::LayerGraph& graph, int input, const Block& block);
+int add_block(graph::GraphBuilder& graph, int input, const Block& block);
 
 /// The layers of a block that OFA's lookup tables name, such as "Conv-input:160x160x3-output:80x80x24".
 /// NSGANetV2's keys are read too.
 std::vector<graph::Layer> parse_block(std::string_view key);
-/// OFA's key for the layers of one block, as a layer graph has them.
+/// OFA's key for the layers of one block, as a graph has them.
 std::string format_block(std::span<const graph::Layer> layers);
 /// The keys whose times add up to that of the network.
-Strings block_keys(const graph::LayerGraph& graph);
+Strings block_keys(const graph::Graph& graph);
 /// Every key that a lookup table of the space needs at this resolution.
 std::set<std::string> all_block_keys(const Space& space, int resolution);
 
@@ -67,7 +67,7 @@ Architecture parse(std::string_view text, const Space& space);
 std::string format_dict(const Architecture& architecture);
 
 /// The names in the state dict of OFA's `OFAMobileNetV3` or `OFAProxylessNASNets`.
-std::vector<WeightNames> checkpoint_names(const graph::LayerGraph& graph, bool proxyless);
+std::vector<WeightNames> checkpoint_names(const graph::Graph& graph, bool proxyless);
 
 }  // namespace ofa
 }  // namespace archcast::space

@@ -66,7 +66,7 @@ Space::Shape resnet_shape(const KeptChoices& kept) {
   return shape;
 }
 
-int add_bottleneck(graph::LayerGraph& graph, int input, int width, double expansion, int stride, bool projects) {
+int add_bottleneck(graph::GraphBuilder& graph, int input, int width, double expansion, int stride, bool projects) {
   using enum graph::Activation;
   int shortcut = input;
   if (stride > 1)
@@ -138,15 +138,15 @@ class ResNet50 final : public Space {
     return result;
   }
 
-  graph::LayerGraph layer_graph(const Architecture& architecture) const override {
+  graph::Graph build_graph(const Architecture& architecture) const override {
     constexpr auto relu = graph::Activation::relu;
     const Choices& choices = architecture.choices;
     const auto scaled = [&](int channels, int node) {
       return ofa::round8(channels * widths[choices[node] - first_width]);
     };
-    graph::LayerGraph graph(resolution(architecture.numbers), 3);
+    graph::GraphBuilder graph(resolution(architecture.numbers), 3);
     graph.enter(stem_width_node, -1);
-    int x = graph.conv_bn(graph::LayerGraph::image, ofa::round8(scaled(64, stem_width_node) / 2.0), 3, 2, relu);
+    int x = graph.conv_bn(graph::PlacedLayer::image, ofa::round8(scaled(64, stem_width_node) / 2.0), 3, 2, relu);
     graph.enter(stem_residual_node, -1);
     if (choices[stem_residual_node] != empty_node)
       x = graph.apply(graph::Op::add, {graph.conv_bn(x, graph.channels(x), 3, 1, relu), x});
@@ -164,14 +164,14 @@ class ResNet50 final : public Space {
     // The head's size follows from the last stage's width.
     graph.enter(width_node(stages - 1), -1);
     graph.append({.op = graph::Op::dense, .out_c = 1000, .bias = true}, {graph.apply(graph::Op::global_pool, {x})});
-    return graph;
+    return std::move(graph).finish();
   }
 
   /// The names in the state dict of OFA's `OFAResNets`.
-  std::vector<WeightNames> weight_names(const graph::LayerGraph& graph) const override {
+  std::vector<WeightNames> weight_names(const graph::Graph& graph) const override {
     std::vector<WeightNames> names;
     std::map<int, int> convolutions;  // Those of each node so far.
-    for (const auto& [layer, inputs, node, stage, block] : graph.layers()) {
+    for (const auto& [layer, inputs, node, stage, block] : graph.layers) {
       if (layer.op != graph::Op::conv2d) {
         names.push_back({layer.has_weights() ? "classifier.linear.linear" : ""});
         continue;
