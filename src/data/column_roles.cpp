@@ -129,7 +129,7 @@ ColumnRoles guess_roles(const Frame& table, const Strings& labels) {
   std::size_t end_of_variables = known.empty() ? 0 : std::ranges::min(known);
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     if (column == state || position({"task", "classes", "hardware", "split"}, table.keys()[column])) continue;
-    const CellFacts facts(table.cells(column), states);
+    const CellFacts facts(table.texts(column), states);
     if (std::ranges::count(known, column) > 0) {
       guesses.push_back({column, Role::result});
     } else if (facts.distinct < 2) {

@@ -24,9 +24,10 @@ const std::map<std::string, Strings>& condition_headers() {
 }
 
 /// Some of those headers are also the names of results: a classifier's precision, or the runtime of a job.
-bool holds_results(const std::string& condition, const Strings& cells) {
-  return std::ranges::any_of(cells, [&](const std::string& cell) {
-    return parse_number(cell) && (condition == "backend" || condition == "provider" || !parse_integer(cell));
+bool holds_results(const std::string& condition, const Cells& cells) {
+  return std::ranges::any_of(cells, [&](const Value& cell) {
+    const auto number = cell.number();
+    return number && (condition == "backend" || condition == "provider" || *number != std::floor(*number));
   });
 }
 
@@ -40,7 +41,7 @@ std::vector<bool> measured_rows(const Dataset& dataset, std::size_t label) {
 void find_dependence(const Frame& table, Dataset& dataset, std::size_t label, const Runner& runner) {
   LabelSpec& spec = dataset.labels[label];
   const Repeats repeats(dataset, label);
-  const auto differs_with = [&](Frame::Column column) { return column && repeats.differ_with(table.cells(*column)); };
+  const auto differs_with = [&](Frame::Column column) { return column && repeats.differ_with(table.texts(*column)); };
   if (differs_with(table.find("task")) || differs_with(table.find("classes"))) spec.per = Per::task;
   const ConditionColumns conditions(table);
   if (differs_with(table.find("hardware")) ||
@@ -59,7 +60,7 @@ void separate_label(Frame& table, Dataset& dataset, std::size_t label, const Run
   Strings wanted;
   const auto repeats = spec.per == Per::task ? std::optional(Repeats(dataset, label)) : std::nullopt;
   for (const auto& [condition, column] : conditions.columns()) {
-    if (!repeats || condition == "precision" || repeats->differ_with(table.cells(column))) wanted.push_back(condition);
+    if (!repeats || condition == "precision" || repeats->differ_with(table.texts(column))) wanted.push_back(condition);
   }
   Strings before;
   for (const Subject& subject : dataset.subjects) before.push_back(subject.context.name(spec.per));
@@ -169,7 +170,7 @@ void separate_profile_conditions(Frame& table) {
   if (!table.find("op")) wanted.emplace_back("batch");
   if (!table.find("op") || table.find("precision")) wanted.emplace_back("precision");
   if (!table.find("backend")) wanted.emplace_back("backend");
-  const Strings before = table.find("hardware") ? table.cells(table.require("hardware")) : Strings(table.rows());
+  const Strings before = table.find("hardware") ? table.texts(table.require("hardware")) : Strings(table.rows());
   const Strings names = conditions.qualify(before, wanted, std::vector(table.rows(), true));
   if (names != before) table.set_column("hardware", names);
 }

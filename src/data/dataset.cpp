@@ -88,7 +88,9 @@ std::string split_identity(const space::Space& space, const space::Architecture&
   const auto bytes_of = [](const auto& values) {
     return std::string(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
   };
-  return bytes_of(architecture.choices) + (space.as_columns() != nullptr ? bytes_of(architecture.numbers) : "");
+  space::Numbers numbers = architecture.numbers;
+  if (const auto resolution = space.resolution_index()) numbers.erase(numbers.begin() + *resolution);
+  return bytes_of(architecture.choices) + bytes_of(numbers);
 }
 
 space::Numbers usual_numbers(const std::vector<Subject>& subjects, const space::Space& space) {

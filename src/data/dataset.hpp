@@ -55,8 +55,7 @@ struct Dataset {
   void check_contexts(std::size_t label) const;
 };
 
-/// Bytes that are equal for architectures which a split must keep together. In a space of columns those are equal in
-/// all. Elsewhere they may differ in their resolution.
+/// Bytes that are equal for architectures which a split must keep together. Those may differ in their resolution.
 std::string split_identity(const space::Space& space, const space::Architecture& architecture);
 
 /// For each numeric variable, the value for rows that state none: the only one that is stated, or else the space's

@@ -22,8 +22,8 @@ std::string column_key(std::string_view header) {
 }
 
 Frame::Frame(const Strings& headers, std::string source, std::string unit)
-    : headers_(headers), columns_(headers.size()), sources_{{std::move(source), std::move(unit)}} {
-  for (const auto& header : headers) keys_.push_back(column_key(header));
+    : sources_{{std::move(source), std::move(unit)}} {
+  for (const auto& header : headers) add_column(header, {});
 }
 
 std::string Frame::name() const {
@@ -34,8 +34,25 @@ std::string Frame::name() const {
 
 Frame::Column Frame::find(std::string_view header) const {
   const std::string key = column_key(header);
-  if (std::ranges::count(keys_, key) > 1) fail("{}: two columns are named \"{}\"; rename one", name(), key);
-  return position(keys_, key);
+  if (positions_.count(key) > 1) fail("{}: two columns are named \"{}\"; rename one", name(), key);
+  const auto found = positions_.find(key);
+  return found == positions_.end() ? Column() : found->second;
+}
+
+void Frame::alias(std::size_t column, const std::string& key) {
+  for (auto [entry, end] = positions_.equal_range(keys_[column]); entry != end; ++entry) {
+    if (entry->second != column) continue;
+    positions_.erase(entry);
+    break;
+  }
+  add_key(column, key);
+}
+
+void Frame::add_key(std::size_t column, const std::string& key) {
+  keys_[column] = key;
+  const auto [first, end] = positions_.equal_range(key);
+  if (std::none_of(first, end, [&](const auto& entry) { return entry.second == column; }))
+    positions_.emplace(key, column);
 }
 
 std::size_t Frame::require(std::string_view header) const {
@@ -47,15 +64,15 @@ std::size_t Frame::require(std::string_view header) const {
        did_you_mean(header, headers_));
 }
 
-const std::string& Frame::text(std::size_t row, Column column) const {
-  static const std::string blank;
+const Value& Frame::cell(std::size_t row, Column column) const {
+  static const Value blank;
   return column ? columns_[*column][row] : blank;
 }
 
 double Frame::number(std::size_t row, Column column) const {
-  const std::string& cell = text(row, column);
-  if (cell.empty()) return unmeasured;
-  if (const auto value = parse_number(cell)) return *value;
+  if (cell(row, column).blank()) return unmeasured;
+  if (const auto value = cell(row, column).number()) return *value;
+  const std::string cell = text(row, column);
   if (cell.find(',') != std::string::npos && parse_number(replace_all(replace_all(cell, ",", ""), ".", ""))) {
     fail("{}: the comma in {} could mark decimals or thousands; write decimals with a point and no other mark",
          place(row, column), excerpt(cell));
@@ -76,27 +93,46 @@ std::function<std::string(std::size_t)> Frame::places() const {
   return [without_cells](std::size_t row) { return without_cells->place(row); };
 }
 
-void Frame::add_row(Strings cells, std::size_t line) {
+void Frame::add_row(Cells cells, std::size_t line) {
   cells.resize(columns_.size());
   for (std::size_t column = 0; column < cells.size(); ++column) columns_[column].push_back(std::move(cells[column]));
   origins_.push_back({0, line == 0 ? rows() + 1 : line});
 }
 
-void Frame::set_column(const std::string& header, Strings cells) {
+void Frame::add_column(const std::string& header, Cells cells) {
   cells.resize(rows());
-  if (const Column column = find(header)) {
-    columns_[*column] = std::move(cells);
-    return;
-  }
+  positions_.emplace(keys_.emplace_back(column_key(header)), columns_.size());
   headers_.push_back(header);
-  keys_.push_back(column_key(header));
   columns_.push_back(std::move(cells));
 }
 
+void Frame::set_column(const std::string& header, Cells cells) {
+  const Column column = find(header);
+  if (!column) return add_column(header, std::move(cells));
+  cells.resize(rows());
+  columns_[*column] = std::move(cells);
+}
+
 void Frame::remove_column(std::size_t column) {
-  headers_.erase(headers_.begin() + column);
-  keys_.erase(keys_.begin() + column);
-  columns_.erase(columns_.begin() + column);
+  keep_columns([&](std::size_t other) { return other != column; });
+}
+
+void Frame::keep_columns(const std::function<bool(std::size_t)>& is_kept) {
+  std::vector<Column> moved_to;
+  std::size_t count = 0;
+  for (std::size_t column = 0; column < columns_.size(); ++column)
+    moved_to.push_back(is_kept(column) ? Column(count++) : std::nullopt);
+  const auto compact = [&](auto& items) {
+    for (std::size_t column = 0; column < items.size(); ++column) {
+      if (const Column to = moved_to[column]) std::swap(items[*to], items[column]);
+    }
+    items.resize(count);
+  };
+  compact(headers_);
+  compact(keys_);
+  compact(columns_);
+  std::erase_if(positions_, [&](const auto& entry) { return !moved_to[entry.second]; });
+  for (auto& [key, column] : positions_) column = moved_to[column].value();
 }
 
 void Frame::append(const Frame& other) {
@@ -110,17 +146,20 @@ void Frame::append(const Frame& other) {
       set_column(key, {});
       headers_.back() = other.headers_[from];
     }
-    Strings& cells = columns_[*find(key)];
+    Cells& cells = columns_[*find(key)];
     cells.insert(cells.end(), other.columns_[from].begin(), other.columns_[from].end());
   }
   for (const Origin& origin : other.origins_) origins_.push_back({origin.source + sources_.size(), origin.line});
   sources_.insert(sources_.end(), other.sources_.begin(), other.sources_.end());
-  for (Strings& cells : columns_) cells.resize(rows());
+  for (Cells& cells : columns_) cells.resize(rows());
+  graphs.insert(other.graphs.begin(), other.graphs.end());
 }
 
 Frame Frame::select(const Indices& rows) const {
   Frame result(headers_);
   result.keys_ = keys_;
+  result.positions_ = positions_;
+  result.graphs = graphs;
   result.sources_ = sources_;
   for (const std::size_t row : rows) {
     result.origins_.push_back(origins_[row]);
@@ -129,6 +168,16 @@ Frame Frame::select(const Indices& rows) const {
     }
   }
   return result;
+}
+
+Json Frame::records() const {
+  Json list = Json::array();
+  for (std::size_t row = 0; row < rows(); ++row) {
+    Json& record = list.emplace_back(Json::object());
+    for (std::size_t column = 0; column < columns_.size(); ++column)
+      record[headers_[column]] = columns_[column][row].json();
+  }
+  return list;
 }
 
 }  // namespace archcast::data

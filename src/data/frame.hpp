@@ -6,15 +6,19 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
+#include <unordered_map>
 #include "core/statistics.hpp"
 #include "core/text.hpp"
+#include "core/value.hpp"
+#include "graph/graph.hpp"
 
 namespace archcast::data {
 
 /// A header without its letter case, spacing and punctuation: "Latency (ms)" is "latency_ms".
 std::string column_key(std::string_view header);
 
-/// Cells of text under named columns. Each row remembers where it came from, so that errors can say so.
+/// Typed cells under named columns. Each row remembers where it came from, so that errors can say so.
 class Frame {
  public:
   using Column = std::optional<std::size_t>;
@@ -34,11 +38,15 @@ class Frame {
   Column find(std::string_view header) const;
   std::size_t require(std::string_view header) const;
   /// Makes a column answer to `key`. Its header stays.
-  void alias(std::size_t column, std::string key) { keys_[column] = std::move(key); }
+  void alias(std::size_t column, const std::string& key);
+  /// The same, but it answers to its former key too.
+  void add_key(std::size_t column, const std::string& key);
 
-  const Strings& cells(std::size_t column) const { return columns_[column]; }
+  const Cells& cells(std::size_t column) const { return columns_[column]; }
+  Strings texts(std::size_t column) const { return texts_of(columns_[column]); }
   /// Blank if there is no such column.
-  const std::string& text(std::size_t row, Column column) const;
+  const Value& cell(std::size_t row, Column column) const;
+  std::string text(std::size_t row, Column column) const { return cell(row, column).text(); }
   /// `unmeasured` if blank. Throws a UserError for anything but a finite number.
   double number(std::size_t row, Column column) const;
 
@@ -51,16 +59,34 @@ class Frame {
   std::function<std::string(std::size_t)> places() const;
 
   /// `line` 0 numbers the rows from 1. Missing cells are blank.
-  void add_row(Strings cells, std::size_t line = 0);
+  void add_row(Cells cells, std::size_t line = 0);
+  template <typename Item>
+  void add_row(const std::vector<Item>& items, std::size_t line = 0) {
+    add_row(Cells(items.begin(), items.end()), line);
+  }
+  /// Adds a column, even if another has its key.
+  void add_column(const std::string& header, Cells cells);
   /// Adds the column, or replaces the one with that key.
-  void set_column(const std::string& header, Strings cells);
-  void set(std::size_t row, std::size_t column, std::string text) { columns_[column][row] = std::move(text); }
+  void set_column(const std::string& header, Cells cells);
+  template <typename Item>
+  void set_column(const std::string& header, const std::vector<Item>& items) {
+    set_column(header, Cells(items.begin(), items.end()));
+  }
+  /// Gives every row this value.
+  void fill_column(const std::string& header, const Value& value) { set_column(header, Cells(rows(), value)); }
+  void set(std::size_t row, std::size_t column, Value value) { columns_[column][row] = std::move(value); }
   void remove_column(std::size_t column);
+  void keep_columns(const std::function<bool(std::size_t column)>& is_kept);
   /// Adds the rows of `other`, matching columns by key.
   void append(const Frame& other);
   Frame select(const Indices& rows) const;
   /// Replaces each header with its key.
   void use_keys_as_headers() { headers_ = keys_; }
+  /// A list with an object for each row.
+  Json records() const;
+
+  /// Graphs that are in memory already, by the text of the cells that name them. Any other is read from its file.
+  std::map<std::string, graph::GraphPtr> graphs;
 
  private:
   struct Source {
@@ -74,7 +100,8 @@ class Frame {
 
   Strings headers_;
   Strings keys_;
-  std::vector<Strings> columns_;
+  std::unordered_multimap<std::string, std::size_t> positions_;  ///< Of the columns, by each key that they answer to.
+  std::vector<Cells> columns_;
   std::vector<Source> sources_;
   std::vector<Origin> origins_;
 };

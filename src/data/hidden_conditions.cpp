@@ -58,7 +58,7 @@ std::optional<std::string> find_hidden_condition(const Frame& table, const Datas
           position(dataset.features, key))
         continue;
       if (!repeats) repeats.emplace(dataset, label);
-      const auto pair = repeats->differ_with(table.cells(column));
+      const auto pair = repeats->differ_with(table.texts(column));
       if (!pair) continue;
       const std::string noun = noun_of(spec.per == Per::none ? Per::hardware : spec.per);
       return fmt::format(
@@ -88,7 +88,7 @@ void warn_of_pooling(const Frame& table, const Dataset& dataset, const Runner& r
       const std::string& key = table.keys()[column];
       const bool of_training = key.starts_with("dataset") || key == "epochs";
       if (!sounds_like_a_context(key) || (spec.per != Per::none && of_training != (spec.per == Per::task))) continue;
-      if (const auto row = first_other_value(table.cells(column), dataset, label)) {
+      if (const auto row = first_other_value(table.texts(column), dataset, label)) {
         runner.warn(
             "{0}: rows with several values here are pooled for {1}. To keep them apart, give {2} {3}={4} (in a config, "
             "data.columns: {{{3}: {4}}})",

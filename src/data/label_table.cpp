@@ -19,8 +19,9 @@ namespace archcast::data {
 namespace {
 
 /// A list of one number counts too, as OFA writes its resolution, and so does a square such as 224x224 or 3x224x224.
-double parse_stated_number(const std::string& text) {
-  if (const auto value = parse_number(text)) return *value;
+double parse_stated_number(const Value& cell) {
+  if (const auto value = cell.number()) return *value;
+  const std::string text = cell.text();
   std::string plain = replace_all(lower(text), "×", "x");
   std::ranges::replace_if(
       plain, [](char letter) { return std::string_view("[](),x").find(letter) != std::string_view::npos; }, ' ');
@@ -39,7 +40,7 @@ void for_each_stated(const Frame& table, const std::function<bool(const std::str
     const bool wanted = is_wanted(key);
     for (std::size_t row = 0; wanted && row < table.rows(); ++row) {
       try {
-        if (!table.text(row, column).empty()) use(row, parse_stated_number(table.text(row, column)));
+        if (!table.cell(row, column).blank()) use(row, parse_stated_number(table.cell(row, column)));
       } catch (const UserError& error) {
         const std::string way_out = fmt::format(
             ". If the column means something else, give {} {} (data.ignore in a config)", option_name("ignore"), key);
@@ -49,15 +50,16 @@ void for_each_stated(const Frame& table, const std::function<bool(const std::str
   }
 }
 
-/// Reads the columns of each numeric variable into the subjects.
-void parse_number_columns(const Frame& table, const space::Space& space, std::vector<Subject>& subjects) {
+/// Reads the columns of each numeric variable into the architectures.
+void parse_number_columns(const Frame& table, const space::Space& space,
+                          std::vector<space::Architecture>& architectures) {
   for (std::size_t index = 0; index < space.numbers().size(); ++index) {
     const auto names_it = [&](const std::string& key) {
       return key == space.numbers()[index].name || (index == space.resolution_index() && space::names_resolution(key));
     };
     for_each_stated(table, names_it, [&](std::size_t row, double value) {
       space.numbers()[index].check(value);
-      double& number = subjects[row].architecture.numbers[index];
+      double& number = architectures[row].numbers[index];
       if (number != space::unstated && number != value)
         fail("it says {}, but the architecture itself or another column says {}", value, number);
       number = value;
@@ -85,13 +87,13 @@ space::Architecture parse_architecture(const space::Space& space, const std::str
   }
 }
 
-/// With the numbers that their own spelling gives.
+/// From the variables' own columns, or else from the column `arch`, which spells a point or names a file.
 std::vector<space::Architecture> read_architectures(const Frame& table, const space::Space& space,
                                                     const Runner& runner) {
-  if (space.as_columns() != nullptr) return VariableColumns(table, *space.as_columns()).read_all(runner);
+  if (!space.columns().empty()) return VariableColumns(table, space).read_all(runner);
   const std::size_t arch = table.require("arch");
   std::vector<space::Architecture> architectures;
-  if (space.has_files()) {
+  if (!space.has_points()) {
     architectures = read_networks(table, arch, runner);
     check_shapes_apply(table, architectures);
     check_stated_sizes(table, architectures);
@@ -100,6 +102,7 @@ std::vector<space::Architecture> read_architectures(const Frame& table, const sp
   for (std::size_t row = 0; row < table.rows(); ++row)
     architectures.push_back(with_place([&] { return table.place(row, arch); },
                                        [&] { return parse_architecture(space, table.text(row, arch)); }));
+  parse_number_columns(table, space, architectures);
   return architectures;
 }
 
@@ -151,7 +154,7 @@ std::vector<double> parse_label(const Frame& table, const LabelSpec& label, cons
   std::vector<double> values(table.rows(), unmeasured);
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (states[row] != TrialState::complete && label.name != failure_label) continue;
-    const std::string& text = table.text(row, column);
+    const std::string text = table.cell(row, column).is_number() ? "" : table.text(row, column);
     const bool percent = label.is_accuracy() && text.ends_with('%');
     const auto number = percent ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
     values[row] = number ? *number : table.number(row, column);
@@ -167,8 +170,7 @@ std::vector<LabelSpec> measured_labels(const Frame& table) {
   std::vector<LabelSpec> labels;
   for (const char* name : {accuracy_label, latency_label}) {
     const auto column = table.find(name);
-    if (column && !std::ranges::all_of(table.cells(*column), &std::string::empty))
-      labels.push_back(default_label(name));
+    if (column && !std::ranges::all_of(table.cells(*column), &Value::blank)) labels.push_back(default_label(name));
   }
   return labels;
 }
@@ -203,7 +205,6 @@ std::vector<Subject> parse_subjects(const Frame& table, const space::Space& spac
       fail("{}: the task {} has other classes in {}", table.place(row, classes), excerpt(context.task),
            table.place(first));
   }
-  if (!space.has_files() && space.as_columns() == nullptr) parse_number_columns(table, space, subjects);
 
   // It is enough for one row of a task to list its classes.
   for (Subject& subject : subjects) {
@@ -228,8 +229,9 @@ Dataset parse_dataset(const Frame& table, space::SpacePtr space, std::vector<Lab
                   .name = table.name(),
                   .place = table.places()};
   dataset.subjects = parse_subjects(table, *dataset.space, runner);
-  for (std::size_t row = 0; row < table.rows() && dataset.space->has_files(); ++row)
-    check_unchanged(table, row, *dataset.subjects[row].architecture.graph);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (const graph::GraphPtr& graph = dataset.subjects[row].architecture.graph) check_unchanged(table, row, *graph);
+  }
   dataset.split.parts.assign(table.rows(), Part::train);
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
   for (const LabelSpec& label : dataset.labels) {
@@ -244,52 +246,42 @@ Dataset parse_dataset(const Frame& table, space::SpacePtr space, std::vector<Lab
 
 Frame canonical_table(Frame table, const Dataset& dataset) {
   const space::Space& space = *dataset.space;
-  const auto& subjects = dataset.subjects;
-  const auto fill = [&](const std::string& header, const auto& cell) {
-    Strings cells(subjects.size());
-    for (std::size_t row = 0; row < subjects.size(); ++row) cells[row] = cell(row);
-    if (!std::ranges::all_of(cells, &std::string::empty)) table.set_column(header, std::move(cells));
+  const auto fill = [&](const std::string& header, const Cells& cells) {
+    if (!std::ranges::all_of(cells, &Value::blank)) table.set_column(header, cells);
   };
-  if (const space::ColumnSpace* columns = space.as_columns()) {
-    std::vector<Strings> cells;
-    for (const Subject& subject : subjects) cells.push_back(columns->format_cells(subject.architecture));
-    for (std::size_t at = 0; at < columns->columns().size(); ++at)
-      fill(variable_key(columns->columns()[at].name), [&](std::size_t row) { return cells[row][at]; });
-  } else if (!space.has_files()) {
-    fill("arch", [&](std::size_t row) { return space.format(subjects[row].architecture.choices); });
+  const Strings headers = space.headers();
+  std::vector<Cells> columns(headers.size());
+  Cells classes;
+  for (const auto& [architecture, context] : dataset.subjects) {
+    // The path of a file stays as its table has it.
+    Cells cells = architecture.graph ? Cells(headers.size()) : space.cells(architecture);
+    for (std::size_t at = 0; at < cells.size(); ++at) columns[at].push_back(std::move(cells[at]));
+    classes.emplace_back(context.classes);
   }
-  fill("classes", [&](std::size_t row) { return subjects[row].context.classes; });
-  for (std::size_t index = 0; index < space.numbers().size() && space.as_columns() == nullptr; ++index) {
-    fill(space.numbers()[index].name, [&](std::size_t row) {
-      const double number = subjects[row].architecture.numbers[index];
-      return number == space::unstated ? "" : format_number(number);
-    });
-  }
+  for (std::size_t at = 0; at < headers.size(); ++at)
+    fill(at < space.columns().size() ? variable_key(headers[at]) : headers[at], columns[at]);
+  fill("classes", classes);
   for (std::size_t label = 0; label < dataset.labels.size(); ++label)
-    fill(dataset.labels[label].name, [&](std::size_t row) { return format_number(dataset.values[label][row]); });
+    fill(dataset.labels[label].name, {dataset.values[label].begin(), dataset.values[label].end()});
   table.use_keys_as_headers();
   return table;
 }
 
 void name_space(Frame& table, const space::Space& space) {
   if (std::ranges::count(space::other_widths(space.spec()), space::SpaceSpec()) > 0)
-    table.set_column("space", Strings(table.rows(), space.name()));
+    table.fill_column("space", space.name());
 }
 
-Frame architecture_table(const space::Space& space, std::span<const space::Architecture> architectures) {
-  if (const space::ColumnSpace* columns = space.as_columns()) {
-    Frame table(columns->names());
-    for (const space::Architecture& architecture : architectures) table.add_row(columns->format_cells(architecture));
-    return table;
-  }
-  Strings headers{"arch"};
-  for (const space::NumberVariable& variable : space.numbers()) headers.push_back(variable.name);
-  Frame table(headers);
+Frame architecture_table(const space::Space& space, std::span<const space::Architecture> architectures,
+                         const Path& out) {
+  Frame table(space.headers());
   for (const space::Architecture& architecture : architectures) {
-    Strings cells{space.format(architecture.choices)};
-    for (const double number : architecture.numbers) cells.push_back(format_number(number));
-    table.add_row(std::move(cells));
+    table.add_row(space.cells(architecture));
+    if (architecture.graph) table.set(table.rows() - 1, 0, path_from(out, architecture.graph->file));
   }
+  if (const auto shapes = table.find(input_shape_column);
+      shapes && *shapes >= space.columns().size() && std::ranges::all_of(table.cells(*shapes), &Value::blank))
+    table.remove_column(*shapes);
   return table;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns a table of text into a Dataset, and back.
+// Turns a table into a Dataset, and back.
 
 #include <span>
 #include <vector>
@@ -36,8 +36,9 @@ Dataset parse_dataset(const Frame& table, space::SpacePtr space, std::vector<Lab
 /// numbers for labels.
 Frame canonical_table(Frame table, const Dataset& dataset);
 
-/// A table with the column `arch` and one for each numeric variable, or in a space of columns, with its variables.
-Frame architecture_table(const space::Space& space, std::span<const space::Architecture> architectures);
+/// A table with the space's headers. The paths of files start from `out`, where it is to be written.
+Frame architecture_table(const space::Space& space, std::span<const space::Architecture> architectures,
+                         const Path& out = {});
 
 /// Adds the column `space` if the architectures' strings would otherwise be taken for those of another width.
 void name_space(Frame& table, const space::Space& space);

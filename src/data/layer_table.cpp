@@ -68,13 +68,13 @@ const Strings& layer_columns() {
   return columns;
 }
 
-Strings layer_cells(const graph::Layer& layer) {
-  Strings cells{spelling_of(layer.op, graph::op_names)};
+Cells layer_cells(const graph::Layer& layer) {
+  Cells cells{spelling_of(layer.op, graph::op_names)};
   for (const int value : {layer.batch, layer.in_h, layer.in_w, layer.in_c, layer.out_c, layer.kernel, layer.stride,
                           layer.padding, layer.groups, layer.dilation, static_cast<int>(layer.bias)}) {
-    cells.push_back(std::to_string(value));
+    cells.emplace_back(value);
   }
-  if (layer.padding <= 0) cells[padding] = layer.padding == 0 ? "valid" : "same";
+  cells[padding] = layer.padding > 0 ? std::to_string(layer.padding) : (layer.padding == 0 ? "valid" : "same");
   cells.insert(cells.end(),
                {spelling_of(layer.activation, graph::activation_names), spelling_of(layer.dtype, graph::dtype_names),
                 spelling_of(layer.layout, graph::layout_names)});

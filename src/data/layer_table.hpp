@@ -11,7 +11,7 @@ namespace archcast::data {
 /// The columns that describe a layer, from `op` to `layout`.
 const Strings& layer_columns();
 /// A layer's cells under those.
-Strings layer_cells(const graph::Layer& layer);
+Cells layer_cells(const graph::Layer& layer);
 
 /// Reads the layers of a table's rows.
 class LayerParser {

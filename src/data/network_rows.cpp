@@ -10,7 +10,6 @@
 #include "core/parallel.hpp"
 #include "data/conditions.hpp"
 #include "graph/onnx_files.hpp"
-#include "space/onnx.hpp"
 
 namespace archcast::data {
 
@@ -99,9 +98,9 @@ Frame::Column network_column(const Frame& table) {
   const Frame::Column column = table.find("arch") ? table.find("arch") : table.find("network");
   // The rows of a label table are all of one space, but a profile may mix files with plain names.
   const std::size_t rows = table.find("arch") ? std::min<std::size_t>(table.rows(), 1) : table.rows();
-  return column && std::ranges::any_of(std::span(table.cells(*column)).first(rows), graph::names_onnx_file)
-             ? column
-             : std::nullopt;
+  const auto names_a_file = [](const Value& cell) { return graph::names_onnx_file(cell.text()); };
+  return column && std::ranges::any_of(std::span(table.cells(*column)).first(rows), names_a_file) ? column
+                                                                                                  : std::nullopt;
 }
 
 Path network_path(const Frame& table, std::size_t row, std::size_t column) {
@@ -127,9 +126,15 @@ std::vector<space::Architecture> read_networks(const Frame& table, std::size_t c
     const std::size_t row = distinct[at];
     runner.throw_if_cancelled();
     try {
-      check_names_a_file(table, row, column);
-      architectures[row] = space::as_architecture(
-          graph::read_graph(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
+      graph::GraphPtr graph;
+      if (const auto kept = table.graphs.find(table.text(row, column)); kept != table.graphs.end()) {
+        graph = kept->second;
+      } else {
+        check_names_a_file(table, row, column);
+        graph = std::make_shared<graph::Graph>(
+            graph::read_graph(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
+      }
+      architectures[row] = space::Architecture::of(std::move(graph));
     } catch (const UserError& error) {
       // A file that was named directly is its own table.
       messages[row] = graph::names_onnx_file(table.source(row))
@@ -164,17 +169,6 @@ void rebase_networks(Frame& table, const Path& out) {
     if (!std::filesystem::equivalent(folder, std::filesystem::absolute(out).parent_path(), ignored))
       table.set(row, *column, path_from(out, network_path(table, row, *column)));
   }
-}
-
-Frame network_table(std::span<const space::Architecture> architectures, const Path& out) {
-  Frame table({"arch"});
-  Strings shapes;
-  for (const space::Architecture& architecture : architectures) {
-    table.add_row({path_from(out, architecture.graph->file)});
-    shapes.push_back(graph::format_input_shapes(architecture.graph->given_shapes));
-  }
-  if (!std::ranges::all_of(shapes, &std::string::empty)) table.set_column(input_shape_column, std::move(shapes));
-  return table;
 }
 
 }  // namespace archcast::data

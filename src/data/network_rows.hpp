@@ -10,8 +10,7 @@
 
 namespace archcast::data {
 
-/// The column that fixes the dynamic sizes of a row's model, as graph::parse_input_shapes() reads it.
-inline constexpr const char* input_shape_column = "input_shape";
+using space::input_shape_column;
 
 /// The letters that a network's name starts with, such as "resnet".
 std::string family_of(const std::string& network);
@@ -50,8 +49,5 @@ std::string path_from(const Path& out, const Path& file);
 
 /// Rewrites the paths for a table that is to be written to `out`.
 void rebase_networks(Frame& table, const Path& out);
-
-/// A table for `out` with the columns `arch` and, if any has one, `input_shape`.
-Frame network_table(std::span<const space::Architecture> architectures, const Path& out);
 
 }  // namespace archcast::data

@@ -63,12 +63,12 @@ std::vector<graph::Kernel> parse_kernels(const Frame& table) {
 Frame layers_among(const Frame& operators) {
   const std::vector<graph::Kernel> kernels = parse_kernels(operators);
   Indices rows;
-  std::vector<Strings> columns(layer_columns().size());
+  std::vector<Cells> columns(layer_columns().size());
   for (std::size_t row = 0; row < kernels.size(); ++row) {
     const std::optional<graph::Layer> layer = graph::layer_of(kernels[row]);
     if (!layer || operators.number(row, operators.find(latency_label)) == 0) continue;
     rows.push_back(row);
-    const Strings cells = layer_cells(*layer);
+    const Cells cells = layer_cells(*layer);
     for (std::size_t column = 0; column < cells.size(); ++column) columns[column].push_back(cells[column]);
   }
   Frame layers = operators.select(rows);

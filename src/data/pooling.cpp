@@ -10,18 +10,16 @@
 namespace archcast::data {
 namespace {
 
-std::string pooled_cell(const Strings& cells, const Indices& rows) {
-  std::set<std::string_view> distinct;
-  double sum = 0;
-  int count = 0;
+Value pooled_cell(const Cells& cells, const Indices& rows) {
+  std::map<std::string, const Value*> distinct;
+  std::vector<double> numbers;
   for (const std::size_t row : rows) {
-    if (cells[row].empty()) continue;
-    distinct.insert(cells[row]);
-    sum += parse_number(cells[row]).value_or(unmeasured);
-    ++count;
+    if (cells[row].blank()) continue;
+    distinct.emplace(cells[row].text(), &cells[row]);
+    numbers.push_back(cells[row].number().value_or(unmeasured));
   }
-  if (distinct.size() == 1) return std::string(*distinct.begin());
-  return count == 0 ? "" : format_number(sum / count, 12);
+  if (distinct.size() == 1) return *distinct.begin()->second;
+  return numbers.empty() ? Value() : Value::rounded(mean(numbers), 12);
 }
 
 }  // namespace
@@ -36,11 +34,11 @@ Frame pool_repeats(const Frame& table, const Strings& identity) {
   columns.push_back(state_column(table));
   const ConditionColumns conditions(table);
   for (const auto& [condition, column] : conditions.columns()) columns.emplace_back(column);
-  std::map<std::vector<std::string_view>, std::size_t> group_of;
+  std::map<Strings, std::size_t> group_of;
   std::vector<Indices> groups;
   Indices firsts;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    std::vector<std::string_view> key;
+    Strings key;
     key.reserve(columns.size());
     for (const auto& column : columns) key.emplace_back(table.text(row, column));
     const auto [entry, added] = group_of.try_emplace(std::move(key), groups.size());
@@ -54,14 +52,14 @@ Frame pool_repeats(const Frame& table, const Strings& identity) {
 
   Frame result = table.select(firsts);
   const auto earlier = table.find("repeats");
-  Strings repeats;
+  Cells repeats;
   for (std::size_t group = 0; group < groups.size(); ++group) {
     for (std::size_t column = 0; column < table.keys().size(); ++column) {
       result.set(group, column, pooled_cell(table.cells(column), groups[group]));
     }
     long count = 0;
     for (const std::size_t row : groups[group]) count += parse_integer(table.text(row, earlier)).value_or(1);
-    repeats.push_back(std::to_string(count));
+    repeats.emplace_back(count);
   }
   result.set_column("repeats", std::move(repeats));
   return result;

@@ -7,7 +7,7 @@
 #include "data/conditions.hpp"
 #include "data/layer_table.hpp"
 #include "data/operator_table.hpp"
-#include "space/ofa/ofa.hpp"
+#include "space/blocks.hpp"
 
 namespace archcast::data {
 namespace {
@@ -67,10 +67,10 @@ std::vector<Measurement> parse_measurements(const Frame& table, Level level) {
 Frame canonical_profile(const Frame& table, Level level, const std::vector<Measurement>& rows) {
   Frame result = table;
   if (level == Level::layer && !rows.empty()) {
-    std::vector<Strings> columns(layer_columns().size());
+    std::vector<Cells> columns(layer_columns().size());
     Strings positions;
     for (const Measurement& row : rows) {
-      Strings cells = layer_cells(row.layers.front());
+      Cells cells = layer_cells(row.layers.front());
       for (std::size_t column = 0; column < cells.size(); ++column) columns[column].push_back(std::move(cells[column]));
       positions.push_back(row.network.empty() ? "" : std::to_string(row.position));
     }

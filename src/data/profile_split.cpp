@@ -9,7 +9,7 @@ namespace {
 
 std::string shape_name(const Measurement& row) {
   std::string name;
-  for (const graph::Layer& layer : row.layers) name += join(layer_cells(layer), " ") + ';';
+  for (const graph::Layer& layer : row.layers) name += join(texts_of(layer_cells(layer)), " ") + ';';
   return name;
 }
 

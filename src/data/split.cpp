@@ -92,9 +92,9 @@ Strings name_each(const Dataset& data, const Name& name) {
 
 Strings column_groups(const Frame& table, const std::string& header) {
   const std::size_t column = table.require(header);
-  const auto blank = position(table.cells(column), "");
+  const auto blank = position(table.texts(column), "");
   if (blank) fail("{}: it is blank, and the split is by this column", table.place(*blank, column));
-  return table.cells(column);
+  return table.texts(column);
 }
 
 /// Keeps the rows whose group and architecture are in the same part. Rows with no task go by architecture alone.

@@ -26,7 +26,7 @@ bool is_unknown_state(const std::string& cell) { return !cell.empty() && !state_
 void warn_of_unknown_states(const Frame& table, const Runner& runner) {
   const Frame::Column column = state_column(table);
   if (!column) return;
-  const Strings& cells = table.cells(*column);
+  const Strings& cells = table.texts(*column);
   const auto first = std::ranges::find_if(cells, is_unknown_state);
   if (first == cells.end()) return;
   runner.warn(
@@ -35,10 +35,9 @@ void warn_of_unknown_states(const Frame& table, const Runner& runner) {
       count_of(std::ranges::count_if(cells, is_unknown_state), "such row"));
 }
 
-bool is_partial(const Frame& table, std::size_t row, const std::optional<VariableColumns>& variables,
-                const Strings& features) {
+bool is_partial(const Frame& table, std::size_t row, const VariableColumns& variables, const Strings& features) {
   try {
-    if (variables) variables->read(row);
+    variables.read(row);
   } catch (const UserError&) {
     return true;
   }
@@ -56,7 +55,7 @@ Frame::Column state_column(const Frame& table) {
   for (const char* header : {"state", "status"}) {
     const Frame::Column column = table.find(header);
     if (!column) continue;
-    const Strings& cells = table.cells(*column);
+    const Strings& cells = table.texts(*column);
     if (2 * std::ranges::count_if(cells, is_unknown_state) <= std::ssize(cells) - std::ranges::count(cells, ""))
       return column;
   }
@@ -82,8 +81,7 @@ std::vector<TrialState> trial_states(const Frame& table, const std::vector<Label
 void drop_partial_trials(Frame& table, const space::Space& space, const Strings& features, const Runner& runner) {
   warn_of_unknown_states(table, runner);
   const std::vector<TrialState> states = trial_states(table);
-  std::optional<VariableColumns> variables;
-  if (space.as_columns() != nullptr) variables.emplace(table, *space.as_columns());
+  const VariableColumns variables(table, space);
   Indices kept;
   Indices dropped;
   for (std::size_t row = 0; row < table.rows(); ++row)

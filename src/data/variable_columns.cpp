@@ -11,7 +11,7 @@ Frame::Column find_variable(const Frame& table, const std::string& name) {
   return column ? column : table.find(name);
 }
 
-VariableColumns::VariableColumns(const Frame& table, const space::ColumnSpace& space) : table_(table), space_(space) {
+VariableColumns::VariableColumns(const Frame& table, const space::Space& space) : table_(table), space_(space) {
   for (const space::ColumnVariable& variable : space.columns()) {
     const Frame::Column column = columns_.emplace_back(find_variable(table, variable.name));
     if (!column && !variable.optional && variable.conditions.empty()) table.require(variable.name);
@@ -19,9 +19,10 @@ VariableColumns::VariableColumns(const Frame& table, const space::ColumnSpace& s
 }
 
 space::Architecture VariableColumns::read(std::size_t row) const {
-  Strings cells;
-  for (const Frame::Column column : columns_) cells.push_back(table_.text(row, column));
-  return with_place([&] { return table_.place(row); }, [&] { return space_.parse_cells(cells); });
+  Cells cells;
+  cells.reserve(columns_.size());
+  for (const Frame::Column column : columns_) cells.push_back(table_.cell(row, column));
+  return with_place([&] { return table_.place(row); }, [&] { return space_.from_columns(cells); });
 }
 
 std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner) const {
@@ -30,7 +31,7 @@ std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner)
   for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
     Indices inactive;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
-      if (points[row].choices[variable] == space::empty_node && !table_.text(row, columns_[variable]).empty())
+      if (points[row].choices[variable] == space::empty_node && !table_.cell(row, columns_[variable]).blank())
         inactive.push_back(row);
     }
     if (!inactive.empty())

@@ -4,7 +4,7 @@
 #include "core/runner.hpp"
 #include "data/context.hpp"
 #include "data/frame.hpp"
-#include "space/columns/column_space.hpp"
+#include "space/space.hpp"
 
 namespace archcast::data {
 
@@ -17,11 +17,11 @@ inline std::string variable_key(const std::string& name) { return std::string(va
 /// The column with the variable's key, or else with its plain name.
 Frame::Column find_variable(const Frame& table, const std::string& name);
 
-/// Reads the points of a space of columns from a table.
+/// Reads the variables that have columns of their own from a table.
 class VariableColumns {
  public:
   /// Throws a UserError if a variable that cannot be blank has no column.
-  VariableColumns(const Frame& table, const space::ColumnSpace& space);
+  VariableColumns(const Frame& table, const space::Space& space);
 
   /// Throws a UserError that names the row.
   space::Architecture read(std::size_t row) const;
@@ -30,7 +30,7 @@ class VariableColumns {
 
  private:
   const Frame& table_;
-  const space::ColumnSpace& space_;
+  const space::Space& space_;
   std::vector<Frame::Column> columns_;
 };
 

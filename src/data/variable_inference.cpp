@@ -115,7 +115,7 @@ Json infer_variables(const Frame& table, const Indices& columns) {
     // In a config, a dot separates keys.
     const std::string name = table.headers()[column].substr(prefix);
     variables.emplace_back(name.find_first_of(".:") == std::string::npos ? name : column_key(name),
-                           table.cells(column));
+                           table.texts(column));
   }
   Json result;
   for (ObservedVariable& variable : variables) {

@@ -64,7 +64,7 @@ std::vector<double> predict_baseline(const BaselineRows& learned, const Baseline
 std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> architecture_baselines(
     const space::Space& space, bool counts_classes) {
   std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> baselines;
-  if (space.has_files()) {
+  if (!space.has_points()) {
     baselines["macs"] = [](const data::Subject& subject) {
       return std::vector{std::log1p(subject.architecture.graph->macs())};
     };

@@ -23,7 +23,7 @@ const std::map<std::string, std::string>& known_headers() {
 void blank_unmeasured_latency(data::Frame& table) {
   const auto latency = table.find("latency_ms");
   if (!table.find("sub_network") || !latency) return;
-  if (std::ranges::all_of(table.cells(*latency), [](const auto& cell) { return parse_number(cell) == 0.0; })) {
+  if (std::ranges::all_of(table.texts(*latency), [](const auto& cell) { return parse_number(cell) == 0.0; })) {
     table.set_column("latency_ms", {});
   }
 }
@@ -78,7 +78,7 @@ void join_subnet_columns(data::Frame& table) {
 void fill_input_shapes(data::Frame& table, const std::string& shapes) {
   if (shapes.empty() || !data::network_column(table)) return;
   const auto column = table.find(data::input_shape_column);
-  Strings cells = column ? table.cells(*column) : Strings(table.rows());
+  Strings cells = column ? table.texts(*column) : Strings(table.rows());
   const graph::InputShapes given = graph::parse_input_shapes(shapes);
   for (std::size_t row = 0; row < cells.size(); ++row) {
     graph::InputShapes own =
@@ -95,15 +95,15 @@ void fill_input_shapes(data::Frame& table, const std::string& shapes) {
 
 double median_of(const data::Frame& table, std::size_t column) {
   std::vector<double> values;
-  for (const std::string& cell : table.cells(column)) {
-    if (const auto value = parse_number(cell)) values.push_back(*value);
+  for (const Value& cell : table.cells(column)) {
+    if (const auto value = cell.number()) values.push_back(*value);
   }
   return quantile(std::move(values), 0.5);
 }
 
 void scale_column(data::Frame& table, std::size_t column, double factor) {
   for (std::size_t row = 0; row < table.rows(); ++row)
-    table.set(row, column, format_number(table.number(row, column) * factor, 15));
+    table.set(row, column, Value::rounded(table.number(row, column) * factor, 15));
 }
 
 struct Quantity {
@@ -182,12 +182,11 @@ void standardise_columns(data::Frame& table, const ReadOptions& options) {
   for (const auto& [name, factor] : options.scale) scale_column(table, table.require(name), factor);
   for (const auto& [name, factor] : options.usual_scale) {
     const auto column = table.find(name);
-    if (!column || options.scale.contains(name) || !options.convert_units ||
-        !needs_usual_scale(table, *column, options))
+    if (!column || options.scale.contains(name) || !options.needs_labels || !needs_usual_scale(table, *column, options))
       continue;
     scale_column(table, *column, factor);
   }
-  if (!options.convert_units) return;
+  if (!options.needs_labels) return;
   for (const Quantity& quantity : quantities()) convert_units(table, quantity);
 }
 

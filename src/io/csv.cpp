@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "io/column_types.hpp"
 #include "io/number_marks.hpp"
 #include "io/source_text.hpp"
 
@@ -100,7 +101,12 @@ Header find_header(std::string_view text, const Strings& anchors) {
   return best;
 }
 
-void append_cell(std::string& text, const std::string& cell) {
+void append_cell(std::string& text, const Value& value) {
+  const std::string cell = value.spelling();
+  if (value.is_number() && value.number()) {
+    text += cell;
+    return;
+  }
   const std::string guarded = looks_like_formula(cell) ? '\'' + cell : cell;
   const auto special = [](char letter) {
     return letter == ',' || letter == '"' || letter == ';' || (letter >= 0 && letter < ' ');
@@ -137,12 +143,11 @@ data::Frame parse_csv(std::string_view text, const std::string& source, const St
       wrong(fmt::format("{} cells stand under {} headers; put quotes around a cell that holds \"{}\"", cells.size(),
                         headers.size(), records.delimiter()));
     }
-    table.add_row(std::move(cells), records.line());
+    table.add_row(Cells(std::move_iterator(cells.begin()), std::move_iterator(cells.end())), records.line());
   }
-  for (std::size_t column = named.size(); column-- > 0;) {
-    const std::string& key = table.keys()[column];
-    if (key.empty() || key.starts_with("unnamed_")) table.remove_column(column);
-  }
+  table.keep_columns([&](std::size_t column) {
+    return !table.keys()[column].empty() && !table.keys()[column].starts_with("unnamed_");
+  });
   unify_number_marks(table, records.delimiter() == ';');
   // Text copied from a web page has no-break spaces, which would make two names of one.
   for (std::size_t column = 0; column < table.keys().size() && text.find(no_break_space) != std::string_view::npos;
@@ -150,6 +155,7 @@ data::Frame parse_csv(std::string_view text, const std::string& source, const St
     for (std::size_t row = 0; row < table.rows(); ++row)
       table.set(row, column, replace_all(table.text(row, column), no_break_space, " "));
   }
+  infer_column_types(table);
   return table;
 }
 
@@ -162,7 +168,7 @@ std::string format_csv(const data::Frame& table, char delimiter) {
   const std::size_t width = table.headers().size();
   for (std::size_t row = 0; row <= table.rows(); ++row) {
     for (std::size_t column = 0; column < width; ++column) {
-      append_cell(text, row == 0 ? table.headers()[column] : table.text(row - 1, column));
+      append_cell(text, row == 0 ? Value(table.headers()[column]) : table.cell(row - 1, column));
       text += column + 1 == width ? '\n' : delimiter;
     }
   }

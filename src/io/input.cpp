@@ -1,20 +1,12 @@
 #include "io/input.hpp"
 
-#include "core/error.hpp"
+#include "io/column_types.hpp"
 
 namespace archcast::io {
 
-Input::Input(std::string name, const Strings& headers, const std::vector<Strings>& columns) : path_(name) {
-  if (headers.size() != columns.size()) fail("{}: it needs one name for each column", name);
-  auto table = std::make_shared<data::Frame>(headers, std::move(name), "row");
-  const std::size_t rows = columns.empty() ? 0 : columns.front().size();
-  for (std::size_t row = 0; row < rows; ++row) {
-    Strings cells;
-    cells.reserve(columns.size());
-    for (const Strings& column : columns) cells.emplace_back(trim(column.at(row)));
-    table->add_row(std::move(cells));
-  }
-  table_ = std::move(table);
+Input::Input(data::Frame table) : path_(table.name()) {
+  blank_missing_numbers(table);
+  table_ = std::make_shared<data::Frame>(std::move(table));
 }
 
 }  // namespace archcast::io

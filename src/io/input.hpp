@@ -16,7 +16,7 @@ class Input {
   Input(Path path) : path_(std::move(path)) {}
   Input(const std::string& path) : path_(path) {}
   /// Paths in its cells start from the working directory.
-  Input(std::string name, const Strings& headers, const std::vector<Strings>& columns);
+  explicit Input(data::Frame table);
 
   bool empty() const { return path_.empty(); }
   /// For a table in memory, this is only its name.

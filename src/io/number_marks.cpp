@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "io/column_types.hpp"
 
 namespace archcast::io {
 namespace {
@@ -60,11 +61,10 @@ Evidence weigh(const Strings& cells) {
 }  // namespace
 
 void unify_number_marks(data::Frame& table, bool semicolons) {
-  static const Strings names{"arch", "task", "classes", "hardware", "backend", "network"};
   std::vector<Evidence> columns;
   int seen = neither;
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
-    columns.push_back(position(names, table.keys()[column]) ? Evidence{.numeric = false} : weigh(table.cells(column)));
+    columns.push_back(holds_names(table.keys()[column]) ? Evidence{.numeric = false} : weigh(table.texts(column)));
     if (columns.back().numeric && columns.back().marks != either) seen |= columns.back().marks;
   }
   for (std::size_t column = 0; column < columns.size(); ++column) {

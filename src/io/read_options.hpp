@@ -19,7 +19,7 @@ struct ReadOptions {
   bool networks_first = false;  ///< In a folder that has ONNX files, those are read, and not its tables.
   bool shapes_needed = true;    ///< Without it, kernel logs that lack their layers' shapes are read all the same.
   Strings hardware;             ///< If any are named, rows of other hardware are left out.
-  bool convert_units = true;    ///< A column such as latency_us gives latency_ms.
+  bool needs_labels = true;     ///< Otherwise a column such as latency_us is not converted to latency_ms.
   bool skip_broken = false;     ///< Broken records are named and left out, instead of stopping the reading.
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "core/value.hpp"
 #include "io/yaml.hpp"
 
 namespace archcast::io {
@@ -19,9 +20,23 @@ void emit(YAML::Emitter& out, const Json& value) {
     out << YAML::Flow << YAML::BeginSeq;
     for (const Json& item : value) emit(out, item);
     out << YAML::EndSeq;
+  } else if (value.is_null()) {
+    out << YAML::Null;
+  } else if (!value.is_string()) {
+    out << value.dump();
+  } else if (const auto& text = value.get_ref<const std::string&>();
+             parse_number(text) || Value::read(text).type() != Value::Type::text) {
+    out << YAML::DoubleQuoted << text;
   } else {
-    out << (value.is_string() ? value.get<std::string>() : value.dump());
+    out << text;
   }
+}
+
+Json typed_scalar(const YAML::Node& node) {
+  if (node.IsNull()) return nullptr;
+  const Value value = Value::read(node.Scalar());
+  const bool is_quoted = node.Tag() == "!";
+  return is_quoted || (!value.number() && value.type() != Value::Type::truth) ? Json(node.Scalar()) : value.json();
 }
 
 }  // namespace
@@ -61,14 +76,17 @@ struct Settings::Loader {
     if (key.size() > 500) fail("{}: the config is too deeply nested", place(mark));
     if (!seen.insert(key).second && !node.IsMap()) fail("{}: the key \"{}\" is given twice", place(mark), key);
     Entry entry{.place = place(mark), .base = base, .order = settings.entries_.size()};
-    if (node.IsMap()) entry.value = Json::object();
-    if (node.IsScalar()) entry.value = node.Scalar();
+    if (node.IsMap()) entry.value = entry.typed = Json::object();
+    if (node.IsScalar()) std::tie(entry.value, entry.typed) = std::pair(node.Scalar(), typed_scalar(node));
     if (node.IsSequence()) {
-      entry.value = Json::array();
+      entry.value = entry.typed = Json::array();
       for (const YAML::Node& item : node) {
-        if (!item.IsScalar()) fail("{}: the items of \"{}\" must be plain values", place(item.Mark()), key);
+        const bool is_choice_of_none = item.IsNull() && key.starts_with("space.variables.");
+        if (!item.IsScalar() && !is_choice_of_none)
+          fail("{}: the items of \"{}\" must be plain values", place(item.Mark()), key);
         spend(item, mark);
         entry.value.push_back(item.Scalar());
+        entry.typed.push_back(typed_scalar(item));
       }
     }
     if (!key.empty()) replace(key, std::move(entry));
@@ -88,7 +106,7 @@ struct Settings::Loader {
     if (!entry.value.is_object()) entries.erase(entries.lower_bound(key + '.'), entries.lower_bound(key + '/'));
     for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
       Entry& parent = entries[key.substr(0, dot)];
-      if (!parent.value.is_object()) parent = {Json::object(), entry.place, base, entry.order};
+      if (!parent.value.is_object()) parent = {Json::object(), Json::object(), entry.place, base, entry.order};
     }
     entries[key] = std::move(entry);
   }
@@ -201,7 +219,7 @@ std::size_t Settings::read_choice(const std::string& key, std::size_t value, std
 Json Settings::read_tree(const std::string& key) {
   const Entry* entry = take(key);
   if (entry == nullptr) return {};
-  Json tree = entry->value;
+  Json tree = entry->typed;
   if (!tree.is_object()) record(key, tree);
   for (const std::string& name : members(key)) tree[name] = read_tree(fmt::format("{}.{}", key, name));
   return tree;

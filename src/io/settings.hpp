@@ -41,7 +41,7 @@ class Settings {
     value = static_cast<Enum>(read_choice(key, static_cast<std::size_t>(value), names));
   }
 
-  /// All that stands at and below the key, with every plain value as text. Null if the key is absent.
+  /// All that stands at and below the key, with the types that YAML gives its plain values. Null if the key is absent.
   Json read_tree(const std::string& key);
 
   bool has(const std::string& key) const { return entries_.contains(key) && !entries_.at(key).value.is_null(); }
@@ -61,6 +61,7 @@ class Settings {
  private:
   struct Entry {
     Json value;  ///< Null, a string, a list of strings, or an empty object for a map.
+    Json typed;  ///< The same, with numbers and truth values that are not in quotes as such.
     std::string place;
     Path base;
     std::size_t order = 0;

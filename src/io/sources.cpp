@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "data/network_rows.hpp"
+#include "io/column_types.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/importers/diffusionnag.hpp"
@@ -14,8 +16,6 @@
 #include "io/importers/tables.hpp"
 #include "io/source_text.hpp"
 #include "io/store.hpp"
-#include "space/columns/column_space.hpp"
-#include "space/onnx.hpp"
 
 namespace archcast::io {
 namespace {
@@ -98,6 +98,7 @@ void for_each_source(const Inputs& sources, const ReadOptions& options, const Ru
     for (const Path& path : folder ? data_files(source, options) : Paths{source}) {
       if (auto database = importer_for(path, options).read({path, options, runner})) {
         for (const std::string& warning : database->warnings) runner.warn("{}", warning);
+        for (const auto& [name, table] : data::database_tables) infer_column_types((*database).*table);
         use(path, std::move(*database));
         found = true;
       }
@@ -137,7 +138,7 @@ data::Database read_sources(const Inputs& sources, const ReadOptions& options, c
 
 void check_space(const data::Database& database, const space::SpaceSpec& space) {
   if (database.labels.empty() || !database.space || database.space->is_kind_of(space)) return;
-  if (database.space->name == space::onnx_space)
+  if (data::network_column(database.labels))
     fail("{}: an ONNX file needs a run of the space onnx, and this one is of {}; docs/onnx.md shows how to train one",
          database.labels.source(0), space.name);
   fail("{}: its architectures are of the space {}, not {}", database.labels.name(), database.space->name, space.name);

@@ -8,6 +8,7 @@
 #include "core/limits.hpp"
 #include "core/version.hpp"
 #include "data/serial.hpp"
+#include "io/column_types.hpp"
 #include "io/hdf5.hpp"
 
 namespace archcast::io {
@@ -57,7 +58,7 @@ HighFive::DataSet write_text(HighFive::Group& group, const std::string& name, co
 
 /// A column as numbers, if that loses nothing: names such as "007" stay text.
 std::optional<std::vector<double>> as_numbers(const std::string& key, const Strings& cells) {
-  if (position({"arch", "task", "classes", "hardware", "backend", "network"}, key)) return std::nullopt;
+  if (holds_names(key)) return std::nullopt;
   std::vector<double> values;
   for (const std::string& cell : cells) {
     const auto value = cell.empty() ? unmeasured : parse_number(cell);
@@ -82,7 +83,7 @@ void write_table(HighFive::File& file, const std::string& name, const data::Fram
   auto group = file.createGroup(name);
   group.createAttribute("columns", table.keys());
   for (const std::string& key : table.keys()) {
-    const Strings& cells = table.cells(table.require(key));
+    const Strings& cells = table.texts(table.require(key));
     const auto numbers = as_numbers(key, cells);
     auto dataset = numbers ? write_numbers(group, key, *numbers, {cells.size()}) : write_text(group, key, cells);
     if (!units(key).empty()) dataset.createAttribute("units", units(key));
@@ -96,12 +97,16 @@ data::Frame read_table(const HighFive::File& file, const std::string& name) {
   data::Frame table(keys, file.getName(), "row");
   for (const std::string& key : keys) {
     const auto dataset = open_dataset(group, key);
-    Strings cells;
+    Cells cells;
     if (dataset.getDataType().getClass() == HighFive::DataTypeClass::String) {
-      dataset.read(cells);
-      for (std::string& cell : cells) cell.resize(std::min(cell.size(), cell.find('\0')));
+      for (const std::string& text : dataset.read<Strings>()) cells.emplace_back(text.substr(0, text.find('\0')));
     } else {
-      for (const double value : dataset.read<std::vector<double>>()) cells.push_back(format_number(value));
+      // A store keeps whole numbers as doubles too.
+      const auto values = dataset.read<std::vector<double>>();
+      const bool whole = std::ranges::all_of(values, [](double value) {
+        return std::isnan(value) || (value == std::floor(value) && std::abs(value) < 1e15);
+      });
+      for (const double value : values) cells.emplace_back(value, whole ? Value::Type::integer : Value::Type::real);
     }
     while (key == keys.front() && table.rows() < cells.size()) table.add_row({});
     if (cells.size() != table.rows())

@@ -108,7 +108,7 @@ class Adapter {
 Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const AdaptOptions& options,
                  const Runner& runner) {
   Adapter adapter(predictor, dataset, options, runner);
-  if (predictor.space->has_files()) {
+  if (!predictor.space->has_points()) {
     adapter.add_from_onnx_files();
     adapter.name_accidents();
     return std::move(adapter.result);

@@ -155,7 +155,7 @@ Predictor compact(const Predictor& predictor, const Strings& hardware, std::uint
            (hardware.empty() || label->per != data::Per::hardware || position(hardware, output.context) ||
             position(hardware, data::Setup::parse(output.context).name));
   };
-  if (predictor.space->has_files()) return compact_rates(predictor, wanted);
+  if (!predictor.space->has_points()) return compact_rates(predictor, wanted);
   if (std::ranges::any_of(predictor.outputs, &Output::any_task))
     fail("a model that reads tasks from their images has no compact form");
   Predictor result = imitate_outputs(predictor, predictor.space, wanted, seed, runner);

@@ -118,7 +118,7 @@ Predictor only_score_model(const Predictor& predictor) {
 }
 
 bool has_torchscript_form(const Predictor& predictor) {
-  if (predictor.space->has_files()) return !predictor.outputs_of(data::latency_label).empty();
+  if (!predictor.space->has_points()) return !predictor.outputs_of(data::latency_label).empty();
   // The layers of a cell's network depend on its edges, and only the space can build them.
   const auto sums_layers = [](const Output& output) {
     return output.regressor->takes(Input::layers) && output.regressor->takes(Input::architectures);

@@ -37,8 +37,8 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, Examples&
                    const Networks& networks, const TrainingRun& run) {
   const std::string_view need = need_for_network(examples, options.predictor);
   const bool resuming = std::filesystem::exists(run.journal.checkpoint(predictor_stage));
-  const bool worth_trying = options.network == NetworkUse::automatic && !dataset.space->has_files() &&
-                            dataset.space->as_columns() == nullptr && (resuming || network_could_show_a_gain(examples));
+  const bool worth_trying = options.network == NetworkUse::automatic && dataset.space->shape().suits_encoder &&
+                            (resuming || network_could_show_a_gain(examples));
   const bool required = !need.empty() || options.network == NetworkUse::always;
   Features& features = predictor.features;
   features.encoder = options.trained_encoder;
@@ -113,8 +113,7 @@ space::Grids learned_numbers(const data::Dataset& dataset) {
   for (std::size_t variable = 0; variable < dataset.space->numbers().size() && !rows.empty(); ++variable) {
     std::set<double> values;
     for (const std::size_t row : rows) values.insert(dataset.subjects[row].architecture.numbers[variable]);
-    // In a space of columns, nearly every row has a value of its own.
-    if (dataset.space->as_columns() != nullptr) {
+    if (dataset.space->numbers()[variable].continuous) {
       grids.push_back({*values.begin(), *values.rbegin()});
     } else {
       grids.emplace_back(values.begin(), values.end());
@@ -128,14 +127,14 @@ space::Grids learned_numbers(const data::Dataset& dataset) {
 Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Networks& networks, const Runner& runner,
               Journal& journal) {
   Predictor predictor = Predictor::for_space(dataset.space, fit_known_features(dataset));
-  if (!options.predictor.model.structure && (dataset.space->as_columns() != nullptr || !dataset.features.empty()))
+  if (!options.predictor.model.structure && (!dataset.space->columns().empty() || !dataset.features.empty()))
     fail("model.structure cannot be false in a space of columns, or with data.features");
   predictor.features.derived = options.predictor.model.structure;
   const space::Grids seen = learned_numbers(dataset);
   predictor.keep_usual_numbers_within(seen);
 
   // The latency of an ONNX file is a sum over its operators, and that of an architecture may be one over its layers.
-  const bool has_files = dataset.space->has_files();
+  const bool has_files = !dataset.space->has_points();
   const bool has_operator_model = has_files && (dataset.find_label(data::latency_label) || !dataset.operators.empty());
   const bool has_layer_model = !has_files && (options.latency_from_layers || !dataset.measurements.empty());
   Indices process_labels;

@@ -157,7 +157,7 @@ Output average_of_tasks(const Predictor& predictor, const data::LabelSpec& label
 }  // namespace
 
 bool has_named_tasks(const data::Dataset& dataset, std::size_t label) {
-  if (dataset.labels[label].per != data::Per::task || dataset.class_features || dataset.space->has_files())
+  if (dataset.labels[label].per != data::Per::task || dataset.class_features || !dataset.space->has_points())
     return false;
   // Contexts that differ only in their conditions are one task.
   std::set<std::string> names;

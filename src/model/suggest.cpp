@@ -22,7 +22,7 @@ std::vector<space::Architecture> suggest(const Predictor& predictor, const data:
          count_of(open, "candidate") + (open == 1 ? " has" : " have"));
 
   const auto choose = [&] {
-    if (predictor.space->has_files())
+    if (!predictor.space->has_points())
       return most_informative_networks(operator_sources(predictor, label), all, measured.size(), count);
     return Transfer(predictor, label, {.seed = seed}, runner).most_informative(all, measured.size(), count);
   };

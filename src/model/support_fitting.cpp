@@ -8,9 +8,6 @@
 #include <set>
 
 #include "core/statistics.hpp"
-#include "space/cell/cell.hpp"
-#include "space/columns/column_space.hpp"
-#include "space/onnx.hpp"
 
 namespace archcast::model {
 namespace {
@@ -100,16 +97,16 @@ class SupportFitter {
         structure_(structure),
         space_(structure.space()),
         label_deviation_(deviation_of_labels(rows.labels, support.logarithmic)) {
-    if (space_.as_columns() != nullptr) {
-      add_columns(*space_.as_columns());
-    } else if (space_.shape().variable_arcs) {
-      add_counts_of_cells();
+    if (!space_.columns().empty()) {
+      add_columns(space_);
+    } else if (!space_.shape().graph_counts.empty()) {
+      add_graph_counts();
     } else {
       for (std::size_t variable = 0; variable < space_.numbers().size(); ++variable) add_number(variable);
       add_choices();
     }
     if (!structure.tables().sums.empty()) add_sums(structure.tables().sums.front());
-    if (space_.has_files()) add_costs_of_files();
+    if (!space_.shape().graph_costs.empty()) add_graph_costs();
     add_known_features();
   }
 
@@ -172,7 +169,7 @@ class SupportFitter {
                               empty, empty, empty, growth_per_choice * label_deviation_});
   }
 
-  void add_columns(const space::ColumnSpace& space) {
+  void add_columns(const space::Space& space) {
     for (int node = 0; node < space.nodes(); ++node) {
       const space::ColumnVariable& column = space.columns()[node];
       const std::size_t number = support.numbers.size();
@@ -191,12 +188,14 @@ class SupportFitter {
       }
       seen.erase(space::empty_node);
       if (chance_of_seeing_only(seen.size(), column.levels(), values.size()) >= surprising) continue;
+      const std::vector<double> sizes =
+          column.ordered() ? space::as_numbers(column.choice_keys()) : std::vector<double>();
       for (std::int16_t choice = 0; choice < static_cast<std::int16_t>(column.levels()); ++choice) {
         if (seen.contains(choice)) continue;
         support.ranges.push_back({.of = Range::Of::choice,
                                   .column = (node * space.operations()) + choice,
-                                  .name = column.name + ' ' + column.choices[choice],
-                                  .growth = growth_of_choice(space::as_numbers(column.choices), seen, choice)});
+                                  .name = column.name + ' ' + column.choices[choice].text(),
+                                  .growth = growth_of_choice(sizes, seen, choice)});
       }
     }
   }
@@ -222,12 +221,9 @@ class SupportFitter {
     support.ranges.push_back(chosen_range(std::move(about), values, support, label_deviation_));
   }
 
-  /// A cell's nodes have no fixed positions. Its first features count each operation, its inner nodes and its edges.
-  void add_counts_of_cells() {
-    Strings names;
-    for (const std::string& operation : space_.shape().operations | std::views::drop(space::cell_ends))
-      names.push_back("the count of " + operation);
-    names.insert(names.end(), {"the count of inner nodes", "the count of edges"});
+  /// Where nodes have no fixed positions, the counts of their kinds take the place of their choices.
+  void add_graph_counts() {
+    const Strings& names = space_.shape().graph_counts;
     const gp::FeatureMatrix features = sample_features();
     for (std::size_t at = 0; at < names.size(); ++at) {
       const std::int64_t column = structure_.first_graph_column() + at;
@@ -298,10 +294,11 @@ class SupportFitter {
     }
   }
 
-  void add_costs_of_files() {
+  void add_graph_costs() {
+    const Strings& names = space_.shape().graph_costs;
     const gp::FeatureMatrix features = sample_features();
-    for (int column = 0; column < space::onnx_cost_names.size(); ++column)
-      support.ranges.push_back(chosen_range({Range::Of::feature, column, space::onnx_cost_names[column], true},
+    for (int column = 0; column < names.size(); ++column)
+      support.ranges.push_back(chosen_range({Range::Of::feature, column, names[column], true},
                                             gp::as_values(features.col(column).cast<double>()), support,
                                             label_deviation_));
   }

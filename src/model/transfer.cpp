@@ -45,7 +45,7 @@ std::vector<const Output*> transfer_sources(const Predictor& predictor, const da
 }
 
 bool suits_trees(const StructureFeatures& structure) {
-  return !structure.space().has_files() && (!structure.space().shape().raw_features || !structure.known().empty());
+  return structure.space().has_points() && (!structure.space().shape().raw_features || !structure.known().empty());
 }
 
 Transfer::Transfer(const Predictor& predictor, data::LabelSpec label, Options options, const Runner& runner)

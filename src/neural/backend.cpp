@@ -57,7 +57,7 @@ class LibTorchBackend final : public Backend {
   }
 
   std::string torchscript_export(const model::Predictor& predictor) const override {
-    if (predictor.space->has_files()) return script_operator_model(predictor);
+    if (!predictor.space->has_points()) return script_operator_model(predictor);
     if (!model::has_torchscript_form(predictor))
       fail(
           "TorchScript cannot build the layers of {}, which this run's latency is a sum over; export it as safetensors",

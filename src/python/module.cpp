@@ -10,6 +10,7 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <nanobind/stl/variant.h>
 #include "api/evaluation/comparing.hpp"
 #include "api/evaluation/evaluating.hpp"
 #include "api/explanation/explaining.hpp"
@@ -24,7 +25,6 @@
 #include "api/study/trial_log.hpp"
 #include "core/version.hpp"
 #include "python/call.hpp"
-#include "space/columns/column_space.hpp"
 
 namespace archcast::python {
 namespace {
@@ -39,15 +39,77 @@ nb::object to_array(const std::vector<Number>& values, std::initializer_list<std
   return nb::cast(nb::ndarray<nb::numpy, Number>(const_cast<Number*>(values.data()), shape), nb::rv_policy::copy);
 }
 
-/// None unless every cell is a number or blank.
-nb::object numbers_of(const data::Frame& table, std::size_t column) {
-  std::vector<double> numbers;
-  for (const std::string& cell : table.cells(column)) {
-    const std::optional<double> number = cell.empty() ? unmeasured : parse_number(cell);
-    if (!number) return nb::none();
-    numbers.push_back(*number);
+/// A cell as Python has it.
+using PythonValue = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
+
+/// The rows have numbers from 1, and get their cells column by column.
+data::Frame empty_frame(const std::string& name, std::size_t rows) {
+  data::Frame frame({}, name, "row");
+  while (frame.rows() < rows) frame.add_row({});
+  return frame;
+}
+
+void add_numbers(data::Frame& frame, const std::string& header,
+                 const nb::ndarray<const double, nb::ndim<1>, nb::c_contig>& numbers, Value::Type type) {
+  Cells cells;
+  cells.reserve(numbers.size());
+  for (const double number : std::span(numbers.data(), numbers.size())) cells.emplace_back(number, type);
+  frame.add_column(header, std::move(cells));
+}
+
+void add_values(data::Frame& frame, const std::string& header, const std::vector<PythonValue>& values) {
+  const auto to_cell = []<typename Type>(const Type& value) -> Value {
+    if constexpr (std::is_same_v<Type, std::monostate>) {
+      return {};
+    } else if constexpr (std::is_same_v<Type, std::string>) {
+      return std::string(trim(value));
+    } else {
+      return value;
+    }
+  };
+  Cells cells;
+  cells.reserve(values.size());
+  for (const PythonValue& value : values) cells.push_back(std::visit(to_cell, value));
+  frame.add_column(header, std::move(cells));
+}
+
+/// The type that all the column's values have, if they have one. Blanks count only if there is nothing else.
+std::optional<Value::Type> type_of(const data::Frame& frame, std::size_t column) {
+  std::set<Value::Type> of_values;
+  Value::Type of_blanks = Value::Type::text;
+  for (const Value& cell : frame.cells(column)) {
+    if (cell.blank()) {
+      of_blanks = std::max(of_blanks, cell.type());
+    } else {
+      of_values.insert(cell.type());
+    }
   }
+  if (of_values.size() > 1) return std::nullopt;
+  return of_values.empty() ? of_blanks : *of_values.begin();
+}
+
+nb::object numbers_of(const data::Frame& frame, std::size_t column) {
+  std::vector<double> numbers;
+  for (const Value& cell : frame.cells(column)) numbers.push_back(cell.as_double());
   return to_array(numbers, {numbers.size()});
+}
+
+std::vector<PythonValue> values_of(const data::Frame& frame, std::size_t column) {
+  std::vector<PythonValue> values;
+  for (const Value& cell : frame.cells(column)) {
+    if (cell.blank()) {
+      values.emplace_back();
+    } else if (cell.type() == Value::Type::text) {
+      values.emplace_back(cell.text());
+    } else if (cell.type() == Value::Type::truth) {
+      values.emplace_back(cell.as_double() != 0);
+    } else if (cell.type() == Value::Type::integer) {
+      values.emplace_back(static_cast<std::int64_t>(cell.as_double()));
+    } else {
+      values.emplace_back(cell.as_double());
+    }
+  }
+  return values;
 }
 
 template <typename Enum>
@@ -64,14 +126,21 @@ void bind_values(nb::module_& module) {
       .def("cancel", &Call::cancel)
       .def("take_messages", &Call::take_messages)
       .def("stage", &Call::stage);
-  nb::class_<io::Input>(module, "Input")
-      .def(nb::init<>())
-      .def(nb::init<Path>())
-      .def(nb::init<std::string, const Strings&, const std::vector<Strings>&>(), WithoutGil());
-  nb::class_<data::Frame>(module, "Table")
+  nb::enum_<Value::Type>(module, "Type")
+      .value("text", Value::Type::text)
+      .value("truth", Value::Type::truth)
+      .value("integer", Value::Type::integer)
+      .value("real", Value::Type::real);
+  nb::class_<data::Frame>(module, "Frame")
+      .def_static("of_rows", empty_frame)
+      .def("add_numbers", add_numbers)
+      .def("add_values", add_values)
       .def("headers", &data::Frame::headers)
-      .def("texts", &data::Frame::cells)
-      .def("numbers", numbers_of);
+      .def("type", type_of)
+      .def("numbers", numbers_of)
+      .def("values", values_of)
+      .def("as_input", [](data::Frame& frame) { return io::Input(std::move(frame)); });
+  nb::class_<io::Input>(module, "Input").def(nb::init<>()).def(nb::init<Path>());
   nb::class_<api::EncodedRows>(module, "Encoded")
       .def("nodes",
            [](const api::EncodedRows& own) {
@@ -132,11 +201,6 @@ MemoryRun load(Call& call, const Path& path) { return MemoryRun::load(path, call
 
 MemoryRun fit(Call& call, const io::Input& table, const Path& config, const Strings& overrides) {
   return MemoryRun::fit({table, config, overrides, call.runner()});
-}
-
-/// As JSON. The map is empty unless it is a space of columns.
-std::string variables_of(const space::Space& space) {
-  return space.as_columns() == nullptr ? "{}" : dump(space::describe_variables(space.as_columns()->columns()), -1);
 }
 
 /// For each label, the tasks or hardware that it was learned on.
@@ -224,7 +288,7 @@ std::unique_ptr<api::TableOptimizer> make_optimizer(Call& call, const std::vecto
 void bind_calls(nb::module_& module) {
   nb::class_<MemoryRun>(module, "Run")
       .def("unsaved", &MemoryRun::unsaved)
-      .def("variables", [](const MemoryRun& run) { return variables_of(*run.predictor.space); })
+
       .def("space", [](const MemoryRun& run) { return run.predictor.space->name(); })
       .def("contexts", contexts_of)
       .def("predict", predict, WithoutGil())
@@ -237,7 +301,7 @@ void bind_calls(nb::module_& module) {
       .def("save", &MemoryRun::save, WithoutGil());
   using api::TableOptimizer;
   nb::class_<TableOptimizer>(module, "Optimizer")
-      .def("variables", [](const TableOptimizer& own) { return variables_of(own.space()); })
+
       .def(
           "ask", [](TableOptimizer& own, Call& call, int count) { return own.ask(count, call.runner()); }, WithoutGil())
       .def(

@@ -40,7 +40,7 @@ space::Architecture draw(const Problem& problem, Rng& rng) {
 
 space::Architecture breed(const Problem& problem, space::Architecture parent, const space::Architecture& mate,
                           Rng& rng) {
-  if (problem.space->as_columns() != nullptr && !problem.grids.empty() && rng.uniform() < 0.5)
+  if (std::ranges::any_of(problem.space->numbers(), &space::NumberVariable::continuous) && rng.uniform() < 0.5)
     return nudge(std::move(parent), problem.grids, rng);
   if (rng.uniform() < 0.5) parent = mix(parent, mate, 0.5, rng);
   return mix(parent, draw(problem, rng), 1.5 / problem.space->variables(), rng);

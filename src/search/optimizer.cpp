@@ -8,7 +8,6 @@
 #include "model/seen_space.hpp"
 #include "search/problem_builder.hpp"
 #include "search/proposing.hpp"
-#include "space/columns/column_space.hpp"
 
 namespace archcast::search {
 namespace {
@@ -95,7 +94,8 @@ void Optimizer::choose_grids() {
   check_named_numbers(space(), aim.numbers);
   // The ranges of columns, and resolutions that the space lists, are the user's own. Elsewhere, the earlier models show
   // which sizes are of interest.
-  const bool is_users_own = space().as_columns() != nullptr || space().spec().settings.contains("resolutions");
+  const bool is_users_own = std::ranges::any_of(space().numbers(), &space::NumberVariable::continuous) ||
+                            space().spec().settings.contains("resolutions");
   const bool keeps_to_earlier = !aim.explore && !earlier_.empty() && !is_users_own;
   problem_.grids = model::grids_within(space(), keeps_to_earlier ? earlier_.front()->seen_numbers : space::Grids());
   for (std::size_t variable = 0; variable < problem_.grids.size(); ++variable) {
@@ -105,7 +105,8 @@ void Optimizer::choose_grids() {
   }
   // A score model draws numbers of its own.
   for (space::Architecture& sample : options_.samples) {
-    for (std::size_t variable = 0; variable < problem_.grids.size() && space().as_columns() == nullptr; ++variable) {
+    for (std::size_t variable = 0; variable < problem_.grids.size(); ++variable) {
+      if (space().numbers()[variable].continuous) continue;
       const std::vector<double>& grid = problem_.grids[variable];
       sample.numbers[variable] = grid[space::nearest_in(grid, sample.numbers[variable])];
     }

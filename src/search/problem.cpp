@@ -5,7 +5,6 @@
 
 #include "data/frame.hpp"
 #include "model/regressors/cost_regressor.hpp"
-#include "space/columns/column_space.hpp"
 
 namespace archcast::search {
 namespace {
@@ -71,11 +70,11 @@ std::string quantity_key(const space::Space& space, const std::string& name) {
 }
 
 double difference(const Problem& problem, const space::Architecture& first, const space::Architecture& second) {
-  const space::ColumnSpace* columns = problem.space->as_columns();
+  const std::vector<space::ColumnVariable>& columns = problem.space->columns();
   std::vector<double> differences;
   for (std::size_t variable = 0; variable < first.choices.size(); ++variable) {
     // The choice of a range is only the bin of its number.
-    if (columns == nullptr || !columns->columns()[variable].range)
+    if (variable >= columns.size() || !columns[variable].range)
       differences.push_back(first.choices[variable] == second.choices[variable] ? 0 : 1);
   }
   for (std::size_t variable = 0; variable < problem.grids.size(); ++variable) {

@@ -107,8 +107,8 @@ class ProblemBuilder {
       const space::Grids& seen = quantity.output.support->numbers;
       if (!seen.empty()) known.insert(seen[variable].begin(), seen[variable].end());
     }
-    // Of a user's own variable, any value between those that were seen will do.
-    if (problem.space->as_columns() != nullptr) known.insert(about.grid.begin(), about.grid.end());
+    // Any value between those that were seen will do.
+    if (about.continuous) known.insert(about.grid.begin(), about.grid.end());
     if (known.empty()) return about.grid;
     if (explore) return {known.begin(), known.end()};
     for (const Quantity& quantity : problem.quantities)
@@ -192,9 +192,10 @@ void check_second_goal(const Problem& problem, std::size_t quantity, const std::
 Problem pose_problem(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                      const Runner& runner) {
   Problem problem = ProblemBuilder(predictors, options, runner).problem;
-  for (std::size_t at = 0; problem.space->as_columns() != nullptr && at < problem.grids.size(); ++at) {
+  for (std::size_t at = 0; at < problem.grids.size(); ++at) {
     const space::NumberVariable& variable = problem.space->numbers()[at];
-    if (const std::vector<double>& grid = problem.grids[at]; 2 * grid.size() < variable.grid.size())
+    if (const std::vector<double>& grid = problem.grids[at];
+        variable.continuous && 2 * grid.size() < variable.grid.size())
       runner.warn("{} is searched only from {:g} to {:g}, which the run has seen; {} allows all of its range",
                   variable.name, grid.front(), grid.back(), option_name("explore"));
   }

@@ -103,7 +103,7 @@ SearchResult find_best(const std::vector<model::Predictor>& predictors, const Se
                        const Diffusion& diffusion, const Runner& runner) {
   const bool listed = !options.candidates.empty();
   if (!listed) check_searchable(predictors);
-  if (options.diverse && predictors.front().space->has_files())
+  if (options.diverse && !predictors.front().space->has_points())
     fail("ONNX files have no variables to differ in, so {} does not apply to them", option_name("diverse"));
   const model::ScoreModel* score_model = nullptr;
   for (const model::Predictor& predictor : predictors) {

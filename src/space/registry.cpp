@@ -3,11 +3,11 @@
 #include "core/error.hpp"
 #include "graph/onnx_files.hpp"
 #include "space/cell/cell_space.hpp"
-#include "space/chain.hpp"
+#include "space/chain/chain.hpp"
 #include "space/columns/column_space.hpp"
-#include "space/nb201.hpp"
+#include "space/nb201/nb201.hpp"
 #include "space/ofa/ofa.hpp"
-#include "space/onnx.hpp"
+#include "space/onnx/onnx.hpp"
 #include "space/settings.hpp"
 
 namespace archcast::space {
@@ -32,6 +32,8 @@ std::optional<std::string> other_ofa_backbone(std::string_view text) {
 
 SpacePtr make_space(const SpaceSpec& spec) {
   const SpaceSpec canonical{lower(spec.name), spec.positions, spec.choices, spec.settings};
+  if (canonical.name != "chain" && (spec.positions != 0 || !spec.choices.empty()))
+    fail("only a chain has positions and choices");
   if (canonical.name == "ofa-mbv3") return make_ofa(canonical, 1.0);
   if (canonical.name == "ofa-mbv3-w1.2") return make_ofa(canonical, 1.2);
   if (canonical.name == proxyless_space) return make_ofa_proxyless(canonical);

@@ -6,6 +6,9 @@
 
 namespace archcast::space {
 
+/// The space of any network that an ONNX file holds.
+inline constexpr const char* onnx_space = "onnx";
+
 /// The one list of spaces. Throws a UserError for an unknown name.
 SpacePtr make_space(const SpaceSpec& spec);
 

@@ -11,11 +11,20 @@ namespace archcast::space {
 void to_json(Json& json, const SpaceSpec& spec) {
   json = {{"name", spec.name}, {"positions", spec.positions}, {"choices", spec.choices}};
   if (!spec.settings.is_null()) json["settings"] = spec.settings;
+  if (spec.settings.contains("variables")) json["typed"] = true;
 }
 
 void from_json(const Json& json, SpaceSpec& spec) {
   spec = {json.value("name", SpaceSpec().name), json.value("positions", 0), json.value("choices", Strings()),
           json.value("settings", Json())};
+  if (spec.settings.contains("variables") && !json.contains("typed")) infer_choice_types(spec.settings["variables"]);
+}
+
+Strings variable_names(const SpaceSpec& spec) {
+  Strings names;
+  if (!spec.settings.contains("variables")) return names;
+  for (const auto& [name, settings] : spec.settings["variables"].items()) names.push_back(name);
+  return names;
 }
 
 Grids Space::grids() const {
@@ -52,6 +61,19 @@ Architecture Space::at_resolution(Choices choices, int resolution) const {
   Architecture result{std::move(choices), usual_numbers()};
   if (const auto index = resolution_index()) result.numbers[*index] = resolution;
   return result;
+}
+
+Strings Space::headers() const {
+  Strings headers{"arch"};
+  for (const NumberVariable& variable : numbers()) headers.push_back(variable.name);
+  return headers;
+}
+
+Cells Space::cells(const Architecture& architecture) const {
+  Cells cells{spell(architecture)};
+  for (std::size_t at = 0; at < numbers().size(); ++at)
+    cells.push_back(numbers()[at].value_of(architecture.numbers[at]));
+  return cells;
 }
 
 std::vector<Trait> Space::traits(const Architecture& architecture) const {
@@ -111,13 +133,13 @@ std::vector<WeightNames> Space::weight_names(const graph::Graph& /*graph*/) cons
 }
 
 void Space::check_variables(std::string_view purpose) const {
-  if (has_files())
+  if (!has_points())
     fail("the space {} is a list of files, and has no variables to {}; `predict` ranks a folder or table of files",
          name(), purpose);
 }
 
 void Space::check_layers() const {
-  if (has_files()) fail("the space {} has files in place of layers; name ONNX files, or a table of them", name());
+  if (!has_points()) fail("the space {} has files in place of layers; name ONNX files, or a table of them", name());
   if (!has_layers()) fail("the space {} has no layers, so it cannot be timed and has no MACs or parameters", name());
 }
 
@@ -150,6 +172,14 @@ void Space::encode(const Choices& choices, float* matrix) const {
 Arcs chain_arcs(int nodes) {
   Arcs arcs;
   for (int node = 1; node < nodes; ++node) arcs.emplace_back(node - 1, node);
+  return arcs;
+}
+
+Arcs forward_arcs(int nodes) {
+  Arcs arcs;
+  for (int from = 0; from < nodes; ++from) {
+    for (int to = from + 1; to < nodes; ++to) arcs.emplace_back(from, to);
+  }
   return arcs;
 }
 

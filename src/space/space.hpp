@@ -10,14 +10,17 @@
 #include "core/json.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "core/value.hpp"
 #include "graph/builder.hpp"
+#include "space/column_variable.hpp"
 #include "space/description.hpp"
 #include "space/variable.hpp"
 
 namespace archcast::space {
 
 struct FeatureTables;
-class ColumnSpace;
+struct ColumnFeatures;
+class PathFeatures;
 
 /// What a config, store or export says to name its space.
 struct SpaceSpec {
@@ -34,6 +37,9 @@ struct SpaceSpec {
     return std::tie(name, positions, choices) == std::tie(other.name, other.positions, other.choices);
   }
 };
+
+/// The names of the spec's variables that have columns of their own.
+Strings variable_names(const SpaceSpec& spec);
 
 void to_json(Json& json, const SpaceSpec& spec);
 void from_json(const Json& json, SpaceSpec& spec);
@@ -90,8 +96,13 @@ class Space {
     int stages = 0;              ///< The stages of its graphs. 0 if it has no layers.
     Choices full;                ///< An architecture with no empty node, if it has layers.
     Choices largest;             ///< The one that holds every weight of the supernet, if it has one.
-    bool files =
-        false;  ///< Its architectures are files that the user brings. It has no variables, and cannot be sampled.
+    /// The variables that have a column of their own in a table, in the order of the nodes.
+    std::vector<ColumnVariable> columns;
+    /// What the first graph_features() are, if they count parts of the architecture or are the logs of its costs.
+    /// These stand for its size, so a model knows the range of each.
+    Strings graph_counts;
+    Strings graph_costs;
+    bool suits_encoder = true;  ///< The graph encoder can learn from its node matrix and arcs.
   };
 
   virtual ~Space() = default;
@@ -104,11 +115,11 @@ class Space {
   bool has_layers() const { return shape_.stages > 0; }
   /// Whether each node adds layers that depend on its own choice alone.
   bool has_additive_layers() const { return has_layers() && shape_.shared_arcs && shape_.cost_inputs.empty(); }
-  bool has_files() const { return shape_.files; }
+  /// Whether it has variables to sample, search and encode. Otherwise each architecture is only a graph.
+  bool has_points() const { return variables() > 0; }
   /// The number of categorical variables, which is that of the nodes unless edges are chosen too.
   int variables() const { return static_cast<int>(shape_.choices.size()); }
-  /// This space, if a table gives each of its variables a column. Otherwise null, and a table has the column `arch`.
-  virtual const ColumnSpace* as_columns() const { return nullptr; }
+  const std::vector<ColumnVariable>& columns() const { return shape_.columns; }
   const std::vector<NumberVariable>& numbers() const { return shape_.numbers; }
   Grids grids() const;
   Numbers usual_numbers() const;
@@ -127,10 +138,15 @@ class Space {
   virtual Architecture parse(std::string_view text) const = 0;
   /// The canonical string.
   virtual std::string format(const Choices& choices) const = 0;
-  /// What stands for the architecture in a table: its canonical string, or the path of its file.
-  virtual std::string spell(const Architecture& architecture) const {
-    return has_files() ? architecture.graph->file.string() : format(architecture.choices);
-  }
+  /// The text that parse() reads as the architecture. By default it is the canonical string.
+  virtual std::string spell(const Architecture& architecture) const { return format(architecture.choices); }
+  /// The columns in which a table states an architecture. By default they are `arch` and one for each number.
+  virtual Strings headers() const;
+  /// Under those. A number that is `unstated` is blank.
+  virtual Cells cells(const Architecture& architecture) const;
+  /// From a cell for each of columns(). Those of inactive variables are passed over. Throws a UserError that names the
+  /// variable for a value that it cannot take.
+  virtual Architecture from_columns(const Cells& /*cells*/) const { return {}; }
   /// The body of the TorchScript method `_parse(self, text: str) -> List[int]`, for canonical strings. It may read
   /// `self.operations` and `self.node_count`. Cells and columns have sources of their own in `neural`.
   virtual std::string script_parser() const;
@@ -139,6 +155,9 @@ class Space {
   /// Further features, for what no such sum can express. A space may compute them from the architecture's arcs or layer
   /// graph. Shape::graph_groups names them.
   virtual std::vector<float> graph_features(const Architecture& /*architecture*/) const { return {}; }
+  /// What computes graph_features(), as data that an export can follow. Null if that is of another kind.
+  virtual const ColumnFeatures* column_features() const { return nullptr; }
+  virtual const PathFeatures* path_features() const { return nullptr; }
   virtual Arcs arcs(const Architecture& /*architecture*/) const { return shape_.shared_arcs.value(); }
 
   /// Every architecture has the same traits, in the same order. By default they are the choice at each position.
@@ -167,7 +186,7 @@ class Space {
   /// supernet.
   virtual std::vector<WeightNames> weight_names(const graph::Graph& graph) const;
 
-  /// Throws a UserError in a space of files, which says that it has nothing for this `purpose`, such as "search".
+  /// Throws a UserError unless it has_points(), which says that it has nothing for this `purpose`, such as "search".
   void check_variables(std::string_view purpose) const;
   /// Throws a UserError unless its architectures are networks of layers.
   void check_layers() const;
@@ -193,6 +212,9 @@ using SpacePtr = std::shared_ptr<const Space>;
 
 /// The arcs from each of `nodes` nodes to the next.
 Arcs chain_arcs(int nodes);
+/// Every pair of `nodes` nodes from an earlier to a later one, sorted.
+Arcs forward_arcs(int nodes);
+
 /// The operations from `first` up to but not including `end`.
 Choices op_range(int first, int end);
 

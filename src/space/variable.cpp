@@ -3,10 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
+#include <bit>
 #include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace archcast::space {
+
+Architecture Architecture::of(graph::GraphPtr graph) {
+  const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof(std::uint64_t)>>(graph->fingerprint());
+  return {{bytes.begin(), bytes.end()}, {}, std::move(graph)};
+}
 
 void NumberVariable::check(double value) const {
   if (integer && value != std::floor(value)) fail("{} {} is not a whole number", name, value);

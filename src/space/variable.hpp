@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include "core/random.hpp"
+#include "core/value.hpp"
 #include "graph/graph.hpp"
 
 namespace archcast::space {
@@ -27,14 +28,17 @@ inline constexpr double unstated = -std::numeric_limits<double>::infinity();
 /// What a table's further columns say of an architecture, such as its zero-cost scores, by column.
 using KnownFeatures = std::map<std::string, double>;
 
-/// A point of a search space. Equal architectures have equal values.
+/// A point of a search space, a graph, or both. Equal architectures have equal choices and numbers.
 struct Architecture {
   Choices choices;
   Numbers numbers;
-  /// In a space of files, the network that was read. Its choices are then that network's fingerprint.
+  /// Null for a point whose graph has not been built or read. Space::graph_of() gives it in either case.
   graph::GraphPtr graph;
   /// Null unless a model needs them. They describe the architecture, and are no part of its identity.
   std::shared_ptr<const KnownFeatures> known;
+
+  /// A graph that is no point of any variables. The bytes of its fingerprint stand in for its choices.
+  static Architecture of(graph::GraphPtr graph);
 
   auto operator<=>(const Architecture& other) const {
     return std::tie(choices, numbers) <=> std::tie(other.choices, other.numbers);
@@ -51,9 +55,17 @@ struct NumberVariable {
   double most = 0;
   std::vector<double> grid;  ///< The values that are sampled, in rising order.
   double usual = 0;          ///< The value of rows that state none.
+  /// It is a range in which any value is as good as those of the grid, so nearly every row has a value of its own.
+  /// Otherwise it has a few usual sizes, as a resolution has.
+  bool continuous = false;
 
   /// Throws a UserError unless the variable can take the value.
   void check(double value) const;
+  /// The number with this variable's type. It is blank if it is `unstated`.
+  Value value_of(double number) const {
+    const Value::Type type = integer ? Value::Type::integer : Value::Type::real;
+    return number == unstated ? Value::blank_of(type) : Value(number, type);
+  }
 };
 
 /// For each numeric variable, the values that may be used, in rising order.
@@ -64,6 +76,9 @@ std::size_t nearest_in(const std::vector<double>& grid, double value);
 
 /// One value from each grid.
 Numbers draw_numbers(const Grids& grids, Rng& rng);
+
+/// The column that fixes the dynamic sizes of a row's model, as graph::parse_input_shapes() reads it.
+inline constexpr const char* input_shape_column = "input_shape";
 
 /// The name of the variable that gives the side of the input image, in the spaces where that varies.
 inline constexpr const char* resolution_variable = "resolution";

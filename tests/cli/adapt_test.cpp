@@ -54,7 +54,7 @@ class Adapt : public testing::Test {
 
 TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
   succeed({"suggest", run_a, "-n", "10", "-o", scratch / "picks.csv"});
-  const Strings picks = io::read_csv(scratch / "picks.csv", {"arch"}).cells(0);
+  const Strings picks = io::read_csv(scratch / "picks.csv", {"arch"}).texts(0);
   const std::string rows = file("new.csv", measured(picks, "new", 7));
   const Json added = succeed({"adapt", run_a, rows, "--out", run_b, "--json"}).json()["adapted"][0];
   EXPECT_EQ(added["most_alike"], "b");
@@ -67,7 +67,7 @@ TEST_F(Adapt, LearnsFromSuggestedRowsAndLeavesOldPredictionsAlone) {
 
   succeed({"suggest", run_b, "-n", "5", "--measured", rows, "-o", scratch / "more.csv"});
   const data::Frame more = io::read_csv(scratch / "more.csv", {"arch"});
-  for (const std::string& arch : more.cells(0)) EXPECT_FALSE(position(picks, arch));
+  for (const std::string& arch : more.texts(0)) EXPECT_FALSE(position(picks, arch));
 
   // Updating the hardware that "new" builds on must not move it.
   const Strings update{"adapt", run_b + "/predictor.pt", file("b.csv", measured(sample(80, 3), "b", 4)), "--out",

@@ -67,7 +67,7 @@ TEST(Compare, ReadsKernelLogsAsTheyAre) {
   const Scratch scratch;
   succeed({"compare", public_data("cnnopt"), "--baseline", "ansor", "-o", scratch / "out.csv"});
   const data::Frame table = io::read_csv(scratch / "out.csv", {"layer"});
-  const std::size_t row = position(table.cells(table.require("layer")), "res1").value() + 1;
+  const std::size_t row = position(table.texts(table.require("layer")), "res1").value() + 1;
   EXPECT_EQ(table.text(row, table.find("backend")), "cnnopt");
   EXPECT_NEAR(table.number(row, table.find("speedup")), 50144.0 / 44384, 1e-9);
 }

@@ -118,7 +118,7 @@ TEST(Compare, NeedsShapesOnlyForItsRates) {
                 "res1\nMM,Ansor,CNNOpt\nDuration(ns),400,100\nres2\nMM,Ansor,CNNOpt\nDuration(ns),900,100\n");
   const data::Frame table = table_from({"compare", scratch / "logs", "--baseline", "ansor"});
   EXPECT_THAT(numbers(table, "speedup"), ElementsAre(1, 4, 1, 9));
-  EXPECT_THAT(table.cells(table.require("baseline_gflops")), testing::Each(""));
+  EXPECT_THAT(table.texts(table.require("baseline_gflops")), testing::Each(""));
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ class Layers : public testing::Test {
       double sum = 0;
       for (const graph::Layer& layer : graph::deployed_layers(space->build_graph(architecture), 1)) {
         const double time = 0.01 + (layer.macs() / 2e7);
-        Strings cells = data::layer_cells(layer);
+        Cells cells = data::layer_cells(layer);
         cells.insert(cells.end(),
                      {std::to_string(network), "chip", format_number(time), layer.depthwise() ? "2" : "3"});
         layer_rows.add_row(cells);

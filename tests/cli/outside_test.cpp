@@ -101,9 +101,9 @@ TEST(Outside, SearchAndSuggestKeepToTheChoicesSeenAtEachPosition) {
   }
   succeed(training_on(scratch, "run", table, {"space={kind: chain, positions: 4, choices: [d0, d1, d2, w0, w1, w2]}"}));
   const auto seen = MatchesRegex(R"(d.\|w.\|w.\|d.)");
-  EXPECT_THAT(table_from({"search", scratch / "run", "--maximize", "accuracy", "-n", "30"}).cells(0), Each(seen));
-  EXPECT_THAT(table_from({"suggest", scratch / "run", "-n", "10"}).cells(0), Each(seen));
-  EXPECT_THAT(table_from({"suggest", scratch / "run", "-n", "10", "--explore"}).cells(0), Not(Each(seen)));
+  EXPECT_THAT(table_from({"search", scratch / "run", "--maximize", "accuracy", "-n", "30"}).texts(0), Each(seen));
+  EXPECT_THAT(table_from({"suggest", scratch / "run", "-n", "10"}).texts(0), Each(seen));
+  EXPECT_THAT(table_from({"suggest", scratch / "run", "-n", "10", "--explore"}).texts(0), Not(Each(seen)));
   EXPECT_THAT(succeed({"predict", scratch / "run", scratch.write("odd.csv", "arch\nw0|w0|w0|d0\n"), "-o", "-"}).err,
               HasSubstr("no row had w0 at position 1"));
 }

@@ -30,7 +30,7 @@ TEST(Generate, LearnsWhichChoicesGoTogether) {
     EXPECT_LT(loss["loss"], 0.7 * loss["baselines"]["independent"]["loss"].get<double>());
 
     const Json result = succeed({"generate", scratch / sde, "-n", "400", "-o", scratch / "out.csv", "--json"}).json();
-    const Strings archs = io::read_csv(scratch / "out.csv", {"arch"}).cells(0);
+    const Strings archs = io::read_csv(scratch / "out.csv", {"arch"}).texts(0);
     ASSERT_EQ(archs.size(), 400);
     EXPECT_NEAR(std::ranges::count(archs, "a|a|a|a"), 100, 40) << sde;
     EXPECT_NEAR(std::ranges::count(archs, "b|b|b|b"), 300, 40) << sde;

@@ -39,7 +39,7 @@ TEST_F(Train, LearnsBothLabelsAndItsRunStandsAlone) {
   succeed({"export", folder, "-o", scratch / "m.pt"});
   succeed({"predict", scratch / "m.pt", table, "-o", scratch / "p.csv"});
   const data::Frame predicted = io::read_csv(scratch / "p.csv", {"arch"});
-  ASSERT_EQ(predicted.cells(0), source.cells(0));
+  ASSERT_EQ(predicted.texts(0), source.texts(0));
   for (std::size_t row = 0; row < source.rows(); ++row) {
     const auto value = [&](const char* name) { return predicted.number(row, predicted.require(name)); };
     EXPECT_NEAR(value("latency_ms_pred") / value("latency_ms"), 1, 0.1);
@@ -137,7 +137,7 @@ TEST_F(Train, AFlippedBitInEitherFormatIsRefused) {
 
 TEST_F(Train, ReportsNothingAsHeldOutWhenEveryRowIsForTraining) {
   data::Frame all = io::read_csv(table, {"arch"});
-  all.set_column("split", Strings(all.rows(), "train"));
+  all.fill_column("split", "train");
   io::write_csv(table, all);
   EXPECT_TRUE(succeed(command({}, {"--json"})).json()["labels"].empty());
   EXPECT_EQ(succeed({"export", folder, "-o", scratch / "m.pt", "--json"}).json()["heads"][0]["rows"], 120);

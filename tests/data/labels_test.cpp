@@ -32,8 +32,8 @@ TEST(Labels, AveragesRepeatsHoweverTheyAreSpelled) {
 
   const data::Frame pooled =
       data::pool_repeats(data::canonical_table(with_architectures(csv), data), data::subject_columns());
-  EXPECT_THAT(pooled.cells(pooled.require("latency_ms")), ElementsAre("1", "4"));
-  EXPECT_THAT(pooled.cells(pooled.require("repeats")), ElementsAre("1", "2"));
+  EXPECT_THAT(pooled.texts(pooled.require("latency_ms")), ElementsAre("1", "4"));
+  EXPECT_THAT(pooled.texts(pooled.require("repeats")), ElementsAre("1", "2"));
 }
 
 TEST(Labels, NamesThePlaceAndCauseOfABadCell) {

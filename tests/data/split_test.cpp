@@ -43,7 +43,7 @@ std::map<data::Part, int> groups_in(const data::Split& split, const Key& key) {
 TEST(Split, KeepsAnArchitectureOnOneSideAtEveryResolution) {
   data::Frame table = synthetic_table(ofa(), 100);
   data::Frame again = table;
-  again.set_column("resolution", Strings(again.rows(), "96"));
+  again.fill_column("resolution", "96");
   table.append(again);
   const Parsed data(table);
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
@@ -98,7 +98,7 @@ TEST(Split, ObeysTheTablesColumn) {
 TEST(Split, KeepsATaskOnOneSide) {
   data::Frame table = synthetic_tasks(ofa(), 40, 100);
   data::Frame again = synthetic_tasks(ofa(), 40, 100, 2);
-  again.set_column("classes", table.cells(table.require("classes")));
+  again.set_column("classes", table.texts(table.require("classes")));
   table.append(again);
   const Parsed data(table);
   const data::Split split = split_of(data, {}, 0, true);

@@ -43,7 +43,7 @@ TEST(Csv, KeepsFormulasAsTextAndReadsBackAnyCell) {
     for (std::size_t count = rng.below(6); count > 0; --count) cell += rng.pick(letters);
     table.add_row({"x", std::string(trim(cell))});
   }
-  EXPECT_EQ(table_of(io::format_csv(table)).cells(1), table.cells(1));
+  EXPECT_EQ(table_of(io::format_csv(table)).texts(1), table.texts(1));
 }
 
 TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
@@ -52,8 +52,8 @@ TEST(Sources, ReadsDynastHeadersAndItsUnmeasuredLatency) {
   scratch.write("d/two.csv", "Sub-network,Latency (ms),Top-1 Acc (%)\nc,12.5,74\n");
   scratch.write("d/LICENSE.md", "not a table");
   const data::Frame table = io::read_label_table({scratch / "d"}, {});
-  EXPECT_THAT(table.cells(table.require("accuracy")), ElementsAre("75.4", "76", "74"));
-  EXPECT_THAT(table.cells(table.require("latency_ms")), ElementsAre("", "", "12.5"));
+  EXPECT_THAT(table.texts(table.require("accuracy")), ElementsAre("75.4", "76", "74"));
+  EXPECT_THAT(table.texts(table.require("latency_ms")), ElementsAre("", "", "12.5"));
   EXPECT_THAT(table.place(2), HasSubstr("two.csv, line 2"));
 }
 

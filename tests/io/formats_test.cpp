@@ -111,7 +111,7 @@ TEST(BlockKeys, AreThoseOfOfasOwnTables) {
   const Path published = public_data("ofa-note10/160_lookup_table.yaml");
   if (published.empty()) GTEST_SKIP() << no_public_data;
   const data::Frame blocks = io::read_sources({published}).blocks;
-  EXPECT_THAT(blocks.cells(blocks.require("block")),
+  EXPECT_THAT(blocks.texts(blocks.require("block")),
               testing::IsSupersetOf(space::ofa::all_block_keys(*space::make_space({"ofa-mbv3-w1.2"}), 160)));
 }
 

@@ -19,7 +19,7 @@ constexpr const char* trtexec_layers = R"({"Layers": [{"Name": "Conv_0 + Relu_1"
 TEST(Trtexec, JoinsAProfileToTheLayersBesideIt) {
   const Scratch scratch;
   const std::string profile = scratch.write("orin/net.profile.json", trtexec_profile);
-  EXPECT_THAT(io::read_sources({profile}).operators.cells(2), ElementsAre("", ""));
+  EXPECT_THAT(io::read_sources({profile}).operators.texts(2), ElementsAre("", ""));
   scratch.write("orin/net.graph.json", trtexec_layers);
   const data::Frame table = io::read_sources({scratch / "orin"}).operators;
   EXPECT_THAT(numbers(table, "latency_ms"), ElementsAre(0.25, 0.1));

@@ -9,7 +9,9 @@
 namespace archcast {
 namespace {
 
-std::string described(const data::Measurement& row) { return join(data::layer_cells(row.layers.front()), " "); }
+std::string described(const data::Measurement& row) {
+  return join(texts_of(data::layer_cells(row.layers.front())), " ");
+}
 
 TEST(TvmProfile, TrustsTheRecordAndUndoesItsQuirks) {
   const Scratch scratch;

@@ -22,7 +22,7 @@ class LightBuild : public testing::Test {
     const data::Frame table = synthetic_table(*space::make_space({"nb201"}), 30);
     io::write_csv(scratch / "t.csv", table);
     data::Frame tablet = table.select({0, 2, 4, 6, 8});
-    tablet.set_column("hardware", Strings(tablet.rows(), "tablet"));
+    tablet.fill_column("hardware", "tablet");
     io::write_csv(scratch / "tablet.csv", tablet);
     scratch.write("c.yaml", "{space: nb201, data: {table: t.csv}}");
   }

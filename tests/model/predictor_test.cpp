@@ -51,7 +51,7 @@ class StoredModel : public testing::Test {
     const space::SpacePtr space = space::make_space({"nb201"});
     data::Frame table = synthetic_table(*space, 16);
     const model::Predictor trained = fit_without_networks(data::parse_dataset(table, space, {}, {}));
-    for (const char* column : {"hardware", "task"}) table.set_column(column, Strings(table.rows(), "new"));
+    for (const char* column : {"hardware", "task"}) table.fill_column(column, "new");
     const data::Dataset fresh = data::parse_dataset(table.select({0, 2, 4, 6, 8}), space, {}, {});
     predictor = model::adapt(trained, fresh, {}, {}).predictor;
     bytes = model::store_model(predictor).serialise();

@@ -245,7 +245,7 @@ class BadTrials(OptimizeCase):
 
     def test_values_reach_the_command_only_as_json(self):
         choices = ["$(touch hacked)", "'; touch hacked; '", "=1+1"]
-        space = json.dumps({"kind": "columns", "variables": {"state": choices, "bias": ["True", "False"]}})
+        space = json.dumps({"kind": "columns", "variables": {"state": choices, "bias": [True, False]}})
         body = "assert p['bias'] in (True, False)\nprint({'score': len(p['state']) + p['bias']})"
         self.optimize(body, 3, space=space)
         self.optimize(body, 6, "--resume", space=space)

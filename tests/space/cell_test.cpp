@@ -1,4 +1,4 @@
-#include "space/cell/cell.hpp"
+#include "space/cell.hpp"
 
 #include <numeric>
 #include <set>
@@ -30,7 +30,7 @@ std::string shuffled(const std::string& text, Rng& rng) {
 
 /// Every cell of that many nodes and up to 9 edges, in each numbering whose edges lead forward.
 std::set<space::Choices> distinct_cells(const space::CellSpace& space, int nodes) {
-  space::Arcs pairs = space.possible_edges();
+  space::Arcs pairs = space::forward_arcs(space.nodes());
   std::erase_if(pairs, [&](const auto& pair) { return pair.second >= nodes; });
   std::set<space::Choices> distinct;
   const Strings& names = space.shape().operations;

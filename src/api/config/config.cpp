@@ -5,8 +5,6 @@
 #include "data/label_table.hpp"
 #include "io/importers/importers.hpp"
 #include "io/settings.hpp"
-#include "space/cell/cell_space.hpp"
-#include "space/columns/column_space.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -17,13 +15,13 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
     settings.read("space", space.name);
   } else {
     settings.read("space.kind", space.name = "chain");
-    const bool chain = lower(space.name) == "chain";
-    if (chain) {
+    if (settings.has("space.positions") || settings.has("space.choices")) {
       settings.read("space.positions", space.positions);
       settings.read("space.choices", space.choices);
     }
-    for (const std::string& key : chain ? Strings() : settings.members("space")) {
-      if (key != "kind" && settings.has("space." + key)) space.settings[key] = settings.read_tree("space." + key);
+    for (const std::string& key : settings.members("space")) {
+      if (!position({"kind", "positions", "choices"}, key) && settings.has("space." + key))
+        space.settings[key] = settings.read_tree("space." + key);
     }
   }
   try {
@@ -325,8 +323,7 @@ RunConfig read_config(const Path& file, const Strings& overrides, const io::Inpu
     read_models(settings, config);
     read_data(settings, config);
     read_split(settings, config.split);
-    if (position({space::cell_space, space::nb101_space}, lower(config.space.name)))
-      use_defaults_for_cells(config.fit.predictor);
+    if (space::make_space(config.space)->shape().variable_arcs) use_defaults_for_cells(config.fit.predictor);
     read_predictor(settings, config.fit);
     read_layer_model(settings, config);
     read_score(settings, config);

@@ -73,7 +73,7 @@ std::string describe_cells(const data::Frame& table) {
 
 /// A chain of the choices that the rows use, if they look like one.
 std::string describe_space(const data::Database& database) {
-  const Strings& archs = database.labels.cells(database.labels.require("arch"));
+  const Strings& archs = database.labels.texts(database.labels.require("arch"));
   if (data::network_column(database.labels)) return built_in_space(database);
   if (space::SpelledCell::recognises(archs.front())) return describe_cells(database.labels);
   if (archs.front().find('|') == std::string::npos || archs.front().find('~') != std::string::npos)
@@ -100,7 +100,7 @@ std::string describe_labels(const data::Frame& table, std::string& guesses) {
   Strings known;
   Strings others;
   for (const std::string& key : table.keys()) {
-    const bool numbers = std::ranges::any_of(table.cells(table.require(key)), [](const std::string& cell) {
+    const bool numbers = std::ranges::any_of(table.texts(table.require(key)), [](const std::string& cell) {
       return parse_number(replace_all(cell, "%", "")).has_value();
     });
     if (numbers && !describes_the_subject(table, key))

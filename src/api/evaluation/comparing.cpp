@@ -39,7 +39,8 @@ data::Dataset in_space_of(const SavedRun& run, data::Dataset dataset) {
         with_place([&] { return fmt::format("{} cannot predict all rows of the other run", run.name.string()); },
                    [&] { return own.parse(dataset.space->spell(architecture)); });
     architecture.choices = parsed.choices;
-    if (own.as_columns() != nullptr) architecture.numbers = parsed.numbers;
+    // A spelling need not state every number.
+    if (std::ranges::count(parsed.numbers, space::unstated) == 0) architecture.numbers = parsed.numbers;
   }
   dataset.space = run.predictor.space;
   return dataset;
@@ -206,9 +207,8 @@ data::Frame table_of_comparisons(const std::vector<LabelComparison>& comparisons
   for (const auto& [label, kind, comparison] : comparisons) {
     for (const auto& [metric, gap] : {std::pair("kendall", comparison.ranking),
                                       std::pair(comparison.relative_error ? "mape" : "mae", comparison.error)})
-      table.add_row({label, kind == "labels" ? "architectures" : kind, std::to_string(comparison.rows), metric,
-                     format_number(gap.first), format_number(gap.second), format_number(gap.low),
-                     format_number(gap.high), winner_names[static_cast<int>(gap.winner())]});
+      table.add_row({label, kind == "labels" ? "architectures" : kind, comparison.rows, metric, gap.first, gap.second,
+                     gap.low, gap.high, winner_names[static_cast<int>(gap.winner())]});
   }
   return table;
 }

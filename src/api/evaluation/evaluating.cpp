@@ -27,19 +27,15 @@ void warn_if_learned(const data::Dataset& dataset, const data::Dataset& of_run, 
 /// Adds a row for the model, and one for each baseline.
 void add_scores(data::Frame& table, const eval::Evaluation& evaluation, const std::string& context,
                 const eval::Comparison& comparison) {
-  const auto add = [&](const std::string& predictor, const eval::Scores& scores, const std::string& outside) {
+  const auto add = [&](const std::string& predictor, const eval::Scores& scores, const Value& outside) {
     const std::string& kind = evaluation.rows.kind;
-    Strings cells{evaluation.rows.label,
-                  kind == "labels" ? "architectures" : kind,
-                  context,
-                  predictor,
-                  std::to_string(comparison.rows),
-                  outside};
-    for (const double score : scores) cells.push_back(format_number(score));
+    Cells cells{
+        evaluation.rows.label, kind == "labels" ? "architectures" : kind, context, predictor, comparison.rows, outside};
+    cells.insert(cells.end(), scores.begin(), scores.end());
     table.add_row(std::move(cells));
   };
-  add("model", comparison.model, std::to_string(comparison.outside));
-  for (const auto& [name, scores] : comparison.baselines) add(name, scores, "");
+  add("model", comparison.model, comparison.outside);
+  for (const auto& [name, scores] : comparison.baselines) add(name, scores, Value::blank_of(Value::Type::integer));
 }
 
 /// Takes accuracies to the unit of the outputs that predict them, if one has fractions and the other percentages.
@@ -72,7 +68,7 @@ data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest
   data::Database database = read_for_run({options.table}, run.identity, run.predictor, options.read, options.runner);
   if (!database.labels.empty())
     return in_units_of(run.predictor, checked_dataset_for(run.predictor, database.labels, options.runner), options);
-  if (run.predictor.space->has_files())
+  if (!run.predictor.space->has_points())
     fail("{}: this run is judged on whole ONNX files, in a table with the columns arch and latency_ms",
          options.table.name());
   if (run.predictor.layer_labels().empty())

@@ -67,8 +67,8 @@ std::vector<ExplainedContext> group_by_context(const model::Predictor& predictor
 
 data::Frame read_rows_to_explain(const Run& run, const ExplainRequest& request) {
   io::ReadOptions read = request.read;
-  read.networks_first = run.predictor.space->has_files();
-  read.convert_units = false;  // The table's labels are not used.
+
+  read.needs_labels = false;  // The table's labels are not used.
   data::Frame table = read_for_run({request.table}, run.identity, run.predictor, read, request.runner).labels;
   if (table.empty()) fail("{}: it lists no architectures or ONNX files", request.table.name());
   if (table.rows() > most_explained_rows)
@@ -80,7 +80,7 @@ data::Frame read_rows_to_explain(const Run& run, const ExplainRequest& request) 
 void explain_context(const model::Predictor& predictor, model::Router& router, const data::LabelSpec& label,
                      ExplainedContext group, const ExplainRequest& request, Explanation& explanation) {
   const model::Output& output = *group.output;
-  if (predictor.space->has_files()) {
+  if (!predictor.space->has_points()) {
     for (const eval::RowEffects& row : group.rows)
       explanation.models.emplace_back(eval::time_operators(predictor, output, row.architecture, request.runner)).row =
           row.row;
@@ -99,7 +99,7 @@ Explanation explain(const Run& run, const ExplainRequest& request) {
   const model::Predictor& predictor = run.predictor;
   const Runner& runner = request.runner;
   std::vector<data::LabelSpec> labels = predictor.labels;
-  if (predictor.space->has_files()) {
+  if (!predictor.space->has_points()) {
     std::erase_if(labels, [](const data::LabelSpec& label) { return label.name != data::latency_label; });
     if (labels.empty())
       fail("{}: only the latency of ONNX models is explained, and it predicts none", run.name.string());

@@ -5,19 +5,13 @@
 namespace archcast::api {
 namespace {
 
-Strings with_interval(Strings cells, double value, double low, double high) {
-  for (const double number : {value, low, high}) cells.push_back(format_number(number, 8));
-  return cells;
-}
-
 data::Frame table_of_nodes(const std::vector<eval::OperatorTimes>& models) {
   data::Frame table({"row", "network", "hardware", "name", "operator", "output", "macs", "latency_ms_pred",
                      "latency_ms_lo", "latency_ms_hi"});
   for (const eval::OperatorTimes& model : models) {
     for (const auto& [name, type, shape, nodes, macs, time] : model.nodes)
-      table.add_row(with_interval(
-          {std::to_string(model.row + 1), model.file, model.hardware, name, type, shape, fmt::format("{:.0f}", macs)},
-          time.value, time.low, time.high));
+      table.add_row({model.row + 1, model.file, model.hardware, name, type, shape, std::llround(macs), time.value,
+                     time.low, time.high});
   }
   return table;
 }
@@ -29,9 +23,8 @@ data::Frame table_of_parts(const std::vector<eval::LabelEffects>& labels) {
       std::vector<eval::Effect> parts = row.parts;
       parts.push_back({"(interactions)", "", row.interactions, unmeasured, unmeasured});
       for (const auto& [variable, choice, value, low, high] : parts)
-        table.add_row(with_interval({std::to_string(row.row + 1), label.label, label.context,
-                                     label.in_percent ? "percent" : "label", variable, choice},
-                                    value, low, high));
+        table.add_row({row.row + 1, label.label, label.context, label.in_percent ? "percent" : "label", variable,
+                       choice, value, low, high});
     }
   }
   return table;
@@ -42,9 +35,8 @@ data::Frame table_of_choices(const std::vector<eval::LabelEffects>& labels) {
   for (const eval::LabelEffects& label : labels) {
     for (const eval::VariableEffects& variable : label.variables) {
       for (const auto& [name, choice, value, low, high] : variable.choices)
-        table.add_row(with_interval({label.label, label.context, label.in_percent ? "percent" : "label", name,
-                                     format_number(variable.share, 6), choice},
-                                    value, low, high));
+        table.add_row({label.label, label.context, label.in_percent ? "percent" : "label", name, variable.share, choice,
+                       value, low, high});
     }
   }
   return table;

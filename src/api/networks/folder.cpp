@@ -7,10 +7,10 @@ namespace archcast::api {
 namespace {
 
 void add_costs(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures) {
-  Strings macs;
+  Cells macs;
   for (const space::Architecture& architecture : architectures)
-    macs.push_back(fmt::format("{:.0f}", space.build_graph(architecture).macs()));
-  table.set_column("space", Strings(table.rows(), space.name()));
+    macs.emplace_back(std::llround(space.build_graph(architecture).macs()));
+  table.fill_column("space", space.name());
   table.set_column("macs", std::move(macs));
 }
 
@@ -31,13 +31,13 @@ data::Frame write_networks(Selection selection, const BuildOptions& build, const
 
   data::Frame table({"file", "arch", "resolution"});
   write_folder_atomically(out, [&](const Path& folder) {
-    Strings accuracies;
+    Cells accuracies;
     Progress progress(runner, "writing networks", architectures.size());
     for (const space::Architecture& architecture : architectures) {
       runner.throw_if_cancelled();
       const std::string name = fmt::format("net{:03}{}", table.rows() + 1, builder.extension());
-      accuracies.push_back(format_number(builder.write(architecture, folder / name), 5));
-      table.add_row({name, space.format(architecture.choices), std::to_string(space.resolution(architecture.numbers))});
+      accuracies.push_back(Value::rounded(builder.write(architecture, folder / name), 5));
+      table.add_row({name, space.format(architecture.choices), space.resolution(architecture.numbers)});
       progress.advance();
     }
     add_columns(table, space, architectures);

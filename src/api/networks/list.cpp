@@ -10,7 +10,7 @@ namespace archcast::api {
 
 NetworkList::NetworkList(const TimingRequest& request, const data::Database& listed, Path out)
     : space(choose_space(request, listed)), request_(request), out_(std::move(out)) {
-  if (space->has_files()) {
+  if (!space->has_points()) {
     read_files(listed);
   } else {
     space->check_layers();
@@ -19,27 +19,20 @@ NetworkList::NetworkList(const TimingRequest& request, const data::Database& lis
 }
 
 Strings NetworkList::headers() const {
-  return space->has_files() ? Strings{"arch", data::input_shape_column, "space", data::fingerprint_column}
-                            : Strings{"arch", "resolution", "space", "batch"};
+  return space->has_points() ? Strings{"arch", "resolution", "space", "batch"}
+                             : Strings{"arch", data::input_shape_column, "space", data::fingerprint_column};
 }
 
-std::string NetworkList::name_of(const space::Architecture& architecture) const {
-  return space->has_files() ? data::path_from(out_, architecture.graph->file) : space->format(architecture.choices);
-}
-
-std::string NetworkList::size_of(const space::Architecture& architecture) const {
-  return space->has_files() ? graph::format_input_shapes(architecture.graph->given_shapes)
-                            : std::to_string(space->resolution(architecture.numbers));
-}
-
-Strings NetworkList::cells(const space::Architecture& architecture) const {
-  return {name_of(architecture), size_of(architecture), space->name(),
-          space->has_files() ? data::format_fingerprint(*architecture.graph) : std::to_string(request_.batch)};
+Cells NetworkList::cells(const space::Architecture& architecture) const {
+  if (const graph::GraphPtr& graph = architecture.graph)
+    return {data::path_from(out_, graph->file), graph::format_input_shapes(graph->given_shapes), space->name(),
+            data::format_fingerprint(*graph)};
+  return {space->spell(architecture), space->resolution(architecture.numbers), space->name(), request_.batch};
 }
 
 std::size_t NetworkList::skip(const data::Frame& earlier) {
   if (earlier.empty()) return 0;
-  if (!space->has_files()) {
+  if (space->has_points()) {
     std::set<space::Architecture> measured;
     for (const data::Subject& subject : data::parse_subjects(earlier, *space)) measured.insert(subject.architecture);
     return std::erase_if(architectures, [&](const space::Architecture& one) { return measured.contains(one); });
@@ -49,7 +42,8 @@ std::size_t NetworkList::skip(const data::Frame& earlier) {
   for (std::size_t row = 0; row < earlier.rows(); ++row)
     rows[{earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column))}] = row;
   return std::erase_if(architectures, [&](const space::Architecture& one) {
-    const auto found = rows.find({name_of(one), size_of(one)});
+    const Cells own = cells(one);
+    const auto found = rows.find({own[0].text(), own[1].text()});
     if (found != rows.end()) data::check_unchanged(earlier, found->second, *one.graph);
     return found != rows.end();
   });
@@ -87,11 +81,11 @@ data::Frame time_networks(const TimingRequest& request) {
   data::Frame rows(with_timing_headers(list.headers(), false));
   Strings failures;
   for (std::size_t at = 0; at < timings.size(); ++at) {
-    Strings cells = list.cells(list.architectures[at]);
+    Cells cells = list.cells(list.architectures[at]);
     if (timings[at].error.empty()) {
       add_timing(rows, std::move(cells), timings[at], request.fastest);
     } else {
-      runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front(), timings[at].error)));
+      runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front().text(), timings[at].error)));
     }
   }
   if (rows.empty()) fail("nothing could be timed. The first was {}", failures.at(0));

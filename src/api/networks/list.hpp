@@ -11,11 +11,8 @@ class NetworkList {
   NetworkList(const TimingRequest& request, const data::Database& listed, Path out);
 
   Strings headers() const;
-  /// The cell under `arch`.
-  std::string name_of(const space::Architecture& architecture) const;
-  /// The cell under `input_shape` for a file, and under `resolution` for an architecture.
-  std::string size_of(const space::Architecture& architecture) const;
-  Strings cells(const space::Architecture& architecture) const;
+  /// The first two are `arch`, and `input_shape` for a file or `resolution` for a point.
+  Cells cells(const space::Architecture& architecture) const;
 
   /// Drops those that the earlier rows have, and returns how many that were.
   std::size_t skip(const data::Frame& earlier);

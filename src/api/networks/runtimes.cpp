@@ -8,7 +8,7 @@
 namespace archcast::api {
 
 bool RuntimeChoice::is_onnx_runtime(const space::Space& space) const {
-  return command.empty() && (name == onnx_runtime || (name.empty() && space.has_files()));
+  return command.empty() && (name == onnx_runtime || (name.empty() && !space.has_layers()));
 }
 
 std::unique_ptr<measure::Runtime> make_runtime(const RuntimeChoice& choice, const space::Space& space,
@@ -20,7 +20,7 @@ std::unique_ptr<measure::Runtime> make_runtime(const RuntimeChoice& choice, cons
   if (!choice.command.empty())
     return std::make_unique<measure::CommandRuntime>(choice.command, choice.timeout_s, seed, runner);
   if (!choice.is_onnx_runtime(space)) {
-    if (space.has_files())
+    if (!space.has_layers())
       fail("LibTorch cannot run ONNX files; use the runtime {}, or {}", onnx_runtime, option_name("command"));
     return require_backend("timing").make_runtime(seed, runner);
   }

@@ -5,12 +5,12 @@
 namespace archcast::api {
 namespace {
 
-std::map<std::string, std::string> timing_cells(const measure::Timing& timing, bool fastest) {
-  return {{data::latency_label, format_number(fastest ? timing.fastest_ms : timing.median_ms, 6)},
-          {"spread_ms", format_number(timing.spread_ms, 3)},
-          {"passes", std::to_string(timing.passes)},
-          {"power_w", format_number(timing.usage.power_w, 4)},
-          {"memory_mb", format_number(timing.usage.memory_mb, 5)}};
+std::map<std::string, Value> timing_cells(const measure::Timing& timing, bool fastest) {
+  return {{data::latency_label, Value::rounded(fastest ? timing.fastest_ms : timing.median_ms, 6)},
+          {"spread_ms", Value::rounded(timing.spread_ms, 3)},
+          {"passes", timing.passes},
+          {"power_w", Value::rounded(timing.usage.power_w, 4)},
+          {"memory_mb", Value::rounded(timing.usage.memory_mb, 5)}};
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ std::map<std::string, std::string> machine_cells(const measure::Machine& machine
           {"provider", machine.provider},   {"pass", fastest ? "fastest" : ""}};
 }
 
-void add_timing(data::Frame& rows, Strings subject, const measure::Timing& timing, bool fastest) {
+void add_timing(data::Frame& rows, Cells subject, const measure::Timing& timing, bool fastest) {
   rows.add_row(std::move(subject));
   for (const auto& [header, cell] : timing_cells(timing, fastest)) {
     if (const auto column = rows.find(header)) rows.set(rows.rows() - 1, *column, cell);
@@ -40,9 +40,9 @@ void add_timing(data::Frame& rows, Strings subject, const measure::Timing& timin
 
 void add_machine(data::Frame& rows, const TimingRequest& request, const measure::Machine& machine) {
   for (const auto& [header, value] : machine_cells(machine, request.fastest)) {
-    if (!value.empty()) rows.set_column(header, Strings(rows.rows(), value));
+    if (!value.empty()) rows.fill_column(header, header == "threads" ? Value(machine.threads) : Value(value));
   }
-  rows.set_column("hardware", Strings(rows.rows(), hardware_name(request, machine)));
+  rows.fill_column("hardware", hardware_name(request, machine));
 }
 
 }  // namespace archcast::api

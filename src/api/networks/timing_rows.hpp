@@ -36,7 +36,7 @@ std::string hardware_name(const TimingRequest& request, const measure::Machine& 
 std::map<std::string, std::string> machine_cells(const measure::Machine& machine, bool fastest);
 
 /// `subject` has the cells that say what was measured.
-void add_timing(data::Frame& rows, Strings subject, const measure::Timing& timing, bool fastest);
+void add_timing(data::Frame& rows, Cells subject, const measure::Timing& timing, bool fastest);
 
 /// Adds the columns that say what the rows were timed on.
 void add_machine(data::Frame& rows, const TimingRequest& request, const measure::Machine& machine);

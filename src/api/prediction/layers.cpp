@@ -17,9 +17,8 @@ data::Estimates add_predictions(PredictedTable& result, const model::Predictor& 
   const model::Predictions predictions = predictor.predict(rows, labels, options.runner, result.table.places());
   result.add(predictions);
 
-  Strings outside;
-  for (const data::Estimate& estimate : predictions.estimates.front())
-    outside.emplace_back(estimate.outside ? "1" : "0");
+  Cells outside;
+  for (const data::Estimate& estimate : predictions.estimates.front()) outside.emplace_back(estimate.outside ? 1 : 0);
   result.table.set_column("outside", std::move(outside));
   return predictions.estimates.front();
 }
@@ -53,16 +52,16 @@ PredictedTable predict_networks(const model::Predictor& predictor, const data::F
     if (!seen.emplace(row.network, chosen.empty() ? row.device() : "").second) continue;
     row.level = data::Level::network;
     row.layers = listed.of(row);
-    result.add_row({row.network, chosen.empty() ? row.hardware : chosen, chosen.empty() ? row.backend : "",
-                    std::to_string(row.layers.size())},
-                   layers.line(row.row));
+    result.add_row(
+        {row.network, chosen.empty() ? row.hardware : chosen, chosen.empty() ? row.backend : "", row.layers.size()},
+        layers.line(row.row));
     networks.push_back(row);
   }
   if (!layers.find("backend")) result.remove_column(result.require("backend"));
   PredictedTable predicted{std::move(result)};
-  Strings sums;
+  Cells sums;
   for (const data::Estimate& estimate : add_predictions(predicted, predictor, {data::latency_label}, networks, options))
-    sums.push_back(format_number(estimate.layer_sum, 8));
+    sums.emplace_back(estimate.layer_sum);
   predicted.table.set_column("layer_sum_ms", std::move(sums));
   return predicted;
 }
@@ -90,9 +89,9 @@ PredictedTable predict_breakdown(const Run& run, const data::Frame& table, const
     const auto& placed = graph.layers;
     const auto layers = graph::deployed_layers(graph, about.batch);
     for (std::size_t index = 0; index < layers.size(); ++index) {
-      Strings cells{fmt::format("{}@{}", space.format(architecture.choices), space.resolution(architecture.numbers)),
-                    about.context, std::to_string(index),
-                    placed[index].node < 0 ? "" : std::to_string(placed[index].node)};
+      Cells cells{fmt::format("{}@{}", space.format(architecture.choices), space.resolution(architecture.numbers)),
+                  about.context, index,
+                  placed[index].node < 0 ? Value::blank_of(Value::Type::integer) : Value(placed[index].node)};
       std::ranges::move(data::layer_cells(layers[index]), std::back_inserter(cells));
       result.add_row(std::move(cells), table.line(at));
       rows.push_back({.layers = {layers[index]}, .hardware = about.context});
@@ -101,11 +100,11 @@ PredictedTable predict_breakdown(const Run& run, const data::Frame& table, const
   }
   PredictedTable predicted{std::move(result)};
   const auto estimates = add_predictions(predicted, predictor, predictor.layer_labels(), rows, options);
-  Strings shares;
+  Cells shares;
   for (const std::size_t end : ends) {
     double sum = 0;
     for (std::size_t at = shares.size(); at < end; ++at) sum += estimates[at].value;
-    while (shares.size() < end) shares.push_back(format_number(estimates[shares.size()].value / sum, 6));
+    while (shares.size() < end) shares.emplace_back(estimates[shares.size()].value / sum);
   }
   predicted.table.set_column("share", std::move(shares));
   return predicted;

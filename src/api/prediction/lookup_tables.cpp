@@ -7,7 +7,7 @@
 #include "gp/calibration.hpp"
 #include "io/importers/profiles.hpp"
 #include "model/routing.hpp"
-#include "space/ofa/ofa.hpp"
+#include "space/blocks.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {

@@ -30,7 +30,7 @@ PredictedTable predict_operators(const model::Predictor& predictor, const data::
   PredictedTable result{
       data::Frame({"network", "hardware", "position", "name", "operator", "kind", "inputs", "outputs", "macs"})};
   data::Estimates estimates;
-  Strings shares;
+  Cells shares;
   for (std::size_t row = 0; row < subjects.size(); ++row) {
     const model::Output& output =
         *with_place([&] { return table.place(row); }, [&] { return &router.require(label, subjects[row].context); });
@@ -41,11 +41,11 @@ PredictedTable predict_operators(const model::Predictor& predictor, const data::
                                          [](double sum, const data::Estimate& one) { return sum + one.value; });
     for (std::size_t at = 0; at < operators.size(); ++at) {
       const graph::Operator& op = network.operators[at];
-      result.table.add_row({table.text(row, table.find("arch")), output.context, std::to_string(at), op.name, op.type,
+      result.table.add_row({table.text(row, table.find("arch")), output.context, at, op.name, op.type,
                             std::string(graph::name_of(operators[at].kind)), shapes_of(network, op.inputs),
-                            shapes_of(network, op.outputs), fmt::format("{:.0f}", op.macs)});
+                            shapes_of(network, op.outputs), std::llround(op.macs)});
       estimates.push_back(own[at]);
-      shares.push_back(format_number(own[at].value / total, 6));
+      shares.emplace_back(own[at].value / total);
     }
   }
   result.add({{label.name}, {estimates}});

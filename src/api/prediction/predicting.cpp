@@ -2,6 +2,7 @@
 
 #include "api/prediction/layers.hpp"
 #include "api/prediction/operators.hpp"
+#include "api/result_columns.hpp"
 #include "api/run/saved_run.hpp"
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
@@ -17,14 +18,15 @@ void state_numbers(data::Frame& table, const std::vector<data::Subject>& subject
                    const Runner& runner) {
   const auto& variables = predictor.space->numbers();
   for (std::size_t index = 0; index < variables.size(); ++index) {
+    if (variables[index].continuous) continue;
     const auto column = table.find(variables[index].name);
-    Strings cells = column ? table.cells(*column) : Strings(table.rows());
+    Cells cells = column ? table.cells(*column) : Cells(table.rows());
     std::size_t assumed = 0;
     for (std::size_t row = 0; row < cells.size(); ++row) {
       const double stated = subjects[row].architecture.numbers[index];
       assumed += stated == space::unstated ? 1 : 0;
-      if (cells[row].empty())
-        cells[row] = format_number(stated == space::unstated ? predictor.usual_numbers[index] : stated);
+      if (cells[row].blank() || cells[row].number())
+        cells[row] = variables[index].value_of(stated == space::unstated ? predictor.usual_numbers[index] : stated);
     }
     table.set_column(variables[index].name, std::move(cells));
     if (assumed == 0) continue;
@@ -41,11 +43,11 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
   const data::Context chosen = options.context.resolve();
   std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space, options.runner);
   // A table's own cells pass through as they are, but a file that was named directly needs a path.
-  for (std::size_t row = 0; row < table.rows() && predictor.space->has_files(); ++row) {
+  for (std::size_t row = 0; row < table.rows(); ++row) {
     if (graph::names_onnx_file(table.source(row)))
       table.set(row, table.require("arch"), data::path_from(options.out, table.source(row)));
   }
-  if (predictor.space->as_columns() == nullptr) state_numbers(table, subjects, predictor, options.runner);
+  state_numbers(table, subjects, predictor, options.runner);
   complete_subjects(predictor, table, subjects);
   try {
     data::check_widths(table, *predictor.space, [](std::size_t /*row*/) { return true; });
@@ -54,7 +56,7 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
   }
   data::check_stated_costs(table, subjects, *predictor.space, options.runner);
   for (data::Subject& subject : subjects) subject.context = subject.context.overridden_by(chosen);
-  if (options.per_layer && predictor.space->has_files())
+  if (options.per_layer && subjects.front().architecture.graph)
     return predict_operators(predictor, table, subjects, options.runner);
   if (options.per_layer) return predict_breakdown(run, table, subjects, options);
 
@@ -68,25 +70,13 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
 }  // namespace
 
 void PredictedTable::add(const model::Predictions& predictions) {
-  for (std::size_t label = 0; label < predictions.labels.size(); ++label) {
-    for (const auto& [ending, member] :
-         {std::pair("_pred", &data::Estimate::value), {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}}) {
-      Strings cells;
-      cells.reserve(table.rows());
-      for (const data::Estimate& estimate : predictions.estimates[label]) cells.push_back(estimate.spell(member));
-      table.set_column(predictions.labels[label] + ending, std::move(cells));
-    }
-  }
-  // These come after all the estimates, so that those keep their places.
-  for (std::size_t label = 0; label < predictions.labels.size(); ++label) {
-    const data::Estimates& estimates = predictions.estimates[label];
-    Strings marks;
-    marks.reserve(table.rows());
-    for (const data::Estimate& estimate : estimates)
-      marks.emplace_back(std::isnan(estimate.value) ? "" : (estimate.outside ? "1" : "0"));
-    if (!std::ranges::all_of(marks, &std::string::empty))
-      outside[predictions.labels[label]] = std::ranges::count(marks, "1");
-    table.set_column(predictions.labels[label] + "_outside", std::move(marks));
+  const auto& [labels, estimates] = predictions;
+  for (std::size_t label = 0; label < labels.size(); ++label) add_estimates(table, labels[label], estimates[label]);
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    add_outside_marks(table, labels[label], estimates[label]);
+    if (!std::ranges::all_of(estimates[label],
+                             [](const data::Estimate& estimate) { return std::isnan(estimate.value); }))
+      outside[labels[label]] = std::ranges::count_if(estimates[label], &data::Estimate::outside);
   }
 }
 
@@ -94,12 +84,12 @@ PredictedTable predict_table(const Run& run, const io::Inputs& tables, const Pre
   run.require_outputs();
   const model::Predictor& predictor = run.predictor;
   io::ReadOptions read = options.read;
-  read.networks_first = predictor.space->has_files();
-  read.convert_units = false;  // The table's own columns are passed through as they are.
+
+  read.needs_labels = false;  // The table's own columns are passed through as they are.
   data::Database database = read_for_run(tables, run.identity, predictor, read, options.runner);
 
   const std::string name = tables.front().name();
-  if (database.labels.empty() && (predictor.space->has_files() || !database.operators.empty()))
+  if (database.labels.empty() && (!predictor.space->has_points() || !database.operators.empty()))
     fail("{}: it lists no architectures or ONNX files; a profile is only for learning from", name);
   if (options.per_network && database.layers.empty())
     fail("{}: {} needs a layer table", name, option_name("per-network"));

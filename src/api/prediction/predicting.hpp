@@ -19,7 +19,7 @@ struct PredictedTable {
   data::Frame table;
   Json outside = Json::object();  ///< For each label that any row was given, how many rows lie outside.
 
-  /// Adds those columns. The table must have a row for each estimate.
+  /// Adds the estimates of every label, and then their marks.
   void add(const model::Predictions& predictions);
 };
 

@@ -5,13 +5,23 @@
 #include "api/run/graphs.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/value.hpp"
 #include "core/version.hpp"
+#include "space/space.hpp"
 
 namespace archcast::api {
 namespace {
 
 namespace fs = std::filesystem;
 constexpr const char* format_name = "archcast-run";
+
+/// Earlier releases stored the settings of a space as text.
+bool same_setting(const Json& stored, const Json& now) {
+  if (stored.is_object() && stored.contains("positions") && now.is_object())
+    return stored.get<space::SpaceSpec>() == now.get<space::SpaceSpec>();
+  if (stored.is_array() && now.is_array()) return std::ranges::equal(stored, now, same_setting);
+  return stored == now || (stored.is_string() && Value::read(stored).json() == now);
+}
 
 double number_or_nan(const Json& value) { return value.is_number() ? value.get<double>() : std::nan(""); }
 
@@ -119,7 +129,7 @@ std::map<std::string, std::vector<model::LogEntry>> RunFolder::read_log() const 
 
 std::string first_change(const Json& stored, const Json& now) {
   for (const auto& [key, value] : stored.items()) {
-    if (now.value(key, Json()) != value)
+    if (!same_setting(value, now.value(key, Json())))
       return fmt::format("{} is {} and not {}", key, dump(value, -1), dump(now.value(key, Json()), -1));
   }
   return {};

@@ -48,7 +48,7 @@ void SavedRun::read_rows(const RunFolder& source, const Runner& runner) {
   dataset = data::Dataset{.space = predictor.space};
   if (std::filesystem::exists(source.split())) {
     data::Frame table = io::read_csv(source.split(), {"split"});
-    if (predictor.space->has_files()) use_kept_graphs(table);
+    if (!predictor.space->has_points()) use_kept_graphs(table);
     // The run was trained on its own column of resolutions, whatever other columns say.
     const Strings features = predictor.features.structure->known_names();
     for (std::size_t column = table.keys().size(); column-- > 0;) {
@@ -111,6 +111,8 @@ data::Database read_for_run(const io::Inputs& tables, const Json& identity, cons
     if (header.is_string()) options.ignored.push_back(header);
   }
   options.variables = space::variable_names(predictor.space->spec());
+  // Rows that need no labels can be ONNX files themselves.
+  options.networks_first = !options.needs_labels && !predictor.space->has_points();
   data::Database database = io::read_sources(tables, options, runner);
   if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().name());
   const bool of_sibling = database.space && model::are_siblings(*database.space, predictor.space->spec());

@@ -118,8 +118,7 @@ ListedRows::ListedRows(const io::Input& file, const Json& identity, const std::v
                        const Runner& runner, const std::string& input_shapes) {
   if (file.empty()) return;
   const model::Predictor& first = predictors.front();
-  const io::ReadOptions options{
-      .input_shapes = input_shapes, .networks_first = first.space->has_files(), .convert_units = false};
+  const io::ReadOptions options{.input_shapes = input_shapes, .needs_labels = false};
   table = read_for_run({file}, identity, first, options, runner).labels;
   if (table.empty()) fail("{}: it lists no architectures", file.name());
   std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, runner);

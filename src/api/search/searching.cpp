@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/study/trial_log.hpp"
+#include "api/result_columns.hpp"
 #include "data/label_table.hpp"
 #include "data/variable_columns.hpp"
 
@@ -22,9 +22,9 @@ void pass_columns(const ListedRows& listed, const search::Problem& problem, cons
     if (position(data::subject_columns(), key) || std::ranges::count(variables, key, data::variable_key) > 0 ||
         std::ranges::count(problem.quantities, key, &search::Quantity::name) > 0 || out.find(table.headers()[column]))
       continue;
-    Strings cells;
+    Cells cells;
     for (const search::Candidate* result : results)
-      cells.push_back(table.text(first_row.at(result->architecture), column));
+      cells.push_back(table.cell(first_row.at(result->architecture), column));
     out.set_column(table.headers()[column], std::move(cells));
   }
 }
@@ -34,27 +34,16 @@ data::Frame tabulate(const search::Problem& problem, const Candidates& results, 
   std::vector<space::Architecture> architectures;
   for (const search::Candidate* result : results) architectures.push_back(result->architecture);
   data::Frame table = table_of(space, architectures, out);
-  const auto add = [&](const std::string& header, const auto& cell) {
-    Strings cells;
-    for (const search::Candidate* result : results) cells.push_back(cell(*result));
-    if (!cells.front().empty()) table.set_column(header, std::move(cells));
-  };
-
-  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
+  std::vector<data::Estimates> estimates(problem.quantities.size());
+  for (std::size_t at = 0; at < estimates.size(); ++at) {
     const search::Quantity& quantity = problem.quantities[at];
-    if (quantity.exact) {
-      add(quantity.name, [&](const search::Candidate& one) { return fmt::format("{:.0f}", one.estimates[at].value); });
-      continue;
-    }
-    for (const auto& [ending, member] :
-         {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
-      add(quantity.name + ending, [&](const search::Candidate& one) { return one.estimates[at].spell(member); });
+    for (const search::Candidate* result : results) estimates[at].push_back(result->estimates[at]);
+    quantity.exact ? add_costs(table, quantity.name, estimates[at])
+                   : add_estimates(table, quantity.name, estimates[at]);
   }
-  add("subnet", [&](const search::Candidate& one) { return space.subnet_arguments(one.architecture); });
-  for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
-    if (!problem.quantities[at].exact)
-      add(problem.quantities[at].name + "_outside",
-          [&](const search::Candidate& one) { return one.estimates[at].outside ? "1" : "0"; });
+  add_subnets(table, space, architectures);
+  for (std::size_t at = 0; at < estimates.size(); ++at) {
+    if (!problem.quantities[at].exact) add_outside_marks(table, problem.quantities[at].name, estimates[at]);
   }
   return table;
 }
@@ -82,8 +71,9 @@ FinishedSearch search_and_verify(const std::vector<model::Predictor>& predictors
   const search::Problem& problem = done.found.archive.problem();
   done.table = tabulate(problem, done.results(), request.out);
   if (done.verified) {
-    Strings measured;
-    for (const VerifiedResult& result : done.verified->results) measured.push_back(format_number(result.latency_ms, 6));
+    Cells measured;
+    for (const VerifiedResult& result : done.verified->results)
+      measured.push_back(Value::rounded(result.latency_ms, 6));
     done.table.set_column(data::latency_label, std::move(measured));
   }
   data::name_space(done.table, *problem.space);

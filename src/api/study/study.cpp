@@ -51,8 +51,8 @@ data::Frame TableOptimizer::best(std::size_t count, const Runner& runner) {
   data::Frame table = table_of(optimizer_->space(), architectures, {});
   for (std::size_t at = 0; at < optimizer_->quantities().size(); ++at) {
     const search::SurrogateModel& quantity = optimizer_->quantities()[at];
-    Strings cells;
-    for (const search::TrialSummary& winner : winners) cells.push_back(format_number(winner.values[at].value));
+    Cells cells;
+    for (const search::TrialSummary& winner : winners) cells.emplace_back(winner.values[at].value);
     const bool is_predicted = !quantity.is_measured() && !quantity.is_exact();
     table.set_column(quantity.label().name + (is_predicted ? "_pred" : ""), std::move(cells));
   }

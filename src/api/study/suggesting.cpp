@@ -26,8 +26,7 @@ std::vector<space::Architecture> listed_architectures(const io::Input& file, con
   const model::Predictor& predictor = run.predictor;
   data::Frame table =
       read_for_run({file}, run.identity, predictor,
-                   {.input_shapes = options.input_shapes, .networks_first = predictor.space->has_files()},
-                   options.runner)
+                   {.input_shapes = options.input_shapes, .needs_labels = !label.empty()}, options.runner)
           .labels;
   drop_partial_trials(predictor, table, options.runner);
   const auto subjects = subjects_for(predictor, table);
@@ -61,14 +60,14 @@ std::vector<space::Architecture> choose_candidates(const Run& run, const data::L
   const model::Predictor& predictor = run.predictor;
   const std::size_t count = std::max(2000, 3 * options.count);
   const bool listed = !options.aim.candidates.empty();
-  if (predictor.space->has_files() && !listed)
+  if (!predictor.space->has_points() && !listed)
     fail("the space {} cannot be sampled; name a folder or table of ONNX files with {}", predictor.space->name(),
          option_name("candidates"));
   if (const Strings features = predictor.features.structure->known_names(); !features.empty() && !listed)
     fail("the run needs {} for each architecture; name a table that has them with {}", listing(features, "and"),
          option_name("candidates"));
   // A file that lies outside is among the most useful to time, and the user has chosen it.
-  if (options.aim.explore || predictor.space->has_files())
+  if (options.aim.explore || !predictor.space->has_points())
     return listed ? listed_architectures(options.aim.candidates, run, options)
                   : model::sample_within_range(predictor, count, options.aim.seed);
 

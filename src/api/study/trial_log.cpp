@@ -23,26 +23,17 @@ const Strings& bookkeeping_columns() {
 
 /// A variable keeps its plain name unless the table needs that for something else.
 data::Frame with_distinct_variables(const data::Frame& table, const space::Space& space) {
-  if (space.as_columns() == nullptr) return table;
-  Strings headers = table.headers();
-  for (std::string& header : headers) {
-    if (position(bookkeeping_columns(), data::column_key(header))) header = data::variable_key(header);
+  data::Frame renamed = table;
+  renamed.keep_columns([](std::size_t /*column*/) { return false; });
+  for (std::size_t column = 0; column < table.headers().size(); ++column) {
+    const std::string& header = table.headers()[column];
+    const bool is_taken = column < space.columns().size() && position(bookkeeping_columns(), table.keys()[column]);
+    renamed.add_column(is_taken ? data::variable_key(header) : header, table.cells(column));
   }
-  data::Frame renamed(headers);
-  for (std::size_t row = 0; row < table.rows(); ++row) renamed.add_row({});
-  for (std::size_t column = 0; column < headers.size(); ++column)
-    renamed.set_column(headers[column], table.cells(column));
   return renamed;
 }
 
 }  // namespace
-
-data::Frame table_of(const space::Space& space, std::span<const space::Architecture> architectures, const Path& out) {
-  data::Frame table =
-      space.has_files() ? data::network_table(architectures, out) : data::architecture_table(space, architectures);
-  data::name_space(table, space);
-  return table;
-}
 
 bool TrialLog::is_reserved(const space::Space& space, const std::string& label) {
   const Strings variables = space::variable_names(space.spec());
@@ -92,20 +83,20 @@ data::Frame TrialLog::table(const std::vector<search::Trial>& earlier) const {
   for (const search::Trial& trial : earlier) {
     if (trial.state != data::TrialState::unfinished) all.push_back(&trial);
   }
-  Strings numbers(all.size());
-  Strings seconds(all.size());
+  Cells numbers(all.size(), Value::blank_of(Value::Type::integer));
+  Cells seconds(all.size(), unmeasured);
   for (const auto& [number, logged] : trials_) {
     all.push_back(&logged.trial);
-    numbers.push_back(std::to_string(number));
-    seconds.push_back(format_number(logged.seconds, 4));
+    numbers.emplace_back(number);
+    seconds.push_back(Value::rounded(logged.seconds, 4));
   }
 
   std::vector<space::Architecture> architectures;
   Strings states;
-  std::map<std::string, Strings> labels;
+  std::map<std::string, Cells> labels;
   for (const search::Trial* trial : all) {
     for (const auto& [name, value] : trial->labels)
-      labels.try_emplace(name, all.size()).first->second[architectures.size()] = format_number(value);
+      labels.try_emplace(name, all.size()).first->second[architectures.size()] = value;
     architectures.push_back(trial->architecture);
     states.emplace_back(trial->state == data::TrialState::failed ? "failed" : "complete");
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "api/result_columns.hpp"
 #include "core/files.hpp"
 #include "data/frame.hpp"
 #include "search/trial.hpp"
@@ -38,8 +39,5 @@ class TrialLog {
   data::Context context_;
   std::map<int, LoggedTrial> trials_;
 };
-
-/// The columns that say which architectures they are, for a table that is written to `out`.
-data::Frame table_of(const space::Space& space, std::span<const space::Architecture> architectures, const Path& out);
 
 }  // namespace archcast::api

@@ -6,25 +6,18 @@
 #include "data/network_rows.hpp"
 #include "measure/shell.hpp"
 #include "measure/timing.hpp"
-#include "space/columns/column_space.hpp"
 
 namespace archcast::api {
 namespace {
 
 Json describe_for_command(const space::Space& space, const space::Architecture& architecture) {
+  const Strings headers = space.headers();
+  const Cells cells = space.cells(architecture);
   Json object = Json::object();
-  if (const space::ColumnSpace* columns = space.as_columns()) {
-    const Strings cells = columns->format_cells(architecture);
-    for (std::size_t at = 0; at < cells.size(); ++at) object[columns->columns()[at].name] = typed_cell(cells[at]);
-  } else if (space.has_files()) {
-    object["arch"] = std::filesystem::absolute(architecture.graph->file).string();
-    object[data::input_shape_column] = typed_cell(graph::format_input_shapes(architecture.graph->given_shapes));
-  } else {
-    object["arch"] = space.format(architecture.choices);
-    if (space.has_resolution()) object[space::resolution_variable] = space.resolution(architecture.numbers);
-    if (const std::string subnet = space.subnet_arguments(architecture); !subnet.empty())
-      object["subnet"] = parse_json(subnet);
-  }
+  for (std::size_t at = 0; at < cells.size(); ++at) object[headers[at]] = cells[at].json();
+  if (architecture.graph) object["arch"] = std::filesystem::absolute(architecture.graph->file).string();
+  if (const std::string subnet = space.subnet_arguments(architecture); !subnet.empty())
+    object["subnet"] = parse_json(subnet);
   return object;
 }
 
@@ -71,12 +64,6 @@ std::string quote_last_lines(const measure::ShellResult& result) {
 
 }  // namespace
 
-Json typed_cell(const std::string& cell) {
-  if (cell.empty()) return nullptr;
-  const Json value = parse_json(lower(cell));
-  return value.is_number() || value.is_boolean() ? value : Json(cell);
-}
-
 TrialWork command_work(const std::string& command, double timeout_s, const Path& folder,
                        const search::Optimizer& optimizer, const Runner& runner) {
   const Expectation expected{&optimizer.space(), optimizer.priors()};
@@ -108,7 +95,7 @@ TrialWork runtime_work(std::shared_ptr<measure::Runtime> runtime, space::SpacePt
     const measure::Timing timing =
         measure::time_networks(*runtime, *space, {&architecture, 1}, 1, {passes}, runner).front();
     if (timing.passes < passes) throw UserError(timing.error);
-    return search::Labels{{data::latency_label, parse_number(format_number(timing.median_ms, 6)).value()}};
+    return search::Labels{{data::latency_label, Value::rounded(timing.median_ms, 6).number().value()}};
   };
 }
 

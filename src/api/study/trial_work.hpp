@@ -10,9 +10,6 @@
 
 namespace archcast::api {
 
-/// A table's cell as JSON. A number or a truth value is given as one, so that "False" is not true in Python.
-Json typed_cell(const std::string& cell);
-
 struct TrialPlace {
   int number = 0;  ///< From 1.
   int worker = 0;  ///< From 0. No two trials that run at once have the same.

@@ -22,11 +22,11 @@ void name_contexts(data::Frame& table, const ContextChoice& choice) {
   for (const auto& [header, name] : {std::pair("task", choice.task), {"hardware", choice.hardware}}) {
     if (name.empty()) continue;
     const auto column = table.find(header);
-    if (column &&
-        std::ranges::any_of(table.cells(*column), [&](const auto& cell) { return cell != table.text(0, column); }))
+    if (column && std::ranges::any_of(table.cells(*column),
+                                      [&](const Value& cell) { return cell.text() != table.text(0, column); }))
       fail("{}: its rows are of several kinds of {}, and {} would give them one name", table.name(), header,
            option_name(header));
-    table.set_column(header, Strings(table.rows(), name));
+    table.fill_column(header, name);
   }
 }
 
@@ -60,7 +60,7 @@ data::Dataset rows_to_adapt_to(data::Frame& table, const model::Predictor& predi
   if (dataset.labels.empty()) {
     for (const data::LabelSpec& label : all_labels) {
       if (label.per != data::Per::none)
-        table.set_column(data::noun_of(label.per), Strings(table.rows(), options.table.path().stem().string()));
+        table.fill_column(data::noun_of(label.per), options.table.path().stem().string());
     }
     dataset = dataset_for(predictor, table, {});
   }
@@ -75,11 +75,10 @@ void add_timed_parts(data::Dataset& dataset, data::Database database, const Adap
   for (const auto& [name, member] : data::database_tables) {
     data::Frame& table = database.*member;
     if (table.empty()) continue;
-    if (!table.find("hardware"))
-      table.set_column("hardware", Strings(table.rows(), options.table.path().stem().string()));
+    if (!table.find("hardware")) table.fill_column("hardware", options.table.path().stem().string());
     name_contexts(table, options.context);
   }
-  if (dataset.space->has_files()) return add_operator_timings(dataset, std::move(database), options.runner);
+  if (!dataset.space->has_points()) return add_operator_timings(dataset, std::move(database), options.runner);
   if (data::row_count(database) == 0) return;
   for (const data::Level level : data::levels) data::separate_profile_conditions(database.*data::table_of(level).table);
   const data::Profile profile(std::move(database));
@@ -125,7 +124,7 @@ AdaptInput::AdaptInput(const Run& run, const AdaptRequest& options) : predictor(
     of_sibling = true;
   }
   table = std::exchange(database.labels, {});
-  if (!predictor.space->has_files() && !table.empty()) make_room_for_context(predictor, table, options.context);
+  if (predictor.space->has_points() && !table.empty()) make_room_for_context(predictor, table, options.context);
   dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.name()}
                           : rows_to_adapt_to(table, predictor, options);
   add_timed_parts(dataset, std::move(database), options);
@@ -145,12 +144,12 @@ std::map<std::string, std::string> AdaptInput::row_files(data::Frame earlier) co
   for (std::size_t column = rows.keys().size(); column-- > 0;) {
     const std::string& key = rows.keys()[column];
     const bool is_input = position(dataset.features, key) ||
-                          (dataset.space->as_columns() != nullptr && key.starts_with(data::variable_prefix));
+                          std::ranges::count(space::variable_names(dataset.space->spec()), key, data::variable_key) > 0;
     if (!position(data::subject_columns(), key) && !dataset.find_label(key) && !is_input) rows.remove_column(column);
   }
   data::set_parts(rows, dataset.split.parts);
   std::map<std::string, std::string> files;
-  if (dataset.space->has_files()) files = keep_graphs(rows, dataset);
+  if (!dataset.space->has_points()) files = keep_graphs(rows, dataset);
   if (!rows.empty()) earlier.append(rows);
   if (!earlier.empty()) files[split_name] = io::format_csv(earlier);
   return files;

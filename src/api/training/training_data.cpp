@@ -18,7 +18,6 @@
 #include "data/variable_columns.hpp"
 #include "io/columns.hpp"
 #include "io/csv.hpp"
-#include "space/onnx.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -109,7 +108,7 @@ void add_label_table(PreparedRun& run, data::Frame table, const Runner& runner) 
   data::add_failure_label(dataset, table, runner);
   table = data::canonical_table(std::move(table), dataset);
   data::set_parts(table, dataset.split.parts);
-  if (dataset.space->has_files()) run.files.merge(keep_graphs(table, dataset));
+  if (!dataset.space->has_points()) run.files.merge(keep_graphs(table, dataset));
   run.files[split_name] = io::format_csv(table);
   run.identity["held_out_by"] = dataset.split.by;
 }
@@ -206,8 +205,8 @@ void add_score_data(PreparedRun& run, const Runner& runner) {
         .push_back(std::move(architecture));
   }
   data::Frame table = data::architecture_table(space, saved.architectures);
-  if (space.as_columns() == nullptr && !space.has_resolution())
-    table.set_column(space::resolution_variable, Strings(table.rows(), std::to_string(space.shape().fixed_resolution)));
+  if (space.columns().empty() && !space.has_resolution())
+    table.fill_column(space::resolution_variable, std::to_string(space.shape().fixed_resolution));
   data::set_parts(table, saved.parts);
   run.files[score_split_name] = io::format_csv(table);
   if (score.train.size() < 2)
@@ -260,7 +259,7 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
   run.identity = run.config.identity;
   run.dataset.space = space::make_space(run.config.space);
 
-  const bool has_files = run.dataset.space->has_files();
+  const bool has_files = !run.dataset.space->has_points();
   if (has_files ? !tables.labels.empty() : has_table) {
     if (tables.labels.empty()) fail("{}: it has no rows of architectures", run.config.table.front().name());
     io::check_space(tables, run.config.space);

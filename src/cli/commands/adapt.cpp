@@ -40,7 +40,7 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
   if (!knows_coverage) left_out_scores["coverage"] = nullptr;
   report.facts.push_back(fmt::format(
       "Leaving {} out at a time: MAPE {}%, RMSE {}, Spearman {}. {}",
-      dataset.space->has_files() || !dataset.measurements.empty() ? "a few" : "one",
+      !dataset.space->has_points() || !dataset.measurements.empty() ? "a few" : "one",
       report::figure(scores.of(eval::Metric::mape)), report::figure(scores.of(eval::Metric::rmse)),
       report::figure(scores.of(eval::Metric::spearman)),
       knows_coverage ? fmt::format("The 90% intervals cover {:.0f}%.", 100 * scores.of(eval::Metric::coverage))

@@ -28,7 +28,7 @@ Outcome emit_networks(const api::Selection& selection, const api::BuildOptions& 
   constexpr const char* table_name = "measurements.csv";
   const data::Frame table = api::write_networks(selection, build, folder, table_name,
                                                 [&](data::Frame& rows, const auto& /*space*/, auto /*architectures*/) {
-                                                  rows.set_column("hardware", Strings(rows.rows(), hardware));
+                                                  rows.fill_column("hardware", hardware);
                                                   rows.set_column(data::latency_label, {});
                                                 });
   if (!build.weights.supernet.empty() && build.weights.images.empty())

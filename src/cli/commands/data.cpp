@@ -19,8 +19,6 @@
 #include "io/store.hpp"
 #include "measure/shard.hpp"
 #include "model/operators/encoding.hpp"
-#include "space/columns/column_space.hpp"
-#include "space/onnx.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::cli {
@@ -128,7 +126,8 @@ Checked read_for_store(const Paths& sources, const DataOptions& options) {
 Outcome store(const Checked& checked, const Path& out) {
   io::write_store(out, checked.database);
   // The paths of ONNX files now start from the store.
-  Outcome outcome = inspect(checked.space->has_files() ? io::read_store(out) : checked.database, checked.space);
+  Outcome outcome =
+      inspect(data::network_column(checked.database.labels) ? io::read_store(out) : checked.database, checked.space);
   const std::size_t kept = data::row_count(checked.database);
   outcome.json["kept"] = kept;
   if (kept > 0) outcome.text += fmt::format("Kept {}\n", count_of(kept, "record"));
@@ -245,7 +244,7 @@ Outcome export_data(const DataOptions& options) {
     options.runner.note("there are {}; writing the {}, and --table picks another", listing(present, "and"), name);
 
   const data::Frame& all = database.*std::ranges::find(data::database_tables, name, &data::NamedTable::name)->table;
-  if (name == "labels" && !options.keep_repeats && !space->has_files()) check_pooling(all, space, options.runner);
+  if (name == "labels" && !options.keep_repeats && space->has_points()) check_pooling(all, space, options.runner);
 
   const data::Frame table = options.keep_repeats ? all : data::pool_repeats(all, identity_columns_of(name));
   write_table(options.out, table);
@@ -269,7 +268,8 @@ Outcome encode_data(const EncodeOptions& options) {
       io::read_label_table({options.model}, {space::onnx_space}, {.input_shapes = options.input_shapes});
   if (table.rows() > 1)
     fail("{}: it has {}, and one is needed", options.model.string(), count_of(table.rows(), "model"));
-  const space::Architecture architecture = data::parse_subjects(table, *space::make_onnx()).front().architecture;
+  const space::Architecture architecture =
+      data::parse_subjects(table, *space::make_space({space::onnx_space})).front().architecture;
   write_output(
       options.out,
       io::Safetensors{{{"format", "pt"}}, model::encode_network(*architecture.graph, !options.no_edges)}.serialise());

@@ -3,7 +3,6 @@
 #include "api/backend.hpp"
 #include "api/evaluation/comparing.hpp"
 #include "api/run/saved_run.hpp"
-#include "api/study/trial_work.hpp"
 #include "cli/commands/run_results.hpp"
 #include "io/sources.hpp"
 #include "report/run_comparison.hpp"
@@ -36,12 +35,7 @@ Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options)
 
   Outcome outcome{report::render_text(assessments),
                   {{"first", options.run.string()}, {"second", options.against.string()}}};
-  const data::Frame table = api::table_of_comparisons(comparisons);
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    Json& entry = outcome.json["comparisons"].emplace_back();
-    for (std::size_t column = 0; column < table.headers().size(); ++column)
-      entry[table.headers()[column]] = api::typed_cell(table.text(row, column));
-  }
+  outcome.json["comparisons"] = api::table_of_comparisons(comparisons).records();
   return outcome;
 }
 

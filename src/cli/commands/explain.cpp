@@ -77,8 +77,8 @@ Outcome explain_run(const ExplainArguments& options) {
   }
 
   const std::string name = std::filesystem::canonical(options.run).filename().string();
-  write_output(options.out, run.predictor.space->has_files() ? report::render_html(name, models)
-                                                             : report::render_html(name, *run.predictor.space, labels));
+  write_output(options.out, !models.empty() ? report::render_html(name, models)
+                                            : report::render_html(name, *run.predictor.space, labels));
   outcome.text += fmt::format("Wrote the page to {}\n", output_name(options.out));
   return outcome;
 }

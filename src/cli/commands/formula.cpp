@@ -97,7 +97,7 @@ class Findings {
       const std::array<double, 2> errors{entry["valid_error"], entry["test_error"]};
       const std::string size = std::to_string(front_[at].expression.size());
       table.add_row({size, format_number(errors[0], 6), format_number(errors[1], 6), at == pick_ ? "1" : "0",
-                     entry["expression"]});
+                     entry["expression"].get<std::string>()});
       grid.push_back({entry["expression"], size, report::figure(errors[0]), report::figure(errors[1])});
       for (int part = 0; part < 2; ++part) {
         chart.series[part].x.push_back(entry["size"]);

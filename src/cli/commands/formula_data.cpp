@@ -60,7 +60,7 @@ Columns numeric_columns(const data::Frame& table, const std::string& label, cons
     const bool named =
         std::ranges::any_of(wanted, [&](const std::string& name) { return data::column_key(name) == key; });
     if (key == data::column_key(label) || key == "split" || (!wanted.empty() && !named)) continue;
-    const auto numbers = std::ranges::count_if(table.cells(column),
+    const auto numbers = std::ranges::count_if(table.texts(column),
                                                [](const std::string& cell) { return parse_number(cell).has_value(); });
     if (!named && 2 * numbers <= table.rows()) {
       text.push_back(excerpt(table.headers()[column]));

@@ -162,8 +162,9 @@ Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
     data::Dataset dataset = data::parse_dataset(table, space, {}, {});
     data::separate_conditions(table, dataset, {});
     if (const auto message = data::find_hidden_condition(table, dataset)) suspicious.push_back(with_flags(*message));
-    if (!space->has_files() || !dataset.labels.empty()) inspect_labels(dataset, *space, outcome);
-    if (space->has_files()) inspect_networks(dataset, outcome);
+    const bool has_graphs = dataset.subjects.front().architecture.graph != nullptr;
+    if (!has_graphs || !dataset.labels.empty()) inspect_labels(dataset, *space, outcome);
+    if (has_graphs) inspect_networks(dataset, outcome);
   }
   for (const data::Level level : data::levels) {
     const data::Frame& table = database.*data::table_of(level).table;

@@ -53,7 +53,7 @@ std::size_t Ledger::block_size() const {
 
 Outcome Ledger::record(std::size_t count, std::size_t known,
                        const std::function<std::vector<measure::Timing>(std::size_t, std::size_t)>& time,
-                       const std::function<Strings(std::size_t)>& describe, const Profiler& profile) {
+                       const std::function<Cells(std::size_t)>& describe, const Profiler& profile) {
   const StopGuard guard;
   // An empty shard must not look like a missing one.
   if (count + known == 0) output_.save(data::Frame(output_.headers()));
@@ -65,9 +65,10 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
     const std::vector<measure::Timing> timings = time(first, std::min(block_size(), count - first));
     for (std::size_t item = first; item < first + timings.size(); ++item) {
       const measure::Timing& timing = timings[item - first];
-      Strings cells = describe(item);
+      Cells cells = describe(item);
       if (!timing.error.empty())
-        options_.runner.warn("left out {}", failures.emplace_back(fmt::format("{}: {}", cells.front(), timing.error)));
+        options_.runner.warn("left out {}",
+                             failures.emplace_back(fmt::format("{}: {}", cells.front().text(), timing.error)));
       if (timing.passes < std::min(3, options_.timing().repeats) || (profile && stop_requested())) continue;
       if (profile) operators.append(profile(item));
       api::add_timing(rows, std::move(cells), timing, options_.fastest);

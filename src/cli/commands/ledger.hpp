@@ -27,7 +27,7 @@ class Ledger {
   /// that fails gets a warning and no row. Throws a UserError if all do.
   Outcome record(std::size_t count, std::size_t known,
                  const std::function<std::vector<measure::Timing>(std::size_t first, std::size_t count)>& time,
-                 const std::function<Strings(std::size_t)>& describe, const Profiler& profile = {});
+                 const std::function<Cells(std::size_t)>& describe, const Profiler& profile = {});
 
  private:
   /// A block that is larger evens out more drift, and loses more if the process is killed.

@@ -15,8 +15,9 @@ namespace {
 /// The network's profile, with the columns that say whose it is. It is empty if the runtime refuses.
 data::Frame profile_of(const space::Architecture& architecture, const api::NetworkList& list,
                        const measure::OnnxRuntime& runtime, const MeasureOptions& options) {
-  const std::string name = list.name_of(architecture);
-  const std::string size = list.size_of(architecture);
+  const Cells cells = list.cells(architecture);
+  const std::string name = cells[0].text();
+  const std::string size = cells[1].text();
   data::Frame table;
   try {
     table =
@@ -24,9 +25,8 @@ data::Frame profile_of(const space::Architecture& architecture, const api::Netwo
   } catch (const UserError& error) {
     options.runner.warn("{} has no profile: {}", name, error.what());
   }
-  const bool has_files = list.space->has_files();
-  table.set_column("network", Strings(table.rows(), has_files ? name : fmt::format("{}@{}", name, size)));
-  if (has_files) table.set_column(data::input_shape_column, Strings(table.rows(), size));
+  table.fill_column("network", architecture.graph ? name : fmt::format("{}@{}", name, size));
+  if (architecture.graph) table.fill_column(data::input_shape_column, size);
   return table;
 }
 
@@ -51,7 +51,7 @@ Outcome time_or_emit(MeasureOptions options) {
     fail("--profile needs the runtime {}, and cannot go with --command or LibTorch", api::onnx_runtime);
   const auto runtime = api::make_runtime(options.runtime, *list.space, options.seed, options.runner);
   Ledger ledger(options, runtime->machine(), &data::Database::labels, list.headers());
-  const std::string batch = list.space->has_files() ? "" : std::to_string(options.batch);
+  const std::string batch = position(list.headers(), "batch") ? std::to_string(options.batch) : "";
   const std::size_t known = list.skip(ledger.earlier({{"batch", batch}, {"space", list.space->name()}}));
   if (options.profile && known > 0)
     options.runner.warn("the {} timed earlier are not profiled now; to profile them, name another output",

@@ -81,7 +81,7 @@ Outcome optimize(const OptimizeArguments& options) {
 
   std::shared_ptr<measure::Runtime> runtime;
   if (!options.runtime.name.empty()) {
-    if (!space->has_files()) space->check_layers();
+    if (space->has_points()) space->check_layers();
     runtime = api::make_runtime(options.runtime, *space, aim.seed, runner);
     if (aim.context.hardware.empty()) aim.context.hardware = runtime->machine().short_name;
     wanted.labels_to_measure = {data::latency_label};

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "api/search/goals.hpp"
-#include "api/study/trial_work.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
 #include "report/page.hpp"
-#include "space/columns/column_space.hpp"
 
 namespace archcast::cli {
 namespace {
@@ -33,34 +32,32 @@ class TrialResults {
     search::Architectures architectures;
     for (const search::TrialSummary& winner : winners) architectures.push_back(winner.architecture);
     data::Frame table = api::table_of(optimizer_.space(), architectures, out);
-    const auto add = [&](const std::string& header,
-                         const std::function<std::string(const search::TrialSummary&)>& cell) {
-      Strings cells;
-      std::ranges::transform(winners, std::back_inserter(cells), cell);
-      if (!table.find(header) && !std::ranges::all_of(cells, &std::string::empty))
-        table.set_column(header, std::move(cells));
-    };
     for (std::size_t at = 0; at < optimizer_.quantities().size(); ++at) {
-      const std::string& name = optimizer_.quantities()[at].label().name;
-      if (!optimizer_.quantities()[at].is_predicted()) {
-        add(name, [&](const search::TrialSummary& one) { return format_number(one.values[at].value, 12); });
-        continue;
+      const search::SurrogateModel& quantity = optimizer_.quantities()[at];
+      const std::string& name = quantity.label().name;
+      data::Estimates values;
+      for (const search::TrialSummary& winner : winners) values.push_back(winner.values[at]);
+      if (quantity.is_predicted()) {
+        api::add_estimates(table, name, values);
+        api::add_outside_marks(table, name, values);
+      } else if (quantity.is_exact()) {
+        api::add_costs(table, name, values);
+      } else {
+        const auto measured = values | std::views::transform(&data::Estimate::value);
+        table.set_column(name, Cells(measured.begin(), measured.end()));
       }
-      for (const auto& [ending, member] :
-           {std::pair{"_pred", &data::Estimate::value}, {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}})
-        add(name + ending, [&](const search::TrialSummary& one) { return one.values[at].spell(member); });
-      add(name + "_outside", [&](const search::TrialSummary& one) { return one.values[at].outside ? "1" : "0"; });
     }
-    add("subnet",
-        [&](const search::TrialSummary& one) { return optimizer_.space().subnet_arguments(one.architecture); });
-    add("trial", [&](const search::TrialSummary& one) { return trial_of(one); });
+    api::add_subnets(table, optimizer_.space(), architectures);
+    Cells trials;
+    for (const search::TrialSummary& winner : winners) trials.push_back(Value::read(trial_of(winner)));
+    if (!table.find("trial") && !std::ranges::all_of(trials, &Value::blank)) table.set_column("trial", trials);
     return table;
   }
 
   /// For people. Architectures that would not fit a terminal are only spelled out if it is `wide`.
   report::Grid grid(std::size_t count, bool wide) const {
     const space::Space& space = optimizer_.space();
-    const bool spells = wide || space.variables() <= 10 || space.has_files();
+    const bool spells = wide || space.variables() <= 10;
     report::Grid grid{{"trial"}};
     for (const search::SurrogateModel& quantity : optimizer_.quantities())
       grid.front().push_back(quantity.label().name + (quantity.is_predicted() ? " (predicted)" : ""));
@@ -220,12 +217,10 @@ Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimiz
           "{}: {}\n{}Winners: {}\nTrials: {}\nReport: {}\n", title, effort,
           results.winners.empty() ? "" : report::render_text(results.grid(std::max<std::size_t>(count, 10), false)),
           best.string(), log.file().string(), folder.report().string()),
-      {{"run", folder.path().string()}, {"trials", log.trials().size()}, {"failed", failed}, {"best", Json::array()}}};
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    Json& winner = outcome.json["best"].emplace_back();
-    for (std::size_t column = 0; column < table.headers().size(); ++column)
-      winner[table.headers()[column]] = api::typed_cell(table.text(row, column));
-  }
+      {{"run", folder.path().string()},
+       {"trials", log.trials().size()},
+       {"failed", failed},
+       {"best", table.records()}}};
   return outcome;
 }
 

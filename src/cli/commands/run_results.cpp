@@ -64,7 +64,7 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
   const auto latency = std::ranges::find_if(evaluations, [](const eval::Evaluation& one) {
     return one.rows.kind == "labels" && one.rows.label == data::latency_label;
   });
-  if (predictor.space->has_files() || latency == evaluations.end() ||
+  if (!predictor.space->has_points() || latency == evaluations.end() ||
       predictor.outputs_of(data::accuracy_label).empty())
     return {};
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "space/columns/column_space.hpp"
-
 namespace archcast::cli {
 
 std::string estimate_text(const search::Quantity& quantity, const data::Estimate& estimate) {
@@ -16,12 +14,11 @@ report::Grid result_grid(const search::Problem& problem, const api::Candidates& 
                          const api::Verification& verified, bool with_architectures) {
   const space::Space& space = *problem.space;
   constexpr int most_variables = 10;  // More would not fit a terminal.
-  const space::ColumnSpace* columns =
-      !with_architectures && space.nodes() <= most_variables ? space.as_columns() : nullptr;
+  const bool shows_columns = !with_architectures && !space.columns().empty() && space.nodes() <= most_variables;
 
   report::Grid grid{{"rank"}};
   if (!verified.results.empty()) grid.front().emplace_back("measured ms");
-  if (columns != nullptr) std::ranges::copy(columns->names(), std::back_inserter(grid.front()));
+  if (shows_columns) std::ranges::copy(space.headers(), std::back_inserter(grid.front()));
   if (space.has_resolution()) grid.front().emplace_back(space::resolution_variable);
   for (const search::Quantity& quantity : problem.quantities)
     grid.front().push_back(shown_name(quantity) + (quantity.exact ? "" : " (90% interval)"));
@@ -31,12 +28,12 @@ report::Grid result_grid(const search::Problem& problem, const api::Candidates& 
     const space::Architecture& architecture = results[rank]->architecture;
     Strings& row = grid.emplace_back(Strings{std::to_string(rank + 1)});
     if (!verified.results.empty()) row.push_back(report::figure(verified.results[rank].latency_ms));
-    if (columns != nullptr) std::ranges::copy(columns->format_cells(architecture), std::back_inserter(row));
+    if (shows_columns) std::ranges::copy(texts_of(space.cells(architecture)), std::back_inserter(row));
     if (space.has_resolution()) row.push_back(std::to_string(space.resolution(architecture.numbers)));
     for (std::size_t at = 0; at < problem.quantities.size(); ++at)
       row.push_back(estimate_text(problem.quantities[at], results[rank]->estimates[at]));
     if (with_architectures)
-      row.push_back(space.has_files() ? architecture.graph->file.filename().string() : space.spell(architecture));
+      row.push_back(architecture.graph ? architecture.graph->file.filename().string() : space.spell(architecture));
   }
   return grid;
 }

@@ -115,7 +115,7 @@ class Reader {
     const Strings lists =
         with_place([&] { return list.string(); }, [&] { return class_lists(tasks, tasks.root(), 0); });
     Strings classes;
-    for (const auto& task : table_.cells(table_.require("task"))) {
+    for (const auto& task : table_.texts(table_.require("task"))) {
       const long index = parse_integer(task).value_or(-1);
       if (index < 0 || index >= lists.size())
         fail("task {} is not among the {} of {}", task, lists.size(), list.string());

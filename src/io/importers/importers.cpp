@@ -14,7 +14,7 @@
 #include "io/importers/profiles.hpp"
 #include "io/importers/tables.hpp"
 #include "io/store.hpp"
-#include "space/onnx.hpp"
+#include "space/registry.hpp"
 
 namespace archcast::io {
 namespace {

@@ -14,11 +14,6 @@
 namespace archcast::io {
 namespace {
 
-std::string cell_of(const Json& value) {
-  if (value.is_string()) return std::string(trim(value.get_ref<const std::string&>()));
-  return value.is_null() ? "" : dump(value, -1);
-}
-
 /// Gathers records into a table that has a column for every key of any.
 class RecordTable {
  public:
@@ -27,14 +22,14 @@ class RecordTable {
   /// A record that is no object is an architecture.
   void add(const Json& record, std::size_t line = 0) {
     const Json object = record.is_object() ? record : Json{{"arch", record}};
-    Strings cells;
+    Cells cells;
     std::set<std::size_t> filled;
     for (const auto& [key, value] : object.items()) {
       const auto [entry, added] = columns_.try_emplace(data::column_key(key), columns_.size());
       if (added) table.set_column(key, {});
       if (!filled.insert(entry->second).second) fail("two keys are both read as {}; rename one", excerpt(entry->first));
       cells.resize(columns_.size());
-      cells[entry->second] = cell_of(value);
+      cells[entry->second] = Value::from_json(value);
     }
     filled_ += object.size();
     if (columns_.size() > limits::columns) fail("it has over {} columns", limits::columns);
@@ -56,7 +51,7 @@ void add_archive(const Json& archive, RecordTable& records) {
   for (const Json& entry : archive) {
     if (!entry.is_array() || entry.size() < 2 || !entry[1].is_number())
       fail("entry {} of its archive is not [subnet, error, second objective]", records.table.rows() + 1);
-    Json record{{"arch", entry[0]}, {data::accuracy_label, format_number(100 - entry[1].get<double>(), 12)}};
+    Json record{{"arch", entry[0]}, {data::accuracy_label, Value::rounded(100 - entry[1].get<double>(), 12).json()}};
     if (entry.size() > 2) record["second_objective"] = entry[2];
     records.add(record);
   }

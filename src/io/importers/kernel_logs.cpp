@@ -22,7 +22,7 @@ std::map<std::string, graph::Layer> read_shapes(const Path& log, bool needed) {
     table.alias(table.require(header), key);
   }
   if (table.find("pad")) table.alias(table.require("pad"), "padding");
-  table.set_column("op", Strings(table.rows(), "conv2d"));
+  table.fill_column("op", "conv2d");
   const data::LayerParser parser(table);
   std::map<std::string, graph::Layer> shapes;
   for (std::size_t row = 0; row < table.rows(); ++row)
@@ -53,7 +53,7 @@ data::Database read_kernel_log(const Path& path, const ReadOptions& options) {
     if (!has_shape && (options.shapes_needed || layer.empty()))
       fail("layer_shapes.csv has no layer {}", excerpt(layer));
     const std::size_t digits = layer.find_last_not_of("0123456789") + 1;
-    Strings cells =
+    Cells cells =
         data::layer_cells(has_shape ? shapes.at(layer)
                                     : graph::Layer{.op = graph::Op::activation, .activation = graph::Activation::relu});
     cells.insert(cells.end(), {layer, layer.substr(0, digits), layer.substr(digits), hardware, backend,

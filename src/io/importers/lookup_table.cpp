@@ -7,7 +7,7 @@
 #include "io/importers/records.hpp"
 #include "io/source_text.hpp"
 #include "io/yaml.hpp"
-#include "space/ofa/ofa.hpp"
+#include "space/blocks.hpp"
 
 namespace archcast::io {
 namespace {

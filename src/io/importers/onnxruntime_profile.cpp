@@ -103,7 +103,7 @@ data::Frame parse_onnxruntime_profile(const Path& path, bool fastest) {
 data::Database read_onnxruntime_profile(const Path& path) {
   data::Database database{.operators = parse_onnxruntime_profile(path)};
   const data::Frame& table = database.operators;
-  if (std::ranges::all_of(table.cells(table.require("passes")),
+  if (std::ranges::all_of(table.texts(table.require("passes")),
                           [](const std::string& passes) { return passes == "1"; }))
     database.warnings.push_back(fmt::format(
         "{}: it has fewer than three runs, and the first is slow; profile more for steady times", path.string()));
@@ -120,8 +120,8 @@ void name_profile(data::Frame& table, const Path& path) {
     if (std::filesystem::is_regular_file(folder / (name.substr(0, end) + ".onnx")))
       network = name.substr(0, end) + ".onnx";
   }
-  table.set_column("network", Strings(table.rows(), network));
-  table.set_column("hardware", Strings(table.rows(), folder.filename().string()));
+  table.fill_column("network", network);
+  table.fill_column("hardware", folder.filename().string());
 }
 
 }  // namespace archcast::io

@@ -90,7 +90,7 @@ data::Database read_phone_layers(const data::Frame& table, bool skip_broken) {
       const std::string position = std::to_string(listed[model]++);
       layer.activation = fused_activation(table.text(row, table.find(names.front() + "_gpu_kernel")));
       for (const std::string& phone : names) {
-        Strings cells = data::layer_cells(layer);
+        Cells cells = data::layer_cells(layer);
         cells.insert(cells.end(), {model, position, family_of(model), phone, backend,
                                    milliseconds(table, row, table.find(phone + "_gpu_float"))});
         database.layers.add_row(std::move(cells), table.line(row));

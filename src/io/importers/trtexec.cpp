@@ -159,7 +159,7 @@ data::Database read_run_times(const Path& path) {
   table.add_row({"tensorrt", std::to_string(times.size()), format_number(quantile(times, 0.5), 6)});
   name_profile(table, path);
   if (!graph::names_onnx_file(table.text(0, table.find("network")))) return {.networks = std::move(table)};
-  table.set_column("arch", table.cells(table.require("network")));
+  table.set_column("arch", table.texts(table.require("network")));
   table.remove_column(table.require("network"));
   return {.labels = std::move(table)};
 }

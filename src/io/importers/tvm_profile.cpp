@@ -40,7 +40,7 @@ void walk(const Path& path, const std::function<bool(const Path&)>& use) {
 
 /// What became of one file.
 struct Result {
-  Strings cells;
+  Cells cells;
   std::string left_out;
   std::string error;
 };
@@ -70,7 +70,7 @@ class Record {
                          value("io_size")};
     if (std::ranges::all_of(values, &std::string::empty)) return {.left_out = "nothing measured"};
 
-    Strings cells = data::layer_cells(data::checked_layer(layer));
+    Cells cells = data::layer_cells(data::checked_layer(layer));
     cells.insert(cells.end(), values.begin(), values.end());
     cells.insert(cells.end(), {hardware, "tvm", test_set ? "test_set" : "",
                                file_.lexically_relative(folder.parent_path()).string()});

@@ -24,7 +24,7 @@ void write_entries(data::Frame& table, std::size_t row, const Json& dict, const 
         fmt::format("{}{}{}", position(taken, data::column_key(prefix + key)) ? "summary." : "", prefix, key);
     if (!table.find(header)) table.set_column(header, {});
     if (table.keys().size() > limits::columns) fail("its dicts have over {} keys", limits::columns);
-    table.set(row, table.require(header), value.is_string() ? value.get<std::string>() : dump(value, -1));
+    table.set(row, table.require(header), Value::from_json(value));
   }
 }
 
@@ -37,13 +37,13 @@ void flatten_wandb_columns(data::Frame& table) {
   }
   const auto holds_dicts = [&](const char* header) {
     const auto column = table.find(header);
-    return column && std::ranges::all_of(table.cells(*column), [](const auto& cell) { return cell.starts_with('{'); });
+    return column && std::ranges::all_of(table.texts(*column), [](const auto& cell) { return cell.starts_with('{'); });
   };
   if (!holds_dicts("config") || !holds_dicts("summary")) return;
   // A run may log a setting as it changes, such as a decaying learning rate. The config has the one that was chosen.
   Strings taken;
   for (const char* header : {"config", "summary"}) {
-    const Strings dicts = table.cells(table.require(header));
+    const Strings dicts = table.texts(table.require(header));
     table.remove_column(table.require(header));
     for (std::size_t row = 0; row < dicts.size(); ++row)
       with_place([&] { return fmt::format("{}, column \"{}\"", table.place(row), header); },

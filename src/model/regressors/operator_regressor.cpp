@@ -82,7 +82,7 @@ Json OperatorRegressor::save(const RegressorWriter& writer) const {
 RegressorPtr OperatorRegressor::load(const Json& settings, RegressorReader& reader) {
   const io::TensorMap tensors = io::tensors_below(reader.tensors, reader.prefix);
   SeenOperators seen{io::tensor_named(tensors, "largest").values<double>()};
-  if (seen.largest.size() != SeenOperators::classes || !reader.space->has_files())
+  if (seen.largest.size() != SeenOperators::classes || reader.space->has_points())
     fail("its model of operators does not fit its space");
   return std::make_shared<OperatorRegressor>(Parts{gp::RateModel::load(tensors, prior_deviations().size()),
                                                    {settings.at("low"), settings.at("high")},

@@ -10,8 +10,9 @@ namespace {
 model::ScoreInfo info_for(const model::ScoreData& data, const model::ScoreTraining& options) {
   std::set<space::Numbers> distinct;
   for (const space::Architecture& architecture : data.train) distinct.insert(architecture.numbers);
-  // The numbers of columns are generated as bins, among the choices.
-  if (data.space->as_columns() != nullptr) distinct = {data.space->usual_numbers()};
+  // A continuous number is generated as a bin, among the choices.
+  if (std::ranges::any_of(data.space->numbers(), &space::NumberVariable::continuous))
+    distinct = {data.space->usual_numbers()};
   const std::vector<space::Numbers> combinations(distinct.begin(), distinct.end());
   return {data.space,
           options.sde,

@@ -27,7 +27,7 @@ NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model:
   scale_structure_ = register_module("scale_structure", Standardiser(structure_->width()));
   // The node matrix itself reaches the hidden layers through the encoder, if there is one.
   // Columns have none: their node matrix holds only bins, and they form no graph.
-  const bool has_encoder = options.encoder.layers > 0 && space.as_columns() == nullptr;
+  const bool has_encoder = options.encoder.layers > 0 && space.shape().suits_encoder;
   if (has_encoder) {
     using enum GraphEncoderImpl::Placing;
     const int conditions = std::max(1, static_cast<int>(variables_.size())) + 1;

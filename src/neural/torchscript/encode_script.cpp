@@ -1,8 +1,6 @@
 #include "neural/torchscript/encode_script.hpp"
 
 #include "neural/diffusion/score.hpp"
-#include "space/cell/cell_space.hpp"
-#include "space/columns/column_space.hpp"
 
 namespace archcast::neural {
 namespace {
@@ -68,12 +66,14 @@ def _parse(self, text: str) -> List[int]:
     return ops
 )";
 
-/// The twin of ColumnSpace::parse_cells(). It gives each variable's choice or bin, and its number or choice again.
+/// The twin of Space::from_columns(). It gives each variable's choice or bin, and its number or choice again.
 constexpr const char* read_row_source = R"(
 def _choice(self, variable: int, text: str) -> int:
     choices = self.choices[variable]
     if text in choices:
         return choices.index(text)
+    if text.lower() in ["true", "false"] and text.lower() in choices:
+        return choices.index(text.lower())
     if len(self.numeric_choices[variable]) > 0 and float(text) in self.numeric_choices[variable]:
         return self.numeric_choices[variable].index(float(text))
     raise AssertionError(self.variables[variable] + " " + text + " is not one of its choices: " + ", ".join(choices))
@@ -139,7 +139,7 @@ void define_string_encoding(torch::jit::Module& module, const space::Space& spac
   module.define(encode_strings_source);
 }
 
-void define_cell_reader(torch::jit::Module& module, const space::CellSpace& space) {
+void define_cell_reader(torch::jit::Module& module, const space::Space& space) {
   set_attribute<std::int64_t>(module, "max_nodes", space.nodes());
   module.define(read_cell_source);
 }
@@ -160,7 +160,7 @@ void define_conditions(torch::jit::Module& module, const std::vector<space::Colu
   set_attribute(module, "condition_values", values);
 }
 
-void define_row_reader(torch::jit::Module& module, const space::ColumnSpace& space) {
+void define_row_reader(torch::jit::Module& module, const space::Space& space) {
   using Column = space::ColumnVariable;
   const std::vector<Column>& columns = space.columns();
   const auto set_for_each = [&](const char* name, const auto& value_of) {
@@ -168,9 +168,9 @@ void define_row_reader(torch::jit::Module& module, const space::ColumnSpace& spa
     std::ranges::transform(columns, std::back_inserter(values), value_of);
     set_attribute(module, name, values);
   };
-  set_attribute(module, "variables", space.names());
-  set_for_each("choices", [](const Column& column) { return column.choices; });
-  set_for_each("numeric_choices", [](const Column& column) { return space::as_numbers(column.choices); });
+  set_attribute(module, "variables", space.headers());
+  set_for_each("choices", [](const Column& column) { return texts_of(column.choices); });
+  set_for_each("numeric_choices", [](const Column& column) { return space::as_numbers(texts_of(column.choices)); });
   set_for_each("bin_starts", [](const Column& column) { return column.bin_starts; });
   set_for_each("lows", [](const Column& column) { return column.range ? column.range->least : 0; });
   set_for_each("highs", [](const Column& column) { return column.range ? column.range->most : 0; });
@@ -184,7 +184,8 @@ void define_row_reader(torch::jit::Module& module, const space::ColumnSpace& spa
   }
   set_attribute(module, "ranges", ranges);
   set_attribute(module, "optional", optional);
-  set_attribute(module, "order", std::vector<std::int64_t>(space.order().begin(), space.order().end()));
+  const Indices order = space::dependency_order(columns);
+  set_attribute(module, "order", std::vector<std::int64_t>(order.begin(), order.end()));
   define_conditions(module, columns);
   module.define(read_row_source);
 }
@@ -192,31 +193,31 @@ void define_row_reader(torch::jit::Module& module, const space::ColumnSpace& spa
 }  // namespace
 
 void define_encode(torch::jit::Module& module, const space::Space& space) {
-  if (const auto* cells = dynamic_cast<const space::CellSpace*>(&space)) {
+  if (space.shape().variable_arcs) {
     // Here the buffer only tells the scripts which device and type the module has.
     define_matrix(module, space, torch::zeros({1, space.nodes(), space.nodes()}));
-    define_cell_reader(module, *cells);
+    define_cell_reader(module, space);
     module.define(encode_cells_source);
     return;
   }
   define_matrix(module, space, GraphBatch::of(space, {}).adjacency);
-  if (space.as_columns() == nullptr) return define_string_encoding(module, space);
-  define_row_reader(module, *space.as_columns());
+  if (space.columns().empty()) return define_string_encoding(module, space);
+  define_row_reader(module, space);
   module.define(encode_rows_source);
 }
 
 void define_score_encode(torch::jit::Module& module, const model::ScoreInfo& info) {
   const space::Space& space = *info.space;
   define_matrix(module, space, score_adjacency(info));
-  if (const auto* cells = dynamic_cast<const space::CellSpace*>(&space)) {
+  if (space.shape().variable_arcs) {
     std::vector<std::int64_t> edges;
-    for (const auto& [from, to] : cells->possible_edges()) edges.push_back((from * space.nodes()) + to);
+    for (const auto& [from, to] : space::forward_arcs(space.nodes())) edges.push_back((from * space.nodes()) + to);
     set_attribute(module, "possible_edges", edges);
-    define_cell_reader(module, *cells);
+    define_cell_reader(module, space);
     module.define(parse_cell_variables_source);
     module.define(encode_strings_source);
-  } else if (space.as_columns() != nullptr) {
-    define_row_reader(module, *space.as_columns());
+  } else if (!space.columns().empty()) {
+    define_row_reader(module, space);
     module.define(encode_bins_source);
   } else {
     define_string_encoding(module, space);

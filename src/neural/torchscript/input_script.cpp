@@ -2,7 +2,7 @@
 
 #include "neural/nodes.hpp"
 #include "neural/torchscript/path_script.hpp"
-#include "space/columns/column_space.hpp"
+#include "space/column_features.hpp"
 
 namespace archcast::neural {
 namespace {
@@ -98,11 +98,11 @@ class TorchPolynomials : public torch::nn::Module {
   Tensor factors_, outputs_, weights_, zeros_;
 };
 
-/// The LibTorch twin of ColumnSpace::graph_features().
+/// The LibTorch twin of ColumnFeatures::compute().
 class TorchColumnFeatures : public torch::nn::Module {
  public:
-  explicit TorchColumnFeatures(const space::ColumnSpace& space) : space_(space) {
-    const space::ColumnFeatures& features = space.column_features();
+  explicit TorchColumnFeatures(const space::Space& space) : space_(space) {
+    const space::ColumnFeatures& features = *space.column_features();
     const std::int64_t inputs = (space.nodes() * space.operations()) + std::ssize(space.numbers());
     quantities_ = register_module("quantities", std::make_shared<TorchPolynomials>(features.quantities, inputs));
     features_ =
@@ -121,13 +121,13 @@ class TorchColumnFeatures : public torch::nn::Module {
       inputs.push_back(centred(share).to(torch::kFloat32) * nodes.select(1, variable).sum(1, true));
     }
     const Tensor sums = features_->forward(quantities_->forward(torch::cat(inputs, 1)));
-    const int first_logarithm = space_.column_features().first_logarithm;
+    const int first_logarithm = space_.column_features()->first_logarithm;
     const Tensor logarithms = (sums.slice(1, first_logarithm) + space::ColumnFeatures::least_sum).log();
     return torch::cat({sums.slice(1, 0, first_logarithm), logarithms}, 1);
   }
 
  private:
-  const space::ColumnSpace& space_;
+  const space::Space& space_;
   std::shared_ptr<TorchPolynomials> quantities_, features_;
 };
 
@@ -167,13 +167,13 @@ const char* add_graph_features(torch::jit::Module& module, const space::Space& s
                  [&](const Tensors& arguments) { return twin.forward(arguments[0], arguments[1]); });
     return traced;
   };
-  if (const space::ColumnSpace* columns = space.as_columns()) {
-    module.register_module("graph_features", trace(TorchColumnFeatures(*columns),
+  if (space.column_features() != nullptr) {
+    module.register_module("graph_features", trace(TorchColumnFeatures(space),
                                                    script_numbers(space, example.numbers).to(torch::kFloat64)));
     return complete_columns_body;
   }
-  if (const auto* cells = dynamic_cast<const space::CellSpace*>(&space)) {
-    torch::jit::Module traced = trace(TorchPathFeatures(*cells), example.adjacency);
+  if (const space::PathFeatures* paths = space.path_features()) {
+    torch::jit::Module traced = trace(TorchPathFeatures(*paths), example.adjacency);
     trace_method(traced, "reachability", {example.adjacency},
                  [](const Tensors& adjacency) { return reachability(adjacency.front()); });
     module.register_module("graph_features", traced);

@@ -102,9 +102,7 @@ class CellMatrices {
 
 }  // namespace
 
-TorchPathFeatures::TorchPathFeatures(const space::CellSpace& space)
-    : counts_pairs_(space.path_features().counts_pairs()) {
-  const space::PathFeatures& features = space.path_features();
+TorchPathFeatures::TorchPathFeatures(const space::PathFeatures& features) : counts_pairs_(features.counts_pairs()) {
   std::vector<float> members;
   for (const std::vector<bool>& set : features.operation_sets()) members.insert(members.end(), set.begin(), set.end());
   sets_ = register_buffer("sets", to_tensor(members, {std::ssize(features.operation_sets()), -1}).t().contiguous());

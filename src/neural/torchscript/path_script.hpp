@@ -1,14 +1,14 @@
 #pragma once
 
 #include "neural/torch.hpp"
-#include "space/cell/cell_space.hpp"
+#include "space/path_features.hpp"
 
 namespace archcast::neural {
 
 /// The LibTorch twin of PathFeatures, for exports. It takes a cell in any numbering.
 class TorchPathFeatures : public torch::nn::Module {
  public:
-  explicit TorchPathFeatures(const space::CellSpace& space);
+  explicit TorchPathFeatures(const space::PathFeatures& features);
   /// nodes [batch, nodes, operations], adjacency [batch, nodes, nodes] -> [batch, features]. Every node in use must lie
   /// on a path.
   Tensor forward(const Tensor& nodes, const Tensor& adjacency) const;

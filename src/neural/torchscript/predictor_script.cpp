@@ -133,7 +133,7 @@ class PredictorScript {
     define_task_codes();
     define_heads();
     define_supports();
-    module_.define(replace_all(forward_source, "$NUMBERS", space_.as_columns() != nullptr ? "values" : "resolution"));
+    module_.define(replace_all(forward_source, "$NUMBERS", space_.columns().empty() ? "resolution" : "values"));
     if (has_layers) define_layer_methods(module_);
     return finish_export(module_, predictor_);
   }

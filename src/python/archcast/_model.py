@@ -25,16 +25,7 @@ from archcast._options import (
     split_goal,
     split_reading,
 )
-from archcast._tables import (
-    ESTIMATE_ENDINGS,
-    Data,
-    PathLike,
-    TableConverter,
-    as_frame,
-    as_path,
-    frame_with_numbers,
-    header_of,
-)
+from archcast._tables import Data, PathLike, TableConverter, as_frame, as_path, header_of
 
 
 class Encoding(NamedTuple):
@@ -67,8 +58,6 @@ class Model:
         """What it predicts, each with the tasks or hardware that it knows by name."""
         return {label: [name for name in names if name] for label, names in self._run.contexts().items()}
 
-    def _converter(self) -> TableConverter:
-        return TableConverter(self._run.variables())
 
     def __repr__(self) -> str:
         return f"<archcast.Model of {', '.join(self.labels) or 'no label'} in the space {self.space}>"
@@ -96,13 +85,13 @@ class Model:
         if per_layer and per_network:
             raise ValueError("give either `per_layer` or `per_network`")
         read, runner = split_reading(options)
-        tables, frame = self._converter(), as_frame(rows)
+        tables, frame = TableConverter(), as_frame(rows)
         given, context = tables.to_input(rows if frame is None else frame), make_context(task, hardware)
         table = runner.run(lambda call: self._run.predict(call, given, read, context, per_network, per_layer))
         if frame is None or per_layer or per_network:
             return tables.to_frame(table)
         own = {header_of(label) for label in frame.columns}
-        endings = (*ESTIMATE_ENDINGS, "_outside")
+        endings = ("_pred", "_lo", "_hi", "_outside")
         written = {"resolution", "outside", *(label + ending for label in self.labels for ending in endings)}
         result = frame.copy()
         for position, header in enumerate(table.headers()):
@@ -125,10 +114,9 @@ class Model:
         True
         """
         read, runner = split_reading(options)
-        tables = self._converter()
+        tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
-        scores = tables.to_frame(runner.run(lambda call: self._run.evaluate(call, given, read, context)))
-        return scores.astype(dict.fromkeys(scores.columns[list(scores).index("spearman") :], float))
+        return tables.to_frame(runner.run(lambda call: self._run.evaluate(call, given, read, context)))
 
     def compare(
         self,
@@ -152,10 +140,9 @@ class Model:
         if not isinstance(other, Model):
             raise ValueError(f"`other` must be a Model, not {other!r}; `load` makes one of a path")
         read, runner = split_reading(options)
-        tables = self._converter()
+        tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
-        table = runner.run(lambda call: self._run.compare(call, other._run, given, read, context))
-        return frame_with_numbers(table, ["rows"], ["first", "second", "difference_lo", "difference_hi"])
+        return tables.to_frame(runner.run(lambda call: self._run.compare(call, other._run, given, read, context)))
 
     def explain(
         self,
@@ -176,11 +163,9 @@ class Model:
         'resolution'
         """
         read, runner = split_reading(options)
-        tables = self._converter()
+        tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
-        table = runner.run(lambda call: self._run.explain(call, given, read, context, as_seed(seed)))
-        reals = [header for header in table.headers() if header.startswith(("share", "effect", "latency_ms"))]
-        return frame_with_numbers(table, ["row", "macs"], reals)
+        return tables.to_frame(runner.run(lambda call: self._run.explain(call, given, read, context, as_seed(seed))))
 
     def adapt(
         self,
@@ -205,7 +190,7 @@ class Model:
         True
         """
         read, runner = split_reading(options)
-        tables = self._converter()
+        tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
         return Model(
             runner.run(
@@ -231,7 +216,7 @@ class Model:
         >>> list(load("ofa-imagenet").suggest(10, label="latency_ms").columns)
         ['arch', 'resolution']
         """
-        tables, count = self._converter(), whole_number("n", n, 1, 2000)
+        tables, count = TableConverter(), whole_number("n", n, 1, 2000)
         aim, runner = split_goal(options, tables)
         known, shapes = tables.to_input(measured), shape_text(input_shape)
         return tables.to_frame(
@@ -265,7 +250,7 @@ class Model:
             raise ValueError("give either `diverse` or `pareto`")
         if "candidates" in options and (method != "auto" or budget):
             raise ValueError("every one of the `candidates` is looked at, so give no `method` or `budget`")
-        tables, runs = self._converter(), [model._run for model in (self, *others)]
+        tables, runs = TableConverter(), [model._run for model in (self, *others)]
         aim, runner = split_goal(options, tables)
         count, budget = whole_number("n", n, 1, 100_000), whole_number("budget", budget, 0, 1_000_000)
         runtime = make_runtime(verify, command)
@@ -281,7 +266,7 @@ class Model:
         ((1, 20, 9), (1, 20, 20))
         """
         read, runner = split_reading(options)
-        tables = self._converter()
+        tables = TableConverter()
         given = tables.to_input(rows)
         encoded = runner.run(lambda call: self._run.encode(call, given, read))
         return Encoding(encoded.nodes(), encoded.adjacency())

@@ -1,6 +1,5 @@
 """The loop that finds the best architecture in the fewest trials."""
 
-import json
 from collections.abc import Sequence
 from typing import Unpack
 
@@ -27,7 +26,7 @@ class Optimizer:
     ...     trials = optimizer.ask()
     ...     optimizer.tell(trials.assign(loss=(trials["depth"] - 17) ** 2))
     >>> optimizer.best().to_dict("records")
-    [{'depth': 17, 'loss': 0}]
+    [{'depth': 17, 'loss': 0.0}]
     """
 
     def __init__(
@@ -42,7 +41,6 @@ class Optimizer:
         aim, self._runner = split_goal(options, self._tables)
         runs = [model._run for model in ([start] if isinstance(start, Model) else start)]
         self._optimizer = self._runner.run(lambda call: _core.make_optimizer(call, runs, space_text(space), aim, noisy))
-        self._tables.variables = json.loads(self._optimizer.variables())
 
     def ask(self, n: int = 1) -> pd.DataFrame:
         """The next `n` trials, which count as running until they are told. There are fewer if the space runs out."""

@@ -65,8 +65,6 @@ def space_text(space: Space | None) -> str:
     for name, values in () if is_config else space.items():
         if isinstance(values, tuple) and len(values) == 2:
             raise ValueError(f'{name}: write {list(values)} for two choices, or {{"low": …, "high": …}} for a range')
-        if isinstance(values, list) and None in values:
-            raise ValueError(f'{name}: for a choice of None, write {{"choices": […], "optional": True}}')
     return as_json(space if is_config else {"kind": "columns", "variables": space})
 
 

@@ -1,4 +1,4 @@
-"""Turns what users have into the library's tables of text, and those into DataFrames."""
+"""Turns what users have into the library's frames, and those into DataFrames."""
 
 import hashlib
 import json
@@ -28,9 +28,10 @@ class OnnxModel(Protocol):
 PathLike: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = pd.DataFrame | PathLike | OnnxModel | bytes | Mapping[str, Any] | Iterable[Any]
 
-# The cells of these columns are names, even if they look like numbers.
-NAMES = {"arch", "task", "classes", "hardware", "context", "network", "name", "inputs", "outputs", "input_shape"}
-ESTIMATE_ENDINGS = ("_pred", "_lo", "_hi")
+Value: TypeAlias = bool | int | float | str | None
+
+# By the letters of NumPy's kinds.
+NUMBER_TYPES = {"b": _core.Type.truth, "i": _core.Type.integer, "u": _core.Type.integer, "f": _core.Type.real}
 
 
 def as_frame(data: Data) -> pd.DataFrame | None:
@@ -73,12 +74,10 @@ def as_json(value: object) -> str:
 class TableConverter:
     """Between users' rows and the library's tables.
 
-    ONNX models in memory are written to temporary files, which last as long as this does. `variables` is the JSON of a
-    space of columns, which gives those columns their types.
+    ONNX models in memory are written to temporary files, which last as long as this does.
     """
 
-    def __init__(self, variables: str = "{}") -> None:
-        self.variables: dict[str, dict[str, Any]] = json.loads(variables)
+    def __init__(self) -> None:
         self.models: dict[str, OnnxModel | bytes] = {}  # By their files.
         self.folder: str | None = None
         self.lock = threading.Lock()
@@ -90,22 +89,31 @@ class TableConverter:
         if frame is None:
             assert isinstance(data, str | os.PathLike)
             return _core.Input(_core.find_shipped(as_path(data)))
-        columns = [self.cells_of(column) for _, column in frame.items()]
-        return _core.Input("DataFrame", [header_of(label) for label in frame.columns], columns)
+        table = _core.Frame.of_rows("DataFrame", len(frame))
+        for label, column in frame.items():
+            self.add_column(table, header_of(label), column)
+        return table.as_input()
 
-    def cells_of(self, column: "pd.Series[Any]") -> list[str]:
-        filled = column.notna()
-        if column.dtype != object:
-            return column.astype(str).where(filled, "").tolist()
-        if column.name == "classes":
+    def add_column(self, table: _core.Frame, header: str, column: "pd.Series[Any]") -> None:
+        number_type = NUMBER_TYPES.get(column.dtype.kind)
+        if number_type is not None:
+            # The float32 that prints as 0.1 stands for 0.1, and not for the 0.10000000149 that widening gives.
+            is_narrow = number_type == _core.Type.real and getattr(column.dtype, "itemsize", 8) < 8
+            wide = column.astype(str).where(column.notna()).astype(float) if is_narrow else column
+            table.add_numbers(header, np.ascontiguousarray(wide.to_numpy(float, na_value=np.nan)), number_type)
+            return
+        if header == "classes":
             column = column.map(lambda cell: " ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell)
-        return [self.text_of(cell) if has_value else "" for cell, has_value in zip(column, filled, strict=True)]
+        cells = column.astype(object).where(column.notna(), None).tolist()
+        table.add_values(header, [cell if type(cell) is str else self.value_of(cell) for cell in cells])
 
-    def text_of(self, cell: object) -> str:
-        if isinstance(cell, str | int | float):
-            return str(cell)
-        if getattr(cell, "ndim", None) == 0 and not isinstance(cell, np.generic):  # Such as a tensor of one number.
-            return str(cell.item())  # type: ignore[attr-defined]
+    def value_of(self, cell: Any) -> Value:  # noqa: ANN401
+        if isinstance(cell, np.floating):
+            return float(str(cell))
+        if getattr(cell, "ndim", None) == 0:  # Such as a NumPy integer, or a tensor of one number.
+            cell = cell.item()
+        if cell is None or isinstance(cell, float) or (isinstance(cell, int) and abs(cell) <= 2**53):
+            return cell
         if isinstance(cell, Mapping | list | tuple | np.ndarray):
             return as_json(cell)
         return self.file_of(cell) if isinstance(cell, OnnxModel | bytes) else str(cell)
@@ -124,47 +132,16 @@ class TableConverter:
             self.models[file] = model
         return file
 
-    def to_frame(self, table: _core.Table) -> pd.DataFrame:
+    def to_frame(self, table: _core.Frame) -> pd.DataFrame:
         return pd.DataFrame({header: self.column_of(table, at) for at, header in enumerate(table.headers())})
 
-    def column_of(self, table: _core.Table, position: int) -> "pd.Series[Any]":
-        header = table.headers()[position]
-        if header in self.variables:
-            return variable_column(table.texts(position), self.variables[header])
-        numbers = None if header in NAMES else table.numbers(position)
-        if numbers is None:
-            return pd.Series([self.models.get(text, text or None) for text in table.texts(position)])
-        known = numbers[~np.isnan(numbers)]
-        is_whole = len(known) > 0 and bool(np.all((known == np.round(known)) & (np.abs(known) < 2**53)))
-        return (
-            as_whole(pd.Series(numbers)) if is_whole and not header.endswith(ESTIMATE_ENDINGS) else pd.Series(numbers)
-        )
-
-
-def as_whole(numbers: "pd.Series[float]") -> "pd.Series[int]":
-    return numbers.astype("Int64") if numbers.hasnans else numbers.astype("int64")
-
-
-def choice_value(text: str) -> object:
-    """The library keeps every choice as text."""
-    if re.fullmatch(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?", text, re.IGNORECASE):
-        return json.loads(text.lower())
-    return text or None
-
-
-def variable_column(texts: list[str], variable: dict[str, Any]) -> "pd.Series[Any]":
-    """Its type depends on the variable alone, and not on which of its values these are."""
-    types = {type(choice_value(choice)) for choice in variable.get("choices", [])}
-    if not types <= {int, float}:
-        return pd.Series([choice_value(text) for text in texts], dtype=None if len(types) == 1 else object)
-    numbers = pd.Series([float(text or "nan") for text in texts], dtype=float)
-    return as_whole(numbers) if variable.get("integer") or types == {int} else numbers
-
-
-def frame_with_numbers(table: _core.Table, integers: list[str], reals: list[str]) -> pd.DataFrame:
-    """A table whose columns are known. All others stay text, even if they look like numbers."""
-    frame = pd.DataFrame({header: table.texts(position) for position, header in enumerate(table.headers())})
-    for position, header in enumerate(table.headers()):
-        if header in integers + reals:
-            frame[header] = np.asarray(table.numbers(position), int if header in integers else float)
-    return frame
+    def column_of(self, table: _core.Frame, position: int) -> "pd.Series[Any]":
+        """A column of several types, such as the choices 1 and 0.5, holds objects, so that each keeps its own."""
+        shared = table.type(position)
+        if shared in (_core.Type.integer, _core.Type.real):
+            numbers = pd.Series(table.numbers(position))
+            return numbers if shared == _core.Type.real else numbers.astype("Int64" if numbers.hasnans else "int64")
+        values: list[Any] = table.values(position)
+        if self.models:
+            values = [self.models.get(value, value) for value in values]
+        return pd.Series(values, dtype=object if shared is None else None)

@@ -11,14 +11,6 @@
 namespace archcast::space {
 namespace {
 
-Arcs forward_pairs(int nodes) {
-  Arcs pairs;
-  for (int from = 0; from < nodes; ++from) {
-    for (int to = from + 1; to < nodes; ++to) pairs.emplace_back(from, to);
-  }
-  return pairs;
-}
-
 PathFeatures features_of(const CellSpace::Definition& definition) {
   return {static_cast<int>(definition.operations.size()), definition.max_nodes, definition.weights};
 }
@@ -32,7 +24,7 @@ Rules cell_rules(const CellSpace::Definition& definition) {
   Rules rules{.most_in_use = definition.max_edges};
   std::vector<std::vector<int>> entering(nodes);
   std::vector<std::vector<int>> leaving(nodes);
-  for (const auto& [from, to] : forward_pairs(nodes)) {
+  for (const auto& [from, to] : forward_arcs(nodes)) {
     const int variable = nodes + static_cast<int>(rules.counted.size());
     for (std::vector<int>* list : {&rules.counted, &leaving[from], &entering[to]}) list->push_back(variable);
   }
@@ -56,11 +48,13 @@ Space::Shape cell_shape(const CellSpace::Definition& definition) {
                      .fixed_resolution = definition.resolution,
                      .stages = definition.stages};
   std::ranges::copy(definition.operations, std::back_inserter(shape.operations));
+  for (const std::string& operation : definition.operations) shape.graph_counts.push_back("the count of " + operation);
+  shape.graph_counts.insert(shape.graph_counts.end(), {"the count of inner nodes", "the count of edges"});
   Choices later_node = op_range(cell_output, std::ssize(shape.operations));
   later_node.insert(later_node.begin(), empty_node);
   shape.choices.resize(shape.nodes, later_node);
   // An edge's variable lies between its two nodes.
-  for (const auto& [from, to] : forward_pairs(shape.nodes)) {
+  for (const auto& [from, to] : forward_arcs(shape.nodes)) {
     const int variable = static_cast<int>(shape.choices.size());
     shape.variable_arcs->insert(shape.variable_arcs->end(), {{from, variable}, {variable, to}});
     shape.choices.push_back({empty_node, CellSpace::edge_present});
@@ -88,7 +82,7 @@ std::set<std::pair<int, int>> spanning_arcs(int nodes, Rng& rng) {
 CellSpace::CellSpace(const SpaceSpec& spec, const Definition& definition)
     : Space(spec, cell_shape(definition)),
       max_edges_(definition.max_edges),
-      possible_edges_(forward_pairs(definition.max_nodes)),
+      possible_edges_(forward_arcs(definition.max_nodes)),
       features_(features_of(definition)) {}
 
 Cell CellSpace::cell_of(const Choices& choices) const {
@@ -170,7 +164,7 @@ Architecture CellSpace::sample(Rng& rng) const {
     arcs = spanning_arcs(size, rng);
   } while (arcs.size() > max_edges_);
 
-  const Arcs pairs = forward_pairs(size);
+  const Arcs pairs = forward_arcs(size);
   for (std::size_t more = rng.below(1 + (2 * (max_edges_ - arcs.size()))); more > 0 && arcs.size() < max_edges_; --more)
     arcs.insert(rng.pick(pairs));
   Cell cell{{cell_input}, {arcs.begin(), arcs.end()}};

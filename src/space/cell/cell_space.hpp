@@ -1,6 +1,6 @@
 #pragma once
 
-#include "space/cell/path_features.hpp"
+#include "space/path_features.hpp"
 
 namespace archcast::space {
 
@@ -10,7 +10,7 @@ inline constexpr const char* nb101_space = "nb101";
 /// Cells in which both the operations and the edges are chosen.
 ///
 /// An architecture's choices are the operation of each node, with the unused nodes last and empty, and then one
-/// variable for each of possible_edges(), which is empty unless the cell has that edge.
+/// variable for each of forward_arcs(), which is empty unless the cell has that edge.
 class CellSpace : public Space {
  public:
   struct Definition {
@@ -27,9 +27,7 @@ class CellSpace : public Space {
   CellSpace(const SpaceSpec& spec, const Definition& definition);
 
   int max_edges() const { return max_edges_; }
-  const PathFeatures& path_features() const { return features_; }
-  /// Every pair of nodes from an earlier to a later one, sorted.
-  const Arcs& possible_edges() const { return possible_edges_; }
+  const PathFeatures* path_features() const override { return &features_; }
 
   Architecture parse(std::string_view text) const override;
   std::string format(const Choices& choices) const override;

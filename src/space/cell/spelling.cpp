@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
-#include "space/cell/cell.hpp"
+#include "space/cell.hpp"
 
 namespace archcast::space {
 namespace {

@@ -4,14 +4,14 @@ namespace archcast::space {
 
 std::vector<Trait> ColumnSpace::traits(const Architecture& architecture) const {
   std::vector<Trait> traits;
-  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
-    const ColumnVariable& column = columns_[variable];
+  for (std::size_t variable = 0; variable < columns().size(); ++variable) {
+    const ColumnVariable& column = columns()[variable];
     const int choice = architecture.choices[variable];
     const bool is_set = choice != empty_node;
     Trait& value =
         traits.emplace_back(Trait{.name = column.name, .logarithmic = column.range && column.range->logarithmic});
     if (is_set && column.range) value.number = architecture.numbers[number_of_[variable]];
-    if (is_set && !column.range) value.choices = {{choice, column.choices[choice]}};
+    if (is_set && !column.range) value.choices = {{choice, column.choices[choice].text()}};
     if (!column.optional) continue;
 
     Trait& presence = traits.emplace_back(Trait{column.name + " is set"});
@@ -22,9 +22,9 @@ std::vector<Trait> ColumnSpace::traits(const Architecture& architecture) const {
 
 Sketch ColumnSpace::sketch(const Architecture& architecture) const {
   Sketch sketch;
-  const Strings cells = format_cells(architecture);
+  const Strings cells = texts_of(this->cells(architecture));
   for (std::size_t variable = 0; variable < cells.size(); ++variable) {
-    if (!cells[variable].empty()) sketch.notes.push_back(columns_[variable].name + " = " + cells[variable]);
+    if (!cells[variable].empty()) sketch.notes.push_back(columns()[variable].name + " = " + cells[variable]);
   }
   return sketch;
 }

@@ -30,7 +30,9 @@ Space::Shape columns_shape(const std::vector<ColumnVariable>& columns) {
                      .shared_arcs = Arcs(),
                      .rules = column_rules(columns),
                      .graph_groups = ColumnFeatures(columns).groups,
-                     .raw_features = false};
+                     .raw_features = false,
+                     .columns = columns,
+                     .suits_encoder = false};
   for (const ColumnVariable& column : columns) {
     for (const auto& condition : column.conditions)
       shape.shared_arcs->emplace_back(condition.parent, shape.choices.size());
@@ -45,75 +47,73 @@ Space::Shape columns_shape(const std::vector<ColumnVariable>& columns) {
 
 }  // namespace
 
-ColumnSpace::ColumnSpace(std::vector<ColumnVariable> columns)
+ColumnSpace::ColumnSpace(const std::vector<ColumnVariable>& columns)
     : Space({.name = columns_space, .settings = {{"variables", describe_variables(columns)}}}, columns_shape(columns)),
-      columns_(std::move(columns)),
-      order_(dependency_order(columns_)),
-      features_(columns_) {
+      order_(dependency_order(columns)),
+      features_(columns) {
   std::size_t ranges = 0;
-  for (const ColumnVariable& column : columns_) number_of_.push_back(column.range ? ranges++ : 0);
+  for (const ColumnVariable& column : columns) number_of_.push_back(column.range ? ranges++ : 0);
 }
 
-Strings ColumnSpace::names() const { return variable_names(spec()); }
-
 bool ColumnSpace::is_active(std::size_t variable, const Architecture& point) const {
-  return std::ranges::all_of(columns_[variable].conditions, [&](const ColumnVariable::Condition& condition) {
+  return std::ranges::all_of(columns()[variable].conditions, [&](const ColumnVariable::Condition& condition) {
     const std::size_t parent = condition.parent;
-    const double value = columns_[parent].range ? point.numbers[number_of_[parent]] : point.choices[parent];
+    const double value = columns()[parent].range ? point.numbers[number_of_[parent]] : point.choices[parent];
     return point.choices[parent] != empty_node && std::ranges::count(condition.values, value) > 0;
   });
 }
 
-Architecture ColumnSpace::parse_cells(const Strings& cells) const {
+Architecture ColumnSpace::from_columns(const Cells& cells) const {
   Architecture point{Choices(nodes(), empty_node), usual_numbers()};
   for (const std::size_t variable : order_) {
-    const ColumnVariable& column = columns_[variable];
-    const std::string& cell = cells[variable];
-    if (!is_active(variable, point) || (cell.empty() && column.optional)) continue;
-    if (cell.empty())
+    const ColumnVariable& column = columns()[variable];
+    const Value& cell = cells[variable];
+    // A word such as "None" is a blank among numbers, unless it is a choice.
+    const bool is_blank = cell.blank() && !(cell.is_spelled() && column.find_choice(cell));
+    if (!is_active(variable, point) || (is_blank && column.optional)) continue;
+    if (is_blank)
       fail("{} is blank{}; if it may be, give it `when` or `optional` in the config", column.name,
            column.conditions.empty() ? "" : ", though its condition holds");
     if (!column.range) {
-      point.choices[variable] = column.choice_named(cell);
+      point.choices[variable] = column.require_choice(cell);
       continue;
     }
-    const double number = point.numbers[number_of_[variable]] = number_in(cell, column.name);
+    const std::optional<double> stated = cell.number();
+    if (!stated) fail("{} must be a number, not {}", column.name, excerpt(cell.text()));
+    const double number = point.numbers[number_of_[variable]] = *stated;
     column.range->check(number);
     point.choices[variable] = column.bin_of(number);
   }
   return point;
 }
 
-Strings ColumnSpace::format_cells(const Architecture& architecture) const {
-  Strings cells(columns_.size());
-  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+Cells ColumnSpace::cells(const Architecture& architecture) const {
+  Cells cells;
+  for (std::size_t variable = 0; variable < columns().size(); ++variable) {
+    const ColumnVariable& column = columns()[variable];
     const std::int16_t choice = architecture.choices[variable];
-    if (choice == empty_node) continue;
-    const ColumnVariable& column = columns_[variable];
-    cells[variable] = column.range ? format_number(architecture.numbers[number_of_[variable]]) : column.choices[choice];
+    const Value value = column.range ? column.range->value_of(architecture.numbers[number_of_[variable]])
+                                     : column.choices[std::max<int>(choice, 0)];
+    cells.push_back(choice == empty_node ? Value::blank_of(value.type()) : value);
   }
   return cells;
 }
 
 Architecture ColumnSpace::parse(std::string_view text) const {
   if (!trim(text).starts_with('{'))
-    fail("{} is not a dict of the variables {}", excerpt(text), listing(names(), "and"));
+    fail("{} is not a dict of the variables {}", excerpt(text), listing(headers(), "and"));
   const Json dict = parse_literal(text);
-  check_keys(dict, names(), "the dict");
-  Strings cells;
-  for (const ColumnVariable& column : columns_) {
-    const Json value = dict.value(column.name, Json());
-    cells.push_back(value.is_null() ? "" : (value.is_string() ? value.get<std::string>() : dump(value, -1)));
-  }
-  return parse_cells(cells);
+  check_keys(dict, headers(), "the dict");
+  Cells cells;
+  for (const ColumnVariable& column : columns()) cells.push_back(Value::from_json(dict.value(column.name, Json())));
+  return from_columns(cells);
 }
 
 std::string ColumnSpace::spell(const Architecture& architecture) const {
-  const Strings cells = format_cells(architecture);
+  const Cells values = cells(architecture);
   Json dict = Json::object();
-  for (std::size_t variable = 0; variable < cells.size(); ++variable) {
-    const Json value = parse_json(cells[variable]);
-    if (!cells[variable].empty()) dict[columns_[variable].name] = value.is_number() ? value : Json(cells[variable]);
+  for (std::size_t variable = 0; variable < values.size(); ++variable) {
+    if (!values[variable].blank()) dict[columns()[variable].name] = values[variable].json();
   }
   return dump(dict, -1);
 }
@@ -127,8 +127,8 @@ FeatureTables ColumnSpace::feature_tables() const { return {}; }
 std::vector<float> ColumnSpace::graph_features(const Architecture& architecture) const {
   std::vector<float> inputs(nodes() * operations());
   encode(architecture.choices, inputs.data());
-  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
-    const auto& range = columns_[variable].range;
+  for (std::size_t variable = 0; variable < columns().size(); ++variable) {
+    const auto& range = columns()[variable].range;
     if (!range) continue;
     const bool blank = architecture.choices[variable] == empty_node;
     inputs.push_back(blank ? 0 : ColumnFeatures::level(*range, architecture.numbers[number_of_[variable]]));
@@ -137,7 +137,7 @@ std::vector<float> ColumnSpace::graph_features(const Architecture& architecture)
 }
 
 std::span<const double> ColumnSpace::values_in_bin(std::size_t variable, int bin) const {
-  const ColumnVariable& column = columns_[variable];
+  const ColumnVariable& column = columns()[variable];
   return std::ranges::equal_range(column.range->grid, bin, {},
                                   [&](double number) -> int { return column.bin_of(number); });
 }
@@ -145,12 +145,12 @@ std::span<const double> ColumnSpace::values_in_bin(std::size_t variable, int bin
 bool ColumnSpace::valid(const Choices& choices) const {
   if (!Space::valid(choices)) return false;
   // A bin may hold some numbers that meet a condition and some that do not, and then it allows both.
-  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
+  for (std::size_t variable = 0; variable < columns().size(); ++variable) {
     bool may_hold = true;
-    bool must_hold = !columns_[variable].optional;
-    for (const auto& [parent, values] : columns_[variable].conditions) {
+    bool must_hold = !columns()[variable].optional;
+    for (const auto& [parent, values] : columns()[variable].conditions) {
       const std::array<double, 1> choice{static_cast<double>(choices[parent])};
-      const bool binned = columns_[parent].range && choices[parent] != empty_node;
+      const bool binned = columns()[parent].range && choices[parent] != empty_node;
       const auto possible = binned ? values_in_bin(parent, choices[parent]) : std::span<const double>(choice);
       const auto meets = [&](double value) {
         return choices[parent] != empty_node && std::ranges::count(values, value) > 0;
@@ -167,7 +167,7 @@ Architecture ColumnSpace::sample(Rng& rng) const { return *repair(Space::sample(
 
 std::optional<Architecture> ColumnSpace::repair(Architecture point, Rng& rng) const {
   for (const std::size_t variable : order_) {
-    const ColumnVariable& column = columns_[variable];
+    const ColumnVariable& column = columns()[variable];
     std::int16_t& choice = point.choices[variable];
     if (!is_active(variable, point) || (choice == empty_node && column.optional)) {
       choice = empty_node;
@@ -183,8 +183,8 @@ std::optional<Architecture> ColumnSpace::repair(Architecture point, Rng& rng) co
 
 Architecture ColumnSpace::from_choices(Choices choices, Numbers /*numbers*/, Rng& rng) const {
   Architecture point{std::move(choices), usual_numbers()};
-  for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
-    if (columns_[variable].range && point.choices[variable] != empty_node)
+  for (std::size_t variable = 0; variable < columns().size(); ++variable) {
+    if (columns()[variable].range && point.choices[variable] != empty_node)
       point.numbers[number_of_[variable]] = rng.pick(values_in_bin(variable, point.choices[variable]));
   }
   return *repair(std::move(point), rng);
@@ -194,13 +194,6 @@ SpacePtr make_column_space(const SpaceSpec& spec) {
   check_keys(spec.settings, {"variables"}, "a space of columns");
   return std::make_shared<ColumnSpace>(
       read_variables(spec.settings.contains("variables") ? spec.settings["variables"] : Json()));
-}
-
-Strings variable_names(const SpaceSpec& spec) {
-  Strings names;
-  if (!spec.settings.contains("variables")) return names;
-  for (const auto& [name, settings] : spec.settings["variables"].items()) names.push_back(name);
-  return names;
 }
 
 }  // namespace archcast::space

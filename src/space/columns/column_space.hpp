@@ -1,6 +1,6 @@
 #pragma once
 
-#include "space/columns/column_features.hpp"
+#include "space/column_features.hpp"
 
 namespace archcast::space {
 
@@ -12,19 +12,12 @@ inline constexpr const char* columns_space = "columns";
 /// which only the score model sees. A blank range has its usual number.
 class ColumnSpace final : public Space {
  public:
-  explicit ColumnSpace(std::vector<ColumnVariable> columns);
+  explicit ColumnSpace(const std::vector<ColumnVariable>& columns);
 
-  const ColumnSpace* as_columns() const override { return this; }
-  const std::vector<ColumnVariable>& columns() const { return columns_; }
-  Strings names() const;
-  const ColumnFeatures& column_features() const { return features_; }
-  /// The positions of the variables, each after those that it depends on.
-  const std::vector<std::size_t>& order() const { return order_; }
-
-  /// From a cell for each variable. Those of inactive variables are passed over. Throws a UserError that names the
-  /// variable for a value that it cannot take.
-  Architecture parse_cells(const Strings& cells) const;
-  Strings format_cells(const Architecture& architecture) const;
+  Strings headers() const override { return variable_names(spec()); }
+  Cells cells(const Architecture& architecture) const override;
+  Architecture from_columns(const Cells& cells) const override;
+  const ColumnFeatures* column_features() const override { return &features_; }
 
   /// A dict of the variables, such as {"depth": 3, "act": "relu"}.
   Architecture parse(std::string_view text) const override;
@@ -47,16 +40,12 @@ class ColumnSpace final : public Space {
   /// The values of a range's grid that lie in one bin.
   std::span<const double> values_in_bin(std::size_t variable, int bin) const;
 
-  std::vector<ColumnVariable> columns_;
-  std::vector<std::size_t> order_;
+  std::vector<std::size_t> order_;      ///< The positions of the variables, each after those that it depends on.
   std::vector<std::size_t> number_of_;  ///< For each variable that is a range, its position in numbers().
   ColumnFeatures features_;
 };
 
 /// From the setting `variables`.
 SpacePtr make_column_space(const SpaceSpec& spec);
-
-/// The names of the spec's variables. Empty unless it is of a space of columns.
-Strings variable_names(const SpaceSpec& spec);
 
 }  // namespace archcast::space

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "space/blocks.hpp"
 #include "space/space.hpp"
 
 namespace archcast::space {
@@ -49,16 +50,6 @@ struct Block {
   bool residual = false;
 };
 int add_block(graph::GraphBuilder& graph, int input, const Block& block);
-
-/// The layers of a block that OFA's lookup tables name, such as "Conv-input:160x160x3-output:80x80x24".
-/// NSGANetV2's keys are read too.
-std::vector<graph::Layer> parse_block(std::string_view key);
-/// OFA's key for the layers of one block, as a graph has them.
-std::string format_block(std::span<const graph::Layer> layers);
-/// The keys whose times add up to that of the network.
-Strings block_keys(const graph::Graph& graph);
-/// Every key that a lookup table of the space needs at this resolution.
-std::set<std::string> all_block_keys(const Space& space, int resolution);
 
 /// Reads a token `d-k-e` for each slot, or a dict of `ks`, `e`, `d` and `r`.
 Architecture parse(std::string_view text, const Space& space);

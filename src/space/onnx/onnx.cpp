@@ -1,4 +1,4 @@
-#include "space/onnx.hpp"
+#include "space/onnx/onnx.hpp"
 
 #include <bit>
 #include <cmath>
@@ -7,22 +7,33 @@
 #include "graph/onnx_files.hpp"
 #include "graph/operators.hpp"
 #include "space/features.hpp"
+#include "space/registry.hpp"
 
 namespace archcast::space {
 namespace {
 
-/// Choices are never negative, so each holds one byte.
-using Fingerprint = std::array<std::uint8_t, 8>;
+/// The first graph features are the logarithms of these.
+constexpr std::array cost_names{"MACs", "parameters", "bytes of traffic", "bytes of peak memory", "input elements"};
 
 class Onnx final : public Space {
  public:
   Onnx()
-      : Space({onnx_space}, {.graph_groups = {{"graph", onnx_cost_names.size() + graph::kind_count}}, .files = true}) {}
+      : Space({onnx_space}, {.graph_groups = {{"graph", cost_names.size() + graph::kind_count}},
+                             .graph_costs = {cost_names.begin(), cost_names.end()},
+                             .suits_encoder = false}) {}
 
-  Architecture parse(std::string_view text) const override { return as_architecture(graph::read_graph(text)); }
+  Architecture parse(std::string_view text) const override {
+    return Architecture::of(std::make_shared<graph::Graph>(graph::read_graph(text)));
+  }
+
+  std::string spell(const Architecture& architecture) const override { return architecture.graph->file.string(); }
+  Strings headers() const override { return {"arch", input_shape_column}; }
+  Cells cells(const Architecture& architecture) const override {
+    return {spell(architecture), graph::format_input_shapes(architecture.graph->given_shapes)};
+  }
 
   std::string format(const Choices& choices) const override {
-    Fingerprint parts{};
+    std::array<std::uint8_t, sizeof(std::uint64_t)> parts{};
     std::ranges::copy(choices, parts.begin());
     return fmt::format("{:016x}", std::bit_cast<std::uint64_t>(parts));
   }
@@ -49,10 +60,5 @@ class Onnx final : public Space {
 }  // namespace
 
 SpacePtr make_onnx() { return std::make_shared<Onnx>(); }
-
-Architecture as_architecture(graph::Graph network) {
-  const auto parts = std::bit_cast<Fingerprint>(network.fingerprint());
-  return {{parts.begin(), parts.end()}, {}, std::make_shared<graph::Graph>(std::move(network))};
-}
 
 }  // namespace archcast::space

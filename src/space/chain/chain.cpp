@@ -1,4 +1,4 @@
-#include "space/chain.hpp"
+#include "space/chain/chain.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "space/cell/cell.hpp"
+#include "space/cell.hpp"
 
 namespace archcast::space {
 

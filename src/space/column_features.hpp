@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "space/columns/column_variable.hpp"
+#include "space/column_variable.hpp"
 #include "space/space.hpp"
 
 namespace archcast::space {

@@ -1,4 +1,4 @@
-#include "space/columns/column_features.hpp"
+#include "space/column_features.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -58,8 +58,9 @@ class FamilyFinder {
         add(variable, 0, of_range(variable, next_number++));
         continue;
       }
-      const std::vector<Strings> parts = parts_of(variable.choices);
-      for (std::size_t part = 0; part < parts.size(); ++part) add(variable, part, of_choices(parts[part]));
+      const std::vector<Strings> parts = parts_of(variable.choice_keys());
+      for (std::size_t part = 0; part < parts.size(); ++part)
+        add(variable, part, of_choices(parts[part], parts.size() > 1 || variable.ordered()));
     }
   }
 
@@ -86,15 +87,17 @@ class FamilyFinder {
   }
 
   /// `values` has the member's value for each of the variable's choices.
-  Member of_choices(const Strings& values) {
+  Member of_choices(const Strings& values, bool may_be_ordered) {
     Member member;
-    for (const std::string& value : std::set(values.begin(), values.end())) {
-      std::vector<double> matches;
-      for (const std::string& other : values) matches.push_back(other == value ? 1 : 0);
-      member.indicators[value] = lookup(matches);
+    std::map<std::string, std::vector<int>> choices_with;
+    for (int choice = 0; choice < values.size(); ++choice) choices_with[values[choice]].push_back(choice);
+    for (const auto& [value, choices] : choices_with) {
+      for (const int choice : choices) quantities_.terms.push_back({quantities_.outputs, 1, {first_input_ + choice}});
+      member.indicators[value] = quantities_.outputs++;
     }
     std::vector<double> levels = as_numbers(values);
-    if (levels.empty() || std::ranges::min(levels) == std::ranges::max(levels)) return member;
+
+    if (!may_be_ordered || levels.empty() || std::ranges::min(levels) == std::ranges::max(levels)) return member;
     const auto [least, most] = std::ranges::minmax(levels);
     std::vector<double> sizes;
     for (double& level : levels) {

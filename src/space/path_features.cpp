@@ -1,4 +1,4 @@
-#include "space/cell/path_features.hpp"
+#include "space/path_features.hpp"
 
 #include <algorithm>
 #include <cmath>

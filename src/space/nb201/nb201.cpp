@@ -1,4 +1,4 @@
-#include "space/nb201.hpp"
+#include "space/nb201/nb201.hpp"
 
 #include <algorithm>
 

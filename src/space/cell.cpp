@@ -1,4 +1,4 @@
-#include "space/cell/cell.hpp"
+#include "space/cell.hpp"
 
 #include <algorithm>
 #include <boost/graph/topological_sort.hpp>

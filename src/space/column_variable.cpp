@@ -1,4 +1,4 @@
-#include "space/columns/column_variable.hpp"
+#include "space/column_variable.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -34,7 +34,8 @@ void read_range(const Json& settings, const std::string& key, ColumnVariable& va
                        .integer = flag_in(settings.value("integer", Json(false)), key + ".integer"),
                        .logarithmic = flag_in(settings.value("log", Json(false)), key + ".log"),
                        .least = number_in(settings["low"], key + ".low"),
-                       .most = number_in(settings["high"], key + ".high")};
+                       .most = number_in(settings["high"], key + ".high"),
+                       .continuous = true};
   if (range.least >= range.most) fail("{}.low must be below its high", key);
   constexpr double largest = 1e15;
   if (std::max(-range.least, range.most) > largest) fail("{} must lie within ±{:g}", key, largest);
@@ -50,36 +51,37 @@ void read_range(const Json& settings, const std::string& key, ColumnVariable& va
   variable.range = std::move(range);
 }
 
-Strings read_choices(const Json& list, const std::string& key) {
-  Strings choices = texts_in(list, key);
-  if (choices.size() > limits::node_matrix) fail("{} has over {} choices", key, limits::node_matrix);
-  if (std::vector<double> numbers = as_numbers(choices); !numbers.empty()) {
-    std::ranges::sort(numbers);
-    std::ranges::transform(numbers, choices.begin(), [](double number) { return format_number(number); });
+/// A null among them makes the variable optional.
+void read_choices(const Json& list, const std::string& key, ColumnVariable& variable) {
+  if (list.size() > limits::node_matrix) fail("{} has over {} choices", key, limits::node_matrix);
+  Cells choices;
+  for (const Json& item : list.is_object() ? Json() : list) {
+    if (item.is_structured()) fail("{} must be a list of plain values", key);
+    if (item.is_null()) {
+      variable.optional = true;
+    } else if (choices.emplace_back(Value::from_json(item)).blank()) {
+      fail("{} has a blank choice; for a variable that may be blank, set optional: true", key);
+    }
   }
-  std::set<std::string> seen;
-  for (const std::string& choice : choices) {
-    if (choice.empty()) fail("{} has a blank choice; for a variable that may be blank, set optional: true", key);
-    if (!seen.insert(choice).second) fail("{} has the choice {} twice", key, excerpt(choice));
-  }
-  return choices;
+  if (choices.empty()) fail("{} must be a list that is not empty", key);
+  with_place([&] { return key; }, [&] { variable.set_choices(std::move(choices)); });
 }
 
 ColumnVariable read_variable(const std::string& name, const Json& settings) {
   const std::string key = "variables." + name;
   ColumnVariable variable{.name = name};
   if (!settings.is_object()) {
-    variable.choices = read_choices(settings, key);
+    read_choices(settings, key, variable);
     return variable;
   }
   if (settings.contains("choices")) {
     check_keys(settings, {"choices", "when", "optional"}, key);
-    variable.choices = read_choices(settings["choices"], key + ".choices");
+    read_choices(settings["choices"], key + ".choices", variable);
   } else {
     check_keys(settings, {"choices", "low", "high", "integer", "log", "when", "optional"}, key);
     read_range(settings, key, variable);
   }
-  variable.optional = flag_in(settings.value("optional", Json(false)), key + ".optional");
+  variable.optional = variable.optional || flag_in(settings.value("optional", Json(false)), key + ".optional");
   return variable;
 }
 
@@ -96,7 +98,7 @@ ColumnVariable::Condition read_condition(const std::vector<ColumnVariable>& vari
   for (const std::string& text : texts_in(values, fmt::format("{}.{}", key, name))) {
     with_place([&] { return key; },
                [&] {
-                 condition.values.push_back(parent.range ? number_in(text, name) : parent.choice_named(text));
+                 condition.values.push_back(parent.range ? number_in(text, name) : parent.require_choice(text));
                  if (parent.range) parent.range->check(condition.values.back());
                });
   }
@@ -109,14 +111,50 @@ std::int16_t ColumnVariable::bin_of(double number) const {
   return static_cast<std::int16_t>(std::ranges::upper_bound(bin_starts, number) - bin_starts.begin());
 }
 
-std::int16_t ColumnVariable::choice_named(const std::string& text) const {
-  auto found = std::ranges::find(choices, text);
-  if (const auto number = parse_number(text); number && found == choices.end())
-    found = std::ranges::find(choices, number, parse_number);
-  if (found == choices.end() && std::ranges::count(choices, lower(text), lower) == 1)
-    found = std::ranges::find(choices, lower(text), lower);
-  if (found == choices.end()) fail("{} {} is not one of its choices ({})", name, excerpt(text), listing(choices));
-  return static_cast<std::int16_t>(found - choices.begin());
+bool ColumnVariable::ordered() const {
+  std::set<double> numbers;
+  for (const Value& choice : choices) {
+    const auto number = choice.number();
+    if (number && (choice.is_number() || format_number(*number) == choice.text())) numbers.insert(*number);
+  }
+  return !choices.empty() && numbers.size() == choices.size();
+}
+
+Strings ColumnVariable::choice_keys() const {
+  Strings keys;
+  for (const Value& choice : choices) {
+    const auto number = choice.number();
+    keys.push_back(choice.is_number() && number && by_number.count(*number) == 1 ? format_number(*number)
+                                                                                 : choice.text());
+  }
+  return keys;
+}
+
+void ColumnVariable::set_choices(Cells values) {
+  choices = std::move(values);
+  if (ordered()) std::ranges::stable_sort(choices, {}, &Value::number);
+  for (std::int16_t at = 0; at < std::ssize(choices); ++at) {
+    const Value& choice = choices[at];
+    if (!by_text.emplace(choice.text(), at).second) fail("it has the choice {} twice", excerpt(choice.text()));
+    by_lower_case.emplace(lower(choice.text()), at);
+    if (const auto number = choice.number()) by_number.emplace(*number, at);
+  }
+}
+
+std::optional<std::int16_t> ColumnVariable::find_choice(const Value& value) const {
+  const auto number = value.number();
+  // The real number 1 has the spelling of an integer unless it came from a file.
+  const std::string spelling = value.is_number() && !value.is_spelled() ? value.json().dump() : value.spelling();
+  if (const auto found = by_text.find(spelling); found != by_text.end()) return found->second;
+  if (number && by_number.contains(*number)) return by_number.lower_bound(*number)->second;
+  if (by_lower_case.count(lower(spelling)) == 1) return by_lower_case.find(lower(spelling))->second;
+  return std::nullopt;
+}
+
+std::int16_t ColumnVariable::require_choice(const Value& value) const {
+  const auto choice = find_choice(value);
+  if (!choice) fail("{} {} is not one of its choices ({})", name, excerpt(value.text()), listing(texts_of(choices)));
+  return *choice;
 }
 
 std::vector<ColumnVariable> read_variables(const Json& variables) {
@@ -151,17 +189,35 @@ Json describe_variables(const std::vector<ColumnVariable>& variables) {
                             {"high", range->most},
                             {"integer", range->integer},
                             {"log", range->logarithmic}}
-                     : Json{{"choices", variable.choices}};
+                     : Json::object();
+    for (const Value& choice : variable.choices) one["choices"].push_back(choice.json());
     for (const auto& [parent, values] : variable.conditions) {
       const ColumnVariable& other = variables[parent];
       for (const double value : values)
         one["when"][other.name].push_back(other.range ? format_number(value)
-                                                      : other.choices[static_cast<std::size_t>(value)]);
+                                                      : other.choice_keys()[static_cast<std::size_t>(value)]);
     }
     if (variable.optional) one["optional"] = true;
     all[variable.name] = std::move(one);
   }
   return all;
+}
+
+void infer_choice_types(Json& variables) {
+  for (Json& variable : variables) {
+    if (!variable.contains("choices")) continue;
+    Cells values;
+    for (const Json& choice : variable["choices"]) values.push_back(Value::read(Value::from_json(choice).text()));
+    const auto all_are = [&](const auto& test) { return std::ranges::all_of(values, test); };
+    const bool all_truths = all_are([](const Value& value) { return value.type() == Value::Type::truth; });
+    const bool all_reals =
+        all_are(&Value::is_number) && !all_are([](const Value& value) { return value.type() == Value::Type::integer; });
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      // Features are in the order of the choices' texts, so a choice keeps its text if its type would change that.
+      const Json typed = (all_reals ? values[at].as(Value::Type::real) : values[at]).json();
+      if (all_truths || all_reals || typed.dump() == values[at].text()) variable["choices"][at] = typed;
+    }
+  }
 }
 
 std::vector<std::size_t> dependency_order(const std::vector<ColumnVariable>& variables) {
