@@ -101,8 +101,13 @@ class Command {
 
   /// The flags of the goals and limits. Each command words the rest of an aim in its own way.
   void take_goals(api::AimArguments& aim) const {
-    take("--maximize", aim.maximize, "A label, macs or params");
-    take("--minimize", aim.minimize, "The same")->excludes("--maximize");
+    for (const auto& [flag, direction] :
+         {std::pair("--maximize", data::Direction::maximize), {"--minimize", data::Direction::minimize}}) {
+      const auto add = [&aim, direction](const std::string& label) { aim.objectives.push_back({label, direction}); };
+      app_->add_option_function<std::string>(flag, add,
+                                             "A label, macs or params. With several goals, it finds their front")
+          ->trigger_on_parse();
+    }
     for (const bool upper : {true, false}) {
       take_pairs(upper ? "--limit" : "--at-least", upper ? "LABEL=MAX" : "LABEL=MIN",
                  upper ? "An upper limit, such as latency_ms=20 or macs=300M" : "A lower limit",
@@ -112,7 +117,7 @@ class Command {
                    return value.has_value();
                  });
     }
-    take("--pareto", aim.pareto, "Find the front between the goal and this label");
+    take("--pareto", aim.pareto, "A further goal whose direction is known, such as latency_ms");
     take("--resolution", aim.resolutions, "Those to search (default: those that the runs learned from)")
         ->delimiter(',');
   }

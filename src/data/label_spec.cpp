@@ -10,18 +10,25 @@ namespace archcast::data {
 
 namespace {
 
+bool has_any_part(const std::string& name, const Strings& known) {
+  return std::ranges::any_of(split(name, '_'),
+                             [&](std::string_view part) { return position(known, part).has_value(); });
+}
+
+/// scikit-learn negates an error to make it a score, and says "neg".
+bool sounds_like_a_merit(const std::string& name) {
+  return has_any_part(name, {"throughput", "fps", "images", "samples", "tokens", "speedup", "efficiency", "accuracy",
+                             "acc", "neg", "auc", "f1", "r2", "dice", "iou", "miou", "bleu", "reward", "recall"});
+}
+
 bool sounds_like_a_cost(const std::string& name) {
-  const auto parts = split(name, '_');
-  const auto has_any = [&](const Strings& known) {
-    return std::ranges::any_of(parts, [&](std::string_view part) { return position(known, part).has_value(); });
-  };
   // A rate such as images_per_s ends in a unit of time, but more of it is better.
-  if (has_any({"throughput", "fps", "images", "samples", "tokens", "speedup", "efficiency", "accuracy", "acc"}))
-    return false;
-  return has_any({"error",  "err",   "errrate", "loss",    "perplexity", "ppl",      "wer",        "cer",    "mae",
-                  "mse",    "rmse",  "fid",     "latency", "time",       "duration", "runtime",    "energy", "power",
-                  "memory", "size",  "cost",    "macs",    "flops",      "params",   "parameters", "s",      "ms",
-                  "us",     "hours", "j",       "mj",      "w",          "mb",       "kb",         "bytes"});
+  return !sounds_like_a_merit(name) &&
+         has_any_part(
+             name, {"error",  "err",   "errrate", "loss",    "perplexity", "ppl",      "wer",        "cer",    "mae",
+                    "mse",    "rmse",  "fid",     "latency", "time",       "duration", "runtime",    "energy", "power",
+                    "memory", "size",  "cost",    "macs",    "flops",      "params",   "parameters", "s",      "ms",
+                    "us",     "hours", "j",       "mj",      "w",          "mb",       "kb",         "bytes"});
 }
 
 }  // namespace
@@ -29,6 +36,12 @@ bool sounds_like_a_cost(const std::string& name) {
 bool LabelSpec::is_accuracy() const {
   return std::ranges::any_of(std::array{"_accuracy", "_acc", "_top1", "_top_1", "_top5", "_top_5"},
                              [&](const char* ending) { return ('_' + name).ends_with(ending); });
+}
+
+std::optional<Direction> LabelSpec::likely_direction() const {
+  if (direction) return direction;
+  if (sounds_like_a_merit(name)) return Direction::maximize;
+  return sounds_like_a_cost(name) ? std::optional(Direction::minimize) : std::nullopt;
 }
 
 LabelSpec LabelSpec::bounded_for(Values measurements) const {
@@ -55,11 +68,15 @@ void LabelSpec::check(double value) const {
 }
 
 LabelSpec default_label(const std::string& name) {
-  if (name == accuracy_label) return {name, Per::task};
-  if (name == failure_label) return {name, Per::none, Transform::linear, Better::lower, 0, 1};
+  if (name == accuracy_label) return {name, Per::task, Transform::automatic, Direction::maximize};
+  if (name == failure_label) return {name, Per::none, Transform::linear, Direction::minimize, 0, 1};
   if (name == latency_label || name == "power_w" || name == "memory_mb")
-    return {name, Per::hardware, Transform::log, Better::lower};
-  return {.name = name, .better = sounds_like_a_cost(name) ? Better::lower : Better::higher};
+    return {name, Per::hardware, Transform::log, Direction::minimize};
+  LabelSpec label{name};
+  if (label.is_accuracy()) label.direction = Direction::maximize;
+  if (position({"macs", "params", "parameters", "workspace_bytes", "io_bytes"}, name))
+    label.direction = Direction::minimize;
+  return label;
 }
 
 }  // namespace archcast::data

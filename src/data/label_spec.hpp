@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "core/statistics.hpp"
 
 namespace archcast::data {
@@ -21,8 +22,14 @@ inline std::string noun_of(Per per) { return std::string(per_names[static_cast<i
 enum class Transform : std::uint8_t { automatic, linear, log, rank };
 inline constexpr std::array<std::string_view, 4> transform_names{"auto", "linear", "log", "rank"};
 
-enum class Better : std::uint8_t { higher, lower };
+enum class Direction : std::uint8_t { maximize, minimize };
+/// Which values are better, as a config says it.
 inline constexpr std::array<std::string_view, 2> better_names{"higher", "lower"};
+/// The sign that makes more better. It is 0 for no direction.
+inline double sign_of(std::optional<Direction> direction) {
+  if (!direction) return 0;
+  return direction == Direction::maximize ? 1 : -1;
+}
 
 inline constexpr const char* accuracy_label = "accuracy";
 inline constexpr const char* latency_label = "latency_ms";
@@ -34,13 +41,16 @@ struct LabelSpec {
   std::string name;
   Per per = Per::none;
   Transform transform = Transform::automatic;
-  Better better = Better::higher;
+  std::optional<Direction> direction;  ///< Only if it was declared, or the label is one of archcast's own.
   /// The bounds that measurements and predictions keep to, as far as they are declared.
   double least = -std::numeric_limits<double>::infinity();
   double most = std::numeric_limits<double>::infinity();
 
   /// Whether it has the name of an accuracy, such as accuracy, val_acc or top1.
   bool is_accuracy() const;
+  /// Its direction, or else that of the words in its name, such as "loss" or "auc". This tells a model on which side
+  /// runs go wrong, and never sets a goal.
+  std::optional<Direction> likely_direction() const;
   /// Whether it is measured on hardware and learned in logarithms, as a latency is.
   bool is_timing() const { return transform == Transform::log && per == Per::hardware; }
   /// With the bounds that its name and these measurements imply, where none is declared. An accuracy lies from 0 to 1
@@ -52,12 +62,8 @@ struct LabelSpec {
   bool operator==(const LabelSpec&) const = default;
 };
 
-/// What archcast knows of a label by its name alone. Lower is guessed to be better for errors and costs.
+/// What archcast knows of a label by its name alone.
 LabelSpec default_label(const std::string& name);
-/// Whether that has to guess which direction is better.
-inline bool has_guessed_direction(const std::string& name) {
-  return default_label(name).per == Per::none && name != failure_label;
-}
 
 /// What is added to a label before its logarithm is taken, since sizes in bytes may be zero.
 inline double log_offset(const std::string& label) { return label.ends_with("_bytes") ? 1 : 0; }

@@ -11,7 +11,7 @@
 namespace archcast::data {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Per, {{Per::none, "none"}, {Per::task, "task"}, {Per::hardware, "hardware"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Better, {{Better::higher, "higher"}, {Better::lower, "lower"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Direction, {{Direction::maximize, "higher"}, {Direction::minimize, "lower"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Transform, {{Transform::automatic, "auto"},
                                          {Transform::linear, "linear"},
                                          {Transform::log, "log"},
@@ -19,18 +19,20 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Transform, {{Transform::automatic, "auto"},
 
 /// JSON has no infinity, so a bound is written only if there is one.
 inline void to_json(Json& json, const LabelSpec& label) {
-  json = {{"name", label.name}, {"per", label.per}, {"transform", label.transform}, {"better", label.better}};
+  json = {{"name", label.name}, {"per", label.per}, {"transform", label.transform}, {"better", nullptr}};
+  if (label.direction) json.update({{"better", *label.direction}, {"declared", true}});
   if (std::isfinite(label.least)) json["low"] = label.least;
   if (std::isfinite(label.most)) json["high"] = label.most;
 }
 inline void from_json(const Json& json, LabelSpec& label) {
   const LabelSpec usual = default_label(json.at("name"));
-  label = {usual.name,
-           json.value("per", usual.per),
-           json.value("transform", usual.transform),
-           json.value("better", usual.better),
-           json.value("low", usual.least),
-           json.value("high", usual.most)};
+  label = {usual.name,      json.value("per", usual.per),   json.value("transform", usual.transform),
+           usual.direction, json.value("low", usual.least), json.value("high", usual.most)};
+  if (json.value("better", Json()).is_null()) return;
+  // Files before model version 3 do not say whether `better` was declared. It was if it differs from their guess.
+  const auto stored = json["better"].get<Direction>();
+  if (json.contains("declared") || stored != usual.likely_direction().value_or(Direction::maximize))
+    label.direction = stored;
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Extractor, name, preprocessing, width)

@@ -69,14 +69,18 @@ struct PredictedSamples {
 ///
 /// Unless the label has a bound there, they are winsorised: their poor side reaches only as far beyond their quartile
 /// as the good side does. So runs that diverge count as very poor, and not as a thousand times poorer.
-gp::Gaussian winsorised(const gp::Distributions& distributions, bool logarithmic, data::Better better) {
-  const double sign = better == data::Better::lower ? 1 : -1;
+gp::Gaussian winsorised(const gp::Distributions& distributions, bool logarithmic,
+                        std::optional<data::Direction> direction) {
   Eigen::ArrayX3d poorness(distributions.size(), 3);
   for (Eigen::Index row = 0; row < poorness.rows(); ++row) {
     const data::Estimate estimate = distributions[row].estimate();
     poorness.row(row) << estimate.value, estimate.low, estimate.high;
   }
   if (logarithmic) poorness = poorness.log();
+  // With no direction, the side with the longer tail counts as the poor one.
+  const bool tails_upward = poorness.col(0).mean() > quantile(gp::as_values(poorness.col(0)), 0.5);
+  const double sign =
+      -data::sign_of(direction.value_or(tails_upward ? data::Direction::minimize : data::Direction::maximize));
   poorness *= sign;
   const double best = poorness.col(0).minCoeff();
   const double quartile = quantile(gp::as_values(poorness.col(0)), 0.75);
@@ -96,11 +100,11 @@ gp::Gaussian winsorised(const gp::Distributions& distributions, bool logarithmic
 class AdditiveFit {
  public:
   AdditiveFit(const ExplainedOutput& explained, const PredictedSamples& samples, const TraitDesign& design,
-              bool logarithmic, data::Better better)
+              bool logarithmic, std::optional<data::Direction> direction)
       : logarithmic_(logarithmic), samples_(std::ssize(samples.distributions)), labels_(explained.output.rows) {
     gp::Matrix x(samples_, design.columns());
     for (Eigen::Index row = 0; row < samples_; ++row) x.row(row) = design.row_of(samples.traits[row]);
-    const gp::Gaussian predicted = winsorised(samples.distributions, logarithmic, better);
+    const gp::Gaussian predicted = winsorised(samples.distributions, logarithmic, direction);
     const gp::Vector& deviations = predicted.deviation;
     gp::Vector y = predicted.mean;
     mean_ = y.mean();
@@ -254,7 +258,7 @@ LabelEffects find_effects(const model::Predictor& predictor, const model::Output
   const bool logarithmic =
       label.transform == data::Transform::log &&
       std::ranges::all_of(samples.distributions, [](const gp::Distribution& one) { return one.estimate().low > 0; });
-  const AdditiveFit fit(explained, samples, design, logarithmic, label.better);
+  const AdditiveFit fit(explained, samples, design, logarithmic, label.likely_direction());
   const std::vector<space::Trait>& traits = samples.traits.front();
   LabelEffects result{.label = output.label,
                       .in_percent = logarithmic,

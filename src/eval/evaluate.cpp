@@ -71,7 +71,7 @@ std::optional<HeldOut> predict_subjects(const model::Predictor& predictor, const
 
   HeldOut result{.label = label.name,
                  .context = data::noun_of(label.per),
-                 .higher_is_better = label.better == data::Better::higher,
+                 .direction = label.likely_direction(),
                  .logarithmic = label.transform == data::Transform::log,
                  .groups = pooled.contexts,
                  .subjects = pooled.rows};
@@ -139,7 +139,7 @@ HeldOut describe_measurements(const std::string& kind, const std::vector<data::M
   const BaselineRows plain = baseline_rows(rows, slot, nullptr);
   HeldOut result{.label = std::string(data::profile_labels[slot]),
                  .context = data::noun_of(data::Per::hardware),
-                 .higher_is_better = false,
+                 .direction = data::Direction::minimize,
                  .logarithmic = true,
                  .model = ScoredRows::of(plain.labels, estimates),
                  .groups = plain.groups,

@@ -10,17 +10,17 @@ namespace {
 
 Comparison compare(const HeldOut& all, const std::vector<std::size_t>& rows, bool one_group, std::uint64_t seed) {
   ScoredRows part = all.model.select(rows);
-  Comparison result{rows.size(), score(part, all.higher_is_better)};
+  Comparison result{rows.size(), score(part, all.direction)};
   if (!all.outside.empty())
     result.outside = std::ranges::count_if(rows, [&](std::size_t row) { return all.outside[row]; });
   std::vector<std::size_t> clusters;
   clusters.reserve(rows.size());
   for (const std::size_t row : rows) clusters.push_back(one_group ? row : all.clusters[row]);
-  result.range = bootstrap(part, clusters, all.higher_is_better, seed);
+  result.range = bootstrap(part, clusters, all.direction, seed);
   part.low.clear();
   for (const auto& [name, predicted] : all.baselines) {
     for (std::size_t at = 0; at < rows.size(); ++at) part.predicted[at] = predicted[rows[at]];
-    result.baselines[name] = score(part, all.higher_is_better);
+    result.baselines[name] = score(part, all.direction);
   }
   return result;
 }

@@ -14,8 +14,8 @@ namespace archcast::eval {
 /// One label's held-out rows, as a model and its baselines predicted them.
 struct HeldOut {
   std::string label;
-  std::string context;  ///< What `groups` are: "task", "hardware" or "none".
-  bool higher_is_better = true;
+  std::string context;                       ///< What `groups` are: "task", "hardware" or "none".
+  std::optional<data::Direction> direction;  ///< Without one, there is no regret.
   bool logarithmic = false;
   ScoredRows model;
   std::map<std::string, std::vector<double>> baselines;

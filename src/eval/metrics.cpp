@@ -48,9 +48,9 @@ double count_inversions(std::vector<double>& values) {
   return inversions;
 }
 
-double regret(const ScoredRows& rows, std::size_t top, bool higher_is_better) {
-  if (rows.size() <= top) return undefined;
-  const double sign = higher_is_better ? 1 : -1;
+double regret(const ScoredRows& rows, std::size_t top, std::optional<data::Direction> direction) {
+  if (rows.size() <= top || !direction) return undefined;
+  const double sign = data::sign_of(direction);
   auto order = count_up(rows.size());
   std::ranges::nth_element(order, order.begin() + top, {},
                            [&](std::size_t row) { return std::pair(-sign * rows.predicted[row], row); });
@@ -113,7 +113,7 @@ ScoredRows ScoredRows::select(const std::vector<std::size_t>& rows) const {
   return result;
 }
 
-Scores score(const ScoredRows& rows, bool higher_is_better) {
+Scores score(const ScoredRows& rows, std::optional<data::Direction> direction) {
   std::vector<double> errors;
   std::vector<double> relative;
   double squares = 0;
@@ -135,12 +135,12 @@ Scores score(const ScoredRows& rows, bool higher_is_better) {
   return {{unless_few(spearman(rows.measured, rows.predicted)), unless_few(kendall(rows.measured, rows.predicted)),
            unless_few(pearson(rows.measured, rows.predicted)),
            unless_few(spread > 0 ? 1 - (squares / spread) : undefined), mean(errors), std::sqrt(squares / count),
-           mean(relative), quantile(errors, 0.5), quantile(errors, 1), close / count, regret(rows, 1, higher_is_better),
-           regret(rows, 5, higher_is_better), regret(rows, 10, higher_is_better), covered / count}};
+           mean(relative), quantile(errors, 0.5), quantile(errors, 1), close / count, regret(rows, 1, direction),
+           regret(rows, 5, direction), regret(rows, 10, direction), covered / count}};
 }
 
-ScoreRange bootstrap(const ScoredRows& rows, const std::vector<std::size_t>& clusters, bool higher_is_better,
-                     std::uint64_t seed) {
+ScoreRange bootstrap(const ScoredRows& rows, const std::vector<std::size_t>& clusters,
+                     std::optional<data::Direction> direction, std::uint64_t seed) {
   std::map<std::size_t, std::vector<std::size_t>> by_number;
   for (std::size_t row = 0; row < rows.size(); ++row) by_number[clusters[row]].push_back(row);
   std::vector<const std::vector<std::size_t>*> members;
@@ -157,7 +157,7 @@ ScoreRange bootstrap(const ScoredRows& rows, const std::vector<std::size_t>& clu
       const auto* cluster = rng.pick(members);
       drawn.insert(drawn.end(), cluster->begin(), cluster->end());
     }
-    const Scores scores = score(rows.select(drawn), higher_is_better);
+    const Scores scores = score(rows.select(drawn), direction);
     for (std::size_t metric = 0; metric < scores.size(); ++metric) {
       if (!std::isnan(scores[metric])) samples[metric].push_back(scores[metric]);
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/estimate.hpp"
+#include "data/label_spec.hpp"
 
 namespace archcast::eval {
 
@@ -75,7 +76,7 @@ struct Scores : std::array<double, metric_names.size()> {
 };
 
 /// Top-k regret is how far the best of the k best predicted falls short of the best of all, in the label's unit.
-Scores score(const ScoredRows& rows, bool higher_is_better);
+Scores score(const ScoredRows& rows, std::optional<data::Direction> direction);
 
 struct ScoreRange {
   Scores low;
@@ -83,7 +84,7 @@ struct ScoreRange {
 };
 
 /// 95% percentile intervals. Rows with the same number in `clusters` are drawn together, as they are not independent.
-ScoreRange bootstrap(const ScoredRows& rows, const std::vector<std::size_t>& clusters, bool higher_is_better,
-                     std::uint64_t seed);
+ScoreRange bootstrap(const ScoredRows& rows, const std::vector<std::size_t>& clusters,
+                     std::optional<data::Direction> direction, std::uint64_t seed);
 
 }  // namespace archcast::eval

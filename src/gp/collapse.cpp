@@ -82,11 +82,11 @@ void reindex_to_all_rows(LabelFit& fit, const Indices& kept, const Samples& samp
 }  // namespace
 
 std::optional<CollapseEdge> find_gap(const data::LabelSpec& label, std::vector<double> labels) {
-  const bool upward = label.better == data::Better::lower;
+  const bool upward = label.likely_direction() == data::Direction::minimize;
   std::ranges::sort(labels, [&](double a, double b) { return upward ? a < b : a > b; });
   if (const auto edge = first_beyond_gap(labels, label)) return CollapseEdge{*edge, upward};
   // A time can also be far too good, by a crash or a slip of units. Any other very good label is taken to be real.
-  if (!label.is_timing()) return std::nullopt;
+  if (!label.is_timing() && label.likely_direction()) return std::nullopt;
   std::ranges::reverse(labels);
   if (const auto edge = first_beyond_gap(labels, label)) return CollapseEdge{*edge, !upward};
   return std::nullopt;
@@ -97,6 +97,8 @@ LabelFit fit_with_collapse(const FeatureBlocks& blocks, const data::LabelSpec& l
   LabelFit fit = fit_ordinary(first_indices(samples.size()));
   const std::optional<CollapseEdge> collapse = find_gap(label, as_values(samples.targets));
   if (!collapse) return fit;
+  // With no direction, the rows beyond the gap may be the best ones.
+  keep_failed = keep_failed || !label.likely_direction();
   std::vector<bool> collapsed;
   for (const double value : samples.targets) collapsed.push_back(collapse->holds(value));
   // A large cluster that the others predict is an ordinary effect, such as that of a resolution.

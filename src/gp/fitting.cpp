@@ -49,7 +49,7 @@ class OrdinaryFitter {
         features_(samples.features),
         warps_(options.warp ? WarpFamily(*options.warp, as_values(samples.targets))
                             : WarpFamily(label, as_values(samples.targets), -options.prior_mean)),
-        good_sign_(label.better == data::Better::higher ? 1 : -1),
+        good_sign_(data::sign_of(label.likely_direction())),
         is_timing_(label.is_timing()),
         options_(options),
         runner_(runner) {}

@@ -36,7 +36,8 @@ Surrogate Surrogate::fit(const TransferPrior& prior, const TransferInputs& rows,
   data::LabelSpec label = prior.label;
   // A limit may lie at the very bound of its label, which a bounded warp would put out of reach.
   if (role == Role::limit && label.transform != data::Transform::log) label.least = -Warp::unbounded;
-  if (role != Role::limit) label.better = role == Role::maximised ? data::Better::higher : data::Better::lower;
+  if (role != Role::limit)
+    label.direction = role == Role::maximised ? data::Direction::maximize : data::Direction::minimize;
   const SourceScaling scaling =
       role == Role::limit ? usual_scaling(label) : SourceScaling::fit(TransferScale::rank, prior.reference.sources);
   // Trials crowd around the best one, so the reference sets the columns' scaling. A trial says itself if it has failed.

@@ -45,6 +45,8 @@ class Settings {
   Json read_tree(const std::string& key);
 
   bool has(const std::string& key) const { return entries_.contains(key) && !entries_.at(key).value.is_null(); }
+  /// The same for a key that has no default, and so is not read unless it is there. It counts as a known key.
+  bool is_given(const std::string& key) { return take(key) != nullptr; }
   bool is_list(const std::string& key) const { return has(key) && entries_.at(key).value.is_array(); }
   /// The keys of the map at `key`. None if it is anything else.
   /// With `with_dots`, a name such as "input.1" is one name, and not a map within the map.

@@ -187,7 +187,7 @@ void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::si
   const PooledTasks pooled(dataset, label, tasks, structure, options.seed, runner);
   const int inducing_points = options.predictor.model.inducing;
   gp::LabelFit fit = gp::fit_label(
-      predictor.features.structure_blocks(), {.better = label.better}, pooled.samples,
+      predictor.features.structure_blocks(), {.direction = label.likely_direction()}, pooled.samples,
       {.inducing_points = inducing_points, .calibrate = false, .warp = gp::Warp(), .seed = options.seed}, runner);
   fit.model.warp = pooled.warp();
 

@@ -48,7 +48,7 @@ void check_chosen_context(const Predictor& predictor, const data::Context& chose
 
 /// A layer table's label, which always depends on the hardware.
 inline data::LabelSpec layer_label(const std::string& name) {
-  return {name, data::Per::hardware, data::Transform::log, data::Better::lower};
+  return {name, data::Per::hardware, data::Transform::log, data::Direction::minimize};
 }
 
 }  // namespace archcast::model

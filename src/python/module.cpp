@@ -159,10 +159,13 @@ void bind_options(nb::module_& module) {
       .def_rw("input_shapes", &io::ReadOptions::input_shapes);
   nb::class_<api::ContextChoice>(module, "Context").def(nb::init<std::string, std::string>());
   nb::class_<search::Bound>(module, "Bound").def(nb::init<std::string, double, bool>());
+  nb::enum_<data::Direction>(module, "Direction")
+      .value("maximize", data::Direction::maximize)
+      .value("minimize", data::Direction::minimize);
+  nb::class_<search::Objective>(module, "Objective").def(nb::init<std::string, data::Direction>());
   nb::class_<api::AimArguments>(module, "Aim")
       .def(nb::init<>())
-      .def_rw("maximize", &api::AimArguments::maximize)
-      .def_rw("minimize", &api::AimArguments::minimize)
+      .def_rw("objectives", &api::AimArguments::objectives)
       .def_rw("pareto", &api::AimArguments::pareto)
       .def_rw("bounds", &api::AimArguments::bounds)
       .def_rw("resolutions", &api::AimArguments::resolutions)

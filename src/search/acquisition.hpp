@@ -2,8 +2,9 @@
 
 // What a trial is expected to be worth. Goals are maximised here.
 
-#include <array>
+#include <span>
 #include <vector>
+#include "core/pareto.hpp"
 
 namespace archcast::search {
 
@@ -19,21 +20,25 @@ double log_expected_improvement(const Normal& value, double best);
 /// The log of the chance that the value lies below the bound.
 double log_chance_below(const Normal& value, double bound);
 
-using GoalPair = std::array<double, 2>;
-
-/// The points that no other beats on both goals.
+/// The region that some points do not dominate, cut into boxes.
 class Front {
  public:
-  /// Areas are measured from the `worst` corner.
-  Front(std::vector<GoalPair> points, const GoalPair& worst);
+  /// Volumes are measured from the `worst` corner.
+  Front(std::vector<Gains> points, const Gains& worst);
 
-  /// The log of the mean of the area that a point with these two independent values would add to what the front
-  /// dominates.
-  double log_expected_gain(const Normal& first, const Normal& second) const;
+  /// The log of the mean of the volume that a point with these independent values would add to what the front
+  /// dominates: the expected hypervolume improvement. With one goal, that is the expected improvement.
+  double log_expected_gain(std::span<const Normal> values) const;
 
  private:
-  std::vector<GoalPair> points_;  ///< The first goal falls along them, and the second rises.
-  GoalPair worst_;
+  /// For each goal, the positions among its `edges_` at which the box starts and ends.
+  using Box = std::vector<std::pair<std::size_t, std::size_t>>;
+
+  /// Cuts the next goal into slabs between the points, which hold their gains from that goal on.
+  void add_boxes(const std::vector<Gains>& points, const Box& so_far);
+
+  std::vector<std::vector<double>> edges_;  ///< For each goal, in rising order from the worst to infinity.
+  std::vector<Box> boxes_;
 };
 
 }  // namespace archcast::search

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/context.hpp"
+#include "data/label_spec.hpp"
 #include "space/variable.hpp"
 
 namespace archcast::search {
@@ -17,11 +18,14 @@ struct Bound {
   bool upper = true;
 };
 
+struct Objective {
+  std::string label;  ///< A label, "macs" or "params".
+  data::Direction direction = data::Direction::maximize;
+};
+
 /// What a search or an optimiser is to find.
 struct Aim {
-  std::string goal;  ///< A label, "macs" or "params".
-  bool maximise = true;
-  std::string pareto;  ///< A second one, if the front between the two is wanted.
+  std::vector<Objective> objectives;  ///< With several, their Pareto front is wanted, in the order of the first.
   std::vector<Bound> bounds;
   bool explore = false;  ///< Results may lie outside what the predictors have seen.
   data::Context context;

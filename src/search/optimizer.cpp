@@ -41,12 +41,9 @@ Optimizer::Optimizer(const space::SpacePtr& space, const std::vector<model::Pred
 
   using Role = SurrogateModel::Role;
 
-  problem_.goals.push_back({find_or_add(aim.goal, aim.maximise ? Role::maximised : Role::minimised), aim.maximise});
-  if (!aim.pareto.empty()) {
-    const bool maximise = gather_priors(quantity_key(*space, aim.pareto)).label.better == data::Better::higher;
-    const std::size_t second = find_or_add(aim.pareto, maximise ? Role::maximised : Role::minimised);
-    check_second_goal(problem_, second, aim.pareto);
-    problem_.goals.push_back({second, maximise});
+  for (const Objective& objective : aim.objectives) {
+    const Role role = objective.direction == data::Direction::maximize ? Role::maximised : Role::minimised;
+    problem_.add_goal(find_or_add(objective.label, role), objective);
   }
   for (const auto& [label, value, upper] : aim.bounds)
     problem_.limits.push_back({find_or_add(label, SurrogateModel::Role::limit), value, upper});
@@ -277,21 +274,16 @@ std::vector<TrialSummary> Optimizer::summaries() {
 std::vector<TrialSummary> Optimizer::best(std::size_t count) {
   std::vector<TrialSummary> all = summaries();
   std::erase_if(all, [](const TrialSummary& one) { return !one.within_limits; });
-  const auto gain = [](const TrialSummary& one, const Goal& goal) {
-    return goal.sign() * one.values[goal.quantity].value;
-  };
-  const Goal& first = problem_.goals.front();
-  const Goal& second = problem_.goals.back();
-  const bool has_two_goals = problem_.goals.size() > 1;
-  if (has_two_goals)
-    std::ranges::stable_sort(all, std::greater(),
-                             [&](const TrialSummary& one) { return std::pair(gain(one, first), gain(one, second)); });
-  std::vector<TrialSummary> result;
-  for (TrialSummary& one : all) {
-    const bool is_beaten = has_two_goals && !result.empty() && gain(one, second) <= gain(result.back(), second);
-    if (result.size() < count && !is_beaten) result.push_back(std::move(one));
+  if (problem_.goals.size() == 1) {
+    all.resize(std::min(all.size(), count));
+    return all;
   }
-  return result;
+  std::vector<Gains> gains;
+  for (const TrialSummary& one : all) gains.push_back(gains_of(problem_.goals, one.values));
+  std::vector<TrialSummary> front;
+  for (const std::size_t at : pareto_front(gains) | std::views::take(std::min(count, all.size())))
+    front.push_back(std::move(all[at]));
+  return front;
 }
 
 bool Optimizer::is_starting() const {
@@ -345,10 +337,11 @@ std::optional<space::Architecture> Optimizer::ask_one() {
     // Both distances are in deviations of the label.
     constexpr double below_worst = 0.5;
     constexpr double below_average = 1;
-    GoalPair worst = ranked.empty() ? GoalPair{-below_average, -below_average} : GoalPair{INFINITY, INFINITY};
+    Gains worst(problem_.goals.size(), ranked.empty() ? -below_average : INFINITY);
     for (const auto& [summary, gains] : ranked) {
-      worst = {std::min(worst[0], gains.front() - below_worst), std::min(worst[1], gains.back() - below_worst)};
-      if (summary.within_limits) acquisition.reached.push_back({gains.front(), gains.back()});
+      for (std::size_t goal = 0; goal < worst.size(); ++goal)
+        worst[goal] = std::min(worst[goal], gains[goal] - below_worst);
+      if (summary.within_limits) acquisition.reached.push_back(gains);
       constexpr std::size_t parent_count = 8;
       if (pool.parents.size() < parent_count) pool.parents.push_back(summary.architecture);
     }

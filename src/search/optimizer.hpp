@@ -52,7 +52,7 @@ class Optimizer {
   /// Every architecture with a complete trial. Those within the limits come first, and among them the best. With noisy
   /// labels, the models of all trials together decide that order.
   std::vector<TrialSummary> summaries();
-  /// Up to `count` of those within the limits. With two goals, those on the front.
+  /// Up to `count` of those within the limits. With several goals, those on the front.
   std::vector<TrialSummary> best(std::size_t count);
 
   const space::Space& space() const { return *problem_.space; }
@@ -76,7 +76,7 @@ class Optimizer {
   /// A summary, with its value for each goal on the surrogate model's scale and with the sign that makes more better.
   struct Ranked {
     TrialSummary summary;
-    std::vector<double> gains;
+    Gains gains;
   };
 
   PriorSources gather_priors(const std::string& key) const;

@@ -11,36 +11,25 @@ namespace {
 
 using Candidates = std::vector<const Candidate*>;
 
-double gain(const Goal& goal, const Candidate* candidate) {
-  return goal.sign() * candidate->estimates[goal.quantity].value;
-}
+/// The candidates that meet the limits, and their gains.
+struct Feasible {
+  Candidates candidates;
+  std::vector<Gains> gains;
 
-/// Moves the front out of `sorted`, which is in order of the first goal and then of the second.
-Candidates take_front(Candidates& sorted, const Goal& second) {
-  Candidates front;
-  Candidates rest;
-  for (const Candidate* candidate : sorted)
-    (front.empty() || gain(second, candidate) > gain(second, front.back()) ? front : rest).push_back(candidate);
-  sorted = std::move(rest);
-  return front;
-}
-
-/// Drops the most crowded points of a front until `count` are left. Its ends go last.
-Candidates thin(Candidates front, std::size_t count, const std::vector<Goal>& goals) {
-  while (front.size() > std::max<std::size_t>(count, 2)) {
-    std::pair<double, std::size_t> tightest{INFINITY, 1};
-    for (std::size_t at = 1; at + 1 < front.size(); ++at) {
-      double room = 0;
-      for (const Goal& goal : goals)
-        room += (gain(goal, front[at + 1]) - gain(goal, front[at - 1])) /
-                (gain(goal, front.back()) - gain(goal, front.front()));
-      tightest = std::min(tightest, {room, at});
+  Feasible(const std::vector<Candidate>& all, const std::vector<Goal>& goals) {
+    for (const Candidate& candidate : all) {
+      if (candidate.violation != 0) continue;
+      candidates.push_back(&candidate);
+      gains.push_back(gains_of(goals, candidate.estimates));
     }
-    front.erase(front.begin() + tightest.second);
   }
-  front.resize(std::min(front.size(), count));
-  return front;
-}
+
+  Candidates at(const Indices& positions) const {
+    Candidates chosen;
+    for (const std::size_t position : positions) chosen.push_back(candidates[position]);
+    return chosen;
+  }
+};
 
 }  // namespace
 
@@ -85,6 +74,18 @@ double difference(const Problem& problem, const space::Architecture& first, cons
     differences.push_back(std::min(1.0, 3 * std::abs(place(first) - place(second)) / grid.size()));
   }
   return mean(differences);
+}
+
+Gains gains_of(const std::vector<Goal>& goals, const data::Estimates& values) {
+  Gains gains;
+  for (const Goal& goal : goals) gains.push_back(goal.sign() * values[goal.quantity].value);
+  return gains;
+}
+
+void Problem::add_goal(std::size_t quantity, const Objective& objective) {
+  if (std::ranges::count(goals, quantity, &Goal::quantity) > 0)
+    fail("{} is the goal already; name another label to trade it against", objective.label);
+  goals.push_back({quantity, objective.direction});
 }
 
 std::set<std::size_t> Problem::deciding() const {
@@ -137,35 +138,27 @@ void Archive::avoid_none() {
   for (Candidate& candidate : candidates_) judge(candidate);
 }
 
-Candidates Archive::feasible(const Goal& first, const Goal& second) const {
-  Candidates result;
-  for (const Candidate& candidate : candidates_) {
-    if (candidate.violation == 0) result.push_back(&candidate);
-  }
-  std::ranges::stable_sort(result, std::greater(),
-                           [&](const Candidate* one) { return std::pair(gain(first, one), gain(second, one)); });
-  return result;
-}
-
-Candidates Archive::front(const Goal& first, const Goal& second) const {
-  Candidates sorted = feasible(first, second);
-  return take_front(sorted, second);
+Candidates Archive::front(const std::vector<Goal>& goals) const {
+  const Feasible feasible(candidates_, goals);
+  return feasible.at(pareto_front(feasible.gains));
 }
 
 Candidates Archive::best(std::size_t count) const {
-  const auto& goals = problem_.goals;
-  if (goals.size() > 1) return thin(front(goals.front(), goals.back()), count, goals);
-  Candidates sorted = feasible(goals.front(), goals.front());
-  sorted.resize(std::min(sorted.size(), count));
-  return sorted;
+  const Feasible feasible(candidates_, problem_.goals);
+  Indices best = problem_.goals.size() > 1 ? thin_front(feasible.gains, pareto_front(feasible.gains), count)
+                                           : order_by_gains(feasible.gains);
+  best.resize(std::min(best.size(), count));
+  return feasible.at(best);
 }
 
 Candidates Archive::parents(std::size_t count) const {
-  const auto& goals = problem_.goals;
-  Candidates sorted = feasible(goals.front(), goals.back());
-  Candidates result;
-  while (result.size() < count && !sorted.empty())
-    std::ranges::copy(thin(take_front(sorted, goals.back()), count - result.size(), goals), std::back_inserter(result));
+  const Feasible feasible(candidates_, problem_.goals);
+  Indices chosen;
+  for (Indices left = order_by_gains(feasible.gains); chosen.size() < count && !left.empty();)
+    std::ranges::copy(thin_front(feasible.gains, take_front(feasible.gains, left), count - chosen.size()),
+                      std::back_inserter(chosen));
+  Candidates result = feasible.at(chosen);
+  Candidates sorted;
   for (const Candidate& candidate : candidates_) {
     if (result.size() < count && candidate.violation > 0) sorted.push_back(&candidate);
   }

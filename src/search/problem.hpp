@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/pareto.hpp"
 #include "model/predictor.hpp"
+#include "search/aim.hpp"
 #include "space/subspace.hpp"
 
 namespace archcast::search {
@@ -12,7 +14,7 @@ namespace archcast::search {
 /// Something that is known of every architecture: a predicted label in one context, or a cost of its graph.
 struct Quantity {
   std::string name;
-  data::Better better = data::Better::lower;
+
   std::shared_ptr<const model::Predictor> predictor;  ///< The one whose features the regressor needs.
   model::Output output;
   model::TaskCode task;  ///< Empty unless the regressor serves any task.
@@ -31,10 +33,13 @@ std::string quantity_key(const space::Space& space, const std::string& name);
 
 struct Goal {
   std::size_t quantity = 0;
-  bool maximise = true;
+  data::Direction direction = data::Direction::maximize;
 
-  double sign() const { return maximise ? 1 : -1; }
+  double sign() const { return data::sign_of(direction); }
 };
+
+/// `values` has an estimate for each quantity.
+Gains gains_of(const std::vector<Goal>& goals, const data::Estimates& values);
 
 struct Limit {
   std::size_t quantity = 0;
@@ -47,6 +52,8 @@ struct Limit {
   }
   /// How far the value lies on the wrong side. Not above 0 if the limit holds.
   double excess(const data::Estimate& estimate) const { return (value(estimate) - bound) * (upper ? 1 : -1); }
+  /// Toward the side on which it holds.
+  Goal as_goal() const { return {quantity, upper ? data::Direction::minimize : data::Direction::maximize}; }
   /// Such as "latency_ms ≤ 20".
   std::string describe(const std::string& name) const {
     return fmt::format("{} {} {}", name, upper ? "≤" : "≥",
@@ -58,7 +65,7 @@ struct Problem {
   space::SpacePtr space;
   space::Grids grids;  ///< The values that its numeric variables may take.
   std::vector<Quantity> quantities;
-  std::vector<Goal> goals;  ///< One, or two for a Pareto front.
+  std::vector<Goal> goals;  ///< With several, the result is their Pareto front.
   std::vector<Limit> limits;
   space::Subspace subspace;  ///< The choices that it may make.
   /// Whether a result must lie inside what the predictors of its goals and limits have seen.
@@ -67,6 +74,8 @@ struct Problem {
   bool admits(const space::Choices& choices) const { return space->valid(choices) && subspace.contains(choices); }
   /// The quantities of its goals and limits.
   std::set<std::size_t> deciding() const;
+  /// Throws a UserError if the quantity is a goal already.
+  void add_goal(std::size_t quantity, const Objective& objective);
 };
 
 struct Candidate {
@@ -97,15 +106,14 @@ class Archive {
   const Runner& runner() const { return runner_; }
   const std::vector<Candidate>& candidates() const { return candidates_; }
 
-  /// The best `count` that meet the limits, best first. With two goals, they are spread along the front.
+  /// The best `count` that meet the limits, best first. With several goals, they are spread along the front.
   std::vector<const Candidate*> best(std::size_t count) const;
   /// The same, filled up from the later fronts, and then with those that break the limits least.
   std::vector<const Candidate*> parents(std::size_t count) const;
-  /// Those that meet the limits and that no other such beats on both goals, by the first goal.
-  std::vector<const Candidate*> front(const Goal& first, const Goal& second) const;
+  /// Those that meet the limits and that no other such beats on all these goals, by the first.
+  std::vector<const Candidate*> front(const std::vector<Goal>& goals) const;
 
  private:
-  std::vector<const Candidate*> feasible(const Goal& first, const Goal& second) const;
   void judge(Candidate& candidate) const;
 
   Problem problem_;

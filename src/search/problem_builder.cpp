@@ -23,12 +23,7 @@ class ProblemBuilder {
       for (const char* name : {"macs", "params"}) problem.quantities.push_back(exact_cost(name, first));
     }
 
-    problem.goals.push_back({find(options.goal), options.maximise});
-    if (!options.pareto.empty()) {
-      const std::size_t second = find(options.pareto);
-      check_second_goal(problem, second, options.pareto);
-      problem.goals.push_back({second, problem.quantities[second].better == data::Better::higher});
-    }
+    for (const Objective& objective : options.objectives) problem.add_goal(find(objective.label), objective);
     for (const auto& [label, value, upper] : options.bounds)
       problem.limits.push_back({find(label), value, upper, options.cautious});
     avoid_failure(runner);
@@ -57,8 +52,8 @@ class ProblemBuilder {
                                                     ? data::Context{context.task, context.classes}
                                                     : data::Context{.hardware = context.name(label.per)});
         const model::Output& output = router.require(label, context);
-        problem.quantities.push_back({label.name, label.better, predictor, output,
-                                      output.any_task ? router.task_code(context) : model::TaskCode()});
+        problem.quantities.push_back(
+            {label.name, predictor, output, output.any_task ? router.task_code(context) : model::TaskCode()});
         used_.insert(label.per);
       } catch (const UserError& error) {
         refusals_by_label_.emplace(label.name, error.what());
@@ -182,11 +177,6 @@ void check_named_numbers(const space::Space& space, const std::map<std::string, 
     for (const double value : values)
       variable == space.numbers().end() ? space.check_resolution(std::lround(value)) : variable->check(value);
   }
-}
-
-void check_second_goal(const Problem& problem, std::size_t quantity, const std::string& name) {
-  if (quantity == problem.goals.front().quantity)
-    fail("{} {}: that is the goal already; name the label to trade it against", option_name("pareto"), name);
 }
 
 Problem pose_problem(const std::vector<model::Predictor>& predictors, const SearchOptions& options,

@@ -16,6 +16,5 @@ Problem pose_problem(const std::vector<model::Predictor>& predictors, const Sear
 /// Whether the predictors can predict for architectures that a search makes up.
 void check_searchable(const std::vector<model::Predictor>& predictors);
 void check_named_numbers(const space::Space& space, const std::map<std::string, std::vector<double>>& numbers);
-void check_second_goal(const Problem& problem, std::size_t quantity, const std::string& name);
 
 }  // namespace archcast::search

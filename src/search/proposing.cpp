@@ -105,8 +105,7 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
   if (!reference_point) return scores;
 
   const Front front(reached, *reference_point);
-  double best = (*reference_point)[0];
-  for (const GoalPair& point : reached) best = std::max(best, point[0]);
+
   for (std::size_t row = 0; row < candidates.size(); ++row) {
     std::vector<Normal> values;
     for (const Goal& goal : problem.goals) {
@@ -120,8 +119,7 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
       if (const gp::Distributions& believed = forecasts[goal.quantity].believed; !believed.empty())
         scores[row].log_gain += log_chance_against(believed[row].collapse_chance);
     }
-    scores[row].log_gain +=
-        values.size() == 1 ? log_expected_improvement(values[0], best) : front.log_expected_gain(values[0], values[1]);
+    scores[row].log_gain += front.log_expected_gain(values);
   }
   return scores;
 }

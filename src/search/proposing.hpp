@@ -28,10 +28,10 @@ struct Acquisition {
   std::function<gp::Vector(const Architectures&)> failure_chances;
   bool noisy = false;
   bool explore = false;
-  /// The goals' values at the trials within the limits. With one goal, the second of each pair is not used.
-  std::vector<GoalPair> reached;
+  /// The goals' values at the trials within the limits.
+  std::vector<Gains> reached;
   /// Where improvement starts while nothing has been reached. A random start has none.
-  std::optional<GoalPair> reference_point;
+  std::optional<Gains> reference_point;
 
   /// All candidates within the limits are then worth the same.
   bool is_random_start() const { return !reference_point; }

@@ -103,6 +103,7 @@ SearchResult find_best(const std::vector<model::Predictor>& predictors, const Se
                        const Diffusion& diffusion, const Runner& runner) {
   const bool listed = !options.candidates.empty();
   if (!listed) check_searchable(predictors);
+  if (options.diverse && options.objectives.size() > 1) fail("give either {} or several goals", option_name("diverse"));
   if (options.diverse && !predictors.front().space->has_points())
     fail("ONNX files have no variables to differ in, so {} does not apply to them", option_name("diverse"));
   const model::ScoreModel* score_model = nullptr;
@@ -149,7 +150,7 @@ SearchResult find_best(const std::vector<model::Predictor>& predictors, const Se
       result.best.push_back(candidate - archive.candidates().data());
   }
   if (result.best.empty()) fail_for_limits(archive, !listed && !evolves);
-  if (result.best.size() < options.count && options.pareto.empty())
+  if (result.best.size() < options.count && options.objectives.size() == 1)
     runner.warn("only {} of the architectures looked at meet the limits{}", result.best.size(),
                 options.diverse ? " and clearly differ" : "");
   warn_of_results(result, runner);

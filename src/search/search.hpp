@@ -39,8 +39,8 @@ using Diffusion = std::function<void(Archive& archive, const model::ScoreModel& 
 struct SearchResult {
   Archive archive;  ///< The problem, and all that was looked at.
   SearchMethod method;
-  Indices
-      best;  ///< Positions among the archive's candidates: the best first, or with two goals, spread along the front.
+  Indices best;  ///< Positions among the archive's candidates: the best first, or with several goals, spread along the
+                 ///< front.
 };
 
 /// Each label comes from the first predictor that has it for the context, and the score model from the last that has

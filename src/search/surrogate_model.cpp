@@ -46,7 +46,7 @@ PriorSources PriorSources::gather(const std::string& name,
       known.refusal = error.what();
     }
     const std::string& wanted = context.name(label->per);
-    if (own != nullptr && !known.prediction) known.prediction = {name, label->better, predictor, *own, task};
+    if (own != nullptr && !known.prediction) known.prediction = {name, predictor, *own, task};
     if (own != nullptr && !wanted.empty() && std::ranges::count(sources, own) == 0) sources.push_back(own);
     if (relearned) std::erase_if(sources, [&](const model::Output* one) { return one == own || one->source_only; });
 
@@ -54,7 +54,7 @@ PriorSources PriorSources::gather(const std::string& name,
       // One that needs a task's images stands for a typical task if it has none.
       if (source->any_task && task.empty()) source = predictor->shared_output(name);
       if (source != nullptr)
-        known.sources.push_back({name, label->better, predictor, *source, source->any_task ? task : model::TaskCode()});
+        known.sources.push_back({name, predictor, *source, source->any_task ? task : model::TaskCode()});
     }
   }
   known.cautions = warnings.messages;

@@ -103,9 +103,9 @@ TEST(StatedCosts, TellTheWidthInAnyUnit) {
 
 TEST(Labels, ThatSoundLikeCostsAreBetterLower) {
   for (const char* name : {"top_1_error", "val_loss", "energy_mj", "time_s"})
-    EXPECT_EQ(data::default_label(name).better, data::Better::lower) << name;
+    EXPECT_EQ(data::default_label(name).likely_direction(), data::Direction::minimize) << name;
   for (const char* name : {"miou", "images_per_s", "f1"})
-    EXPECT_EQ(data::default_label(name).better, data::Better::higher) << name;
+    EXPECT_EQ(data::default_label(name).likely_direction(), data::Direction::maximize) << name;
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ TEST(Metrics, KendallEqualsCountingEveryPair) {
 
 TEST(Metrics, ScoresASmallCaseAsWorkedOut) {
   const eval::ScoredRows rows{{10, 20, 30, 40}, {12, 19, 45, 40}, {9, 21, 0, 40}, {13, 22, 50, 40}};
-  const eval::Scores scores = eval::score(rows, true);
+  const eval::Scores scores = eval::score(rows, data::Direction::maximize);
   EXPECT_DOUBLE_EQ(scores.of(eval::Metric::mae), 4.5);
   EXPECT_DOUBLE_EQ(scores.of(eval::Metric::rmse), std::sqrt(230.0 / 4));
   EXPECT_DOUBLE_EQ(scores.of(eval::Metric::r2), 1 - (230.0 / 500));
@@ -48,7 +48,7 @@ TEST(Metrics, ScoresASmallCaseAsWorkedOut) {
   EXPECT_EQ(scores.of(eval::Metric::within_10), 0.5);
   EXPECT_EQ(scores.of(eval::Metric::coverage), 0.75);
   EXPECT_EQ(scores.of(eval::Metric::regret_top1), 10);
-  EXPECT_EQ(eval::score(rows, false).of(eval::Metric::regret_top1), 0);
+  EXPECT_EQ(eval::score(rows, data::Direction::minimize).of(eval::Metric::regret_top1), 0);
 }
 
 TEST(Metrics, BootstrapHasTheWidthOfTheoryAndRespectsClusters) {
@@ -60,7 +60,7 @@ TEST(Metrics, BootstrapHasTheWidthOfTheoryAndRespectsClusters) {
     rows.predicted.push_back(row % 4 == 0 ? 10 + rng.uniform() : rows.predicted.back());
     clusters.push_back(row / 4);
   }
-  const eval::ScoreRange range = eval::bootstrap(rows, clusters, true, 0);
+  const eval::ScoreRange range = eval::bootstrap(rows, clusters, data::Direction::maximize, 0);
   EXPECT_NEAR(range.high.of(eval::Metric::mae) - range.low.of(eval::Metric::mae), 2 * 1.96 / std::sqrt(12 * 400), 0.01);
 }
 

@@ -19,8 +19,8 @@ TEST(Fitting, IsCalibratedRobustAndUnsureFarFromItsData) {
   const gp::LabelModel fitted = gp::fit_label(one_block, {}, train, {.inducing_points = 128}, {}).model;
 
   const gp::Samples test = sine_samples(2000, 3);
-  const eval::Scores near =
-      eval::score(eval::ScoredRows::of(gp::as_values(test.targets), fitted.predict(test.features)), true);
+  const eval::Scores near = eval::score(
+      eval::ScoredRows::of(gp::as_values(test.targets), fitted.predict(test.features)), data::Direction::maximize);
   EXPECT_LT(near.of(eval::Metric::mae), 0.06);
   EXPECT_NEAR(near.of(eval::Metric::coverage), 0.9, 0.06);
   EXPECT_GT(fitted.process.predict(sine_samples(100, 4, 8).features).deviation.mean(),
@@ -31,7 +31,8 @@ TEST(Fitting, FurtherRowsHelpAndTheirOutliersDoNoHarm) {
   gp::LabelFit fitted = gp::fit_label(one_block, {}, sine_samples(60, 1), {}, {});
   const gp::Samples test = sine_samples(500, 3);
   const auto error = [&] {
-    return eval::score(eval::ScoredRows::of(gp::as_values(test.targets), fitted.model.predict(test.features)), true)
+    return eval::score(eval::ScoredRows::of(gp::as_values(test.targets), fitted.model.predict(test.features)),
+                       data::Direction::maximize)
         .of(eval::Metric::mae);
   };
   const double before = error();

@@ -149,7 +149,7 @@ TEST_P(Model, AProcessEqualsItsTwin) {
   const gp::FeatureMatrix queries = sine_samples(150, 2).features;
   std::vector models{gp::fit_line(1, gp::Warp::standardising({}, {1, 2, 4}), sine_samples(20, 1), {})};
   for (const data::Transform transform : {data::Transform::automatic, data::Transform::log}) {
-    const data::LabelSpec label{.name = "loss", .transform = transform, .better = data::Better::lower};
+    const data::LabelSpec label{.name = "loss", .transform = transform, .direction = data::Direction::minimize};
     models.push_back(gp::fit_label({{"x", 0, 4}}, label, train, {.inducing_points = 40, .try_trees = true}, {}).model);
     ASSERT_FALSE(models.back().collapse_trees.empty());
   }

@@ -10,7 +10,7 @@ namespace archcast {
 namespace {
 
 /// The area between the corner (-2, -2) and the points.
-double dominated_area(std::vector<search::GoalPair> points) {
+double dominated_area(std::vector<Gains> points) {
   std::ranges::sort(points, std::greater());
   double area = 0;
   double height = -2;
@@ -22,7 +22,7 @@ double dominated_area(std::vector<search::GoalPair> points) {
 }
 
 TEST(Acquisition, AgreesWithSampling) {
-  const std::vector<search::GoalPair> reached{{1, -1}, {0, 0.5}, {-0.5, 0}, {-1, 1}};
+  const std::vector<Gains> reached{{1, -1}, {0, 0.5}, {-0.5, 0}, {-1, 1}};
   const search::Normal first{0.2, 0.8};
   const search::Normal second{0.1, 0.5};
   constexpr int draws = 40'000;
@@ -39,7 +39,7 @@ TEST(Acquisition, AgreesWithSampling) {
   }
   EXPECT_NEAR(std::exp(search::log_expected_improvement(first, 1)), improvement, 0.004);
   EXPECT_NEAR(std::exp(search::log_chance_below(first, 1)), below, 0.006);
-  EXPECT_NEAR(std::exp(search::Front(reached, {-2, -2}).log_expected_gain(first, second)), gain, 0.02);
+  EXPECT_NEAR(std::exp(search::Front(reached, {-2, -2}).log_expected_gain(std::array{first, second})), gain, 0.02);
 }
 
 TEST(Acquisition, KeepsItsDigitsWhereTheImprovementItselfRoundsToZero) {
@@ -48,7 +48,30 @@ TEST(Acquisition, KeepsItsDigitsWhereTheImprovementItselfRoundsToZero) {
   EXPECT_NEAR(search::log_expected_improvement({-50, 1}, 0), -1258.7442, 1e-3);
   EXPECT_NEAR(search::log_chance_below({50, 1}, 0), -1254.8314, 1e-3);
   const search::Front front({{1, -1}, {0, 0.5}}, {-2, -2});
-  EXPECT_GT(front.log_expected_gain({-60, 1}, {-60, 1}), front.log_expected_gain({-61, 1}, {-60, 1}));
+  using Pair = std::array<search::Normal, 2>;
+  EXPECT_GT(front.log_expected_gain(Pair{{{-60, 1}, {-60, 1}}}), front.log_expected_gain(Pair{{{-61, 1}, {-60, 1}}}));
+}
+
+TEST(Acquisition, GainsTheVolumeThatCountingCubesFindsForAnyNumberOfGoals) {
+  constexpr int side = 5;
+  Rng rng(0);
+  for (int round = 0; round < 40; ++round) {
+    const int goals = 1 + (round % 4);
+    std::vector<Gains> points(6, Gains(goals));
+    for (Gains& point : points) std::ranges::generate(point, [&] { return 1.0 + rng.below(side); });
+    const Gains added = points.back();
+    points.pop_back();
+    double cubes = 0;
+    for (int cube = 0; cube < std::pow(side, goals); ++cube) {
+      Gains corner;
+      for (int rest = cube; corner.size() < goals; rest /= side) corner.push_back(1 + (rest % side));
+      const auto covers = [&](const Gains& point) { return std::ranges::equal(point, corner, std::greater_equal()); };
+      cubes += covers(added) && std::ranges::none_of(points, covers) ? 1 : 0;
+    }
+    std::vector<search::Normal> certain;
+    for (const double gain : added) certain.push_back({gain, 1e-6});
+    EXPECT_NEAR(std::exp(search::Front(points, Gains(goals)).log_expected_gain(certain)), cubes, 1e-3) << round;
+  }
 }
 
 TEST(Acquisition, StillRanksCandidatesThatAreFarBeyondALimit) {

@@ -6,6 +6,7 @@
 
 #include "analysis/formula/breeding.hpp"
 #include "core/parallel.hpp"
+#include "core/pareto.hpp"
 
 namespace archcast::analysis::formula {
 namespace {
@@ -158,12 +159,11 @@ std::vector<FrontEntry> choose_front(std::vector<Expression> expressions, const 
     const double error = valid.error(evaluate(expression, valid));
     if (std::isfinite(error)) all.push_back({std::move(expression), error});
   }
-  std::ranges::stable_sort(
-      all, {}, [](const FrontEntry& entry) { return std::pair(entry.expression.size(), entry.valid_error); });
+  std::vector<Gains> gains;
+  for (const FrontEntry& entry : all)
+    gains.push_back({-static_cast<double>(entry.expression.size()), -entry.valid_error});
   std::vector<FrontEntry> front;
-  for (FrontEntry& entry : all) {
-    if (front.empty() || entry.valid_error < front.back().valid_error) front.push_back(std::move(entry));
-  }
+  for (const std::size_t at : pareto_front(gains)) front.push_back(std::move(all[at]));
   return front;
 }
 

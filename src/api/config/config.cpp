@@ -32,8 +32,10 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
   }
 }
 
+bool names_config_file(const std::string& text) { return position({".yaml", ".yml"}, extension(text)).has_value(); }
+
 /// A list of names, or a map from names to what they are.
-std::vector<data::LabelSpec> read_labels(io::Settings& settings, Strings& guessed) {
+std::vector<data::LabelSpec> read_labels(io::Settings& settings) {
   Strings names = settings.members("data.labels");
   const bool described = !names.empty();
   if (!described) settings.read("data.labels", names);
@@ -44,12 +46,13 @@ std::vector<data::LabelSpec> read_labels(io::Settings& settings, Strings& guesse
     if (position(taken, label.name))
       settings.reject("data.labels", "cannot have " + excerpt(name) + ", which names another column");
     taken.insert(taken.end(), {label.name, label.name + "_lo", label.name + "_hi", label.name + "_outside"});
-    if (data::has_guessed_direction(label.name) && !settings.has("data.labels." + name + ".better"))
-      guessed.push_back(label.name);
+
     if (!described) continue;
     settings.read("data.labels." + name + ".per", label.per, data::per_names);
     settings.read("data.labels." + name + ".transform", label.transform, data::transform_names);
-    settings.read("data.labels." + name + ".better", label.better, data::better_names);
+    if (const std::string key = "data.labels." + name + ".better"; label.direction || settings.is_given(key))
+      settings.read(key, label.direction.emplace(label.direction.value_or(data::Direction::maximize)),
+                    data::better_names);
     for (const auto& [key, bound] : {std::pair(".low", &label.least), std::pair(".high", &label.most)}) {
       if (settings.has("data.labels." + name + key)) settings.read("data.labels." + name + key, *bound, {-1e30, 1e30});
     }
@@ -113,7 +116,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
     settings.read("data.columns." + name, config.read.columns[name]);
   for (const auto& name : settings.members("data.scale"))
     settings.read("data.scale." + name, config.read.scale[name] = 1, {1e-12, 1e12});
-  config.labels = read_labels(settings, config.guessed_directions);
+  config.labels = read_labels(settings);
   read_features(settings, config);
   for (const data::LabelSpec& label : config.labels) config.fit.layer_labels.push_back(label.name);
   if (config.trains_predictor && config.table.empty() && !config.has_profile())
@@ -302,12 +305,27 @@ Json identity_of(const Json& values) {
 }  // namespace
 
 space::SpaceSpec parse_space(const std::string& text) {
-  const bool file = position({".yaml", ".yml"}, extension(text)).has_value();
+  const bool file = names_config_file(text);
   io::Settings settings(file ? text : "", file ? Strings() : Strings{"space=" + text});
   space::SpaceSpec space;
   read_space(settings, space);
   settings.finish(false);
   return space;
+}
+
+std::vector<data::LabelSpec> labels_beside_space(const std::string& text) {
+  if (!names_config_file(text)) return {};
+  io::Settings settings(text, {});
+  std::vector<data::LabelSpec> labels = read_labels(settings);
+  settings.finish(false);
+  return labels;
+}
+
+Json space_setting(const space::SpaceSpec& spec) {
+  if (spec.positions == 0 && spec.settings.is_null()) return spec.name;
+  Json setting{{"kind", spec.name}};
+  setting.update(spec.positions > 0 ? Json{{"positions", spec.positions}, {"choices", spec.choices}} : spec.settings);
+  return setting;
 }
 
 RunConfig read_config(const Path& file, const Strings& overrides, const io::Input& table) {

@@ -23,8 +23,7 @@ struct RunConfig {
 
   io::ReadOptions read;
   std::vector<data::LabelSpec> labels;
-  Strings features;            ///< The keys of further columns that are known for every candidate.
-  Strings guessed_directions;  ///< The labels whose better direction was guessed from their names.
+  Strings features;  ///< The keys of further columns that are known for every candidate.
 
   data::SplitOptions split;
   model::FitOptions fit;  ///< Its seed is that of the whole run.
@@ -49,6 +48,11 @@ struct StudyConfig {
 
 /// A name, a map written as in a config, or a config file that has the space.
 space::SpaceSpec parse_space(const std::string& text);
+
+/// The labels that such a file declares. There are none if the text names no file.
+std::vector<data::LabelSpec> labels_beside_space(const std::string& text);
+/// What stands for the space under a config's `space`.
+Json space_setting(const space::SpaceSpec& spec);
 
 /// Throws a UserError that lists every mistake. There may be no file. A `table` takes the place of data.table.
 RunConfig read_config(const Path& file, const Strings& overrides, const io::Input& table = {});

@@ -129,6 +129,8 @@ std::map<std::string, std::vector<model::LogEntry>> RunFolder::read_log() const 
 
 std::string first_change(const Json& stored, const Json& now) {
   for (const auto& [key, value] : stored.items()) {
+    // Earlier releases also stored the directions that they guessed.
+    if (key.ends_with(".better") && !now.contains(key)) continue;
     if (!same_setting(value, now.value(key, Json())))
       return fmt::format("{} is {} and not {}", key, dump(value, -1), dump(now.value(key, Json()), -1));
   }

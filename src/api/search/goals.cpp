@@ -16,7 +16,8 @@ namespace {
 /// Those of the aim's labels that the table has. Costs that the space can count are not read.
 std::vector<data::LabelSpec> labels_of_aim(const data::Frame& table, const search::Aim& aim,
                                            const std::vector<model::Predictor>& predictors) {
-  Strings names{aim.goal, aim.pareto};
+  Strings names;
+  for (const search::Objective& objective : aim.objectives) names.push_back(objective.label);
   for (const search::Bound& bound : aim.bounds) names.push_back(bound.label);
   std::vector<data::LabelSpec> labels;
   for (const std::string& name : names) {
@@ -31,7 +32,7 @@ std::vector<data::LabelSpec> labels_of_aim(const data::Frame& table, const searc
   }
   if (labels.empty()) {
     io::refuse_unclear_units(table);
-    table.require(aim.goal);
+    table.require(names.front());
     fail("{}: it has no label that is a goal or is limited", table.name());
   }
   return labels;
@@ -61,12 +62,23 @@ void check_run_suits(const Path& run, const space::Space& own, const space::Spac
 
 }  // namespace
 
-search::Aim AimArguments::resolve() const {
-  if (maximize.empty() == minimize.empty())
-    fail("give either {} or {}, with a label", option_name("maximize"), option_name("minimize"));
-  return {.goal = maximize + minimize,
-          .maximise = minimize.empty(),
-          .pareto = pareto,
+search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictors,
+                                  std::vector<data::LabelSpec> declared) const {
+  if (objectives.empty()) fail("give {} or {}, with a label", option_name("maximize"), option_name("minimize"));
+  std::vector<search::Objective> all = objectives;
+  if (!pareto.empty()) {
+    const std::string key = data::column_key(pareto);
+    for (const model::Predictor& predictor : predictors)
+      std::ranges::copy(predictor.labels, std::back_inserter(declared));
+    declared.push_back(data::default_label(key));
+    const auto label =
+        std::ranges::find_if(declared, [&](const data::LabelSpec& one) { return one.name == key && one.direction; });
+    if (label == declared.end())
+      fail("{} {}: nothing says whether more or less of it is better; name it with {} or {} instead",
+           option_name("pareto"), pareto, option_name("minimize"), option_name("maximize"));
+    all.push_back({pareto, label->direction.value()});
+  }
+  return {.objectives = std::move(all),
           .bounds = bounds,
           .explore = explore,
           .context = context.resolve(),
@@ -147,8 +159,11 @@ std::vector<search::Trial> read_trials(const io::Input& file, const Json& identi
 }
 
 std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits) {
-  return fmt::format("The {} {}{}{}", aim.maximise ? "highest" : "lowest", search::quantity_key(space, aim.goal),
-                     aim.pareto.empty() ? "" : " for each " + search::quantity_key(space, aim.pareto),
+  Strings goals;
+  for (const auto& [label, direction] : aim.objectives)
+    goals.push_back((direction == data::Direction::maximize ? "highest " : "lowest ") +
+                    search::quantity_key(space, label));
+  return fmt::format("The {}{}{}", goals.size() > 1 ? "front of the " : "", listing(goals, "and the"),
                      limits.empty() ? "" : " with " + listing(limits, "and"));
 }
 

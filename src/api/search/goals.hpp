@@ -17,9 +17,8 @@ namespace archcast::api {
 
 /// The arguments that say what is to be found.
 struct AimArguments {
-  std::string maximize;
-  std::string minimize;
-  std::string pareto;
+  std::vector<search::Objective> objectives;
+  std::string pareto;  ///< A further objective, whose direction must be known.
   std::vector<search::Bound> bounds;
   std::vector<double> resolutions;  ///< Empty for those that the runs learned from.
   io::Input candidates;             ///< A table to pick from. Empty to search the space.
@@ -27,9 +26,10 @@ struct AimArguments {
   bool explore = false;
   std::uint64_t seed = 0;
 
-  bool has_goal() const { return !maximize.empty() || !minimize.empty(); }
-  /// All but the candidates. Throws a UserError if there is no goal.
-  search::Aim resolve() const;
+  /// All but the candidates. The predictors' labels and the `declared` ones may give `pareto` its direction. Throws a
+  /// UserError if there is no objective.
+  search::Aim resolve(const std::vector<model::Predictor>& predictors,
+                      std::vector<data::LabelSpec> declared = {}) const;
 };
 
 /// A number, which may end in k, M or G.

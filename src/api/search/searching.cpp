@@ -53,7 +53,7 @@ data::Frame tabulate(const search::Problem& problem, const Candidates& results, 
 FinishedSearch search_and_verify(const std::vector<model::Predictor>& predictors, const Json& identity,
                                  const SearchRequest& request) {
   search::SearchOptions wanted = request.search;
-  static_cast<search::Aim&>(wanted) = request.aim.resolve();
+  static_cast<search::Aim&>(wanted) = request.aim.resolve(predictors);
   const RuntimeChoice& runtime = request.runtime;
   if ((runtime.name == "command") == runtime.command.empty())
     fail("{} command and {} go together", option_name("verify"), option_name("command"));

@@ -28,7 +28,7 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
               {"leave_one_out", nullptr}};
   if (added.left_out.empty()) return result;
 
-  eval::HeldOut rows{label.name, data::noun_of(label.per), label.better == data::Better::higher,
+  eval::HeldOut rows{label.name, data::noun_of(label.per), label.likely_direction(),
                      label.transform == data::Transform::log,
                      eval::ScoredRows::of(added.left_out_labels, added.left_out)};
   rows.groups.assign(rows.model.size(), added.context);

@@ -22,7 +22,7 @@ Json config_for(const search::Optimizer& optimizer, const Path& table, std::uint
   Json labels = Json::object();
   for (std::size_t at = 0; at < optimizer.quantities().size(); ++at) {
     const data::LabelSpec& label = optimizer.quantities()[at].label();
-    const bool higher = at == 0 ? optimizer.goals().front().maximise : label.better == data::Better::higher;
+    const bool higher = at == 0 ? optimizer.goals().front().maximise : label.better == data::Direction::maximize;
     if (optimizer.quantities()[at].is_measured()) labels[label.name] = {{"better", higher ? "higher" : "lower"}};
   }
   // A trial says itself whether it has failed, so even a very poor result is a real one.

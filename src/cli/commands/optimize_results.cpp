@@ -109,22 +109,17 @@ class TrialResults {
   report::Chart plot_front() const {
     const search::Goal& goal = optimizer_.goals().front();
     const auto limit = std::ranges::find(optimizer_.limits(), 1, &search::Limit::quantity);
-    const double other_sign =
-        optimizer_.goals().size() > 1 ? optimizer_.goals().back().sign() : (limit->upper ? -1 : 1);
-    TrialSummaries sorted = all;
-    std::erase_if(
-        sorted, [](const search::TrialSummary& one) { return std::isnan(one.values[0].value + one.values[1].value); });
-    std::ranges::sort(sorted, std::greater(), [&](const search::TrialSummary& one) {
-      return std::pair(other_sign * one.values[1].value, goal.sign() * one.values[0].value);
-    });
+    const search::Goal other = optimizer_.goals().size() > 1 ? optimizer_.goals()[1] : limit->as_goal();
     report::Series within{.name = "trials"};
     report::Series beyond{.name = "beyond the limits"};
     report::Series front{.name = "front", .line = true};
-    for (const search::TrialSummary& one : sorted) {
+    std::vector<Gains> gains;
+    for (const search::TrialSummary& one : all) {
+      if (std::isnan(one.values[0].value + one.values[1].value)) continue;
       add_point(one.within_limits ? within : beyond, one.values[1].value, one.values[0].value);
-      if (one.within_limits && (front.y.empty() || goal.sign() * one.values[0].value > goal.sign() * front.y.back()))
-        add_point(front, one.values[1].value, one.values[0].value);
+      if (one.within_limits) gains.push_back(search::gains_of({other, goal}, one.values));
     }
+    for (const std::size_t at : pareto_front(gains)) add_point(front, within.x[at], within.y[at]);
     report::Chart plot = chart("The front", optimizer_.quantities()[1].label().name, {within, front, beyond});
     for (const search::Limit& one : optimizer_.limits()) {
       if (one.quantity <= 1)
@@ -176,11 +171,6 @@ Strings cautions(const search::Optimizer& optimizer, const TrialSummaries& winne
     if (std::ranges::any_of(winners, [&](const search::TrialSummary& one) { return one.values[at].outside; }))
       lines.push_back(fmt::format("some winners lie outside what the model of {} has seen", output.title()));
   }
-  if (optimizer.goals().size() > 1 && data::has_guessed_direction(optimizer.quantities()[1].label().name) &&
-      !optimizer.quantities()[1].has_sources())
-    lines.push_back(fmt::format("{} {} is taken to be better, by its name",
-                                optimizer.goals().back().maximise ? "higher" : "lower",
-                                optimizer.quantities()[1].label().name));
   return lines;
 }
 

@@ -47,17 +47,6 @@ std::vector<report::Chart> learning_curves(const api::RunFolder& folder) {
   return charts;
 }
 
-/// Which way is better, for each label where that was a guess.
-Strings describe_guesses(const api::PreparedRun& run) {
-  Strings lines;
-  for (const data::LabelSpec& label : run.dataset.labels) {
-    if (!position(run.config.guessed_directions, label.name)) continue;
-    lines.push_back(fmt::format("For {0}, {1} is taken to be better; data.labels.{0}.better sets that.", label.name,
-                                data::better_names[static_cast<int>(label.better)]));
-  }
-  return lines;
-}
-
 /// The best accuracy under the median held-out latency, if the run predicts both.
 std::string search_to_try(const model::Predictor& predictor, const Path& run,
                           const std::vector<eval::Evaluation>& evaluations) {
@@ -86,7 +75,7 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
 Strings describe_training_data(const api::PreparedRun& run, const api::TrainedModels& trained) {
   const std::vector<eval::Evaluation>& evaluations = trained.evaluations;
   const data::Dataset& dataset = run.dataset;
-  Strings facts = describe_guesses(run);
+  Strings facts;
   if (!trained.accidents.empty())
     facts.push_back(fmt::format("Found {} like failed runs; metrics.json lists them.",
                                 count_of(trained.accidents.size(), "label")));

@@ -27,7 +27,7 @@ std::string describe_contexts(const search::Problem& problem, const data::Contex
   return join(sentences, " ");
 }
 
-/// What the goal is plotted against: the second goal and each limited quantity, or else any other quantity.
+/// What the goal is plotted against: the other goals and each limited quantity, or else any other quantity.
 std::vector<search::Goal> horizontal_axes(const search::Problem& problem) {
   std::vector<search::Goal> axes;
   const auto add = [&](search::Goal other) {
@@ -35,10 +35,14 @@ std::vector<search::Goal> horizontal_axes(const search::Problem& problem) {
         std::ranges::count(axes, other.quantity, &search::Goal::quantity) == 0)
       axes.push_back(other);
   };
-  add(problem.goals.back());
-  for (const search::Limit& limit : problem.limits) add({limit.quantity, !limit.upper});
-  for (std::size_t at = 0; at < problem.quantities.size() && axes.empty(); ++at)
-    add({at, problem.quantities[at].better == data::Better::higher});
+  std::ranges::for_each(problem.goals, add);
+  for (const search::Limit& limit : problem.limits) add(limit.as_goal());
+  for (std::size_t at = 0; at < problem.quantities.size() && axes.empty(); ++at) {
+    const search::Quantity& quantity = problem.quantities[at];
+    const auto direction =
+        quantity.exact ? data::Direction::minimize : quantity.predictor->find_label(quantity.name)->direction;
+    if (direction) add({at, *direction});
+  }
   return axes;
 }
 
@@ -70,7 +74,7 @@ class SearchPlots {
                         .y_label = shown_name(problem_.quantities[goal.quantity]),
                         .series = {series_of("looked at", all)}};
     if (other) {
-      const Candidates front = thinned(archive_.front(goal, *other));
+      const Candidates front = thinned(archive_.front({goal, *other}));
       chart.series.push_back(with_marks(series_of("front", front), front));
       chart.series.back().line = true;
     }

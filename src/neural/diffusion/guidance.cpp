@@ -111,16 +111,20 @@ class Guidance {
       places_.push_back(surrogate(limit.quantity).place(limit, unguided));
   }
 
-  /// The samples' pulls range up to `strongest`, since too strong a pull gives one architecture over and over. With two
-  /// goals, each sample weighs them differently.
+  /// The samples' pulls range up to `strongest`, since too strong a pull gives one architecture over and over. With
+  /// several goals, each sample weighs them differently.
   Guide for_batch(int count, double strongest, Rng& rng) {
     std::vector<float> pulls;
     for (int sample = 0; sample < count; ++sample) {
       const double strength = strongest * std::pow(0.15, rng.uniform());
-      const double share = problem_.goals.size() > 1 ? rng.uniform() : 1;
-      pulls.insert(pulls.end(), {static_cast<float>(strength * share), static_cast<float>(strength * (1 - share))});
+      // The gaps between uniform cuts are uniform over all ways to share the pull.
+      std::vector<double> cuts{0, 1};
+      while (cuts.size() <= problem_.goals.size()) cuts.push_back(rng.uniform());
+      std::ranges::sort(cuts);
+      for (std::size_t at = 1; at < cuts.size(); ++at)
+        pulls.push_back(static_cast<float>(strength * (cuts[at] - cuts[at - 1])));
     }
-    pulls_ = to_tensor(pulls, {count, 2}).to(bar_.device());
+    pulls_ = to_tensor(pulls, {count, -1}).to(bar_.device());
     multipliers_ = pulls_.new_zeros({std::ssize(places_), count});
     gradient_ = Tensor();
     return [this](const Tensor& estimate, double noise) { return steer(estimate, noise); };

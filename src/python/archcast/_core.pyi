@@ -58,9 +58,15 @@ class Context:
 class Bound:
     def __init__(self, label: str, value: float, upper: bool, /) -> None: ...
 
+class Direction(Enum):
+    maximize = 0
+    minimize = 1
+
+class Objective:
+    def __init__(self, label: str, direction: Direction, /) -> None: ...
+
 class Aim:
-    maximize: str
-    minimize: str
+    objectives: list[Objective]
     pareto: str
     bounds: list[Bound]
     resolutions: Sequence[float]

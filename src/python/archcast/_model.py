@@ -238,16 +238,15 @@ class Model:
     ) -> pd.DataFrame:
         """The `n` best architectures within the limits, by prediction.
 
-        Give `maximize` or `minimize`, and any of `limits`, `at_least`, `pareto`, `resolution`, `candidates`, `task`,
-        `hardware`, `explore` and `seed`. `others` are models of further labels, or a score model. `verify` names a
-        runtime, or `command` a shell command, that times the results. The rest are the flags of `archcast search`.
+        `maximize` and `minimize` each take a label or a list, and with several goals it gives their front. Add any of
+        `limits`, `at_least`, `pareto`, `resolution`, `candidates`, `task`, `hardware`, `explore` and `seed`. `others`
+        are models of further labels, or a score model. `verify` names a runtime, or `command` a shell command, that
+        times the results. The rest are the flags of `archcast search`.
 
         >>> best = load("ofa-imagenet").search(maximize="accuracy", limits={"macs": "300M"}, n=3)
         >>> best["accuracy_pred"].is_monotonic_decreasing
         True
         """
-        if diverse and "pareto" in options:
-            raise ValueError("give either `diverse` or `pareto`")
         if "candidates" in options and (method != "auto" or budget):
             raise ValueError("every one of the `candidates` is looked at, so give no `method` or `budget`")
         tables, runs = TableConverter(), [model._run for model in (self, *others)]

@@ -58,6 +58,6 @@ class Optimizer:
         runner.run(lambda call: self._optimizer.tell(call, given, read))
 
     def best(self, n: int = 1) -> pd.DataFrame:
-        """The `n` best trials that meet the limits, or with `pareto`, up to `n` on the front."""
+        """The `n` best trials that meet the limits, or with several goals, up to `n` on the front."""
         count = whole_number("n", n, 1, 100_000)
         return self._tables.to_frame(self._runner.run(lambda call: self._optimizer.best(call, count)))

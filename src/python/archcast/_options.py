@@ -92,9 +92,9 @@ def make_bounds(limits: Limits | None, upper: bool) -> list[_core.Bound]:
 class Goal(Compute, total=False):
     """The keywords that say what is to be found."""
 
-    maximize: str  # A label, "macs" or "params".
-    minimize: str
-    pareto: str  # A second goal.
+    maximize: str | Sequence[str]  # Labels, "macs" or "params". With several goals, their front is found.
+    minimize: str | Sequence[str]
+    pareto: str  # A further goal whose direction is known.
     limits: Limits  # Upper limits, by label.
     at_least: Limits
     resolution: int | Iterable[int]
@@ -110,7 +110,13 @@ def split_goal(options: Goal, tables: TableConverter) -> tuple[_core.Aim, Runner
     if "candidates" in rest and "resolution" in rest:
         raise ValueError("give either `candidates` or `resolution`, since candidates have their own")
     aim = _core.Aim()
-    aim.maximize, aim.minimize, aim.pareto = (rest.pop(name, "") for name in ("maximize", "minimize", "pareto"))
+    aim.objectives = [
+        _core.Objective(label, _core.Direction[keyword])
+        for keyword in options
+        if keyword in ("maximize", "minimize")
+        for label in as_names(rest.pop(keyword) or [])
+    ]
+    aim.pareto = rest.pop("pareto", "")
     aim.bounds = make_bounds(rest.pop("limits", None), True) + make_bounds(rest.pop("at_least", None), False)
     aim.resolutions = as_resolutions(rest.pop("resolution", None))
     aim.candidates = tables.to_input(rest.pop("candidates", None))

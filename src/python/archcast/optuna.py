@@ -18,8 +18,6 @@ from archcast._options import variable_names
 
 __all__ = ["Sampler"]
 
-# The labels of the objectives. A minimised one is negated, and names like these make archcast maximise.
-_GOALS = ("objective_a", "objective_b")
 # A pruned trial was a poor one, so later picks keep away from it as from one that failed.
 _STATES = {TrialState.COMPLETE: "complete", TrialState.FAIL: "failed", TrialState.PRUNED: "failed"}
 # Optuna's own samplers keep a trial's constraints under this key, where its plots and `best_trial` look for them.
@@ -71,9 +69,8 @@ class _Variable:
 class Sampler(BaseSampler):
     """Picks each trial by expected improvement, from all that the study's storage holds.
 
-    It keeps nothing between trials, so any number of processes may share a study. It takes one objective or two. The
-    parameters that every complete trial has are picked together, and any others by `independent_sampler`, which is
-    random by default.
+    It keeps nothing between trials, so any number of processes may share a study. The parameters that every complete
+    trial has are picked together, and any others by `independent_sampler`, which is random by default.
 
     constraints_func: Gives a trial's constraints, each of which is met at 0 or below, as for Optuna's samplers.
     noisy: Repeats of a trial differ, so one may be picked again.
@@ -104,8 +101,6 @@ class Sampler(BaseSampler):
         self._independent.reseed_rng()
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        if len(study.directions) > len(_GOALS):
-            raise ValueError(f"archcast's sampler takes one objective or two, not {len(study.directions)}")
         shared = intersection_search_space(study.get_trials(deepcopy=False))
         return {name: distribution for name, distribution in shared.items() if not distribution.single()}
 
@@ -125,15 +120,14 @@ class Sampler(BaseSampler):
         trials = _table(others, variables, study.directions)
         optimizer = Optimizer(
             {"kind": "columns", "variables": {own.column: own.setting for own in variables.values()}},
-            maximize=_GOALS[0],
-            pareto=_GOALS[1] if len(study.directions) > 1 else "",
+            maximize=_goals(study.directions),
             limits={str(column): 0 for column in trials if str(column).startswith("excess")},
             noisy=self._noisy,
             seed=(self._seed << 24) % 2**62 + trial.number,
             threads=self._threads,
             verbose=False,
         )
-        if _GOALS[0] in trials:
+        if _goals(study.directions)[0] in trials:
             optimizer.tell(trials)
         picks = optimizer.ask()
         if picks.empty:
@@ -151,6 +145,11 @@ class Sampler(BaseSampler):
         self._independent.after_trial(study, trial, state, values)
 
 
+def _goals(directions: Sequence[StudyDirection]) -> list[str]:
+    """The labels of the objectives. A minimised one is negated."""
+    return [f"objective_{position}" for position in range(len(directions))]
+
+
 def _table(
     trials: list[FrozenTrial], variables: dict[str, _Variable], directions: Sequence[StudyDirection]
 ) -> pd.DataFrame:
@@ -166,13 +165,13 @@ def _table(
         if None in row.values():
             continue
         if trial.state == TrialState.COMPLETE:
-            for goal, direction, value in zip(_GOALS, directions, trial.values, strict=False):
+            for goal, direction, value in zip(_goals(directions), directions, trial.values, strict=True):
                 row[goal] = value if direction == StudyDirection.MAXIMIZE else -value
             row |= {f"excess{at}": value for at, value in enumerate(trial.system_attrs.get(_CONSTRAINTS) or ())}
         rows.append(row | {"state": _STATES.get(trial.state, "running")})
 
     table = pd.DataFrame(rows)
-    labels = [column for column in table if column in _GOALS or str(column).startswith("excess")]
+    labels = [column for column in table if str(column).startswith(("objective", "excess"))]
     # Optuna allows values beyond any measurement, such as infinity. A trial with one has diverged.
     diverged = (table[labels].abs() > 1e30).any(axis=1)
     if diverged.any():
