@@ -32,18 +32,33 @@ space::Architecture nudge(space::Architecture point, const space::Grids& grids, 
   return point;
 }
 
-}  // namespace
-
-space::Architecture draw(const Problem& problem, Rng& rng) {
-  return {problem.subspace.repair(problem.space->sample(rng).choices, rng), space::draw_numbers(problem.grids, rng)};
-}
-
+/// A mutation of `parent`, which is crossed with `mate` half of the time. It may need repair.
 space::Architecture breed(const Problem& problem, space::Architecture parent, const space::Architecture& mate,
                           Rng& rng) {
   if (std::ranges::any_of(problem.space->numbers(), &space::NumberVariable::continuous) && rng.uniform() < 0.5)
     return nudge(std::move(parent), problem.grids, rng);
   if (rng.uniform() < 0.5) parent = mix(parent, mate, 0.5, rng);
   return mix(parent, draw(problem, rng), 1.5 / problem.space->variables(), rng);
+}
+
+}  // namespace
+
+space::Architecture draw(const Problem& problem, Rng& rng) {
+  return {problem.subspace.repair(problem.space->sample(rng).choices, rng), space::draw_numbers(problem.grids, rng)};
+}
+
+void evolve(const Problem& problem, const Population& population, const std::function<std::size_t()>& size,
+            bool tournament, Rng& rng) {
+  for (Architectures parents = population.select(); !parents.empty(); parents = population.select()) {
+    const auto child = [&] {
+      std::size_t pick = rng.below(parents.size());
+      if (tournament) pick = std::min(pick, rng.below(parents.size()));
+      return breed(problem, parents[pick], rng.pick(parents), rng);
+    };
+    const Architectures children = gather_valid(problem, size(), rng, child, population.is_new);
+    if (children.empty()) return;
+    population.add(children);
+  }
 }
 
 Architectures neighbours(const Problem& problem, const space::Architecture& architecture, Rng& rng) {

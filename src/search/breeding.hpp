@@ -11,12 +11,21 @@ namespace archcast::search {
 
 using Architectures = std::vector<space::Architecture>;
 
-/// A random point. Like one of breed(), it may need repair.
+/// A random point. It may need repair.
 space::Architecture draw(const Problem& problem, Rng& rng);
 
-/// A mutation of `parent`, which is crossed with `mate` half of the time.
-space::Architecture breed(const Problem& problem, space::Architecture parent, const space::Architecture& mate,
-                          Rng& rng);
+/// What evolution breeds from, and adds its children to.
+struct Population {
+  /// The next generation's parents, the best first. None end the evolution.
+  std::function<Architectures()> select;
+  std::function<bool(const space::Architecture&)> is_new;
+  std::function<void(const Architectures&)> add;
+};
+
+/// Breeds generations of new and valid architectures, by mutation and crossover, until the population selects no more
+/// parents or none can be found. `size` gives each generation's. With a `tournament`, the better of two parents breeds.
+void evolve(const Problem& problem, const Population& population, const std::function<std::size_t()>& size,
+            bool tournament, Rng& rng);
 
 /// The valid architectures that differ from this one in a single choice, or by a step along one grid.
 Architectures neighbours(const Problem& problem, const space::Architecture& architecture, Rng& rng);

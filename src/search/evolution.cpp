@@ -8,27 +8,23 @@
 namespace archcast::search {
 namespace {
 
-/// Adds up to `count` valid architectures that the archive lacks, and says whether it found any.
-bool add_new(Archive& archive, std::size_t count, Rng& rng, const std::function<space::Architecture()>& propose) {
-  return archive.add(gather_valid(archive.problem(), count, rng, propose,
-                                  [&](const space::Architecture& one) { return !archive.contains(one); })) > 0;
-}
-
-void evolve(Archive& archive, std::size_t budget, Rng& rng, Progress& progress) {
+void evolve_archive(Archive& archive, std::size_t budget, Rng& rng, Progress& progress) {
   constexpr std::size_t generation_size = 200;
   constexpr std::size_t parent_count = 60;
-  const Problem& problem = archive.problem();
-  for (bool found = !archive.candidates().empty(); found && archive.candidates().size() < budget;) {
-    Architectures parents;
-    for (const Candidate* parent : archive.parents(parent_count)) parents.push_back(parent->architecture);
-    found = add_new(archive, std::min(generation_size, budget - archive.candidates().size()), rng, [&] {
-      // With one goal the parents are in order, and the better of two is taken.
-      std::size_t pick = rng.below(parents.size());
-      if (problem.goals.size() == 1) pick = std::min(pick, rng.below(parents.size()));
-      return breed(problem, parents[pick], rng.pick(parents), rng);
-    });
-    progress.update(archive.candidates().size());
-  }
+  const Population population{.select =
+                                  [&] {
+                                    progress.update(archive.candidates().size());
+                                    Architectures parents;
+                                    if (archive.candidates().size() >= budget) return parents;
+                                    for (const Candidate* parent : archive.parents(parent_count))
+                                      parents.push_back(parent->architecture);
+                                    return parents;
+                                  },
+                              .is_new = [&](const space::Architecture& one) { return !archive.contains(one); },
+                              .add = [&](const Architectures& children) { archive.add(children); }};
+  const auto size = [&] { return std::min(+generation_size, budget - archive.candidates().size()); };
+  // Along a front, no parent is better than another.
+  evolve(archive.problem(), population, size, archive.problem().goals.size() == 1, rng);
 }
 
 /// Looks at all neighbours of the best architecture that has not had its turn, over and over.
@@ -51,7 +47,8 @@ void climb(Archive& archive, std::size_t budget, Rng& rng) {
 
 void search_randomly(Archive& archive, std::size_t budget, std::uint64_t seed) {
   Rng rng(seed);
-  add_new(archive, budget, rng, [&] { return draw(archive.problem(), rng); });
+  const auto is_new = [&](const space::Architecture& one) { return !archive.contains(one); };
+  archive.add(gather_valid(archive.problem(), budget, rng, [&] { return draw(archive.problem(), rng); }, is_new));
 }
 
 void search_by_evolution(Archive& archive, std::size_t budget, std::uint64_t seed) {
@@ -63,10 +60,10 @@ void improve(Archive& archive, std::size_t budget, std::uint64_t seed) {
   Rng rng(mix_seed(seed, 1));
   Progress progress(archive.runner(), "evolving", budget);
   if (archive.problem().goals.size() == 1 && archive.candidates().size() < budget) {
-    evolve(archive, budget - ((budget - archive.candidates().size()) / 10), rng, progress);
+    evolve_archive(archive, budget - ((budget - archive.candidates().size()) / 10), rng, progress);
     climb(archive, budget, rng);
   }
-  evolve(archive, budget, rng, progress);
+  evolve_archive(archive, budget, rng, progress);
 }
 
 }  // namespace archcast::search

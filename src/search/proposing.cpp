@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 namespace archcast::search {
@@ -47,6 +48,26 @@ class Shortlist {
   const Pool& pool_;
   const Acquisition& acquisition_;
   std::set<space::Architecture> seen_;
+};
+
+/// Tells when evolution has stopped raising the best candidate's worth.
+class Patience {
+ public:
+  /// Takes that worth before each generation.
+  bool has_run_out(const AcquisitionValue& best, bool is_random_start) {
+    constexpr int most_generations = 60;
+    constexpr int most_idle = 2;
+    idle_ = generations_ == 0 || best > to_beat_ ? 0 : idle_ + 1;
+    // A rise of under 2% in the expected improvement does not count.
+    to_beat_ = {best.negative_violation, best.inside, best.log_gain + 0.02};
+    return generations_++ == most_generations ||
+           (best.negative_violation == 0 && (idle_ >= most_idle || (is_random_start && best.inside)));
+  }
+
+ private:
+  AcquisitionValue to_beat_;
+  int generations_ = 0;
+  int idle_ = 0;
 };
 
 /// A long list is judged in random parts, and the runners-up of earlier parts are among the starts.
@@ -133,32 +154,27 @@ std::vector<Proposal> propose(const Pool& pool, const Acquisition& acquisition, 
   }
 
   const Problem& problem = acquisition.problem;
-  const auto add_new = [&](std::size_t count, const std::function<space::Architecture()>& propose_one) {
-    shortlist.add(gather_valid(problem, count, rng, propose_one,
-                               [&](const space::Architecture& one) { return shortlist.is_new(one); }));
-  };
-  const auto add_children = [&](const Architectures& parents) {
-    constexpr std::size_t generation_size = 150;
-    add_new(generation_size, [&] { return breed(problem, rng.pick(parents), rng.pick(parents), rng); });
-  };
+  const auto is_new = [&](const space::Architecture& one) { return shortlist.is_new(one); };
   constexpr std::size_t random_candidates = 400;
-  add_new(random_candidates, [&] { return draw(problem, rng); });
-  if (!acquisition.is_random_start() && !pool.parents.empty()) add_children(pool.parents);
+  shortlist.add(gather_valid(problem, random_candidates, rng, [&] { return draw(problem, rng); }, is_new));
 
-  constexpr int most_generations = 60;
-  constexpr int patience = 2;
-  for (int generation = 0, idle = 0; generation < most_generations && !shortlist.best.empty(); ++generation) {
-    const AcquisitionValue before = shortlist.best.front().value;
-    if (before.negative_violation == 0 && (idle >= patience || (acquisition.is_random_start() && before.inside))) break;
+  // The best trials breed first, and then the best candidates.
+  Architectures trials = acquisition.is_random_start() ? Architectures() : pool.parents;
+  Patience patience;
+  const auto select = [&] {
     constexpr std::size_t parent_count = 12;
+    if (!trials.empty()) return std::exchange(trials, {});
     Architectures parents;
-    for (std::size_t at = 0; at < std::min(parent_count, shortlist.best.size()); ++at)
-      parents.push_back(shortlist.best[at].architecture);
-    add_children(parents);
-    // A rise of under 2% in the expected improvement does not count.
-    const AcquisitionValue enough{before.negative_violation, before.inside, before.log_gain + 0.02};
-    idle = shortlist.best.front().value > enough ? 0 : idle + 1;
-  }
+    if (shortlist.best.empty() || patience.has_run_out(shortlist.best.front().value, acquisition.is_random_start()))
+      return parents;
+    for (const Proposal& proposal : shortlist.best | std::views::take(parent_count))
+      parents.push_back(proposal.architecture);
+    return parents;
+  };
+  constexpr std::size_t generation_size = 150;
+  evolve(
+      problem, {select, is_new, [&](const Architectures& children) { shortlist.add(children); }},
+      [] { return generation_size; }, false, rng);
   return shortlist.best;
 }
 
