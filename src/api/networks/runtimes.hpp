@@ -3,16 +3,15 @@
 #include "core/runner.hpp"
 #include "measure/onnx_session.hpp"
 #include "measure/runtime.hpp"
+#include "measure/runtimes.hpp"
 #include "space/space.hpp"
 
 namespace archcast::api {
 
-inline constexpr const char* libtorch_runtime = "libtorch";
-inline constexpr const char* onnx_runtime = "onnxruntime";
-
 /// What to time networks on.
 struct RuntimeChoice {
-  std::string name;  ///< One of those above. Blank for ONNX Runtime on files, and LibTorch on a space's architectures.
+  std::string
+      name;  ///< One of runtime_names(). Blank for ONNX Runtime on files, and LibTorch on a space's architectures.
   measure::OnnxRuntimeOptions onnx;  ///< Its threads are taken from the runner.
   std::string command;               ///< A shell command that takes the place of any runtime.
   double timeout_s = 600;            ///< For each run of that command.
