@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/random.hpp"
 #include "io/csv.hpp"
 
 namespace archcast::cli {
@@ -31,6 +33,24 @@ void write_output(const Path& out, std::string_view bytes) {
 
 void write_table(const Path& out, const data::Frame& table) {
   is_standard_output(out) ? write_output(out, io::format_csv(table)) : io::write_csv(out, table);
+}
+
+Path write_beside(const Path& out, const std::string& ending, const std::string& markup) {
+  // With a fingerprint of the rest, a page that the user has edited since no longer counts as archcast's.
+  const auto signature_of = [](std::string_view text) {
+    return fmt::format("<!-- archcast {:016x} -->\n", fingerprint(text));
+  };
+  const auto is_free = [&](const Path& file) {
+    if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(file)))
+      return !std::filesystem::exists(std::filesystem::symlink_status(file));
+    const std::string text = read_file(file, 256 * limits::mebibyte);
+    return text.ends_with(signature_of(std::string_view(text).substr(0, text.rfind("<!-- archcast "))));
+  };
+  Path file = Path(out).replace_extension(ending);
+  for (int number = 2; !is_free(file); ++number)
+    file = out.parent_path() / fmt::format("{}-{}{}", out.stem().string(), number, ending);
+  write_file(file, markup + signature_of(markup));
+  return file;
 }
 
 std::string output_name(const Path& out) { return is_standard_output(out) ? "standard output" : out.string(); }

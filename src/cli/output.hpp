@@ -31,6 +31,10 @@ void check_output_name(const Path& out, const OutputKind& kind);
 void write_output(const Path& out, std::string_view bytes);
 void write_table(const Path& out, const data::Frame& table);
 
+/// Writes a page or a drawing that goes with the output `out`, under its name with this ending. The user has not named
+/// that file, so it replaces only one that it wrote itself, and otherwise adds a number. Returns the name.
+Path write_beside(const Path& out, const std::string& ending, const std::string& markup);
+
 /// The name of the output in messages.
 std::string output_name(const Path& out);
 

@@ -191,10 +191,7 @@ report::BarChart plot(const Panel& panel, Axis axis, const std::string& baseline
 }  // namespace
 
 Outcome compare(const CompareOptions& options) {
-  const Path svg = Path(options.out).replace_extension(".svg");
-  const Path html = Path(options.out).replace_extension(".html");
-
-  for (const Path& output : {options.out, svg, html}) check_output(output, options.sources);
+  check_output(options.out, options.sources);
   io::ReadOptions read = options.read;
   read.shapes_needed = false;
   data::Frame table = io::read_sources(options.sources, read, console_runner()).layers;
@@ -220,9 +217,9 @@ Outcome compare(const CompareOptions& options) {
   write_table(options.out, tabulate(panels));
   std::string text = fmt::format("Speed-up over {}\n{}", options.baseline, report::render_text(summarise(means)));
   if (!is_standard_output(options.out)) {
-    write_file(svg, report::render_svg(charts));
-    write_file(html, page.html());
-    text += fmt::format("Wrote {}, and the chart to {} and .html\n", options.out.string(), svg.string());
+    const Path svg = write_beside(options.out, ".svg", report::render_svg(charts));
+    const Path html = write_beside(options.out, ".html", page.html());
+    text += fmt::format("Wrote {}, and the chart to {} and {}\n", options.out.string(), svg.string(), html.string());
   }
   return {text, {{"out", options.out.string()}, {"baseline", options.baseline}, {"means", means}}};
 }
