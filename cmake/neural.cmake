@@ -1,7 +1,7 @@
 # The module neural, and the shared library through which the program and the installed library load it.
 include(cmake/torch.cmake)
 
-archcast_module(neural TORCH USES analysis measure search PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
+archcast_module(neural TORCH USES eval measure search PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
 
 set(kernels src/neural/kernels/cpu_kernels.cpp src/neural/kernels/lane_transformer.cpp)
 archcast_simd_sources(${kernels})

@@ -37,7 +37,7 @@ discover(unit_tests)
 # These are a program of their own, so that a GPU node can test the formula kernel without building all the others.
 sources_in(sources analysis)
 add_executable(formula_tests ${sources})
-target_link_libraries(formula_tests PRIVATE test_support archcast_api hwy::hwy GTest::gtest_main)
+target_link_libraries(formula_tests PRIVATE test_support archcast_analysis archcast_api hwy::hwy GTest::gtest_main)
 discover(formula_tests)
 
 sources_in(sources api)

@@ -77,7 +77,7 @@ class ARCHCAST_API Model {
   std::vector<std::string> labels() const;
   /// These take any spelling of the model's space.
   Encoding encode(const std::string& arch) const;
-  std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query = {});
+
   std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query = {}) const;
   std::vector<Prediction> predict(const std::vector<std::string>& archs, const Query& query,
                                   const Runner& runner) const;
@@ -112,8 +112,7 @@ struct FitOptions {
   bool keep_failed = false;  ///< No label is taken for an accident, such as a time-out.
 };
 
-/// Learns every label from all the rows, and calibrates its intervals out of fold. Tasks count only by
-/// their names here; learning from their image features takes the command `train`.
+/// Learns every label from all the rows, and calibrates its intervals out of fold.
 ARCHCAST_API Predictor fit(const Dataset& dataset, const FitOptions& options = {}, const Runner& runner = {});
 
 struct AdaptOptions {
@@ -141,14 +140,24 @@ struct Score {
 /// The scores mean something only for rows that the predictor has not learned from.
 ARCHCAST_API std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, const Runner& runner = {});
 
+enum class Direction : std::uint8_t { maximize, minimize };
+
+struct Objective {
+  std::string label;  ///< A label, "macs" or "params".
+  Direction direction = Direction::maximize;
+};
+
+/// The goals are `maximize`, `minimize` and `objectives`, as far as they are set. With several, the results are spread
+/// along their front.
 struct SearchOptions {
-  std::string maximize;  ///< A label, "macs" or "params". Either this or `minimize` must be set.
+  std::string maximize;
   std::string minimize;
   std::map<std::string, double> limits;  ///< Upper limits on any of those.
   Query context;                         ///< With no resolution, those that were learned from are searched.
   int count = 10;
   std::uint64_t seed = 0;
   bool explore = false;  ///< Results may lie outside what the model has seen.
+  std::vector<Objective> objectives;
 };
 
 struct Candidate {
@@ -162,17 +171,19 @@ struct Candidate {
 ARCHCAST_API std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& options,
                                            const Runner& runner = {});
 
+/// The goals are given as in SearchOptions.
 struct OptimizerOptions {
   std::string space = "ofa-mbv3";    ///< As a config names it. With a `start`, it is that model's.
   const Predictor* start = nullptr;  ///< A model to start from. It also predicts the labels that trials do not give.
-  std::string maximize;              ///< A label, "macs" or "params". Either this or `minimize` must be set.
+  std::string maximize;
   std::string minimize;
-  std::string pareto;                    ///< A second goal.
+  std::string pareto;                    ///< A further goal whose direction is known, such as latency_ms.
   std::map<std::string, double> limits;  ///< Upper limits.
   Query context;                         ///< What the trials are of. With no resolution, that is chosen too.
   bool noisy = false;                    ///< Repeats of a trial differ, so one may be asked for again.
   bool explore = false;                  ///< Trials may lie outside what the `start` has seen.
   std::uint64_t seed = 0;
+  std::vector<Objective> objectives;
 };
 
 /// Chooses what to measure, so as to find the best architecture in the fewest trials. Only one thread may use it at a
@@ -188,7 +199,8 @@ class ARCHCAST_API Optimizer {
   std::vector<Row> ask(int count = 1);
   /// The rows need not have been asked for. One with no labels, or with NaN for one, is a failed trial.
   void tell(const std::vector<Row>& rows);
-  /// The best that were tried and meet the limits, or with two goals those on the front, with their measured labels.
+  /// The best that were tried and meet the limits, or with several goals those on the front, with their measured
+  /// labels.
   std::vector<Row> best(int count = 1);
 
  private:

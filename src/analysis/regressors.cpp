@@ -46,10 +46,11 @@ std::vector<svm_node> svm_row(Values values) {
 
 }  // namespace
 
-void Regression::scale_robustly() {
+void scale_robustly(Regression& data) {
+  auto& [columns, inputs, targets, queries, seed] = data;
   for (std::size_t column = 0; column < columns; ++column) {
     std::vector<double> values;
-    for (std::size_t row = 0; row < rows(); ++row) values.push_back(input(row)[column]);
+    for (std::size_t row = 0; row < data.rows(); ++row) values.push_back(data.input(row)[column]);
     const double centre = quantile(values, 0.5);
     const double range = quantile(values, 0.75) - quantile(values, 0.25);
     for (auto* matrix : {&inputs, &queries}) {

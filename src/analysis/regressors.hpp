@@ -5,26 +5,16 @@
 #include <vector>
 
 #include "eval/metrics.hpp"
+#include "eval/regression.hpp"
 
 /// Classical regressors with scikit-learn's and XGBoost's usual settings. Each fits on one thread, and returns its
 /// predictions for the queries.
 namespace archcast::analysis {
 
-struct Regression {
-  std::size_t columns = 0;
-  std::vector<double> inputs;  ///< [rows, columns]
-  std::vector<double> targets;
-  std::vector<double> queries;  ///< [count, columns]
-  std::uint64_t seed = 0;
+using eval::Regression;
 
-  std::size_t rows() const { return targets.size(); }
-  std::size_t query_count() const { return queries.size() / columns; }
-  Values input(std::size_t row) const { return Values(inputs).subspan(row * columns, columns); }
-  Values query(std::size_t row) const { return Values(queries).subspan(row * columns, columns); }
-
-  /// By the inputs' median and interquartile range. The queries have no say in those.
-  void scale_robustly();
-};
+/// By the inputs' median and interquartile range. The queries have no say in those.
+void scale_robustly(Regression& data);
 
 std::vector<double> predict_by_xgboost(const Regression& data);
 /// 175 fully grown trees, which try one random threshold for each column.

@@ -143,7 +143,7 @@ Regression StudyGroup::regression(std::size_t size, std::uint64_t seed) const {
     if (row < size || row >= training_rows)
       std::ranges::copy(features[row], std::back_inserter(row < size ? data.inputs : data.queries));
   }
-  data.scale_robustly();
+  analysis::scale_robustly(data);
   return data;
 }
 

@@ -4,16 +4,18 @@
 #include <set>
 
 #include "api/backend.hpp"
-#include "api/calls.hpp"
 #include "api/config/config.hpp"
+#include "api/evaluation/evaluating.hpp"
+#include "api/prediction/predicting.hpp"
+#include "api/result_columns.hpp"
+#include "api/search/searching.hpp"
+#include "api/study/study.hpp"
+#include "api/training/adaptation.hpp"
+#include "api/training/training.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
-#include "eval/evaluate.hpp"
 #include "io/sources.hpp"
-#include "model/accidents.hpp"
-#include "model/adapt.hpp"
 #include "model/model_file.hpp"
-#include "search/optimizer.hpp"
 #include "space/registry.hpp"
 
 // This comes last, since some of its names are also those of archcast's own types.
@@ -22,15 +24,15 @@
 namespace archcast::inline v1 {
 
 struct Model::Loaded {
-  model::Predictor predictor;
+  api::Run run;
   std::string device;
 };
 
 struct ModelAccess {
-  static Model wrap(model::Predictor predictor, const Runner& runner) {
-    return Model(std::make_unique<Model::Loaded>(std::move(predictor), runner.device));
+  static Model wrap(api::Run run, const Runner& runner) {
+    return Model(std::make_unique<Model::Loaded>(std::move(run), runner.device));
   }
-  static const model::Predictor& unwrap(const Model& model) { return model.loaded_->predictor; }
+  static const api::Run& unwrap(const Model& model) { return model.loaded_->run; }
 };
 
 namespace {
@@ -80,14 +82,34 @@ space::Architecture parse_architecture(const space::Space& space, const std::str
                     });
 }
 
-model::Predictions predict_all(const model::Predictor& predictor, const Strings& archs, const Query& query,
-                               const Runner& runner) {
-  if (archs.empty()) return {};
+/// The rows as the table that a user would write.
+data::Frame to_frame(const std::vector<Row>& rows, const space::Space& space) {
   std::vector<space::Architecture> architectures;
-  for (const std::string& arch : archs)
-    architectures.push_back(parse_architecture(*predictor.space, arch, query.resolution, architectures.size()));
+  std::map<std::string, Cells> columns;
+  for (const auto& [arch, labels, context] : rows) {
+    const auto set = [&](const std::string& header, const Value& value) {
+      columns.try_emplace(header, rows.size()).first->second[architectures.size()] = value;
+    };
+    for (const auto& [name, value] : labels) set(name, value);
+    if (!context.hardware.empty()) set("hardware", context.hardware);
+    if (!context.task.empty()) set("task", context.task);
+    if (words(context.task).size() > 1 && !std::filesystem::exists(context.task)) set("classes", context.task);
+    architectures.push_back(parse_architecture(space, arch, context.resolution, architectures.size()));
+  }
+  data::Frame table = data::architecture_table(space, architectures);
+  for (auto& [header, cells] : columns) table.set_column(header, std::move(cells));
+  table.set_source("the rows");
+  return table;
+}
+
+data::Frame predict_all(const api::Run& run, const Strings& archs, const Query& query, const Runner& runner) {
+  if (archs.empty()) return {};
+  std::vector<Row> rows;
+  for (const std::string& arch : archs) rows.push_back({arch, {}, {.resolution = query.resolution}});
   CallbackObserver observer(runner);
-  return predictor.predict(architectures, api::choose_context(query.task, query.hardware), observer.runner());
+  return api::predict_table(run, {io::Input(to_frame(rows, *run.predictor.space))},
+                            {.context = {query.task, query.hardware}, .runner = observer.runner()})
+      .table;
 }
 
 int stated_resolution(const space::Space& space, const space::Architecture& architecture) {
@@ -96,9 +118,8 @@ int stated_resolution(const space::Space& space, const space::Architecture& arch
 }
 
 /// A label that archcast does not know by name depends on whichever of hardware and task its rows name.
-data::LabelSpec infer_label(const std::string& name, const std::vector<Row>& rows) {
-  data::LabelSpec label = data::default_label(name);
-  if (label.per != data::Per::none) return label;
+data::Per dependence_of(const std::string& name, const std::vector<Row>& rows) {
+  if (const data::Per per = data::default_label(name).per; per != data::Per::none) return per;
   std::set<std::string> hardware;
   std::set<std::string> tasks;
   for (const Row& row : rows) {
@@ -108,53 +129,20 @@ data::LabelSpec infer_label(const std::string& name, const std::vector<Row>& row
   }
   if (hardware.size() > 1 && tasks.size() > 1)
     fail("the rows of {} differ in both hardware and task, and a label can depend on only one", name);
-  if (!hardware.empty() || !tasks.empty())
-    label.per = hardware.size() >= tasks.size() ? data::Per::hardware : data::Per::task;
-  return label;
-}
-
-/// Every row is in the training part, and numbers may be unstated.
-data::Dataset to_dataset(const std::vector<Row>& rows, const space::SpacePtr& space,
-                         const std::vector<data::LabelSpec>& labels) {
-  data::Dataset dataset{
-      .space = space, .labels = labels, .split = {.parts = std::vector(rows.size(), data::Part::train)}};
-  std::map<std::pair<std::string, std::string>, data::Context> contexts;  // A feature file is read only once.
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const Query& query = rows[row].context;
-    const auto [context, added] = contexts.try_emplace({query.task, query.hardware});
-    if (added) context->second = api::choose_context(query.task, query.hardware);
-    dataset.subjects.push_back({parse_architecture(*space, rows[row].arch, query.resolution, row), context->second});
-  }
-  for (const data::LabelSpec& label : labels) {
-    auto& values = dataset.values.emplace_back();
-    for (const Row& row : rows) {
-      const auto value = row.labels.find(label.name);
-      values.push_back(value == row.labels.end() ? unmeasured : value->second);
-      with_place([&] { return data::numbered_row(values.size() - 1); }, [&] { label.check(values.back()); });
-    }
-    dataset.check_contexts(dataset.values.size() - 1);
-  }
-  return dataset;
-}
-
-/// With the predictor's labels and usual numbers.
-data::Dataset dataset_for(const model::Predictor& predictor, const Dataset& source) {
-  data::Dataset dataset = to_dataset(source.rows, predictor.space, predictor.labels);
-  data::fill_unstated(dataset.subjects, predictor.usual_numbers);
-  return dataset;
+  if (hardware.empty() && tasks.empty()) return data::Per::none;
+  return hardware.size() >= tasks.size() ? data::Per::hardware : data::Per::task;
 }
 
 /// From SearchOptions or OptimizerOptions.
-search::Aim to_aim(const auto& options) {
-  if (options.maximize.empty() == options.minimize.empty()) fail("set either maximize or minimize to a label");
+api::AimArguments to_aim(const auto& options) {
   const Query& query = options.context;
-  search::Aim aim{.goal = options.maximize + options.minimize,
-                  .maximise = options.minimize.empty(),
-                  .explore = options.explore,
-                  .context = api::choose_context(query.task, query.hardware),
-                  .seed = options.seed};
+  api::AimArguments aim{.context = {query.task, query.hardware}, .explore = options.explore, .seed = options.seed};
+  if (!options.maximize.empty()) aim.objectives.push_back({options.maximize, data::Direction::maximize});
+  if (!options.minimize.empty()) aim.objectives.push_back({options.minimize, data::Direction::minimize});
+  for (const auto& [label, direction] : options.objectives)
+    aim.objectives.push_back({label, static_cast<data::Direction>(direction)});
   for (const auto& [label, most] : options.limits) aim.bounds.push_back({label, most});
-  if (query.resolution != 0) aim.numbers[space::resolution_variable] = {1.0 * query.resolution};
+  if (query.resolution != 0) aim.resolutions = {1.0 * query.resolution};
   return aim;
 }
 
@@ -168,12 +156,12 @@ Model::~Model() = default;
 
 Strings Model::labels() const {
   Strings names;
-  for (const data::LabelSpec& label : loaded_->predictor.labels) names.push_back(label.name);
+  for (const data::LabelSpec& label : loaded_->run.predictor.labels) names.push_back(label.name);
   return names;
 }
 
 Encoding Model::encode(const std::string& arch) const {
-  const space::Space& space = *loaded_->predictor.space;
+  const space::Space& space = *loaded_->run.predictor.space;
   space.check_variables("encode");
   const space::Architecture architecture = space.parse(trim(arch));
   Encoding encoding{space.spell(architecture), space.nodes(), space.operations(),
@@ -182,45 +170,42 @@ Encoding Model::encode(const std::string& arch) const {
   return encoding;
 }
 
-std::vector<Prediction> Model::predict(const Strings& archs, const Query& query) {
-  return std::as_const(*this).predict(archs, query);
-}
-
 std::vector<Prediction> Model::predict(const Strings& archs, const Query& query) const {
   return predict(archs, query, {.device = loaded_->device});
 }
 
 std::vector<Prediction> Model::predict(const Strings& archs, const Query& query, const Runner& runner) const {
-  const auto [labels, estimates] = predict_all(loaded_->predictor, archs, query, runner);
+  const data::Frame table = predict_all(loaded_->run, archs, query, runner);
   std::vector<Prediction> predictions(archs.size());
-  for (std::size_t label = 0; label < labels.size(); ++label) {
+  for (const std::string& label : labels()) {
+    const std::array columns{table.find(label + "_pred"), table.find(label + "_lo"), table.find(label + "_hi")};
     for (std::size_t row = 0; row < archs.size(); ++row) {
-      const data::Estimate& estimate = estimates[label][row];
-      if (!std::isnan(estimate.value)) predictions[row][labels[label]] = {estimate.value, estimate.low, estimate.high};
+      const auto number = [&](std::size_t at) { return table.cell(row, columns[at]).as_double(); };
+      if (!std::isnan(number(0))) predictions[row][label] = {number(0), number(1), number(2)};
     }
   }
   return predictions;
 }
 
 std::vector<std::set<std::string>> Model::outside(const Strings& archs, const Query& query) const {
+  const data::Frame table = predict_all(loaded_->run, archs, query, {.device = loaded_->device, .on_warning = nullptr});
   std::vector<std::set<std::string>> marks(archs.size());
-  const auto [labels, estimates] =
-      predict_all(loaded_->predictor, archs, query, {.device = loaded_->device, .on_warning = nullptr});
-  for (std::size_t label = 0; label < labels.size(); ++label) {
+  for (const std::string& label : labels()) {
+    const auto column = table.find(label + "_outside");
     for (std::size_t row = 0; row < archs.size(); ++row) {
-      if (estimates[label][row].outside) marks[row].insert(labels[label]);
+      if (table.number(row, column) == 1) marks[row].insert(label);
     }
   }
   return marks;
 }
 
 void Model::save(const std::filesystem::path& file) const {
-  write_file(file, model::store_model(loaded_->predictor).serialise());
+  write_file(file, model::store_model(loaded_->run.predictor).serialise());
 }
 
 Predictor load(const std::filesystem::path& run, const Runner& runner) {
   CallbackObserver observer(runner);
-  return ModelAccess::wrap(api::load_predictor(find_shipped(run), observer.runner()), runner);
+  return ModelAccess::wrap(api::Run::load_model(find_shipped(run), observer.runner()), runner);
 }
 
 Dataset read_dataset(const std::filesystem::path& table, const std::string& space, const Strings& labels,
@@ -251,45 +236,39 @@ Dataset read_dataset(const std::filesystem::path& table, const std::string& spac
 }
 
 Predictor fit(const Dataset& dataset, const FitOptions& options, const Runner& runner) {
-  std::set<std::string> names;
+  Json labels;
   for (const Row& row : dataset.rows) {
-    for (const auto& [name, value] : row.labels) names.insert(name);
+    for (const auto& [name, value] : row.labels) {
+      if (!labels.contains(name)) labels[name]["per"] = data::noun_of(dependence_of(name, dataset.rows));
+    }
   }
-  if (names.empty()) fail("no row has a label to learn from");
-  std::vector<data::LabelSpec> labels;
-  for (const std::string& name : names) labels.push_back(infer_label(name, dataset.rows));
-
+  if (labels.empty()) fail("no row has a label to learn from");
   CallbackObserver observer(runner);
-  data::Dataset rows = to_dataset(dataset.rows, space::make_space(api::parse_space(dataset.space)), labels);
-  if (std::ranges::any_of(rows.subjects, [](const data::Subject& row) { return row.context.images != nullptr; }))
-    fail("fit() does not learn from a task's feature file; give the task a name, or use the command train");
-  data::fill_unstated(rows.subjects, data::usual_numbers(rows.subjects, *rows.space));
-  rows.split = data::split_subjects(rows, {}, {.test = 0}, options.seed, observer.runner());
-  model::Journal none;
-  model::Predictor predictor =
-      api::fit_predictor(rows, {.seed = options.seed, .keep_failed = options.keep_failed}, observer.runner(), none);
-  model::warn_of_accidents(model::find_accidents(predictor, rows, observer.runner()), rows, observer.runner());
-  for (const std::string& warning : predictor.quality_warnings()) observer.warn(warning);
-  return ModelAccess::wrap(std::move(predictor), runner);
+  const Json settings{{"data.labels", labels}, {"data.keep_failed", options.keep_failed}, {"seed", options.seed}};
+  const io::Input rows(to_frame(dataset.rows, *space::make_space(api::parse_space(dataset.space))));
+  return ModelAccess::wrap(
+      api::fit({.table = rows, .config = {.values = settings}, .space = dataset.space, .runner = observer.runner()}),
+      runner);
 }
 
 Predictor adapt(const Predictor& predictor, const Dataset& dataset, const AdaptOptions& options, const Runner& runner) {
   CallbackObserver observer(runner);
-  const model::Predictor& known = ModelAccess::unwrap(predictor);
-  const data::Dataset rows = dataset_for(known, dataset);
-  for (std::size_t label = 0; label < rows.labels.size(); ++label) {
-    if (rows.observations(label, rows.all_rows()).contains(""))
-      fail("the rows of {} name no new hardware or task", rows.labels[label].name);
-  }
-  return ModelAccess::wrap(
-      model::adapt(known, rows, {.update = options.update, .seed = options.seed}, observer.runner()).predictor, runner);
+  const api::Run& run = ModelAccess::unwrap(predictor);
+  const data::Frame rows = to_frame(dataset.rows, *run.predictor.space);
+  if (!rows.find("task") && !rows.find("hardware")) fail("the rows name no new hardware or task");
+  const api::AdaptRequest request{
+      .table = io::Input(rows), .update = options.update, .runner = observer.runner(), .seed = options.seed};
+  return ModelAccess::wrap(api::adapt(run, request).run, runner);
 }
 
 std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, const Runner& runner) {
   CallbackObserver observer(runner);
-  const model::Predictor& known = ModelAccess::unwrap(predictor);
+  const api::Run& run = ModelAccess::unwrap(predictor);
+  const api::EvaluationRequest request{.table = io::Input(to_frame(dataset.rows, *run.predictor.space)),
+                                       .runner = observer.runner()};
+  const api::EvaluatedRun evaluated = api::evaluate(run, request);
   std::vector<Score> scores;
-  for (const eval::Evaluation& evaluation : eval::evaluate(known, dataset_for(known, dataset), {}, observer.runner())) {
+  for (const eval::Evaluation& evaluation : evaluated.evaluations) {
     auto groups = evaluation.groups;
     if (groups.empty()) groups[""] = evaluation.overall;
     for (const auto& [context, group] : groups) {
@@ -299,21 +278,20 @@ std::vector<Score> evaluate(const Predictor& predictor, const Dataset& dataset, 
                         found.of(rmse), found.of(mape), found.of(coverage), group.outside});
     }
   }
-  if (scores.empty()) fail("no row has a label that the model predicts");
+
   return scores;
 }
 
 std::vector<Candidate> search(const Predictor& predictor, const SearchOptions& options, const Runner& runner) {
   if (options.count < 1) fail("the count of results must be 1 or more, not {}", options.count);
-  search::SearchOptions wanted{to_aim(options)};
-  wanted.count = options.count;
-
   CallbackObserver observer(runner);
-  const search::SearchResult found = api::run_search({ModelAccess::unwrap(predictor)}, wanted, observer.runner());
-  const search::Problem& problem = found.archive.problem();
+  api::SearchRequest request{.aim = to_aim(options), .runner = observer.runner()};
+  request.search.count = options.count;
+  const api::FinishedSearch done = api::search_and_verify({&ModelAccess::unwrap(predictor)}, request);
+  const search::Problem& problem = done.found.archive.problem();
   std::vector<Candidate> candidates;
-  for (const std::size_t position : found.best) {
-    const search::Candidate& best = found.archive.candidates()[position];
+  for (const search::Candidate* result : done.results()) {
+    const search::Candidate& best = *result;
     Candidate& candidate = candidates.emplace_back(
         Candidate{problem.space->spell(best.architecture), stated_resolution(*problem.space, best.architecture)});
     for (std::size_t at = 0; at < problem.quantities.size(); ++at) {
@@ -329,26 +307,23 @@ struct Optimizer::State {
   explicit State(Runner given) : runner(std::move(given)), observer(runner) {}
 
   Row to_row(const space::Architecture& architecture) const {
-    return {space->spell(architecture), {}, {context.task, context.hardware, stated_resolution(*space, architecture)}};
+    const space::Space& space = *study->space();
+    return {space.spell(architecture), {}, {context.task, context.hardware, stated_resolution(space, architecture)}};
   }
 
   Runner runner;
   CallbackObserver observer;
-  space::SpacePtr space;
   Query context;
-  std::unique_ptr<search::Optimizer> optimizer;
+  std::unique_ptr<api::Study> study;
 };
 
 Optimizer::Optimizer(const OptimizerOptions& options, const Runner& runner) : state_(std::make_unique<State>(runner)) {
-  std::vector<model::Predictor> earlier;
-  if (options.start != nullptr) earlier.push_back(ModelAccess::unwrap(*options.start));
-  state_->space = earlier.empty() ? space::make_space(api::parse_space(options.space)) : earlier.front().space;
-  state_->context = options.context;
-  search::OptimizerOptions wanted{.aim = to_aim(options), .noisy = options.noisy};
+  api::StudyOptions wanted{options.start == nullptr ? options.space : "", to_aim(options), options.noisy};
   wanted.aim.pareto = options.pareto;
-  wanted.samples = api::score_model_samples(earlier, options.seed, state_->observer.runner());
-  state_->optimizer = std::make_unique<search::Optimizer>(state_->space, earlier, wanted, state_->observer.runner());
-  for (const std::string& caution : state_->optimizer->cautions()) state_->observer.runner().warn("{}", caution);
+  const api::Runs start = options.start == nullptr ? api::Runs() : api::Runs{&ModelAccess::unwrap(*options.start)};
+  state_->context = options.context;
+  state_->study = std::make_unique<api::Study>(start, wanted, state_->observer.runner());
+  state_->study->warn_of_predictions(state_->observer.runner());
 }
 
 Optimizer::Optimizer(Optimizer&&) noexcept = default;
@@ -357,43 +332,32 @@ Optimizer::~Optimizer() = default;
 
 std::vector<Row> Optimizer::ask(int count) {
   std::vector<Row> rows;
-  for (const space::Architecture& architecture : state_->optimizer->ask(count))
+  for (const space::Architecture& architecture : state_->study->ask(count, state_->observer.runner()))
     rows.push_back(state_->to_row(architecture));
   return rows;
 }
 
 void Optimizer::tell(const std::vector<Row>& rows) {
-  // All are checked before any is told.
-  std::vector<search::Trial> trials;
+  if (rows.empty()) return;
+  data::Frame table = to_frame(rows, *state_->study->space());
+  Cells states;
   for (const Row& row : rows) {
-    const Query& own = state_->context;
-    if ((!row.context.task.empty() && row.context.task != own.task) ||
-        (!row.context.hardware.empty() && row.context.hardware != own.hardware))
-      fail("{}: it is of another task or hardware than the optimiser", data::numbered_row(trials.size()));
-    std::vector<data::Subject> subject{
-        {parse_architecture(*state_->space, row.arch, row.context.resolution, trials.size())}};
-    data::fill_unstated(subject, state_->space->usual_numbers());
-    search::Trial trial{subject.front().architecture, row.labels};
-    if (row.labels.empty() ||
-        !std::ranges::all_of(row.labels, [](const auto& label) { return std::isfinite(label.second); }))
-      trial = {trial.architecture, {}, data::TrialState::failed};
-    for (const auto& [name, value] : trial.labels)
-      with_place([&] { return data::numbered_row(trials.size()); }, [&] { data::default_label(name).check(value); });
-    if (trial.state == data::TrialState::complete)
-      with_place([&] { return data::numbered_row(trials.size()); },
-                 [&] { search::check_labels(state_->optimizer->priors(), trial.labels); });
-    trials.push_back(std::move(trial));
+    const bool has_failed = row.labels.empty() || !std::ranges::all_of(row.labels, [](const auto& label) {
+                              return std::isfinite(label.second);
+                            });
+    states.emplace_back(has_failed ? "failed" : "complete");
   }
-  for (const search::Trial& trial : trials) state_->optimizer->tell(trial);
+  table.set_column(table.find("state") ? "status" : "state", std::move(states));
+  state_->study->tell(io::Input(std::move(table)), {}, state_->observer.runner());
 }
 
 std::vector<Row> Optimizer::best(int count) {
   std::vector<Row> rows;
-  for (const search::TrialSummary& summary : state_->optimizer->best(std::max(count, 0))) {
+  for (const search::TrialSummary& summary : state_->study->best(std::max(count, 0), state_->observer.runner())) {
     Row& row = rows.emplace_back(state_->to_row(summary.architecture));
     for (std::size_t at = 0; at < summary.values.size(); ++at) {
       if (summary.values[at].measured)
-        row.labels[state_->optimizer->quantities()[at].label().name] = summary.values[at].value;
+        row.labels[state_->study->optimizer().quantities()[at].label().name] = summary.values[at].value;
     }
   }
   return rows;

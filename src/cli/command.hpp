@@ -32,6 +32,7 @@ class Command {
       bool streams = false;
       if constexpr (requires { state->options.out; }) {
         if (state->output) check_output_name(state->options.out, *state->output);
+        api::RunFolder::refuse_own_file(state->options.out);
         streams = is_standard_output(state->options.out);
       }
       const Outcome outcome = job(state->options);
@@ -170,11 +171,17 @@ class Command {
         ->needs(command);
   }
 
+  void take_encoding(io::ReadOptions& read) const {
+    take("--encoding", read.encoding,
+         "That of a table that is not in Unicode, such as windows-1250 (default: a guess)");
+  }
+
   /// How a table is read.
   void take_columns(io::ReadOptions& read, const std::string& format_flag = "--format") const {
     take(format_flag, read.format, "The input's format (default: told from each file)")
         ->transform(CLI::IsMember(io::importer_names(), CLI::ignore_case));
     take_input_shapes(read.input_shapes);
+    take_encoding(read);
     take("--ignore", read.ignored, "A column that is no condition, resolution or cost, whatever it looks like")
         ->type_name("HEADER");
     take_pairs(

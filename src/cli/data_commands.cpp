@@ -176,7 +176,7 @@ void add_measure(CLI::App& app) {
   auto* runtime =
       networks
           .take("--runtime", timed.runtime.name, "Default: onnxruntime for ONNX files, and libtorch for architectures")
-          ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime}, CLI::ignore_case));
+          ->transform(CLI::IsMember(measure::runtime_names(), CLI::ignore_case));
   networks.take_runtime_settings(timed.runtime);
   runtime->excludes("--command");
   networks.app().add_flag("--profile", timed.profile,

@@ -56,10 +56,12 @@ void add_search(CLI::App& app) {
   take_sampler(command, options.search.diffusion.sampler);
   for (const char* flag : {"--method", "--budget", "--resolution"})
     command.app().get_option(flag)->excludes("--candidates");
+  Strings verifiers = measure::runtime_names();
+  verifiers.emplace_back("command");
   command
       .take("--verify", options.runtime.name,
             "Time the results on this runtime, and keep those that really meet the limit on latency_ms")
-      ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime, "command"}, CLI::ignore_case));
+      ->transform(CLI::IsMember(verifiers, CLI::ignore_case));
   command.take_runtime_settings(options.runtime);
   for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--verify");
   command.take_runner(options.runner);
@@ -83,7 +85,7 @@ void add_optimize(CLI::App& app) {
       ->needs(shell);
   command.take_count("--workers", options.workers, "How many of those commands run side by side", 1024)->needs(shell);
   command.take("--runtime", options.runtime.name, "Measure latency_ms on this runtime, in place of a command")
-      ->transform(CLI::IsMember({api::libtorch_runtime, api::onnx_runtime}, CLI::ignore_case))
+      ->transform(CLI::IsMember(measure::runtime_names(), CLI::ignore_case))
       ->excludes(shell);
   command.take_onnx_runtime(options.runtime.onnx);
   for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--runtime");
@@ -92,7 +94,7 @@ void add_optimize(CLI::App& app) {
       ->required();
   command.need_output(OutputKind{}, "The run folder");
   command.app().add_flag("--resume", options.resume, "Go on with the trials in that folder");
-  command.take("--table", options.table, "Earlier trials to start from");
+  command.take("--table", options.earlier, "Earlier trials to start from");
   command.take_columns(options.read);
   command
       .take("--candidates", options.aim.candidates, "Try only the rows of this table, or the ONNX files of this folder")

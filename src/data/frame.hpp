@@ -85,8 +85,12 @@ class Frame {
   /// A list with an object for each row.
   Json records() const;
 
-  /// Graphs that are in memory already, by the text of the cells that name them. Any other is read from its file.
-  std::map<std::string, graph::GraphPtr> graphs;
+  /// For a table that was made in memory: what messages call it, and where the paths in its cells start from.
+  void set_source(const std::string& name) { sources_ = {{name, "row"}}; }
+
+  /// Graphs that are in memory already, by the cells `arch` and `input_shape` that name them. Any other is read from
+  /// its file.
+  std::map<std::pair<std::string, std::string>, graph::GraphPtr> graphs;
 
  private:
   struct Source {

@@ -263,6 +263,12 @@ Frame canonical_table(Frame table, const Dataset& dataset) {
   fill("classes", classes);
   for (std::size_t label = 0; label < dataset.labels.size(); ++label)
     fill(dataset.labels[label].name, {dataset.values[label].begin(), dataset.values[label].end()});
+  // A column that answers to two keys keeps the one that the dataset knows it by.
+  Strings names = dataset.features;
+  for (const LabelSpec& label : dataset.labels) names.push_back(label.name);
+  for (const std::string& name : names) {
+    if (const auto column = table.find(name)) table.add_key(*column, name);
+  }
   table.use_keys_as_headers();
   return table;
 }
@@ -277,7 +283,10 @@ Frame architecture_table(const space::Space& space, std::span<const space::Archi
   Frame table(space.headers());
   for (const space::Architecture& architecture : architectures) {
     table.add_row(space.cells(architecture));
-    if (architecture.graph) table.set(table.rows() - 1, 0, path_from(out, architecture.graph->file));
+    if (!architecture.graph) continue;
+    const std::string path = path_from(out, architecture.graph->file);
+    table.set(table.rows() - 1, 0, path);
+    table.graphs[{path, graph::format_input_shapes(architecture.graph->given_shapes)}] = architecture.graph;
   }
   if (const auto shapes = table.find(input_shape_column);
       shapes && *shapes >= space.columns().size() && std::ranges::all_of(table.cells(*shapes), &Value::blank))

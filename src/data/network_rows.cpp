@@ -127,7 +127,8 @@ std::vector<space::Architecture> read_networks(const Frame& table, std::size_t c
     runner.throw_if_cancelled();
     try {
       graph::GraphPtr graph;
-      if (const auto kept = table.graphs.find(table.text(row, column)); kept != table.graphs.end()) {
+      if (const auto kept = table.graphs.find({table.text(row, column), table.text(row, shapes)});
+          kept != table.graphs.end()) {
         graph = kept->second;
       } else {
         check_names_a_file(table, row, column);

@@ -11,6 +11,9 @@
 namespace archcast::io {
 namespace {
 
+/// What yaml-cpp gives a scalar that stands in quotes.
+constexpr const char* quoted_tag = "!";
+
 void emit(YAML::Emitter& out, const Json& value) {
   if (value.is_object()) {
     out << YAML::BeginMap;
@@ -32,11 +35,24 @@ void emit(YAML::Emitter& out, const Json& value) {
   }
 }
 
+YAML::Node to_node(const Json& value) {
+  if (value.is_null()) return YAML::Node(YAML::NodeType::Null);
+  if (value.is_primitive()) {
+    YAML::Node scalar(value.is_string() ? value.get<std::string>() : value.dump());
+    if (value.is_string()) scalar.SetTag(quoted_tag);
+    return scalar;
+  }
+  YAML::Node node(value.is_array() ? YAML::NodeType::Sequence : YAML::NodeType::Map);
+  for (const auto& [key, item] : value.items())
+    value.is_array() ? node.push_back(to_node(item)) : node.force_insert(key, to_node(item));
+  return node;
+}
+
 Json typed_scalar(const YAML::Node& node) {
   if (node.IsNull()) return nullptr;
   const Value value = Value::read(node.Scalar());
-  const bool is_quoted = node.Tag() == "!";
-  return is_quoted || (!value.number() && value.type() != Value::Type::truth) ? Json(node.Scalar()) : value.json();
+  return node.Tag() == quoted_tag || (!value.number() && value.type() != Value::Type::truth) ? Json(node.Scalar())
+                                                                                             : value.json();
 }
 
 }  // namespace
@@ -112,7 +128,8 @@ struct Settings::Loader {
   }
 };
 
-Settings::Settings(const Path& file, const Strings& overrides) : file_(file.string()) {
+Settings::Settings(const ConfigSources& sources) : file_(sources.file.string()) {
+  const auto& [file, overrides, values] = sources;
   if (!file.empty()) Loader{*this, file_, true, file.parent_path()}.load(read_text(file, limits::record_bytes), "");
   for (const std::string& text : overrides) {
     const auto equals = text.find('=');
@@ -120,6 +137,8 @@ Settings::Settings(const Path& file, const Strings& overrides) : file_(file.stri
     Loader{*this, option_name("set") + ' ' + text, false}.load(text.substr(equals + 1),
                                                                std::string(trim(text.substr(0, equals))));
   }
+  for (const auto& [key, value] : values.items())
+    Loader{*this, option_name("set") + ' ' + key, false}.add(to_node(value), key, YAML::Mark::null_mark());
 }
 
 const Settings::Entry* Settings::take(const std::string& key) {

@@ -19,13 +19,19 @@ struct Bounds {
   double most = 1e9;
 };
 
+/// Where a config comes from. Each source overrides those before it, and any may be missing.
+struct ConfigSources {
+  Path file;
+  Strings overrides;             ///< KEY=VALUE, where VALUE is YAML. Messages call them by option_name("set").
+  Json values = Json::object();  ///< By dotted keys.
+};
+
 /// A YAML config with its command-line overrides, read key by key into typed values. Keys are dotted paths.
 /// Each read() leaves its argument alone if the key is absent or null, and records the value that results.
 /// Mistakes are collected, and finish() reports them all at once.
 class Settings {
  public:
-  /// Messages call an override by option_name("set"). Each is KEY=VALUE, where VALUE is YAML. There may be no file.
-  Settings(const Path& file, const Strings& overrides);
+  explicit Settings(const ConfigSources& sources);
 
   void read(const std::string& key, bool& value);
   void read(const std::string& key, int& value, Bounds bounds = {1});

@@ -124,7 +124,7 @@ class LibTorchBackend final : public Backend {
     return make_subnet_scorer(options, space, runner);
   }
 
-  std::vector<double> predict_by_mlp(const analysis::Regression& data, const Runner& runner) const override {
+  std::vector<double> predict_by_mlp(const eval::Regression& data, const Runner& runner) const override {
     return fit_and_run_mlp(data, runner);
   }
 };

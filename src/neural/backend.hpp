@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/regressors.hpp"
+#include "eval/regression.hpp"
 #include "io/array.hpp"
 #include "io/array_file.hpp"
 #include "measure/runtime.hpp"
@@ -81,7 +81,7 @@ class Backend : public model::NetworkLibrary {
                                                       const Runner& runner) const = 0;
 
   /// The study's multilayer perceptron. It runs on the calling thread, so several can be fitted at once.
-  virtual std::vector<double> predict_by_mlp(const analysis::Regression& data, const Runner& runner) const = 0;
+  virtual std::vector<double> predict_by_mlp(const eval::Regression& data, const Runner& runner) const = 0;
 };
 
 /// The one symbol that the shared library exports.

@@ -18,11 +18,13 @@
 #include "api/networks/list.hpp"
 #include "api/prediction/encoding.hpp"
 #include "api/prediction/predicting.hpp"
-#include "api/run/memory_run.hpp"
+#include "api/result_columns.hpp"
 #include "api/search/searching.hpp"
 #include "api/study/study.hpp"
 #include "api/study/suggesting.hpp"
 #include "api/study/trial_log.hpp"
+#include "api/training/adaptation.hpp"
+#include "api/training/training.hpp"
 #include "core/version.hpp"
 #include "python/call.hpp"
 
@@ -30,7 +32,7 @@ namespace archcast::python {
 namespace {
 
 namespace nb = nanobind;
-using api::MemoryRun;
+using api::Run;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// A NumPy array with a copy of the values.
@@ -156,7 +158,8 @@ void bind_options(nb::module_& module) {
       .def_rw("columns", &io::ReadOptions::columns)
       .def_rw("scale", &io::ReadOptions::scale)
       .def_rw("ignored", &io::ReadOptions::ignored)
-      .def_rw("input_shapes", &io::ReadOptions::input_shapes);
+      .def_rw("input_shapes", &io::ReadOptions::input_shapes)
+      .def_rw("encoding", &io::ReadOptions::encoding);
   nb::class_<api::ContextChoice>(module, "Context").def(nb::init<std::string, std::string>());
   nb::class_<search::Bound>(module, "Bound").def(nb::init<std::string, double, bool>());
   nb::enum_<data::Direction>(module, "Direction")
@@ -200,14 +203,16 @@ void bind_options(nb::module_& module) {
       .def_rw("runtime", &api::TimingRequest::runtime);
 }
 
-MemoryRun load(Call& call, const Path& path) { return MemoryRun::load(path, call.runner()); }
+Run load(Call& call, const Path& path) { return Run::load(path, call.runner()); }
 
-MemoryRun fit(Call& call, const io::Input& table, const Path& config, const Strings& overrides) {
-  return MemoryRun::fit({table, config, overrides, call.runner()});
+/// `settings` is a JSON object, by dotted keys.
+Run fit(Call& call, const io::Input& table, const Path& config, const std::string& settings, const std::string& space,
+        const Strings& variables) {
+  return api::fit({table, {.file = config, .values = parse_literal(settings)}, space, variables, call.runner()});
 }
 
 /// For each label, the tasks or hardware that it was learned on.
-std::map<std::string, Strings> contexts_of(const MemoryRun& run) {
+std::map<std::string, Strings> contexts_of(const Run& run) {
   std::map<std::string, Strings> contexts;
   for (const data::LabelSpec& label : run.predictor.labels) {
     Strings& names = contexts[label.name];
@@ -216,41 +221,40 @@ std::map<std::string, Strings> contexts_of(const MemoryRun& run) {
   return contexts;
 }
 
-data::Frame predict(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+data::Frame predict(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                     const api::ContextChoice& context, bool per_network, bool per_layer) {
   return api::predict_table(run, {table}, {{}, read, context, call.runner(), per_network, per_layer}).table;
 }
 
-data::Frame evaluate(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+data::Frame evaluate(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                      const api::ContextChoice& context) {
-  api::SavedRun saved = run.with_rows(call.runner());
-  return api::table_of_scores(api::evaluate_outputs(saved, {table, read, context, call.runner()}));
+  return api::table_of_scores(api::evaluate(run, {table, read, context, call.runner()}).evaluations);
 }
 
-data::Frame compare(const MemoryRun& run, Call& call, const MemoryRun& other, const io::Input& table,
-                    const io::ReadOptions& read, const api::ContextChoice& context) {
-  return api::table_of_comparisons(api::compare_runs(run.with_rows(call.runner()), other.with_rows(call.runner()),
-                                                     {table, read, context, call.runner()}));
+data::Frame compare(const Run& run, Call& call, const Run& other, const io::Input& table, const io::ReadOptions& read,
+                    const api::ContextChoice& context) {
+  return api::table_of_comparisons(api::compare_runs(run, other, {table, read, context, call.runner()}));
 }
 
-data::Frame explain(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+data::Frame explain(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
                     const api::ContextChoice& context, std::uint64_t seed) {
   return api::table_of_explanation(api::explain(run, {table, read, context, call.runner(), seed}));
 }
 
-MemoryRun adapt(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read,
-                const api::ContextChoice& context, const std::string& space, bool update, std::uint64_t seed) {
-  return run.adapt({table, context, space, update, read, call.runner(), seed});
+Run adapt(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
+          const api::ContextChoice& context, const std::string& space, bool update, std::uint64_t seed) {
+  api::AdaptedRun adapted = api::adapt(run, {table, context, space, update, read, call.runner(), seed});
+  for (const model::AddedContext& added : adapted.added) call.note(api::describe_added(added));
+  return std::move(adapted.run);
 }
 
-data::Frame suggest(const MemoryRun& run, Call& call, int count, const api::AimArguments& aim,
-                    const io::Input& measured, const std::string& input_shapes, const std::string& label, bool noisy) {
-  const api::Picks picks =
-      api::suggest(run.with_rows(call.runner()), {count, measured, input_shapes, label, aim, noisy, call.runner()});
+data::Frame suggest(const Run& run, Call& call, int count, const api::AimArguments& aim, const io::Input& measured,
+                    const std::string& input_shapes, const std::string& label, bool noisy) {
+  const api::Picks picks = api::suggest(run, {count, measured, input_shapes, label, aim, noisy, call.runner()});
   return api::table_of(*run.predictor.space, picks.architectures, {});
 }
 
-data::Frame search_runs(Call& call, const std::vector<const MemoryRun*>& runs, int count, const api::AimArguments& aim,
+data::Frame search_runs(Call& call, const api::Runs& runs, int count, const api::AimArguments& aim,
                         const api::RuntimeChoice& runtime, const std::string& method, int budget, bool cautious,
                         bool diverse) {
   api::SearchRequest request{.aim = aim, .runtime = runtime, .runner = call.runner()};
@@ -259,12 +263,10 @@ data::Frame search_runs(Call& call, const std::vector<const MemoryRun*>& runs, i
   request.search.budget = budget;
   request.search.cautious = cautious;
   request.search.diverse = diverse;
-  return api::search_and_verify(api::predictors_of({runs.begin(), runs.end()}, request.runner), runs.at(0)->identity,
-                                request)
-      .table;
+  return api::search_and_verify(runs, request).table;
 }
 
-api::EncodedRows encode(const MemoryRun& run, Call& call, const io::Input& table, const io::ReadOptions& read) {
+api::EncodedRows encode(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read) {
   return api::encode_rows(run, table, read, call.runner());
 }
 
@@ -282,17 +284,18 @@ data::Frame build(Call& call, api::Selection selection, const std::string& forma
                                          seed});
 }
 
-std::unique_ptr<api::TableOptimizer> make_optimizer(Call& call, const std::vector<const MemoryRun*>& start,
-                                                    const std::string& space, const api::AimArguments& aim,
-                                                    bool noisy) {
-  return std::make_unique<api::TableOptimizer>(api::Runs(start.begin(), start.end()), space, aim, noisy, call.runner());
+std::unique_ptr<api::Study> make_study(Call& call, const api::Runs& start, const std::string& space,
+                                       const api::AimArguments& aim, bool noisy) {
+  auto study = std::make_unique<api::Study>(start, api::StudyOptions{space, aim, noisy}, call.runner());
+  study->warn_of_predictions(call.runner());
+  return study;
 }
 
 void bind_calls(nb::module_& module) {
-  nb::class_<MemoryRun>(module, "Run")
-      .def("unsaved", &MemoryRun::unsaved)
+  nb::class_<Run>(module, "Run")
+      .def("forget_path", [](Run& run) { run.name = api::unsaved_name; })
 
-      .def("space", [](const MemoryRun& run) { return run.predictor.space->name(); })
+      .def("space", [](const Run& run) { return run.predictor.space->name(); })
       .def("contexts", contexts_of)
       .def("predict", predict, WithoutGil())
       .def("evaluate", evaluate, WithoutGil())
@@ -301,25 +304,29 @@ void bind_calls(nb::module_& module) {
       .def("adapt", adapt, WithoutGil())
       .def("suggest", suggest, WithoutGil())
       .def("encode", encode, WithoutGil())
-      .def("save", &MemoryRun::save, WithoutGil());
-  using api::TableOptimizer;
-  nb::class_<TableOptimizer>(module, "Optimizer")
+      .def("save", &Run::save, WithoutGil());
+  using api::Study;
+  nb::class_<Study>(module, "Study")
 
       .def(
-          "ask", [](TableOptimizer& own, Call& call, int count) { return own.ask(count, call.runner()); }, WithoutGil())
+          "ask",
+          [](Study& own, Call& call, int count) {
+            return api::table_of(*own.space(), own.ask(count, call.runner()), {});
+          },
+          WithoutGil())
       .def(
           "tell",
-          [](TableOptimizer& own, Call& call, const io::Input& trials, const io::ReadOptions& read) {
+          [](Study& own, Call& call, const io::Input& trials, const io::ReadOptions& read) {
             own.tell(trials, read, call.runner());
           },
           WithoutGil())
       .def(
-          "best", [](TableOptimizer& own, Call& call, int count) { return own.best(count, call.runner()); },
+          "best", [](Study& own, Call& call, int count) { return own.table_of(own.best(count, call.runner())); },
           WithoutGil());
   module.def("load", load, WithoutGil())
       .def("fit", fit, WithoutGil())
       .def("search", search_runs, WithoutGil())
-      .def("make_optimizer", make_optimizer, WithoutGil())
+      .def("make_study", make_study, WithoutGil())
       .def("measure", time_networks, WithoutGil())
       .def("build", build, WithoutGil())
       .def("find_shipped", find_shipped)

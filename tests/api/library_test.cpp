@@ -99,8 +99,9 @@ TEST(Library, SaysWhatLiesOutsideAndSearchesThereOnlyIfAsked) {
 TEST(Library, NamesTheRowOfABadLabelOrArchitecture) {
   archcast::Dataset dataset = chains(0, 3, "phone", 1);
   dataset.rows[2].labels["latency_ms"] = -1;
-  EXPECT_THAT([&] { archcast::fit(dataset); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("row 3: latency_ms must be above zero")));
+  EXPECT_THAT(
+      [&] { archcast::fit(dataset); },
+      ThrowsMessage<std::runtime_error>(HasSubstr(R"(row 3, column "latency_ms": latency_ms must be above zero)")));
   dataset.rows[1].arch = "a|c|a|a|a|a";
   EXPECT_THAT([&] { archcast::fit(dataset); }, ThrowsMessage<std::runtime_error>(HasSubstr("row 2: \"c\"")));
 }
@@ -121,7 +122,7 @@ TEST(Library, OptimisesInBatchesUnderAMeasuredLimit) {
   EXPECT_EQ(optimizer.best().at(0).arch, "b|b|b|a|a|a");
   EXPECT_EQ(optimizer.best().at(0).labels, truth.at("b|b|b|a|a|a"));
   EXPECT_THAT([&] { optimizer.tell({{"a|a|a|a|a|a", {{"acuracy", 60}}}}); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("row 1: it has no number for accuracy")));
+              ThrowsMessage<std::runtime_error>(HasSubstr(R"(did you mean "acuracy"?)")));
   EXPECT_EQ(optimizer.ask(100).size(), 64 - tried.size());
 }
 

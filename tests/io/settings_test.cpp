@@ -13,7 +13,7 @@ struct Example {
   std::string resolved;
 
   explicit Example(const Path& file, const Strings& overrides = {}) {
-    io::Settings settings(file, overrides);
+    io::Settings settings({file, overrides});
     settings.read("train.steps", steps);
     settings.read("train.learning_rate", rate);
     settings.read("data.table", table);

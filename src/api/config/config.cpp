@@ -262,32 +262,6 @@ void read_supernet(io::Settings& settings, RunConfig& config) {
   if (supernet.loop.batch < 2) settings.reject("supernet.train.batch", "must be 2 or more, for the batch norms");
 }
 
-void read_study(io::Settings& settings, analysis::StudyPlan& config) {
-  const Strings known(analysis::study_model_names.begin(), analysis::study_model_names.end());
-  Strings models = known;
-  settings.read("study.models", models);
-  for (const std::string& name : models) {
-    const auto model = static_cast<analysis::StudyModel>(position(known, lower(name)).value_or(0));
-    if (!position(known, lower(name)))
-      settings.reject("study.models", fmt::format("takes {}, not {}", listing(known), excerpt(name)));
-    if (std::ranges::count(config.models, model) == 0) config.models.push_back(model);
-  }
-  if (models.empty()) settings.reject("study.models", "needs a model");
-  settings.read("study.features", config.costs, std::array<std::string_view, 2>{"raw", "costs"});
-  if (settings.is_list("study.sizes")) {
-    Strings sizes;
-    settings.read("study.sizes", sizes);
-    for (const std::string& size : sizes) {
-      if (config.sizes.emplace_back(std::clamp(parse_integer(size).value_or(0), 0L, 1L << 30)) < 10)
-        settings.reject("study.sizes", "lists whole numbers from 10 up, not " + excerpt(size));
-    }
-  } else {
-    settings.read("study.sizes", config.size_count, {1, 1000});
-  }
-  settings.read("study.test", config.test, {0.001, 1e9});
-  settings.read("study.workloads", config.workloads);
-}
-
 /// Data may move, as it is compared by content. A diverged run needs a lower rate, and a short one more steps.
 Json identity_of(const Json& values) {
   Json identity;
@@ -306,7 +280,7 @@ Json identity_of(const Json& values) {
 
 space::SpaceSpec parse_space(const std::string& text) {
   const bool file = names_config_file(text);
-  io::Settings settings(file ? text : "", file ? Strings() : Strings{"space=" + text});
+  io::Settings settings(file ? io::ConfigSources{text} : io::ConfigSources{.overrides = {"space=" + text}});
   space::SpaceSpec space;
   read_space(settings, space);
   settings.finish(false);
@@ -315,7 +289,7 @@ space::SpaceSpec parse_space(const std::string& text) {
 
 std::vector<data::LabelSpec> labels_beside_space(const std::string& text) {
   if (!names_config_file(text)) return {};
-  io::Settings settings(text, {});
+  io::Settings settings({text});
   std::vector<data::LabelSpec> labels = read_labels(settings);
   settings.finish(false);
   return labels;
@@ -328,8 +302,8 @@ Json space_setting(const space::SpaceSpec& spec) {
   return setting;
 }
 
-RunConfig read_config(const Path& file, const Strings& overrides, const io::Input& table) {
-  io::Settings settings(file, overrides);
+RunConfig read_config(const io::ConfigSources& sources, const io::Input& table) {
+  io::Settings settings(sources);
   RunConfig config;
   if (!table.empty()) config.table = {table};
   config.space_stated = settings.has("space");
@@ -352,22 +326,13 @@ RunConfig read_config(const Path& file, const Strings& overrides, const io::Inpu
   return config;
 }
 
-StudyConfig read_study_config(const Path& file, const Strings& overrides) {
-  io::Settings settings(file, overrides);
-  StudyConfig config;
-  RunConfig& run = config.run;
-  read_space(settings, run.space);
-  settings.read("seed", run.fit.seed);
-  config.plan.seed = run.fit.seed;
-  read_data(settings, run);
-  read_predictor(settings, run.fit);
-  read_layer_model(settings, run);
-  read_study(settings, config.plan);
-  settings.finish();
-  run.resolved = settings.resolved();
-  run.identity = settings.values();
-  // Data is compared by content, and more models or sizes only add fits.
-  for (const char* key : {"data.table", "data.layers", "study.models", "study.sizes"}) run.identity.erase(key);
+RunConfig read_predictor_config(io::Settings& settings) {
+  RunConfig config;
+  read_space(settings, config.space);
+  settings.read("seed", config.fit.seed);
+  read_data(settings, config);
+  read_predictor(settings, config.fit);
+  read_layer_model(settings, config);
   return config;
 }
 

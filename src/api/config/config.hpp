@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/study_plan.hpp"
 #include "data/split.hpp"
 #include "io/read_options.hpp"
+#include "io/settings.hpp"
 #include "io/sources.hpp"
 #include "model/fit.hpp"
 #include "neural/supernet/supernet_training.hpp"
@@ -41,11 +41,6 @@ struct RunConfig {
   bool has_profile() const { return !layers.empty() || !networks.empty(); }
 };
 
-struct StudyConfig {
-  RunConfig run;  ///< The data, and the settings of archcast's own models.
-  analysis::StudyPlan plan;
-};
-
 /// A name, a map written as in a config, or a config file that has the space.
 space::SpaceSpec parse_space(const std::string& text);
 
@@ -54,9 +49,10 @@ std::vector<data::LabelSpec> labels_beside_space(const std::string& text);
 /// What stands for the space under a config's `space`.
 Json space_setting(const space::SpaceSpec& spec);
 
-/// Throws a UserError that lists every mistake. There may be no file. A `table` takes the place of data.table.
-RunConfig read_config(const Path& file, const Strings& overrides, const io::Input& table = {});
+/// Throws a UserError that lists every mistake. A `table` takes the place of data.table.
+RunConfig read_config(const io::ConfigSources& sources, const io::Input& table = {});
 
-StudyConfig read_study_config(const Path& file, const Strings& overrides);
+/// The keys that say what a predictor learns from and how, for a config that has sections of its own besides.
+RunConfig read_predictor_config(io::Settings& settings);
 
 }  // namespace archcast::api

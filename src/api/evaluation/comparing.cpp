@@ -22,6 +22,11 @@ class NamingObserver final : public Observer {
   const Runner& runner_;
 };
 
+struct Contender {
+  const Run& run;
+  std::optional<data::Dataset> dataset;
+};
+
 /// Whether the rows of one run have the known features that the other needs.
 bool has_inputs_for(const model::Predictor& source, const model::Predictor& other) {
   const Strings known = source.features.structure->known_names();
@@ -30,7 +35,7 @@ bool has_inputs_for(const model::Predictor& source, const model::Predictor& othe
 }
 
 /// The same rows for a run whose space may have other ranges or choices.
-data::Dataset in_space_of(const SavedRun& run, data::Dataset dataset) {
+data::Dataset in_space_of(const Run& run, data::Dataset dataset) {
   const space::Space& own = *run.predictor.space;
   if (own.spec() == dataset.space->spec()) return dataset;
   for (std::size_t row = 0; row < dataset.subjects.size(); ++row) {
@@ -98,15 +103,17 @@ std::size_t drop_learned_measurements(const data::Dataset& of_run, const data::C
   return count;
 }
 
-void leave_out_learned(const SavedRun& run, const data::Context& chosen, data::Dataset& dataset, const Runner& runner) {
-  if (!run.dataset) {
+void leave_out_learned(const Contender& contender, const data::Context& chosen, data::Dataset& dataset,
+                       const Runner& runner) {
+  const auto& [run, of_run] = contender;
+  if (!of_run) {
     runner.warn(
         "{}: a model file does not list the rows that it learned from; if these are among them, they flatter it",
         run.name.string());
     return;
   }
   const std::size_t count =
-      blank_learned_labels(*run.dataset, chosen, dataset) + drop_learned_measurements(*run.dataset, chosen, dataset);
+      blank_learned_labels(*of_run, chosen, dataset) + drop_learned_measurements(*of_run, chosen, dataset);
   if (count > 0)
     runner.warn("{} has learned from {}, which the comparison leaves out", run.name.string(), count_of(count, "label"));
 }
@@ -134,21 +141,21 @@ std::vector<double> aligned_predictions(const eval::HeldOut& own, const eval::He
 }
 
 /// The rows to compare on, marked as test rows, in the space of the run that they were read for.
-data::Dataset rows_to_compare(const SavedRun& first, const SavedRun& second, const EvaluationRequest& request) {
-  const auto can_give_rows = [&](const SavedRun& source, const SavedRun& other) {
-    return has_inputs_for(source.predictor, other.predictor) &&
+data::Dataset rows_to_compare(const Contender& first, const Contender& second, const EvaluationRequest& request) {
+  const auto can_give_rows = [&](const Contender& source, const Contender& other) {
+    return has_inputs_for(source.run.predictor, other.run.predictor) &&
            (!request.table.empty() || (source.dataset && has_labelled_test_rows(*source.dataset)));
   };
-  if (!has_inputs_for(first.predictor, second.predictor) && !has_inputs_for(second.predictor, first.predictor))
-    fail("{} and {} each need a column of data.features that the other lacks", first.name.string(),
-         second.name.string());
+  const std::string both = fmt::format("{} and {}", first.run.name.string(), second.run.name.string());
+  if (!has_inputs_for(first.run.predictor, second.run.predictor) &&
+      !has_inputs_for(second.run.predictor, first.run.predictor))
+    fail("{} each need a column of data.features that the other lacks", both);
   if (!can_give_rows(first, second) && !can_give_rows(second, first))
-    fail("{} and {} have no held-out rows that both can predict; name a table to compare them on", first.name.string(),
-         second.name.string());
-
-  const SavedRun& source = can_give_rows(first, second) ? first : second;
+    fail("{} have no held-out rows that both can predict; name a table to compare them on", both);
+  const Contender& source = can_give_rows(first, second) ? first : second;
   if (request.table.empty()) return source.dataset.value();
-  data::Dataset dataset = read_rows_to_evaluate(source, request);
+
+  data::Dataset dataset = read_rows_to_evaluate(source.run, request);
   dataset.split.parts.assign(dataset.subjects.size(), data::Part::test);
   dataset.measurement_split.parts.assign(dataset.measurements.size(), data::Part::test);
   return dataset;
@@ -156,8 +163,7 @@ data::Dataset rows_to_compare(const SavedRun& first, const SavedRun& second, con
 
 }  // namespace
 
-std::vector<LabelComparison> compare_runs(const SavedRun& first, const SavedRun& second,
-                                          const EvaluationRequest& request) {
+std::vector<LabelComparison> compare_runs(const Run& first, const Run& second, const EvaluationRequest& request) {
   first.require_outputs();
   second.require_outputs();
   if (first.predictor.space->name() != second.predictor.space->name())
@@ -166,17 +172,18 @@ std::vector<LabelComparison> compare_runs(const SavedRun& first, const SavedRun&
 
   const Runner& runner = request.runner;
   const eval::EvaluateOptions how{.rows = eval::EvaluatedRows::test, .chosen = request.context.resolve()};
-  data::Dataset for_first = in_space_of(first, rows_to_compare(first, second, request));
-  leave_out_learned(first, how.chosen, for_first, runner);
+  const std::array<Contender, 2> both{{{first, first.dataset(runner)}, {second, second.dataset(runner)}}};
+  data::Dataset for_first = in_space_of(first, rows_to_compare(both[0], both[1], request));
+  leave_out_learned(both[0], how.chosen, for_first, runner);
   data::Dataset for_second = in_space_of(second, for_first);
-  leave_out_learned(second, how.chosen, for_second, runner);
+  leave_out_learned(both[1], how.chosen, for_second, runner);
   for_first.values = for_second.values;
   for_first.measurement_split = for_second.measurement_split;
   if (!has_labelled_test_rows(for_first))
     fail("every row was learned from by {} or {}; name a table of new measurements, or train both with the same split",
          first.name.string(), second.name.string());
 
-  const auto predict = [&](const SavedRun& run, const data::Dataset& dataset) {
+  const auto predict = [&](const Run& run, const data::Dataset& dataset) {
     return with_place([&] { return run.name.string(); },
                       [&] {
                         if (!dataset.subjects.empty()) model::check_chosen_context(run.predictor, how.chosen);

@@ -64,7 +64,7 @@ data::Dataset in_units_of(const model::Predictor& predictor, data::Dataset datas
 
 }  // namespace
 
-data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options) {
+data::Dataset read_rows_to_evaluate(const Run& run, const EvaluationRequest& options) {
   data::Database database = read_for_run({options.table}, run.identity, run.predictor, options.read, options.runner);
   if (!database.labels.empty())
     return in_units_of(run.predictor, checked_dataset_for(run.predictor, database.labels, options.runner), options);
@@ -76,24 +76,24 @@ data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest
   return {.space = run.predictor.space, .measurements = data::Profile(std::move(database)).rows};
 }
 
-std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options) {
+EvaluatedRun evaluate(const Run& run, const EvaluationRequest& options) {
   run.require_outputs();
-  if (run.dataset)
-    model::remove_accidents(model::find_accidents(run.predictor, *run.dataset, options.runner), *run.dataset);
+  std::optional<data::Dataset> of_run = run.dataset(options.runner);
+  if (of_run) model::remove_accidents(model::find_accidents(run.predictor, *of_run, options.runner), *of_run);
   const bool own_rows = options.table.empty();
-  if (own_rows && !run.dataset) fail("{}: it has no test split; name a table to evaluate it on", run.name.string());
+  if (own_rows && !of_run) fail("{}: it has no test split; name a table to evaluate it on", run.name.string());
   const data::Dataset given = own_rows ? data::Dataset() : read_rows_to_evaluate(run, options);
-  if (run.dataset) warn_if_learned(given, *run.dataset, options.runner);
-  const data::Dataset& dataset = own_rows ? *run.dataset : given;
+  if (of_run) warn_if_learned(given, *of_run, options.runner);
+  const data::Dataset& dataset = own_rows ? *of_run : given;
   const eval::EvaluateOptions how{own_rows ? eval::EvaluatedRows::test : eval::EvaluatedRows::all,
-                                  run.dataset ? &*run.dataset : nullptr, options.context.resolve(), options.seed};
+                                  of_run ? &*of_run : nullptr, options.context.resolve(), options.seed};
   if (!dataset.subjects.empty()) model::check_chosen_context(run.predictor, how.chosen);
 
   auto evaluations = eval::evaluate(run.predictor, dataset, how, options.runner);
   if (evaluations.empty() && own_rows)
     fail("{}: this run held no rows out; name a table to evaluate it on", run.name.string());
   if (evaluations.empty()) fail("{}: no row has a label that the run predicts for its hardware", options.table.name());
-  return evaluations;
+  return {std::move(evaluations), std::move(of_run)};
 }
 
 data::Frame table_of_scores(const std::vector<eval::Evaluation>& evaluations) {

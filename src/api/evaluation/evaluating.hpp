@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "eval/evaluation.hpp"
 
 namespace archcast::api {
@@ -14,11 +14,15 @@ struct EvaluationRequest {
 };
 
 /// The rows of the request's table: architectures with their labels, or else measured layers.
-data::Dataset read_rows_to_evaluate(const SavedRun& run, const EvaluationRequest& options);
+data::Dataset read_rows_to_evaluate(const Run& run, const EvaluationRequest& options);
 
-/// Sets the failed labels among the run's own rows aside, as its training did. Throws a UserError if no row can be
-/// judged.
-std::vector<eval::Evaluation> evaluate_outputs(SavedRun& run, const EvaluationRequest& options);
+struct EvaluatedRun {
+  std::vector<eval::Evaluation> evaluations;
+  std::optional<data::Dataset> own_rows;  ///< Those of the run, with failed labels set aside as its training did.
+};
+
+/// Throws a UserError if no row can be judged.
+EvaluatedRun evaluate(const Run& run, const EvaluationRequest& options);
 
 /// A row for each label, context and predictor, which is the model or a baseline, and a column for each metric.
 data::Frame table_of_scores(const std::vector<eval::Evaluation>& evaluations);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "data/label_table.hpp"
 #include "model/routing.hpp"
 

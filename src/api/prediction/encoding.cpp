@@ -1,6 +1,6 @@
 #include "api/prediction/encoding.hpp"
 
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "data/label_table.hpp"
 
 namespace archcast::api {

@@ -3,7 +3,7 @@
 #include "api/prediction/layers.hpp"
 #include "api/prediction/operators.hpp"
 #include "api/result_columns.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "api/run/graphs.hpp"
+#include <regex>
+#include "api/run/rows.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/value.hpp"
@@ -14,6 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr const char* format_name = "archcast-run";
+
+/// Whether it names a file or folder of a run that training writes.
+bool comes_with_model(const std::string& name) {
+  static const std::regex names(
+      R"(config\.yaml|log\.jsonl|metrics\.json|(model|supernet)\.safetensors|(predictor|score)\.pt|graphs|split(-\w+)?\.csv|checkpoint(-\w+)?\.pt)");
+  return std::regex_match(name, names);
+}
 
 /// Earlier releases stored the settings of a space as text.
 bool same_setting(const Json& stored, const Json& now) {
@@ -83,6 +91,21 @@ Paths RunFolder::find_model_files(const Path& run) {
   fail("{}: it has no model yet; if its training was stopped, finish it with {}", run.string(), option_name("resume"));
 }
 
+void RunFolder::refuse_own_file(const Path& file) {
+  std::error_code absent;
+  const Path real = fs::canonical(file, absent);
+  if (absent || !fs::is_regular_file(real)) return;
+  for (const Path& entry : {real, real.parent_path()}) {
+    const Path folder = entry.parent_path();
+    const std::string name = entry.filename().string();
+    if (!is_run(folder)) continue;
+    const bool of_trials =
+        position({"trials", "trials.csv", "all-trials.csv", "best.csv"}, name) && fs::exists(folder / "trials.csv");
+    if (of_trials || comes_with_model(name) || name == "run.json" || name == "report.html")
+      fail("{}: the output would replace one of a run's own files; name another", file.string());
+  }
+}
+
 Path RunFolder::checkpoint(const std::string& stage) const {
   return path_ / (stage == model::predictor_stage ? "checkpoint.pt" : "checkpoint-" + stage + ".pt");
 }
@@ -90,10 +113,14 @@ Path RunFolder::checkpoint(const std::string& stage) const {
 void RunFolder::copy_training_from(const RunFolder& other) const {
   for (const Path& file : list_folder(other.path_)) {
     const std::string name = file.filename().string();
-    if (name == "config.yaml" || name == "log.jsonl" || name.starts_with("checkpoint") || name.starts_with("split-"))
+    if (name == "config.yaml" || name == "log.jsonl" || name.starts_with("checkpoint"))
       write_file(path_ / name, read_file(file));
-    for (const Path& graph : name == graphs_folder ? list_folder(file) : Paths())
-      write_file(path_ / name / graph.filename(), read_file(graph));
+  }
+}
+
+void RunFolder::remove_model() const {
+  for (const Path& entry : list_folder(path_)) {
+    if (comes_with_model(entry.filename().string())) fs::remove_all(entry);
   }
 }
 

@@ -12,11 +12,6 @@
 
 namespace archcast::api {
 
-/// The table of architectures that a predictor was given, with the part that each was in.
-inline constexpr const char* split_name = "split.csv";
-/// The table of architectures that a score model was given, with the part that each was in.
-inline constexpr const char* score_split_name = "split-score.csv";
-
 /// The files of a run. docs/formats.md describes them.
 class RunFolder {
  public:
@@ -28,21 +23,24 @@ class RunFolder {
   /// `run` if it is a file, and otherwise the folder's model file. A folder of the first release has none, and gives
   /// its exports instead: the predictor, the score model or both. Throws a UserError if there is no model.
   static Paths find_model_files(const Path& run);
+  /// Throws a UserError if `file` is one that a run folder has of its own.
+  static void refuse_own_file(const Path& file);
   static bool is_run(const Path& path) { return std::filesystem::exists(path / "run.json"); }
 
   const Path& path() const { return path_; }
   const Json& identity() const { return identity_; }
   Path config() const { return path_ / "config.yaml"; }
-  Path split() const { return path_ / split_name; }
-  Path score_split() const { return path_ / score_split_name; }
+
   Path model_file() const { return path_ / model::model_file_name; }
   Path metrics() const { return path_ / "metrics.json"; }
   Path report() const { return path_ / "report.html"; }
   Path exported(const std::string& stage) const { return path_ / (stage + ".pt"); }
   Path checkpoint(const std::string& stage) const;
 
-  /// Copies what training left in `other`: its config, log, checkpoints and the splits of all but its architectures.
+  /// Copies what training left in `other`: its config, log and checkpoints.
   void copy_training_from(const RunFolder& other) const;
+  /// Removes the model, and all that was written with it.
+  void remove_model() const;
 
   /// Replaces the stage's lines of log.jsonl.
   void write_log(const std::string& stage, const std::vector<model::LogEntry>& entries) const;

@@ -1,102 +1,20 @@
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 
 #include <algorithm>
 #include <memory>
 #include <string_view>
 
-#include "api/backend.hpp"
 #include "api/calls.hpp"
-#include "api/run/graphs.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
 #include "data/trials.hpp"
 #include "data/variable_columns.hpp"
 #include "io/columns.hpp"
-#include "io/csv.hpp"
 #include "io/sources.hpp"
 #include "model/distilling.hpp"
-#include "model/export_metadata.hpp"
 
 namespace archcast::api {
-namespace {
-
-std::string profile_split_name(data::Level level) { return fmt::format("split-{}.csv", data::table_of(level).name); }
-
-void read_profile_split(const RunFolder& folder, data::Dataset& dataset) {
-  data::Database database;
-  dataset.measurement_split.by = folder.identity().value("profile_held_out_by", "");
-  for (const data::Level level : data::levels) {
-    const Path file = folder.path() / profile_split_name(level);
-    if (!std::filesystem::exists(file)) continue;
-    const data::Frame& table = database.*data::table_of(level).table = io::read_csv(file, {"split"});
-    std::ranges::copy(data::parse_parts(table), std::back_inserter(dataset.measurement_split.parts));
-  }
-  dataset.measurements = data::Profile(std::move(database)).rows;
-}
-
-}  // namespace
-
-SavedRun SavedRun::load(const Path& run, const Runner& runner) {
-  SavedRun saved{Run::load(run, runner)};
-  if (!RunFolder::is_run(run)) return saved;
-  saved.read_rows(saved.folder.emplace(RunFolder::open(run)), runner);
-  return saved;
-}
-
-void SavedRun::read_rows(const RunFolder& source, const Runner& runner) {
-  dataset = data::Dataset{.space = predictor.space};
-  if (std::filesystem::exists(source.split())) {
-    data::Frame table = io::read_csv(source.split(), {"split"});
-    if (!predictor.space->has_points()) use_kept_graphs(table);
-    // The run was trained on its own column of resolutions, whatever other columns say.
-    const Strings features = predictor.features.structure->known_names();
-    for (std::size_t column = table.keys().size(); column-- > 0;) {
-      const std::string& key = table.keys()[column];
-      if (key != space::resolution_variable && !position(features, key) &&
-          (space::names_resolution(key) || space::names_width(key)))
-        table.remove_column(column);
-    }
-    dataset = dataset_for(predictor, table, runner);
-    dataset->split = {identity.value("held_out_by", ""), data::parse_parts(table)};
-  }
-  read_profile_split(source, *dataset);
-}
-
-std::vector<space::Architecture> SavedRun::score_test_rows() const {
-  if (!folder || !std::filesystem::exists(folder->score_split())) return {};
-  const data::Frame table = io::read_csv(folder->score_split(), {"split"});
-  return architectures_in(table.select(data::Split{.parts = data::parse_parts(table)}.rows(data::Part::test)),
-                          *predictor.space);
-}
-
-void save_models(const RunFolder& folder, const model::Predictor& predictor) {
-  const auto save_export = [&](const char* stage, const model::Predictor& part) {
-    if (const neural::Backend* backend = find_backend(); backend != nullptr && model::has_torchscript_form(part)) {
-      write_file(folder.exported(stage), backend->torchscript_export(part));
-    } else {
-      std::filesystem::remove(folder.exported(stage));  // It would be of an earlier model.
-    }
-  };
-  write_file(folder.model_file(), model::store_model(predictor).serialise());
-  if (!predictor.outputs.empty()) save_export(model::predictor_stage, model::without_score_model(predictor));
-  if (predictor.score_model) save_export(model::score_stage, model::only_score_model(predictor));
-}
-
-std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split) {
-  std::map<std::string, std::string> files;
-  std::ptrdiff_t first = 0;
-  for (const data::Level level : data::levels) {
-    const auto end = first + static_cast<std::ptrdiff_t>(profile.table(level).rows());
-    if (end == first) continue;
-    data::Frame table = data::canonical_profile(profile.table(level), level,
-                                                {profile.rows.begin() + first, profile.rows.begin() + end});
-    data::set_parts(table, {split.parts.begin() + first, split.parts.begin() + end});
-    files[profile_split_name(level)] = io::format_csv(table);
-    first = end;
-  }
-  return files;
-}
 
 data::Database read_for_run(const io::Inputs& tables, const Json& identity, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner, Siblings siblings) {

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
-#include <optional>
+// Reads users' tables for a run's predictor.
+
 #include <string>
 #include <vector>
 
-#include "api/run/folder.hpp"
 #include "api/run/run.hpp"
+#include "data/database.hpp"
+#include "data/frame.hpp"
 #include "io/input.hpp"
 #include "io/read_options.hpp"
 
@@ -14,25 +15,6 @@ namespace archcast::api {
 
 /// Whether a table may be of another OFA width than the run.
 enum class Siblings : std::uint8_t { refused, allowed };
-
-/// A run as it stands on disk: its model, and if it is a folder, the rows that it learned from and held out.
-struct SavedRun : Run {
-  std::optional<RunFolder> folder;
-  std::optional<data::Dataset> dataset;
-
-  static SavedRun load(const Path& run, const Runner& runner);
-  /// Sets `dataset` from the folder's split tables.
-  void read_rows(const RunFolder& source, const Runner& runner);
-
-  /// The architectures that its score model was not given.
-  std::vector<space::Architecture> score_test_rows() const;
-};
-
-/// Writes the model file, and in the full build the TorchScript export of each model in it.
-void save_models(const RunFolder& folder, const model::Predictor& predictor);
-
-/// The tables of layers, blocks and networks as CSV with a `split` column, by the name that each has in a run folder.
-std::map<std::string, std::string> format_profile_split(const data::Profile& profile, const data::Split& split);
 
 /// Reads a table to use with a run. The mapping, scale and ignored columns in the run's identity apply if the table has
 /// those headers.

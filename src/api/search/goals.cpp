@@ -1,10 +1,9 @@
 #include "api/search/goals.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "api/config/config.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "io/columns.hpp"
@@ -30,6 +29,9 @@ std::vector<data::LabelSpec> labels_of_aim(const data::Frame& table, const searc
       if (const data::LabelSpec* known = predictor.find_label(key)) label = *known;
     }
   }
+  // Trials that have all failed need no column of labels.
+  const auto states = data::trial_states(table);
+  if (labels.empty() && std::ranges::count(states, data::TrialState::complete) == 0) return labels;
   if (labels.empty()) {
     io::refuse_unclear_units(table);
     table.require(names.front());
@@ -94,7 +96,7 @@ std::optional<double> parse_bound(std::string_view text) {
   return value ? std::optional(*value * std::pow(1000, power + 1)) : std::nullopt;
 }
 
-std::vector<model::Predictor> predictors_of(const Runs& runs, const Runner& runner) {
+std::vector<model::Predictor> predictors_of(const Runs& runs, const std::string& space, const Runner& runner) {
   std::vector<model::Predictor> predictors;
   for (const Run* run : runs) {
     if (run->predictor.score_model &&
@@ -104,24 +106,13 @@ std::vector<model::Predictor> predictors_of(const Runs& runs, const Runner& runn
     check_run_suits(run->name, *run->predictor.space, *predictors.front().space,
                     "that of " + runs.front()->name.string());
   }
-  return predictors;
-}
 
-std::vector<model::Predictor> load_predictors(const Paths& paths, const Runner& runner) {
-  std::deque<Run> loaded;
-  Runs runs;
-  for (const Path& path : paths) runs.push_back(&loaded.emplace_back(Run::load(path, runner)));
-  return predictors_of(runs, runner);
-}
-
-std::vector<model::Predictor> predictors_in_space(std::vector<model::Predictor> predictors, const std::string& space,
-                                                  const Path& first_run) {
   if (predictors.empty() && space.empty()) fail("name a run to start from, or give {}", option_name("space"));
   if (space.empty()) return predictors;
   const space::SpacePtr named = space::make_space(parse_space(space));
   if (predictors.empty()) return {model::Predictor::for_space(named)};
 
-  check_run_suits(first_run, *predictors.front().space, *named, option_name("space"));
+  check_run_suits(runs.front()->name, *predictors.front().space, *named, option_name("space"));
   predictors.front().space = named;
   return predictors;
 }

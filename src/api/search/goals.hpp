@@ -35,14 +35,9 @@ struct AimArguments {
 /// A number, which may end in k, M or G.
 std::optional<double> parse_bound(std::string_view text);
 
-/// Throws a UserError for runs of different spaces.
-std::vector<model::Predictor> predictors_of(const Runs& runs, const Runner& runner);
-std::vector<model::Predictor> load_predictors(const Paths& paths, const Runner& runner);
-
-/// The predictors for the `space` that a user names, which may narrow theirs, or be blank. With no predictor, this is
-/// one that only knows the space. `first_run` is for messages.
-std::vector<model::Predictor> predictors_in_space(std::vector<model::Predictor> predictors, const std::string& space,
-                                                  const Path& first_run);
+/// The runs' predictors, for the `space` that a user names, which may narrow theirs or be blank. With no run, this is
+/// one that only knows the space. Throws a UserError for runs of different spaces.
+std::vector<model::Predictor> predictors_of(const Runs& runs, const std::string& space, const Runner& runner);
 
 /// The rows of a table of candidates. Both members are empty if there are none.
 struct ListedRows {

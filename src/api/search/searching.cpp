@@ -50,14 +50,14 @@ data::Frame tabulate(const search::Problem& problem, const Candidates& results, 
 
 }  // namespace
 
-FinishedSearch search_and_verify(const std::vector<model::Predictor>& predictors, const Json& identity,
-                                 const SearchRequest& request) {
+FinishedSearch search_and_verify(const Runs& runs, const SearchRequest& request) {
+  const std::vector<model::Predictor> predictors = predictors_of(runs, "", request.runner);
   search::SearchOptions wanted = request.search;
   static_cast<search::Aim&>(wanted) = request.aim.resolve(predictors);
   const RuntimeChoice& runtime = request.runtime;
   if ((runtime.name == "command") == runtime.command.empty())
     fail("{} command and {} go together", option_name("verify"), option_name("command"));
-  const ListedRows listed(request.aim.candidates, identity, predictors, request.runner);
+  const ListedRows listed(request.aim.candidates, runs.front()->identity, predictors, request.runner);
   wanted.candidates = listed.architectures;
 
   FinishedSearch done{wanted, run_search(predictors, wanted, request.runner)};

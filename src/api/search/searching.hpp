@@ -25,8 +25,7 @@ struct FinishedSearch {
   Candidates results() const;
 };
 
-/// `identity` is that of the first predictor's run.
-FinishedSearch search_and_verify(const std::vector<model::Predictor>& predictors, const Json& identity,
-                                 const SearchRequest& request);
+/// Each label comes from the first run that has it.
+FinishedSearch search_and_verify(const Runs& runs, const SearchRequest& request);
 
 }  // namespace archcast::api

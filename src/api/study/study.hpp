@@ -1,28 +1,49 @@
 #pragma once
 
 #include <mutex>
-
+#include <optional>
 #include "api/search/goals.hpp"
+#include "data/frame.hpp"
 #include "search/optimizer.hpp"
 
 namespace archcast::api {
 
-/// search::Optimizer, with tables in and out. Threads may share it, and their calls take turns.
-class TableOptimizer {
+struct StudyOptions {
+  std::string space;  ///< Blank for that of the runs.
+  AimArguments aim;
+  bool noisy = false;
+  io::Input earlier;  ///< A table of trials to start from. It may be empty.
+  io::ReadOptions read;
+  /// A label that trials will measure, though a run predicts it. Any label that a trial has counts too.
+  std::string measured_label;
+  bool measures_nothing_else = false;  ///< The other labels of `earlier` are then left out.
+  bool continues_run = false;          ///< The first run's own rows of this task or hardware count as trials.
+};
+
+/// An optimiser, with the runs and the trials that it starts from. Threads may share it, and their calls take turns.
+class Study {
  public:
-  /// `start` may be empty if `space` is not blank.
-  TableOptimizer(const Runs& start, const std::string& space, const AimArguments& aim, bool noisy,
-                 const Runner& runner);
+  /// `start` may be empty if the options name a space.
+  Study(const Runs& start, const StudyOptions& options, const Runner& runner);
 
-  const space::Space& space() const { return optimizer_->space(); }
-
-  /// Rows with no labels yet. There are fewer if the space runs out.
-  data::Frame ask(int count, const Runner& runner);
+  /// The next trials. There are fewer if the space runs out.
+  search::Architectures ask(int count, const Runner& runner);
   /// All rows are checked before any is told. In a table with no column of states, one with a blank label has failed.
   void tell(const io::Input& trials, const io::ReadOptions& read, const Runner& runner);
-  /// The best that were tried and meet the limits, or with two goals those on the front. A measured label has its own
-  /// name, and a predicted one ends in _pred.
-  data::Frame best(std::size_t count, const Runner& runner);
+  /// The best that were tried and meet the limits, or with several goals those on the front.
+  std::vector<search::TrialSummary> best(std::size_t count, const Runner& runner);
+
+  /// A measured label has its own name, and a predicted one the columns that a search gives it. The paths of files
+  /// start from `out`.
+  data::Frame table_of(const std::vector<search::TrialSummary>& trials, const Path& out = {}) const;
+  /// Says what speaks against the predictions that stand in for measurements.
+  void warn_of_predictions(const Runner& runner) const;
+
+  const space::SpacePtr& space() const { return predictors_.front().space; }
+  const search::Aim& aim() const { return aim_; }
+  const std::vector<search::Trial>& earlier_trials() const { return earlier_; }
+  /// For a caller that keeps to the runner of the constructor, and takes turns itself.
+  search::Optimizer& optimizer() { return optimizer_.value(); }
 
  private:
   /// The optimiser keeps one runner for life. This passes its reports on to the runner of the current call.
@@ -49,6 +70,7 @@ class TableOptimizer {
   std::vector<model::Predictor> predictors_;
   Json identity_;
   search::Aim aim_;
+  std::vector<search::Trial> earlier_;
   std::optional<search::Optimizer> optimizer_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/study/study.hpp"
 #include "model/seen_space.hpp"
 #include "model/suggest.hpp"
 #include "search/optimizer.hpp"
@@ -87,7 +88,7 @@ std::vector<space::Architecture> choose_candidates(const Run& run, const data::L
   return candidates;
 }
 
-Picks pick_to_learn(const SavedRun& run, const SuggestOptions& options) {
+Picks pick_to_learn(const Run& run, const SuggestOptions& options) {
   const model::Predictor& predictor = run.predictor;
   const AimArguments& aim = options.aim;
   if (!aim.bounds.empty() || !aim.pareto.empty() || !aim.resolutions.empty() || options.noisy)
@@ -99,9 +100,9 @@ Picks pick_to_learn(const SavedRun& run, const SuggestOptions& options) {
   auto measured = options.measured.empty() ? std::vector<space::Architecture>()
                                            : listed_architectures(options.measured, run, options, label.name);
   const std::string& context = label.per == data::Per::task ? options.aim.context.task : options.aim.context.hardware;
-  if (!context.empty() && run.dataset) {
-    for (const std::size_t row : run.dataset->split.learned()) {
-      const data::Subject& subject = run.dataset->subjects[row];
+  if (const auto rows = context.empty() ? std::nullopt : run.dataset(options.runner)) {
+    for (const std::size_t row : rows->split.learned()) {
+      const data::Subject& subject = rows->subjects[row];
       if (subject.context.name(label.per) == context) measured.push_back(subject.architecture);
     }
   }
@@ -119,34 +120,19 @@ void check_in_aim(const std::string& label, const search::Optimizer& optimizer) 
 }
 
 /// The trials so far are the measured rows, and the run's own rows of that task or hardware.
-Picks pick_for_goal(const SavedRun& run, const SuggestOptions& options) {
+Picks pick_for_goal(const Run& run, const SuggestOptions& options) {
   const Runner& runner = options.runner;
-  const std::vector predictors{run.predictor};
-  search::OptimizerOptions wanted{.aim = options.aim.resolve(), .noisy = options.noisy};
-  search::Aim& aim = wanted.aim;
-  aim.candidates =
-      ListedRows(options.aim.candidates, run.identity, predictors, runner, options.input_shapes).architectures;
-  std::vector<search::Trial> trials;
-  if (!options.measured.empty())
-    trials =
-        read_trials(options.measured, run.identity, predictors, aim, {.input_shapes = options.input_shapes}, runner);
-  // The table may be the very one that the run was trained on, with more rows.
-  std::set<std::pair<space::Architecture, search::Labels>> listed;
-  for (const search::Trial& trial : trials) {
-    for (const auto& label : trial.labels) listed.insert({trial.architecture, {label}});
-  }
-  for (search::Trial& trial :
-       run.dataset ? search::trials_of_run(*run.dataset, aim.context) : std::vector<search::Trial>()) {
-    for (const auto& label : trial.labels) wanted.labels_told_again.insert(label.first);
-    std::erase_if(trial.labels, [&](const auto& label) { return listed.contains({trial.architecture, {label}}); });
-    if (!trial.labels.empty() || trial.state == data::TrialState::failed) trials.push_back(std::move(trial));
-  }
-  wanted.labels_to_measure = {options.label.empty() ? aim.goal : options.label};
-  wanted.samples = score_model_samples(predictors, aim.seed, runner);
-
-  search::Optimizer optimizer(run.predictor.space, predictors, std::move(wanted), runner);
+  Study study({&run},
+              {.aim = options.aim,
+               .noisy = options.noisy,
+               .earlier = options.measured,
+               .read = {.input_shapes = options.input_shapes},
+               .measured_label = options.label.empty() ? options.aim.objectives.front().label : options.label,
+               .continues_run = true},
+              runner);
+  const search::Optimizer& optimizer = study.optimizer();
+  const std::vector<search::Trial>& trials = study.earlier_trials();
   if (!options.label.empty()) check_in_aim(options.label, optimizer);
-  for (const search::Trial& trial : trials) optimizer.tell(trial);
   Strings known;
   for (const data::LabelSpec& label : run.predictor.labels) known.push_back(label.name);
   for (const search::SurrogateModel& quantity : optimizer.quantities()) {
@@ -159,8 +145,8 @@ Picks pick_for_goal(const SavedRun& run, const SuggestOptions& options) {
     if (!quantity.can_forecast())
       runner.warn("nothing is known of {} yet, so the picks are random: {}", name, quantity.priors().refusal);
   }
-  for (const std::string& caution : optimizer.cautions()) runner.warn("{}", caution);
-  Picks picks{optimizer.ask(options.count), optimizer.quantities().front().label().name};
+  study.warn_of_predictions(runner);
+  Picks picks{study.ask(options.count, runner), optimizer.quantities().front().label().name};
   picks.measured = trials.size() - std::ranges::count(trials, data::TrialState::unfinished, &search::Trial::state);
   if (picks.architectures.empty()) fail("every architecture within the limits has been tried");
   if (picks.architectures.size() < options.count)
@@ -170,9 +156,9 @@ Picks pick_for_goal(const SavedRun& run, const SuggestOptions& options) {
 
 }  // namespace
 
-Picks suggest(const SavedRun& run, const SuggestOptions& options) {
+Picks suggest(const Run& run, const SuggestOptions& options) {
   run.require_outputs();
-  return options.aim.has_goal() ? pick_for_goal(run, options) : pick_to_learn(run, options);
+  return options.aim.objectives.empty() ? pick_to_learn(run, options) : pick_for_goal(run, options);
 }
 
 }  // namespace archcast::api

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "api/search/goals.hpp"
 
 namespace archcast::api {
@@ -23,6 +23,6 @@ struct Picks {
 
 /// The architectures that are most worth measuring, the best first: for the goal if there is one, and otherwise to
 /// reduce an adaptation's uncertainty.
-Picks suggest(const SavedRun& run, const SuggestOptions& options);
+Picks suggest(const Run& run, const SuggestOptions& options);
 
 }  // namespace archcast::api

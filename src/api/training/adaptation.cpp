@@ -4,13 +4,12 @@
 #include <optional>
 
 #include "api/config/config.hpp"
-#include "api/run/graphs.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
+#include "api/training/timed_parts.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
 #include "data/variable_columns.hpp"
-#include "io/csv.hpp"
 #include "model/distilling.hpp"
 #include "space/registry.hpp"
 
@@ -111,7 +110,9 @@ std::optional<space::SpaceSpec> stated_sibling(const space::Space& own, const da
 
 }  // namespace
 
-AdaptInput::AdaptInput(const Run& run, const AdaptRequest& options) : predictor(run.predictor) {
+AdaptedRun adapt(const Run& run, const AdaptRequest& options) {
+  model::Predictor predictor = run.predictor;
+  AdaptedRun adapted{.run = run};
   const Runner& runner = options.runner;
   run.require_outputs();
   data::Database database =
@@ -121,38 +122,22 @@ AdaptInput::AdaptInput(const Run& run, const AdaptRequest& options) : predictor(
     runner.note("carrying the run over from {} to {}", predictor.space->name(), sibling->name);
     predictor = model::sources_for_sibling(predictor, space::make_space(*sibling), database.labels.keys(), options.seed,
                                            runner);
-    of_sibling = true;
+    adapted = {.of_sibling = true};
   }
-  table = std::exchange(database.labels, {});
+  data::Frame table = std::exchange(database.labels, {});
   if (predictor.space->has_points() && !table.empty()) make_room_for_context(predictor, table, options.context);
-  dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.name()}
-                          : rows_to_adapt_to(table, predictor, options);
-  add_timed_parts(dataset, std::move(database), options);
-}
+  adapted.dataset = table.empty() ? data::Dataset{.space = predictor.space, .name = options.table.name()}
+                                  : rows_to_adapt_to(table, predictor, options);
+  add_timed_parts(adapted.dataset, std::move(database), options);
 
-std::map<std::string, std::string> AdaptInput::row_files(data::Frame earlier) const {
-  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
-    const auto updated = dataset.observations(label, dataset.split.learned());
-    const auto column = earlier.find(dataset.labels[label].name);
-    const auto context = earlier.find(data::noun_of(dataset.labels[label].per));
-    for (std::size_t row = 0; column && row < earlier.rows(); ++row) {
-      if (updated.contains(earlier.text(row, context))) earlier.set(row, *column, "");
-    }
-  }
-
-  data::Frame rows = data::canonical_table(table, dataset);
-  for (std::size_t column = rows.keys().size(); column-- > 0;) {
-    const std::string& key = rows.keys()[column];
-    const bool is_input = position(dataset.features, key) ||
-                          std::ranges::count(space::variable_names(dataset.space->spec()), key, data::variable_key) > 0;
-    if (!position(data::subject_columns(), key) && !dataset.find_label(key) && !is_input) rows.remove_column(column);
-  }
-  data::set_parts(rows, dataset.split.parts);
-  std::map<std::string, std::string> files;
-  if (!dataset.space->has_points()) files = keep_graphs(rows, dataset);
-  if (!rows.empty()) earlier.append(rows);
-  if (!earlier.empty()) files[split_name] = io::format_csv(earlier);
-  return files;
+  model::Adaptation adaptation = model::adapt(predictor, adapted.dataset, {options.update, options.seed}, runner);
+  adapted.added = std::move(adaptation.added);
+  adapted.run.predictor = std::move(adaptation.predictor);
+  adapted.run.name = unsaved_name;
+  adapted.run.identity["adapted to"].push_back(options.table.path().filename().string());
+  adapted.run.rows.add_architectures(table, adapted.dataset);
+  adapted.run.keep_used_columns();
+  return adapted;
 }
 
 std::string describe_added(const model::AddedContext& added) {

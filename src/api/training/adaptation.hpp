@@ -7,6 +7,7 @@
 #include "data/frame.hpp"
 #include "io/input.hpp"
 #include "io/read_options.hpp"
+#include "model/adapt.hpp"
 #include "model/added_context.hpp"
 #include "model/predictor.hpp"
 
@@ -22,24 +23,15 @@ struct AdaptRequest {
   std::uint64_t seed = 0;
 };
 
-/// What `adapt` learns from, read and checked.
-struct AdaptInput {
-  model::Predictor predictor;  ///< The run's, made ready for the new rows.
-  data::Frame table;           ///< The rows of architectures. It may be empty.
-  data::Dataset dataset;       ///< Its messages refer to `table`.
-  bool of_sibling = false;     ///< The rows are of another width than the run.
-
-  AdaptInput(const Run& run, const AdaptRequest& options);
-  AdaptInput(const AdaptInput&) = delete;
-  AdaptInput(AdaptInput&&) = delete;
-  AdaptInput& operator=(const AdaptInput&) = delete;
-  AdaptInput& operator=(AdaptInput&&) = delete;
-  ~AdaptInput() = default;
-
-  /// The new run's split table and graphs, by their names in its folder. The table has the `earlier` rows, less the
-  /// labels of contexts that were updated, and then the new ones.
-  std::map<std::string, std::string> row_files(data::Frame earlier) const;
+struct AdaptedRun {
+  Run run;
+  std::vector<model::AddedContext> added;
+  data::Dataset dataset;    ///< The new rows.
+  bool of_sibling = false;  ///< They are of another width than the earlier run, so the new one has only them.
 };
+
+/// A run that also knows each hardware or task in the table.
+AdaptedRun adapt(const Run& run, const AdaptRequest& options);
 
 /// One sentence on the new context, and the known one that is most like it.
 std::string describe_added(const model::AddedContext& added);

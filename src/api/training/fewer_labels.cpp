@@ -44,7 +44,7 @@ std::map<std::string, eval::LabelGain> measure_label_gains(const PreparedRun& ru
       run.dataset.subjects.size() > most_rows_to_refit || std::ranges::none_of(trained.evaluations, can_be_judged))
     return {};
 
-  options.trained_encoder = trained.predictor.features.encoder;
+  options.trained_encoder = trained.run.predictor.features.encoder;
   const bool has_network = options.trained_encoder != nullptr;
   if (!has_network) options.network = model::NetworkUse::if_needed;
   SilentObserver observer(runner);  // The first fit has given the warnings already.

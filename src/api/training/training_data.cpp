@@ -7,8 +7,8 @@
 #include <set>
 #include <string_view>
 
-#include "api/run/graphs.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
+#include "api/training/timed_parts.hpp"
 #include "core/limits.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
@@ -17,7 +17,6 @@
 #include "data/trials.hpp"
 #include "data/variable_columns.hpp"
 #include "io/columns.hpp"
-#include "io/csv.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -106,10 +105,7 @@ void add_label_table(PreparedRun& run, data::Frame table, const Runner& runner) 
   dataset.split = data::split_subjects(dataset, table, config.split, config.fit.seed, runner);
 
   data::add_failure_label(dataset, table, runner);
-  table = data::canonical_table(std::move(table), dataset);
-  data::set_parts(table, dataset.split.parts);
-  if (!dataset.space->has_points()) run.files.merge(keep_graphs(table, dataset));
-  run.files[split_name] = io::format_csv(table);
+  run.rows.add_architectures(table, dataset);
   run.identity["held_out_by"] = dataset.split.by;
 }
 
@@ -119,7 +115,7 @@ void add_profile(PreparedRun& run, data::Profile profile) {
   if (!dataset.subjects.empty() && profile.database.networks.empty()) options.train = 0;
   dataset.measurement_split =
       data::split_profile(profile, options, run.config.fit.seed, dataset.find_label(data::latency_label).has_value());
-  run.files.merge(format_profile_split(profile, dataset.measurement_split));
+  run.rows.set_profile(profile, dataset.measurement_split);
   run.identity["profile_held_out_by"] = dataset.measurement_split.by;
   dataset.measurements = std::move(profile.rows);
 }
@@ -208,7 +204,7 @@ void add_score_data(PreparedRun& run, const Runner& runner) {
   if (space.columns().empty() && !space.has_resolution())
     table.fill_column(space::resolution_variable, std::to_string(space.shape().fixed_resolution));
   data::set_parts(table, saved.parts);
-  run.files[score_split_name] = io::format_csv(table);
+  run.rows.set_score_architectures(std::move(table));
   if (score.train.size() < 2)
     fail("{}: too few rows: the score model has {} to train on",
          sampled ? "score.samples" : config.table.front().name(), count_of(score.train.size(), "architecture"));
@@ -230,7 +226,7 @@ std::optional<std::string> space_of_data(const RunConfig& config, const data::Da
 
 void add_fingerprints(PreparedRun& run) {
   std::uint64_t rows = 0;
-  for (const auto& [name, text] : run.files) rows = fingerprint(text, rows);
+  for (const auto& [name, text] : run.rows.files()) rows = fingerprint(text, rows);
   for (const data::OperatorTiming& timing : run.dataset.operators)
     rows = mix_seed(rows, std::bit_cast<std::uint64_t>(timing.latency_ms));
   run.identity["fingerprint of the rows"] = fmt::format("{:016x}", rows);
@@ -243,9 +239,9 @@ void add_fingerprints(PreparedRun& run) {
 
 }  // namespace
 
-PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& runner, const io::Input& table) {
-  if (!table.empty()) overrides.emplace_back("data.table=null");  // The config's own table need not exist then.
-  PreparedRun run{read_config(config, overrides, table)};
+PreparedRun prepare_run(io::ConfigSources sources, const Runner& runner, const io::Input& table) {
+  if (!table.empty()) sources.values["data.table"] = nullptr;  // The config's own table need not exist then.
+  PreparedRun run{read_config(sources, table)};
   const bool has_profile = run.config.trains_predictor && run.config.has_profile();
   const bool has_table = run.config.trains_predictor && !run.config.table.empty();
   data::Database profile = has_profile ? read_profile_sources(run.config, runner) : data::Database();
@@ -253,8 +249,8 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
   // A profiler's folder can hold whole timings too.
   if (data::network_column(profile.labels)) tables.labels.append(std::exchange(profile.labels, {}));
   if (const auto space = space_of_data(run.config, tables, profile)) {
-    overrides.push_back("space=" + *space);
-    run.config = read_config(config, overrides, table);
+    sources.values["space"] = *space;
+    run.config = read_config(sources, table);
   }
   run.identity = run.config.identity;
   run.dataset.space = space::make_space(run.config.space);
@@ -278,27 +274,8 @@ PreparedRun prepare_run(const Path& config, Strings overrides, const Runner& run
   }
   if (run.config.trains_score) add_score_data(run, runner);
   add_fingerprints(run);
+  run.rows.keep_used_columns(*run.dataset.space, run.dataset.labels, run.dataset.features);
   return run;
-}
-
-data::Dataset read_study_data(const RunConfig& config, const Runner& runner) {
-  data::Dataset dataset{.space = space::make_space(config.space)};
-  if (!config.features.empty()) fail("a study does not take data.features");
-  if (!config.table.empty()) {
-    data::Frame table = io::read_label_table(config.table, config.space, config.read, runner);
-    dataset = data::parse_dataset(table, dataset.space, config.labels, runner);
-    data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *dataset.space));
-    data::check_conditions(table, dataset, runner);
-  }
-  if (config.layers.empty()) return dataset;
-
-  data::Frame layers = io::read_sources(config.layers, config.read, runner).layers;
-  data::separate_profile_conditions(layers);
-  if (layers.empty())
-    fail("{}: it has no layers; a table of architectures belongs in data.table", config.layers.front().string());
-  dataset.measurements = data::parse_measurements(layers, data::Level::layer);
-  dataset.name = layers.name();
-  return dataset;
 }
 
 }  // namespace archcast::api

@@ -6,10 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "cli/commands/run_results.hpp"
 #include "eval/evaluate.hpp"
-#include "io/csv.hpp"
 #include "model/adapt.hpp"
 #include "report/run_report.hpp"
 
@@ -53,12 +52,10 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
 
 Outcome adapt_run(const AdaptArguments& options) {
   const Runner& runner = options.runner;
-  const api::AdaptInput input(api::Run::load(options.run, runner), options);
-  const data::Dataset& dataset = input.dataset;
-
-  const model::Adaptation adapted = model::adapt(input.predictor, dataset, {options.update, options.seed}, runner);
+  const api::AdaptedRun adapted = api::adapt(api::Run::load(options.run, runner), options);
+  const data::Dataset& dataset = adapted.dataset;
   const auto held_out =
-      eval::evaluate(adapted.predictor, dataset,
+      eval::evaluate(adapted.run.predictor, dataset,
                      {.rows = eval::EvaluatedRows::test, .learned = &dataset, .seed = options.seed}, runner);
 
   report::RunReport report{.title = "archcast adaptation to " + options.table.path().filename().string(),
@@ -69,20 +66,14 @@ Outcome adapt_run(const AdaptArguments& options) {
 
   // Test rows, where the table has any, judge better than rows that were left out in turn.
   if (!held_out.empty()) std::tie(report.evaluations, report.judged) = std::pair(held_out, "Held out");
-  report.assessments = report::assess(report.evaluations, adapted.predictor);
+  report.assessments = report::assess(report.evaluations, adapted.run.predictor);
 
-  const auto old = api::RunFolder::is_run(options.run) && !input.of_sibling
-                       ? std::optional(api::RunFolder::open(options.run))
-                       : std::nullopt;
-  Json identity = old ? old->identity() : Json::object();
-  identity["adapted to"].push_back(options.table.path().filename().string());
   write_folder_atomically(options.out, [&](const Path& temporary) {
-    const api::RunFolder folder = api::RunFolder::claim(temporary, identity, false);
-    if (old) folder.copy_training_from(*old);
-    api::save_models(folder, adapted.predictor);
-    const bool has_rows = old && std::filesystem::exists(old->split());
-    for (const auto& [name, text] : input.row_files(has_rows ? io::read_csv(old->split(), {"split"}) : data::Frame()))
-      write_file(temporary / name, text);
+    const api::RunFolder folder = api::RunFolder::claim(temporary, adapted.run.identity, false);
+    if (api::RunFolder::is_run(options.run) && !adapted.of_sibling)
+      folder.copy_training_from(api::RunFolder::open(options.run));
+    adapted.run.write_models(folder);
+    adapted.run.rows.write(temporary);
     write_file(folder.metrics(), dump(outcome.json) + '\n');
     write_file(folder.report(), report::render_html(report));
   });

@@ -2,7 +2,7 @@
 
 #include "api/backend.hpp"
 #include "api/evaluation/comparing.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "cli/commands/run_results.hpp"
 #include "io/sources.hpp"
 #include "report/run_comparison.hpp"
@@ -11,16 +11,16 @@
 namespace archcast::cli {
 namespace {
 
-Outcome describe_outputs(api::SavedRun& run, const EvalOptions& options) {
-  const auto evaluations = api::evaluate_outputs(run, options);
+Outcome describe_outputs(const api::Run& run, const EvalOptions& options) {
+  const auto [evaluations, own_rows] = api::evaluate(run, options);
   const auto assessments = report::assess(evaluations, run.predictor);
   Json json =
-      options.table.empty() ? describe_run_metrics(evaluations, *run.dataset) : eval::describe_metrics(evaluations);
+      options.table.empty() ? describe_run_metrics(evaluations, own_rows.value()) : eval::describe_metrics(evaluations);
   return {report::render_text(assessments) + report::summarise(evaluations, true), std::move(json)};
 }
 
-Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options) {
-  const api::SavedRun other = api::SavedRun::load(options.against, options.runner);
+Outcome compare_with_other(const api::Run& run, const EvalOptions& options) {
+  const api::Run other = api::Run::load(options.against, options.runner);
   const auto comparisons = api::compare_runs(run, other, options);
   std::vector<report::Assessment> assessments;
   assessments.reserve(comparisons.size());
@@ -29,7 +29,7 @@ Outcome compare_with_other(const api::SavedRun& run, const EvalOptions& options)
                                                     options.against.string()));
 
   for (report::Assessment& assessment : assessments) {
-    if (!run.dataset || !other.dataset)
+    if (run.rows.empty() || other.rows.empty())
       assessment.findings.front().text += " That holds only if the model file has not learned from these rows.";
   }
 
@@ -45,7 +45,7 @@ Outcome evaluate_run(const EvalOptions& options) {
   if (options.against.empty() && !options.table.empty() && api::RunFolder::is_run(options.table.path()))
     options.runner.warn("{} is a run, and its rows are read as a table; to compare the two runs, use {}",
                         options.table.name(), option_name("against"));
-  api::SavedRun run = api::SavedRun::load(options.run, options.runner);
+  const api::Run run = api::Run::load(options.run, options.runner);
   if (!options.against.empty()) return compare_with_other(run, options);
 
   const model::Predictor& predictor = run.predictor;

@@ -62,7 +62,7 @@ Json describe_operator_times(const eval::OperatorTimes& model) {
 
 Outcome explain_run(const ExplainArguments& options) {
   if (!options.out.empty()) check_not_input(options.out, options.run, options.table.path());
-  const api::Run run = api::Run::load(options.run, options.runner);
+  const api::Run run = api::Run::load_model(options.run, options.runner);
   const auto [labels, models] = api::explain(run, options);
 
   Outcome outcome{report::summarise(labels) + report::summarise(models),

@@ -48,7 +48,7 @@ Outcome time_or_emit(MeasureOptions options) {
   api::NetworkList list(options, listed, shard.output(options.out));
   list.architectures = shard.of(list.architectures);
   if (options.profile && !options.runtime.is_onnx_runtime(*list.space))
-    fail("--profile needs the runtime {}, and cannot go with --command or LibTorch", api::onnx_runtime);
+    fail("--profile needs the runtime {}, and cannot go with --command or LibTorch", measure::onnx_runtime);
   const auto runtime = api::make_runtime(options.runtime, *list.space, options.seed, options.runner);
   Ledger ledger(options, runtime->machine(), &data::Database::labels, list.headers());
   const std::string batch = position(list.headers(), "batch") ? std::to_string(options.batch) : "";

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ranges>
 #include "api/search/goals.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
@@ -27,27 +26,8 @@ class TrialResults {
     }
   }
 
-  /// A measured label has its own name, and a predicted one the columns that `search` writes.
-  data::Frame table(const Path& out) const {
-    search::Architectures architectures;
-    for (const search::TrialSummary& winner : winners) architectures.push_back(winner.architecture);
-    data::Frame table = api::table_of(optimizer_.space(), architectures, out);
-    for (std::size_t at = 0; at < optimizer_.quantities().size(); ++at) {
-      const search::SurrogateModel& quantity = optimizer_.quantities()[at];
-      const std::string& name = quantity.label().name;
-      data::Estimates values;
-      for (const search::TrialSummary& winner : winners) values.push_back(winner.values[at]);
-      if (quantity.is_predicted()) {
-        api::add_estimates(table, name, values);
-        api::add_outside_marks(table, name, values);
-      } else if (quantity.is_exact()) {
-        api::add_costs(table, name, values);
-      } else {
-        const auto measured = values | std::views::transform(&data::Estimate::value);
-        table.set_column(name, Cells(measured.begin(), measured.end()));
-      }
-    }
-    api::add_subnets(table, optimizer_.space(), architectures);
+  data::Frame table(const api::Study& study, const Path& out) const {
+    data::Frame table = study.table_of(winners, out);
     Cells trials;
     for (const search::TrialSummary& winner : winners) trials.push_back(Value::read(trial_of(winner)));
     if (!table.find("trial") && !std::ranges::all_of(trials, &Value::blank)) table.set_column("trial", trials);
@@ -176,13 +156,15 @@ Strings cautions(const search::Optimizer& optimizer, const TrialSummaries& winne
 
 }  // namespace
 
-Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimizer, const search::Aim& aim,
-                        const api::TrialLog& log, std::size_t count, const Runner& runner) {
+Outcome conclude_trials(api::Optimization& optimization, std::size_t count, const Runner& runner) {
+  const api::RunFolder& folder = optimization.folder();
+  const api::TrialLog& log = optimization.log();
+  search::Optimizer& optimizer = optimization.study().optimizer();
   const TrialResults results(optimizer, log, count);
   Strings limits;
   for (const search::Limit& limit : optimizer.limits())
     limits.push_back(limit.describe(optimizer.quantities()[limit.quantity].label().name));
-  const std::string title = api::describe_aim(optimizer.space(), aim, limits);
+  const std::string title = api::describe_aim(optimizer.space(), optimization.study().aim(), limits);
   const auto failed = std::ranges::count_if(
       log.trials(), [](const auto& entry) { return entry.second.trial.state == data::TrialState::failed; });
   const std::string effort =
@@ -200,7 +182,7 @@ Outcome conclude_trials(const api::RunFolder& folder, search::Optimizer& optimiz
   write_file(folder.report(), page.html());
 
   const Path best = folder.path() / "best.csv";
-  const data::Frame table = results.table(best);
+  const data::Frame table = results.table(optimization.study(), best);
   write_table(best, table);
   Outcome outcome{
       fmt::format(

@@ -8,7 +8,7 @@ namespace archcast::cli {
 Outcome predict(const PredictArguments& options) {
   for (const Path& table : options.tables) check_not_input(options.out, options.run, table);
   const auto [table, outside] =
-      api::predict_table(api::Run::load(options.run, options.runner), options.tables, options);
+      api::predict_table(api::Run::load_model(options.run, options.runner), options.tables, options);
   write_table(options.out, table);
   Strings labels;
   for (const auto& entry : outside.items()) labels.push_back(entry.key());

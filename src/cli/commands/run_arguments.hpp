@@ -4,20 +4,30 @@
 
 #include <string>
 
+#include <deque>
 #include "api/run/folder.hpp"
 #include "api/run/run.hpp"
 #include "core/error.hpp"
 
 namespace archcast::cli {
 
-/// Keeps an output from replacing the run's files or the table.
+/// Keeps an output from replacing the table, or the model of a run that is a file or a folder of exports.
 inline void check_not_input(const Path& out, const Path& run, const Path& table = {}) {
-  Paths inputs{run, table};
-  for (const char* name : {"run.json", "config.yaml", "split.csv", "checkpoint.pt", model::model_file_name,
-                           "predictor.pt", "score.pt", "report.html", "metrics.json", api::score_split_name})
-    inputs.push_back(run / name);
-  check_output(out, inputs);
+  check_output(out, {run, table, run / model::model_file_name, run / "predictor.pt", run / "score.pt"});
 }
+
+/// The models of several runs.
+class LoadedRuns {
+ public:
+  LoadedRuns(const Paths& paths, api::Run (*load)(const Path&, const Runner&), const Runner& runner) {
+    for (const Path& path : paths) pointers_.push_back(&runs_.emplace_back(load(path, runner)));
+  }
+  const api::Runs& runs() const { return pointers_; }
+
+ private:
+  std::deque<api::Run> runs_;
+  api::Runs pointers_;
+};
 
 /// Throws a UserError if the run has none.
 inline const model::ScoreModel& require_score_model(const model::Predictor& predictor, const Path& run) {

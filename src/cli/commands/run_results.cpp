@@ -1,7 +1,7 @@
 #include "cli/commands/run_results.hpp"
 
 #include "api/backend.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "api/training/fewer_labels.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
@@ -127,10 +127,11 @@ std::string list_run_files(const Path& run) {
 
 Outcome conclude_run(const api::RunFolder& folder, const api::TrainedModels& trained, const api::PreparedRun& run,
                      const Runner& runner) {
-  const auto& [predictor, evaluations, accidents] = trained;
+  const auto& [trained_run, evaluations, accidents] = trained;
+  const model::Predictor& predictor = trained_run.predictor;
   const data::Dataset& dataset = run.dataset;
   const std::uint64_t seed = run.config.fit.seed;
-  api::save_models(folder, predictor);
+  trained_run.write_models(folder);
 
   Outcome outcome{.json = describe_run_metrics(evaluations, dataset)};
   for (const auto& [row, label, value] : accidents)

@@ -11,18 +11,13 @@
 namespace archcast::cli {
 
 Outcome search_runs(const SearchArguments& options) {
-  const Path page_file = Path(options.out).replace_extension(".html");
   const bool has_page = !is_standard_output(options.out);
-  for (const Path& run : options.runs) {
-    check_not_input(options.out, run, options.aim.candidates.path());
-    check_not_input(page_file, run);
-  }
-  const std::vector<model::Predictor> predictors = api::load_predictors(options.runs, options.runner);
+  for (const Path& run : options.runs) check_not_input(options.out, run, options.aim.candidates.path());
+  const LoadedRuns loaded(options.runs, api::Run::load_model, options.runner);
   // Timing may start commands and write temporary files, which a signal must not leave behind.
   std::optional<StopGuard> guard;
   if (!options.runtime.name.empty()) guard.emplace();
-  const api::FinishedSearch done =
-      api::search_and_verify(predictors, api::identity_of_run(options.runs.front()), options);
+  const api::FinishedSearch done = api::search_and_verify(loaded.runs(), options);
   const auto& [archive, method, best] = done.found;
   const search::Problem& problem = archive.problem();
   const api::Candidates results = done.results();
@@ -32,7 +27,7 @@ Outcome search_runs(const SearchArguments& options) {
   for (const search::Limit& limit : problem.limits) limits.push_back(search::describe_limit(problem, limit));
   const std::string_view method_name =
       options.aim.candidates.empty() ? search::search_method_names[static_cast<int>(method)] : "candidates";
-  const std::string title = api::describe_aim(*predictors.front().space, done.options, limits);
+  const std::string title = api::describe_aim(*problem.space, done.options, limits);
   const std::string how = fmt::format(
       "by {}", method == search::SearchMethod::random
                    ? "random search"
@@ -41,7 +36,8 @@ Outcome search_runs(const SearchArguments& options) {
       fmt::format("{} looked at, {}", count_of(archive.candidates().size(), "architecture"),
                   options.aim.candidates.empty() ? how : "from " + options.aim.candidates.path().filename().string());
   write_table(options.out, done.table);
-  if (has_page) write_file(page_file, render_search_page(done, title, effort));
+  const Path page_file =
+      has_page ? write_beside(options.out, ".html", render_search_page(done, title, effort)) : Path();
 
   const api::Candidates shown(results.begin(), results.begin() + std::min<std::ptrdiff_t>(std::ssize(results), 10));
   return {fmt::format("{}: {}\n{}Wrote {} to {}{}\n", title, effort,

@@ -7,7 +7,7 @@
 #include "api/backend.hpp"
 #include "api/calls.hpp"
 #include "api/run/folder.hpp"
-#include "api/training/training_data.hpp"
+#include "cli/commands/study_input.hpp"
 #include "cli/commands/study_report.hpp"
 #include "cli/signals.hpp"
 #include "core/error.hpp"
@@ -33,7 +33,7 @@ std::vector<double> predict_held_out(const analysis::StudyGroup& group, const St
   constexpr std::array classical{analysis::predict_by_xgboost,       analysis::predict_by_extra_trees,
                                  analysis::predict_by_decision_tree, analysis::predict_by_least_squares,
                                  analysis::predict_by_neighbours,    analysis::predict_by_svr};
-  const analysis::Regression rows = group.regression(fit.size, config.fit.seed);
+  const eval::Regression rows = group.regression(fit.size, config.fit.seed);
   auto predicted = fit.model == analysis::StudyModel::mlp
                        ? api::require_backend("the study's mlp").predict_by_mlp(rows, runner)
                        : classical.at(static_cast<int>(fit.model))(rows);
@@ -115,9 +115,9 @@ void run_fits(std::vector<StudyFit> fits, const analysis::StudyData& data, const
 }  // namespace
 
 Outcome study(const StudyOptions& options) {
-  const api::StudyConfig config = api::read_study_config(options.config, options.overrides);
-  const analysis::StudyData data = analysis::gather_study(api::read_study_data(config.run, options.runner),
-                                                          config.run.fit.layer_labels, config.plan);
+  const StudyConfig config = read_study_config({options.config, options.overrides});
+  const analysis::StudyData data =
+      analysis::gather_study(read_study_data(config.run, options.runner), config.run.fit.layer_labels, config.plan);
   for (const std::string& reason : data.skipped) options.runner.warn("skipped {}", reason);
   if (data.groups.empty())
     fail("{}: no hardware, workload and label has enough rows to study", options.config.string());

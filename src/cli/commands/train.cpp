@@ -2,7 +2,7 @@
 
 #include "api/backend.hpp"
 #include "api/calls.hpp"
-#include "api/run/saved_run.hpp"
+#include "api/run/reading.hpp"
 #include "cli/commands/run_results.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
@@ -74,10 +74,10 @@ Outcome train_supernet_run(const api::RunConfig& config, const TrainOptions& opt
 
 Outcome train_models(const TrainOptions& options, FolderJournal& journal) {
   const Runner& runner = options.runner;
-  api::PreparedRun run = api::prepare_run(options.config, options.overrides, runner);
+  const api::PreparedRun run = api::prepare_run({options.config, options.overrides}, runner);
   const api::RunConfig& config = run.config;
   journal.identity = run.identity;
-  journal.files = std::move(run.files);
+  journal.files = run.rows.files();
   journal.files["config.yaml"] = config.resolved;
   const api::TrainedModels trained = api::train_and_judge(run, journal, runner);
   return conclude_run(journal.folder(), trained, run, runner);
@@ -86,7 +86,7 @@ Outcome train_models(const TrainOptions& options, FolderJournal& journal) {
 }  // namespace
 
 Outcome train(const TrainOptions& options) {
-  const api::RunConfig config = api::read_config(options.config, options.overrides);
+  const api::RunConfig config = api::read_config({options.config, options.overrides});
   const Path out =
       options.out.empty() ? api::default_run_path(options.config.stem().string(), options.resume) : options.out;
   FolderJournal journal(options, out);

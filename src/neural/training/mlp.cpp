@@ -7,7 +7,7 @@
 
 namespace archcast::neural {
 
-std::vector<double> fit_and_run_mlp(const analysis::Regression& data, const Runner& runner) {
+std::vector<double> fit_and_run_mlp(const eval::Regression& data, const Runner& runner) {
   const ComputeScope scope({.device = "cpu", .threads = 1});
   const at::Generator generator = at::detail::createCPUGenerator(data.seed);
   const auto columns = static_cast<std::int64_t>(data.columns);

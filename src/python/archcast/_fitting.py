@@ -14,6 +14,7 @@ def fit(
     *,
     space: Space | None = None,
     labels: str | Sequence[str] | Mapping[str, Mapping[str, str]] | None = None,
+    variables: str | Sequence[str] = (),
     features: Sequence[str] | None = None,
     tasks: PathLike | Sequence[PathLike] | None = None,
     score: bool = False,
@@ -30,6 +31,7 @@ def fit(
         rows, as `archcast init` does, and the guess is printed.
     labels: The columns to predict, or a dict such as {"loss": {"better": "lower"}}. By default they are guessed with
         the space. If that is given, they are accuracy and latency_ms.
+    variables: Columns that the guess is to take for variables, where nothing tells them from results.
     features: Further columns that are known for every candidate, such as zero-cost scores.
     tasks: Files of task features, which make it a meta-predictor. This needs the full build.
     score: Also trains a score model for `search`. This needs the full build.
@@ -51,14 +53,13 @@ def fit(
         "data.scale": read.scale or None,
         "data.ignore": read.ignored or None,
         "data.input_shape": read.input_shapes or None,
+        "data.encoding": read.encoding or None,
         "models": ["predictor", "score"] if score else None,
         "split.test": test,
         "seed": seed,
     }
     chosen = {key: value for key, value in given.items() if value is not None} | dict(settings or {})
-    overrides = [f"{key}={as_json(value)}" for key, value in chosen.items()]
-    if space is not None:
-        overrides.insert(0, f"space={space_text(space)}")
     tables = TableConverter()
     table, file = tables.to_input(rows), _core.find_shipped(as_path(config))
-    return Model(runner.run(lambda call: _core.fit(call, table, file if config else "", overrides)))
+    arguments = (table, file if config else "", as_json(chosen), space_text(space), as_names(variables))
+    return Model(runner.run(lambda call: _core.fit(call, *arguments)))

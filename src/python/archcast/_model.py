@@ -42,7 +42,7 @@ class Model:
 
     Its methods take rows as a DataFrame, a list of dicts, or the path of a table or folder. A list may also hold
     architecture strings, ONNX files or ONNX models. All but `save` take `threads`, `device` and `verbose`. Those
-    that read a table take `columns`, `scale`, `ignore` and `input_shape` too, as the command line does.
+    that read a table take `columns`, `scale`, `ignore`, `encoding` and `input_shape` too, as the command line does.
     """
 
     def __init__(self, run: _core.Run) -> None:
@@ -294,7 +294,8 @@ class Model:
             for name, content in files.items():
                 Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_bytes(content)
-            self._run = Runner().run(lambda call: _core.load(call, folder).unsaved())
+            self._run = Runner().run(lambda call: _core.load(call, folder))
+        self._run.forget_path()
 
 
 def load(source: PathLike, **options: Unpack[Compute]) -> Model:

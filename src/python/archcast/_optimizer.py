@@ -40,12 +40,12 @@ class Optimizer:
         self._tables = TableConverter()
         aim, self._runner = split_goal(options, self._tables)
         runs = [model._run for model in ([start] if isinstance(start, Model) else start)]
-        self._optimizer = self._runner.run(lambda call: _core.make_optimizer(call, runs, space_text(space), aim, noisy))
+        self._study = self._runner.run(lambda call: _core.make_study(call, runs, space_text(space), aim, noisy))
 
     def ask(self, n: int = 1) -> pd.DataFrame:
         """The next `n` trials, which count as running until they are told. There are fewer if the space runs out."""
         count = whole_number("n", n, 1, 2000)
-        return self._tables.to_frame(self._runner.run(lambda call: self._optimizer.ask(call, count)))
+        return self._tables.to_frame(self._runner.run(lambda call: self._study.ask(call, count)))
 
     def tell(self, trials: Data, **options: Unpack[Reading]) -> None:
         """Takes rows with their labels, which need not have been asked for.
@@ -55,9 +55,9 @@ class Optimizer:
         """
         read, runner = split_reading({"verbose": self._runner.verbose, **options})
         given = self._tables.to_input(trials)
-        runner.run(lambda call: self._optimizer.tell(call, given, read))
+        runner.run(lambda call: self._study.tell(call, given, read))
 
     def best(self, n: int = 1) -> pd.DataFrame:
         """The `n` best trials that meet the limits, or with several goals, up to `n` on the front."""
         count = whole_number("n", n, 1, 100_000)
-        return self._tables.to_frame(self._runner.run(lambda call: self._optimizer.best(call, count)))
+        return self._tables.to_frame(self._runner.run(lambda call: self._study.best(call, count)))

@@ -22,6 +22,7 @@ class Reading(Compute, total=False):
     scale: Mapping[str, float]
     ignore: str | Sequence[str]
     input_shape: InputShape
+    encoding: str
 
 
 def split_reading(options: Reading) -> tuple[_core.ReadOptions, Runner]:
@@ -33,6 +34,7 @@ def split_reading(options: Reading) -> tuple[_core.ReadOptions, Runner]:
         raise ValueError(f"the factors of `scale` must be above zero, not {read.scale}")
     read.ignored = as_names(rest.pop("ignore", []))
     read.input_shapes = shape_text(rest.pop("input_shape", ""))
+    read.encoding = rest.pop("encoding", "")
     return read, Runner(**rest)
 
 
@@ -132,8 +134,6 @@ def make_context(task: PathLike, hardware: str) -> _core.Context:
 
 def make_runtime(name: str, command: str, timeout: float = 600, provider: str = "") -> _core.Runtime:
     """A command takes the place of any runtime."""
-    if name not in ("", "onnxruntime", "libtorch"):
-        raise ValueError(f'the runtime must be "onnxruntime" or "libtorch", not {name!r}')
     if not timeout > 0:
         raise ValueError(f"`timeout` must be above zero, not {timeout!r}")
     runtime = _core.Runtime()
