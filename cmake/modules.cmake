@@ -27,6 +27,15 @@ function(archcast_simd_sources)
     "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 endfunction()
 
+# Fails if FILE, which lies outside the module space, could tell one family of spaces from another. It must ask what a
+# space or an architecture has instead. An importer may know the space of its own format.
+function(archcast_refuse_space_families file)
+  file(STRINGS ${file} lines REGEX "#include \"space/[a-z0-9]+/|_cast<(const )?space::[A-Za-z]*Space|(space|spec)(\\(\\))?(\\.|->)name(\\(\\))? [!=]= (\"|space::)")
+  if(lines AND NOT file MATCHES "/src/(space|io/importers)/")
+    message(FATAL_ERROR "${file} asks which space it has: ${lines}")
+  endif()
+endfunction()
+
 # archcast_module(NAME [TORCH] [USES modules...] [SEES modules...] [EXCEPT path] [PUBLIC libraries...] [PRIVATE libraries...])
 # Builds src/NAME and its subfolders. It may include the headers of a module that it SEES, but does not link to that.
 # Configuring fails if a file there includes a module that NAME doesn't use, or LibTorch without TORCH:
@@ -44,6 +53,7 @@ function(archcast_module name)
     # A file added to a folder changes its time stamp, which makes the build configure again.
     cmake_path(GET file PARENT_PATH folder)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder})
+    archcast_refuse_space_families(${file})
     archcast_includes_torch(${file} torch)
     if(torch AND NOT arg_TORCH)
       message(FATAL_ERROR "${file} includes LibTorch, which the module ${name} may not use")

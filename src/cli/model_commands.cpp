@@ -16,7 +16,16 @@ constexpr const char* run_help = "A run folder, a model file or an export";
 void add_init(CLI::App& app) {
   const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
   command.need("TABLE", command.options().table, "Measured architectures, a tuner's trials, ONNX files or layers");
-  command.take_input_shapes(command.options().input_shapes);
+  InitOptions& options = command.options();
+  command.take("--labels", options.labels, "The columns to predict (default: those that look like results)")
+      ->type_name("HEADER")
+      ->delimiter(',');
+  command.take("--variables", options.variables, "Columns that were set before each trial, whatever they look like")
+      ->type_name("HEADER")
+      ->delimiter(',');
+  command.take("--ignore", options.read.ignored, "A column that is neither")->type_name("HEADER");
+  command.take_input_shapes(options.read.input_shapes);
+  command.take_encoding(options.read);
   command.take_output(OutputKind{"a config", {".yaml", ".yml"}, true}, "The config to write (default: config.yaml)");
 }
 

@@ -76,10 +76,10 @@ std::string read_file(const Path& path, std::size_t most) {
   return bytes;
 }
 
-std::string read_text(const Path& path, std::size_t limit) {
+std::string read_text(const Path& path, std::size_t limit, const TextEncoding& encoding) {
   std::string bytes = read_file(path, limit + 1);
   if (bytes.size() > limit) too_large(path, limit);
-  return with_place([&] { return path.string(); }, [&] { return decode_text(std::move(bytes)); });
+  return with_place([&] { return path.string(); }, [&] { return decode_text(std::move(bytes), encoding); });
 }
 
 void write_atomically(const Path& path, const std::function<void(const Path&)>& write) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "core/text.hpp"
 
 namespace archcast::inline core {
 
@@ -14,7 +15,7 @@ using Paths = std::vector<Path>;
 /// The file's bytes, `most` of them at most. Throws a UserError if it cannot be read, or is past the limits.
 std::string read_file(const Path& path, std::size_t most = std::string::npos);
 /// The file as decode_text() gives it. Throws a UserError if it has over `limit` bytes.
-std::string read_text(const Path& path, std::size_t limit = std::string::npos - 1);
+std::string read_text(const Path& path, std::size_t limit = std::string::npos - 1, const TextEncoding& encoding = {});
 
 /// Has `write` fill a temporary file, which then replaces `path` in one step. Makes missing folders.
 void write_atomically(const Path& path, const std::function<void(const Path&)>& write);

@@ -38,15 +38,18 @@ bool is_utf8_text(std::string_view bytes) {
   return character > 0;
 }
 
-/// Leaves the bytes as they are if they cannot be converted.
-std::string to_utf8(std::string bytes) {
+std::string detect_encoding(std::string_view bytes) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<int>(std::min(bytes.size(), limits::mebibyte)),
                  &status);
   const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-  if (match == nullptr) return bytes;
-  iconv_t converter = iconv_open("UTF-8", ucsdet_getName(match, &status));
+  return match == nullptr ? "UTF-8" : ucsdet_getName(match, &status);
+}
+
+/// Leaves the bytes as they are if they cannot be converted.
+std::string to_utf8(std::string bytes, const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1) return bytes;
 
   std::string text(bytes.size() * 3, '\0');
@@ -172,11 +175,15 @@ std::optional<std::size_t> position(const Strings& names, std::string_view name)
   return found - names.begin();
 }
 
-std::string decode_text(std::string bytes) {
+std::string decode_text(std::string bytes, const TextEncoding& encoding) {
   // A detector is not asked about valid UTF-8, since it takes prose with a single accent for Latin-1.
   if (!is_utf8_text(bytes)) {
-    bytes = to_utf8(std::move(bytes));
+    const std::string name = encoding.name.empty() ? detect_encoding(bytes) : encoding.name;
+    bytes = to_utf8(std::move(bytes), name);
+    if (!is_utf8_text(bytes) && !encoding.name.empty())
+      fail("it is not text in {}, or no encoding has that name", excerpt(name));
     if (!is_utf8_text(bytes)) fail("this is not text, or it is cut short; save it as UTF-8");
+    if (encoding.name.empty() && encoding.on_guess && !name.starts_with("UTF")) encoding.on_guess(name);
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   if (bytes.ends_with('\x1A')) bytes.pop_back();  // This is the end-of-file mark of DOS.

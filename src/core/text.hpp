@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,8 +38,13 @@ std::string format_number(double value, int digits = 0);
 /// The position of `name` in `names`.
 std::optional<std::size_t> position(const Strings& names, std::string_view name);
 
-/// UTF-8 with "\n" line ends and no BOM. ICU detects the encoding of anything that is not UTF-8 already. Throws a
-/// UserError for binary data.
-std::string decode_text(std::string bytes);
+/// What to do with text that is not in UTF-8.
+struct TextEncoding {
+  std::string name;                                       ///< Blank to have ICU detect it.
+  std::function<void(const std::string& name)> on_guess;  ///< Hears what ICU took it for, unless that is Unicode.
+};
+
+/// UTF-8 with "\n" line ends and no BOM. Throws a UserError for binary data.
+std::string decode_text(std::string bytes, const TextEncoding& encoding = {});
 
 }  // namespace archcast::inline core

@@ -7,7 +7,8 @@
 #include "data/conditions.hpp"
 #include "data/network_rows.hpp"
 #include "data/variable_columns.hpp"
-#include "io/importers/wandb.hpp"
+#include "io/importers/tuners/tuners.hpp"
+#include "io/importers/tuners/wandb.hpp"
 
 namespace archcast::io {
 namespace {
@@ -163,8 +164,9 @@ Strings header_anchors(const ReadOptions& options) {
   Strings anchors{"arch", "op", "operator", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "e", "cin"};
   for (const auto& [header, key] : known_headers()) anchors.push_back(header);
   if (!options.variables.empty()) anchors.emplace_back("summary");  // The API of Weights & Biases keeps them in dicts.
-  for (const std::string& name : options.variables)
-    anchors.insert(anchors.end(), {data::column_key(name), data::variable_key(name)});
+  for (const std::string& name : options.variables) {
+    for (const char* prefix : {"", "params_", "param_", "config_"}) anchors.push_back(prefix + data::column_key(name));
+  }
   for (const auto& columns : {options.columns, options.usual_columns}) {
     for (const auto& [name, header] : columns) anchors.push_back(data::column_key(header));
   }
@@ -172,7 +174,10 @@ Strings header_anchors(const ReadOptions& options) {
 }
 
 void standardise_columns(data::Frame& table, const ReadOptions& options) {
-  if (!options.variables.empty()) flatten_wandb_columns(table);
+  if (!options.variables.empty()) {
+    flatten_wandb_columns(table);
+    name_tuner_columns(table);
+  }
   for (const std::string& header : options.ignored) {
     if (const auto column = table.find(header)) table.alias(*column, data::ignored_prefix + data::column_key(header));
   }

@@ -133,7 +133,8 @@ data::Frame parse_csv(std::string_view text, const std::string& source, const St
     if (cells.size() > limits::row_cells) wrong(fmt::format("it has over {} cells", limits::row_cells));
     if (table.rows() * named.size() > (2 * text.size()) + limits::mebibyte)
       wrong("most rows are far shorter than the header");
-    if (cells == headers || (cells.size() == 1 && cells[0].starts_with('#'))) continue;
+    // A table that was pasted from a chat or a page still has its Markdown fence.
+    if (cells == headers || (cells.size() == 1 && (cells[0].starts_with('#') || cells[0].starts_with("```")))) continue;
     if (!anchored) break;  // the caller will name the column that is missing
     if (cells.size() < headers.size() && records.ended_within_line()) {
       wrong(fmt::format("the file ends after {} of {} cells; it may be cut short", cells.size(), headers.size()));

@@ -15,6 +15,7 @@ struct ReadOptions {
   Strings ignored;           ///< Columns that are neither conditions, resolutions nor costs, whatever they look like.
   Strings variables;         ///< In a space of columns, their names. A table then needs no column `arch`.
   std::string format;        ///< The name of an importer. Blank to tell it from each file.
+  std::string encoding;      ///< That of tables which are not in UTF-8. Blank to guess it.
   std::string input_shapes;  ///< For ONNX files whose rows give none, as in the column `input_shape`.
   bool networks_first = false;  ///< In a folder that has ONNX files, those are read, and not its tables.
   bool shapes_needed = true;    ///< Without it, kernel logs that lack their layers' shapes are read all the same.

@@ -17,7 +17,10 @@ constexpr const char* quoted_tag = "!";
 void emit(YAML::Emitter& out, const Json& value) {
   if (value.is_object()) {
     out << YAML::BeginMap;
-    for (const auto& [key, item] : value.items()) emit(out << YAML::Key << key << YAML::Value, item);
+    for (const auto& [key, item] : value.items()) {
+      emit(out << YAML::Key, key);
+      emit(out << YAML::Value, item);
+    }
     out << YAML::EndMap;
   } else if (value.is_array()) {
     out << YAML::Flow << YAML::BeginSeq;
@@ -56,6 +59,13 @@ Json typed_scalar(const YAML::Node& node) {
 }
 
 }  // namespace
+
+std::string format_yaml(const Json& value) {
+  YAML::Emitter out;
+  out.SetMapFormat(YAML::Flow);
+  emit(out, value);
+  return out.c_str();
+}
 
 /// Flattens one YAML document into entries.
 struct Settings::Loader {

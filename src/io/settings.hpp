@@ -19,6 +19,9 @@ struct Bounds {
   double most = 1e9;
 };
 
+/// On one line, as in {low: 2, high: 6}. Text that would be read as another type gets quotes.
+std::string format_yaml(const Json& value);
+
 /// Where a config comes from. Each source overrides those before it, and any may be missing.
 struct ConfigSources {
   Path file;

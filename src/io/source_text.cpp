@@ -31,14 +31,22 @@ std::string gunzip(const Path& path, std::size_t most) {
 
 }  // namespace
 
-std::string read_source_text(const Path& path, std::size_t limit) {
-  if (!is_gzip(path)) return read_text(path, limit);
+std::string read_source_text(const Path& path, std::size_t limit, const TextEncoding& encoding) {
+  if (!is_gzip(path)) return read_text(path, limit, encoding);
   const std::size_t most = std::min(
       {limit, limits::file_bytes, (limits::gzip_ratio * std::filesystem::file_size(path)) + (16 * limits::mebibyte)});
   std::string bytes = gunzip(path, most);
   if (bytes.size() > most)
     fail("{}: it unpacks to over {} MiB; unpack it first", path.string(), most / limits::mebibyte);
-  return with_place([&] { return path.string(); }, [&] { return decode_text(std::move(bytes)); });
+  return with_place([&] { return path.string(); }, [&] { return decode_text(std::move(bytes), encoding); });
+}
+
+std::string read_table_text(const Path& path, const ReadOptions& options, const Runner& runner) {
+  const auto warn = [&](const std::string& name) {
+    runner.warn("{}: it is not in Unicode, and was read as {}; {} names another encoding (data.encoding in a config)",
+                path.string(), name, option_name("encoding"));
+  };
+  return read_source_text(path, limits::file_bytes, {options.encoding, warn});
 }
 
 std::string peek_text(const Path& path) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include <numeric>
 #include "core/error.hpp"
 #include "data/network_rows.hpp"
 #include "io/column_types.hpp"
@@ -41,6 +42,41 @@ void keep_hardware(data::Database& database, const Strings& wanted, const Path& 
     fail("{}: no row has the hardware {}; there is {}", source.string(), excerpt(name),
          listing({known.begin(), known.end()}, "and"));
   }
+}
+
+/// A profile's hardware is the name of its folder. Where different folders have one name, as A100/fp16 and V100/fp16
+/// do, each gets as many of the names above it as tell them apart.
+void tell_folders_apart(data::Database& database, const Runner& runner) {
+  std::map<std::string, Path> folder_of;  // By file.
+  std::map<std::string, std::set<Path>> folders_named;
+  const auto for_each_named_row = [&](const auto& use) {
+    for (const auto& [name, member] : data::database_tables) {
+      data::Frame& table = database.*member;
+      const auto column = table.find("hardware");
+      for (std::size_t row = 0; column && row < table.rows(); ++row) {
+        const auto [entry, added] = folder_of.try_emplace(table.source(row));
+        if (added && extension(entry->first) == ".json")
+          entry->second = fs::weakly_canonical(fs::absolute(entry->first).parent_path());
+        if (!entry->second.empty() && entry->second.filename() == table.text(row, column))
+          use(table, row, *column, entry->second);
+      }
+    }
+  };
+  for_each_named_row([&](data::Frame&, std::size_t, std::size_t, const Path& folder) {
+    folders_named[folder.filename()].insert(folder);
+  });
+  std::set<std::string> names;
+  for_each_named_row([&](data::Frame& table, std::size_t row, std::size_t column, const Path& folder) {
+    const std::set<Path>& twins = folders_named.at(folder.filename());
+    if (twins.size() < 2) return;
+    // They are sorted, so the first and the last share only what all do.
+    const Path& first = *twins.begin();
+    const auto shared = std::ranges::mismatch(first, *twins.rbegin()).in1;
+    const Path above = std::accumulate(first.begin(), shared, Path(), std::divides());
+    table.set(row, column, *names.insert(folder.lexically_relative(above).string()).first);
+  });
+  if (!names.empty())
+    runner.note("folders of one name are kept apart, as the hardware {}", listing({names.begin(), names.end()}, "and"));
 }
 
 /// Whether a file in a folder is one to read.
@@ -131,6 +167,7 @@ data::Database read_sources(const Inputs& sources, const ReadOptions& options, c
       }
     }
   });
+  tell_folders_apart(all, runner);
   if (!features.empty()) all.features = data::join_features(features);
   if (!options.hardware.empty()) keep_hardware(all, options.hardware, sources.front().path());
   return all;
@@ -158,7 +195,7 @@ data::Frame read_any_table(const Path& source, const std::string& label, const R
   if (fs::is_regular_file(source) && position({".csv", ".tsv", ".txt"}, inner_extension(source))) {
     Strings anchors = header_anchors(options);
     anchors.push_back(data::column_key(label));
-    data::Frame table = read_csv(source, anchors);
+    data::Frame table = parse_csv(read_table_text(source, options, runner), source.string(), anchors);
     if (!table.find("op") && !table.find("feature")) {
       if (!table.find(label) || !options.columns.empty() || !options.scale.empty()) standardise_columns(table, options);
       return table;

@@ -1,5 +1,6 @@
 #include "space/registry.hpp"
 
+#include <set>
 #include "core/error.hpp"
 #include "graph/onnx_files.hpp"
 #include "space/cell/cell_space.hpp"
@@ -26,6 +27,28 @@ std::optional<std::string> other_ofa_backbone(std::string_view text) {
   if (dict.value("d", Json()).size() == ofa::stages + 1 || dict.value("ks", Json()).size() == ofa::slots + 1)
     return proxyless_space;
   return std::nullopt;
+}
+
+SpaceSpec cells_holding(const Strings& archs, const std::function<std::string(std::size_t)>& place) {
+  std::set<std::string> operations;
+  std::size_t nodes = cell_ends + 1;
+  std::size_t edges = 2;
+  for (std::size_t row = 0; row < archs.size(); ++row) {
+    const auto cell = with_place([&] { return place(row); }, [&] { return SpelledCell::parse(archs[row]); });
+    for (const std::string& name : cell.operations) {
+      if (lower(name) != "input" && lower(name) != "output") operations.insert(name);
+    }
+    nodes = std::max(nodes, cell.operations.size());
+    edges = std::max(edges, cell.arcs.size());
+  }
+  const SpacePtr nb101 = make_nb101({nb101_space});
+  const auto is_of_nb101 = [&](const std::string& name) {
+    return position(nb101->shape().operations, lower(name)).has_value();
+  };
+  if (std::ranges::all_of(operations, is_of_nb101) && nodes <= nb101->nodes() &&
+      edges <= nb101->shape().rules.most_in_use)
+    return {nb101_space};
+  return {.name = cell_space, .settings = {{"operations", operations}, {"max_nodes", nodes}, {"max_edges", edges}}};
 }
 
 }  // namespace
@@ -57,6 +80,18 @@ std::vector<SpaceSpec> ofa_spaces() { return {{"ofa-mbv3"}, {"ofa-mbv3-w1.2"}}; 
 std::vector<SpaceSpec> other_widths(const SpaceSpec& spec) {
   std::vector<SpaceSpec> widths = ofa_spaces();
   return std::erase(widths, spec) > 0 ? widths : std::vector<SpaceSpec>();
+}
+
+std::optional<SpaceSpec> space_holding(const Strings& archs, const std::function<std::string(std::size_t)>& place) {
+  const std::string& first = archs.front();
+  if (graph::names_onnx_file(first)) return std::nullopt;
+  if (SpelledCell::recognises(first)) return cells_holding(archs, place);
+  if (first.find('|') == std::string::npos || first.find('~') != std::string::npos) return std::nullopt;
+  std::set<std::string> choices;
+  for (const std::string& arch : archs) {
+    for (const auto choice : split(arch, '|')) choices.emplace(trim(choice));
+  }
+  return SpaceSpec{"chain", static_cast<int>(split(first, '|').size()), {choices.begin(), choices.end()}};
 }
 
 SpaceSpec guess_space(std::string_view text) {

@@ -1,18 +1,16 @@
 #include <fstream>
 
+#include "api/config/draft.hpp"
 #include "core/error.hpp"
-#include "data/column_roles.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
 #include "data/operator_table.hpp"
 #include "data/operator_timings.hpp"
 #include "data/profile.hpp"
-#include "data/variable_inference.hpp"
 #include "fuzz/targets.hpp"
 #include "graph/graph_file.hpp"
 #include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
-#include "io/importers/wandb.hpp"
 #include "io/number_lists.hpp"
 #include "io/settings.hpp"
 #include "io/sources.hpp"
@@ -105,12 +103,7 @@ bool space_settings(std::string_view bytes) {
 
 /// Guesses a space of columns, as `init` does.
 bool trials(std::string_view bytes) {
-  return any_takes([&] {
-    data::Frame table = io::read_csv(put("trials.csv", bytes), {});
-    io::flatten_wandb_columns(table);
-    space::make_space({.name = "columns",
-                       .settings = {{"variables", data::infer_variables(table, data::guess_roles(table).variables)}}});
-  });
+  return any_takes([&] { api::draft_config(put("trials.csv", bytes), {}, {}); });
 }
 
 bool torch(std::string_view bytes) {

@@ -95,6 +95,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
     settings.read("data.batch." + hardware, config.fit.batches[hardware] = 1, {1, 1e6});
   settings.read("data.hardware", config.read.hardware);
   settings.read("data.ignore", config.read.ignored);
+  settings.read("data.encoding", config.read.encoding);
   settings.read("data.keep_failed", config.fit.keep_failed);
   Strings shapes;
   for (const std::string& name : settings.members("data.input_shape", true)) {

@@ -4,15 +4,19 @@
 #include <ranges>
 #include <set>
 
-#include "api/config/draft_columns.hpp"
+#include "api/config/config.hpp"
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "data/conditions.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
+#include "data/serial.hpp"
 #include "data/stated_costs.hpp"
+#include "io/column_types.hpp"
+#include "io/guessing/trial_table.hpp"
+#include "io/guessing/variables.hpp"
 #include "io/sources.hpp"
-#include "space/cell/cell_space.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -43,49 +47,6 @@ std::string built_in_space(const data::Database& database) {
   throw UserError(first_error->what());
 }
 
-/// NAS-Bench-101 if the rows fit that, and otherwise the least space of cells that holds them.
-std::string describe_cells(const data::Frame& table) {
-  std::set<std::string> operations;
-  std::size_t nodes = space::cell_ends + 1;
-  std::size_t edges = 2;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    const auto cell = with_place([&] { return table.place(row); },
-                                 [&] { return space::SpelledCell::parse(table.text(row, table.find("arch"))); });
-    for (const std::string& name : cell.operations) {
-      if (lower(name) != "input" && lower(name) != "output") operations.insert(name);
-    }
-    nodes = std::max(nodes, cell.operations.size());
-    edges = std::max(edges, cell.arcs.size());
-  }
-  const space::SpacePtr nb101 = space::make_space({space::nb101_space});
-  const auto is_of_nb101 = [&](const std::string& name) {
-    return position(nb101->shape().operations, lower(name)).has_value();
-  };
-  if (std::ranges::all_of(operations, is_of_nb101) && nodes <= nb101->nodes() &&
-      edges <= dynamic_cast<const space::CellSpace&>(*nb101).max_edges())
-    return space::nb101_space;
-  Strings names;
-  std::ranges::transform(operations, std::back_inserter(names), yaml_text);
-  return fmt::format(
-      "{{kind: cell, operations: [{}], max_nodes: {}, max_edges: {}}} # widen it if the table does not fill it",
-      join(names, ", "), nodes, edges);
-}
-
-/// A chain of the choices that the rows use, if they look like one.
-std::string describe_space(const data::Database& database) {
-  const Strings& archs = database.labels.texts(database.labels.require("arch"));
-  if (data::network_column(database.labels)) return built_in_space(database);
-  if (space::SpelledCell::recognises(archs.front())) return describe_cells(database.labels);
-  if (archs.front().find('|') == std::string::npos || archs.front().find('~') != std::string::npos)
-    return built_in_space(database) + " # docs/spaces.md lists the others";
-  std::set<std::string> choices;
-  for (const std::string& arch : archs) {
-    for (const auto choice : split(arch, '|')) choices.insert(yaml_string(std::string(trim(choice))));
-  }
-  return fmt::format("{{kind: chain, positions: {}, choices: [{}]}} # add any that the table lacks",
-                     split(archs.front(), '|').size(), join({choices.begin(), choices.end()}, ", "));
-}
-
 /// Whether a column says what was measured, or is a cost that archcast counts itself.
 bool describes_the_subject(const data::Frame& table, const std::string& key) {
   const data::ConditionColumns conditions(table);
@@ -95,66 +56,84 @@ bool describes_the_subject(const data::Frame& table, const std::string& key) {
          std::ranges::count(conditions.columns() | std::views::values, table.require(key)) > 0;
 }
 
-/// The lines of data.labels. `guesses` gets a line for each label whose direction is a guess.
-std::string describe_labels(const data::Frame& table, std::string& guesses) {
-  Strings known;
+void draft_labels_of_architectures(ConfigDraft& draft) {
+  const data::Frame& table = draft.database.labels;
   Strings others;
   for (const std::string& key : table.keys()) {
-    const bool numbers = std::ranges::any_of(table.texts(table.require(key)), [](const std::string& cell) {
-      return parse_number(replace_all(cell, "%", "")).has_value();
-    });
-    if (numbers && !describes_the_subject(table, key))
-      (key == data::accuracy_label || key == data::latency_label ? known : others).push_back(key);
+    const bool numbers = std::ranges::any_of(
+        table.cells(table.require(key)), [](const Value& cell) { return io::number_or_percentage(cell).has_value(); });
+    if (!numbers || describes_the_subject(table, key)) continue;
+    if (key == data::accuracy_label || key == data::latency_label) {
+      draft.labels[key] = Json::object();
+    } else {
+      others.push_back(key);
+    }
   }
-  if (known.empty() && others.empty())
+  if (!draft.labels.empty()) return draft.further_labels.swap(others);
+  if (others.empty())
     fail("{}: it has no column of numbers to learn; its columns are {}", table.name(), listing(table.headers(), "and"));
+  for (const std::string& name : others) draft.labels[name] = Json::object();
+}
 
-  std::string text =
-      known.empty() ? "  labels: # its columns of numbers; keep those that are to be predicted\n" : "  labels:\n";
-  for (const std::string& name : known) text += fmt::format("    {}: {{}}\n", yaml_string(name));
-  for (const std::string& name : others) {
-    const std::string_view better = data::better_names[static_cast<int>(data::default_label(name).better)];
-    text += fmt::format("    {}{}: {{better: {}}} # {}\n", known.empty() ? "" : "# ", yaml_string(name), better,
-                        known.empty() ? "a guess from its name" : "a further label, if you want it predicted");
-    if (known.empty()) guesses += fmt::format("For {}, {} is taken to be better.\n", name, better);
+Json describe_result(const data::Frame& table, const io::ColumnRole& result) {
+  Json label = Json::object();
+  if (result.direction) label["better"] = *result.direction;
+  if (data::default_label(data::column_key(result.name)).per == data::Per::none &&
+      (table.find("task") || table.find("hardware")))
+    label["per"] = table.find("task") ? data::Per::task : data::Per::hardware;
+  return label;
+}
+
+ConfigDraft draft_columns(data::Frame table, const DraftOptions& options) {
+  ConfigDraft draft;
+  std::vector<io::ColumnRole> variables;
+  std::map<std::string, Strings> left_out;
+  for (const io::ColumnRole& one : io::guess_roles(table, {options.labels, options.variables})) {
+    if (one.role == io::Role::variable) variables.push_back(one);
+    if (one.role == io::Role::result) draft.labels[data::column_key(one.name)] = describe_result(table, one);
+    if (one.role == io::Role::side_result) draft.further_labels.push_back(data::column_key(one.name));
+    if (one.role == io::Role::record) left_out[one.reason].push_back(excerpt(table.headers()[one.column]));
   }
-  return text;
+  for (const auto& [reason, headers] : left_out)
+    draft.remarks.push_back(fmt::format("Left out, since {}: {}", reason, join(headers, ", ")));
+  for (const std::string& name : draft.further_labels)
+    draft.remarks.push_back("Left out, though it could be a further label: " + name);
+  if (variables.empty() || draft.labels.empty())
+    fail("{}: there is no column \"arch\", and none that looks like a {}; name one with {}. Its columns are {}{}{}",
+         table.name(), variables.empty() ? "variable" : "result",
+         option_name(variables.empty() ? "variables" : "labels"), listing(table.headers(), "and"),
+         draft.remarks.empty() ? "" : "\n", join(draft.remarks, "\n"));
+  if (variables.size() > limits::variables)
+    fail("{}: it has {} variables, and the most is {}", table.name(), variables.size(), limits::variables);
+
+  const space::SpaceSpec spec{.name = "columns", .settings = {{"variables", io::infer_variables(table, variables)}}};
+  with_place([&] { return table.name(); }, [&] { space::make_space(spec); });
+  draft.space = space_setting(spec);
+  Strings labels;
+  for (const auto& label : draft.labels.items()) labels.push_back(label.key());
+  draft.remarks.insert(draft.remarks.begin(), {"Taken for variables: " + join(space::variable_names(spec), ", "),
+                                               "Taken for results: " + join(labels, ", ")});
+  draft.database.labels = std::move(table);
+  return draft;
 }
 
 }  // namespace
 
-// JSON's strings are YAML's too.
-std::string yaml_string(const std::string& text) { return dump(text, -1); }
+ConfigDraft draft_config(const io::Input& input, const DraftOptions& options, const Runner& runner) {
+  if (auto table = io::read_table_of_variables(input, options.read, runner))
+    return draft_columns(std::move(*table), options);
+  ConfigDraft draft{io::read_sources({input}, options.read)};
+  if (data::row_count(draft.database) == 0) fail("{}: it has no rows", input.name());
+  const data::Frame& table = draft.database.labels;
+  if (table.empty()) return draft;
 
-std::string yaml_text(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-  };
-  const bool word =
-      !text.empty() && text.front() != '-' && std::ranges::all_of(text, is_plain) && lower(text) != "null";
-  return word || (parse_number(text) && trim(text) == text) ? text : yaml_string(text);
-}
-
-DraftedTable draft_config(const io::Input& input, const io::ReadOptions& read, const Strings& labels) {
-  // A column that is mapped to `arch` has another header, and so would be taken for a variable.
-  std::optional<data::Frame> of_variables =
-      read.columns.contains("arch") ? std::nullopt : read_table_of_variables(input);
-  if (of_variables) {
-    for (const std::string& header : read.ignored) {
-      if (const auto column = of_variables->find(header)) of_variables->remove_column(*column);
-    }
-    for (const auto& [name, header] : read.columns)
-      of_variables->alias(of_variables->require(header), data::column_key(name));
-    ConfigDraft draft = draft_columns(*of_variables, labels);
-    return {{.labels = std::move(*of_variables)}, std::move(draft)};
-  }
-
-  DraftedTable drafted{io::read_sources({input}, read)};
-  if (data::row_count(drafted.database) == 0) fail("{}: it has no rows", input.name());
-  if (drafted.database.labels.empty()) return drafted;
-  drafted.draft.space = ' ' + describe_space(drafted.database);
-  if (labels.empty()) drafted.draft.labels = describe_labels(drafted.database.labels, drafted.draft.remarks);
-  return drafted;
+  const auto own_space = space::space_holding(table.texts(table.require("arch")), table.places());
+  const space::SpaceSpec spec = own_space ? *own_space : space::SpaceSpec{built_in_space(draft.database)};
+  draft.space = space_setting(spec);
+  draft.remarks.push_back("Taken for the space: " + spec.name);
+  for (const std::string& label : options.labels) draft.labels[data::column_key(label)] = Json::object();
+  if (options.labels.empty()) draft_labels_of_architectures(draft);
+  return draft;
 }
 
 }  // namespace archcast::api

@@ -1,31 +1,30 @@
 #pragma once
 
-// Guesses the space and the labels of a table, as YAML for a config.
+// Guesses the space and the labels of a table, as the values of a config.
 
+#include "core/runner.hpp"
 #include "data/database.hpp"
 #include "io/input.hpp"
 #include "io/read_options.hpp"
 
 namespace archcast::api {
 
-/// The parts of a config that depend on its table.
+struct DraftOptions {
+  io::ReadOptions read;
+  // The columns whose roles the caller knows.
+  Strings labels;
+  Strings variables;
+};
+
 struct ConfigDraft {
-  std::string space;    ///< What follows "space:".
-  std::string labels;   ///< Lines under `data`.
-  std::string remarks;  ///< For the user: what was guessed, and what was left out.
-};
-
-struct DraftedTable {
   data::Database database;
-  ConfigDraft draft;  ///< Blank if the database has no architectures.
+  Json space;                    ///< Null if the database has no architectures.
+  Json labels = Json::object();  ///< What each is, by its name.
+  Strings further_labels;        ///< Other results that could be predicted.
+  Strings remarks;               ///< For the user: what was guessed, and what was left out.
 };
 
-/// If the caller knows the `labels`, they are not taken for variables, and the draft lists none.
-DraftedTable draft_config(const io::Input& input, const io::ReadOptions& read, const Strings& labels = {});
-
-/// The text as a YAML value in quotes.
-std::string yaml_string(const std::string& text);
-/// The text as a YAML value, in quotes unless it is a plain word or a number.
-std::string yaml_text(const std::string& text);
+/// Throws a UserError if it finds no variable or no result, or cannot tell them apart.
+ConfigDraft draft_config(const io::Input& input, const DraftOptions& options, const Runner& runner);
 
 }  // namespace archcast::api

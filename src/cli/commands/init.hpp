@@ -1,14 +1,13 @@
 #pragma once
 
+#include "api/config/draft.hpp"
 #include "cli/outcome.hpp"
-#include "core/files.hpp"
 
 namespace archcast::cli {
 
-struct InitOptions {
+struct InitOptions : api::DraftOptions {
   Path table;
   Path out = "config.yaml";
-  std::string input_shapes;
 };
 
 /// Writes a commented config for what the table holds. It replaces no file.

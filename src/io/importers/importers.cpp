@@ -13,6 +13,7 @@
 #include "io/importers/profilers.hpp"
 #include "io/importers/profiles.hpp"
 #include "io/importers/tables.hpp"
+#include "io/source_text.hpp"
 #include "io/store.hpp"
 #include "space/registry.hpp"
 
@@ -43,7 +44,7 @@ Imported import_onnx(const Source& source) {
 }
 
 Imported import_json(const Source& source) {
-  data::Database read = read_json_table(source.path);
+  data::Database read = read_json_table(read_table_text(source.path, source.options, source.runner), source.path);
   Imported database = import_table(std::move(read.labels), source);
   if (database && read.space) database->space = read.space;
   return database;

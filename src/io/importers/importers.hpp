@@ -21,7 +21,7 @@ struct Source {
 struct Importer {
   std::string name;  ///< What users choose it by. Blank for the entry that only names files which are not read.
   bool (*recognises)(const Path& path);
-  /// Gives tables of text, whose cells the parsers of `data` check later. Gives nothing for a file that only goes with
+  /// Gives tables whose cells the parsers of `data` check later. Gives nothing for a file that only goes with
   /// others.
   std::optional<data::Database> (*read)(const Source& source);
   /// In a folder, only the files whose names end in one of these are read.

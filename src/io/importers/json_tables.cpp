@@ -132,8 +132,7 @@ bool is_json_table(const Path& path) {
          start.starts_with('{') || is_list;
 }
 
-data::Database read_json_table(const Path& path) {
-  const std::string whole = read_source_text(path);
+data::Database read_json_table(const std::string& whole, const Path& path) {
   const std::string_view text = trim(whole);
   if (text.empty()) fail("{}: the file is empty", path.string());
   if (!has_a_record_on_each_line(text)) {

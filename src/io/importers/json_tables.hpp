@@ -17,6 +17,6 @@ bool is_json_table(const Path& path);
 ///   - NSGANetV2's `iter_N.stats`.
 ///
 /// The table is given as `labels`, whatever it holds.
-data::Database read_json_table(const Path& path);
+data::Database read_json_table(const std::string& whole, const Path& path);
 
 }  // namespace archcast::io

@@ -79,7 +79,7 @@ std::optional<data::Database> import_table(data::Frame table, const Source& sour
 
 std::optional<data::Database> import_csv(const Source& source) {
   const auto read = [&] {
-    const std::string text = read_source_text(source.path);
+    const std::string text = read_table_text(source.path, source.options, source.runner);
     auto list = source.options.variables.empty() ? read_bare_list(text, source.path) : std::nullopt;
     return list ? std::move(*list) : parse_csv(text, source.path.string(), header_anchors(source.options));
   };

@@ -21,7 +21,12 @@ POLL_SECONDS = 0.1
 STOP_SECONDS = 0.5
 QUIET_SECONDS = 1  # Shorter work shows no progress.
 # The library names an option as the command line does. These have another name here.
-KEYWORDS = {"column": "columns", "set": "settings", "onnxruntime": "$ARCHCAST_ONNXRUNTIME"}
+KEYWORDS = {
+    "column": "columns",
+    "limit": "limits",
+    "onnxruntime": "$ARCHCAST_ONNXRUNTIME",
+    "set": "settings",
+}
 
 
 class ArchcastWarning(UserWarning):

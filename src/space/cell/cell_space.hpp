@@ -26,7 +26,6 @@ class CellSpace : public Space {
 
   CellSpace(const SpaceSpec& spec, const Definition& definition);
 
-  int max_edges() const { return max_edges_; }
   const PathFeatures* path_features() const override { return &features_; }
 
   Architecture parse(std::string_view text) const override;

@@ -1,4 +1,4 @@
-#include "io/importers/wandb.hpp"
+#include "io/importers/tuners/wandb.hpp"
 
 #include <algorithm>
 
