@@ -13,7 +13,7 @@ void add_study(CLI::App& app) {
   command.need("CONFIG", options.config, "A YAML file");
   command.take_overrides(options.overrides);
   command.need_output(OutputKind{}, "The folder to write, or that of a study to go on with");
-  command.app().add_flag("--resume", "Has no effect: a study always goes on from what its folder has");
+
   command.take_runner(options.runner);
 }
 

@@ -73,7 +73,6 @@ void add_predict(CLI::App& app) {
   command.take_context(options.context);
   command.take_columns(options.read);
   command.take_runner(options.runner);
-  command.app().add_option("--seed", "Has no effect: predictions are not random");
 }
 
 void add_explain(CLI::App& app) {

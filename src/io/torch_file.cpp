@@ -120,8 +120,7 @@ void TorchFile::read_zip(const std::string& bytes) {
       root_ = &unpickler_.load(pickle);
     } else if (name.starts_with("data/")) {
       storages_[name.substr(name.find('/') + 1)] = std::move(content);
-    } else if (name.starts_with("code/") && name.ends_with(".py")) {
-      code_ += content;
+
     } else if (name.starts_with("extra/")) {
       extra_files_[name.substr(name.find('/') + 1)] = std::move(content);
     }

@@ -27,8 +27,7 @@ class TorchFile {
   StoredTensor stored_tensor(const PyValue& value) const;
   /// A file that was saved beside a TorchScript module, or null if there is none of that name.
   const std::string* extra_file(const std::string& name) const;
-  /// The source text of a TorchScript module. It is never run.
-  const std::string& code() const { return code_; }
+
   /// Anything that array() takes and that has one element.
   double number(const PyValue& value) const;
   /// Dicts, lists, strings, numbers and arrays. For small values only.
@@ -46,7 +45,7 @@ class TorchFile {
   Unpickler unpickler_;
   const PyValue* root_ = nullptr;
   std::map<std::string, std::string> storages_, extra_files_;
-  std::string code_;
+
   std::size_t size_ = 0;             ///< In bytes, unpacked.
   mutable std::size_t decoded_ = 0;  ///< Elements of tensors, which can share their data.
 };

@@ -1,7 +1,6 @@
 #include "model/first_release.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -54,32 +53,6 @@ void convert_lines(io::TensorMap& tensors) {
   tensors.merge(added);  // This keeps the head's own warp and interval.
 }
 
-/// The earliest exports have a head's scalars as constants in its traced code, in a fixed order. Heads cannot be told
-/// apart there, so this is for exports that have only one.
-void recover_scalars(std::string_view code, io::TensorMap& tensors) {
-  const auto number_after = [&](std::initializer_list<std::string_view> markers) {
-    for (const std::string_view marker : markers) {
-      const std::size_t at = code.find(marker);
-      if (at == std::string_view::npos) fail_as_no_model();
-      code.remove_prefix(at + marker.size());
-    }
-    double value = 0;
-    if (std::from_chars(code.data(), code.data() + code.size(), value).ec != std::errc()) fail_as_no_model();
-    return value;
-  };
-  const double variance = number_after({"torch.constant_pad_nd(torch.cat(", "torch.mul(torch.clamp_min(", "), "});
-  const double noise = number_after({"torch.add(torch.add(", "), "});
-  const double origin = number_after({"torch.mul(torch.sub(", ", "});
-  const double slope = number_after({"), "});
-  const double offset = number_after({"torch.add(torch.add(", ", "}) - (slope * origin);
-  const bool logarithm = code.substr(0, code.find("return")).find("torch.exp(") != std::string_view::npos;
-  const double least = number_after({"torch.clamp(_", logarithm ? "torch.clamp(_" : "", ", "});
-  const double most = number_after({", "});
-  tensors["head0.factor0"] = io::tensor_named(tensors, "head0.factor");  // It was not yet stored in blocks.
-  tensors["head0.variances"] = io::StoredTensor::of(std::vector{variance, noise});
-  tensors["head0.scaling"] = io::StoredTensor::of(std::vector{offset, slope, logarithm ? 1.0 : 0.0, least, most});
-}
-
 Json layer_settings(const Json& metadata, int index) {
   return {{"kind", LayerRegressor::kind}, {"index", index}, {"about", metadata.at("layer_outputs").at(index)}};
 }
@@ -127,23 +100,6 @@ Json convert_outputs(const Json& metadata, const io::TensorMap& tensors) {
   return outputs;
 }
 
-/// The earliest exports do not state their network's sizes, so it cannot be built again. A head that does not trust it
-/// gives its columns no weight, and can do without.
-void drop_unsized_network(ModelContent& content) {
-  for (const Json& output : content.manifest["outputs"]) {
-    if (output["regressor"]["kind"] != ProcessRegressor::kind) continue;
-    if (output["any_task"] == true || output["regressor"]["trust"] != 0)
-      fail("this export is from before the first release, and does not state its network's sizes; train it again");
-    const std::string prefix = output["prefix"];
-    auto columns = io::tensor_named(content.tensors, prefix + "columns").values<std::int64_t>();
-    // The network's columns follow those of the kernel. With weights of zero, any other column can stand in for them.
-    const auto kernel_columns = io::tensor_named(content.tensors, prefix + "kernel_scale").values<double>().size();
-    for (std::size_t at = kernel_columns; at < columns.size(); ++at) columns[at] = 0;
-    content.tensors[prefix + "columns"] = io::StoredTensor::of(columns);
-  }
-  content.manifest["features"]["derived"] = content.tensors.contains("network.structure_sum0");
-}
-
 /// The first release recorded only the resolutions that all its processes together had seen.
 void add_supports(const space::Space& space, ModelContent& content) {
   const space::Grids numbers = content.manifest["seen_numbers"];
@@ -174,7 +130,6 @@ void convert_predictor(const Json& metadata, const space::Space& space, ModelCon
   if (space.has_resolution() && !metadata.value("resolutions", Json()).empty())
     manifest["seen_numbers"].push_back(metadata.at("resolutions"));
   add_supports(space, content);
-  if (!metadata.contains("model")) return drop_unsized_network(content);
 
   EncoderSettings encoder{.model = metadata.at("model"),
                           .feature_width = metadata.at("extractor").at("width"),
@@ -224,8 +179,7 @@ ModelContent convert_first_release(const io::TorchFile& archive) {
   if (metadata == nullptr) fail_as_no_model();
   io::TensorMap tensors;
   collect_tensors(archive, root, "", tensors);
-  if (tensors.contains("head0.mean") && !tensors.contains("head0.scaling") && !tensors.contains("head1.spread"))
-    recover_scalars(archive.code(), tensors);
+
   return convert_export(metadata->text, std::move(tensors));
 }
 
