@@ -26,7 +26,7 @@ endfunction()
 
 # With no fuzzer linked in, its targets only replay tests/fuzz/corpus.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE test_support archcast_model)
+target_link_libraries(fuzz_targets PRIVATE test_support archcast_api)
 
 sources_in(sources core space data io gp model eval measure search report)
 add_executable(unit_tests ${sources})
@@ -54,7 +54,7 @@ discover(light_tests)
 
 if(ARCHCAST_SANITIZE)
   add_executable(fuzz $<TARGET_OBJECTS:fuzz_targets>)
-  target_link_libraries(fuzz PRIVATE -fsanitize=fuzzer test_support archcast_model)
+  target_link_libraries(fuzz PRIVATE -fsanitize=fuzzer test_support archcast_api)
   add_dependencies(fuzz archcast_onnx)
 endif()
 if(ARCHCAST_LIGHT)

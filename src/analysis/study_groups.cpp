@@ -164,7 +164,7 @@ std::vector<double> predict_by_archcast(const StudyGroup& group, std::size_t siz
   const auto most_steps = static_cast<int>(std::min<std::size_t>(300 + (2 * size), 1'000'000));
   for (model::LoopOptions* loop : {&options.layers.loop, &options.predictor.loop})
     loop->steps = std::min(loop->steps, most_steps);
-  options.latency_from_layers = false;
+  options.latency = model::LatencyModel::automatic;
   options.layer_labels = {group.label.name};
   options.batches.clear();
 

@@ -29,6 +29,8 @@ model::Predictor load_predictor(const Path& run, const Runner& runner) {
 model::Predictor fit_predictor(const data::Dataset& dataset, model::FitOptions options, const Runner& runner,
                                model::Journal& journal) {
   if (options.network == model::NetworkUse::automatic && !has_backend()) options.network = model::NetworkUse::if_needed;
+  if (!has_backend() && (options.latency == model::LatencyModel::layers || !dataset.measurements.empty()))
+    options.latency = model::LatencyModel::rates;
   return model::fit(dataset, options, backend_networks(), runner, journal);
 }
 

@@ -37,7 +37,7 @@ class Adapter {
     }
   }
 
-  void add_from_onnx_files() {
+  void add_by_rates() {
     const auto sources = operator_sources(
         known_, dataset_.labels.empty() || dataset_.find_label(latency_.name) ? latency_ : dataset_.labels.front());
     const bool edges = as_operator_regressor(sources.front()->regressor)->parts().edges;
@@ -108,15 +108,18 @@ class Adapter {
 Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const AdaptOptions& options,
                  const Runner& runner) {
   Adapter adapter(predictor, dataset, options, runner);
-  if (!predictor.space->has_points()) {
-    adapter.add_from_onnx_files();
-    adapter.name_accidents();
-    return std::move(adapter.result);
-  }
   const bool has_layers = !dataset.measurements.empty();
-  if (has_layers) adapter.add_from_layers();
-  for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
-    if (!has_layers || dataset.labels[label].name != data::latency_label) adapter.add_from_architectures(label);
+  const bool has_points = predictor.space->has_points();
+  const bool by_rates =
+      !has_points || (!rate_outputs(predictor).empty() && (has_layers || dataset.find_label(data::latency_label)));
+  if (by_rates) {
+    adapter.add_by_rates();
+  } else if (has_layers) {
+    adapter.add_from_layers();
+  }
+  for (std::size_t label = 0; label < dataset.labels.size() && has_points; ++label) {
+    if (!(by_rates || has_layers) || dataset.labels[label].name != data::latency_label)
+      adapter.add_from_architectures(label);
   }
   if (adapter.result.added.empty())
     fail("{}: no row has a label to learn from{}", dataset.name,

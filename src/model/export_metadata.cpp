@@ -3,6 +3,7 @@
 #include "core/version.hpp"
 #include "data/serial.hpp"
 #include "gp/label_model.hpp"
+#include "model/operators/fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
 
 namespace archcast::model {
@@ -119,6 +120,8 @@ Predictor only_score_model(const Predictor& predictor) {
 
 bool has_torchscript_form(const Predictor& predictor) {
   if (!predictor.space->has_points()) return !predictor.outputs_of(data::latency_label).empty();
+  // The script of the latency head takes the operators of a file, and cannot build those of a point.
+  if (!rate_outputs(predictor).empty()) return false;
   // The layers of a cell's network depend on its edges, and only the space can build them.
   const auto sums_layers = [](const Output& output) {
     return output.regressor->takes(Input::layers) && output.regressor->takes(Input::architectures);

@@ -76,6 +76,17 @@ void add_layer_model(Predictor& predictor, const LayerExamples& examples, const 
   }
 }
 
+/// Only time is a sum of amounts of work at some rate.
+void warn_of_labels_without_rates(const data::Dataset& dataset, const FitOptions& options, const Runner& runner) {
+  for (std::size_t slot = data::latency_slot + 1; slot < data::profile_labels.size(); ++slot) {
+    const std::string_view label = data::profile_labels[slot];
+    const auto has_it = [&](const data::Measurement& row) { return !std::isnan(row.values[slot]); };
+    if ((options.layer_labels.empty() || position(options.layer_labels, label)) &&
+        std::ranges::any_of(dataset.measurements, has_it))
+      runner.warn("the {} of layers is not learned, since that takes the layer network of the full build", label);
+  }
+}
+
 /// For each label of several named tasks, the tasks that build on their shared effect. The others get a process of
 /// their own, since only that can use the network: all if the options ask for it, and else those with the rows to show
 /// a gain.
@@ -135,8 +146,11 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
 
   // The latency of an ONNX file is a sum over its operators, and that of an architecture may be one over its layers.
   const bool has_files = !dataset.space->has_points();
-  const bool has_operator_model = has_files && (dataset.find_label(data::latency_label) || !dataset.operators.empty());
-  const bool has_layer_model = !has_files && (options.latency_from_layers || !dataset.measurements.empty());
+  const bool by_rates = has_files || options.latency == LatencyModel::rates;
+  const bool has_operator_model = by_rates && (dataset.find_label(data::latency_label) || !dataset.operators.empty() ||
+                                               !dataset.measurements.empty());
+  const bool has_layer_model = !by_rates && (options.latency == LatencyModel::layers || !dataset.measurements.empty());
+  if (has_operator_model && !has_files) warn_of_labels_without_rates(dataset, options, runner);
   Indices process_labels;
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     if ((has_layer_model || has_operator_model) && dataset.labels[label].name == data::latency_label) continue;
@@ -152,7 +166,8 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, sharing);
   if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
 
-  auto timings = has_operator_model ? gather_timings(dataset) : std::map<std::string, HardwareTimings>();
+  auto timings =
+      has_operator_model ? gather_timings(dataset, options.batches) : std::map<std::string, HardwareTimings>();
   if (has_operator_model) check_enough(timings, fewest_timings, dataset.name);
   if (has_files && examples &&
       (options.network == NetworkUse::always || !need_for_network(*examples, options.predictor).empty()))
@@ -171,7 +186,8 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   }
   for (const auto& entry : sharing) add_named_tasks(predictor, dataset, entry.first, options, runner);
   if (layer_examples) add_layer_model(predictor, *layer_examples, options, networks, run);
-  if (has_operator_model) predictor.labels.push_back(data::default_label(data::latency_label));
+  if (has_operator_model && (has_files || dataset.space->has_layers()))
+    predictor.labels.push_back(data::default_label(data::latency_label));
   for (const auto& [hardware, own] : timings)
     predictor.outputs.push_back(fit_operator_model(hardware, own, {}, options.edges, runner).output);
   return predictor;

@@ -17,6 +17,14 @@ namespace archcast::model {
 enum class NetworkUse : std::uint8_t { automatic, always, if_needed };
 inline constexpr std::array<std::string_view, 3> network_use_names{"auto", "always", "if_needed"};
 
+/// How the latency of a space's points is learned.
+enum class LatencyModel : std::uint8_t {
+  automatic,  ///< From layers if any were measured, and otherwise as any other label.
+  layers,     ///< From their layers, by the layer network.
+  rates       ///< From their layers, by the latency head alone.
+};
+inline constexpr std::array<std::string_view, 3> latency_model_names{"auto", "layers", "rates"};
+
 struct FitOptions {
   std::uint64_t seed = 0;
   bool keep_failed = false;  ///< No label is an accident, however far it lies from those of like architectures.
@@ -26,7 +34,7 @@ struct FitOptions {
   std::shared_ptr<const Encoder> trained_encoder;
 
   /// Whether the layer model learns the latency of architectures even if no layers were measured.
-  bool latency_from_layers = false;
+  LatencyModel latency = LatencyModel::automatic;
   LayerTraining layers;
   Strings layer_labels;  ///< Empty for time, power and memory.
   Batches batches;

@@ -59,9 +59,8 @@ class LibTorchBackend final : public Backend {
   std::string torchscript_export(const model::Predictor& predictor) const override {
     if (!predictor.space->has_points()) return script_operator_model(predictor);
     if (!model::has_torchscript_form(predictor))
-      fail(
-          "TorchScript cannot build the layers of {}, which this run's latency is a sum over; export it as safetensors",
-          predictor.space->name());
+      fail("TorchScript cannot hold this run's sum over the layers of {}; export it as safetensors",
+           predictor.space->name());
     return predictor.outputs.empty() ? script_score_model(predictor) : script_predictor(predictor);
   }
 

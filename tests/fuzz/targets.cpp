@@ -157,7 +157,8 @@ bool safetensors(std::string_view bytes) {
 }
 
 bool config(std::string_view bytes) {
-  const auto read = [](io::Settings settings) {
+  const auto read = [](const io::ConfigSources& sources) {
+    io::Settings settings(sources);
     bool flag = false;
     int steps = 1;
     std::uint64_t seed = 0;

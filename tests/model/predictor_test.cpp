@@ -37,7 +37,7 @@ TEST(Spaces, MayHaveRealVariablesAndFeaturesOfTheirOwnEdges) {
             0.1);
 
   search::SearchOptions options;
-  options.goal = "score";
+  options.objectives = {{"score", data::Direction::maximize}};
   options.budget = 1000;
   options.count = 1;
   const search::SearchResult found = search::find_best({predictor}, options, nullptr, {});

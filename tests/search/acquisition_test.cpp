@@ -14,9 +14,9 @@ double dominated_area(std::vector<Gains> points) {
   std::ranges::sort(points, std::greater());
   double area = 0;
   double height = -2;
-  for (const auto& [first, second] : points) {
-    area += std::max(0.0, first + 2) * std::max(0.0, second - height);
-    height = std::max(height, second);
+  for (const Gains& point : points) {
+    area += std::max(0.0, point[0] + 2) * std::max(0.0, point[1] - height);
+    height = std::max(height, point[1]);
   }
   return area;
 }

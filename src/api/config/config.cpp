@@ -186,7 +186,7 @@ void read_predictor(io::Settings& settings, model::FitOptions& options) {
 }
 
 void read_layer_model(io::Settings& settings, RunConfig& config) {
-  settings.read("model.latency", config.fit.latency_from_layers, std::array<std::string_view, 2>{"auto", "layers"});
+  settings.read("model.latency", config.fit.latency, model::latency_model_names);
   settings.read("model.edges", config.fit.edges);
   settings.read("layers.members", config.fit.layers.model.members, {1, 64});
   settings.read("layers.width", config.fit.layers.model.width, {1, 4096});

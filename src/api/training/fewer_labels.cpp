@@ -40,8 +40,9 @@ std::map<std::string, eval::LabelGain> measure_label_gains(const PreparedRun& ru
   const auto can_be_judged = [](const eval::Evaluation& one) {
     return one.overall.rows >= model::fewest_rows_to_judge;
   };
-  if (!run.dataset.measurements.empty() || !run.dataset.operators.empty() || options.latency_from_layers ||
-      run.dataset.subjects.size() > most_rows_to_refit || std::ranges::none_of(trained.evaluations, can_be_judged))
+  if (!run.dataset.measurements.empty() || !run.dataset.operators.empty() ||
+      options.latency != model::LatencyModel::automatic || run.dataset.subjects.size() > most_rows_to_refit ||
+      std::ranges::none_of(trained.evaluations, can_be_judged))
     return {};
 
   options.trained_encoder = trained.run.predictor.features.encoder;

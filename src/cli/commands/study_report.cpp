@@ -94,7 +94,8 @@ data::Frame table_of(const report::Grid& grid) {
 std::string StudyFit::key() const { return fmt::format("{}/{}/{}", group + 1, model_name(), size); }
 
 Json judge_fit(const analysis::StudyGroup& group, const std::vector<double>& predicted, double seconds) {
-  const eval::Scores scores = eval::score({{group.held_out().begin(), group.held_out().end()}, predicted}, false);
+  const eval::Scores scores =
+      eval::score({{group.held_out().begin(), group.held_out().end()}, predicted}, data::Direction::minimize);
   Json result{{"seconds", seconds}};
   for (const eval::Metric metric : reported)
     result[eval::metric_names[static_cast<int>(metric)].key] = scores.of(metric);

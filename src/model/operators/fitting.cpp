@@ -87,6 +87,17 @@ std::vector<std::pair<double, gp::LogTime>> left_out_networks(const std::vector<
   return networks;
 }
 
+/// The interval of the log errors on parts that were left out. With few, it is the one that is assumed.
+gp::ErrorDistribution errors_of_parts(const std::vector<Timed>& timed, const std::vector<gp::LogTime>& left_out,
+                                      gp::ErrorDistribution assumed) {
+  std::vector<double> errors;
+  for (std::size_t at = 0; at < left_out.size(); ++at) {
+    if (timed[at].timed_as != TimedAs::network) errors.push_back(std::log(timed[at].latency_ms) - left_out[at].mean);
+  }
+  constexpr std::size_t fewest = 20;
+  return errors.size() < fewest ? assumed : gp::ErrorDistribution{quantile(errors, 0.05), quantile(errors, 0.95)};
+}
+
 /// Sets the quantiles, and the deviation that is added to the posterior's.
 void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<double, gp::LogTime>>& left_out,
                const std::vector<Timed>& timed) {
@@ -111,9 +122,17 @@ void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<doub
 
 }  // namespace
 
+std::vector<const Output*> rate_outputs(const Predictor& predictor) {
+  std::vector<const Output*> outputs;
+  for (const Output& output : predictor.outputs) {
+    if (as_operator_regressor(output.regressor) != nullptr) outputs.push_back(&output);
+  }
+  return outputs;
+}
+
 std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label) {
-  auto sources = predictor.outputs_of(label.name);
-  if (sources.empty() || as_operator_regressor(sources.front()->regressor) == nullptr)
+  auto sources = rate_outputs(predictor);
+  if (sources.empty() || label.name != data::latency_label)
     fail("in the space {}, only {} can be carried over to new hardware, and not {}", predictor.space->name(),
          data::latency_label, label.name);
   return sources;
@@ -129,7 +148,8 @@ OperatorFit fit_operator_model(const std::string& hardware, const HardwareTiming
   const RateStart start = choose_start(samples, sources, runner);
   gp::RateFit rates = gp::fit_rates(samples, start.prior(), true, runner);
 
-  OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges};
+  OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges, .lists = timings.lists};
+  if (parts.lists) parts.lists->part_errors = errors_of_parts(timed, rates.left_out, parts.lists->part_errors);
   if (start.mean) parts.seen = as_operator_regressor(most_alike->regressor)->parts().seen;
   for (const Timed& one : timed) {
     for (const OperatorTraits& traits : one.operators) parts.seen.add(traits);
@@ -151,6 +171,7 @@ OperatorFit fit_operator_model(const std::string& hardware, const HardwareTiming
       .label = data::latency_label,
       .context = hardware,
       .rows = static_cast<std::size_t>(std::ranges::count(timed, TimedAs::network, &Timed::timed_as)),
+      .batch = timings.lists ? timings.lists->batch : 1,
       .regressor = regressor,
       .support = std::make_shared<Support>(Support{.logarithmic = true}),
       .conditions = timings.conditions,

@@ -1,4 +1,4 @@
-// Fits and adapts the latency model of the space `onnx`.
+// Fits and adapts the latency head.
 #pragma once
 
 #include "model/operators/timings.hpp"
@@ -16,7 +16,10 @@ struct OperatorFit {
   double correlation = 0;
 };
 
-/// The outputs that new hardware can start from. Throws a UserError for any label but latency.
+/// The outputs that are latency heads.
+std::vector<const Output*> rate_outputs(const Predictor& predictor);
+
+/// Those, which new hardware can start from. Throws a UserError for any label but latency.
 std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label);
 
 /// With `sources`, it starts from a blend of their rates, and moves as far as the timings justify.

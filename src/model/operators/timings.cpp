@@ -4,6 +4,7 @@
 
 #include "data/conditions.hpp"
 #include "data/network_rows.hpp"
+#include "graph/builder.hpp"
 #include "model/output.hpp"
 
 namespace archcast::model {
@@ -85,9 +86,28 @@ void scale_profiles(std::vector<HardwareTimings::Timed>& timed) {
   }
 }
 
+std::map<std::string, HardwareTimings> gather_lists(const data::Dataset& dataset, const Batches& batches) {
+  const LayerExamples examples = collect_layer_examples(dataset, {data::latency_label}, batches);
+  std::map<std::string, HardwareTimings> all;
+  for (const LayerOutput& output : examples.outputs)
+    all[output.context].lists = {output.batch, dataset.space->has_layers()};
+  for (std::size_t at = 0; at < examples.examples.size(); ++at) {
+    const LayerExamples::Example& example = examples.examples[at];
+    const bool is_whole = example.level == data::Level::network;
+    const std::string name = is_whole ? std::to_string(at) : "";
+    const std::vector<OperatorTraits> operators = describe_operators(graph::graph_of(example.layers));
+    for (const auto& [output, repeats] : example.values)
+      all[examples.outputs[output].context].timed.push_back({operators, mean(repeats),
+                                                             is_whole ? TimedAs::network : TimedAs::layer, name,
+                                                             example.family.empty() ? name : example.family});
+  }
+  return all;
+}
+
 }  // namespace
 
-std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset) {
+std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset, const Batches& batches) {
+  if (dataset.space->has_points()) return gather_lists(dataset, batches);
   std::map<std::string, HardwareTimings> all;
   if (const auto label = dataset.find_label(data::latency_label)) {
     for (const auto& [hardware, observations] : dataset.observations(*label, dataset.split.learned())) {

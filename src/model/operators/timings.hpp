@@ -1,7 +1,9 @@
 #pragma once
 
 #include "data/dataset.hpp"
+#include "model/layer_examples.hpp"
 #include "model/operators/terms.hpp"
+#include "model/regressors/operator_regressor.hpp"
 
 namespace archcast::model {
 
@@ -19,10 +21,11 @@ struct HardwareTimings {
 
   std::string conditions;
   std::vector<Timed> timed;
+  std::optional<OperatorRegressor::ListReading> lists;  ///< If they are lists of layers. Its errors are not yet set.
 };
 
-/// The latencies of networks and of operators that the dataset learns from, by hardware, with repeats averaged.
-std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset);
+/// The latencies of networks and of their parts that the dataset learns from, by hardware, with repeats averaged.
+std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset, const Batches& batches = {});
 
 /// Throws a UserError if a hardware has fewer than `fewest` distinct timings.
 void check_enough(const std::map<std::string, HardwareTimings>& timings, std::size_t fewest, const std::string& source);

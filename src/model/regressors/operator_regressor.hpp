@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "gp/calibration.hpp"
 #include "gp/rate_model.hpp"
 #include "model/operators/terms.hpp"
@@ -27,7 +28,8 @@ class SeenOperators {
   std::vector<double> largest = std::vector<double>(classes);
 };
 
-/// The latency of an ONNX network, as a sum over its operators.
+/// The latency head: a graph's time as a sum over its operators, each at rates that were learned from whole timings,
+/// profiles or layer tables.
 class OperatorRegressor final : public Regressor {
  public:
   static constexpr const char* kind = "operators";
@@ -36,16 +38,27 @@ class OperatorRegressor final : public Regressor {
   /// In log time, what lying outside adds to each side of an interval: this, and that share.
   static constexpr double least_widening = 0.15;
 
+  /// What a head needs if it learned from lists of layers. Those do not say how their layers are connected, so it
+  /// reads the graph of an architecture as such a list too.
+  struct ListReading {
+    int batch = 1;  ///< The batch size at which architectures are costed.
+    bool takes_architectures = false;
+    /// The 90% interval of a layer or block that is timed alone, as log ratios.
+    gp::ErrorDistribution part_errors{-1, 1};
+  };
+
   struct Parts {
     gp::RateModel rates;
     gp::ErrorDistribution quantiles;
     double further_deviation = 0;  ///< In log time, for what the rows that it learned from could not show.
     SeenOperators seen;
     bool edges = true;
+    std::optional<ListReading> lists;
   };
 
   explicit OperatorRegressor(Parts parts) : parts_(std::move(parts)) {}
 
+  bool takes(Input input) const override;
   data::Estimates predict(Batch& batch) const override;
   std::string explain_outside(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;
@@ -56,6 +69,8 @@ class OperatorRegressor final : public Regressor {
   /// they add up to the network's prediction.
   data::Estimates predict_each(const std::vector<OperatorTraits>& operators, bool first_pays_call = true) const;
   data::Estimate predict_call() const { return to_estimate(parts_.rates.predict(std::vector{call_term()})); }
+  /// The operators of an architecture, as this head reads its graph.
+  std::vector<OperatorTraits> operators_of(const space::Space& space, const space::Architecture& architecture) const;
   /// Whether the operator is understood, and of a kind and size that was measured.
   bool has_seen(const OperatorTraits& traits) const {
     return traits.kind != graph::Kind::unknown && parts_.seen.has(traits);
@@ -65,7 +80,8 @@ class OperatorRegressor final : public Regressor {
   const Parts& parts() const { return parts_; }
 
  private:
-  double time_of(const OperatorTraits& traits) const;
+  double time_of(const OperatorTraits& traits, TimedAs timed_as = TimedAs::network) const;
+  data::Estimate predict_list(const data::Measurement& row) const;
 
   Parts parts_;
 };

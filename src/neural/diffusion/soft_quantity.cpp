@@ -7,6 +7,7 @@
 #include "model/regressors/cost_regressor.hpp"
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/layer_transfer_regressor.hpp"
+#include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 
 namespace archcast::neural {
@@ -14,6 +15,7 @@ namespace archcast::neural {
 bool SoftQuantity::exists_for(const search::Quantity& quantity) {
   const model::StructureFeatures& structure = *quantity.predictor->features.structure;
   return structure.first_graph_column() == structure.width() &&
+         model::as_operator_regressor(quantity.output.regressor) == nullptr &&
          dynamic_cast<const model::LayerTransferRegressor*>(quantity.output.regressor.get()) == nullptr;
 }
 
