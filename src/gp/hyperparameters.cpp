@@ -61,10 +61,14 @@ Hyperparameters::Hyperparameters(const FeatureBlocks& blocks, const FeatureMatri
   std::vector<double> linearity;
   for (const FeatureBlock& block : ordered) {
     const double block_variance = variances.segment(block.first, block.size).mean();
+    // An indicator is scaled as if it were set in half the rows. Those of a long list of choices are set in few, and
+    // would then have next to no prior variance, so theirs is at most 16 times the real one.
+    const double binary_variance = block_variance > 0 ? std::min(0.25, 16 * block_variance) : 0.25;
     const std::size_t before = columns.size();
     for (std::int64_t column = block.first; column < block.first + block.size; ++column) {
-      const double variance =
-          block.kind == Kind::binary ? 0.25 : (block.kind == Kind::numeric ? variances[column] : block_variance);
+      const double variance = block.kind == Kind::binary
+                                  ? binary_variance
+                                  : (block.kind == Kind::numeric ? variances[column] : block_variance);
       if (variance < 1e-11) continue;
       columns.push_back(column);
       scale.push_back(1 / std::sqrt(variance));

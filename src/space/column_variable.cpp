@@ -193,9 +193,9 @@ Json describe_variables(const std::vector<ColumnVariable>& variables) {
     for (const Value& choice : variable.choices) one["choices"].push_back(choice.json());
     for (const auto& [parent, values] : variable.conditions) {
       const ColumnVariable& other = variables[parent];
+      const Strings keys = other.choice_keys();
       for (const double value : values)
-        one["when"][other.name].push_back(other.range ? format_number(value)
-                                                      : other.choice_keys()[static_cast<std::size_t>(value)]);
+        one["when"][other.name].push_back(other.range ? format_number(value) : keys[static_cast<std::size_t>(value)]);
     }
     if (variable.optional) one["optional"] = true;
     all[variable.name] = std::move(one);
