@@ -33,10 +33,10 @@ int run_cli(int argc, const char* const* argv) {
         store_version, run_version, checkpoint_version, export_version, supernet_version, study_version,
         formula_version, ops_version, graph_version);
   });
-  add_model_commands(app);
-  add_search_commands(app);
-  add_data_commands(app);
-  add_analysis_commands(app);
+  for (AddCommand* add :
+       {add_init, add_train, add_eval, add_predict, add_explain, add_export, add_adapt, add_suggest, add_generate,
+        add_search, add_optimize, add_data_commands, add_study, add_compare, add_formula})
+    add(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) return complain("name a command\n\n" + app.help(), 2);

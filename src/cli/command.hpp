@@ -58,6 +58,8 @@ class Command {
                : option;
   }
 
+  void need_run() const { need("RUN", options().run, "A run folder, a model file or an export"); }
+
   /// The flag -o. With no `kind`, the job checks the name itself.
   CLI::Option* take_output(std::optional<OutputKind> kind, const std::string& help) const {
     state_->output = std::move(kind);
@@ -121,6 +123,14 @@ class Command {
     take("--pareto", aim.pareto, "A further goal whose direction is known, such as latency_ms");
     take("--resolution", aim.resolutions, "Those to search (default: those that the runs learned from)")
         ->delimiter(',');
+  }
+
+  void take_sampler(model::SamplerOptions& sampler) const {
+    take_choice("--sampler", sampler.sampler, model::sampler_names,
+                "A few-step solver (the default), or Euler-Maruyama");
+    take_count("--steps", sampler.steps, "The sampler's steps (default: 40, or 1000 for euler)");
+    take("--corrector", sampler.corrector, "Langevin steps after each")->check(CLI::Range(0, 100).description(""));
+    take("--snr", sampler.snr, "Sets the length of those")->check(CLI::Range(0.001, 0.7).description(""));
   }
 
   void take_runner(Runner& runner) const {
@@ -216,9 +226,9 @@ class Command {
   CLI::App* app_;
 };
 
-void add_model_commands(CLI::App& app);
-void add_search_commands(CLI::App& app);
-void add_analysis_commands(CLI::App& app);
-void add_data_commands(CLI::App& app);
+// Each adds a command, and is in the file of its name.
+using AddCommand = void(CLI::App& parent);
+AddCommand add_init, add_train, add_eval, add_predict, add_explain, add_export, add_adapt, add_suggest, add_generate,
+    add_search, add_optimize, add_data_commands, add_fetch, add_study, add_compare, add_formula;
 
 }  // namespace archcast::cli

@@ -1,7 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/commands/build.hpp"
 #include "cli/commands/data.hpp"
-#include "cli/commands/fetch.hpp"
 #include "cli/commands/measure.hpp"
 
 namespace archcast::cli {
@@ -66,11 +65,7 @@ void add_data(CLI::App& app) {
   encoder.take_input_shapes(encoder.options().input_shapes);
   encoder.app().add_flag("--no-edges", encoder.options().no_edges,
                          "For a run that was trained with model.edges: false");
-  const Command fetcher(data, "fetch", "Download public data, or list what there is", "data fetch dynast help",
-                        fetch_data);
-  fetcher.app().add_option("NAME", fetcher.options().names, "From the catalogue");
-  fetcher.take_output(OutputKind{}, "The folder that holds public data (default: $ARCHCAST_DATA)");
-  fetcher.take("--catalogue", fetcher.options().catalogue, "Another catalogue, such as one for a mirror");
+  add_fetch(data);
 }
 
 template <typename Options>

@@ -1,7 +1,5 @@
 #include <csignal>
 
-#include "cli/commands/train.hpp"
-#include "cli/signals.hpp"
 #include "io/csv.hpp"
 #include "neural/kernels/fast_ops.hpp"
 #include "neural/predictor/task_batches.hpp"

@@ -1,5 +1,3 @@
-#include "cli/commands/adapt.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -7,6 +5,8 @@
 #include <vector>
 
 #include "api/run/reading.hpp"
+#include "api/training/adaptation.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_results.hpp"
 #include "eval/evaluate.hpp"
 #include "model/adapt.hpp"
@@ -14,6 +14,11 @@
 
 namespace archcast::cli {
 namespace {
+
+struct AdaptArguments : api::AdaptRequest {
+  Path run;
+  Path out;
+};
 
 /// Adds what adapting found out about a context to the report, and returns it as JSON.
 Json report_context(const model::AddedContext& added, const data::Dataset& dataset, std::uint64_t seed,
@@ -48,8 +53,7 @@ Json report_context(const model::AddedContext& added, const data::Dataset& datas
   return result;
 }
 
-}  // namespace
-
+/// Writes a new run that also knows each hardware or task in the table.
 Outcome adapt_run(const AdaptArguments& options) {
   const Runner& runner = options.runner;
   const api::AdaptedRun adapted = api::adapt(api::Run::load(options.run, runner), options);
@@ -82,6 +86,25 @@ Outcome adapt_run(const AdaptArguments& options) {
   outcome.text = report::render_text(report.assessments) + join(report.facts, "\n") + "\n\n" +
                  report::summarise(held_out, false) + list_run_files(options.out);
   return outcome;
+}
+
+}  // namespace
+
+void add_adapt(CLI::App& app) {
+  const Command command(app, "adapt", "Add new hardware or a new task from a few measurements",
+                        "adapt runs/mine phone.csv --out runs/phone", adapt_run);
+  AdaptArguments& options = command.options();
+  command.need_run();
+  command.need("TABLE", options.table, "Three measurements or more");
+  command.need_output(OutputKind{}, "The new run folder");
+  command.take("--hardware", options.context.hardware,
+               "The new hardware's name (default: the table's column, or its file name)");
+  command.take("--task", options.context.task, "The new task's name (default: the same)");
+  command.take("--space", options.space, "The table's space, if it is another OFA width than the run's");
+  command.app().add_flag("--update", options.update, "Allow replacing hardware or a task that the run already knows");
+  command.take_columns(options.read);
+  command.take_runner(options.runner);
+  command.take_seed(options.seed);
 }
 
 }  // namespace archcast::cli

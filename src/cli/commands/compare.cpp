@@ -1,21 +1,27 @@
-#include "cli/commands/compare.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "cli/console.hpp"
-#include "cli/output.hpp"
+#include "cli/command.hpp"
 #include "core/error.hpp"
 #include "data/conditions.hpp"
 #include "data/layer_features.hpp"
 #include "data/profile.hpp"
 #include "eval/metrics.hpp"
+#include "io/read_options.hpp"
+#include "io/sources.hpp"
 #include "report/page.hpp"
 #include "report/run_report.hpp"
 
 namespace archcast::cli {
 namespace {
+
+struct CompareOptions {
+  Paths sources;
+  std::string baseline;  ///< A backend, a hardware, or "hardware/backend".
+  Path out;
+  io::ReadOptions read;
+};
 
 struct Device {
   std::string hardware, backend;
@@ -188,8 +194,8 @@ report::BarChart plot(const Panel& panel, Axis axis, const std::string& baseline
   return chart;
 }
 
-}  // namespace
-
+/// Writes each backend's or hardware's speed-up over the baseline for every layer, with a chart beside it as SVG and
+/// HTML.
 Outcome compare(const CompareOptions& options) {
   check_output(options.out, options.sources);
   io::ReadOptions read = options.read;
@@ -222,6 +228,19 @@ Outcome compare(const CompareOptions& options) {
     text += fmt::format("Wrote {}, and the chart to {} and {}\n", options.out.string(), svg.string(), html.string());
   }
   return {text, {{"out", options.out.string()}, {"baseline", options.baseline}, {"means", means}}};
+}
+
+}  // namespace
+
+void add_compare(CLI::App& app) {
+  const Command command(app, "compare", "Speed-ups of backends or hardware over a baseline, by layer",
+                        "compare logs --baseline ansor -o speedups.csv", compare);
+  CompareOptions& options = command.options();
+  command.need("SOURCE", options.sources, "Files or folders of layers, in any format that archcast reads");
+  command.need("--baseline", options.baseline, "A backend, a hardware, or HARDWARE/BACKEND");
+  command.need_output(table_output(), "The CSV file to write; the chart goes beside it as SVG and HTML");
+  command.take("--hardware", options.read.hardware, "Keep only this hardware's rows");
+  command.take_columns(options.read);
 }
 
 }  // namespace archcast::cli

@@ -1,11 +1,15 @@
-#include "cli/commands/explain.hpp"
-
+#include "api/explanation/explaining.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_arguments.hpp"
-#include "cli/output.hpp"
 #include "report/explanation_report.hpp"
 
 namespace archcast::cli {
 namespace {
+
+struct ExplainArguments : api::ExplainRequest {
+  Path run;
+  Path out;  ///< Empty to write no page.
+};
 
 Json describe_effects(const std::vector<eval::Effect>& effects) {
   Json list = Json::array();
@@ -58,8 +62,6 @@ Json describe_operator_times(const eval::OperatorTimes& model) {
   return result;
 }
 
-}  // namespace
-
 Outcome explain_run(const ExplainArguments& options) {
   if (!options.out.empty()) check_not_input(options.out, options.run, options.table.path());
   const api::Run run = api::Run::load_model(options.run, options.runner);
@@ -81,6 +83,21 @@ Outcome explain_run(const ExplainArguments& options) {
                                             : report::render_html(name, *run.predictor.space, labels));
   outcome.text += fmt::format("Wrote the page to {}\n", output_name(options.out));
   return outcome;
+}
+
+}  // namespace
+
+void add_explain(CLI::App& app) {
+  const Command command(app, "explain", "Show what each choice does to each label, or where an ONNX model's time goes",
+                        "explain runs/mine best.csv -o why.html", explain_run);
+  ExplainArguments& options = command.options();
+  command.need_run();
+  command.take("TABLE", options.table, "Architectures to explain one by one; or an ONNX file, or a folder of them");
+  command.take_output(OutputKind{"a page", {".html", ".htm"}, true}, "The page to write");
+  command.take_context(options.context);
+  command.take_columns(options.read);
+  command.take_runner(options.runner);
+  command.take_seed(options.seed);
 }
 
 }  // namespace archcast::cli

@@ -1,15 +1,21 @@
-#include "cli/commands/fetch.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 
-#include "cli/console.hpp"
+#include "cli/command.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
 #include "io/download.hpp"
 
 namespace archcast::cli {
 namespace {
+
+struct FetchOptions {
+  Strings names;   ///< None lists the catalogue.
+  Path out;        ///< Empty for $ARCHCAST_DATA.
+  Path catalogue;  ///< Empty for the one that came with archcast.
+};
 
 struct Source {
   std::string holds, licence, citation, url;
@@ -53,8 +59,7 @@ std::size_t fetch_source(const Source& source, const Path& folder) {
   return fetched;
 }
 
-}  // namespace
-
+/// Downloads the files that are missing. Each is checked before it is written, and no other file is replaced.
 Outcome fetch_data(const FetchOptions& options) {
   const auto catalogue =
       read_catalogue(options.catalogue.empty() ? find_shipped("datasets/catalogue.json") : options.catalogue);
@@ -85,6 +90,16 @@ Outcome fetch_data(const FetchOptions& options) {
     (outcome.json[name] = listed.json[name]).update({{"folder", (root / name).string()}, {"downloaded", fetched}});
   }
   return outcome;
+}
+
+}  // namespace
+
+void add_fetch(CLI::App& data) {
+  const Command fetcher(data, "fetch", "Download public data, or list what there is", "data fetch dynast help",
+                        fetch_data);
+  fetcher.app().add_option("NAME", fetcher.options().names, "From the catalogue");
+  fetcher.take_output(OutputKind{}, "The folder that holds public data (default: $ARCHCAST_DATA)");
+  fetcher.take("--catalogue", fetcher.options().catalogue, "Another catalogue, such as one for a mirror");
 }
 
 }  // namespace archcast::cli

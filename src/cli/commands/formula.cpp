@@ -1,7 +1,6 @@
-#include "cli/commands/formula.hpp"
-
 #include "analysis/formula/source.hpp"
 #include "api/backend.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/formula_data.hpp"
 #include "core/error.hpp"
 #include "core/version.hpp"
@@ -133,8 +132,7 @@ class Findings {
   Json entries_;
 };
 
-}  // namespace
-
+/// Writes a front of formulas, and its pick as formula.c and formula.py.
 Outcome find_formula(const FormulaOptions& options) {
   check_new_folder(options.out);
   const std::optional<int> gpu =
@@ -174,6 +172,43 @@ Outcome find_formula(const FormulaOptions& options) {
                                         count_of(evolved.generations, "generation"), evaluator_name,
                                         (options.out / "formula.c").string()),
           json};
+}
+
+}  // namespace
+
+void add_formula(CLI::App& app) {
+  const Command command(app, "formula", "Evolve a readable formula for a column of a table",
+                        "formula layers.csv --where op=conv2d --label latency_ms --seconds 60 --out runs/formula",
+                        find_formula);
+  FormulaOptions& options = command.options();
+  command.need("TABLE", options.table, "Layers, or any table of numbers");
+  command.take("--label", options.label, "The column to predict (default: latency_ms)");
+  command.need_output(OutputKind{}, "The folder to write");
+  command
+      .take("--seconds", options.evolution.seconds, "Plan the work that one core does in this time, and stop by then")
+      ->check(CLI::Range(0.001, 1e7).description(""));
+  command.take("--inputs", options.inputs, "The columns to use (default: all numeric ones that vary)")->delimiter(',');
+  command.take_pairs("--where", "COLUMN=VALUE", "Keep only these rows",
+                     [&options](const std::string& column, const std::string& value) {
+                       return options.where.emplace(column, value).second;
+                     });
+  command.take("--hardware", options.read.hardware, "Keep only this hardware's layers");
+  auto* labels = command.take("--labels", options.labels,
+                              "A file of labels, for a TABLE of bare numbers with the count of columns first");
+  labels->excludes("--hardware");
+  command.take_choice("--error", options.error, formula_error_names,
+                      "auto is relative, or absolute if the label reaches zero, or classes if it is 0 or 1");
+  command.take("--at-most", options.at_most, "Classify rows by whether the label is within this budget")
+      ->excludes("--error");
+  command.take("--size", options.evolution.most_size, "The most instructions")
+      ->check(CLI::Range(5, analysis::formula::longest_program).description(""));
+  command.take("--operations", options.operations, "Those to use, such as add,mul,div,max (default: all)")
+      ->delimiter(',');
+  command.take_count("--population", options.evolution.population, "Programs in each generation");
+  command.take_count("--generations", options.evolution.generations, "Run so many, if the seconds allow");
+  command.take_columns(options.read);
+  command.take_runner(options.runner);
+  command.take_seed(options.evolution.seed);
 }
 
 }  // namespace archcast::cli

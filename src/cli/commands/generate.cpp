@@ -1,17 +1,25 @@
-#include "cli/commands/generate.hpp"
-
 #include <set>
 
 #include "api/backend.hpp"
 #include "api/run/folder.hpp"
-#include "cli/commands/predict.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_arguments.hpp"
-#include "cli/output.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "data/label_table.hpp"
+#include "model/score_model.hpp"
 
 namespace archcast::cli {
 namespace {
+
+struct GenerateOptions {
+  Path run;
+  int count = 0;
+  Path out;
+  model::SamplerOptions sampler;
+  Runner runner = console_runner();
+  std::uint64_t seed = 0;
+};
 
 /// Validity is valid / drawn, uniqueness unique / valid and novelty unseen / unique, as DiffusionNAG has them.
 Outcome describe_samples(const model::ScoreModel& model, std::span<const space::Architecture> valid, int drawn) {
@@ -43,8 +51,7 @@ Outcome describe_samples(const model::ScoreModel& model, std::span<const space::
   return outcome;
 }
 
-}  // namespace
-
+/// Reports on the first `count` samples as they come. Invalid ones are replaced by further samples in the output.
 Outcome generate(const GenerateOptions& options) {
   check_not_input(options.out, options.run);
   const model::Predictor predictor = api::load_predictor(options.run, options.runner);
@@ -65,6 +72,21 @@ Outcome generate(const GenerateOptions& options) {
                               output_name(options.out), seconds);
   outcome.json.update({{"out", options.out.string()}, {"rows", valid.size()}, {"seconds", seconds}});
   return outcome;
+}
+
+}  // namespace
+
+void add_generate(CLI::App& app) {
+  const Command command(app, "generate", "Sample architectures from a score model",
+                        "generate runs/score -n 1000 -o samples.csv", generate);
+  GenerateOptions& options = command.options();
+  command.need("RUN", options.run, "A run folder that has a score model, or its score.pt");
+  command.take_count("-n", options.count, "How many to write")->required();
+  command.need_output(table_output(), "The CSV file to write");
+  command.take_sampler(options.sampler);
+  command.take_precision(options.runner);
+  command.take_runner(options.runner);
+  command.take_seed(options.seed);
 }
 
 }  // namespace archcast::cli

@@ -1,7 +1,5 @@
-#include "cli/commands/init.hpp"
-
-#include "cli/console.hpp"
-#include "cli/output.hpp"
+#include "api/config/draft.hpp"
+#include "cli/command.hpp"
 #include "core/error.hpp"
 #include "data/label_spec.hpp"
 #include "data/network_rows.hpp"
@@ -9,6 +7,11 @@
 
 namespace archcast::cli {
 namespace {
+
+struct InitOptions : api::DraftOptions {
+  Path table;
+  Path out = "config.yaml";
+};
 
 std::string space_section(const Json& space) {
   if (space.is_string()) return fmt::format("space: {} # docs/spaces.md lists the others\n", io::format_yaml(space));
@@ -32,8 +35,7 @@ std::string labels_section(const api::ConfigDraft& draft) {
   return text;
 }
 
-}  // namespace
-
+/// Writes a commented config for what the table holds. It replaces no file.
 Outcome init_config(const InitOptions& options) {
   namespace fs = std::filesystem;
   if (fs::exists(options.out)) fail("{}: it exists already; name another file with -o", options.out.string());
@@ -72,6 +74,24 @@ Outcome init_config(const InitOptions& options) {
     remarks += fmt::format("Wrote {}. Look it over, and then:\n  {} train {}\n", options.out.string(),
                            shell_word(program_name()), shell_word(options.out.string()));
   return {remarks, {{"out", options.out.string()}}};
+}
+
+}  // namespace
+
+void add_init(CLI::App& app) {
+  const Command command(app, "init", "Write a commented config for a table", "init mine.csv -o mine.yaml", init_config);
+  command.need("TABLE", command.options().table, "Measured architectures, a tuner's trials, ONNX files or layers");
+  InitOptions& options = command.options();
+  command.take("--labels", options.labels, "The columns to predict (default: those that look like results)")
+      ->type_name("HEADER")
+      ->delimiter(',');
+  command.take("--variables", options.variables, "Columns that were set before each trial, whatever they look like")
+      ->type_name("HEADER")
+      ->delimiter(',');
+  command.take("--ignore", options.read.ignored, "A column that is neither")->type_name("HEADER");
+  command.take_input_shapes(options.read.input_shapes);
+  command.take_encoding(options.read);
+  command.take_output(OutputKind{"a config", {".yaml", ".yml"}, true}, "The config to write (default: config.yaml)");
 }
 
 }  // namespace archcast::cli

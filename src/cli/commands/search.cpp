@@ -1,15 +1,20 @@
-#include "cli/commands/search.hpp"
-
 #include <algorithm>
 
+#include "api/search/searching.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "cli/commands/search_results.hpp"
-#include "cli/output.hpp"
 #include "cli/signals.hpp"
 #include "core/error.hpp"
 
 namespace archcast::cli {
+namespace {
 
+struct SearchArguments : api::SearchRequest {
+  Paths runs;  ///< Run folders, model files, exports, or folders of exports.
+};
+
+/// Writes the best architectures first, and a page with a plot of the front beside them.
 Outcome search_runs(const SearchArguments& options) {
   const bool has_page = !is_standard_output(options.out);
   for (const Path& run : options.runs) check_not_input(options.out, run, options.aim.candidates.path());
@@ -51,6 +56,47 @@ Outcome search_runs(const SearchArguments& options) {
            {"method", method_name},
            {"looked_at", archive.candidates().size()},
            {"timed", verified.timed}}};
+}
+
+}  // namespace
+
+void add_search(CLI::App& app) {
+  const Command command(
+      app, "search", "Find the best architectures within limits",
+      "search runs/accuracy runs/latency --maximize accuracy --limit latency_ms=20 --hardware pixel2 -n 10 -o best.csv",
+      search_runs);
+  SearchArguments& options = command.options();
+  command.need("RUN", options.runs, "Run folders, model files or exports, of one space");
+  command.take_goals(options.aim);
+  command.app().add_flag("--cautious", options.search.cautious,
+                         "Hold the limits for the 90% interval's end, and not only for the prediction");
+  command.app().add_flag("--explore", options.aim.explore, "Allow results outside what the runs have seen");
+  command.app()
+      .add_flag("--diverse", options.search.diverse, "Each result is the best that clearly differs from the others")
+      ->excludes("--pareto");
+  command.take_context(options.aim.context);
+  command.take("--candidates", options.aim.candidates, "Pick among the rows of this table, in place of a search");
+  command.take_count("-n", options.search.count, "How many results to write", 100'000);
+  command.need_output(table_output(), "The CSV file to write; a plot goes beside it as HTML");
+  command.take_choice("--method", options.search.method, search::search_method_names,
+                      "auto is evolution, or with a score model, hybrid: evolution from diffusion's samples");
+  command.take_count("--budget", options.search.budget,
+                     "Architectures to look at (default: 8000, or 1536 for diffusion)");
+  command.take("--guidance", options.search.diffusion.guidance, "The strength of diffusion's guidance; 0 for none")
+      ->check(CLI::Range(0.0, 1000.0).description(""));
+  command.take_sampler(options.search.diffusion.sampler);
+  for (const char* flag : {"--method", "--budget", "--resolution"})
+    command.app().get_option(flag)->excludes("--candidates");
+  Strings verifiers = measure::runtime_names();
+  verifiers.emplace_back("command");
+  command
+      .take("--verify", options.runtime.name,
+            "Time the results on this runtime, and keep those that really meet the limit on latency_ms")
+      ->transform(CLI::IsMember(verifiers, CLI::ignore_case));
+  command.take_runtime_settings(options.runtime);
+  for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--verify");
+  command.take_runner(options.runner);
+  command.take_seed(options.aim.seed);
 }
 
 }  // namespace archcast::cli

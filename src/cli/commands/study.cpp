@@ -1,5 +1,3 @@
-#include "cli/commands/study.hpp"
-
 #include <algorithm>
 #include <deque>
 #include <mutex>
@@ -7,17 +5,27 @@
 #include "api/backend.hpp"
 #include "api/calls.hpp"
 #include "api/run/folder.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/study_input.hpp"
 #include "cli/commands/study_report.hpp"
 #include "cli/signals.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "core/version.hpp"
 #include "io/csv.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::cli {
 namespace {
+
+struct StudyOptions {
+  Path config;
+  Strings overrides;  ///< KEY=VALUE
+  Path out;
+  Runner runner = console_runner();
+};
 
 namespace fs = std::filesystem;
 
@@ -112,8 +120,7 @@ void run_fits(std::vector<StudyFit> fits, const analysis::StudyData& data, const
   options.runner.throw_if_cancelled();
 }
 
-}  // namespace
-
+/// Learning curves of several regressors. Given the folder of the same study, it does only the fits that are missing.
 Outcome study(const StudyOptions& options) {
   const StudyConfig config = read_study_config({options.config, options.overrides});
   const analysis::StudyData data =
@@ -154,6 +161,19 @@ Outcome study(const StudyOptions& options) {
   }
   log.save();
   return report_study(options.out, data, fits, log.results());
+}
+
+}  // namespace
+
+void add_study(CLI::App& app) {
+  const Command command(app, "study", "Learning curves: how many samples each regressor needs",
+                        "study configs/study.yaml --set data.layers=mine.csv --out runs/study", study);
+  StudyOptions& options = command.options();
+  command.need("CONFIG", options.config, "A YAML file");
+  command.take_overrides(options.overrides);
+  command.need_output(OutputKind{}, "The folder to write, or that of a study to go on with");
+
+  command.take_runner(options.runner);
 }
 
 }  // namespace archcast::cli

@@ -1,10 +1,15 @@
-#include "cli/commands/suggest.hpp"
-
+#include "api/study/suggesting.hpp"
 #include "api/study/trial_log.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_arguments.hpp"
-#include "cli/output.hpp"
 
 namespace archcast::cli {
+namespace {
+
+struct SuggestArguments : api::SuggestOptions {
+  Path run;
+  Path out;
+};
 
 Outcome suggest_rows(const SuggestArguments& options) {
   check_not_input(options.out, options.run, options.measured.path());
@@ -15,6 +20,33 @@ Outcome suggest_rows(const SuggestArguments& options) {
   return {fmt::format("Wrote {} to {}, given {} already measured\n", count_of(picks.size(), "architecture"),
                       output_name(options.out), measured),
           {{"out", options.out.string()}, {"rows", picks.size()}, {"label", label}, {"measured", measured}}};
+}
+
+}  // namespace
+
+void add_suggest(CLI::App& app) {
+  const Command command(app, "suggest", "Pick the architectures most worth measuring next",
+                        "suggest runs/mine -n 10 -o picks.csv", suggest_rows);
+  SuggestArguments& options = command.options();
+  command.need_run();
+  command.take_count("-n", options.count, "How many to pick", 2000)->required();
+  command.need_output(table_output(), "The CSV file to write");
+  command.take_goals(options.aim);
+  command.app().add_flag("--noisy", options.noisy,
+                         "With a goal: repeats of a trial differ, so one may be picked again");
+  command.take("--measured", options.measured, "A table of what has been measured on the new hardware or task so far");
+  command
+      .take("--candidates", options.aim.candidates,
+            "A table, or a folder of ONNX files, to pick from (default: the whole space)")
+      ->excludes("--resolution");
+  command.take_input_shapes(options.input_shapes);
+  command.app().add_flag("--explore", options.aim.explore, "Allow picks outside what the run has seen");
+  command.take("--label", options.label,
+               "What will be measured (default: the goal, or else latency_ms if the run has it)");
+  command.take("--hardware", options.aim.context.hardware, "Count the run's own rows of this hardware as measured");
+  command.take("--task", options.aim.context.task, "The same for a task");
+  command.take_runner(options.runner);
+  command.take_seed(options.aim.seed);
 }
 
 }  // namespace archcast::cli

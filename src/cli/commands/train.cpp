@@ -1,15 +1,23 @@
-#include "cli/commands/train.hpp"
-
 #include "api/backend.hpp"
 #include "api/calls.hpp"
 #include "api/run/reading.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_results.hpp"
-#include "cli/output.hpp"
 #include "cli/signals.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::cli {
 namespace {
+
+struct TrainOptions {
+  Path config;
+  Strings overrides;  ///< KEY=VALUE
+  Path out;           ///< Empty for a new folder in runs/.
+  bool resume = false;
+  Runner runner = console_runner();
+};
 
 /// Claims the run folder once training is about to begin, and keeps checkpoints and logs there.
 class FolderJournal final : public model::Journal {
@@ -83,8 +91,8 @@ Outcome train_models(const TrainOptions& options, FolderJournal& journal) {
   return conclude_run(journal.folder(), trained, run, runner);
 }
 
-}  // namespace
-
+/// Trains what the config lists, judges it on the held-out rows and exports it. All input is checked before anything is
+/// written. The JSON is that of metrics.json, and "run".
 Outcome train(const TrainOptions& options) {
   const api::RunConfig config = api::read_config({options.config, options.overrides});
   const Path out =
@@ -97,6 +105,20 @@ Outcome train(const TrainOptions& options) {
     throw Interrupted(fmt::format("{}; to go on, run the same command with --out {} --resume", stop.what(),
                                   shell_word(out.string())));
   }
+}
+
+}  // namespace
+
+void add_train(CLI::App& app) {
+  const Command command(app, "train", "Train from a config, evaluate on held-out rows, and export",
+                        "train configs/accuracy.yaml --set data.table=mine.csv --out runs/mine", train);
+  TrainOptions& options = command.options();
+  command.need("CONFIG", options.config, "A YAML file");
+  command.take_overrides(options.overrides);
+  command.take_output(OutputKind{}, "The run folder (default: a new one in runs/)");
+  command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
+  command.take_runner(options.runner);
+  command.take_precision(options.runner);
 }
 
 }  // namespace archcast::cli

@@ -1,8 +1,8 @@
-#include "cli/commands/evaluate.hpp"
-
 #include "api/backend.hpp"
 #include "api/evaluation/comparing.hpp"
+#include "api/evaluation/evaluating.hpp"
 #include "api/run/reading.hpp"
+#include "cli/command.hpp"
 #include "cli/commands/run_results.hpp"
 #include "io/sources.hpp"
 #include "report/run_comparison.hpp"
@@ -10,6 +10,11 @@
 
 namespace archcast::cli {
 namespace {
+
+struct EvalOptions : api::EvaluationRequest {
+  Path run;
+  Path against;  ///< Another run to compare with. It may be empty.
+};
 
 Outcome describe_outputs(const api::Run& run, const EvalOptions& options) {
   const auto [evaluations, own_rows] = api::evaluate(run, options);
@@ -39,8 +44,7 @@ Outcome compare_with_other(const api::Run& run, const EvalOptions& options) {
   return outcome;
 }
 
-}  // namespace
-
+/// The JSON has the layout of metrics.json, unless two runs are compared.
 Outcome evaluate_run(const EvalOptions& options) {
   if (options.against.empty() && !options.table.empty() && api::RunFolder::is_run(options.table.path()))
     options.runner.warn("{} is a run, and its rows are read as a table; to compare the two runs, use {}",
@@ -69,6 +73,24 @@ Outcome evaluate_run(const EvalOptions& options) {
   outcome.json["score"] = loss.json;
   outcome.text += loss.text;
   return outcome;
+}
+
+}  // namespace
+
+void add_eval(CLI::App& app) {
+  const Command command(app, "eval", "Evaluate a run on its test split, or on a table", "eval runs/mine new_labels.csv",
+                        evaluate_run);
+  EvalOptions& options = command.options();
+  command.need_run();
+  command.take("TABLE", options.table, "Measured architectures");
+  command
+      .take("--against", options.against,
+            "Another run: say which is better on the same rows, and whether that is chance")
+      ->transform([](const std::string& path) { return find_shipped(path).string(); });
+  command.take_context(options.context);
+  command.take_columns(options.read);
+  command.take_runner(options.runner);
+  command.take_seed(options.seed);
 }
 
 }  // namespace archcast::cli
