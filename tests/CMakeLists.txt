@@ -88,6 +88,9 @@ gtest_discover_tests(stand_in_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 ENVIRONMENT LD_PRELOAD=${PROJECT_BINARY_DIR}/libstand_in.so)
 discover(command_tests)
 
+add_executable(front_end python/front_end.cpp)
+target_link_libraries(front_end PRIVATE archcast_library archcast_warnings)
+
 # Cross-checks against PyTorch, SciPy, h5py and timm. They fail if the Python in ARCHCAST_PYTHON lacks one of those.
 cmake_path(GET CMAKE_MAKE_PROGRAM PARENT_PATH tools)
 file(GLOB scripts python/test_*.py)
@@ -96,7 +99,7 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   add_test(NAME python.${name} COMMAND sh -c "exec \"\${ARCHCAST_PYTHON:-python3}\" -B \"$0\" -v" ${script})
   set_tests_properties(python.${name} PROPERTIES
-    ENVIRONMENT "ARCHCAST_BINARY=${PROJECT_BINARY_DIR}/archcast;PYTHONPATH=${PROJECT_SOURCE_DIR}/experiments:${PROJECT_BINARY_DIR}/python;CMAKE_COMMAND=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}"
+    ENVIRONMENT "ARCHCAST_BINARY=${PROJECT_BINARY_DIR}/archcast;ARCHCAST_FRONT_END=$<TARGET_FILE:front_end>;PYTHONPATH=${PROJECT_SOURCE_DIR}/experiments:${PROJECT_BINARY_DIR}/python;CMAKE_COMMAND=${CMAKE_COMMAND};CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER}"
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${tools}
     TIMEOUT 1800)
 endforeach()

@@ -69,10 +69,10 @@ TEST(Init, StatesItsGuessesAndPrintsACommandThatCanBePasted) {
       "t.csv", csv_of(subnets(30, 1), "Top-1 Error", [](const Subnet& row) { return format_number(30 - row.macs); }));
   const std::string config = scratch / "my config.yaml";
   EXPECT_THAT(succeed({"init", table, "-o", config}).out,
-              AllOf(HasSubstr("lower is taken to be better"), HasSubstr("train '" + config + "'")));
+              AllOf(HasSubstr("Taken for the space: ofa-mbv3"), HasSubstr("train '" + config + "'")));
   succeed({"train", config, "--out", scratch / "run"});
   const data::Frame front =
-      table_from({"search", scratch / "run", "--minimize", "macs", "--pareto", "top_1_error", "--budget", "300"});
+      table_from({"search", scratch / "run", "--minimize", "macs", "--minimize", "top_1_error", "--budget", "300"});
   EXPECT_GT(numbers(front, "top_1_error_pred").front(), numbers(front, "top_1_error_pred").back());
 }
 

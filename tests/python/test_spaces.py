@@ -135,9 +135,7 @@ class Columns(ModelCase):
         self.assertIn('only one value: "optimizer"', self.archcast("init", "wandb.csv", "-o", "mine.yaml").stdout)
         config = yaml.safe_load((self.folder / "mine.yaml").read_text())
         self.assertEqual(list(config["space"]["variables"]), VARIABLES)
-        self.assertEqual(
-            config["data"]["labels"], {"val_loss": {"better": "lower"}, "val_accuracy": {"better": "higher"}}
-        )
+        self.assertEqual(config["data"]["labels"], {"val_loss": {}, "val_accuracy": {}})
         self.archcast("train", "mine.yaml", "--out", "run")
 
     def test_a_logged_setting_does_not_replace_the_chosen_one(self):

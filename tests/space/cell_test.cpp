@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include <fmt/format.h>
 #include "io/csv.hpp"
 #include "space/cell/cell_space.hpp"
 #include "space/registry.hpp"
