@@ -10,6 +10,8 @@ from collections import defaultdict
 import numpy as np
 from common import ROOT, archcast, column, cost, data, mean, overall, predict, read_rows, show, table, train, work
 
+RATES = "model.latency=rates"
+
 
 def mape(truth: list[float], guess: list[float]) -> float:
     return 100 * statistics.fmean(abs(b / a - 1) for a, b in zip(truth, guess, strict=True))
@@ -22,17 +24,20 @@ def phones() -> None:
     source = f"data.layers={data('mobile-ml-benchmark')}"
     splits = [f"split={{by: family, held_out: {json.dumps(families[fold::5])}}}" for fold in range(5)]
     runs = [train(f"profiling/phones-{fold}", "layers", source, split) for fold, split in enumerate(splits)]
+    rates = [train(f"profiling/rates-{fold}", "layers", source, split, RATES) for fold, split in enumerate(splits)]
     lines = []
     for kind in ("layers", "unseen_layers", "networks"):
         parts = [run[kind]["latency_ms"]["within"] for run in runs]
         weights = column(parts, "rows")
         scores = [[part["model"] for part in parts]]
         scores += [[part["baselines"].get(name, {"mape": np.nan}) for part in parts] for name in ("ridge", "sum")]
+        # The latency head looks no layer up, so it has no figure for the unseen ones alone.
+        scores += [[run[kind]["latency_ms"]["within"]["model"] if kind in run else {"mape": np.nan} for run in rates]]
         figures = [f"{statistics.fmean(column(score, 'mape'), weights):.2f}" for score in scores]
         lines.append(
             [kind, int(sum(weights)), *figures, f"{statistics.fmean(column(scores[0], 'coverage'), weights):.3f}"]
         )
-    show(["Phone GPUs", "Rows", "MAPE %", "Ridge", "Plain sum", "90% coverage"], lines)
+    show(["Phone GPUs", "Rows", "MAPE %", "Ridge", "Plain sum", "Rates alone", "90% coverage"], lines)
     print(cost(runs))
 
 
@@ -65,8 +70,12 @@ def machine() -> None:
     networks = ROOT / "datasets/ofa-mbv3-cpu-latency.csv"
     shared = [f"data.table={networks}", f"data.hardware={hardware}", "split.train=20"]
     lines: list[list[str]] = []
-    for title, config in (("Layers and 20 networks", "layers"), ("The 20 networks alone", "latency")):
-        runs = [train(f"profiling/machine-{config}-{seed}", config, *shared, f"seed={seed}") for seed in range(3)]
+    for title, name, config, own in (
+        ("Layers and 20 networks", "layers", "layers", []),
+        ("The same, by rates alone", "rates", "layers", [RATES]),
+        ("The 20 networks alone", "latency", "latency", []),
+    ):
+        runs = [train(f"profiling/machine-{name}-{seed}", config, *shared, *own, f"seed={seed}") for seed in range(3)]
         lines.append(
             [title, mean(overall(runs, "latency_ms", "mape"), 2), mean(overall(runs, "latency_ms", "coverage"))]
         )
