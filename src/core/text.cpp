@@ -9,6 +9,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
 #include "core/error.hpp"
 #include "core/limits.hpp"
 
@@ -81,6 +83,18 @@ std::string lower(std::string_view text) {
   for (char& letter : result) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
+  return result;
+}
+
+std::string folded(std::string_view text) {
+  std::string result;
+  UErrorCode status = U_ZERO_ERROR;
+  icu::StringByteSink<std::string> sink(&result);
+  const icu::Normalizer2* normalizer = icu::Normalizer2::getNFKCCasefoldInstance(status);
+  if (normalizer == nullptr) throw std::runtime_error("ICU's data is missing");
+  normalizer->normalizeUTF8(0, text, sink, nullptr, status);
+  if (result.size() > 1 && result.back() == '.' && std::isalpha(static_cast<unsigned char>(result.end()[-2])) != 0)
+    result.pop_back();
   return result;
 }
 

@@ -13,6 +13,9 @@ using Strings = std::vector<std::string>;
 /// Without leading and trailing white space, no-break spaces included.
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
+
+/// The same for texts that a reader takes for one word: Unicode's NFKC_Casefold, with no full stop after a last letter.
+std::string folded(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The parts of `text` between runs of white space.
 Strings words(std::string_view text);

@@ -59,6 +59,8 @@ std::string Value::text() const {
   return type_ == Type::integer ? fmt::format("{:.0f}", number_) : format_number(number_);
 }
 
+std::string Value::literal() const { return is_number() && !is_spelled() && number() ? json().dump() : spelling(); }
+
 Json Value::json() const {
   if (blank_) return nullptr;
   if (type_ == Type::text) return spelling_;

@@ -46,6 +46,8 @@ class Value {
   std::string text() const;
   /// As text(), but a blank keeps the spelling that it was read with.
   std::string spelling() const { return blank_ ? spelling_ : text(); }
+  /// As spelling(), but a real number that was not read from text looks like one: 1.0, and not 1.
+  std::string literal() const;
   /// Whether it was read from text.
   bool is_spelled() const { return !spelling_.empty(); }
   Json json() const;

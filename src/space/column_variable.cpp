@@ -136,18 +136,17 @@ void ColumnVariable::set_choices(Cells values) {
   for (std::int16_t at = 0; at < std::ssize(choices); ++at) {
     const Value& choice = choices[at];
     if (!by_text.emplace(choice.text(), at).second) fail("it has the choice {} twice", excerpt(choice.text()));
-    by_lower_case.emplace(lower(choice.text()), at);
+    by_folded_text.emplace(folded(choice.text()), at);
     if (const auto number = choice.number()) by_number.emplace(*number, at);
   }
 }
 
 std::optional<std::int16_t> ColumnVariable::find_choice(const Value& value) const {
   const auto number = value.number();
-  // The real number 1 has the spelling of an integer unless it came from a file.
-  const std::string spelling = value.is_number() && !value.is_spelled() ? value.json().dump() : value.spelling();
+  const std::string spelling = value.literal();
   if (const auto found = by_text.find(spelling); found != by_text.end()) return found->second;
   if (number && by_number.contains(*number)) return by_number.lower_bound(*number)->second;
-  if (by_lower_case.count(lower(spelling)) == 1) return by_lower_case.find(lower(spelling))->second;
+  if (const std::string key = folded(spelling); by_folded_text.count(key) == 1) return by_folded_text.find(key)->second;
   return std::nullopt;
 }
 

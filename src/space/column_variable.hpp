@@ -35,7 +35,7 @@ struct ColumnVariable {
   bool ordered() const;
   /// A distinct text for each choice, which does not depend on its type.
   Strings choice_keys() const;
-  /// The choice with this spelling or value, or else with this text in any letter case.
+  /// The choice with this spelling or value, or else the one that folded() makes the same.
   std::optional<std::int16_t> find_choice(const Value& value) const;
   /// Throws a UserError if there is none.
   std::int16_t require_choice(const Value& value) const;
@@ -45,7 +45,7 @@ struct ColumnVariable {
   // The positions of the choices, which set_choices() fills in.
   std::map<std::string, std::int16_t> by_text;
   std::multimap<double, std::int16_t> by_number;
-  std::multimap<std::string, std::int16_t> by_lower_case;
+  std::multimap<std::string, std::int16_t> by_folded_text;
 };
 
 /// Reads the map `variables` of a config. Throws a UserError that names the key of a mistake.

@@ -71,8 +71,13 @@ struct ObservedVariable {
     // Codes such as 011 are text, though they could be read as numbers.
     const bool is_text =
         std::ranges::any_of(column, [](const Value& cell) { return !cell.blank() && !cell.is_number(); });
-    if (first_word || (is_text && from_a_list)) {
-      observe_choices(column, first_word.has_value());
+    const auto has = [&](Value::Type type) {
+      return std::ranges::any_of(column, [&](const Value& cell) { return !cell.blank() && cell.type() == type; });
+    };
+    // To scikit-learn, 1 is a count and 1.0 a share.
+    const bool is_mixed = has(Value::Type::integer) && has(Value::Type::real);
+    if (first_word || ((is_text || is_mixed) && from_a_list)) {
+      observe_choices(column, first_word || is_mixed);
       return;
     }
 
@@ -91,20 +96,20 @@ struct ObservedVariable {
       settings["choices"].push_back(Value(number, whole ? Value::Type::integer : Value::Type::real).json());
   }
 
-  /// Spellings that differ only in letter case are one choice, with the commonest of them. A column that
-  /// `has_words` was read as text throughout, so its numbers get their types here.
-  void observe_choices(const Cells& column, bool has_words) {
-    const auto key_of = [](const Value& cell) { return lower(cell.text()); };
+  /// Spellings that folded() makes the same are one choice, with the commonest of them. In a column that `is_mixed`,
+  /// each choice has the type that its spelling shows.
+  void observe_choices(const Cells& column, bool is_mixed) {
+    const auto key_of = [](const Value& cell) { return cell.blank() ? "" : folded(cell.literal()); };
     std::map<std::string, std::map<std::string, int>> counts;
     for (const Value& cell : column) {
-      if (!cell.blank()) ++counts[key_of(cell)][cell.text()];
+      if (!cell.blank()) ++counts[key_of(cell)][cell.literal()];
     }
     std::map<std::string, std::string> usual;
     for (const auto& [key, spellings] : counts) {
       const std::string& text =
           std::ranges::max_element(spellings, {}, [](const auto& entry) { return entry.second; })->first;
       values.push_back(usual[key] = text);
-      const Value typed = has_words && !data::spells_non_finite(text) ? Value::read(text) : Value(text);
+      const Value typed = is_mixed && !data::spells_non_finite(text) ? Value::read(text) : Value(text);
       settings["choices"].push_back(typed.json());
     }
     for (std::size_t row = 0; row < column.size(); ++row) cells[row] = usual[key_of(column[row])];
