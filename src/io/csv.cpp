@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "core/statistics.hpp"
 #include "io/column_types.hpp"
 #include "io/number_marks.hpp"
 #include "io/source_text.hpp"
@@ -101,6 +102,27 @@ Header find_header(std::string_view text, const Strings& anchors) {
   return best;
 }
 
+/// Whether the first row only repeats the units in the headers of numbers, or has a sign such as "%" or "-" for one.
+bool starts_with_units(const data::Frame& table) {
+  if (table.rows() < 2) return false;
+  for (std::size_t column = 0; column < table.keys().size(); ++column) {
+    if (table.cell(0, column).blank()) continue;
+    const std::string unit = data::column_key(table.text(0, column));
+    const bool is_unit =
+        !table.cell(0, column).number() && (unit.empty() || table.keys()[column].ends_with('_' + unit));
+    if (!is_unit || !(table.cell(1, column).blank() || number_or_percentage(table.cell(1, column)))) return false;
+  }
+  return true;
+}
+
+bool ends_with_totals(const data::Frame& table) {
+  const auto is_total = [](const Value& cell) {
+    return position({"total", "totals", "grand_total"}, data::column_key(cell.text())).has_value();
+  };
+  return table.rows() > 1 && !table.keys().empty() && is_total(table.cells(0).back()) &&
+         std::ranges::count_if(table.cells(0), is_total) == 1;
+}
+
 void append_cell(std::string& text, const Value& value) {
   const std::string cell = value.spelling();
   if (value.is_number() && value.number()) {
@@ -150,6 +172,10 @@ data::Frame parse_csv(std::string_view text, const std::string& source, const St
     return !table.keys()[column].empty() && !table.keys()[column].starts_with("unnamed_");
   });
   unify_number_marks(table, records.delimiter() == ';');
+  if (const bool units = starts_with_units(table), totals = ends_with_totals(table); units || totals) {
+    const Indices rows = first_indices(table.rows());
+    table = table.select({rows.begin() + (units ? 1 : 0), rows.end() - (totals ? 1 : 0)});
+  }
   // Text copied from a web page has no-break spaces, which would make two names of one.
   for (std::size_t column = 0; column < table.keys().size() && text.find(no_break_space) != std::string_view::npos;
        ++column) {

@@ -9,7 +9,8 @@
 namespace archcast::io {
 
 /// Reads a table as people save it: any of the encodings of decode_text(), commas, semicolons or tabs, decimal commas,
-/// empty rows, and titles above the header. The header is the first row with one of the `anchors` as a column key.
+/// empty rows, titles above the header, units below it, and totals at the foot.
+/// The header is the first row with one of the `anchors` as a column key.
 /// With no anchors, it is the first of the widest rows that hold no number.
 /// Numbers come out with a decimal point. Columns with no name, such as pandas' index, are dropped.
 data::Frame parse_csv(std::string_view text, const std::string& source, const Strings& anchors);
