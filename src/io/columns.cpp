@@ -178,9 +178,7 @@ void standardise_columns(data::Frame& table, const ReadOptions& options) {
     flatten_wandb_columns(table);
     name_tuner_columns(table);
   }
-  for (const std::string& header : options.ignored) {
-    if (const auto column = table.find(header)) table.alias(*column, data::ignored_prefix + data::column_key(header));
-  }
+  for (const std::string& header : options.ignored) ignore_column(table, header);
   name_columns(table, options);
   join_subnet_columns(table);
   fill_input_shapes(table, options.input_shapes);
@@ -205,6 +203,13 @@ void refuse_unclear_units(const data::Frame& table) {
           table.name(), key, quantity.key, option_name("column"), option_name("scale"));
     }
   }
+}
+
+bool ignore_column(data::Frame& table, const std::string& name) {
+  const std::string key = data::ignored_prefix + data::column_key(name);
+  const data::Frame::Column column = table.find(name) ? table.find(name) : table.find(data::variable_key(name));
+  if (column) table.alias(*column, key);
+  return table.find(key).has_value();
 }
 
 }  // namespace archcast::io

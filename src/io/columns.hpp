@@ -15,4 +15,7 @@ void standardise_columns(data::Frame& table, const ReadOptions& options);
 /// Throws a UserError if the table has a column such as `time`, whose unit is not known, in place of archcast's.
 void refuse_unclear_units(const data::Frame& table);
 
+/// Marks the column with this header, or a tuner's variable of this name, as one to ignore. False if there is none.
+bool ignore_column(data::Frame& table, const std::string& name);
+
 }  // namespace archcast::io

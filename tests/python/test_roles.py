@@ -99,6 +99,34 @@ class Roles(Case):
             (self.folder / "trials.csv").write_text(changed)
             self.assertEqual(self.drafted(None), clean)
 
+    def test_other_spellings_of_a_choice_units_and_totals_change_nothing(self):
+        clean = self.drafted(
+            [settings() | {"time (ms)": random.random(), "city": "Köln" if n % 2 else "Bonn"} for n in range(30)]
+        )
+        text = (self.folder / "trials.csv").read_text()
+        respelled = [text.replace(*pair, 1) for pair in (("gelu", "gelu."), ("gelu", "\uff47elu"), ("ö", "o\u0308"))]
+        for changed in (*respelled, text.replace("\n", "\n,-,ms,\n", 1), text + "Total,0.4,15.1,\n"):
+            (self.folder / "trials.csv").write_text(changed)
+            self.assertEqual(self.drafted(None), clean)
+
+    def test_a_tuners_variable_is_ignored_by_its_plain_name(self):
+        rows = [
+            {"number": n, "value": random.random()} | prefixed("params_", settings() | {"seed": n % 3})
+            for n in range(30)
+        ]
+        self.check(rows, {"act", "lr"}, {"value"}, "--ignore", "seed")
+        self.assertIn('"sede"', self.archcast("init", "trials.csv", "--ignore", "sede", status=2).stderr)
+
+    def test_a_count_and_a_share_stay_two_choices(self):
+        features = pd.Series([1, 1.0, 0.5] * 8, dtype=object)
+        rows = pd.DataFrame(
+            {"max_features": features, "metrics.loss": [3.0, 1.0, 2.0] * 8, "steps": [[DecisionTreeRegressor()]] * 24}
+        )
+        model = archcast.fit(rows, labels=["metrics.loss"], verbose=False)
+        self.assertEqual(
+            [repr(value) for value in model.search(3, minimize="metrics.loss")["max_features"]], ["1.0", "0.5", "1"]
+        )
+
     def test_an_encoding_is_named_and_can_be_chosen(self):
         (self.folder / "trials.csv").write_bytes("city,loss\nŁódź,1\nPoznań,2\nŁódź,1.5\n".encode("cp1250"))
         self.assertIn("--encoding", self.archcast("init", "trials.csv", "-o", "-").stderr)

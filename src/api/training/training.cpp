@@ -27,8 +27,8 @@ std::vector<eval::Evaluation> judge_on_test_rows(model::Predictor& predictor, co
 Json with_declarations(const Json& labels, const Json& declared) {
   Json merged = Json::object();
   for (const auto& [key, given] : labels.items()) {
-    const std::string name = labels.is_object() ? key : Value::from_json(given).text();
-    merged[name] = declared.value(data::column_key(name), Json::object());
+    const std::string name = data::column_key(labels.is_object() ? key : Value::from_json(given).text());
+    merged[name] = declared.value(name, Json::object());
     if (given.is_object()) merged[name].update(given);
   }
   return merged;

@@ -28,7 +28,7 @@ struct CellFacts {
         blank_when_complete += states[row] == data::TrialState::complete ? 1 : 0;
         continue;
       }
-      texts.push_back(lower(cells[row].text()));
+      texts.push_back(cells[row].is_number() ? cells[row].literal() : folded(cells[row].text()));
       if (const auto number = number_or_percentage(cells[row])) numbers.push_back(*number);
       filled_when_failed += states[row] == data::TrialState::failed ? 1 : 0;
     }
@@ -111,6 +111,8 @@ class RoleGuesser {
     } else if (meaning) {
       if (own.role == Role::record || (own.role != Role::variable && facts.numbers.empty()))
         leave_out("it is the tuner's own record");
+      if (own.role == Role::variable && facts.numbers.empty() && facts.new_in_every_row())
+        leave_out("it has a new value in every row");
     } else if (names_bookkeeping(key)) {
       leave_out("it names or records a run");
     } else if (facts.holds_dates()) {

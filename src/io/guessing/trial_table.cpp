@@ -3,6 +3,7 @@
 #include "data/conditions.hpp"
 #include "data/trials.hpp"
 #include "graph/onnx_files.hpp"
+#include "io/columns.hpp"
 #include "io/csv.hpp"
 #include "io/importers/tuners/wandb.hpp"
 #include "io/source_text.hpp"
@@ -49,7 +50,7 @@ std::optional<data::Frame> read_table_of_variables(const Input& input, const Rea
 
   name_tuner_columns(table);
   for (const std::string& header : options.ignored) {
-    if (const auto column = table.find(header)) table.alias(*column, data::ignored_prefix + data::column_key(header));
+    if (!ignore_column(table, header)) table.require(header);  // This lists the columns.
   }
   for (const auto& [name, header] : options.columns) table.alias(table.require(header), data::column_key(name));
   return table;
