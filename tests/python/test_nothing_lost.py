@@ -26,6 +26,14 @@ class NothingLost(Case):
         self.archcast("search", "run", "--minimize", "loss", "-o", "run/report.csv")
         self.assertEqual({path: path.read_bytes() for path in before}, before)
 
+    def test_no_output_replaces_the_table_that_a_run_learned_from(self):
+        self.write("mine.csv", [{"depth": n % 9, "loss": random.random()} for n in range(30)])
+        before = self.read("mine.csv")
+        self.archcast("init", "mine.csv")
+        self.archcast("train", "config.yaml", "--out", "run")
+        self.archcast("search", "run", "--minimize", "loss", "-o", "mine.csv", status=2)
+        self.assertEqual(self.read("mine.csv"), before)
+
     def test_a_page_beside_the_output_replaces_only_its_own_kind(self):
         self.optimize(6)
         (self.folder / "best.html").write_text("mine")

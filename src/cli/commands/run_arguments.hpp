@@ -8,12 +8,21 @@
 #include "api/run/folder.hpp"
 #include "api/run/run.hpp"
 #include "core/error.hpp"
+#include "io/settings.hpp"
 
 namespace archcast::cli {
 
-/// Keeps an output from replacing the table, or the model of a run that is a file or a folder of exports.
+/// Keeps an output from replacing the table, the model of a run that is a file or a folder of exports, or the data
+/// that the run learned from.
 inline void check_not_input(const Path& out, const Path& run, const Path& table = {}) {
   check_output(out, {run, table, run / model::model_file_name, run / "predictor.pt", run / "score.pt"});
+  if (!std::filesystem::exists(out) || !std::filesystem::is_regular_file(run / "config.yaml")) return;
+  io::Settings config({run / "config.yaml"});
+  for (const char* key : {"data.table", "data.layers", "data.networks"}) {
+    Paths learned;
+    config.read(key, learned);
+    check_output(out, learned);
+  }
 }
 
 /// The models of several runs.
