@@ -93,7 +93,8 @@ data::Frame to_frame(const std::vector<Row>& rows, const space::Space& space) {
     for (const auto& [name, value] : labels) set(name, value);
     if (!context.hardware.empty()) set("hardware", context.hardware);
     if (!context.task.empty()) set("task", context.task);
-    if (words(context.task).size() > 1 && !std::filesystem::exists(context.task)) set("classes", context.task);
+    if (std::error_code too_long; words(context.task).size() > 1 && !std::filesystem::exists(context.task, too_long))
+      set("classes", context.task);
     architectures.push_back(parse_architecture(space, arch, context.resolution, architectures.size()));
   }
   data::Frame table = data::architecture_table(space, architectures);

@@ -98,7 +98,7 @@ class Verifier {
 }  // namespace
 
 Verification verify_search(const std::vector<model::Predictor>& predictors, search::SearchOptions options,
-                           const search::SearchResult& first, const RuntimeChoice& choice, Runner runner) {
+                           const search::SearchResult& first, const RuntimeChoice& choice, const Runner& runner) {
   const search::Problem& problem = first.archive.problem();
   problem.space->check_layers();
   Verifier verifier(problem, choice, options.seed, runner);
@@ -109,14 +109,16 @@ Verification verify_search(const std::vector<model::Predictor>& predictors, sear
   });
   const double limit = bound == options.bounds.end() ? 0 : bound->value;
   const std::size_t wanted = first.best.size();
-  runner.observer = nullptr;  // The first search has given every warning.
+  SilentObserver silent(runner);  // The first search has given every warning.
+  Runner quiet = runner;
+  quiet.observer = &silent;
   for (int searches = 1;
        searches < most_searches && limit > 0 && verifier.kept() < wanted && !std::isnan(verifier.high_ratio());
        ++searches) {
     bound->value = std::min(0.98 * bound->value, limit / verifier.high_ratio());
     std::optional<search::SearchResult> again;
     try {
-      again.emplace(run_search(predictors, options, runner));
+      again.emplace(run_search(predictors, options, quiet));
     } catch (const UserError&) {
       break;  // Nothing is predicted to be that fast.
     }

@@ -21,6 +21,6 @@ struct Verification {
 /// allows for the errors seen so far. The threads and batch are those that the latency was learned at, unless the
 /// runner has threads. Throws a UserError if none meets the limit.
 Verification verify_search(const std::vector<model::Predictor>& predictors, search::SearchOptions options,
-                           const search::SearchResult& first, const RuntimeChoice& choice, Runner runner);
+                           const search::SearchResult& first, const RuntimeChoice& choice, const Runner& runner);
 
 }  // namespace archcast::api

@@ -112,7 +112,8 @@ bool Optimization::save_model() {
 
 Run Optimization::fit_to_trials(const io::Input& trials) {
   // Warnings would be about a model that the user has not asked about yet. Its verdicts are stored with it.
-  const Runner quiet{.device = request_.runner.device, .threads = request_.runner.threads};
+  SilentObserver silent(request_.runner);
+  const Runner quiet{.device = request_.runner.device, .threads = request_.runner.threads, .observer = &silent};
   const search::Optimizer& optimizer = study_.optimizer();
   // Adapting adds a named task or hardware. Trials that have no such name get a model of their own.
   const auto source = std::ranges::find_if(start_, [&](const Run* run) {

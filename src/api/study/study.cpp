@@ -88,11 +88,13 @@ std::vector<search::TrialSummary> Study::best(std::size_t count, const Runner& r
   const std::scoped_lock lock(mutex_);
   relay_.follow(runner);
   std::vector<search::TrialSummary> winners = optimizer_->best(count);
-  if (winners.empty() && count > 0) runner.warn("no complete trial meets the limits yet");
+  if (winners.empty() && count > 0)
+    runner.warn("no trial is complete{} yet", optimizer_->limits().empty() ? "" : " and within the limits");
   return winners;
 }
 
 data::Frame Study::table_of(const std::vector<search::TrialSummary>& trials, const Path& out) const {
+  const std::scoped_lock lock(mutex_);
   search::Architectures architectures;
   for (const search::TrialSummary& trial : trials) architectures.push_back(trial.architecture);
   data::Frame table = api::table_of(*space(), architectures, out);

@@ -65,7 +65,7 @@ class Study {
     Observer* current = &silent;  ///< It is valid only during a call, and each call sets it first.
   };
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   Relay relay_;
   std::vector<model::Predictor> predictors_;
   Json identity_;

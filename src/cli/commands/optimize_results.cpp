@@ -181,18 +181,19 @@ Outcome conclude_trials(api::Optimization& optimization, std::size_t count, cons
   page.explorer(charts, results.drawings(), results.grid(results.winners.size(), true));
   write_file(folder.report(), page.html());
 
+  const std::size_t shown = std::max<std::size_t>(count, 10);
+  const std::string more =
+      results.winners.size() > shown ? fmt::format("and {} more\n", results.winners.size() - shown) : "";
   const Path best = folder.path() / "best.csv";
   const data::Frame table = results.table(optimization.study(), best);
   write_table(best, table);
-  Outcome outcome{
-      fmt::format(
-          "{}: {}\n{}Winners: {}\nTrials: {}\nReport: {}\n", title, effort,
-          results.winners.empty() ? "" : report::render_text(results.grid(std::max<std::size_t>(count, 10), false)),
-          best.string(), log.file().string(), folder.report().string()),
-      {{"run", folder.path().string()},
-       {"trials", log.trials().size()},
-       {"failed", failed},
-       {"best", table.records()}}};
+  Outcome outcome{fmt::format("{}: {}\n{}Winners: {}\nTrials: {}\nReport: {}\n", title, effort,
+                              results.winners.empty() ? "" : report::render_text(results.grid(shown, false)) + more,
+                              best.string(), log.file().string(), folder.report().string()),
+                  {{"run", folder.path().string()},
+                   {"trials", log.trials().size()},
+                   {"failed", failed},
+                   {"best", table.records()}}};
   return outcome;
 }
 

@@ -20,7 +20,7 @@
 namespace archcast::cli {
 namespace {
 
-struct StudyOptions {
+struct ComparisonOptions {
   Path config;
   Strings overrides;  ///< KEY=VALUE
   Path out;
@@ -91,7 +91,7 @@ class StudyLog {
 
 /// Each fit runs on one thread. archcast's own models draw from LibTorch's one generator, so they take turns.
 void run_fits(std::vector<StudyFit> fits, const analysis::StudyData& data, const api::RunConfig& config,
-              const StudyOptions& options, StudyLog& log) {
+              const ComparisonOptions& options, StudyLog& log) {
   std::ranges::stable_sort(fits, std::greater(), &StudyFit::size);  // so that no long fit is left for last
   std::array<std::deque<StudyFit>, 2> queues;
   for (const StudyFit& fit : fits) queues[fit.model == analysis::StudyModel::archcast ? 0 : 1].push_back(fit);
@@ -121,7 +121,7 @@ void run_fits(std::vector<StudyFit> fits, const analysis::StudyData& data, const
 }
 
 /// Learning curves of several regressors. Given the folder of the same study, it does only the fits that are missing.
-Outcome study(const StudyOptions& options) {
+Outcome study(const ComparisonOptions& options) {
   const StudyConfig config = read_study_config({options.config, options.overrides});
   const analysis::StudyData data =
       analysis::gather_study(read_study_data(config.run, options.runner), config.run.fit.layer_labels, config.plan);
@@ -168,7 +168,7 @@ Outcome study(const StudyOptions& options) {
 void add_study(CLI::App& app) {
   const Command command(app, "study", "Learning curves: how many samples each regressor needs",
                         "study configs/study.yaml --set data.layers=mine.csv --out runs/study", study);
-  StudyOptions& options = command.options();
+  ComparisonOptions& options = command.options();
   command.need("CONFIG", options.config, "A YAML file");
   command.take_overrides(options.overrides);
   command.need_output(OutputKind{}, "The folder to write, or that of a study to go on with");

@@ -66,7 +66,9 @@ def as_json(value: object) -> str:
             return as_path(other)
         if isinstance(other, Mapping):
             return dict(other)
-        return other.tolist() if hasattr(other, "tolist") else list(other)
+        if hasattr(other, "tolist"):
+            return other.tolist()
+        return list(other) if isinstance(other, Iterable) else str(other)
 
     return json.dumps(value, default=plain, ensure_ascii=False)
 

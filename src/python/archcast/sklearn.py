@@ -74,7 +74,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self, "model_")
         rows = self._in_space(self._frame(X, fitting=False))
         predicted = self.model_.predict(rows, threads=self.threads, verbose=False)
-        label = next(name for name in self.model_.labels if name != "failure")
+        label = next(name for name in self.model_.labels if name != "failure_chance")
         return predicted[[label + ending for ending in ("_pred", "_lo", "_hi")]].to_numpy(float)
 
     def _frame(self, X: Any, fitting: bool) -> pd.DataFrame:  # noqa: ANN401
@@ -107,7 +107,6 @@ class Regressor(RegressorMixin, BaseEstimator):
 
 
 def _renamed(rows: pd.DataFrame) -> pd.DataFrame:
-
     return rows.set_axis(variable_names(rows.columns), axis=1)
 
 
