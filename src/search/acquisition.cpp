@@ -33,7 +33,7 @@ double log_chance_below(const Normal& value, double bound) {
   return z > far_tail ? std::log(share_below(z)) : log_density(z) + std::log((1 - (1 / (z * z))) / -z);
 }
 
-Front::Front(std::vector<Gains> points, const Gains& worst) {
+HypervolumeGain::HypervolumeGain(std::vector<Gains> points, const Gains& worst) {
   std::erase_if(points, [&](const Gains& point) { return !std::ranges::equal(point, worst, std::greater()); });
   // The boxes grow as a power of the points, so with many goals an even sample of the front stands for it.
   constexpr double most_boxes = 2000;
@@ -49,7 +49,7 @@ Front::Front(std::vector<Gains> points, const Gains& worst) {
   add_boxes(front, {});
 }
 
-void Front::add_boxes(const std::vector<Gains>& points, const Box& so_far) {
+void HypervolumeGain::add_boxes(const std::vector<Gains>& points, const Box& so_far) {
   const std::vector<double>& edges = edges_[so_far.size()];
   std::size_t end = edges.size() - 1;
   std::vector<Gains> above;  // The later gains of the points that reach across the slab.
@@ -68,7 +68,7 @@ void Front::add_boxes(const std::vector<Gains>& points, const Box& so_far) {
   add_slab(0);
 }
 
-double Front::log_expected_gain(std::span<const Normal> values) const {
+double HypervolumeGain::log_expected_gain(std::span<const Normal> values) const {
   // All these are logarithms.
   std::vector<std::vector<double>> beyond(edges_.size());
   for (std::size_t goal = 0; goal < edges_.size(); ++goal) {

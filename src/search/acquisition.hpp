@@ -21,10 +21,10 @@ double log_expected_improvement(const Normal& value, double best);
 double log_chance_below(const Normal& value, double bound);
 
 /// The region that some points do not dominate, cut into boxes.
-class Front {
+class HypervolumeGain {
  public:
   /// Volumes are measured from the `worst` corner.
-  Front(std::vector<Gains> points, const Gains& worst);
+  HypervolumeGain(std::vector<Gains> points, const Gains& worst);
 
   /// The log of the mean of the volume that a point with these independent values would add to what the front
   /// dominates: the expected hypervolume improvement. With one goal, that is the expected improvement.

@@ -125,7 +125,7 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
   }
   if (!reference_point) return scores;
 
-  const Front front(reached, *reference_point);
+  const HypervolumeGain front(reached, *reference_point);
 
   for (std::size_t row = 0; row < candidates.size(); ++row) {
     std::vector<Normal> values;

@@ -39,7 +39,8 @@ TEST(Acquisition, AgreesWithSampling) {
   }
   EXPECT_NEAR(std::exp(search::log_expected_improvement(first, 1)), improvement, 0.004);
   EXPECT_NEAR(std::exp(search::log_chance_below(first, 1)), below, 0.006);
-  EXPECT_NEAR(std::exp(search::Front(reached, {-2, -2}).log_expected_gain(std::array{first, second})), gain, 0.02);
+  EXPECT_NEAR(std::exp(search::HypervolumeGain(reached, {-2, -2}).log_expected_gain(std::array{first, second})), gain,
+              0.02);
 }
 
 TEST(Acquisition, KeepsItsDigitsWhereTheImprovementItselfRoundsToZero) {
@@ -47,7 +48,7 @@ TEST(Acquisition, KeepsItsDigitsWhereTheImprovementItselfRoundsToZero) {
   EXPECT_NEAR(search::log_expected_improvement({-20, 1}, 0), -206.9178, 1e-3);
   EXPECT_NEAR(search::log_expected_improvement({-50, 1}, 0), -1258.7442, 1e-3);
   EXPECT_NEAR(search::log_chance_below({50, 1}, 0), -1254.8314, 1e-3);
-  const search::Front front({{1, -1}, {0, 0.5}}, {-2, -2});
+  const search::HypervolumeGain front({{1, -1}, {0, 0.5}}, {-2, -2});
   using Pair = std::array<search::Normal, 2>;
   EXPECT_GT(front.log_expected_gain(Pair{{{-60, 1}, {-60, 1}}}), front.log_expected_gain(Pair{{{-61, 1}, {-60, 1}}}));
 }
@@ -70,7 +71,8 @@ TEST(Acquisition, GainsTheVolumeThatCountingCubesFindsForAnyNumberOfGoals) {
     }
     std::vector<search::Normal> certain;
     for (const double gain : added) certain.push_back({gain, 1e-6});
-    EXPECT_NEAR(std::exp(search::Front(points, Gains(goals)).log_expected_gain(certain)), cubes, 1e-3) << round;
+    EXPECT_NEAR(std::exp(search::HypervolumeGain(points, Gains(goals)).log_expected_gain(certain)), cubes, 1e-3)
+        << round;
   }
 }
 
