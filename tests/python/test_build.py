@@ -36,7 +36,9 @@ class Build(OnnxCase):
             images = torch.randn(3, 3, 32, 32)
             expected = torch.jit.load(self.folder / second["file"])(images).numpy()
             self.assertGreater(expected.std(), 1e-3)
-            np.testing.assert_allclose(self.logits(first["file"], images.numpy()), expected, atol=1e-4, rtol=1e-4)
+            np.testing.assert_allclose(
+                self.logits(first["file"], images.numpy()), expected, atol=1e-5 * abs(expected).max()
+            )
             self.assertEqual(first["accuracy"], second["accuracy"])
         return built
 
