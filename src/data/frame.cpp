@@ -10,7 +10,9 @@ namespace archcast::data {
 
 std::string column_key(std::string_view header) {
   std::string key;
-  for (const char letter : lower(replace_all(std::string(header), "\xC2\xA0", " "))) {
+  std::string plain = lower(header);
+  for (const char* mark : {"\u00A0", "（", "）"}) plain = replace_all(std::move(plain), mark, " ");
+  for (const char letter : plain) {
     if ((letter & 0x80) != 0 || std::isalnum(letter) != 0) {
       key += letter;
     } else if (!key.empty() && key.back() != '_') {

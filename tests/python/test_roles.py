@@ -120,12 +120,17 @@ class Roles(Case):
     def test_a_count_and_a_share_stay_two_choices(self):
         features = pd.Series([1, 1.0, 0.5] * 8, dtype=object)
         rows = pd.DataFrame(
-            {"max_features": features, "metrics.loss": [3.0, 1.0, 2.0] * 8, "steps": [[DecisionTreeRegressor()]] * 24}
+            {
+                "max_features": features,
+                "metrics.loss": [3.0, 1.0, 2.0] * 8,
+                "depth": range(24),
+                "steps": [[DecisionTreeRegressor()]] * 24,
+            }
         )
         model = archcast.fit(rows, labels=["metrics.loss"], verbose=False)
-        self.assertEqual(
-            [repr(value) for value in model.search(3, minimize="metrics.loss")["max_features"]], ["1.0", "0.5", "1"]
-        )
+        best = model.search(1, minimize="metrics.loss")["max_features"].tolist()
+        self.assertEqual(repr(best), "[1.0]")
+        self.assertGreater(model.predict({"max_features": 1, "depth": 5})["metrics_loss_pred"][0], 2.5)
 
     def test_an_encoding_is_named_and_can_be_chosen(self):
         (self.folder / "trials.csv").write_bytes("city,loss\nŁódź,1\nPoznań,2\nŁódź,1.5\n".encode("cp1250"))
