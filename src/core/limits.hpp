@@ -21,12 +21,16 @@ inline constexpr std::size_t row_cells = 20'000;  ///< A spreadsheet can save 16
 inline constexpr std::size_t columns = 5'000;
 inline constexpr std::size_t stored_rows = 50'000'000;
 inline constexpr std::size_t pixels = 100'000'000;
-inline constexpr std::size_t graph_nodes = 200'000;  ///< Of an ONNX file, with its functions and subgraphs written out.
+inline constexpr std::size_t graph_nodes = 200'000;  ///< Of an ONNX file, with its functions and loops written out.
 inline constexpr std::size_t graph_tensors = 1'000'000;
 inline constexpr std::size_t graph_bytes = 128 * mebibyte;  ///< Of an ONNX file, without its large weights.
 inline constexpr std::size_t folded_elements = 1'024;       ///< The values of a larger constant are not worked out.
 inline constexpr std::size_t all_folded_elements = 8'000'000;
 inline constexpr double tensor_elements = 1e15;
+
+inline constexpr std::size_t samples = 1'000'000;
+inline constexpr std::size_t sample_bytes = 2048 * mebibyte;  ///< Of one .npz file, unpacked.
+inline constexpr std::size_t size_combinations = 1'000;       ///< Of the lists of sizes that are given for inputs.
 inline constexpr int cell_nodes = 32;
 inline constexpr int generated_cell_nodes = 16;        ///< The score model attends among all possible edges.
 inline constexpr std::size_t listed_cell_nodes = 256;  ///< Before those on no path are dropped.

@@ -38,7 +38,8 @@ int add_operators(Graph& graph, const Layer& layer, std::vector<int> inputs) {
     if (layer.has_window()) op.kernel = {layer.kernel, layer.kernel};
     if (layer.has_weights()) {
       op.inputs.push_back(add_tensor(graph, layer, weight_shape(layer), true));
-      graph.weight_bytes += graph.tensors.back().bytes();
+      const double biases = layer.bias || layer.batch_norm ? layer.out_c : 0;
+      graph.weight_bytes += graph.tensors.back().bytes() + (biases * graph.tensors.back().type.bits / 8);
     }
     result = add_result();
     op.outputs = {result};

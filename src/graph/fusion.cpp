@@ -16,7 +16,7 @@ constexpr int no_group = -1;
 /// The type of the operator that does most of a kernel's work.
 std::string_view main_type(std::string_view type) {
   static const std::map<std::string_view, std::string_view> types{
-      {"Gemm", "MatMul"}, {"FusedMatMul", "MatMul"}, {"Gelu", "Erf"}, {"SkipLayerNormalization", "LayerNormalization"}};
+      {"Gemm", "MatMul"}, {"Gelu", "Erf"}, {"SkipLayerNormalization", "LayerNormalization"}};
   const auto found = types.find(standard_form(type).type);
   return found == types.end() ? standard_form(type).type : found->second;
 }
@@ -40,6 +40,7 @@ class FusionFinder {
     for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
       if (group_of_kernel_[kernel] == no_group) match_by_size(kernel);
     }
+    attach_repeats();
     if (!covers_the_network()) return {};
     attach_fused_operators();
     attach_other_kernels();
@@ -119,6 +120,15 @@ class FusionFinder {
         continue;
       group_of_operator_[at] = group_of_kernel_[kernel] = static_cast<int>(kernel);
       return;
+    }
+  }
+
+  /// The steps of a loop have one name for each operator, and a profile has the sum of their times.
+  void attach_repeats() {
+    for (std::size_t at = 0; at < network_.operators.size(); ++at) {
+      const auto last = by_name_.find(network_.operators[at].name);
+      if (last != by_name_.end() && group_of_operator_[at] == no_group)
+        group_of_operator_[at] = group_of_operator_[last->second];
     }
   }
 

@@ -11,64 +11,6 @@
 
 namespace archcast::graph {
 
-std::string format_shape(const Shape& shape) {
-  Strings sizes;
-  for (const std::int64_t size : shape) sizes.push_back(std::to_string(size));
-  return shape.empty() ? "1" : join(sizes, "x");
-}
-
-Shape parse_shape(std::string_view text) {
-  const std::string plain = replace_all(lower(text), "×", "x");
-  Shape shape;
-  for (const std::string_view part : split(plain, 'x')) {
-    if (shape.emplace_back(parse_integer(part).value_or(-1)) < 0)
-      fail("{} is not a shape, such as 1x3x224x224", excerpt(text));
-  }
-  if (shape.size() > limits::array_depth || count_elements(shape) > limits::tensor_elements)
-    fail("the shape {} is impossibly large", excerpt(text));
-  return shape;
-}
-
-double count_elements(const Shape& shape) {
-  double count = 1;
-  for (const std::int64_t size : shape) count *= static_cast<double>(size);
-  return count;
-}
-
-std::string ElementType::name() const { return fmt::format("{}{}", floating ? "float" : "int", bits); }
-
-ElementType ElementType::named(std::string_view name) {
-  const std::string text = lower(name);
-  const auto has = [&](const char* part) { return text.find(part) != std::string::npos; };
-  for (const int bits : {4, 8, 16, 32, 64}) {
-    if (has(fmt::format("int{}", bits).c_str())) return {false, bits};
-  }
-  if (has("bool")) return {false, 8};
-  if (has("float16") || has("fp16") || has("bf16") || has("half")) return {true, 16};
-  if (has("float8") || has("fp8")) return {true, 8};
-  return {true, has("float64") || has("double") ? 64 : 32};
-}
-
-InputShapes parse_input_shapes(std::string_view text) {
-  InputShapes shapes;
-  for (const std::string& word : words(replace_all(std::string(text), ",", " "))) {
-    const std::size_t equals = word.rfind('=');
-    const std::string name = equals == std::string::npos ? "" : word.substr(0, equals);
-    const Shape shape = parse_shape(word.substr(equals + 1));
-    if (count_elements(shape) == 0) fail("the shape {} has no elements", excerpt(word));
-    if (shapes.try_emplace(name, shape).first->second != shape)
-      fail("{} is not one shape for each input; write a shape with x between its sizes, as NAME=1x3x224x224",
-           excerpt(text));
-  }
-  return shapes;
-}
-
-std::string format_input_shapes(const InputShapes& shapes) {
-  Strings parts;
-  for (const auto& [name, shape] : shapes) parts.push_back((name.empty() ? "" : name + '=') + format_shape(shape));
-  return join(parts, " ");
-}
-
 const Tensor* Graph::input_of(const Operator& op, std::size_t position) const {
   return position < op.inputs.size() && op.inputs[position] != Tensor::none ? &tensors[op.inputs[position]] : nullptr;
 }
@@ -150,6 +92,14 @@ Strings Graph::unknown_operators() const {
     if (!op.understood) types.insert(op.type);
   }
   return {types.begin(), types.end()};
+}
+
+std::string Graph::ask_for_values() const {
+  Strings names;
+  for (const std::string& name : deciding_inputs) names.push_back(excerpt(name));
+  return fmt::format("how much work it does depends on the values of {}; give samples with {}, or numbers with {}{}",
+                     listing(names, "and"), option_name("data"), option_name("input"),
+                     has_weights ? "" : ", and a file that has its weights");
 }
 
 std::uint64_t Graph::fingerprint() const {

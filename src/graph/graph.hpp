@@ -8,40 +8,10 @@
 #include <vector>
 
 #include "core/files.hpp"
+#include "graph/inputs.hpp"
 #include "graph/layer.hpp"
 
 namespace archcast::graph {
-
-using Shape = std::vector<std::int64_t>;
-
-/// Such as "1x3x224x224". A scalar is "1".
-std::string format_shape(const Shape& shape);
-/// Throws a UserError unless the text is whole numbers that are joined by "x".
-Shape parse_shape(std::string_view text);
-double count_elements(const Shape& shape);
-
-struct ElementType {
-  bool floating = true;
-  int bits = 32;
-
-  /// Such as "float16" or "int8".
-  std::string name() const;
-  /// Reads such a name, and those that profilers use, such as "float" and "FP16". Anything else is float32.
-  static ElementType named(std::string_view name);
-};
-
-struct Tensor {
-  static constexpr int none = -1;
-
-  std::string name;
-  Shape shape;
-  ElementType type;
-  bool constant = false;  ///< It is the same in every run, as weights are.
-  int producer = none;    ///< The operator that writes it. Inputs and constants have none.
-
-  double elements() const { return count_elements(shape); }
-  double bytes() const { return elements() * type.bits / 8; }
-};
 
 /// One operator that runs in every inference.
 struct Operator {
@@ -51,29 +21,34 @@ struct Operator {
   /// Tensor::none for one that is left out.
   std::vector<int> inputs;
   std::vector<int> outputs;
-  Shape kernel;  ///< The window of a convolution or pool.
+  Shape kernel;  ///< The window of a convolution or pool, or of a resize's filter.
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
-  std::int64_t groups = 1;
+  std::int64_t groups = 1;  ///< For attention, its heads.
   double macs = 0;
   /// False if archcast does not know what it computes, or if the sizes of its results depend on the data.
   bool understood = true;
 };
 
-/// The sizes that a user gives a model's dynamic inputs. A key is the name of an input, the name of one size such as
-/// "batch", or blank for the only input.
-using InputShapes = std::map<std::string, Shape>;
-
-/// Reads "ids=1x128 mask=1x128". Commas may separate them too.
-InputShapes parse_input_shapes(std::string_view text);
-std::string format_input_shapes(const InputShapes& shapes);
+/// Where a model's inputs get real values from.
+struct SampleSource {
+  Path path;                            ///< Blank for none.
+  std::vector<double> mean, deviation;  ///< For images: of each channel, on a scale from 0 to 1. Empty for ImageNet's.
+};
 
 /// All its shapes are known. What depends only on weights and shapes has been folded away, as a runtime would do.
 struct Graph {
   Path file;                 ///< Blank if it came from no file.
   InputShapes given_shapes;  ///< Those of the user's that apply to it.
-  bool is_static = true;     ///< Its file fixes every size itself.
-  bool has_weights = true;   ///< Its file has every weight, or refers to a file that exists.
+  InputValues given_values;  ///< Likewise.
+  SampleSource samples;
+  std::shared_ptr<const Arrays> sample;  ///< The call that was taken from those. It may be null.
+  /// For inputs with no value of the user's, where a 1 would fail or cut the work short, as for a sequence's length.
+  InputValues fitting_values;
+  /// The inputs whose values decide how much work it does, if that is not yet known. Its costs are then guesses.
+  Strings deciding_inputs;
+  bool is_static = true;    ///< Its file fixes every size itself.
+  bool has_weights = true;  ///< Its file has every weight, or refers to a file that exists.
   bool has_external_data = false;
 
   std::vector<Tensor> tensors;
@@ -104,6 +79,9 @@ struct Graph {
   std::vector<std::vector<int>> consumers() const;
   /// The types of the operators that are not understood, each once.
   std::vector<std::string> unknown_operators() const;
+  /// Asks for what would settle the `deciding_inputs`.
+  std::string ask_for_values() const;
+
   /// Equal for networks that differ only in their names and in the values of their weights.
   std::uint64_t fingerprint() const;
 };

@@ -14,14 +14,24 @@ std::vector<Shape> with_matrix(std::vector<Shape> inputs, const Shape& output) {
   return inputs;
 }
 
+/// The same goes for a recurrent operator's two matrices. Its first output is [steps, directions, batch, hidden], or
+/// lacks the steps.
+std::vector<Shape> with_recurrent_matrices(std::string_view type, const Shape& input, const Shape& output) {
+  const std::int64_t directions = output.size() > 2 ? output[output.size() - 3] : 1;
+  const std::int64_t gates = type == "LSTM" ? 4 : (type == "GRU" ? 3 : 1);
+  return {input, {directions, gates * output.back(), input.back()}, {directions, gates * output.back(), output.back()}};
+}
+
 }  // namespace
 
 std::optional<Graph> graph_of(const Kernel& kernel) {
-  const StandardForm form = kernel.type == "FusedMatMul" ? StandardForm{"MatMul"} : standard_form(kernel.type);
+  const StandardForm form = standard_form(kernel.type);
   const auto is_blank = [](const std::vector<Shape>& shapes) {
     return shapes.empty() || count_elements(shapes.front()) == 0 || shapes.front().empty();
   };
-  if (!is_known_operator(form.type) || is_blank(kernel.inputs) || is_blank(kernel.outputs)) return std::nullopt;
+  if (!is_known_operator(form.type) || kernel.type.starts_with("Reorder") || is_blank(kernel.inputs) ||
+      is_blank(kernel.outputs))
+    return std::nullopt;
   std::vector<Shape> inputs = kernel.inputs;
   // The scales and zero points of a quantised kernel are no operands.
   if (!form.inputs.empty())
@@ -31,6 +41,8 @@ std::optional<Graph> graph_of(const Kernel& kernel) {
   const bool is_matrix_product = form.type == "MatMul" || form.type == "Gemm";
   const bool is_convolution = form.type.starts_with("Conv");
   if (is_matrix_product) inputs = with_matrix(inputs, output);
+  const bool is_recurrent = form.type == "LSTM" || form.type == "GRU" || form.type == "RNN";
+  if (is_recurrent) inputs = with_recurrent_matrices(form.type, inputs.front(), output);
 
   Operator op{.name = kernel.name, .type = std::string(form.type), .kernel = kernel.window};
   const Shape& image = inputs.front();
@@ -51,8 +63,8 @@ std::optional<Graph> graph_of(const Kernel& kernel) {
   Graph network;
   for (const Shape& shape : inputs) {
     const bool is_weight =
-        !op.inputs.empty() &&
-        (shape.size() < 2 || (op.inputs.size() == 1 && (is_convolution || (is_matrix_product && shape.size() == 2))));
+        !op.inputs.empty() && (shape.size() < 2 || is_recurrent ||
+                               (op.inputs.size() == 1 && (is_convolution || (is_matrix_product && shape.size() == 2))));
     op.inputs.push_back(network.add(Tensor{.shape = shape, .type = kernel.element_type, .constant = is_weight}));
   }
   for (const Shape& shape : kernel.outputs)

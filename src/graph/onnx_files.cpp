@@ -17,21 +17,34 @@ const OnnxLibrary& onnx_library() {
   return *library;
 }
 
+void check_is_file(const Path& file) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(file, error))
+    fail("{}: {}", file.string(),
+         std::filesystem::exists(file, error) ? "this is not a regular file" : "there is no such file");
+}
+
 }  // namespace
 
 bool names_onnx_file(std::string_view name) {
   return name.size() > 5 && lower(name.substr(name.size() - 5)) == ".onnx";
 }
 
-Graph read_graph(const Path& file, const InputShapes& shapes) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(file, error))
-    fail("{}: {}", file.string(),
-         std::filesystem::exists(file, error) ? "this is not a regular file" : "there is no such file");
+std::vector<DeclaredInput> read_inputs(const Path& file, const InputShapes& shapes) {
+  check_is_file(file);
+  return with_place([&] { return file.string(); }, [&] { return onnx_library().read_inputs(file, shapes); });
+}
+
+std::string observing_onnx(const Graph& network) { return onnx_library().observing(network); }
+
+std::string onnx_from_text(const std::string& text) { return onnx_library().from_text(text); }
+
+Graph read_graph(const Path& file, const GivenInputs& given) {
+  check_is_file(file);
   const bool stored = file.string().ends_with(graph_file_ending);
   const std::string text = stored ? read_file(file) : "";
   Graph network = with_place([&] { return file.string(); },
-                             [&] { return stored ? parse_graph(text) : onnx_library().read(file, shapes); });
+                             [&] { return stored ? parse_graph(text) : onnx_library().read(file, given); });
   network.file = file;
   return network;
 }

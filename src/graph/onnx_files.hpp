@@ -10,20 +10,33 @@ namespace archcast::graph {
 /// Whether the name ends in ".onnx", in any letter case.
 bool names_onnx_file(std::string_view name);
 
-/// Reads an ONNX file without its weights, or a file of serialise_graph(). Those of `shapes` that name nothing in the
-/// model are passed over. Throws a UserError that names the file.
-Graph read_graph(const Path& file, const InputShapes& shapes = {});
+/// Reads an ONNX file without its weights, or a file of serialise_graph(). Those of the `given` shapes and values that
+/// name nothing in the model are passed over. Throws a UserError that names the file.
+Graph read_graph(const Path& file, const GivenInputs& given = {});
+
+/// The file's real inputs, with as many sizes fixed as `shapes` fix.
+std::vector<DeclaredInput> read_inputs(const Path& file, const InputShapes& shapes);
 
 /// The bytes of one ONNX file that a runtime takes as it is. It has the network's fixed sizes, its external data, and
 /// seeded values for any weights that are absent.
 std::string complete_onnx(const Graph& network, std::uint64_t seed);
+
+/// The same as complete_onnx(), with further outputs that tell what only a run can: the size of each tensor, the branch
+/// of each If, and the length of each loop. Its random numbers are seeded.
+std::string observing_onnx(const Graph& network);
+
+/// The bytes of the ONNX file that is written in ONNX's textual syntax.
+std::string onnx_from_text(const std::string& text);
 
 /// The bytes of an ONNX file, with the input "image" and the output "logits".
 std::string write_onnx(const WeightedNetwork& network);
 
 /// What the shared library provides.
 struct OnnxLibrary {
-  Graph (*read)(const Path& file, const InputShapes& shapes);
+  Graph (*read)(const Path& file, const GivenInputs& given);
+  std::vector<DeclaredInput> (*read_inputs)(const Path& file, const InputShapes& shapes);
+  std::string (*observing)(const Graph& network);
+  std::string (*from_text)(const std::string& text);
   std::string (*complete)(const Graph& network, std::uint64_t seed);
   std::string (*write)(const WeightedNetwork& network);
 };

@@ -36,7 +36,8 @@ constexpr std::array<KindEntry, kind_count> kind_entries{{
     {"erf", Family::elementwise, "Erf"},
     {"gelu", Family::elementwise, "Gelu"},
     {"transcendental", Family::elementwise,
-     "Tanh Exp Log Pow Sqrt Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Elu Selu Celu Softplus Mish"},
+     "Tanh Exp Log Pow Sqrt Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Elu Selu Celu Softplus Mish "
+     "RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
     {"add", Family::elementwise, "Add Sub Sum Mean Neg Abs"},
     {"add_constant", Family::elementwise, ""},
     {"multiply", Family::elementwise, "Mul RotaryEmbedding"},
@@ -54,14 +55,15 @@ constexpr std::array<KindEntry, kind_count> kind_entries{{
     {"reduce", Family::reduction,
      "ReduceMean ReduceSum ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
      "ReduceSumSquare ArgMax ArgMin CumSum TopK"},
-    {"view", Family::movement, "Reshape Flatten Squeeze Unsqueeze Identity Dropout"},
+    {"view", Family::movement, "Reshape Flatten Squeeze Unsqueeze Identity Dropout Shape Size"},
     {"transpose", Family::movement, "Transpose DepthToSpace SpaceToDepth"},
     {"concat", Family::movement, "Concat"},
     {"slice", Family::movement, "Slice Split"},
-    {"gather", Family::movement, "Gather GatherElements GatherND ScatterElements ScatterND ReverseSequence OneHot"},
+    {"gather", Family::movement,
+     "Gather GatherElements GatherND ScatterElements ScatterND TensorScatter ReverseSequence OneHot NonZero Compress"},
     {"pad", Family::movement, "Pad"},
     {"resize", Family::movement, "Resize Upsample GridSample"},
-    {"expand", Family::movement, "Expand Tile"},
+    {"expand", Family::movement, "Expand Tile Range ConstantOfShape"},
     {"unknown", Family::other, ""},
 }};
 
@@ -94,12 +96,19 @@ Kind kind_of_convolution(const Graph& network, const Operator& op) {
   return count_elements(op.kernel) == 1 ? Kind::pointwise_conv : Kind::conv;
 }
 
-/// The product of the sizes of all distinct letters. An ellipsis stands for its operand's remaining sizes.
+/// Runtimes multiply the operands in pairs, from the left, and sum over a letter once nothing later has it. An ellipsis
+/// stands for its operand's remaining sizes.
 double einsum_macs(const Graph& network, const Operator& op, std::string_view equation) {
-  const std::string operands =
-      replace_all(replace_all(std::string(equation.substr(0, equation.find("->"))), " ", ""), "...", ".");
-  std::map<char, double> sizes;
+  const std::string plain = replace_all(replace_all(std::string(equation), " ", ""), "...", ".");
+  const std::string operands = plain.substr(0, plain.find("->"));
+  const auto is_in_result = [&](char letter) {
+    if (operands.size() < plain.size()) return plain.find(letter, operands.size()) != std::string::npos;
+    return letter == '.' || std::ranges::count(operands, letter) == 1;
+  };
+  std::map<char, double> sizes;  // Of the letters of the product so far.
+  double macs = 0;
   std::size_t position = 0;
+  std::size_t read = 0;
   for (const std::string_view letters : split(operands, ',')) {
     const Tensor* operand = network.input_of(op, position++);
     if (operand == nullptr || operand->shape.size() + 1 < letters.size()) return 0;
@@ -109,9 +118,14 @@ double einsum_macs(const Graph& network, const Operator& op, std::string_view eq
       const auto end = size + std::min(wanted, operand->shape.end() - size);
       sizes[letter] = std::max(sizes[letter], count_elements({std::exchange(size, end), end}));
     }
+    double product = position > 1 ? 1 : 0;
+    for (const auto& [letter, length] : sizes) product *= length;
+    macs += product;
+    read += letters.size() + 1;
+    std::erase_if(sizes, [&](const auto& entry) {
+      return !is_in_result(entry.first) && operands.find(entry.first, read) == std::string::npos;
+    });
   }
-  double macs = position > 1 ? 1 : 0;
-  for (const auto& [letter, size] : sizes) macs *= size;
   return macs;
 }
 
@@ -126,13 +140,29 @@ StandardForm standard_form(std::string_view type) {
   static const std::unordered_map<std::string_view, StandardForm> forms{
       {"QLinearConv", {"Conv", {0, 3, 8}}},
       {"ConvInteger", {"Conv", {0, 1}}},
-      {"FusedConv", {"Conv", {0, 1, 2}}},
+      {"FusedConv", {"Conv", {0, 1, 2, 3}}},
       {"QLinearMatMul", {"MatMul", {0, 3}}},
       {"MatMulInteger", {"MatMul", {0, 1}}},
       {"MatMulIntegerToFloat", {"MatMul", {0, 1}}},
       {"DynamicQuantizeMatMul", {"MatMul", {0, 1}}},
       {"QGemm", {"Gemm", {0, 3, 6}}},
       {"FusedGemm", {"Gemm"}},
+      {"FusedMatMul", {"MatMul"}},
+      {"TransposeMatMul", {"MatMul"}},
+      {"MatMulNBits", {"MatMul", {0, 1, 2}}},
+      {"MatMulBnb4", {"MatMul", {0, 1, 2}}},
+      {"DynamicQuantizeLSTM", {"LSTM", {0, 1, 2, 3, 4, 5, 6, 7}}},
+      {"QAttention", {"Attention"}},
+      {"MultiHeadAttention", {"Attention"}},
+      {"GroupQueryAttention", {"Attention"}},
+      {"GatherBlockQuantized", {"Gather", {0, 1, 2}}},
+      {"QLinearWhere", {"Where", {0, 1, 4}}},
+      {"NhwcMaxPool", {"MaxPool"}},
+      {"ReorderInput", {"Transpose"}},
+      {"ReorderOutput", {"Transpose"}},
+      {"GroupNorm", {"GroupNormalization"}},
+      {"BiasAdd", {"Sum"}},
+      {"BiasSplitGelu", {"Gelu"}},
       {"QLinearAdd", {"Add", {0, 3}}},
       {"QLinearMul", {"Mul", {0, 3}}},
       {"QLinearSigmoid", {"Sigmoid", {0}}},
@@ -141,8 +171,8 @@ StandardForm standard_form(std::string_view type) {
       {"QLinearAveragePool", {"AveragePool", {0}}},
       {"QLinearGlobalAveragePool", {"GlobalAveragePool", {0}}},
       {"QLinearConcat", {"Concat", quantised_concat_inputs()}},
-      {"BiasGelu", {"Gelu", {0}}},
-      {"FastGelu", {"Gelu", {0}}},
+      {"BiasGelu", {"Gelu"}},
+      {"FastGelu", {"Gelu"}},
       {"QuickGelu", {"Swish"}},
       {"SimplifiedLayerNormalization", {"LayerNormalization"}}};
   const auto found = forms.find(type);
@@ -165,6 +195,8 @@ Kind kind_of(const Graph& network, const Operator& op) {
   return kind;
 }
 
+bool is_attention(const Operator& op) { return standard_form(op.type).type == "Attention"; }
+
 double count_macs(const Graph& network, const Operator& op, std::string_view equation) {
   const std::string_view type = standard_form(op.type).type;
   const Tensor* first = network.input_of(op, 0);
@@ -185,9 +217,7 @@ double count_macs(const Graph& network, const Operator& op, std::string_view equ
   // Each step of each sequence meets every input and recurrent weight once.
   if (kind_of_type(type) == Kind::recurrent)
     return first->elements() / last_size * (second->elements() + third->elements());
-  // Each query meets every key, and each result every value.
-  if (type == "Attention" && second->shape.size() > 2)
-    return (first->elements() + output.elements()) * static_cast<double>(second->shape[second->shape.size() - 2]);
+
   return 0;
 }
 

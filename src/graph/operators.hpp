@@ -71,7 +71,10 @@ bool is_known_operator(std::string_view type);
 
 Kind kind_of(const Graph& network, const Operator& op);
 
-/// The multiply-accumulates of a convolution, matrix product, attention or recurrent operator, and 0 for any other.
+/// Whether it computes all of an attention: both products, and the softmax between them.
+bool is_attention(const Operator& op);
+
+/// The multiply-accumulates of a convolution, matrix product or recurrent operator, and 0 for any other.
 /// `equation` is that of an Einsum.
 double count_macs(const Graph& network, const Operator& op, std::string_view equation = {});
 

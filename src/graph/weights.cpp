@@ -14,10 +14,9 @@ Shape weight_shape(const Layer& layer) {
 }
 
 void fill_randomly(std::span<float> values, double mean, double deviation, std::uint64_t seed) {
-  // Its size is a prime, so that the rows of a matrix do not repeat.
   static const std::vector<float> pool = [] {
     Rng rng(0);
-    std::vector<float> normal(65'537);
+    std::vector<float> normal(random_pool_size);
     for (float& value : normal) value = static_cast<float>(rng.normal());
     return normal;
   }();

@@ -26,6 +26,9 @@ struct WeightedNetwork {
   std::map<std::string, std::string> metadata;
 };
 
+/// It is a prime, so that the rows of a matrix do not repeat.
+inline constexpr std::size_t random_pool_size = 65'537;
+
 /// Fills `values` with seeded normal values. They are cut from one pool, which is far quicker than drawing them.
 void fill_randomly(std::span<float> values, double mean, double deviation, std::uint64_t seed);
 

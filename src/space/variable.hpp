@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include <array>
 #include <map>
 #include <memory>
 #include "core/random.hpp"
@@ -79,6 +80,13 @@ Numbers draw_numbers(const Grids& grids, Rng& rng);
 
 /// The column that fixes the dynamic sizes of a row's model, as graph::parse_input_shapes() reads it.
 inline constexpr const char* input_shape_column = "input_shape";
+/// Those that give it values: numbers, samples, and how images are normalised.
+inline constexpr const char* input_values_column = "input_values";
+inline constexpr const char* input_data_column = "input_data";
+inline constexpr const char* input_mean_column = "input_mean";
+inline constexpr const char* input_std_column = "input_std";
+inline constexpr std::array model_input_columns{input_shape_column, input_values_column, input_data_column,
+                                                input_mean_column, input_std_column};
 
 /// The name of the variable that gives the side of the input image, in the spaces where that varies.
 inline constexpr const char* resolution_variable = "resolution";

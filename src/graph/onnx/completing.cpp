@@ -1,17 +1,16 @@
 #include "graph/onnx/completing.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
+#include <cstring>
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "graph/onnx/interface.hpp"
 #include "graph/onnx/parsing.hpp"
 #include "graph/onnx/proto.hpp"
 #include "graph/onnx/storage.hpp"
-#include "graph/onnx/structure.hpp"
-#include "graph/weights.hpp"
 
 namespace archcast::graph {
 namespace {
@@ -37,47 +36,41 @@ std::unordered_set<std::string> shifts_of(const onnx::GraphProto& graph) {
   return names;
 }
 
-/// The bits of the float16 next toward zero. The value must be below 65,504 in size.
-std::uint16_t to_half(float value) {
-  constexpr float smallest_normal = 0x1p-14F;
-  const auto bits = std::bit_cast<std::uint32_t>(std::max(std::abs(value), smallest_normal));
-  return ((bits >> 13U) - ((127U - 15U) << 10U)) | (value < 0 ? 0x8000U : 0U);
-}
-
-template <typename Element, typename Convert>
-void store_as(const std::vector<float>& values, onnx::TensorProto& tensor, const Convert& convert) {
-  std::vector<Element> elements(values.size());
-  std::ranges::transform(values, elements.begin(), convert);
-  tensor.set_raw_data(elements.data(), elements.size() * sizeof(Element));
+/// A runtime may keep equal tensors only once, so each quantised matrix gets bytes of its own.
+std::string random_bytes(std::size_t size, std::uint64_t seed) {
+  std::string bytes(size + sizeof(seed), '\0');
+  for (std::size_t at = 0; at < size; at += sizeof(seed)) {
+    const std::uint64_t word = mix_seed(seed, at);
+    std::memcpy(&bytes[at], &word, sizeof(word));
+  }
+  bytes.resize(size);
+  return bytes;
 }
 
 /// Matrices keep the size of what they multiply, shifts are small, and all else is a positive scale or variance. So
 /// activations stay finite, and above the tiny numbers that slow some processors down.
 void fill_in(onnx::TensorProto& tensor, bool is_shift, std::uint64_t seed) {
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
-  std::vector<float> values(static_cast<std::size_t>(count_elements(shape)));
+  const double elements = count_elements(shape);
   const bool is_matrix = shape.size() > 1 && std::ranges::count(shape, 1) + 1 < shape.size();
-  if (is_shift) {
-    fill_randomly(values, 0, 0.1, seed);
-  } else if (is_matrix) {
-    fill_randomly(values, 0, std::sqrt(static_cast<double>(shape.front()) / count_elements(shape)), seed);
-  } else {
-    fill_randomly(values, shape.empty() ? 0.05 : 0.8, shape.empty() ? 0 : 0.05, seed);
-  }
+  const DataType type = data_type_of(tensor.data_type());
   tensor.clear_external_data();
   tensor.clear_data_location();
-  switch (tensor.data_type()) {
-    case onnx::TensorProto::FLOAT:
-      return store_as<float>(values, tensor, std::identity());
-    case onnx::TensorProto::DOUBLE:
-      return store_as<double>(values, tensor, std::identity());
-    case onnx::TensorProto::FLOAT16:
-      return store_as<std::uint16_t>(values, tensor, to_half);
-    case onnx::TensorProto::BFLOAT16:
-      return store_as<std::uint16_t>(values, tensor,
-                                     [](float value) { return std::bit_cast<std::uint32_t>(value) >> 16U; });
-    default:  // Zero is a valid index, zero point and quantised weight, and integers take the same time at any value.
-      tensor.mutable_raw_data()->assign(((values.size() * element_type(tensor.data_type()).bits) + 7) / 8, '\0');
+  const auto fill = [&](double mean, double deviation) {
+    tensor.set_raw_data(Array::random(type, shape, mean, deviation, seed).bytes);
+  };
+  if (!is_real(type)) {
+    // Zero is a valid index and zero point.
+    const ElementType element = element_type(tensor.data_type());
+    const auto size = static_cast<std::size_t>(std::ceil(elements * element.bits / 8));
+    const bool is_quantised = is_matrix && !element.floating && element.bits <= 8 && type != DataType::boolean;
+    tensor.set_raw_data(is_quantised ? random_bytes(size, seed) : std::string(size, '\0'));
+  } else if (is_shift) {
+    fill(0, 0.1);
+  } else if (is_matrix) {
+    fill(0, std::sqrt(static_cast<double>(shape.front()) / elements));
+  } else {
+    fill(shape.empty() ? 0.05 : 0.8, shape.empty() ? 0 : 0.05);
   }
 }
 
@@ -116,7 +109,7 @@ void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::Ten
 
 }  // namespace
 
-std::string complete_model(const Graph& network, std::uint64_t seed) {
+onnx::ModelProto completed_model(const Graph& network, std::uint64_t seed) {
   onnx::ModelProto model = parse_model(network.file);
   settle_inputs(model, network);
   double bytes = 0;
@@ -134,7 +127,11 @@ std::string complete_model(const Graph& network, std::uint64_t seed) {
     if (where == Storage::external) tensor = storage.loaded(tensor);
     if (where == Storage::absent) fill_in(tensor, shifts.contains(tensor.name()), seed = mix_seed(seed, 1));
   });
-  return model.SerializeAsString();
+  return model;
+}
+
+std::string complete_model(const Graph& network, std::uint64_t seed) {
+  return completed_model(network, seed).SerializeAsString();
 }
 
 }  // namespace archcast::graph

@@ -11,6 +11,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "graph/onnx/proto.hpp"
+#include "graph/onnx/runtime_operators.hpp"
 #include "graph/operators.hpp"
 
 namespace archcast::graph {
@@ -87,7 +88,7 @@ void check_attributes_and_operands(const onnx::NodeProto& node, const Operands& 
   }
   if (const std::int64_t axes = int_attribute(node, "batch_dims", 0); axes < 0 || axes > limits::array_depth)
     fail("its batch_dims is impossible");
-  if (standard_form(node.op_type()).type == "LayerNormalization" || node.op_type() == "RMSNormalization") {
+  if (node.op_type() == "LayerNormalization" || node.op_type() == "RMSNormalization") {
     const std::int64_t axis = int_attribute(node, "axis", -1);
     if (axis < -std::ssize(inputs[0]->shape) || axis >= std::ssize(inputs[0]->shape))
       fail("its input has no axis {}", axis);
@@ -143,19 +144,8 @@ std::vector<onnx::TypeProto> infer_by_schema(const onnx::OpSchema& schema, const
   return std::move(context.outputs);
 }
 
-}  // namespace
-
-std::vector<onnx::TypeProto> infer_types(const onnx::NodeProto& node, const Operands& inputs, int opset) {
-  // The first four need their subgraphs followed, and the library crashes on some faulty nodes of the others. archcast
-  // has a cost for none of them.
-  static const Strings left_unknown{"If",         "Loop",      "Scan",       "SequenceMap",
-                                    "MaxRoiPool", "MaxUnpool", "DeformConv", "SplitToSequence"};
-  const bool is_inferred = is_standard(node) && !position(left_unknown, node.op_type());
-  const onnx::OpSchema* schema = is_inferred ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
-  if (schema != nullptr && schema->has_type_and_shape_inference_function())
-    return infer_by_schema(*schema, node, inputs);
-
-  // ONNX Runtime's own operators, and those of ONNX that have only a definition, get the shapes of plain ones.
+/// ONNX Runtime's operators, and those of ONNX that have only a definition, get the shapes of plain ones.
+std::vector<onnx::TypeProto> infer_as_plain(const onnx::NodeProto& node, Operands inputs) {
   static const std::map<std::string_view, std::string_view> shaped_like{{"GreaterOrEqual", "Greater"},
                                                                         {"LessOrEqual", "Less"},
                                                                         {"MeanVarianceNormalization", "Relu"},
@@ -163,13 +153,49 @@ std::vector<onnx::TypeProto> infer_types(const onnx::NodeProto& node, const Oper
   StandardForm form = standard_form(node.op_type());
   if (const auto like = shaped_like.find(form.type); like != shaped_like.end())
     form = {like->second, like->second == "Relu" ? std::vector{0} : std::vector<int>()};
-  const bool is_ours = is_standard(node) || (node.domain() == "com.microsoft" && node.op_type() != "Attention");
-  const bool channels_last = int_attribute(node, "channels_last", 0) != 0;
-  schema = is_ours && !channels_last && is_known_operator(form.type)
-               ? onnx::OpSchemaRegistry::Schema(std::string(form.type))
-               : nullptr;
-  if (schema == nullptr) return std::vector<onnx::TypeProto>(node.output_size());
-  return infer_by_schema(*schema, node, in_standard_order<const Value*>(form.inputs, inputs, nullptr));
+  const bool is_ours = is_standard(node) || node.domain().starts_with("com.microsoft");
+  const onnx::OpSchema* schema =
+      is_ours && is_known_operator(form.type) ? onnx::OpSchemaRegistry::Schema(std::string(form.type)) : nullptr;
+  if (schema == nullptr || !schema->has_type_and_shape_inference_function())
+    return std::vector<onnx::TypeProto>(node.output_size());
+
+  const std::vector<Value> plain = in_plain_layout(node, inputs);
+  for (std::size_t at = 0; at < plain.size(); ++at) inputs[at] = &plain[at];
+  inputs = in_standard_order<const Value*>(form.inputs, inputs, nullptr);
+  // A fused convolution has one more, which is added to its result.
+  inputs.resize(std::min<std::size_t>(inputs.size(), schema->max_input()));
+  onnx::NodeProto renamed = node;
+  renamed.set_op_type(form.type);
+  std::vector<onnx::TypeProto> types = infer_by_schema(*schema, renamed, inputs);
+  if (has_channels_last(node) && types.front().tensor_type().shape().dim_size() > 2) {
+    auto& sizes = *types.front().mutable_tensor_type()->mutable_shape()->mutable_dim();
+    std::rotate(sizes.begin() + 1, sizes.begin() + 2, sizes.end());
+  }
+  return types;
+}
+
+}  // namespace
+
+std::vector<onnx::TypeProto> infer_types(const onnx::NodeProto& node, const Operands& inputs, int opset) {
+  // The first four need their subgraphs followed, and the library crashes on some faulty nodes of the others. archcast
+  // has a cost for none of them.
+  static const Strings left_unknown{"If",         "Loop",      "Scan",       "SequenceMap",
+                                    "MaxRoiPool", "MaxUnpool", "DeformConv", "SplitToSequence"};
+  // Before this opset, the library keeps a pool's last window even if it starts in the padding. No runtime does.
+  constexpr int mended_pools = 22;
+  if (position({"MaxPool", "AveragePool", "LpPool"}, node.op_type())) opset = std::max(opset, mended_pools);
+  const bool is_inferred = is_standard(node) && !position(left_unknown, node.op_type());
+  const onnx::OpSchema* schema = is_inferred ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
+  if (schema != nullptr && schema->has_type_and_shape_inference_function())
+    return infer_by_schema(*schema, node, inputs);
+
+  const std::vector<Value> results = infer_runtime_operator(node, inputs);
+  std::vector<onnx::TypeProto> types =
+      results.empty() ? infer_as_plain(node, inputs) : std::vector<onnx::TypeProto>(node.output_size());
+  for (std::size_t at = 0; at < std::min(results.size(), types.size()); ++at)
+    set_type(types[at], results[at].data_type, results[at].shape);
+  if (const auto type = result_type(node, inputs)) types.front().mutable_tensor_type()->set_elem_type(*type);
+  return types;
 }
 
 }  // namespace archcast::graph

@@ -1,4 +1,5 @@
 #include "graph/onnx/completing.hpp"
+#include "graph/onnx/observing.hpp"
 #include "graph/onnx/reading.hpp"
 #include "graph/onnx/writing.hpp"
 #include "graph/onnx_files.hpp"
@@ -6,7 +7,8 @@
 namespace archcast::graph {
 
 const OnnxLibrary* archcast_onnx() {
-  static const OnnxLibrary library{read_onnx, complete_model, write_model};
+  static const OnnxLibrary library{read_onnx,       read_declared_inputs, observing_model,
+                                   model_from_text, complete_model,       write_model};
   return &library;
 }
 

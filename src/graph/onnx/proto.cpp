@@ -43,6 +43,8 @@ ElementType element_type(int data_type) {
   return data_type >= 0 && data_type < types.size() ? types[data_type] : ElementType();
 }
 
+DataType data_type_of(int data_type) { return static_cast<DataType>(std::clamp(data_type, 0, 255)); }
+
 void set_type(onnx::TypeProto& type, int data_type, const Shape& shape) {
   onnx::TypeProto::Tensor& tensor = *type.mutable_tensor_type();
   tensor.set_elem_type(data_type);

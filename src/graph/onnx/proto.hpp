@@ -21,6 +21,7 @@ std::string describe_node(const onnx::NodeProto& node);
 
 /// `data_type` is one of TensorProto's.
 ElementType element_type(int data_type);
+DataType data_type_of(int data_type);
 void set_type(onnx::TypeProto& type, int data_type, const Shape& shape);
 
 /// Calls `use` with each graph that is an attribute of the node, such as the branches of an If.

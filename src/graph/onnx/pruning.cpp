@@ -32,6 +32,24 @@ void count_parameters(const TracedNetwork& traced, std::vector<int> used, Graph&
   }
 }
 
+/// The names of the inputs that these tensors are computed from.
+Strings inputs_behind(const Graph& network, std::vector<int> tensors) {
+  std::vector<bool> reached(network.tensors.size());
+  while (!tensors.empty()) {
+    const int id = tensors.back();
+    tensors.pop_back();
+    if (id == Tensor::none || reached[id] || network.tensors[id].constant) continue;
+    reached[id] = true;
+    if (const int producer = network.tensors[id].producer; producer != Tensor::none)
+      std::ranges::copy(network.operators[producer].inputs, std::back_inserter(tensors));
+  }
+  Strings names;
+  for (const int id : network.inputs) {
+    if (reached[id]) names.push_back(network.tensors[id].name);
+  }
+  return names;
+}
+
 }  // namespace
 
 Graph prune(TracedNetwork traced) {
@@ -47,7 +65,15 @@ Graph prune(TracedNetwork traced) {
     }
   }
 
+  std::vector<int> deciding;
+  for (const auto& [at, tensors] : traced.deciding) {
+    if (runs[at]) deciding.insert(deciding.end(), tensors.begin(), tensors.end());
+  }
   Graph pruned{.given_shapes = whole.given_shapes,
+               .given_values = whole.given_values,
+               .sample = whole.sample,
+               .fitting_values = whole.fitting_values,
+               .deciding_inputs = inputs_behind(whole, deciding),
                .is_static = whole.is_static,
                .has_weights = whole.has_weights,
                .has_external_data = whole.has_external_data};

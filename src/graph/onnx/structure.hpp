@@ -18,22 +18,7 @@ void inline_functions(onnx::ModelProto& model);
 /// names a node of any cycle.
 std::vector<const onnx::NodeProto*> running_order(const onnx::GraphProto& graph);
 
-/// The inputs that stand for weights, in a model that was exported without its parameters.
-std::unordered_set<std::string> weight_inputs(const onnx::GraphProto& graph);
-
-/// A model's real inputs, with every size fixed.
-struct FixedInputs {
-  std::vector<std::pair<const onnx::ValueInfoProto*, Shape>> inputs;
-  std::unordered_map<std::string, std::int64_t> named_sizes;  ///< The value of each size that has a name.
-  InputShapes applied;                                        ///< Those of the user's shapes that named something.
-  bool is_static = true;
-};
-
-/// Throws a UserError if a size is still open, or if a given shape does not fit its input.
-FixedInputs fix_inputs(const onnx::GraphProto& graph, const InputShapes& given);
-
-/// The declared shape, with -1 for each size that is open and has no value among `named_sizes`.
-Shape declared_shape(const onnx::TypeProto& type,
-                     const std::unordered_map<std::string, std::int64_t>& named_sizes = {});
+/// The opset of the function that the node was written out from, or else `of_model`.
+int opset_of(const onnx::NodeProto& node, int of_model);
 
 }  // namespace archcast::graph

@@ -58,6 +58,15 @@ std::optional<Numbers> read_numbers(const onnx::TensorProto& tensor) {
   return numbers;
 }
 
+std::optional<Numbers> read_numbers(const Array& array) {
+  if (count_elements(array.shape) > limits::folded_elements) return std::nullopt;
+  onnx::TensorProto tensor;
+  tensor.set_data_type(static_cast<int>(array.type));
+  tensor.mutable_dims()->Add(array.shape.begin(), array.shape.end());
+  tensor.set_raw_data(array.bytes);
+  return read_numbers(tensor);
+}
+
 onnx::TensorProto to_tensor(const Value& value) {
   onnx::TensorProto tensor;
   tensor.mutable_dims()->Add(value.shape.begin(), value.shape.end());

@@ -23,8 +23,21 @@ struct Value {
 /// A node's inputs, with null for one that is left out.
 using Operands = std::vector<const Value*>;
 
+/// Null if there is none at that position.
+inline const Value* operand(const Operands& inputs, std::size_t position) {
+  return position < inputs.size() ? inputs[position] : nullptr;
+}
+
+/// Its one element, if that is known. The value may be null.
+inline std::optional<Number> single_number(const Value* value) {
+  return value != nullptr && value->numbers && value->numbers->size() == 1 ? std::optional(value->numbers->front())
+                                                                           : std::nullopt;
+}
+
 /// The elements of a small tensor whose values are in the message. Nothing for any other.
 std::optional<Numbers> read_numbers(const onnx::TensorProto& tensor);
+std::optional<Numbers> read_numbers(const Array& array);
+
 /// The message for a value that has its numbers.
 onnx::TensorProto to_tensor(const Value& value);
 

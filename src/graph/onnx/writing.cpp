@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include <onnx/defs/parser.h>
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -201,6 +202,13 @@ std::string write_model(const WeightedNetwork& network) {
   declare(*graph.add_output(), "logits",
           last.op == Op::dense ? Shape{batch, std::ssize(network.weights.back().weight) / weight_shape(last).back()}
                                : Shape{batch, last.out_c, last.out_h(), last.out_w()});
+  return model.SerializeAsString();
+}
+
+std::string model_from_text(const std::string& text) {
+  onnx::ModelProto model;
+  if (const auto status = onnx::OnnxParser::Parse(model, text.c_str()); !status.IsOK())
+    throw std::logic_error(status.ErrorMessage());
   return model.SerializeAsString();
 }
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include <fmt/ranges.h>
 #include "core/error.hpp"
 #include "graph/onnx_files.hpp"
 #include "graph/operators.hpp"
@@ -27,9 +28,19 @@ class Onnx final : public Space {
   }
 
   std::string spell(const Architecture& architecture) const override { return architecture.graph->file.string(); }
-  Strings headers() const override { return {"arch", input_shape_column}; }
+  Strings headers() const override {
+    Strings names{"arch"};
+    names.insert(names.end(), model_input_columns.begin(), model_input_columns.end());
+    return names;
+  }
   Cells cells(const Architecture& architecture) const override {
-    return {spell(architecture), graph::format_input_shapes(architecture.graph->given_shapes)};
+    const graph::Graph& network = *architecture.graph;
+    return {spell(architecture),
+            graph::format_input_shapes(network.given_shapes),
+            graph::format_input_values(network.given_values),
+            network.samples.path.string(),
+            fmt::to_string(fmt::join(network.samples.mean, " ")),
+            fmt::to_string(fmt::join(network.samples.deviation, " "))};
   }
 
   std::string format(const Choices& choices) const override {
