@@ -1,4 +1,4 @@
-#include "measure/onnx_session.hpp"
+#include "engine/onnx_session.hpp"
 
 #include <onnxruntime_c_api.h>
 
@@ -8,9 +8,9 @@
 #include "core/error.hpp"
 #include "core/plugin.hpp"
 #include "core/text.hpp"
-#include "graph/weights.hpp"
+#include "engine/python_packages.hpp"
 
-namespace archcast::measure {
+namespace archcast::engine {
 namespace {
 
 /// That of ONNX Runtime 1.12, the first that has all that is used here. Later releases keep it.
@@ -47,13 +47,22 @@ struct Api {
   }
 };
 
-const OrtApiBase& load_runtime(const Path& given) {
+const OrtApiBase& load_runtime(const Path& library) {
+  return *reinterpret_cast<decltype(&OrtGetApiBase)>(load_symbol(library, "OrtGetApiBase"))();
+}
+
+/// The one that is named, or else the one that came with archcast, or else that of Python's package. It loads it.
+Path find_runtime(const Path& given) {
   const char* usual = std::getenv("ARCHCAST_ONNXRUNTIME");
   const Path library =
       given.empty() ? Path(usual != nullptr ? usual : "libonnxruntime.so.1") : std::filesystem::absolute(given);
   try {
-    return *reinterpret_cast<decltype(&OrtGetApiBase)>(load_symbol(library, "OrtGetApiBase"))();
+    load_runtime(library);
+    return library;
   } catch (const std::runtime_error& error) {
+    const Path of_python =
+        given.empty() && usual == nullptr ? find_in_python_package("onnxruntime", "capi", "libonnxruntime.so") : Path();
+    if (!of_python.empty()) return of_python;
     fail("{}; beside the wheel, `pip install onnxruntime`. Otherwise {} takes the path of a libonnxruntime.so",
          error.what(), option_name("onnxruntime"));
   }
@@ -73,49 +82,35 @@ std::string find_provider(const Api& api, const std::string& wanted) {
        listing(available, "and"), option_name("onnxruntime"));
 }
 
-void add_provider(const Api& api, OrtSessionOptions* options, const std::string& provider) {
-  if (provider == "CPUExecutionProvider") return;
-  if (provider == "TensorrtExecutionProvider") {
+constexpr const char* cpu_provider = "CPUExecutionProvider";
+
+void add_provider(const Api& api, OrtSessionOptions* options, const EngineOptions& engine) {
+  if (engine.provider == cpu_provider) return;
+  const std::string gpu = std::to_string(engine.gpu);
+  const char* key = "device_id";
+  const char* value = gpu.c_str();
+  const bool is_tensorrt = engine.provider == "TensorrtExecutionProvider";
+  if (is_tensorrt) {
     const Owned<OrtTensorRTProviderOptionsV2> settings(
         api.get<OrtTensorRTProviderOptionsV2*>(api->CreateTensorRTProviderOptions),
         api->ReleaseTensorRTProviderOptions);
+    api.check(api->UpdateTensorRTProviderOptions(settings.get(), &key, &value, 1));
     api.check(api->SessionOptionsAppendExecutionProvider_TensorRT_V2(options, settings.get()));
-  } else if (provider == "CUDAExecutionProvider") {
+  }
+  // CUDA takes what TensorRT leaves.
+  if (is_tensorrt || engine.provider == "CUDAExecutionProvider") {
     const Owned<OrtCUDAProviderOptionsV2> settings(api.get<OrtCUDAProviderOptionsV2*>(api->CreateCUDAProviderOptions),
                                                    api->ReleaseCUDAProviderOptions);
+    api.check(api->UpdateCUDAProviderOptions(settings.get(), &key, &value, 1));
     api.check(api->SessionOptionsAppendExecutionProvider_CUDA_V2(options, settings.get()));
-  } else {
-    api.check(api->SessionOptionsAppendExecutionProvider(options, provider.c_str(), nullptr, nullptr, 0));
+    return;
   }
-}
-
-/// Token ids and masks of 1 are valid in any vocabulary, and mask nothing out.
-void fill_input(void* data, ONNXTensorElementDataType type, std::size_t count) {
-  const auto fill = [&](auto value) { std::fill_n(static_cast<decltype(value)*>(data), count, value); };
-  switch (type) {
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT:
-      return graph::fill_randomly({static_cast<float*>(data), count}, 0, 1, 0);
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE:
-      return fill(1.0);
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16:
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16:
-      return fill(std::uint16_t{0x3C00});  // The bits of float16's 1.
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64:
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64:
-      return fill(std::int64_t{1});
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32:
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32:
-      return fill(std::int32_t{1});
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16:
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16:
-      return fill(std::int16_t{1});
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8:
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8:
-    case ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL:
-      return fill(std::int8_t{1});
-    default:
-      fail("archcast cannot make up values for an input of its type");
-  }
+  // Every release knows the short names, and only newer ones the long.
+  static const std::map<std::string, std::string> respelled{
+      {"Xnnpack", "XNNPACK"}, {"Azure", "AZURE"}, {"WebGpu", "WebGPU"}, {"Dml", "DML"}};
+  const std::string name = replace_all(engine.provider, "ExecutionProvider", "");
+  api.check(api->SessionOptionsAppendExecutionProvider(
+      options, respelled.contains(name) ? respelled.at(name).c_str() : name.c_str(), nullptr, nullptr, 0));
 }
 
 std::vector<const char*> as_c_strings(const Strings& names) {
@@ -129,18 +124,20 @@ std::vector<const char*> as_c_strings(const Strings& names) {
 struct OnnxEnvironment::State {
   const OrtApiBase& base;
   Api api;
-  int threads;
-  std::string provider;
+  EngineOptions options;
   Owned<OrtEnv> environment;
 };
 
-OnnxEnvironment::OnnxEnvironment(const OnnxRuntimeOptions& options) {
-  const OrtApiBase& base = load_runtime(options.library);
+OnnxEnvironment::OnnxEnvironment(const EngineOptions& options) {
+  EngineOptions found = options;
+  const Path library = find_runtime(options.library);
+  if (library.has_parent_path()) found.library = library;
+  const OrtApiBase& base = load_runtime(library);
   const Api api{base.GetApi(api_version)};
   if (api.functions == nullptr) fail("ONNX Runtime {} is too old; 1.12 or newer is needed", base.GetVersionString());
-  std::string provider = find_provider(api, options.provider);
+  found.provider = find_provider(api, options.provider);
   state_ = std::make_unique<State>(
-      base, api, options.threads, std::move(provider),
+      base, api, std::move(found),
       Owned<OrtEnv>(api.get<OrtEnv*>(api->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "archcast"), api->ReleaseEnv));
   api.check(api->DisableTelemetryEvents(state_->environment.get()));
 }
@@ -148,31 +145,43 @@ OnnxEnvironment::OnnxEnvironment(const OnnxRuntimeOptions& options) {
 OnnxEnvironment::~OnnxEnvironment() = default;
 
 std::string OnnxEnvironment::version() const { return fmt::format("ONNX Runtime {}", state_->base.GetVersionString()); }
-const std::string& OnnxEnvironment::provider() const { return state_->provider; }
-int OnnxEnvironment::threads() const { return state_->threads; }
+
+const EngineOptions& OnnxEnvironment::options() const { return state_->options; }
+
+std::unique_ptr<Session> OnnxEnvironment::open(OnnxModel model) const {
+  if (options().provider == cpu_provider) return std::make_unique<OnnxSession>(*this, std::move(model));
+  try {
+    return std::make_unique<OnnxSession>(*this, model, OnnxSessionOptions{.cpu_may_help = false});
+  } catch (const UserError&) {
+    // Few providers take every operator, so a profile has to show whether this one takes any.
+    const TemporaryFolder folder;
+    OnnxSession trial(*this, model, {.profile_prefix = folder.path() / "profile"});
+    trial.run();
+    if (read_file(trial.end_profiling()).find('"' + options().provider + '"') == std::string::npos)
+      fail("{} runs none of its operators, so its time would be the CPU's", options().provider);
+  }
+  return std::make_unique<OnnxSession>(*this, std::move(model));
+}
 
 struct OnnxSession::State {
   Api api;
   Owned<OrtSession> session;
+  graph::Arrays arrays;  ///< The memory of `inputs`.
   OrtAllocator* allocator = api.get<OrtAllocator*>(api->GetAllocatorWithDefaultOptions);
   Strings input_names, output_names;
   std::vector<Owned<OrtValue>> inputs;
 
-  void add_input(std::size_t index, const OnnxModel& model) {
+  void add_input(std::size_t index) {
     const std::string name =
         api.take(allocator, api.get<char*>(api->SessionGetInputName, session.get(), index, allocator));
-    if (!model.inputs.contains(name))
+    if (!arrays.contains(name))
       fail("ONNX Runtime asks for the input {}, which archcast took for a weight", excerpt(name));
-    const graph::Shape& shape = model.inputs.at(name);
-    const Owned<OrtTypeInfo> info(api.get<OrtTypeInfo*>(api->SessionGetInputTypeInfo, session.get(), index),
-                                  api->ReleaseTypeInfo);
-    const auto type = api.get<ONNXTensorElementDataType>(
-        api->GetTensorElementType,
-        api.get<const OrtTensorTypeAndShapeInfo*>(api->CastTypeInfoToTensorInfo, info.get()));
-    inputs.emplace_back(api.get<OrtValue*>(api->CreateTensorAsOrtValue, allocator, shape.data(), shape.size(), type),
+    graph::Array& array = arrays.at(name);
+    inputs.emplace_back(api.get<OrtValue*>(api->CreateTensorWithDataAsOrtValue,
+                                           api.get<const OrtMemoryInfo*>(api->AllocatorGetInfo, allocator),
+                                           array.bytes.data(), array.bytes.size(), array.shape.data(),
+                                           array.shape.size(), static_cast<ONNXTensorElementDataType>(array.type)),
                         api->ReleaseValue);
-    fill_input(api.get<void*>(api->GetTensorMutableData, inputs.back().get()), type,
-               static_cast<std::size_t>(graph::count_elements(shape)));
     input_names.push_back(name);
   }
 
@@ -187,32 +196,38 @@ struct OnnxSession::State {
     return owned;
   }
 
-  std::span<float> floats_of(OrtValue* value) const {
+  graph::Array array_of(OrtValue* value) const {
     const Owned<OrtTensorTypeAndShapeInfo> info(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
                                                 api->ReleaseTensorTypeAndShapeInfo);
-    return {static_cast<float*>(api.get<void*>(api->GetTensorMutableData, value)),
-            api.get<std::size_t>(api->GetTensorShapeElementCount, info.get())};
+    graph::Array array{
+        static_cast<graph::DataType>(api.get<ONNXTensorElementDataType>(api->GetTensorElementType, info.get())),
+        graph::Shape(api.get<std::size_t>(api->GetDimensionsCount, info.get()))};
+    api.check(api->GetDimensions(info.get(), array.shape.data(), array.shape.size()));
+    const std::size_t size =
+        api.get<std::size_t>(api->GetTensorShapeElementCount, info.get()) * graph::size_of(array.type);
+    if (size > 0) array.bytes.assign(static_cast<const char*>(api.get<void*>(api->GetTensorMutableData, value)), size);
+    return array;
   }
 };
 
-OnnxSession::OnnxSession(const OnnxEnvironment& environment, const OnnxModel& model, const Path& profile_prefix) {
+OnnxSession::OnnxSession(const OnnxEnvironment& environment, OnnxModel model, const OnnxSessionOptions& options) {
   const Api& api = environment.state_->api;
-  const Owned<OrtSessionOptions> options(api.get<OrtSessionOptions*>(api->CreateSessionOptions),
-                                         api->ReleaseSessionOptions);
-  api.check(api->SetIntraOpNumThreads(options.get(), environment.threads()));
+  const Owned<OrtSessionOptions> settings(api.get<OrtSessionOptions*>(api->CreateSessionOptions),
+                                          api->ReleaseSessionOptions);
+  api.check(api->SetIntraOpNumThreads(settings.get(), environment.options().threads));
   // Otherwise its threads would spin on after a run, and slow down the next session that is timed.
-  api.check(api->AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
-  if (!profile_prefix.empty()) api.check(api->EnableProfiling(options.get(), profile_prefix.c_str()));
-  add_provider(api, options.get(), environment.provider());
-
+  api.check(api->AddSessionConfigEntry(settings.get(), "session.force_spinning_stop", "1"));
+  if (!options.cpu_may_help)
+    api.check(api->AddSessionConfigEntry(settings.get(), "session.disable_cpu_ep_fallback", "1"));
+  if (!options.profile_prefix.empty()) api.check(api->EnableProfiling(settings.get(), options.profile_prefix.c_str()));
+  add_provider(api, settings.get(), environment.options());
   const OrtEnv* shared = environment.state_->environment.get();
   OrtSession* session = model.bytes.empty()
-                            ? api.get<OrtSession*>(api->CreateSession, shared, model.file.c_str(), options.get())
+                            ? api.get<OrtSession*>(api->CreateSession, shared, model.file.c_str(), settings.get())
                             : api.get<OrtSession*>(api->CreateSessionFromArray, shared, model.bytes.data(),
-                                                   model.bytes.size(), options.get());
-  state_ = std::make_unique<State>(api, Owned<OrtSession>(session, api->ReleaseSession));
-  for (std::size_t at = 0; at < api.get<std::size_t>(api->SessionGetInputCount, session); ++at)
-    state_->add_input(at, model);
+                                                   model.bytes.size(), settings.get());
+  state_ = std::make_unique<State>(api, Owned<OrtSession>(session, api->ReleaseSession), std::move(model.inputs));
+  for (std::size_t at = 0; at < api.get<std::size_t>(api->SessionGetInputCount, session); ++at) state_->add_input(at);
   for (std::size_t at = 0; at < api.get<std::size_t>(api->SessionGetOutputCount, session); ++at)
     state_->output_names.push_back(
         api.take(state_->allocator, api.get<char*>(api->SessionGetOutputName, session, at, state_->allocator)));
@@ -222,13 +237,15 @@ OnnxSession::~OnnxSession() = default;
 
 void OnnxSession::run() { state_->run(); }
 
-std::vector<float> OnnxSession::run(std::span<const float> input) {
-  const std::span<float> own = state_->floats_of(state_->inputs.front().get());
-  std::ranges::copy(input.first(std::min(input.size(), own.size())), own.begin());
-  const auto results = state_->run();
-  const std::span<const float> output = state_->floats_of(results.front().get());
-  return {output.begin(), output.end()};
+graph::Arrays OnnxSession::results() {
+  graph::Arrays arrays;
+  const auto values = state_->run();
+  for (std::size_t at = 0; at < values.size(); ++at)
+    arrays[state_->output_names[at]] = state_->array_of(values[at].get());
+  return arrays;
 }
+
+std::span<char> OnnxSession::input(const std::string& name) { return state_->arrays.at(name).bytes; }
 
 Path OnnxSession::end_profiling() {
   const Api& api = state_->api;
@@ -236,4 +253,4 @@ Path OnnxSession::end_profiling() {
                   api.get<char*>(api->SessionEndProfiling, state_->session.get(), state_->allocator));
 }
 
-}  // namespace archcast::measure
+}  // namespace archcast::engine

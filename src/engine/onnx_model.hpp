@@ -1,19 +1,22 @@
 #pragma once
 
-#include "graph/builder.hpp"
 #include "graph/graph.hpp"
 
-namespace archcast::measure {
+namespace archcast::engine {
 
-/// An ONNX model that a runtime can take as it is.
+/// An ONNX model that an engine can take as it is, and what it is called with.
 struct OnnxModel {
   Path file;          ///< The user's file, if it is of one.
   std::string bytes;  ///< Unless these are empty, they are what is run.
-  std::map<std::string, graph::Shape> inputs;
+  graph::Arrays inputs;
 
   /// It gets seeded weights if its file lacks those. With `one_file`, its sizes and external data are written in too.
   /// A built graph gets the `batch` and random weights.
   static OnnxModel of(const graph::Graph& graph, int batch, bool one_file, std::uint64_t seed);
 };
 
-}  // namespace archcast::measure
+/// For each input of a file's graph: the user's values, or else those that fit it, or else seeded normal values for
+/// reals and 1 for integers. That is a token in any vocabulary, and a mask that leaves nothing out.
+graph::Arrays inputs_for(const graph::Graph& graph);
+
+}  // namespace archcast::engine

@@ -7,7 +7,7 @@
 #include "core/runner.hpp"
 #include "core/text.hpp"
 
-namespace archcast::measure {
+namespace archcast::inline core {
 
 struct ShellCommand {
   std::string line;
@@ -35,4 +35,4 @@ Strings last_lines(std::string_view text, std::size_t count);
 /// it fails, takes over `timeout_s` seconds or is cancelled.
 std::string last_line_of(const std::string& command, double timeout_s, const Runner& runner);
 
-}  // namespace archcast::measure
+}  // namespace archcast::inline core

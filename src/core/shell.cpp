@@ -1,4 +1,4 @@
-#include "measure/shell.hpp"
+#include "core/shell.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 
 #include "core/error.hpp"
 
-namespace archcast::measure {
+namespace archcast::inline core {
 namespace {
 
 /// The time that a command has between SIGTERM and SIGKILL. `srun` and `ssh` need it to stop their remote part.
@@ -162,4 +162,4 @@ std::string last_line_of(const std::string& command, double timeout_s, const Run
   return join(last_lines(result.output, 1), "");
 }
 
-}  // namespace archcast::measure
+}  // namespace archcast::inline core
