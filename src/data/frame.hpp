@@ -88,8 +88,8 @@ class Frame {
   /// For a table that was made in memory: what messages call it, and where the paths in its cells start from.
   void set_source(const std::string& name) { sources_ = {{name, "row"}}; }
 
-  /// Graphs that are in memory already, by the cells `arch` and `input_shape` that name them. Any other is read from
-  /// its file.
+  /// Graphs that are in memory already, by the path or the cell `arch` that names them, and by inputs_key(). Any other
+  /// is read from its file.
   std::map<std::pair<std::string, std::string>, graph::GraphPtr> graphs;
 
  private:

@@ -70,11 +70,12 @@ void LabelSpec::check(double value) const {
 LabelSpec default_label(const std::string& name) {
   if (name == accuracy_label) return {name, Per::task, Transform::automatic, Direction::maximize};
   if (name == failure_label) return {name, Per::none, Transform::linear, Direction::minimize, 0, 1};
-  if (name == latency_label || name == "power_w" || name == "memory_mb")
+  if (name == latency_label || name == memory_label || name == "power_w" || name == "memory_mb")
     return {name, Per::hardware, Transform::log, Direction::minimize};
   LabelSpec label{name};
   if (label.is_accuracy()) label.direction = Direction::maximize;
-  if (position({"macs", "params", "parameters", "workspace_bytes", "io_bytes"}, name))
+  if (position({"macs", "params", "parameters", "weight_bytes", "peak_memory_bytes", "workspace_bytes", "io_bytes"},
+               name))
     label.direction = Direction::minimize;
   return label;
 }

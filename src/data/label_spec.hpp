@@ -33,6 +33,8 @@ inline double sign_of(std::optional<Direction> direction) {
 
 inline constexpr const char* accuracy_label = "accuracy";
 inline constexpr const char* latency_label = "latency_ms";
+/// The peak resident memory of a process that runs a network, less that of the idle runtime.
+inline constexpr const char* memory_label = "peak_rss_bytes";
 /// 1 for a trial that failed, and 0 for one that was completed.
 inline constexpr const char* failure_label = "failure_chance";
 

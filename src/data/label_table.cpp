@@ -95,7 +95,7 @@ std::vector<space::Architecture> read_architectures(const Frame& table, const sp
   std::vector<space::Architecture> architectures;
   if (!space.has_points()) {
     architectures = read_networks(table, arch, runner);
-    check_shapes_apply(table, architectures);
+    check_inputs_apply(table, architectures, runner);
     check_stated_sizes(table, architectures);
     return architectures;
   }
@@ -286,11 +286,11 @@ Frame architecture_table(const space::Space& space, std::span<const space::Archi
     if (!architecture.graph) continue;
     const std::string path = path_from(out, architecture.graph->file);
     table.set(table.rows() - 1, 0, path);
-    table.graphs[{path, graph::format_input_shapes(architecture.graph->given_shapes)}] = architecture.graph;
+    if (const Path& samples = architecture.graph->samples.path; !samples.empty())
+      table.set(table.rows() - 1, table.require(space::input_data_column), path_from(out, samples));
+    table.graphs[{path, inputs_key(table, table.rows() - 1)}] = architecture.graph;
   }
-  if (const auto shapes = table.find(input_shape_column);
-      shapes && *shapes >= space.columns().size() && std::ranges::all_of(table.cells(*shapes), &Value::blank))
-    table.remove_column(*shapes);
+  drop_blank_input_columns(table, space.columns().size());
   return table;
 }
 

@@ -13,21 +13,38 @@
 
 namespace archcast::data {
 
-void check_shapes_apply(const Frame& table, const std::vector<space::Architecture>& architectures) {
-  const auto column = table.find(input_shape_column);
-  std::set<std::string> applied;
+void check_inputs_apply(const Frame& table, const std::vector<space::Architecture>& architectures,
+                        const Runner& runner) {
+  std::set<std::string> shaped;
+  std::set<std::string> valued;
+  std::set<Path> files;
   for (const space::Architecture& architecture : architectures) {
     if (!architecture.graph) return;  // The name may be of the model that could not be read.
-    for (const auto& entry : architecture.graph->given_shapes) applied.insert(entry.first);
+    for (const auto& entry : architecture.graph->given_shapes) shaped.insert(entry.first);
+    for (const auto& entry : architecture.graph->given_values) valued.insert(entry.first);
+    files.insert(architecture.graph->file);
   }
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const graph::Graph& network = *architectures[row].graph;
-    for (const auto& [name, shape] : graph::parse_input_shapes(table.text(row, column))) {
-      if (applied.contains(name)) continue;
+    const auto refuse = [&](const char* what, const std::string& name, const char* or_size) {
       Strings inputs;
       for (const int id : network.inputs) inputs.push_back(excerpt(network.tensors[id].name));
-      fail("{}: a shape is given for {}, and it has no such input or size; its inputs are {}", network.file.string(),
-           excerpt(name), listing(inputs, "and"));
+      fail("{}: a {} is given for {}, and it has no such input{}; its inputs are {}", network.file.string(), what,
+           excerpt(name), or_size, listing(inputs, "and"));
+    };
+    const graph::GivenInputs given = given_inputs(table, row);
+    for (const auto& entry : given.values) {
+      if (!valued.contains(entry.first)) refuse("value", entry.first, "");
+    }
+    for (const auto& [name, shape] : given.shapes) {
+      if (!shaped.contains(name)) refuse("shape", name, " or size");
+      const auto own = network.given_shapes.find(name);
+      if (own == network.given_shapes.end() || own->second == shape) continue;
+      const std::string conflict =
+          fmt::format("{}: its input {}cannot be {}, since the file fixes some sizes", network.file.string(),
+                      name.empty() ? "" : excerpt(name) + ' ', graph::format_shape(shape));
+      if (files.size() == 1) fail("{}; it could be {}", conflict, graph::format_shape(own->second));
+      runner.warn("{}; it is taken at {}", conflict, graph::format_shape(own->second));
     }
   }
 }
@@ -58,12 +75,12 @@ void check_stated_sizes(const Frame& table, const std::vector<space::Architectur
 
 std::string format_fingerprint(const graph::Graph& network) {
   // The letter keeps spreadsheets from reading it as a number.
-  return fmt::format("g{:016x}", network.fingerprint());
+  return fmt::format("h{:016x}", network.fingerprint());
 }
 
 void check_unchanged(const Frame& table, std::size_t row, const graph::Graph& network) {
   const std::string& recorded = table.text(row, table.find(fingerprint_column));
-  if (!recorded.empty() && recorded != format_fingerprint(network))
+  if (const std::string own = format_fingerprint(network); recorded.starts_with(own.front()) && recorded != own)
     fail("{}: {} has another graph now than when this row was measured; remove the row, and measure it again",
          table.place(row), network.file.string());
 }
@@ -80,6 +97,16 @@ void check_names_a_file(const Frame& table, std::size_t row, std::size_t column)
     fail("{} is no ONNX file, which the space onnx needs. To train without this table, set data.table to nothing",
          excerpt(cell));
   fail("{}: there is no such file; paths start from the table's folder", file.string());
+}
+
+graph::GraphPtr graph_of_row(const Frame& table, std::size_t row, std::size_t column) {
+  const Path file = network_path(table, row, column);
+  for (const std::string& name : {file.string(), table.text(row, column)}) {
+    if (const auto kept = table.graphs.find({name, inputs_key(table, row)}); kept != table.graphs.end())
+      return kept->second;
+  }
+  check_names_a_file(table, row, column);
+  return std::make_shared<graph::Graph>(graph::read_graph(file, given_inputs(table, row)));
 }
 
 }  // namespace
@@ -109,13 +136,12 @@ Path network_path(const Frame& table, std::size_t row, std::size_t column) {
 
 std::vector<space::Architecture> read_networks(const Frame& table, std::size_t column, const Runner& runner,
                                                Strings* errors) {
-  const auto shapes = table.find(input_shape_column);
   std::map<std::pair<Path, std::string>, std::size_t> first_rows;
   Indices first_of;
   Indices distinct;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     first_of.push_back(
-        first_rows.try_emplace({network_path(table, row, column), table.text(row, shapes)}, row).first->second);
+        first_rows.try_emplace({network_path(table, row, column), inputs_key(table, row)}, row).first->second);
     if (first_of.back() == row) distinct.push_back(row);
   }
 
@@ -126,16 +152,7 @@ std::vector<space::Architecture> read_networks(const Frame& table, std::size_t c
     const std::size_t row = distinct[at];
     runner.throw_if_cancelled();
     try {
-      graph::GraphPtr graph;
-      if (const auto kept = table.graphs.find({table.text(row, column), table.text(row, shapes)});
-          kept != table.graphs.end()) {
-        graph = kept->second;
-      } else {
-        check_names_a_file(table, row, column);
-        graph = std::make_shared<graph::Graph>(
-            graph::read_graph(network_path(table, row, column), graph::parse_input_shapes(table.text(row, shapes))));
-      }
-      architectures[row] = space::Architecture::of(std::move(graph));
+      architectures[row] = space::Architecture::of(graph_of_row(table, row, column));
     } catch (const UserError& error) {
       // A file that was named directly is its own table.
       messages[row] = graph::names_onnx_file(table.source(row))
@@ -164,11 +181,14 @@ std::string path_from(const Path& out, const Path& file) {
 void rebase_networks(Frame& table, const Path& out) {
   const auto column = network_column(table);
   for (std::size_t row = 0; column && row < table.rows(); ++row) {
-    if (!graph::names_onnx_file(table.text(row, column)) || Path(table.text(row, column)).is_absolute()) continue;
     const Path folder = std::filesystem::absolute(table.source(row)).parent_path();
     std::error_code ignored;
-    if (!std::filesystem::equivalent(folder, std::filesystem::absolute(out).parent_path(), ignored))
-      table.set(row, *column, path_from(out, network_path(table, row, *column)));
+    if (!graph::names_onnx_file(table.text(row, column)) ||
+        std::filesystem::equivalent(folder, std::filesystem::absolute(out).parent_path(), ignored))
+      continue;
+    for (const Frame::Column paths : {column, table.find(space::input_data_column)}) {
+      if (!table.cell(row, paths).blank()) table.set(row, *paths, path_from(out, network_path(table, row, *paths)));
+    }
   }
 }
 

@@ -6,11 +6,10 @@
 #include "core/files.hpp"
 #include "core/runner.hpp"
 #include "data/frame.hpp"
+#include "data/model_inputs.hpp"
 #include "space/variable.hpp"
 
 namespace archcast::data {
-
-using space::input_shape_column;
 
 /// The letters that a network's name starts with, such as "resnet".
 std::string family_of(const std::string& network);
@@ -30,9 +29,11 @@ Path network_path(const Frame& table, std::size_t row, std::size_t column);
 std::vector<space::Architecture> read_networks(const Frame& table, std::size_t column, const Runner& runner,
                                                Strings* errors = nullptr);
 
-/// Throws a UserError for a shape whose name is in no row's model. A misspelt name would otherwise leave a model at
-/// sizes that the user did not mean.
-void check_shapes_apply(const Frame& table, const std::vector<space::Architecture>& architectures);
+/// Throws a UserError for a shape or a value whose name is in no row's model. A misspelt name would otherwise leave a
+/// model at sizes that the user did not mean. A model that fixes a size otherwise keeps its own, with a warning. If it
+/// is the only model, that is an error too.
+void check_inputs_apply(const Frame& table, const std::vector<space::Architecture>& architectures,
+                        const Runner& runner);
 
 /// Throws a UserError if a column gives a batch or resolution that the row's model does not have.
 void check_stated_sizes(const Frame& table, const std::vector<space::Architecture>& architectures);
@@ -41,6 +42,7 @@ void check_stated_sizes(const Frame& table, const std::vector<space::Architectur
 inline constexpr const char* fingerprint_column = "graph_fingerprint";
 std::string format_fingerprint(const graph::Graph& network);
 /// Throws a UserError if the row records another graph, as it does once a changed model is saved under the same name.
+/// Fingerprints that start with another letter came from a reader that saw other operators, and are not compared.
 void check_unchanged(const Frame& table, std::size_t row, const graph::Graph& network);
 
 /// What a table that is written to `out` calls the file. An absolute path stays as it is. With no `out`, paths start

@@ -8,6 +8,9 @@ namespace archcast::data {
 
 /// The columns that describe a kernel, from `name` to `stride`.
 const Strings& kernel_columns();
+/// In a profile of calls with different sizes, this column tells those apart.
+inline constexpr const char* call_column = "call_sizes";
+
 /// A kernel's cells under those.
 Strings kernel_cells(const graph::Kernel& kernel);
 /// Checks every cell. Throws a UserError that names the first bad one.

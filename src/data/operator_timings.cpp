@@ -33,8 +33,8 @@ class TimingParser {
     std::map<std::tuple<std::string, std::string, std::string, Context>, Indices> groups;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       if (!std::isnan(table_.number(row, time_)))
-        groups[{table_.source(row), table_.text(row, network_), table_.text(row, table_.find(input_shape_column)),
-                context_of(row)}]
+        groups[{table_.source(row), table_.text(row, network_),
+                inputs_key(table_, row) + table_.text(row, table_.find(call_column)), context_of(row)}]
             .push_back(row);
     }
     std::vector<Indices> result;
@@ -44,13 +44,15 @@ class TimingParser {
 
   /// False if the rows are not a profile of that network.
   bool add_matched(const Indices& rows, const graph::GraphPtr& network) {
-    // Rows with the same name are repeats.
-    std::map<std::string, std::size_t> positions;
+    // Rows with the same name and sizes are repeats.
+    std::map<Strings, std::size_t> positions;
     std::vector<graph::Kernel> kernels;
     std::vector<std::vector<double>> times;
     for (const std::size_t row : rows) {
       const std::string& name = kernels_[row].name;
-      const std::size_t at = name.empty() ? kernels.size() : positions.try_emplace(name, kernels.size()).first->second;
+      const std::size_t at = name.empty()
+                                 ? kernels.size()
+                                 : positions.try_emplace(kernel_cells(kernels_[row]), kernels.size()).first->second;
       if (at == kernels.size()) kernels.push_back(kernels_[row]);
       times.resize(kernels.size());
       times[at].push_back(table_.number(row, time_));

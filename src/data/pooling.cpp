@@ -27,7 +27,8 @@ Value pooled_cell(const Cells& cells, const Indices& rows) {
 Frame pool_repeats(const Frame& table, const Strings& identity) {
   std::vector<Frame::Column> columns;
   for (const auto& name : identity) columns.push_back(table.find(name));
-  if (network_column(table)) columns.push_back(table.find(input_shape_column));
+  for (const char* header : model_input_columns)
+    columns.push_back(network_column(table) ? table.find(header) : std::nullopt);
   for (std::size_t column = 0; column < table.keys().size(); ++column) {
     if (table.keys()[column].starts_with(variable_prefix) && !table.find("arch")) columns.emplace_back(column);
   }

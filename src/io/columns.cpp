@@ -9,6 +9,7 @@
 #include "data/variable_columns.hpp"
 #include "io/importers/tuners/tuners.hpp"
 #include "io/importers/tuners/wandb.hpp"
+#include "io/model_inputs.hpp"
 
 namespace archcast::io {
 namespace {
@@ -74,24 +75,6 @@ void join_subnet_columns(data::Frame& table) {
   }
   for (const std::string& key : keys) table.remove_column(table.require(key));
   table.set_column("arch", std::move(dicts));
-}
-
-void fill_input_shapes(data::Frame& table, const std::string& shapes) {
-  if (shapes.empty() || !data::network_column(table)) return;
-  const auto column = table.find(data::input_shape_column);
-  Strings cells = column ? table.texts(*column) : Strings(table.rows());
-  const graph::InputShapes given = graph::parse_input_shapes(shapes);
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    graph::InputShapes own =
-        with_place([&] { return table.place(row, column); }, [&] { return graph::parse_input_shapes(cells[row]); });
-    for (const auto& [name, shape] : given) {
-      if (own.try_emplace(name, shape).first->second != shape)
-        fail("{}: it says {}, and {} says {}; give only one", table.place(row, column), cells[row],
-             option_name("input-shape"), shapes);
-    }
-    cells[row] = graph::format_input_shapes(own);
-  }
-  table.set_column(data::input_shape_column, std::move(cells));
 }
 
 double median_of(const data::Frame& table, std::size_t column) {
@@ -181,7 +164,7 @@ void standardise_columns(data::Frame& table, const ReadOptions& options) {
   for (const std::string& header : options.ignored) ignore_column(table, header);
   name_columns(table, options);
   join_subnet_columns(table);
-  fill_input_shapes(table, options.input_shapes);
+  add_model_inputs(table, options.inputs);
   for (const auto& [name, factor] : options.scale) scale_column(table, table.require(name), factor);
   for (const auto& [name, factor] : options.usual_scale) {
     const auto column = table.find(name);

@@ -89,6 +89,12 @@ Image read_image(const Path& path) {
                     });
 }
 
+Paths list_images(const Path& folder) {
+  Paths files;
+  collect_images(folder, files, 0);
+  return files;
+}
+
 std::vector<ImageClass> list_image_classes(const Path& folder) {
   std::vector<ImageClass> classes;
   for (const Path& entry : list_folder(folder)) {

@@ -18,6 +18,9 @@ struct Image {
 /// A PNG or JPEG, whatever its name. Grey becomes RGB and alpha is dropped, as Pillow's convert("RGB") does.
 Image read_image(const Path& path);
 
+/// The image files in and below the folder.
+Paths list_images(const Path& folder);
+
 struct ImageClass {
   std::string name;  ///< The folder's, with "_" for white space.
   Paths files;

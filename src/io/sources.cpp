@@ -15,6 +15,7 @@
 #include "io/importers/importers.hpp"
 #include "io/importers/profiles.hpp"
 #include "io/importers/tables.hpp"
+#include "io/model_inputs.hpp"
 #include "io/source_text.hpp"
 #include "io/store.hpp"
 
@@ -168,6 +169,7 @@ data::Database read_sources(const Inputs& sources, const ReadOptions& options, c
     }
   });
   tell_folders_apart(all, runner);
+  for (data::Frame* table : {&all.labels, &all.operators}) read_graphs_with_values(*table, runner);
   if (!features.empty()) all.features = data::join_features(features);
   if (!options.hardware.empty()) keep_hardware(all, options.hardware, sources.front().path());
   return all;

@@ -1,7 +1,5 @@
 #include "io/torch_file.hpp"
 
-#include <zip.h>
-
 #include <algorithm>
 #include <memory>
 #include <set>
@@ -9,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "io/zip_file.hpp"
 
 namespace archcast::io {
 namespace {
@@ -91,30 +90,12 @@ TorchFile::TorchFile(const Path& path) {
 }
 
 void TorchFile::read_zip(const std::string& bytes) {
-  zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
-  const std::unique_ptr<zip_t, decltype(&zip_discard)> archive(zip_open_from_source(source, ZIP_RDONLY, nullptr),
-                                                               zip_discard);
-  if (!archive) {
-    zip_source_free(source);
-    fail("its zip directory cannot be read; the file is cut short or damaged");
-  }
   // torch.save doesn't compress, so even a file that was packed again stays below this.
   const std::size_t most = (4 * bytes.size()) + (4 * limits::mebibyte);
   size_ = 0;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry;
-    if (zip_stat_index(archive.get(), index, 0, &entry) != 0) fail("entry {} of its zip directory is damaged", index);
-    const std::string name = std::string(entry.name).substr(std::string_view(entry.name).find('/') + 1);
-
-    if (entry.size > most - size_) fail("{} claims {} bytes, far more than the size of the file", name, entry.size);
-    size_ += entry.size;
-    std::string content(entry.size + 1, '\0');  // reading past the end makes libzip check the CRC
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive.get(), index, 0), zip_fclose);
-    if (!file || zip_fread(file.get(), content.data(), content.size()) != entry.size ||
-        zip_fread(file.get(), &content.back(), 1) != 0) {
-      fail("{} inside it does not match its checksum; the file is damaged", name);
-    }
-    content.pop_back();
+  for_each_zip_entry(bytes, most, [&](const std::string& path, std::string content) {
+    const std::string name = path.substr(path.find('/') + 1);
+    size_ += content.size();
     std::string_view pickle = content;
     if (name == "data.pkl") {
       root_ = &unpickler_.load(pickle);
@@ -124,7 +105,7 @@ void TorchFile::read_zip(const std::string& bytes) {
     } else if (name.starts_with("extra/")) {
       extra_files_[name.substr(name.find('/') + 1)] = std::move(content);
     }
-  }
+  });
   if (root_ == nullptr) fail("this zip file has no data.pkl, so torch.save did not write it");
 }
 
