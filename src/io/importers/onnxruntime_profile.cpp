@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
 
+#include <deque>
+#include <span>
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "data/label_spec.hpp"
@@ -25,52 +27,85 @@ std::vector<graph::Shape> profiled_shapes(const nlohmann::json& arguments, const
   return shapes;
 }
 
-/// The kernels in the order in which they first ran.
+/// The kernels of one run, in the order in which they first ran.
+struct ProfiledRun {
+  std::vector<Strings> kernels;  ///< Their cells.
+  std::map<Strings, double> ms;  ///< A kernel in a loop runs several times, and this has the sum.
+};
+
 class KernelTimes {
  public:
   void add(const nlohmann::json& event) {
     const std::string name = event.at("name");
-    if (name == "model_run") ++run_;
+    if (name == "model_run") runs_.emplace_back();
+    if (event.at("cat") == "Kernel") add_device_time(event);
     if (event.at("cat") != "Node" || !name.ends_with(kernel_ending)) return;
     const nlohmann::json& arguments = event.at("args");
+    // These last as long as the kernels of their bodies, which have events of their own.
+    if (position({"If", "Loop", "Scan"}, arguments.at("op_name").get<std::string>())) return;
     const nlohmann::json inputs = arguments.value("input_type_shape", nlohmann::json::array());
-    Strings cells = data::kernel_cells(
+    const Strings cells = data::kernel_cells(
         {name.substr(0, name.size() - kernel_ending.size()), arguments.at("op_name"),
          profiled_shapes(arguments, "input_type_shape"), profiled_shapes(arguments, "output_type_shape"),
          graph::ElementType::named(inputs.empty() || inputs.front().empty() ? "" : inputs.front().begin().key())});
+    const std::string provider = arguments.value("provider", provider_);
     // Kernels that another provider cannot run fall back to the CPU, and are still part of that provider's time.
-    if (provider_.empty() || provider_ == "CPUExecutionProvider") provider_ = arguments.value("provider", provider_);
-    const auto [entry, added] = positions_.try_emplace(cells, kernels_.size());
-    if (added) kernels_.push_back({std::move(cells)});
-    // A kernel in a loop runs several times in one run.
-    kernels_[entry->second].ms_by_run[run_] += event.at("dur").get<double>() / 1000;
+    if (provider_.empty() || provider_ == "CPUExecutionProvider") provider_ = provider;
+    const auto [entry, added] = runs_.back().ms.try_emplace(cells);
+    if (added) runs_.back().kernels.push_back(cells);
+    if (!is_gpu(provider)) entry->second += event.at("dur").get<double>() / 1000;
+    latest_[name] = latest_[""] = &entry->second;
   }
 
   data::Frame table(const Path& path, bool fastest) const {
+    if (is_gpu(provider_) && !has_device_times_)
+      fail(
+          "{}: on a GPU these events last only for each launch. The kernels' own times need a build of ONNX Runtime "
+          "with --enable_cuda_profiling",
+          path.string());
+    // Runs with the same kernels at the same sizes are repeats.
+    std::map<std::vector<Strings>, std::size_t> positions;
+    std::vector<std::vector<const ProfiledRun*>> calls;
+    for (const ProfiledRun& run : runs_) {
+      if (run.kernels.empty()) continue;
+      const std::size_t at = positions.try_emplace(run.kernels, calls.size()).first->second;
+      (at < calls.size() ? calls[at] : calls.emplace_back()).push_back(&run);
+    }
     Strings headers = data::kernel_columns();
     headers.insert(headers.end(), {"runtime", "provider", "passes", data::latency_label});
+    if (calls.size() > 1) headers.emplace_back(data::call_column);
     data::Frame table(headers, path.string(), "kernel");
-    for (auto [cells, ms_by_run] : kernels_) {
-      if (ms_by_run.size() > 1) ms_by_run.erase(ms_by_run.begin());
-      std::vector<double> times;
-      for (const auto& entry : ms_by_run) times.push_back(entry.second);
-      cells.insert(cells.end(), {"onnxruntime", provider_, std::to_string(times.size()),
-                                 format_number(quantile(times, fastest ? 0 : 0.5), 6)});
-      table.add_row(std::move(cells));
+    for (std::size_t call = 0; call < calls.size(); ++call) {
+      // The first run at each size is slow.
+      const auto runs = std::span(calls[call]).subspan(calls[call].size() > 1 ? 1 : 0);
+      for (Strings cells : runs.front()->kernels) {
+        std::vector<double> times;
+        for (const ProfiledRun* run : runs) times.push_back(run->ms.at(cells));
+        cells.insert(cells.end(), {"onnxruntime", provider_, std::to_string(times.size()),
+                                   format_number(quantile(times, fastest ? 0 : 0.5), 6), std::to_string(call + 1)});
+        table.add_row(std::move(cells));
+      }
     }
     return table;
   }
 
  private:
-  struct Timed {
-    Strings cells;
-    std::map<int, double> ms_by_run;
-  };
+  static bool is_gpu(const std::string& provider) {
+    return provider == "CUDAExecutionProvider" || provider == "TensorrtExecutionProvider";
+  }
 
-  std::vector<Timed> kernels_;
-  std::map<Strings, std::size_t> positions_;
+  /// It follows the event of the node that launched it.
+  void add_device_time(const nlohmann::json& event) {
+    const auto node = latest_.find(event.value("args", nlohmann::json::object()).value("parent_name", ""));
+    if (node == latest_.end()) return;
+    *node->second += event.at("dur").get<double>() / 1000;
+    has_device_times_ = true;
+  }
+
+  std::deque<ProfiledRun> runs_ = std::deque<ProfiledRun>(1);
+  std::map<std::string, double*> latest_;  ///< The time of the last event of each name. A blank name stands for any.
   std::string provider_;
-  int run_ = 0;
+  bool has_device_times_ = false;
 };
 
 }  // namespace

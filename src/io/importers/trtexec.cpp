@@ -72,8 +72,11 @@ graph::Kernel kernel_of(const nlohmann::json& layer) {
   };
   if (std::ranges::any_of(kernel.inputs, is_open) || std::ranges::any_of(kernel.outputs, is_open))
     kernel.inputs = kernel.outputs = {};
-  if (!kernel.inputs.empty())
-    kernel.element_type = graph::ElementType::named(layer.at("Inputs").front().value("Format/Datatype", ""));
+  if (!kernel.inputs.empty()) {
+    // From TensorRT 11 on, the type has a key of its own.
+    const nlohmann::json& input = layer.at("Inputs").front();
+    kernel.element_type = graph::ElementType::named(input.value("Datatype", input.value("Format/Datatype", "")));
+  }
   kernel.type = operator_type(layer, kernel);
   kernel.window = whole_numbers(layer.value("Kernel", layer.value("WindowSize", nlohmann::json::array())));
   if (const graph::Shape strides = whole_numbers(layer.value("Stride", nlohmann::json::array()));
