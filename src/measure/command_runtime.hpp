@@ -1,12 +1,13 @@
 #pragma once
 
 #include "core/runner.hpp"
-#include "measure/onnx_model.hpp"
+#include "engine/onnx_model.hpp"
 #include "measure/runtime.hpp"
 
 namespace archcast::measure {
 
-/// Times networks with a user's shell command, in which `{}` stands for an ONNX file. The last line that it prints is
+/// Times networks with a user's shell command, in which `{}` stands for an ONNX file, and `{inputs}` for an .npz
+/// file of one call's inputs. The last line that it prints is
 /// the time in milliseconds.
 class CommandRuntime final : public Runtime {
  public:
@@ -17,6 +18,7 @@ class CommandRuntime final : public Runtime {
   Machine machine() const override;
   Work prepare(const graph::Graph& graph, int batch) override;
 
+  bool is_local() const override { return false; }
   /// The command does its own warming up and repeating.
   double time(const Work& work) override;
 

@@ -43,9 +43,16 @@ class Runtime {
   virtual Work prepare(const graph::Layer& layer);
   /// Whether preparing takes so long that work is worth keeping between passes.
   virtual bool prepares_slowly() const { return false; }
+  /// Whether the work runs on this machine, so that the load here bears on it.
+  virtual bool is_local() const { return true; }
+
   /// One pass's timing in milliseconds: the median of the runs that fit in a few of those, after two that warm up.
   virtual double time(const Work& work);
   virtual Usage measure_usage(const graph::Layer& /*layer*/) { return {}; }
+
+  /// The peak resident memory of a fresh process that loads and runs the network, less that of the idle runtime. NaN if
+  /// the runtime cannot tell.
+  virtual double peak_rss_bytes(const graph::Graph& /*graph*/, int /*batch*/) const { return unmeasured; }
 };
 
 }  // namespace archcast::measure

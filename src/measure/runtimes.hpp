@@ -1,7 +1,8 @@
 #pragma once
 
 #include <memory>
-#include "measure/onnx_session.hpp"
+#include "core/runner.hpp"
+#include "engine/engine.hpp"
 #include "measure/runtime.hpp"
 
 namespace archcast::measure {
@@ -11,7 +12,7 @@ inline constexpr const char* onnx_runtime = "onnxruntime";
 
 /// All that any runtime is made from.
 struct RuntimeSetup {
-  OnnxRuntimeOptions onnx;
+  engine::EngineOptions engine;  ///< Its threads are taken from the runner.
   std::uint64_t seed = 0;
   Runner runner;
   /// LibTorch's runtime is in `neural`, which only the caller can load.

@@ -21,6 +21,12 @@ bool call(const char* library, const char* function, Args... args) {
   return pointer != nullptr && pointer(args...) == 0;
 }
 
+/// The driver refuses every call until it has been started, which ONNX Runtime does only for its first session.
+template <typename... Args>
+bool call_driver(const char* function, Args... args) {
+  return call("libcuda.so.1", "cuInit", 0U) && call("libcuda.so.1", function, args...);
+}
+
 std::string first_line(const Path& file) {
   std::string line;
   std::getline(std::ifstream(file), line);
@@ -39,7 +45,12 @@ std::string cpu_name() {
 
 std::string gpu_name(int index) {
   std::array<char, 256> name{};
-  return call("libcuda.so.1", "cuDeviceGetName", name.data(), 255, index) ? name.data() : "gpu";
+  return call_driver("cuDeviceGetName", name.data(), 255, index) ? name.data() : "gpu";
+}
+
+int gpu_count() {
+  int count = 0;
+  return call_driver("cuDeviceGetCount", &count) ? count : 0;
 }
 
 EnergyMeter cpu_energy_meter(const Path& powercap) {
@@ -78,7 +89,7 @@ EnergyMeter gpu_energy_meter(int index) {
   std::array<char, 32> address{};
   void* board = nullptr;
   unsigned long long last = 0;
-  if (!call("libcuda.so.1", "cuDeviceGetPCIBusId", address.data(), 31, index) || !call(nvml, "nvmlInit_v2") ||
+  if (!call_driver("cuDeviceGetPCIBusId", address.data(), 31, index) || !call(nvml, "nvmlInit_v2") ||
       !call(nvml, "nvmlDeviceGetHandleByPciBusId_v2", address.data(), &board) ||
       !call(nvml, "nvmlDeviceGetTotalEnergyConsumption", board, &last)) {
     return {};

@@ -11,6 +11,8 @@ namespace archcast::measure {
 
 std::string cpu_name();
 std::string gpu_name(int index);
+/// 0 without NVIDIA's driver.
+int gpu_count();
 
 /// Gives the joules used since it was last called. Empty if they cannot be read.
 using EnergyMeter = std::function<double()>;

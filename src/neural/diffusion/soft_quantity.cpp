@@ -14,7 +14,8 @@ namespace archcast::neural {
 
 bool SoftQuantity::exists_for(const search::Quantity& quantity) {
   const model::StructureFeatures& structure = *quantity.predictor->features.structure;
-  return structure.first_graph_column() == structure.width() &&
+  const auto* exact = dynamic_cast<const model::CostRegressor*>(quantity.output.regressor.get());
+  return (exact == nullptr || exact->column()) && structure.first_graph_column() == structure.width() &&
          model::as_operator_regressor(quantity.output.regressor) == nullptr &&
          dynamic_cast<const model::LayerTransferRegressor*>(quantity.output.regressor.get()) == nullptr;
 }
@@ -70,8 +71,9 @@ SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) 
   const auto log_costs = std::ranges::find(blocks, space::costs_table_name, &gp::FeatureBlock::name);
   const auto* exact = dynamic_cast<const model::CostRegressor*>(&regressor);
   if (exact == nullptr || log_costs == blocks.end()) fail("diffusion cannot be guided by this kind of regressor");
-  return
-      [column = log_costs->first + exact->column()](const Inputs& inputs) { return inputs.features.select(1, column); };
+  return [column = log_costs->first + static_cast<std::int64_t>(exact->column().value())](const Inputs& inputs) {
+    return inputs.features.select(1, column);
+  };
 }
 
 NetworkInput SoftQuantity::network_input(const Tensor& nodes, const Tensor& numbers, double noise) const {

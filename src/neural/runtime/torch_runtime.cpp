@@ -58,14 +58,18 @@ std::pair<measure::Work, std::int64_t> prepare_layer(const graph::Layer& layer, 
 
 class TorchRuntime final : public measure::Runtime {
  public:
-  TorchRuntime(std::uint64_t seed, const Runner& runner) : scope_(runner), random_(scope_.device(), seed) {}
+  TorchRuntime(std::uint64_t seed, const Runner& runner) : scope_(runner), random_(scope_.device(), seed) {
+    // Networks are timed as PyTorch runs them by default. The scope restores the setting.
+    if (scope_.device().is_cuda()) at::globalContext().setAllowTF32CuDNN(true);
+  }
 
   using Runtime::prepare;
 
   measure::Machine machine() const override {
     const torch::Device device = scope_.device();
     measure::Machine machine{device.is_cuda() ? measure::gpu_name(device.index()) : measure::cpu_name(),
-                             at::get_num_threads(), library_version()};
+                             at::get_num_threads(),
+                             library_version() + (device.is_cuda() ? " with TF32 convolutions" : "")};
     machine.short_name =
         data::column_key(machine.processor) + (device.is_cuda() ? "" : fmt::format("_t{}", machine.threads));
     return machine;
