@@ -55,6 +55,19 @@ RateModel RateModel::with_directions(Eigen::Index count) const {
   return {keys_, weights_, directions_(Eigen::placeholders::all, order), group_deviations_, noise_};
 }
 
+RateModel RateModel::with_weights(std::map<RateKey, double> further, std::vector<double> group_deviations) const {
+  for (const auto& [key, position] : positions_) further[key] = weights_[position];
+  std::vector<RateKey> keys;
+  std::vector<double> weights;
+  FloatMatrix directions = FloatMatrix::Zero(std::ssize(further), directions_.cols());
+  for (const auto& [key, weight] : further) {
+    if (positions_.contains(key)) directions.row(std::ssize(keys)) = directions_.row(positions_.at(key));
+    keys.push_back(key);
+    weights.push_back(weight);
+  }
+  return {std::move(keys), as_vector(weights), std::move(directions), std::move(group_deviations), noise_};
+}
+
 io::TensorMap RateModel::save() const {
   const std::vector<float> directions(directions_.data(), directions_.data() + directions_.size());
   return {{"keys", io::StoredTensor::of(keys_)},

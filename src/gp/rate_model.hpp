@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <map>
 #include "gp/matrix.hpp"
 #include "io/safetensors.hpp"
 
@@ -49,6 +50,9 @@ class RateModel {
 
   /// The same with only the `count` directions in which the posterior is narrowest. Its intervals can only be wider.
   RateModel with_directions(Eigen::Index count) const;
+
+  /// The same with further weights, which are as uncertain as their prior says, and with these prior deviations.
+  RateModel with_weights(std::map<RateKey, double> further, std::vector<double> group_deviations) const;
 
   const std::vector<RateKey>& keys() const { return keys_; }
   const Vector& weights() const { return weights_; }

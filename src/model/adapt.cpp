@@ -5,6 +5,7 @@
 #include "model/accidents.hpp"
 #include "model/layer_transfer.hpp"
 #include "model/operators/fitting.hpp"
+#include "model/regressors/memory_regressor.hpp"
 #include "model/transfer.hpp"
 
 namespace archcast::model {
@@ -52,6 +53,16 @@ class Adapter {
                     [&](const Output& output) { return output.label == latency_.name && output.context == hardware; });
       add(fit.output,
           {latency_, hardware, rows, {}, fit.most_alike, fit.correlation, fit.left_out_labels, fit.left_out});
+    }
+  }
+
+  /// Each stands alone, and replaces any earlier one of its hardware.
+  void add_memory_models() {
+    for (const Output& output : fit_memory_models(dataset_, runner_)) {
+      std::erase_if(result.predictor.outputs, [&](const Output& earlier) {
+        return earlier.label == output.label && earlier.context == output.context;
+      });
+      result.predictor.outputs.push_back(output);
     }
   }
 
@@ -114,6 +125,7 @@ Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const
       !has_points || (!rate_outputs(predictor).empty() && (has_layers || dataset.find_label(data::latency_label)));
   if (by_rates) {
     adapter.add_by_rates();
+    if (!has_points) adapter.add_memory_models();
   } else if (has_layers) {
     adapter.add_from_layers();
   }

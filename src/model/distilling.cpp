@@ -8,6 +8,7 @@
 #include "data/conditions.hpp"
 #include "gp/fitting.hpp"
 #include "gp/imitation.hpp"
+#include "model/regressors/memory_regressor.hpp"
 #include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/routing.hpp"
@@ -135,6 +136,7 @@ Predictor compact_rates(Predictor predictor, const OutputFilter& wanted) {
   std::erase_if(predictor.outputs, std::not_fn(wanted));
   constexpr Eigen::Index directions = 48;
   for (Output& output : predictor.outputs) {
+    if (dynamic_cast<const MemoryRegressor*>(output.regressor.get()) != nullptr) continue;
     const OperatorRegressor* regressor = as_operator_regressor(output.regressor);
     if (regressor == nullptr)
       fail("of ONNX models, only {} has a compact form, and this run also has {}", data::latency_label, output.label);

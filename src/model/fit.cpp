@@ -8,8 +8,10 @@
 
 #include "model/many_tasks.hpp"
 #include "model/operators/fitting.hpp"
+#include "model/operators/precisions.hpp"
 #include "model/output_fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/memory_regressor.hpp"
 #include "model/transfer.hpp"
 
 namespace archcast::model {
@@ -154,10 +156,12 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   Indices process_labels;
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     if ((has_layer_model || has_operator_model) && dataset.labels[label].name == data::latency_label) continue;
+    if (has_files && dataset.labels[label].name == data::memory_label) continue;
     process_labels.push_back(label);
     predictor.labels.push_back(dataset.labels[label]);
   }
-  if (process_labels.empty() && !has_layer_model && !has_operator_model)
+  const std::vector<Output> memory_models = has_files ? fit_memory_models(dataset, runner) : std::vector<Output>();
+  if (process_labels.empty() && !has_layer_model && !has_operator_model && memory_models.empty())
     fail("{}: no row has a label to learn from", dataset.name);
 
   std::optional<Examples> examples;
@@ -190,6 +194,11 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
     predictor.labels.push_back(data::default_label(data::latency_label));
   for (const auto& [hardware, own] : timings)
     predictor.outputs.push_back(fit_operator_model(hardware, own, {}, options.edges, runner).output);
+  const Predictor timed = predictor;
+  for (Output& output : predictor.outputs)
+    borrow_precisions(output, has_files ? rate_outputs(timed) : std::vector<const Output*>());
+  if (!memory_models.empty()) predictor.labels.push_back(data::default_label(data::memory_label));
+  std::ranges::copy(memory_models, std::back_inserter(predictor.outputs));
   return predictor;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gp/rate_fitting.hpp"
+#include "model/operators/precisions.hpp"
 #include "model/operators/priors.hpp"
 
 namespace archcast::model {
@@ -176,6 +177,7 @@ OperatorFit fit_operator_model(const std::string& hardware, const HardwareTiming
       .support = std::make_shared<Support>(Support{.logarithmic = true}),
       .conditions = timings.conditions,
       .verdict = is_like_a_constant(log_labels, log_predictions) ? Verdict::learned_nothing : Verdict::useful};
+  if (!timings.lists) borrow_precisions(fit.output, sources);
   return fit;
 }
 

@@ -32,6 +32,8 @@ gp::RateModel blend_rates(const std::vector<const Output*>& sources, const gp::V
 std::vector<double> deviations_at(double closeness) {
   std::vector<double> deviations = prior_deviations();
   for (double& deviation : std::span(deviations).subspan(1)) deviation *= closeness;
+  // Devices that are alike in float32 may still differ in their instructions for other precisions.
+  deviations[precision_weight_group()] = prior_deviations()[precision_weight_group()];
   return deviations;
 }
 

@@ -71,6 +71,7 @@ class TermBuilder {
       add(precision_group, graph::kind_count + static_cast<int>(family_), precision, main_work());
       add(precision_group, kind_, precision, main_work());
     }
+    if (traits.network_weight_bytes > 0) add_network_features();
     if (timed_as == TimedAs::network) return;
     add(timing_group, static_cast<int>(timed_as), 0, of_all);
     // Most of a profiler's overhead is a fixed time for each kernel, so the launch may differ five times as much.
@@ -162,6 +163,54 @@ class TermBuilder {
     add_curve(op.elements, 3);
   }
 
+  /// Each has the next free detail of a group whose other weights have the detail 0, or a precision.
+  void add_network_features() {
+    const OperatorTraits& op = traits_;
+    const auto ramp = [](double size, int first_doubling) {
+      return std::clamp(std::log2(size) - first_doubling, 0.0, 1.0);
+    };
+    const auto family = static_cast<int>(family_);
+    // What stays the same between runs gets dearer with each cache that it outgrows. There is a ramp for each doubling
+    // from 512 KiB to 256 MiB.
+    for (int doubling = 19; doubling < 28; ++doubling) {
+      if (family_ == Family::product)
+        add(family_work_group, family, doubling, of_weights, 0.5 * ramp(op.network_weight_bytes, doubling));
+      if (!op.producer || op.kind == Kind::matmul)
+        add(family_work_group, family, doubling, of_activations, 0.2 * ramp(op.network_weight_bytes, doubling));
+    }
+    // Changes of layout, which a runtime adds around convolutions, are what suffers from an aligned plane.
+    const bool by_convolution = is_convolution(op.producer) || is_convolution(op.consumer);
+    for (int doubling = 6; doubling < 10 && op.channels > 1; ++doubling) {
+      if (by_convolution)
+        add(family_work_group, family, doubling, of_activations, 0.5 * ramp(op.plane_alignment, doubling));
+      add(kind_work_group, kind_, doubling + (by_convolution ? 4 : 0), of_activations,
+          0.3 * ramp(op.plane_alignment, doubling));
+    }
+    if (family_ != Family::product) {
+      // A runtime may keep channels in blocks, and convert a tensor whose channels do not fill those.
+      add(kind_group, kind_, 1, of_all, 0.5 * flag(by_convolution && std::fmod(op.channels, 16) != 0));
+      if (op.kind == Kind::resize) add(kind_group, kind_, 2, of_all, std::log2(op.window));
+      return;
+    }
+    // A product with one row has a kernel of its own.
+    for (const Cost work : {of_macs, of_activations, of_weights}) {
+      add(kind_work_group, kind_, 1, work, flag(op.rows == 1));
+      add(kind_work_group, kind_, 2, work, flag(op.whole_attention));
+    }
+    // With more rows, the wait for weights overlaps with more arithmetic.
+    add(kind_work_group, kind_, 3, of_weights, (std::log2(op.rows) - 5) / 5);
+    add(kind_work_group, kind_, 4, of_weights, std::clamp((std::log2(op.network_weight_bytes) - 22) / 5, 0.0, 1.0));
+    if (op.precision == OperatorTraits::Precision::full) return;
+    int detail = static_cast<int>(op.precision);
+    const auto add_for_precision = [&](Cost work, double value) {
+      add(precision_group, kind_, detail += 4, work, value);
+    };
+    for (const Cost work : {of_activations, of_weights}) add_for_precision(work, 1);
+    for (const Cost work : {of_macs, of_activations}) add_for_precision(work, flag(op.widens));
+    for (const Cost work : {of_macs, of_weights}) add_for_precision(work, flag(op.rows == 1));
+    for (const double size : {op.rows, op.columns, op.depth}) add_for_precision(of_macs, (std::log2(size) - 8) / 10);
+  }
+
   void add_edges() {
     const auto code = [](std::optional<Kind> kind) { return kind ? 1 + static_cast<int>(*kind) : 0; };
     const bool can_fuse = family_ == Family::elementwise;
@@ -200,6 +249,8 @@ std::vector<double> prior_deviations() {
   set(0.06, {family_alignment_group, kind_alignment_group});
   return deviations;
 }
+
+std::size_t precision_weight_group() { return precision_group; }
 
 std::vector<gp::RateTerm> terms_of(const OperatorTraits& traits, TimedAs timed_as, bool edges) {
   return TermBuilder(traits, timed_as, edges).take();

@@ -5,7 +5,7 @@
 // so a kind with few measurements stays close to its relatives. Further weights belong to its sizes and to its edges.
 // An edge's weight scales all the operator's terms, so a very negative one says that the runtime fuses it.
 //
-// Stored models depend on every key and value here. To change one, give the regressor a new kind.
+// Stored models depend on every key and value here, and TorchScript exports on the groups. A new key may be added.
 #pragma once
 
 #include <span>
@@ -20,6 +20,9 @@ enum class TimedAs : std::uint8_t { network, kernel, layer };
 
 /// The prior deviation of each group of weights.
 std::vector<double> prior_deviations();
+
+/// The group of the weights that set other precisions apart from float32.
+std::size_t precision_weight_group();
 
 /// The terms of one operator. Without `edges`, they do not depend on its neighbours.
 std::vector<gp::RateTerm> terms_of(const OperatorTraits& traits, TimedAs timed_as, bool edges);

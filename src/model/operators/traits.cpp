@@ -1,6 +1,8 @@
 #include "model/operators/traits.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace archcast::model {
 namespace {
@@ -16,8 +18,18 @@ double size_at(const graph::Shape& shape, std::ptrdiff_t axis) {
 void describe_product(const graph::Graph& network, const graph::Operator& op, OperatorTraits& traits) {
   const graph::Tensor& output = network.tensors[op.outputs.front()];
   const double results = std::max(output.elements(), 1.0);
-  if (!op.kernel.empty()) {
-    const double channels = size_at(output.shape, 1);
+  if (traits.whole_attention) {
+    // The result is [batch, heads, queries, size] or [batch, queries, heads × size], and the scores are not a tensor.
+    const double keys = std::max(op.macs / results / 2, 1.0);
+    traits.rows = size_at(output.shape, -2);
+    traits.columns = size_at(output.shape, -1) / (output.shape.size() == 3 ? traits.groups : 1);
+    traits.depth = keys;
+    constexpr double passes_over_scores = 4;
+    traits.activation_bytes += passes_over_scores * output.bytes() / traits.columns * keys;
+  } else if (!op.kernel.empty()) {
+    // The result may have its channels last.
+    const double channels =
+        traits.kind == Kind::transposed_conv ? size_at(output.shape, 1) : size_at(network.input_of(op, 1)->shape, 0);
     traits.rows = results / channels;
     traits.columns = std::max(1.0, channels / (traits.kind == Kind::grouped_conv ? traits.groups : 1));
     traits.depth = traits.kind == Kind::transposed_conv ? size_at(network.input_of(op, 1)->shape, 0)
@@ -65,8 +77,19 @@ void describe_sizes(const graph::Graph& network, const graph::Operator& op, Oper
       (family == Family::movement || family == Family::reduction) && size_at(source.shape, -1) != traits.inner_size;
   if (source.type.bits <= 8 && family != Family::movement) traits.precision = OperatorTraits::Precision::integer;
   if (source.type.floating && source.type.bits == 16) traits.precision = OperatorTraits::Precision::half;
-  if (family == Family::product && network.input_of(op, 0) != nullptr && network.input_of(op, 1) != nullptr)
-    describe_product(network, op, traits);
+  traits.channels = output.shape.size() == 4 ? size_at(output.shape, 1) : 1;
+  constexpr std::int64_t page_elements = 1024;
+  traits.plane_alignment =
+      static_cast<double>(std::gcd(std::llround(size_at(source.shape, -1) * size_at(source.shape, -2)), page_elements));
+  traits.whole_attention = op.understood && graph::is_attention(op);
+  const graph::Tensor* second = network.input_of(op, 1);
+  if (family != Family::product || network.input_of(op, 0) == nullptr || (second == nullptr && !traits.whole_attention))
+    return;
+  if (source.type.floating && second != nullptr && second->constant && second->type.bits <= 8)
+    traits.precision =
+        op.type.starts_with("DynamicQuantize") ? OperatorTraits::Precision::integer : OperatorTraits::Precision::packed;
+  traits.widens = traits.precision == OperatorTraits::Precision::integer && output.type.bits > 8;
+  describe_product(network, op, traits);
 }
 
 /// The latest of the producers that nothing else reads, or else the latest of all. Tensor::none if it has none.
@@ -102,10 +125,11 @@ std::vector<OperatorTraits> describe_operators(const graph::Graph& network) {
     traits.only_reader = consumers[source].size() == 1;
     if (traits.only_reader && graph::family_of(traits.kind) == Family::elementwise)
       traits.anchor = graph::family_of(producer.kind) == Family::elementwise ? producer.anchor : producer.kind;
-    // A runtime computes a product in integers if it lies between a dequantisation and a quantisation.
-    if (graph::family_of(traits.kind) == Family::product && producer.kind == Kind::dequantize)
-      traits.precision = OperatorTraits::Precision::integer;
   }
+  double weight_bytes = 1;
+  for (const OperatorTraits& traits : all) weight_bytes += traits.weight_bytes;
+  for (const int id : network.inputs) weight_bytes += network.tensors[id].bytes();
+  for (OperatorTraits& traits : all) traits.network_weight_bytes = network.inputs.empty() ? 0 : weight_bytes;
   return all;
 }
 

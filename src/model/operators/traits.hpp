@@ -8,7 +8,12 @@ namespace archcast::model {
 
 /// All about one operator that bears on its time. Operators with equal traits cost the same.
 struct OperatorTraits {
-  enum class Precision : std::uint8_t { full, half, integer };
+  enum class Precision : std::uint8_t {
+    full,
+    half,
+    integer,
+    packed  ///< Only its weights are quantised.
+  };
 
   graph::Kind kind = graph::Kind::unknown;
   Precision precision = Precision::full;
@@ -38,6 +43,16 @@ struct OperatorTraits {
   bool broadcasts = false;     ///< One input is repeated along some axes of the other.
   bool changes_inner = false;  ///< It moves or reduces the last axis.
   bool many_axes = false;      ///< It has over four.
+
+  // These are known only in a whole graph, and not in a list of layers or for a kernel on its own.
+  /// Its network's weights and inputs. Their size decides which cache, if any, keeps them between runs.
+  double network_weight_bytes = 0;
+  bool whole_attention = false;  ///< It computes both products of an attention, and the softmax.
+  bool widens = false;           ///< It computes in integers, and does not quantise its result.
+  double channels = 1;           ///< The size of the second axis of a result that has four.
+  /// The largest power of two that divides the elements of its input's last two axes. With a large one, a step across
+  /// channels or heads always meets the same few sets of a cache.
+  double plane_alignment = 1;
 
   auto operator<=>(const OperatorTraits&) const = default;
 };

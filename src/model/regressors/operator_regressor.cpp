@@ -12,6 +12,11 @@ void SeenOperators::add(const OperatorTraits& traits) {
   largest[class_of(traits)] = std::max(largest[class_of(traits)], size_of(traits));
 }
 
+OperatorTraits OperatorRegressor::as_learned(OperatorTraits traits) const {
+  if (!parts_.knows_networks) traits.network_weight_bytes = 0;
+  return traits;
+}
+
 double OperatorRegressor::time_of(const OperatorTraits& traits, TimedAs timed_as) const {
   double time = 0;
   for (const gp::RateTerm& term : terms_of(traits, timed_as, parts_.edges)) time += parts_.rates.time_of(term);
@@ -22,7 +27,7 @@ data::Estimates OperatorRegressor::predict_each(const std::vector<OperatorTraits
                                                 bool first_pays_call) const {
   data::Estimates estimates;
   for (const OperatorTraits& traits : operators) {
-    std::vector<gp::RateTerm> terms = terms_of(traits, TimedAs::network, parts_.edges);
+    std::vector<gp::RateTerm> terms = terms_of(as_learned(traits), TimedAs::network, parts_.edges);
     if (first_pays_call && estimates.empty()) terms.push_back(call_term());
     estimates.push_back(to_estimate(parts_.rates.predict(terms), has_seen(traits) ? 0 : least_widening + 1));
   }
@@ -39,7 +44,9 @@ data::Estimate OperatorRegressor::to_estimate(gp::LogTime predicted, double wide
 }
 
 data::Estimate OperatorRegressor::predict(const std::vector<OperatorTraits>& operators) const {
-  const gp::LogTime predicted = parts_.rates.predict(terms_of(operators, TimedAs::network, parts_.edges));
+  std::vector<OperatorTraits> learned;
+  for (const OperatorTraits& traits : operators) learned.push_back(as_learned(traits));
+  const gp::LogTime predicted = parts_.rates.predict(terms_of(learned, TimedAs::network, parts_.edges));
   double unseen_share = 0;
   for (const OperatorTraits& traits : operators)
     unseen_share += has_seen(traits) ? 0 : time_of(traits) / std::exp(predicted.mean);
@@ -81,19 +88,22 @@ data::Estimates OperatorRegressor::predict(Batch& batch) const {
   parallel_for(estimates.size(), batch.runner().threads, [&](std::size_t row) {
     estimates[row] = of_lists ? predict_list(batch.layer_lists()[row])
                               : predict(operators_of(batch.space(), batch.architectures()[row]));
+    const graph::GraphPtr file = of_lists ? nullptr : batch.architectures()[row].graph;
+    if (file && !file->deciding_inputs.empty()) estimates[row] = data::without_interval(estimates[row]);
   });
   return estimates;
 }
 
 std::string OperatorRegressor::explain_outside(Batch& batch) const {
   const space::Architecture& architecture = batch.architectures().front();
+  if (architecture.graph && !architecture.graph->deciding_inputs.empty()) return architecture.graph->ask_for_values();
   if (const Strings unknown = batch.space().graph_of(architecture)->unknown_operators(); !unknown.empty())
     return fmt::format("it has the unknown {} {}, whose cost is a guess from the size of its tensors",
                        unknown.size() > 1 ? "operators" : "operator", listing(unknown, "and"));
   const std::vector<OperatorTraits> operators = operators_of(batch.space(), architecture);
   const auto slowest = std::ranges::max_element(
       operators, {}, [&](const OperatorTraits& traits) { return has_seen(traits) ? 0 : time_of(traits); });
-  constexpr std::array precisions{" in full precision", " in half precision", " in integers"};
+  constexpr std::array precisions{" in full precision", " in half precision", " in integers", " with packed weights"};
   return fmt::format("it has {} operators{}, and the rows had {}", graph::name_of(slowest->kind),
                      precisions[static_cast<int>(slowest->precision)],
                      parts_.seen.largest[SeenOperators::class_of(*slowest)] > 0 ? "only far smaller ones" : "none");
@@ -110,7 +120,8 @@ Json OperatorRegressor::save(const RegressorWriter& writer) const {
                 {"edges", parts_.edges},
                 {"low", parts_.quantiles.low},
                 {"high", parts_.quantiles.high},
-                {"further_deviation", parts_.further_deviation}};
+                {"further_deviation", parts_.further_deviation},
+                {"knows_networks", parts_.knows_networks}};
   if (const auto& lists = parts_.lists)
     settings.update(
         {{"prefix", prefix},
@@ -131,7 +142,8 @@ RegressorPtr OperatorRegressor::load(const Json& settings, RegressorReader& read
                                                    settings.at("further_deviation"),
                                                    std::move(seen),
                                                    settings.at("edges"),
-                                                   lists});
+                                                   lists,
+                                                   settings.value("knows_networks", false)});
 }
 
 }  // namespace archcast::model

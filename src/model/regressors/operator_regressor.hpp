@@ -12,12 +12,15 @@ namespace archcast::model {
 /// The largest operator that was measured, for each kind and precision.
 class SeenOperators {
  public:
-  static constexpr std::size_t classes = 3 * graph::kind_count;
+  /// Packed weights count as integers.
+  static constexpr std::size_t precisions = 3;
+  static constexpr std::size_t classes = precisions * graph::kind_count;
   /// An operator may be so many times as large, and still count as seen.
   static constexpr double margin = 4;
 
   static std::size_t class_of(const OperatorTraits& traits) {
-    return (3 * static_cast<std::size_t>(traits.kind)) + static_cast<std::size_t>(traits.precision);
+    return (precisions * static_cast<std::size_t>(traits.kind)) +
+           std::min(static_cast<std::size_t>(traits.precision), precisions - 1);
   }
   /// The bytes that it moves, and at least 1.
   static double size_of(const OperatorTraits& traits) { return 1 + traits.activation_bytes + traits.weight_bytes; }
@@ -54,6 +57,8 @@ class OperatorRegressor final : public Regressor {
     SeenOperators seen;
     bool edges = true;
     std::optional<ListReading> lists;
+    /// False in files before model version 4, whose intervals were calibrated without the features of whole graphs.
+    bool knows_networks = true;
   };
 
   explicit OperatorRegressor(Parts parts) : parts_(std::move(parts)) {}
@@ -80,6 +85,7 @@ class OperatorRegressor final : public Regressor {
   const Parts& parts() const { return parts_; }
 
  private:
+  OperatorTraits as_learned(OperatorTraits traits) const;
   double time_of(const OperatorTraits& traits, TimedAs timed_as = TimedAs::network) const;
   data::Estimate predict_list(const data::Measurement& row) const;
 

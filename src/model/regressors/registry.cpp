@@ -5,6 +5,7 @@
 #include "model/regressors/cost_regressor.hpp"
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/layer_transfer_regressor.hpp"
+#include "model/regressors/memory_regressor.hpp"
 #include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/regressors/transfer_regressor.hpp"
@@ -26,6 +27,7 @@ RegressorPtr load_regressor(const Json& settings, RegressorReader& reader) {
       {LayerRegressor::kind, &LayerRegressor::load},
       {LayerTransferRegressor::kind, &LayerTransferRegressor::load},
       {OperatorRegressor::kind, &OperatorRegressor::load},
+      {MemoryRegressor::kind, &MemoryRegressor::load},
       {CostRegressor::kind, &CostRegressor::load}};
   const auto kind = settings.at("kind").get<std::string>();
   if (!kinds.contains(kind))
