@@ -11,7 +11,7 @@
 
 namespace archcast::search {
 
-/// A limit on a label, on "macs" or on "params".
+/// A limit on a label, or on a cost such as "macs".
 struct Bound {
   std::string label;
   double value = 0;
@@ -19,7 +19,7 @@ struct Bound {
 };
 
 struct Objective {
-  std::string label;  ///< A label, "macs" or "params".
+  std::string label;  ///< A label, or a cost such as "macs".
   data::Direction direction = data::Direction::maximize;
 };
 

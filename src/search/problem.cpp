@@ -46,8 +46,12 @@ data::Estimates Quantity::predict(std::span<const space::Architecture> architect
   return estimates;
 }
 
+bool is_exact_cost(const space::Space& space, const std::string& key) {
+  return (space.has_layers() || !space.has_points()) && std::ranges::count(model::exact_cost_names, key) > 0;
+}
+
 Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predictor> predictor) {
-  const space::cost::Column column = name == "macs" ? space::cost::macs : space::cost::parameters;
+  const std::size_t column = std::ranges::find(model::exact_cost_names, name) - model::exact_cost_names.begin();
   return {.name = name,
           .predictor = std::move(predictor),
           .output = {.regressor = std::make_shared<model::CostRegressor>(column)},

@@ -23,9 +23,8 @@ struct Quantity {
   data::Estimates predict(std::span<const space::Architecture> architectures, const Runner& runner) const;
 };
 
-inline bool is_exact_cost(const space::Space& space, const std::string& key) {
-  return space.has_layers() && (key == "macs" || key == "params");
-}
+/// Whether it is one of model::exact_cost_names, in a space whose architectures have graphs.
+bool is_exact_cost(const space::Space& space, const std::string& key);
 /// One of those. Only the predictor's space is used.
 Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predictor> predictor);
 /// What a quantity is called, however the user has spelled it.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "model/regressors/cost_regressor.hpp"
 #include "model/routing.hpp"
 #include "model/seen_space.hpp"
 #include "search/evolution.hpp"
@@ -18,10 +19,7 @@ class ProblemBuilder {
     for (const model::Predictor& predictor : predictors)
       add_labels(std::make_shared<model::Predictor>(predictor), options.context, runner);
     check_context_is_used(options.context);
-    if (problem.space->has_layers()) {
-      const auto first = std::make_shared<model::Predictor>(predictors.front());
-      for (const char* name : {"macs", "params"}) problem.quantities.push_back(exact_cost(name, first));
-    }
+    add_costs(std::make_shared<model::Predictor>(predictors.front()), options);
 
     for (const Objective& objective : options.objectives) problem.add_goal(find(objective.label), objective);
     for (const auto& [label, value, upper] : options.bounds)
@@ -62,6 +60,17 @@ class ProblemBuilder {
     }
   }
 
+  /// Every result of a space shows its MACs and parameters, and other costs only if they are a goal or limited.
+  void add_costs(const std::shared_ptr<const model::Predictor>& predictor, const Aim& aim) {
+    Strings names = problem.space->has_layers() ? Strings{"macs", "params"} : Strings();
+    for (const Objective& objective : aim.objectives) names.push_back(quantity_key(*problem.space, objective.label));
+    for (const Bound& bound : aim.bounds) names.push_back(quantity_key(*problem.space, bound.label));
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      if (is_exact_cost(*problem.space, names[at]) && position(names, names[at]) == at)
+        problem.quantities.push_back(exact_cost(names[at], predictor));
+    }
+  }
+
   /// Keeps away from where trials have failed, unless the user has a goal or a limit for that.
   void avoid_failure(const Runner& runner) {
     const auto failure = std::ranges::find(problem.quantities, data::failure_label, &Quantity::name);
@@ -86,7 +95,7 @@ class ProblemBuilder {
     if (const auto found = position(names, key)) return *found;
 
     if (refusals_by_label_.contains(key)) fail("{}", refusals_by_label_.at(key));
-    if (key == "macs" || key == "params") problem.space->check_layers();
+    if (std::ranges::count(model::exact_cost_names, key) > 0) problem.space->check_layers();
     for (const auto& [name, reason] : refusals_by_label_) {
       if (!position(names, name)) names.push_back(name);
     }

@@ -89,6 +89,7 @@ search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictor
 }
 
 std::optional<double> parse_bound(std::string_view text) {
+  if (text.ends_with('B')) text.remove_suffix(1);  // As in 20MB.
   const auto power =
       text.empty() ? std::string_view::npos : std::string_view("kMG").find(text.back() == 'K' ? 'k' : text.back());
   if (power == std::string_view::npos) return parse_number(text);
@@ -118,10 +119,10 @@ std::vector<model::Predictor> predictors_of(const Runs& runs, const std::string&
 }
 
 ListedRows::ListedRows(const io::Input& file, const Json& identity, const std::vector<model::Predictor>& predictors,
-                       const Runner& runner, const std::string& input_shapes) {
+                       const Runner& runner, const io::ModelInputs& inputs) {
   if (file.empty()) return;
   const model::Predictor& first = predictors.front();
-  const io::ReadOptions options{.input_shapes = input_shapes, .needs_labels = false};
+  const io::ReadOptions options{.inputs = inputs, .needs_labels = false};
   table = read_for_run({file}, identity, first, options, runner).labels;
   if (table.empty()) fail("{}: it lists no architectures", file.name());
   std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, runner);

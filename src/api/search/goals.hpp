@@ -46,7 +46,7 @@ struct ListedRows {
 
   /// `identity` is that of the first predictor's run, or empty.
   ListedRows(const io::Input& file, const Json& identity, const std::vector<model::Predictor>& predictors,
-             const Runner& runner, const std::string& input_shapes = "");
+             const Runner& runner, const io::ModelInputs& inputs = {});
 };
 
 enum class TrialRows : std::uint8_t {

@@ -25,7 +25,9 @@ class Verifier {
         runner_.threads = static_cast<int>(std::clamp(parse_integer(conditions["threads"]).value_or(0), 0L, 1024L));
     }
     runtime_ = make_runtime(choice, *problem.space, seed, runner_);
-    timing_ = {choice.command.empty() ? measure::TimingOptions().repeats : 1, seed};
+    timer_ = std::make_unique<measure::Timer>(
+        *runtime_, measure::TimingOptions{choice.command.empty() ? measure::TimingOptions().repeats : 1, seed},
+        runner_);
   }
 
   /// Times those of the results that are new.
@@ -38,7 +40,7 @@ class Verifier {
       candidates.push_back(&candidate);
       architectures.push_back(candidate.architecture);
     }
-    const auto timings = measure::time_networks(*runtime_, *problem_.space, architectures, batch_, timing_, runner_);
+    const auto timings = timer_->time_networks(*problem_.space, architectures, batch_);
     runner_.throw_if_cancelled();
     for (std::size_t at = 0; at < timings.size(); ++at) add(*candidates[at], timings[at]);
   }
@@ -87,7 +89,7 @@ class Verifier {
   std::optional<std::size_t> latency_;  ///< Its position among the problem's quantities.
   int batch_ = 1;
   std::unique_ptr<measure::Runtime> runtime_;
-  measure::TimingOptions timing_;
+  std::unique_ptr<measure::Timer> timer_;
   std::set<space::Architecture> seen_;
   std::vector<double> ratios_;
   double fastest_ms_ = INFINITY;

@@ -28,7 +28,7 @@ std::shared_ptr<measure::Runtime> set_up_runtime(const Runs& start, OptimizeRequ
 void check_measurable(const search::Optimizer& optimizer, bool by_runtime) {
   const auto& quantities = optimizer.quantities();
   if (std::ranges::all_of(quantities, &search::SurrogateModel::is_exact))
-    fail("macs and params need no trials; use `search`, or name a label to measure");
+    fail("costs such as macs need no trials; use `search`, or name a label to measure");
   bool needs_latency = false;
   for (const search::SurrogateModel& quantity : quantities) {
     const search::PriorSources& known = quantity.priors();

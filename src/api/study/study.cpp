@@ -48,7 +48,7 @@ Study::Study(const Runs& start, const StudyOptions& options, const Runner& runne
       aim_(options.aim.resolve(predictors_, labels_beside_space(options.space))) {
   relay_.follow(runner);
   aim_.candidates =
-      ListedRows(options.aim.candidates, identity_, predictors_, runner, options.read.input_shapes).architectures;
+      ListedRows(options.aim.candidates, identity_, predictors_, runner, options.read.inputs).architectures;
   if (!options.earlier.empty())
     earlier_ = read_trials(options.earlier, identity_, predictors_, aim_, options.read, runner);
   if (options.measures_nothing_else) keep_only_label(options.measured_label, earlier_, options.earlier, runner);

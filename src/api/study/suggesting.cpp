@@ -25,10 +25,9 @@ data::LabelSpec choose_label(const model::Predictor& predictor, const SuggestOpt
 std::vector<space::Architecture> listed_architectures(const io::Input& file, const Run& run,
                                                       const SuggestOptions& options, const std::string& label = "") {
   const model::Predictor& predictor = run.predictor;
-  data::Frame table =
-      read_for_run({file}, run.identity, predictor,
-                   {.input_shapes = options.input_shapes, .needs_labels = !label.empty()}, options.runner)
-          .labels;
+  data::Frame table = read_for_run({file}, run.identity, predictor,
+                                   {.inputs = options.inputs, .needs_labels = !label.empty()}, options.runner)
+                          .labels;
   drop_partial_trials(predictor, table, options.runner);
   const auto subjects = subjects_for(predictor, table);
   const auto column = label.empty() ? std::nullopt : table.find(label);
@@ -126,7 +125,7 @@ Picks pick_for_goal(const Run& run, const SuggestOptions& options) {
               {.aim = options.aim,
                .noisy = options.noisy,
                .earlier = options.measured,
-               .read = {.input_shapes = options.input_shapes},
+               .read = {.inputs = options.inputs},
                .measured_label = options.label.empty() ? options.aim.objectives.front().label : options.label,
                .continues_run = true},
               runner);

@@ -8,7 +8,7 @@ namespace archcast::api {
 struct SuggestOptions {
   int count = 0;
   io::Input measured;
-  std::string input_shapes;
+  io::ModelInputs inputs;
   std::string label;
   AimArguments aim;  ///< The run's rows of its hardware or task count as measured.
   bool noisy = false;

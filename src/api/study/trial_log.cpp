@@ -17,7 +17,15 @@ constexpr const char* state_column = "state";
 constexpr const char* seconds_column = "trial_seconds";
 
 const Strings& bookkeeping_columns() {
-  static const Strings columns{number_column, state_column, seconds_column, "space", data::input_shape_column};
+  static const Strings columns{number_column,
+                               state_column,
+                               seconds_column,
+                               "space",
+                               data::input_shape_column,
+                               space::input_values_column,
+                               space::input_data_column,
+                               space::input_mean_column,
+                               space::input_std_column};
   return columns;
 }
 

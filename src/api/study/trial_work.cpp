@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "api/study/trial_log.hpp"
+#include "core/shell.hpp"
 #include "data/network_rows.hpp"
-#include "measure/shell.hpp"
 #include "measure/timing.hpp"
 
 namespace archcast::api {
@@ -14,7 +14,11 @@ Json describe_for_command(const space::Space& space, const space::Architecture& 
   const Strings headers = space.headers();
   const Cells cells = space.cells(architecture);
   Json object = Json::object();
-  for (std::size_t at = 0; at < cells.size(); ++at) object[headers[at]] = cells[at].json();
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    // Of a file's columns, only its shapes are always there.
+    if (!architecture.graph || !cells[at].blank() || headers[at] == data::input_shape_column)
+      object[headers[at]] = cells[at].json();
+  }
   if (architecture.graph) object["arch"] = std::filesystem::absolute(architecture.graph->file).string();
   if (const std::string subnet = space.subnet_arguments(architecture); !subnet.empty())
     object["subnet"] = parse_json(subnet);
@@ -51,11 +55,10 @@ struct Expectation {
 };
 
 /// The end of what the command said, for a message. Control characters could rewrite the user's terminal.
-std::string quote_last_lines(const measure::ShellResult& result) {
+std::string quote_last_lines(const ShellResult& result) {
   constexpr std::size_t shown_lines = 5;
   std::string text;
-  for (std::string& line :
-       measure::last_lines(trim(result.errors).empty() ? result.output : result.errors, shown_lines)) {
+  for (std::string& line : last_lines(trim(result.errors).empty() ? result.output : result.errors, shown_lines)) {
     std::ranges::replace_if(line, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
     text += fmt::format("\n  | {:.300}", line);
   }
@@ -70,17 +73,17 @@ TrialWork command_work(const std::string& command, double timeout_s, const Path&
   return [=](const space::Architecture& architecture, const TrialPlace& place) {
     const auto file = [&](const char* ending) { return folder / fmt::format("{}.{}", place.number, ending); };
     write_file(file("json"), dump(describe_for_command(*expected.space, architecture), -1) + '\n');
-    const measure::ShellResult result = measure::run_shell(
-        {command,
-         timeout_s,
-         file("json"),
-         file("out"),
-         file("err"),
-         {fmt::format("ARCHCAST_TRIAL={}", place.number), fmt::format("ARCHCAST_WORKER={}", place.worker)}},
-        runner);
+    const ShellResult result =
+        run_shell({command,
+                   timeout_s,
+                   file("json"),
+                   file("out"),
+                   file("err"),
+                   {fmt::format("ARCHCAST_TRIAL={}", place.number), fmt::format("ARCHCAST_WORKER={}", place.worker)}},
+                  runner);
     try {
       if (!result.failure.empty()) throw UserError(result.failure);
-      return expected.read(join(measure::last_lines(result.output, 1), ""));
+      return expected.read(join(last_lines(result.output, 1), ""));
     } catch (const UserError& error) {
       fail("{}{}", error.what(), quote_last_lines(result));
     }
@@ -88,13 +91,13 @@ TrialWork command_work(const std::string& command, double timeout_s, const Path&
 }
 
 TrialWork runtime_work(std::shared_ptr<measure::Runtime> runtime, space::SpacePtr space, const Runner& runner) {
-  return [runtime = std::move(runtime), space = std::move(space), runner](const space::Architecture& architecture,
-                                                                          const TrialPlace& /*place*/) {
-    // Nothing else is timed in between, so it takes many passes to outlast a slow spell of the machine.
-    constexpr int passes = 21;
-    const measure::Timing timing =
-        measure::time_networks(*runtime, *space, {&architecture, 1}, 1, {passes}, runner).front();
-    if (timing.passes < passes) throw UserError(timing.error);
+  // Nothing else is timed in between, so it takes many passes to outlast a slow spell of the machine.
+  constexpr int passes = 21;
+  const auto timer = std::make_shared<measure::Timer>(*runtime, measure::TimingOptions{passes}, runner);
+  return [runtime = std::move(runtime), timer, space = std::move(space), runner](
+             const space::Architecture& architecture, const TrialPlace& /*place*/) {
+    const measure::Timing timing = timer->time_networks(*space, {&architecture, 1}, 1).front();
+    if (!timing.error.empty() || runner.cancelled()) throw UserError(timing.error);
     return search::Labels{{data::latency_label, Value::rounded(timing.median_ms, 6).number().value()}};
   };
 }
