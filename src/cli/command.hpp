@@ -107,13 +107,13 @@ class Command {
     for (const auto& [flag, direction] :
          {std::pair("--maximize", data::Direction::maximize), {"--minimize", data::Direction::minimize}}) {
       const auto add = [&aim, direction](const std::string& label) { aim.objectives.push_back({label, direction}); };
-      app_->add_option_function<std::string>(flag, add,
-                                             "A label, macs or params. With several goals, it finds their front")
+      app_->add_option_function<std::string>(
+              flag, add, "A label, or a cost such as macs. With several goals, it finds their front")
           ->trigger_on_parse();
     }
     for (const bool upper : {true, false}) {
       take_pairs(upper ? "--limit" : "--at-least", upper ? "LABEL=MAX" : "LABEL=MIN",
-                 upper ? "An upper limit, such as latency_ms=20 or macs=300M" : "A lower limit",
+                 upper ? "An upper limit, such as latency_ms=20, macs=300M or weight_bytes=8MB" : "A lower limit",
                  [&aim, upper](const std::string& label, const std::string& text) {
                    const auto value = api::parse_bound(text);
                    aim.bounds.push_back({label, value.value_or(0), upper});
@@ -155,18 +155,30 @@ class Command {
     take("--seed", seed, "Seed of the random draws")->check(CLI::NonNegativeNumber.description(""));
   }
 
-  void take_input_shapes(std::string& shapes) const {
-    const auto each = [&shapes](const Strings& given) {
-      shapes = graph::format_input_shapes(graph::parse_input_shapes(join(given, " ")));
+  /// What ONNX models are called with.
+  void take_model_inputs(io::ModelInputs& inputs) const {
+    const auto take_joined = [&](const char* flag, std::string& text, const char* form, const char* help, auto check) {
+      app_->add_option_function<Strings>(
+              flag, [&text, check](const Strings& given) { check(text = join(given, " ")); }, help)
+          ->type_name(form)
+          ->allow_extra_args(false);
     };
-    app_->add_option_function<Strings>("--input-shape", each,
-                                       "Fix the dynamic sizes of an ONNX model's input, such as image=1x3x224x224")
-        ->type_name("NAME=SHAPE")
-        ->allow_extra_args(false);
+    take_joined(
+        "--input-shape", inputs.shapes, "NAME=SHAPE",
+        "Fix an ONNX model's dynamic sizes, as image=1x3x224x224. A list, as tokens=16,64, gives a row for each",
+        graph::parse_input_shape_lists);
+    take_joined("--input", inputs.values, "NAME=VALUE", "Give an input its value, such as rate=16000",
+                graph::parse_input_values);
+    auto* samples =
+        take("--data", inputs.samples, "Samples of the inputs: an .npz file, or a folder of .npz files or of images");
+    take("--mean", inputs.mean, "For images: of each channel, from 0 to 1 (default: 0.485,0.456,0.406)")
+        ->needs(samples);
+    take("--std", inputs.deviation, "Likewise (default: 0.229,0.224,0.225)")->needs(samples);
   }
 
-  void take_onnx_runtime(measure::OnnxRuntimeOptions& onnx) const {
-    take("--provider", onnx.provider, "ONNX Runtime's execution provider, such as cuda or xnnpack");
+  void take_onnx_runtime(engine::EngineOptions& onnx) const {
+    take("--provider", onnx.provider,
+         "ONNX Runtime's execution provider, such as cuda or xnnpack; or OpenVINO's device");
     take("--onnxruntime", onnx.library, "The libonnxruntime.so of your own build of ONNX Runtime");
   }
 
@@ -190,7 +202,7 @@ class Command {
   void take_columns(io::ReadOptions& read, const std::string& format_flag = "--format") const {
     take(format_flag, read.format, "The input's format (default: told from each file)")
         ->transform(CLI::IsMember(io::importer_names(), CLI::ignore_case));
-    take_input_shapes(read.input_shapes);
+    take_model_inputs(read.inputs);
     take_encoding(read);
     take("--ignore", read.ignored, "A column that is no condition, resolution or cost, whatever it looks like")
         ->type_name("HEADER");
@@ -229,6 +241,6 @@ class Command {
 // Each adds a command, and is in the file of its name. add_data_commands adds data, measure and build.
 using AddCommand = void(CLI::App& parent);
 AddCommand add_init, add_train, add_eval, add_predict, add_explain, add_export, add_adapt, add_suggest, add_generate,
-    add_search, add_optimize, add_data_commands, add_fetch, add_study, add_compare, add_formula;
+    add_search, add_optimize, add_data_commands, add_fetch, add_study, add_compare, add_formula, add_measure_device;
 
 }  // namespace archcast::cli

@@ -62,7 +62,7 @@ void add_data(CLI::App& app) {
                         "data encode model.onnx -o model.graph.safetensors", encode_data);
   encoder.need("MODEL", encoder.options().model, "An ONNX file");
   encoder.need_output(OutputKind{"safetensors", {".safetensors"}, true}, "The file to write");
-  encoder.take_input_shapes(encoder.options().input_shapes);
+  encoder.take_model_inputs(encoder.options().inputs);
   encoder.app().add_flag("--no-edges", encoder.options().no_edges,
                          "For a run that was trained with model.edges: false");
   add_fetch(data);
@@ -167,7 +167,7 @@ void add_measure(CLI::App& app) {
   MeasureOptions& timed = networks.options();
   networks.app().add_option("TABLE", timed.sources,
                             "The architectures to time; or ONNX files, or a folder or table of them");
-  networks.take_input_shapes(timed.input_shapes);
+  networks.take_model_inputs(timed.inputs);
   auto* runtime =
       networks
           .take("--runtime", timed.runtime.name, "Default: onnxruntime for ONNX files, and libtorch for architectures")
@@ -176,6 +176,8 @@ void add_measure(CLI::App& app) {
   runtime->excludes("--command");
   networks.app().add_flag("--profile", timed.profile,
                           "Also time each operator in ONNX Runtime, into OUT.operators.csv or the store");
+  networks.app().add_flag("--no-memory", timed.without_memory,
+                          "Leave out peak_rss_bytes, which takes a process for each network");
   networks.take_count("-n", networks.options().count, "Sample so many instead");
   networks.take_output(measurements_output(), "The CSV file or store to write or add to");
   auto* emit = networks.take("--emit", timed.emit, "Write the networks into this folder, with a table to fill in");
@@ -183,6 +185,8 @@ void add_measure(CLI::App& app) {
   for (const char* flag : {"--supernet", "--format"}) networks.app().get_option(flag)->needs(emit);
   for (const char* flag : {"--runtime", "--command", "--profile"}) emit->excludes(flag);
   take_timing(networks);
+
+  add_measure_device(measure);
 
   const Command layers(measure, "layers", "Time single layers: those of the space, random ones, or a list",
                        "measure layers --resolution 160,224 -o layers.csv", measure_layers);

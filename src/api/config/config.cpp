@@ -106,7 +106,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
     shapes.push_back(fmt::format("{}={}", name, shape));
   }
   if (shapes.empty()) settings.read("data.input_shape", shapes);
-  config.read.input_shapes = join(shapes, " ");
+  config.read.inputs.shapes = join(shapes, " ");
   std::string format = "auto";
   settings.read("data.format", format);
   if (lower(format) != "auto") config.read.format = lower(format);

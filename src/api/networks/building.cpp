@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include <cstring>
 #include "api/backend.hpp"
 #include "core/parallel.hpp"
 #include "graph/onnx_files.hpp"
@@ -74,19 +75,23 @@ double NetworkBuilder::write(const space::Architecture& architecture, const Path
 
 neural::Classifier NetworkBuilder::open(const Path& file, const graph::Shape& input) {
   if (options_.format == NetworkFormat::torchscript) return require_backend("TorchScript").load_network(file);
-  if (!onnx_runtime_) onnx_runtime_.emplace(measure::OnnxRuntimeOptions{.threads = thread_count(runner_.threads)});
+  if (!onnx_runtime_) onnx_runtime_.emplace(engine::EngineOptions{.threads = thread_count(runner_.threads)});
   graph::Shape shape = input;
   shape.front() = std::max<std::int64_t>(shape.front(), 1);
-  const auto session =
-      std::make_shared<measure::OnnxSession>(*onnx_runtime_, measure::OnnxModel{file, {}, {{"image", shape}}});
+  const auto session = std::make_shared<engine::OnnxSession>(
+      *onnx_runtime_,
+      engine::OnnxModel{file, {}, {{"image", graph::Array::random(graph::DataType::float32, shape, 0, 1, 0)}}});
   // The file takes one batch at a time, and the last may be short.
   return [session, batch = shape.front()](const std::vector<float>& images, const graph::Shape& all) {
     const std::size_t image_size = images.size() / all.front();
     std::vector<float> logits;
     for (std::int64_t first = 0; first < all.front(); first += batch) {
-      const std::vector<float> part = session->run(std::span(images).subspan(first * image_size));
-      logits.insert(logits.end(), part.begin(),
-                    part.begin() + (std::min(batch, all.front() - first) * std::ssize(part) / batch));
+      const auto count = static_cast<std::size_t>(std::min(batch, all.front() - first));
+      std::memcpy(session->input("image").data(), &images[first * image_size], count * image_size * sizeof(float));
+      const std::string result = session->results().begin()->second.bytes;
+      const std::size_t taken = count * (result.size() / batch / sizeof(float));
+      logits.resize(logits.size() + taken);
+      std::memcpy(&logits[logits.size() - taken], result.data(), taken * sizeof(float));
     }
     return logits;
   };

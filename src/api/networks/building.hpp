@@ -1,7 +1,7 @@
 // Writes architectures as networks that other programs run.
 #pragma once
 
-#include "measure/onnx_session.hpp"
+#include "engine/onnx_session.hpp"
 #include "neural/backend.hpp"
 
 namespace archcast::api {
@@ -41,7 +41,7 @@ class NetworkBuilder {
   Runner runner_;
   std::unique_ptr<neural::SubnetScorer> scorer_;
   neural::SubnetWeights uncalibrated_;
-  std::optional<measure::OnnxEnvironment> onnx_runtime_;
+  std::optional<engine::OnnxEnvironment> onnx_runtime_;
 };
 
 }  // namespace archcast::api

@@ -19,14 +19,21 @@ NetworkList::NetworkList(const TimingRequest& request, const data::Database& lis
 }
 
 Strings NetworkList::headers() const {
-  return space->has_points() ? Strings{"arch", "resolution", "space", "batch"}
-                             : Strings{"arch", data::input_shape_column, "space", data::fingerprint_column};
+  if (space->has_points()) return {"arch", "resolution", "space", "batch"};
+  Strings names = space->headers();
+  names.insert(names.end(), {"space", data::fingerprint_column});
+  return names;
 }
 
 Cells NetworkList::cells(const space::Architecture& architecture) const {
-  if (const graph::GraphPtr& graph = architecture.graph)
-    return {data::path_from(out_, graph->file), graph::format_input_shapes(graph->given_shapes), space->name(),
-            data::format_fingerprint(*graph)};
+  if (const graph::GraphPtr& graph = architecture.graph) {
+    Cells own = space->cells(architecture);
+    own.front() = data::path_from(out_, graph->file);
+    if (!graph->samples.path.empty())
+      own[position(headers(), space::input_data_column).value()] = data::path_from(out_, graph->samples.path);
+    own.insert(own.end(), {space->name(), data::format_fingerprint(*graph)});
+    return own;
+  }
   return {space->spell(architecture), space->resolution(architecture.numbers), space->name(), request_.batch};
 }
 
@@ -40,10 +47,11 @@ std::size_t NetworkList::skip(const data::Frame& earlier) {
   // Files go by their paths, since an earlier one may be gone.
   std::map<std::pair<std::string, std::string>, std::size_t> rows;
   for (std::size_t row = 0; row < earlier.rows(); ++row)
-    rows[{earlier.text(row, earlier.find("arch")), earlier.text(row, earlier.find(data::input_shape_column))}] = row;
+    rows[{earlier.text(row, earlier.find("arch")), data::inputs_key(earlier, row)}] = row;
   return std::erase_if(architectures, [&](const space::Architecture& one) {
-    const Cells own = cells(one);
-    const auto found = rows.find({own[0].text(), own[1].text()});
+    data::Frame own(headers());
+    own.add_row(cells(one));
+    const auto found = rows.find({own.text(0, 0), data::inputs_key(own, 0)});
     if (found != rows.end()) data::check_unchanged(earlier, found->second, *one.graph);
     return found != rows.end();
   });
@@ -58,7 +66,7 @@ void NetworkList::read_files(const data::Database& listed) {
   Strings errors;
   const auto all = data::read_networks(listed.labels, listed.labels.require("arch"), request_.runner, &errors);
   if (std::ranges::count(errors, "") == 0) throw UserError(errors.front());
-  data::check_shapes_apply(listed.labels, all);
+  data::check_inputs_apply(listed.labels, all, request_.runner);
   std::set<const graph::Graph*> seen;
   for (std::size_t row = 0; row < all.size(); ++row) {
     if (errors[row].empty() && seen.insert(all[row].graph.get()).second) architectures.push_back(all[row]);
@@ -70,12 +78,12 @@ void NetworkList::read_files(const data::Database& listed) {
 
 data::Frame time_networks(const TimingRequest& request) {
   const Runner& runner = request.runner;
-  const io::ReadOptions read{.input_shapes = request.input_shapes, .networks_first = true};
+  const io::ReadOptions read{.inputs = request.inputs, .networks_first = true};
   const NetworkList list(
       request, request.table.empty() ? data::Database() : io::read_sources({request.table}, read, runner), {});
   const auto runtime = make_runtime(request.runtime, *list.space, request.seed, runner);
   const std::vector<measure::Timing> timings =
-      measure::time_networks(*runtime, *list.space, list.architectures, request.batch, request.timing(), runner);
+      measure::Timer(*runtime, request.timing(), runner).time_networks(*list.space, list.architectures, request.batch);
   runner.throw_if_cancelled();
 
   data::Frame rows(with_timing_headers(list.headers(), false));
@@ -89,6 +97,7 @@ data::Frame time_networks(const TimingRequest& request) {
     }
   }
   if (rows.empty()) fail("nothing could be timed. The first was {}", failures.at(0));
+  drop_blank_columns(rows);
   add_machine(rows, request, runtime->machine());
   return rows;
 }

@@ -11,11 +11,12 @@ bool RuntimeChoice::is_onnx_runtime(const space::Space& space) const {
 
 std::unique_ptr<measure::Runtime> make_runtime(const RuntimeChoice& choice, const space::Space& space,
                                                std::uint64_t seed, const Runner& runner) {
-  const bool sets_up_onnx =
-      !choice.onnx.library.empty() || choice.onnx.provider != measure::OnnxRuntimeOptions().provider;
-  if (sets_up_onnx && !choice.is_onnx_runtime(space))
-    fail("{} and {} are for the runtime {}", option_name("provider"), option_name("onnxruntime"),
-         measure::onnx_runtime);
+  if (!choice.onnx.library.empty() && !choice.is_onnx_runtime(space))
+    fail("{} is for the runtime {}", option_name("onnxruntime"), measure::onnx_runtime);
+  const bool has_providers = choice.is_onnx_runtime(space) || (choice.command.empty() && !choice.name.empty() &&
+                                                               choice.name != measure::libtorch_runtime);
+  if (choice.onnx.provider != engine::EngineOptions().provider && !has_providers)
+    fail("{} is not for LibTorch or a command", option_name("provider"));
   if (!choice.command.empty())
     return std::make_unique<measure::CommandRuntime>(choice.command, choice.timeout_s, seed, runner);
   const auto make_libtorch = [&] {

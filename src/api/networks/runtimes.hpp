@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/runner.hpp"
-#include "measure/onnx_session.hpp"
+#include "engine/engine.hpp"
+#include "engine/onnx_session.hpp"
 #include "measure/runtime.hpp"
 #include "measure/runtimes.hpp"
 #include "space/space.hpp"
@@ -12,9 +13,9 @@ namespace archcast::api {
 struct RuntimeChoice {
   std::string
       name;  ///< One of runtime_names(). Blank for ONNX Runtime on files, and LibTorch on a space's architectures.
-  measure::OnnxRuntimeOptions onnx;  ///< Its threads are taken from the runner.
-  std::string command;               ///< A shell command that takes the place of any runtime.
-  double timeout_s = 600;            ///< For each run of that command.
+  engine::EngineOptions onnx;  ///< Its threads are taken from the runner.
+  std::string command;         ///< A shell command that takes the place of any runtime.
+  double timeout_s = 600;      ///< For each run of that command.
 
   /// Whether it comes to ONNX Runtime for architectures of this space.
   bool is_onnx_runtime(const space::Space& space) const;

@@ -6,6 +6,7 @@
 
 #include "api/networks/runtimes.hpp"
 #include "api/networks/selection.hpp"
+#include "io/read_options.hpp"
 #include "measure/timing.hpp"
 
 namespace archcast::api {
@@ -18,16 +19,21 @@ struct TimingRequest : Selection {
   std::uint64_t seed = 0;
 
   // These are for networks only.
-  std::string input_shapes;
+  io::ModelInputs inputs;
+  bool without_memory = false;
   RuntimeChoice runtime;
 
   measure::TimingOptions timing() const {
-    return {repeats > 0 ? repeats : (runtime.command.empty() ? measure::TimingOptions().repeats : 1), seed};
+    return {repeats > 0 ? repeats : (runtime.command.empty() ? measure::TimingOptions().repeats : 1), seed,
+            !without_memory};
   }
 };
 
 /// The columns that say what was measured, and then those of a timing. Layers have two more.
 Strings with_timing_headers(Strings headers, bool layers);
+
+/// Drops the columns of inputs and of memory that no row has.
+void drop_blank_columns(data::Frame& rows);
 
 /// The request's name for the hardware, or else one made of the machine and the batch.
 std::string hardware_name(const TimingRequest& request, const measure::Machine& machine);

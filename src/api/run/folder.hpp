@@ -33,6 +33,7 @@ class RunFolder {
 
   Path model_file() const { return path_ / model::model_file_name; }
   Path metrics() const { return path_ / "metrics.json"; }
+  Path probes() const { return path_ / "probes.csv"; }
   Path report() const { return path_ / "report.html"; }
   Path exported(const std::string& stage) const { return path_ / (stage + ".pt"); }
   Path checkpoint(const std::string& stage) const;

@@ -62,7 +62,9 @@ data::Frame RunRows::architectures() const {
   if (rows.graphs.empty()) return rows;
   // The files that the rows first named may be gone.
   rows.set_column("arch", rows.cells(rows.require(graph_column)));
-  if (const auto shapes = rows.find(data::input_shape_column)) rows.remove_column(*shapes);
+  for (const char* header : data::model_input_columns) {
+    if (const auto column = rows.find(header)) rows.remove_column(*column);
+  }
   return rows;
 }
 
@@ -101,7 +103,9 @@ void RunRows::keep_used_columns(const space::Space& space, const std::vector<dat
   for (const data::LabelSpec& label : labels) of_architectures.insert(label.name);
   for (const space::ColumnVariable& variable : space.columns())
     of_architectures.insert({data::variable_key(variable.name), data::column_key(variable.name)});
-  if (!space.has_points()) of_architectures.insert({graph_column, data::input_shape_column, data::fingerprint_column});
+  if (!space.has_points())
+    of_architectures.insert(
+        {graph_column, data::input_shape_column, space::input_values_column, data::fingerprint_column});
   const Strings identity = data::identity_columns();
   std::set<std::string> of_profiles(identity.begin(), identity.end());
   for (const std::string_view label : data::profile_labels) of_profiles.emplace(label);

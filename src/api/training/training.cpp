@@ -46,7 +46,7 @@ Json usual_settings(const FitRequest& request) {
     given.read("data.columns." + name, options.read.columns[name]);
   given.read("data.ignore", options.read.ignored);
   given.read("data.encoding", options.read.encoding);
-  given.read("data.input_shape", options.read.input_shapes);
+  given.read("data.input_shape", options.read.inputs.shapes);
   // Known features are neither variables nor labels.
   Strings features;
   given.read("data.features", features);

@@ -264,8 +264,7 @@ Outcome inspect_data(const DataOptions& options) {
 
 Outcome encode_data(const EncodeOptions& options) {
   check_output(options.out, {options.model});
-  const data::Frame table =
-      io::read_label_table({options.model}, {space::onnx_space}, {.input_shapes = options.input_shapes});
+  const data::Frame table = io::read_label_table({options.model}, {space::onnx_space}, {.inputs = options.inputs});
   if (table.rows() > 1)
     fail("{}: it has {}, and one is needed", options.model.string(), count_of(table.rows(), "model"));
   const space::Architecture architecture =

@@ -38,7 +38,7 @@ Outcome inspect_data(const DataOptions& options);
 struct EncodeOptions {
   Path model;
   Path out;
-  std::string input_shapes;
+  io::ModelInputs inputs;
   bool no_edges = false;
 };
 

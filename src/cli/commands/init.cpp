@@ -61,7 +61,7 @@ Outcome init_config(const InitOptions& options) {
       text += "  tasks: # features from `data embed`, to predict for tasks that have no rows\n";
   }
   const io::ReadOptions& read = options.read;
-  if (!read.input_shapes.empty()) text += fmt::format("  input_shape: {}\n", io::format_yaml(read.input_shapes));
+  if (!read.inputs.shapes.empty()) text += fmt::format("  input_shape: {}\n", io::format_yaml(read.inputs.shapes));
   if (!read.encoding.empty()) text += fmt::format("  encoding: {}\n", io::format_yaml(read.encoding));
   if (!read.ignored.empty()) text += fmt::format("  ignore: {}\n", io::format_yaml(read.ignored));
   if (has_files) text += "  layers: # profiles of operators, if you have any\n";
@@ -89,7 +89,9 @@ void add_init(CLI::App& app) {
       ->type_name("HEADER")
       ->delimiter(',');
   command.take("--ignore", options.read.ignored, "A column that is neither")->type_name("HEADER");
-  command.take_input_shapes(options.read.input_shapes);
+  command.take("--input-shape", options.read.inputs.shapes, "Fix an ONNX model's dynamic sizes, as image=1x3x224x224")
+      ->type_name("NAME=SHAPE")
+      ->join(' ');
   command.take_encoding(options.read);
   command.take_output(OutputKind{"a config", {".yaml", ".yml"}, true}, "The config to write (default: config.yaml)");
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cli/console.hpp"
 #include "report/page.hpp"
 
 namespace archcast::cli {
@@ -16,6 +17,12 @@ Json describe_network(const graph::Graph& network) {
     for (const int id : ids) by_name[network.tensors[id].name] = network.tensors[id].shape;
     return by_name;
   };
+  Json output_types = Json::object();
+  for (const int id : network.outputs) {
+    const graph::Tensor& output = network.tensors[id];
+    output_types[output.name] =
+        graph::size_of(output.data_type) > 0 ? std::string(graph::name_of(output.data_type)) : output.type.name();
+  }
   std::map<std::string, int> counts;
   for (const graph::Operator& op : network.operators) ++counts[op.type];
   return {{"file", network.file.string()},
@@ -27,6 +34,9 @@ Json describe_network(const graph::Graph& network) {
           {"has_weights", network.has_weights},
           {"inputs", shapes(network.inputs)},
           {"outputs", shapes(network.outputs)},
+          {"output_types", output_types},
+          {"input_shape", graph::format_input_shapes(network.given_shapes)},
+          {"deciding_inputs", network.deciding_inputs},
           {"nodes", network.operators.size()},
           {"operators", counts},
           {"unknown_operators", network.unknown_operators()}};
@@ -59,10 +69,15 @@ void inspect_networks(const data::Dataset& dataset, Outcome& outcome) {
     const graph::Graph& network = *subject.architecture.graph;
     if (!seen.insert(&network).second) continue;
     models.push_back(describe_network(network));
-    Strings& line = grid.emplace_back(Strings{network.file.filename().string()});
+    Strings& line = grid.emplace_back(
+        Strings{network.file.filename().string() + (network.given_shapes.empty() || dataset.subjects.size() == 1
+                                                        ? ""
+                                                        : ' ' + graph::format_input_shapes(network.given_shapes))});
     for (const double cost : {network.macs(), network.parameters, network.traffic_bytes(), network.peak_memory_bytes()})
       line.push_back(report::figure(cost / 1e6));
     line.push_back(std::to_string(network.operators.size()));
+    if (!network.deciding_inputs.empty())
+      console_runner().warn("{}: its costs are guesses, since {}", network.file.string(), network.ask_for_values());
     if (!network.unknown_operators().empty())
       unknown += fmt::format("{}: archcast does not understand {}, so these figures may be too low\n",
                              network.file.string(), listing(network.unknown_operators(), "and"));

@@ -10,12 +10,22 @@
 
 namespace archcast::cli {
 
+namespace {
+
+Strings required_headers(const Strings& headers) {
+  data::Frame blank(headers);
+  api::drop_blank_columns(blank);
+  return blank.headers();
+}
+
+}  // namespace
+
 Ledger::Ledger(const MeasureOptions& options, measure::Machine machine, data::Frame data::Database::* table,
                Strings subject_headers)
     : options_(options),
       machine_(std::move(machine)),
-      output_(measure::Shard::choose(options.shard).output(options.out), table,
-              api::with_timing_headers(std::move(subject_headers), table == &data::Database::layers)),
+      headers_(api::with_timing_headers(std::move(subject_headers), table == &data::Database::layers)),
+      output_(measure::Shard::choose(options.shard).output(options.out), table, required_headers(headers_)),
       hardware_(api::hardware_name(options, machine_)) {
   check_output(output_.path(), {options.table.path()});
 }
@@ -60,7 +70,7 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
   std::vector<double> noise;
   Strings failures;
   for (std::size_t first = 0; first < count && !stop_requested(); first += block_size()) {
-    data::Frame rows(output_.headers());
+    data::Frame rows(headers_);
     data::Frame operators;
     const std::vector<measure::Timing> timings = time(first, std::min(block_size(), count - first));
     for (std::size_t item = first; item < first + timings.size(); ++item) {
@@ -69,12 +79,13 @@ Outcome Ledger::record(std::size_t count, std::size_t known,
       if (!timing.error.empty())
         options_.runner.warn("left out {}",
                              failures.emplace_back(fmt::format("{}: {}", cells.front().text(), timing.error)));
-      if (timing.passes < std::min(3, options_.timing().repeats) || (profile && stop_requested())) continue;
+      if (timing.passes < std::min(3, (options_.timing().repeats + 1) / 2) || (profile && stop_requested())) continue;
       if (profile) operators.append(profile(item));
       api::add_timing(rows, std::move(cells), timing, options_.fastest);
       noise.push_back(100 * timing.spread_ms / timing.median_ms);
     }
     if (rows.empty()) continue;
+    api::drop_blank_columns(rows);
     api::add_machine(rows, options_, machine_);
     api::add_machine(operators, options_, machine_);
     output_.save(rows, operators);

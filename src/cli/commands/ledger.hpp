@@ -35,6 +35,7 @@ class Ledger {
 
   const MeasureOptions& options_;
   measure::Machine machine_;
+  Strings headers_;
   OutputTable output_;
   std::string hardware_;
 };

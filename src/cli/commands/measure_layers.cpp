@@ -58,6 +58,7 @@ Outcome measure_layers(const MeasureOptions& options) {
   Rng(options.seed).shuffle(layers);
   layers = measure::Shard::choose(options.shard).of(layers);
   const auto runtime = api::require_backend("timing").make_runtime(options.seed, options.runner);
+  measure::Timer timer(*runtime, options.timing(), options.runner);
   Ledger ledger(options, runtime->machine(), &data::Database::layers, data::layer_columns());
   std::set<graph::Layer> measured;
   for (const data::Measurement& row : data::parse_measurements(ledger.earlier({}), data::Level::layer))
@@ -65,10 +66,7 @@ Outcome measure_layers(const MeasureOptions& options) {
   const std::size_t known = std::erase_if(layers, [&](const graph::Layer& layer) { return measured.contains(layer); });
   return ledger.record(
       layers.size(), known,
-      [&](std::size_t first, std::size_t count) {
-        return measure::time_layers(*runtime, std::span(layers).subspan(first, count), options.timing(),
-                                    options.runner);
-      },
+      [&](std::size_t first, std::size_t count) { return timer.time_layers(std::span(layers).subspan(first, count)); },
       [&](std::size_t item) { return data::layer_cells(layers[item]); });
 }
 

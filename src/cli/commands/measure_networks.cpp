@@ -6,7 +6,7 @@
 
 #include "data/network_rows.hpp"
 #include "io/sources.hpp"
-#include "measure/onnx_runtime.hpp"
+#include "measure/engine_runtime.hpp"
 #include "measure/shard.hpp"
 
 namespace archcast::cli {
@@ -14,7 +14,7 @@ namespace {
 
 /// The network's profile, with the columns that say whose it is. It is empty if the runtime refuses.
 data::Frame profile_of(const space::Architecture& architecture, const api::NetworkList& list,
-                       const measure::OnnxRuntime& runtime, const MeasureOptions& options) {
+                       const measure::EngineRuntime& runtime, const MeasureOptions& options) {
   const Cells cells = list.cells(architecture);
   const std::string name = cells[0].text();
   const std::string size = cells[1].text();
@@ -26,7 +26,10 @@ data::Frame profile_of(const space::Architecture& architecture, const api::Netwo
     options.runner.warn("{} has no profile: {}", name, error.what());
   }
   table.fill_column("network", architecture.graph ? name : fmt::format("{}@{}", name, size));
-  if (architecture.graph) table.fill_column(data::input_shape_column, size);
+  const Strings headers = list.headers();
+  for (std::size_t at = 1; architecture.graph && at <= data::model_input_columns.size(); ++at)
+    table.fill_column(headers[at], cells[at]);
+  api::drop_blank_columns(table);
   return table;
 }
 
@@ -35,7 +38,7 @@ Outcome time_or_emit(MeasureOptions options) {
   if (options.out.empty() == options.emit.empty())
     fail("give either -o to time the networks here, or --emit to write them out");
   const data::Database listed =
-      io::read_sources(options.sources, {.input_shapes = options.input_shapes, .networks_first = true}, options.runner);
+      io::read_sources(options.sources, {.inputs = options.inputs, .networks_first = true}, options.runner);
   if (options.sources.size() > 1 && !data::network_column(listed.labels))
     fail("name one table of architectures; only ONNX files can be several");
   if (!options.emit.empty()) {
@@ -48,7 +51,7 @@ Outcome time_or_emit(MeasureOptions options) {
   api::NetworkList list(options, listed, shard.output(options.out));
   list.architectures = shard.of(list.architectures);
   if (options.profile && !options.runtime.is_onnx_runtime(*list.space))
-    fail("--profile needs the runtime {}, and cannot go with --command or LibTorch", measure::onnx_runtime);
+    fail("--profile needs the runtime {}, and cannot go with --command or another runtime", measure::onnx_runtime);
   const auto runtime = api::make_runtime(options.runtime, *list.space, options.seed, options.runner);
   Ledger ledger(options, runtime->machine(), &data::Database::labels, list.headers());
   const std::string batch = position(list.headers(), "batch") ? std::to_string(options.batch) : "";
@@ -57,14 +60,14 @@ Outcome time_or_emit(MeasureOptions options) {
     options.runner.warn("the {} timed earlier are not profiled now; to profile them, name another output",
                         count_of(known, "network"));
 
+  measure::Timer timer(*runtime, options.timing(), options.runner);
   const auto time = [&](std::size_t first, std::size_t count) {
-    return measure::time_networks(*runtime, *list.space, std::span(list.architectures).subspan(first, count),
-                                  options.batch, options.timing(), options.runner);
+    return timer.time_networks(*list.space, std::span(list.architectures).subspan(first, count), options.batch);
   };
   Ledger::Profiler profile;
   if (options.profile)
     profile = [&](std::size_t item) {
-      return profile_of(list.architectures[item], list, dynamic_cast<measure::OnnxRuntime&>(*runtime), options);
+      return profile_of(list.architectures[item], list, dynamic_cast<measure::EngineRuntime&>(*runtime), options);
     };
   Outcome outcome = ledger.record(
       list.architectures.size(), known, time, [&](std::size_t item) { return list.cells(list.architectures[item]); },

@@ -39,7 +39,7 @@ void add_suggest(CLI::App& app) {
       .take("--candidates", options.aim.candidates,
             "A table, or a folder of ONNX files, to pick from (default: the whole space)")
       ->excludes("--resolution");
-  command.take_input_shapes(options.input_shapes);
+  command.take_model_inputs(options.inputs);
   command.app().add_flag("--explore", options.aim.explore, "Allow picks outside what the run has seen");
   command.take("--label", options.label,
                "What will be measured (default: the goal, or else latency_ms if the run has it)");
