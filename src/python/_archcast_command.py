@@ -20,6 +20,7 @@ def main() -> None:
 
     environment = {
         "ARCHCAST_ONNXRUNTIME": onnxruntime_library(),
+        "ARCHCAST_PYTHON": sys.executable,
         "SSL_CERT_FILE": ssl.get_default_verify_paths().cafile,
     }
     found = {name: str(value) for name, value in environment.items() if value}

@@ -11,6 +11,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <nanobind/stl/variant.h>
+#include "api/device/device.hpp"
 #include "api/evaluation/comparing.hpp"
 #include "api/evaluation/evaluating.hpp"
 #include "api/explanation/explaining.hpp"
@@ -26,6 +27,7 @@
 #include "api/training/adaptation.hpp"
 #include "api/training/training.hpp"
 #include "core/version.hpp"
+#include "engine/python_packages.hpp"
 #include "python/call.hpp"
 
 namespace archcast::python {
@@ -153,12 +155,15 @@ void bind_values(nb::module_& module) {
 }
 
 void bind_options(nb::module_& module) {
+  nb::class_<io::ModelInputs>(module, "ModelInputs")
+      .def(nb::init<std::string, std::string, Path, std::string, std::string>())
+      .def_ro("shapes", &io::ModelInputs::shapes);
   nb::class_<io::ReadOptions>(module, "ReadOptions")
       .def(nb::init<>())
       .def_rw("columns", &io::ReadOptions::columns)
       .def_rw("scale", &io::ReadOptions::scale)
       .def_rw("ignored", &io::ReadOptions::ignored)
-      .def_rw("input_shapes", &io::ReadOptions::input_shapes)
+      .def_rw("inputs", &io::ReadOptions::inputs)
       .def_rw("encoding", &io::ReadOptions::encoding);
   nb::class_<api::ContextChoice>(module, "Context").def(nb::init<std::string, std::string>());
   nb::class_<search::Bound>(module, "Bound").def(nb::init<std::string, double, bool>());
@@ -176,9 +181,9 @@ void bind_options(nb::module_& module) {
       .def_rw("context", &api::AimArguments::context)
       .def_rw("explore", &api::AimArguments::explore)
       .def_rw("seed", &api::AimArguments::seed);
-  nb::class_<measure::OnnxRuntimeOptions>(module, "OnnxRuntime")
-      .def_rw("provider", &measure::OnnxRuntimeOptions::provider)
-      .def_rw("library", &measure::OnnxRuntimeOptions::library);
+  nb::class_<engine::EngineOptions>(module, "OnnxRuntime")
+      .def_rw("provider", &engine::EngineOptions::provider)
+      .def_rw("library", &engine::EngineOptions::library);
   nb::class_<api::RuntimeChoice>(module, "Runtime")
       .def(nb::init<>())
       .def_rw("name", &api::RuntimeChoice::name)
@@ -199,7 +204,8 @@ void bind_options(nb::module_& module) {
       .def_rw("fastest", &api::TimingRequest::fastest)
       .def_rw("repeats", &api::TimingRequest::repeats)
       .def_rw("seed", &api::TimingRequest::seed)
-      .def_rw("input_shapes", &api::TimingRequest::input_shapes)
+      .def_rw("inputs", &api::TimingRequest::inputs)
+      .def_rw("without_memory", &api::TimingRequest::without_memory)
       .def_rw("runtime", &api::TimingRequest::runtime);
 }
 
@@ -249,8 +255,8 @@ Run adapt(const Run& run, Call& call, const io::Input& table, const io::ReadOpti
 }
 
 data::Frame suggest(const Run& run, Call& call, int count, const api::AimArguments& aim, const io::Input& measured,
-                    const std::string& input_shapes, const std::string& label, bool noisy) {
-  const api::Picks picks = api::suggest(run, {count, measured, input_shapes, label, aim, noisy, call.runner()});
+                    const io::ModelInputs& inputs, const std::string& label, bool noisy) {
+  const api::Picks picks = api::suggest(run, {count, measured, inputs, label, aim, noisy, call.runner()});
   return api::table_of(*run.predictor.space, picks.architectures, {});
 }
 
@@ -273,6 +279,13 @@ api::EncodedRows encode(const Run& run, Call& call, const io::Input& table, cons
 data::Frame time_networks(Call& call, api::TimingRequest request) {
   request.runner = call.runner();
   return api::time_networks(request);
+}
+
+Run measure_device(Call& call, const std::string& hardware, const Path& out, const api::RuntimeChoice& runtime,
+                   double seconds, const Path& start, std::uint64_t seed) {
+  api::LearnedDevice learned = api::measure_device({hardware, out, runtime, seconds, start, seed, call.runner()});
+  for (const auto& [topic, text] : learned.findings) call.note(fmt::format("{}: {}", topic, text));
+  return std::move(learned.run);
 }
 
 data::Frame build(Call& call, api::Selection selection, const std::string& format, const Path& supernet,
@@ -329,6 +342,8 @@ void bind_calls(nb::module_& module) {
       .def("make_study", make_study, WithoutGil())
       .def("measure", time_networks, WithoutGil())
       .def("build", build, WithoutGil())
+      .def("measure_device", measure_device, WithoutGil())
+      .def("use_python", engine::use_python)
       .def("find_shipped", find_shipped)
       .def("parse_bound", [](const std::string& text) { return api::parse_bound(text); })
       .def("version", [] { return std::string(version()); });

@@ -121,7 +121,7 @@ bool torch(std::string_view bytes) {
 bool onnx(std::string_view bytes) {
   return any_takes(
       [&] {
-        const graph::Graph network = graph::read_graph(put("model.onnx", bytes), {{"batch", {2}}});
+        const graph::Graph network = graph::read_graph(put("model.onnx", bytes), {.shapes = {{"batch", {2}}}});
         if (!std::isfinite(network.macs() + network.traffic_bytes() + network.peak_memory_bytes()))
           throw std::logic_error("a cost is not finite");
         for (const gp::RateTerm& term :

@@ -7,10 +7,11 @@ import random
 import subprocess
 import unittest
 
-import archcast
 import numpy as np
 import pandas as pd
 from support import Case, nb201_string
+
+import archcast
 
 VARIABLES = {
     "share": [0.1, 0.5, 1.0],

@@ -4,8 +4,9 @@ import pickle
 import random
 import unittest
 
-import archcast
 from support import Case
+
+import archcast
 
 SPACE = "{kind: columns, variables: {depth: {low: 1, high: 40, integer: true}}}"
 

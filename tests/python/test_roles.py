@@ -4,13 +4,14 @@ import random
 import re
 import unittest
 
-import archcast
 import pandas as pd
 import yaml
 from sklearn.datasets import make_regression
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeRegressor
 from support import Case
+
+import archcast
 
 
 def settings():

@@ -9,15 +9,18 @@ True
 `archcast.optuna` has a sampler for Optuna, and `archcast.sklearn` a regressor for scikit-learn.
 """
 
+import sys
+
 from archcast import _core
 from archcast._calls import ArchcastWarning
 from archcast._fitting import fit
 from archcast._model import Encoding, Model, load
-from archcast._networks import build, measure
+from archcast._networks import build, measure, measure_device
 from archcast._optimizer import Optimizer
 
-__all__ = ["ArchcastWarning", "Encoding", "Model", "Optimizer", "build", "fit", "load", "measure"]
+__all__ = ["ArchcastWarning", "Encoding", "Model", "Optimizer", "build", "fit", "load", "measure", "measure_device"]
 __version__ = _core.version()
+_core.use_python(sys.executable)
 
 # Pickles then name these classes in a way that does not depend on the package's private modules.
 for _public in (ArchcastWarning, Encoding, Model):

@@ -46,11 +46,15 @@ class Encoded:
     def nodes(self) -> NDArray[np.float32]: ...
     def adjacency(self) -> NDArray[np.float32]: ...
 
+class ModelInputs:
+    shapes: str
+    def __init__(self, shapes: str, values: str, samples: _Path, mean: str, deviation: str, /) -> None: ...
+
 class ReadOptions:
     columns: dict[str, str]
     scale: dict[str, float]
     ignored: list[str]
-    input_shapes: str
+    inputs: ModelInputs
     encoding: str
 
 class Context:
@@ -99,7 +103,8 @@ class Timing(Selection):
     fastest: bool
     repeats: int
     seed: int
-    input_shapes: str
+    inputs: ModelInputs
+    without_memory: bool
     runtime: Runtime
 
 class Run:
@@ -116,7 +121,7 @@ class Run:
         self, call: Call, table: Input, read: ReadOptions, context: Context, space: str, update: bool, seed: int, /
     ) -> Run: ...
     def suggest(
-        self, call: Call, count: int, aim: Aim, measured: Input, input_shapes: str, label: str, noisy: bool, /
+        self, call: Call, count: int, aim: Aim, measured: Input, inputs: ModelInputs, label: str, noisy: bool, /
     ) -> Frame: ...
     def encode(self, call: Call, table: Input, read: ReadOptions, /) -> Encoded: ...
     def save(self, path: _Path, /) -> None: ...
@@ -145,6 +150,10 @@ def measure(call: Call, request: Timing, /) -> Frame: ...
 def build(
     call: Call, selection: Selection, format: str, supernet: _Path, images: _Path, batch: int, seed: int, /
 ) -> Frame: ...
+def measure_device(
+    call: Call, hardware: str, out: _Path, runtime: Runtime, seconds: float, start: _Path, seed: int, /
+) -> Run: ...
+def use_python(program: _Path, /) -> None: ...
 def find_shipped(path: _Path, /) -> Path: ...
 def parse_bound(text: str, /) -> float | None: ...
 def version() -> str: ...

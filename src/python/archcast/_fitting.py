@@ -44,6 +44,8 @@ def fit(
     >>> round(float(model.predict([{"depth": 5, "act": "relu"}])["loss_pred"][0]), 1)
     0.2
     """
+    if options.keys() & {"input", "data", "mean", "std"}:
+        raise TypeError("`fit` takes a model's values from the columns that `measure` gives its rows")
     read, runner = split_reading(options)
     given = {
         "data.labels": labels if labels is None or isinstance(labels, Mapping) else as_names(labels),
@@ -52,7 +54,7 @@ def fit(
         "data.columns": read.columns or None,
         "data.scale": read.scale or None,
         "data.ignore": read.ignored or None,
-        "data.input_shape": read.input_shapes or None,
+        "data.input_shape": read.inputs.shapes or None,
         "data.encoding": read.encoding or None,
         "models": ["predictor", "score"] if score else None,
         "split.test": test,

@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 
 from archcast import _core
 from archcast._calls import Compute, Runner, whole_number
+from archcast._inputs import InputShape, model_inputs
 from archcast._options import (
     Goal,
-    InputShape,
     Reading,
     Space,
     as_seed,
     make_context,
     make_runtime,
-    shape_text,
     space_text,
     split_goal,
     split_reading,
@@ -57,7 +56,6 @@ class Model:
     def labels(self) -> dict[str, list[str]]:
         """What it predicts, each with the tasks or hardware that it knows by name."""
         return {label: [name for name in names if name] for label, names in self._run.contexts().items()}
-
 
     def __repr__(self) -> str:
         return f"<archcast.Model of {', '.join(self.labels) or 'no label'} in the space {self.space}>"
@@ -218,7 +216,7 @@ class Model:
         """
         tables, count = TableConverter(), whole_number("n", n, 1, 2000)
         aim, runner = split_goal(options, tables)
-        known, shapes = tables.to_input(measured), shape_text(input_shape)
+        known, shapes = tables.to_input(measured), model_inputs({"input_shape": input_shape})
         return tables.to_frame(
             runner.run(lambda call: self._run.suggest(call, count, aim, known, shapes, label, noisy))
         )

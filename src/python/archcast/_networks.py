@@ -8,7 +8,8 @@ import pandas as pd
 
 from archcast import _core
 from archcast._calls import Compute, Runner, whole_number
-from archcast._options import InputShape, Space, as_resolutions, as_seed, make_runtime, shape_text, space_text
+from archcast._model import Model
+from archcast._options import Calling, Space, as_resolutions, as_seed, make_runtime, space_text, split_calling
 from archcast._tables import Data, PathLike, TableConverter, as_path
 
 
@@ -26,14 +27,15 @@ def measure(
     batch: int = 1,
     repeats: int = 0,
     fastest: bool = False,
-    input_shape: InputShape = "",
+    memory: bool = True,
     seed: int = 0,
-    **options: Unpack[Compute],
+    **options: Unpack[Calling],
 ) -> pd.DataFrame:
     """Times ONNX models or architectures, or `n` samples of the space, and gives a table for `fit` or `adapt`.
 
-    It uses your `onnxruntime` package. A `command` is run in its place, with {} for the ONNX file, and prints the
-    milliseconds. `hardware` is the name that the rows get. The rest are the flags of `archcast measure networks`.
+    It uses your `onnxruntime` or `openvino` package. A `command` is run in its place, with {} for the ONNX file, and
+    prints the milliseconds. `hardware` is the name that the rows get. `memory=False` leaves out `peak_rss_bytes`. The
+    rest are the flags of `archcast measure networks`.
 
     >>> timings = measure(n=3, resolution=64, hardware="laptop")
     >>> len(timings), bool((timings["latency_ms"] > 0).all())
@@ -44,8 +46,38 @@ def measure(
     request.space, request.resolutions = space_text(space), as_resolutions(resolution)
     request.hardware, request.runtime = hardware, make_runtime(runtime, command, timeout, provider)
     request.batch, request.repeats = whole_number("batch", batch, 1, 4096), whole_number("repeats", repeats, 0, 10_000)
-    request.fastest, request.input_shapes, request.seed = fastest, shape_text(input_shape), as_seed(seed)
-    return tables.to_frame(Runner(**options).run(lambda call: _core.measure(call, request)))
+    request.fastest, request.without_memory, request.seed = fastest, not memory, as_seed(seed)
+    request.inputs, runner = split_calling(options)
+    return tables.to_frame(runner.run(lambda call: _core.measure(call, request)))
+
+
+def measure_device(
+    hardware: str = "",
+    out: PathLike = "",
+    *,
+    runtime: str = "onnxruntime",
+    provider: str = "",
+    command: str = "",
+    timeout: float = 600,
+    seconds: float = 180,
+    start: PathLike = "",
+    seed: int = 0,
+    **options: Unpack[Compute],
+) -> Model:
+    """Times probes of archcast's own for about so many `seconds`, and gives a model of any ONNX file on this device.
+
+    With `out`, it keeps a run folder with a report there, and goes on from one that was stopped. The rest are the flags
+    of `archcast measure device`.
+
+    >>> device = measure_device("laptop", seconds=2, threads=1, verbose=False)
+    >>> "latency_ms" in device.labels
+    True
+    """
+    if not 1 <= seconds <= 1e6:
+        raise ValueError(f"`seconds` must be from 1 to a million, not {seconds!r}")
+    choice = make_runtime(runtime, command, timeout, provider)
+    arguments = (hardware, as_path(out), choice, seconds, as_path(start), as_seed(seed))
+    return Model(Runner(**options).run(lambda call: _core.measure_device(call, *arguments)))
 
 
 def build(

@@ -8,20 +8,29 @@ from typing import Any, TypeAlias
 from _archcast_command import onnxruntime_library
 from archcast import _core
 from archcast._calls import Compute, Runner, whole_number
+from archcast._inputs import InputShape, InputValues, Samples, model_inputs
 from archcast._tables import Data, PathLike, TableConverter, as_json, as_path
 
 Space: TypeAlias = PathLike | Mapping[str, Any]
-InputShape: TypeAlias = str | Mapping[str, Sequence[int] | int | str]
 Limits: TypeAlias = Mapping[str, float | str]
 
 
-class Reading(Compute, total=False):
+class Calling(Compute, total=False):
+    """The keywords that say what ONNX models are called with."""
+
+    input_shape: InputShape
+    input: InputValues
+    data: Samples
+    mean: float | Sequence[float]
+    std: float | Sequence[float]
+
+
+class Reading(Calling, total=False):
     """The keywords of every call that reads a table. They are the command line's flags of the same names."""
 
     columns: Mapping[str, str]
     scale: Mapping[str, float]
     ignore: str | Sequence[str]
-    input_shape: InputShape
     encoding: str
 
 
@@ -33,7 +42,7 @@ def split_reading(options: Reading) -> tuple[_core.ReadOptions, Runner]:
     if not all(factor > 0 for factor in read.scale.values()):
         raise ValueError(f"the factors of `scale` must be above zero, not {read.scale}")
     read.ignored = as_names(rest.pop("ignore", []))
-    read.input_shapes = shape_text(rest.pop("input_shape", ""))
+    read.inputs = model_inputs(rest)
     read.encoding = rest.pop("encoding", "")
     return read, Runner(**rest)
 
@@ -51,12 +60,9 @@ def as_seed(seed: int) -> int:
     return whole_number("seed", seed, 0, 2**63)
 
 
-def shape_text(shapes: InputShape) -> str:
-    """Such as "image=1x3x224x224"."""
-    if isinstance(shapes, str):
-        return shapes
-    sizes = {name: [shape] if isinstance(shape, str | int) else shape for name, shape in shapes.items()}
-    return " ".join(f"{name}={'x'.join(map(str, shape))}" for name, shape in sizes.items())
+def split_calling(options: Calling) -> tuple[_core.ModelInputs, Runner]:
+    rest: dict[str, Any] = dict(options)
+    return model_inputs(rest), Runner(**rest)
 
 
 def space_text(space: Space | None) -> str:
@@ -94,7 +100,7 @@ def make_bounds(limits: Limits | None, upper: bool) -> list[_core.Bound]:
 class Goal(Compute, total=False):
     """The keywords that say what is to be found."""
 
-    maximize: str | Sequence[str]  # Labels, "macs" or "params". With several goals, their front is found.
+    maximize: str | Sequence[str]  # Labels, or costs such as "macs". With several goals, their front is found.
     minimize: str | Sequence[str]
     pareto: str  # A further goal whose direction is known.
     limits: Limits  # Upper limits, by label.
