@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include <onnx/defs/attr_proto_util.h>
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -184,6 +185,22 @@ std::vector<onnx::TypeProto> infer_types(const onnx::NodeProto& node, const Oper
   // Before this opset, the library keeps a pool's last window even if it starts in the padding. No runtime does.
   constexpr int mended_pools = 22;
   if (position({"MaxPool", "AveragePool", "LpPool"}, node.op_type())) opset = std::max(opset, mended_pools);
+  // ONNX Runtime takes a list of one number for each of a Range's scalars, and exporters rely on that.
+  const auto is_list_of_one = [](const Value* input) { return input != nullptr && input->shape == Shape{1}; };
+  if (node.op_type() == "Range" && std::ranges::any_of(inputs, is_list_of_one)) {
+    std::deque<Value> scalars;
+    Operands operands = inputs;
+    for (const Value*& input : operands) {
+      if (is_list_of_one(input)) input = &scalars.emplace_back(input->data_type, Shape(), input->numbers);
+    }
+    return infer_types(node, operands, opset);
+  }
+  // The library forgets that a transform is one-sided by default.
+  if (node.op_type() == "STFT" && find_attribute(node, "onesided") == nullptr) {
+    onnx::NodeProto stated = node;
+    *stated.add_attribute() = onnx::MakeAttribute("onesided", std::int64_t{1});
+    return infer_types(stated, inputs, opset);
+  }
   const bool is_inferred = is_standard(node) && !position(left_unknown, node.op_type());
   const onnx::OpSchema* schema = is_inferred ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
   if (schema != nullptr && schema->has_type_and_shape_inference_function())

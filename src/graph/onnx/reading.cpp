@@ -65,6 +65,11 @@ Graph GraphReader::read() {
   }
   for (const DeclaredInput& input : fixed_.inputs) define_input(input);
   network.outputs = visit(graph_);
+  // What leaves a branch or a loop still has its name from within that.
+  for (int at = 0; at < graph_.output_size(); ++at) {
+    const int id = network.outputs[at];
+    if (std::ranges::count(network.inputs, id) == 0) network.tensors[id].name = graph_.output(at).name();
+  }
   fuse_quantised(traced_);
   return prune(std::move(traced_));
 }
