@@ -11,6 +11,7 @@
 #include "graph/graph_file.hpp"
 #include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
+#include "io/npz.hpp"
 #include "io/number_lists.hpp"
 #include "io/settings.hpp"
 #include "io/sources.hpp"
@@ -151,6 +152,22 @@ bool profiler(std::string_view bytes) {
                    });
 }
 
+/// An array that is accepted must read back the same.
+bool samples(std::string_view bytes) {
+  return any_takes([&] { io::read_npz(put("samples.npz", bytes)); },
+                   [&] {
+                     const graph::Array array = io::parse_npy(std::string(bytes));
+                     const Path file = put("again.npz", "");
+                     io::write_npz(file, {{"x", array}});
+                     if (io::read_npz(file).at("x").bytes != array.bytes)
+                       throw std::logic_error("an array does not read back the same");
+                   });
+}
+
+bool model_inputs(std::string_view bytes) {
+  return any_takes([&] { graph::parse_input_shape_lists(bytes); }, [&] { graph::parse_input_values(bytes); });
+}
+
 bool safetensors(std::string_view bytes) {
   const Path file = put("weights.safetensors", bytes);
   return any_takes([&] { io::read_metadata(file); }, [&] { io::read_weights(file); });
@@ -193,7 +210,9 @@ bool profile(std::string_view bytes) {
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{{"architecture", architecture},
                                                          {"config", config},
+                                                         {"inputs", model_inputs},
                                                          {"onnx", onnx},
+                                                         {"samples", samples},
                                                          {"profile", profile},
                                                          {"profiler", profiler},
                                                          {"safetensors", safetensors},

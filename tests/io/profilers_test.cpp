@@ -33,6 +33,48 @@ TEST(Trtexec, JoinsAProfileToTheLayersBesideIt) {
   EXPECT_EQ(data::Profile({.operators = table}).rows.size(), 1);
 }
 
+TEST(Trtexec, ReadsTheTypeFromItsOwnKeyInVersion11) {
+  const Scratch scratch;
+  scratch.write("orin/net.profile.json", trtexec_profile);
+  scratch.write("orin/net.graph.json", replace_all(trtexec_layers, R"("Format/Datatype": "Channel major FP16 format")",
+                                                   R"("Format": "NHWC", "Datatype": "Half")"));
+  EXPECT_EQ(data::parse_kernels(io::read_sources({scratch / "orin"}).operators).front().element_type.name(), "float16");
+}
+
+/// The event of a node of ONNX Runtime, which is given a tensor of `batch` rows.
+std::string node_event(const std::string& type, int microseconds, int batch = 1, const char* provider = "CPU") {
+  return fmt::format(R"({{"cat": "Node", "name": "{0}_kernel_time", "dur": {1}, "args": {{"op_name": "{0}",
+      "provider": "{3}ExecutionProvider", "input_type_shape": [{{"float": [{2}, 8]}}],
+      "output_type_shape": [{{"float": [{2}, 8]}}]}}}})",
+                     type, microseconds, batch, provider);
+}
+
+std::vector<double> profiled_ms(const Strings& runs) {
+  const Scratch scratch;
+  constexpr const char* end_of_run = R"(, {"cat": "Session", "name": "model_run", "dur": 1})";
+  const Path file = scratch.write("board/p.json", '[' + join(runs, std::string(end_of_run) + ',') + end_of_run + ']');
+  return numbers(io::read_sources({file}).operators, "latency_ms");
+}
+
+TEST(OnnxRuntimeProfile, KeepsTheRunsOfEachSizeApart) {
+  EXPECT_THAT(profiled_ms({node_event("Relu", 9000), node_event("Relu", 1000), node_event("Relu", 90'000, 16),
+                           node_event("Relu", 16'000, 16)}),
+              ElementsAre(1, 16));
+}
+
+TEST(OnnxRuntimeProfile, CountsTheBodyOfABranchOnce) {
+  EXPECT_THAT(profiled_ms({node_event("Relu", 2000) + ',' + node_event("If", 2100)}), ElementsAre(2));
+}
+
+TEST(OnnxRuntimeProfile, TakesAGpusTimesFromItsKernelsAndNotFromTheLaunches) {
+  const std::string launch = node_event("Relu", 10, 1, "CUDA");
+  EXPECT_THAT(
+      profiled_ms(
+          {launch + R"(, {"cat": "Kernel", "name": "k", "dur": 3000, "args": {"parent_name": "Relu_kernel_time"}})"}),
+      ElementsAre(3));
+  EXPECT_THAT(error_of([&] { profiled_ms({launch}); }), HasSubstr("--enable_cuda_profiling"));
+}
+
 TEST(Trtexec, NamesAFileThatIsDamaged) {
   const Scratch scratch;
   const std::string file = scratch.write("p.json", R"([{"averageMs": 1}])");

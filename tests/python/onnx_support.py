@@ -23,6 +23,14 @@ def model_of(nodes, inputs, initializers=(), output="y", opset=17, **graph):
     return helper.make_model(body, opset_imports=opsets, ir_version=8)
 
 
+def parsed(text, *initializers, opset=17):
+    """A graph in ONNX's textual syntax, from its inputs on. The shapes of its outputs are left open."""
+    opsets = f'["" : {opset}, "com.microsoft" : 1, "mine" : 1]'
+    model = onnx.parser.parse_model(f"<ir_version: 10, opset_import: {opsets}> test {text}")
+    model.graph.initializer.extend(initializers)
+    return model
+
+
 def small_cnn(channels=8, side=16, blocks=1, activation="Relu", batch=1):
     """A stem, and then blocks of a 3x3 convolution and an activation."""
     nodes, stored, last = [], [], "x"

@@ -36,6 +36,7 @@ FEW_STEPS = {
 LESS = {
     "data embed": {"--size": "32"},
     "measure accuracy": {"--calibration": "8"},
+    "measure device": {"--seconds": "3"},
     "measure layers": {"--resolution": "32", "--repeats": "1"},
     "measure networks": {"--resolution": "32", "--repeats": "1"},
     "search models": {"--budget": "200"},

@@ -66,9 +66,7 @@ class Tutorials(Case):
             (self.folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
             (self.folder / "bin" / name).chmod(0o755)
 
-        printed = self.follow("board", [("-n 15", "-n 5 --resolution 64"), ("-n 20", "-n 8")])
-        self.assertEqual([row["hardware"] for row in self.read("board.csv")], ["board"] * 8)
-        self.assertIn("Trust it for rows like those that it learned from. Others", " ".join(printed.split()))
+        self.assertIn("probes in your command", self.follow("board", [("--seconds 900", "--seconds 15")]))
         (row,) = self.read("latency.csv")
         self.assertTrue(0 < float(row["latency_ms_lo"]) < float(row["latency_ms_pred"]) < float(row["latency_ms_hi"]))
         self.assertIn("conv1", (self.folder / "where.html").read_text())
