@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+import device as device_experiment
 import numpy as np
 import onnx_models
 from common import ROOT, Row, archcast, column, data, mean, predict, read_rows, show, table, train, work, write_rows
@@ -118,6 +119,20 @@ def time() -> None:
     shutil.copy(write_rows("pretrained/ours.csv", sorted(rows, key=lambda row: row["graph"])), OUR_TIMINGS)
 
 
+def probe_rows(runtime: str) -> list[Row]:
+    """What `measure device` timed on this machine. Each probe is a family of its own."""
+    run = device_experiment.learned_device(runtime)
+    return [
+        {
+            "arch": run / f"graphs/{row['graph']}.graph.json",
+            "family": row["graph"],
+            "hardware": f"probed_{runtime}",
+            "latency_ms": row["latency_ms"],
+        }
+        for row in read_rows(run / "split.csv")
+    ]
+
+
 def onnx_rows() -> dict[str, list[Row]]:
     """By device. timm timed its GPUs at batches of hundreds, so those are milliseconds for each image."""
     files = onnx_models.graphs()
@@ -127,7 +142,9 @@ def onnx_rows() -> dict[str, list[Row]]:
         timings[device] = {
             f"{row['model']}_{row['infer_img_size']}": 1000 / float(row["infer_samples_per_sec"]) for row in rows
         }
-    return {f"nano_{device}": onnx_models.nano_rows(device) for device in ("cpu", "gpu")} | {
+    devices = {f"nano_{device}": onnx_models.nano_rows(device) for device in ("cpu", "gpu")}
+    devices |= {f"probed_{runtime}": probe_rows(runtime) for runtime in ("onnxruntime", "openvino")}
+    return devices | {
         device: [
             {"arch": files[name], "family": onnx_models.family(name), "hardware": device, "latency_ms": latency}
             for name, latency in own.items()
@@ -206,7 +223,7 @@ def devices() -> None:
     """Each device of the shipped ONNX model is left out in turn. A graph that has several names counts once."""
     graph_of = {row["arch"]: row["graph"] for row in read_rows(Path(onnx_run()["run"]) / "split.csv")}
     all_rows, lines = onnx_rows(), []
-    for device in all_rows:
+    for device in (name for name in all_rows if not name.startswith("probed")):
         rows = list({graph_of[str(row["arch"])]: row for row in all_rows[device]}.values())
         for method, results in new_device(device, rows, [other for other in all_rows if other != device]).items():
             lines.append([device, len(rows), method, *(mean(column(results, key), 1) for key in onnx_models.HEADERS)])

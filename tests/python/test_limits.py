@@ -43,7 +43,7 @@ def aliases(first, opening, item, closing):
 LISTS = b"K\x01q\x00" + b"".join(b"](" + (b"h" + bytes([n])) * 9 + b"eq" + bytes([n + 1]) for n in range(14))
 SOURCES = {
     "string.pt": (b"\x80\x04\x8d" + struct.pack("<Q", 2**36), "ends too soon"),
-    "zip.pt": (zipped(b"\x80\x02" + b"N" * 200_000_000), "far more than the size"),
+    "zip.pt": (zipped(b"\x80\x02" + b"N" * 200_000_000), "may unpack to only"),
     "values.pt": (zipped(b"\x80\x02" + b"]" * 4_000_000), "far more than the size"),
     "lists.pt": (b"\x80\x02}U\x0bx_none2zero" + b"]0" + LISTS + b"q\xff" + b"0" * 15 + b"h\xffs.", "repeats itself"),
     "deep.pt": (b"\x80\x02}U\x0bx_none2zeroK\x01" + b"\x85" * 200_000 + b"s.", "too deeply"),
