@@ -124,7 +124,7 @@ def probe_rows(runtime: str) -> list[Row]:
     run = device_experiment.learned_device(runtime)
     return [
         {
-            "arch": run / f"graphs/{row['graph']}.graph.json",
+            "arch": run / row["graph"],
             "family": row["graph"],
             "hardware": f"probed_{runtime}",
             "latency_ms": row["latency_ms"],
