@@ -14,6 +14,7 @@ inline constexpr int supernet_version = 1;
 inline constexpr int study_version = 1;
 inline constexpr int formula_version = 1;
 inline constexpr int graph_version = 1;
+inline constexpr int subnets_version = 1;
 
 std::string version();
 

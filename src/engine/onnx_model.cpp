@@ -29,7 +29,20 @@ graph::Arrays inputs_for(const graph::Graph& graph) {
   return arrays;
 }
 
+OnnxModel OnnxModel::written(const graph::edit::Model& model, graph::WeightPlace place) {
+  const auto folder = std::make_shared<const TemporaryFolder>();
+  const Path file = folder->path() / "subnet.onnx";
+  graph::save_model(model, file, place);
+  return {.file = file, .folder = folder};
+}
+
 OnnxModel OnnxModel::of(const graph::Graph& graph, int batch, bool one_file, std::uint64_t seed) {
+  if (graph.trained) {
+    const OnnxModel stored = written(*graph.trained);
+    OnnxModel model = of(graph.in_file(stored.file), batch, one_file, seed);
+    model.folder = stored.folder;
+    return model;
+  }
   if (graph.file.empty()) {
     const graph::WeightedNetwork network = graph::with_random_weights(graph.layers, batch, seed);
     return {{},

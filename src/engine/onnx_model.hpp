@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "graph/onnx_files.hpp"
 
 namespace archcast::engine {
 
@@ -9,6 +10,10 @@ struct OnnxModel {
   Path file;          ///< The user's file, if it is of one.
   std::string bytes;  ///< Unless these are empty, they are what is run.
   graph::Arrays inputs;
+  std::shared_ptr<const TemporaryFolder> folder;  ///< It holds `file`, if that was written for this.
+
+  /// In a temporary file, and with no inputs.
+  static OnnxModel written(const graph::edit::Model& model, graph::WeightPlace place = graph::WeightPlace::beside);
 
   /// It gets seeded weights if its file lacks those. With `one_file`, its sizes and external data are written in too.
   /// A built graph gets the `batch` and random weights.

@@ -166,28 +166,30 @@ std::unique_ptr<Session> OnnxEnvironment::open(OnnxModel model) const {
 struct OnnxSession::State {
   Api api;
   Owned<OrtSession> session;
-  graph::Arrays arrays;  ///< The memory of `inputs`.
+  OnnxModel model;  ///< Its arrays are the memory of `inputs`.
   OrtAllocator* allocator = api.get<OrtAllocator*>(api->GetAllocatorWithDefaultOptions);
   Strings input_names, output_names;
   std::vector<Owned<OrtValue>> inputs;
 
-  void add_input(std::size_t index) {
-    const std::string name =
-        api.take(allocator, api.get<char*>(api->SessionGetInputName, session.get(), index, allocator));
-    if (!arrays.contains(name))
-      fail("ONNX Runtime asks for the input {}, which archcast took for a weight", excerpt(name));
-    graph::Array& array = arrays.at(name);
-    inputs.emplace_back(api.get<OrtValue*>(api->CreateTensorWithDataAsOrtValue,
-                                           api.get<const OrtMemoryInfo*>(api->AllocatorGetInfo, allocator),
-                                           array.bytes.data(), array.bytes.size(), array.shape.data(),
-                                           array.shape.size(), static_cast<ONNXTensorElementDataType>(array.type)),
-                        api->ReleaseValue);
-    input_names.push_back(name);
+  std::vector<Owned<OrtValue>> values_over(const graph::Arrays& arrays) const {
+    std::vector<Owned<OrtValue>> values;
+    for (const std::string& name : input_names) {
+      if (!arrays.contains(name))
+        fail("ONNX Runtime asks for the input {}, which archcast took for a weight", excerpt(name));
+      const graph::Array& array = arrays.at(name);
+      values.emplace_back(
+          api.get<OrtValue*>(api->CreateTensorWithDataAsOrtValue,
+                             api.get<const OrtMemoryInfo*>(api->AllocatorGetInfo, allocator),
+                             const_cast<char*>(array.bytes.data()), array.bytes.size(), array.shape.data(),
+                             array.shape.size(), static_cast<ONNXTensorElementDataType>(array.type)),
+          api->ReleaseValue);
+    }
+    return values;
   }
 
-  std::vector<Owned<OrtValue>> run() const {
+  std::vector<Owned<OrtValue>> run(const std::vector<Owned<OrtValue>>& values) const {
     std::vector<const OrtValue*> given;
-    for (const Owned<OrtValue>& input : inputs) given.push_back(input.get());
+    for (const Owned<OrtValue>& input : values) given.push_back(input.get());
     std::vector<OrtValue*> results(output_names.size());
     api.check(api->Run(session.get(), nullptr, as_c_strings(input_names).data(), given.data(), given.size(),
                        as_c_strings(output_names).data(), results.size(), results.data()));
@@ -226,8 +228,12 @@ OnnxSession::OnnxSession(const OnnxEnvironment& environment, OnnxModel model, co
                             ? api.get<OrtSession*>(api->CreateSession, shared, model.file.c_str(), settings.get())
                             : api.get<OrtSession*>(api->CreateSessionFromArray, shared, model.bytes.data(),
                                                    model.bytes.size(), settings.get());
-  state_ = std::make_unique<State>(api, Owned<OrtSession>(session, api->ReleaseSession), std::move(model.inputs));
-  for (std::size_t at = 0; at < api.get<std::size_t>(api->SessionGetInputCount, session); ++at) state_->add_input(at);
+  model.bytes = {};
+  state_ = std::make_unique<State>(api, Owned<OrtSession>(session, api->ReleaseSession), std::move(model));
+  for (std::size_t at = 0; at < api.get<std::size_t>(api->SessionGetInputCount, session); ++at)
+    state_->input_names.push_back(
+        api.take(state_->allocator, api.get<char*>(api->SessionGetInputName, session, at, state_->allocator)));
+  if (!state_->model.inputs.empty()) state_->inputs = state_->values_over(state_->model.inputs);
   for (std::size_t at = 0; at < api.get<std::size_t>(api->SessionGetOutputCount, session); ++at)
     state_->output_names.push_back(
         api.take(state_->allocator, api.get<char*>(api->SessionGetOutputName, session, at, state_->allocator)));
@@ -235,17 +241,19 @@ OnnxSession::OnnxSession(const OnnxEnvironment& environment, OnnxModel model, co
 
 OnnxSession::~OnnxSession() = default;
 
-void OnnxSession::run() { state_->run(); }
+void OnnxSession::run() { state_->run(state_->inputs); }
 
-graph::Arrays OnnxSession::results() {
+graph::Arrays OnnxSession::results() { return results(state_->model.inputs); }
+
+graph::Arrays OnnxSession::results(const graph::Arrays& call) const {
   graph::Arrays arrays;
-  const auto values = state_->run();
+  const auto values = state_->run(state_->values_over(call));
   for (std::size_t at = 0; at < values.size(); ++at)
     arrays[state_->output_names[at]] = state_->array_of(values[at].get());
   return arrays;
 }
 
-std::span<char> OnnxSession::input(const std::string& name) { return state_->arrays.at(name).bytes; }
+std::span<char> OnnxSession::input(const std::string& name) { return state_->model.inputs.at(name).bytes; }
 
 Path OnnxSession::end_profiling() {
   const Api& api = state_->api;

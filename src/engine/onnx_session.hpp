@@ -35,6 +35,8 @@ class OnnxSession final : public Session {
   void run() override;
   /// Runs it, and gives its outputs.
   graph::Arrays results();
+  /// The same for other inputs. Threads may call it at once.
+  graph::Arrays results(const graph::Arrays& call) const;
   /// The bytes that the next run reads for this input.
   std::span<char> input(const std::string& name);
 

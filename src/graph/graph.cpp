@@ -31,6 +31,15 @@ Costs Graph::layer_costs() const {
   return total;
 }
 
+Graph Graph::in_file(const Path& path) const {
+  Graph filed = *this;
+  filed.file = path;
+  filed.trained = nullptr;
+  filed.has_external_data = std::filesystem::exists(path.string() + ".data");
+  filed.deciding_inputs.clear();  // Its sample decides.
+  return filed;
+}
+
 double Graph::macs() const {
   double sum = 0;
   for (const Operator& op : operators) sum += op.macs;

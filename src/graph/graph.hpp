@@ -13,6 +13,10 @@
 
 namespace archcast::graph {
 
+namespace edit {
+struct Model;
+}  // namespace edit
+
 /// One operator that runs in every inference.
 struct Operator {
   std::string name;
@@ -38,7 +42,9 @@ struct SampleSource {
 
 /// All its shapes are known. What depends only on weights and shapes has been folded away, as a runtime would do.
 struct Graph {
-  Path file;                 ///< Blank if it came from no file.
+  Path file;  ///< Blank if it came from no file.
+  /// For a subnet of a trained model, which has no file yet: what one is written from.
+  std::shared_ptr<const edit::Model> trained;
   InputShapes given_shapes;  ///< Those of the user's that apply to it.
   InputValues given_values;  ///< Likewise.
   SampleSource samples;
@@ -59,6 +65,9 @@ struct Graph {
   std::vector<PlacedLayer> layers;
   double parameters = 0;  ///< The statistics of batch norms do not count.
   double weight_bytes = 0;
+
+  /// The same, once its `trained` model has been written to that file.
+  Graph in_file(const Path& path) const;
 
   /// Null if the operator has no input at that position.
   const Tensor* input_of(const Operator& op, std::size_t position) const;

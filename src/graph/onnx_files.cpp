@@ -53,4 +53,17 @@ std::string complete_onnx(const Graph& network, std::uint64_t seed) { return onn
 
 std::string write_onnx(const WeightedNetwork& network) { return onnx_library().write(network); }
 
+edit::Model load_model(const Path& file) {
+  check_is_file(file);
+  return with_place([&] { return file.string(); }, [&] { return onnx_library().load(file); });
+}
+
+void save_model(const edit::Model& model, const Path& file, WeightPlace place) {
+  onnx_library().save(model, file, place);
+}
+
+Graph describe_model(const edit::Model& model, const GivenInputs& given) {
+  return onnx_library().describe(model, given);
+}
+
 }  // namespace archcast::graph

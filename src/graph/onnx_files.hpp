@@ -2,6 +2,7 @@
 // library and protobuf take 20 ms to start, which commands that need neither should not pay.
 #pragma once
 
+#include "graph/edit/model.hpp"
 #include "graph/graph.hpp"
 #include "graph/weights.hpp"
 
@@ -31,6 +32,16 @@ std::string onnx_from_text(const std::string& text);
 /// The bytes of an ONNX file, with the input "image" and the output "logits".
 std::string write_onnx(const WeightedNetwork& network);
 
+/// A model with its weights, to be changed. Those in external data stay on disk. Throws a UserError that names the
+/// file.
+edit::Model load_model(const Path& file);
+/// Where a model's weights are written. Over 2 GB, they are always beside it, in a file whose name goes on with
+/// ".data".
+enum class WeightPlace : std::uint8_t { inside, beside };
+void save_model(const edit::Model& model, const Path& file, WeightPlace place);
+/// As read_graph() would read its file.
+Graph describe_model(const edit::Model& model, const GivenInputs& given);
+
 /// What the shared library provides.
 struct OnnxLibrary {
   Graph (*read)(const Path& file, const GivenInputs& given);
@@ -39,6 +50,9 @@ struct OnnxLibrary {
   std::string (*from_text)(const std::string& text);
   std::string (*complete)(const Graph& network, std::uint64_t seed);
   std::string (*write)(const WeightedNetwork& network);
+  edit::Model (*load)(const Path& file);
+  void (*save)(const edit::Model& model, const Path& file, WeightPlace place);
+  Graph (*describe)(const edit::Model& model, const GivenInputs& given);
 };
 
 /// The one symbol that it exports.

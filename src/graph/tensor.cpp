@@ -45,28 +45,46 @@ std::string bytes_of(std::span<const double> values) {
   return bytes;
 }
 
+template <typename Element>
+std::vector<double> decoded(const std::string& bytes) {
+  std::vector<double> values(bytes.size() / sizeof(Element));
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    Element element{};
+    std::memcpy(&element, &bytes[at * sizeof(Element)], sizeof(Element));
+    values[at] = static_cast<double>(element);
+  }
+  return values;
+}
+
 struct TypeEntry {
   DataType type;
   std::string_view name;
   std::size_t size;
   std::string (*encode)(std::span<const double>);
+  std::vector<double> (*decode)(const std::string&) = nullptr;
 };
+
+template <typename Number>
+constexpr TypeEntry entry_for(DataType type, std::string_view name) {
+  return {type, name, sizeof(Number), bytes_of<to_number<Number>>, decoded<Number>};
+}
 
 TypeEntry entry_of(DataType type) {
   using enum DataType;
-  static constexpr std::array<TypeEntry, 13> entries{{{float32, "float32", 4, bytes_of<to_number<float>>},
-                                                      {float64, "float64", 8, bytes_of<to_number<double>>},
-                                                      {float16, "float16", 2, bytes_of<to_half>},
-                                                      {bfloat16, "bfloat16", 2, bytes_of<to_bfloat16>},
-                                                      {int8, "int8", 1, bytes_of<to_number<std::int8_t>>},
-                                                      {uint8, "uint8", 1, bytes_of<to_number<std::uint8_t>>},
-                                                      {int16, "int16", 2, bytes_of<to_number<std::int16_t>>},
-                                                      {uint16, "uint16", 2, bytes_of<to_number<std::uint16_t>>},
-                                                      {int32, "int32", 4, bytes_of<to_number<std::int32_t>>},
-                                                      {uint32, "uint32", 4, bytes_of<to_number<std::uint32_t>>},
-                                                      {int64, "int64", 8, bytes_of<to_number<std::int64_t>>},
-                                                      {uint64, "uint64", 8, bytes_of<to_number<std::uint64_t>>},
-                                                      {boolean, "bool", 1, bytes_of<to_number<bool>>}}};
+  static constexpr std::array<TypeEntry, 13> entries{
+      {entry_for<float>(float32, "float32"),
+       entry_for<double>(float64, "float64"),
+       {float16, "float16", 2, bytes_of<to_half>},
+       {bfloat16, "bfloat16", 2, bytes_of<to_bfloat16>},
+       entry_for<std::int8_t>(int8, "int8"),
+       entry_for<std::uint8_t>(uint8, "uint8"),
+       entry_for<std::int16_t>(int16, "int16"),
+       entry_for<std::uint16_t>(uint16, "uint16"),
+       entry_for<std::int32_t>(int32, "int32"),
+       entry_for<std::uint32_t>(uint32, "uint32"),
+       entry_for<std::int64_t>(int64, "int64"),
+       entry_for<std::uint64_t>(uint64, "uint64"),
+       {boolean, "bool", 1, bytes_of<to_number<bool>>, decoded<std::uint8_t>}}};
   const auto* found = std::ranges::find(entries, type, &TypeEntry::type);
   return found == entries.end() ? TypeEntry{type, "", 0, nullptr} : *found;
 }
@@ -129,6 +147,12 @@ Array Array::filled(DataType type, Shape shape, std::span<const double> values) 
   array.bytes.reserve(total);
   while (array.bytes.size() < total) array.bytes.append(pattern, 0, total - array.bytes.size());
   return array;
+}
+
+std::vector<double> Array::numbers() const {
+  if (entry_of(type).decode == nullptr)
+    fail("archcast does not compute with {}", size_of(type) > 0 ? name_of(type) : "its type");
+  return entry_of(type).decode(bytes);
 }
 
 Array Array::random(DataType type, Shape shape, double mean, double deviation, std::uint64_t seed) {

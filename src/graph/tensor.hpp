@@ -73,6 +73,8 @@ struct Array {
 
   /// The `values` are repeated until they fill it. Throws a UserError if the type cannot hold one.
   static Array filled(DataType type, Shape shape, std::span<const double> values);
+  /// Its elements. Throws a UserError for the 16-bit reals.
+  std::vector<double> numbers() const;
   /// With seeded normal values. The type must be real.
   static Array random(DataType type, Shape shape, double mean, double deviation, std::uint64_t seed);
 };

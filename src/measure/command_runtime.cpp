@@ -60,7 +60,8 @@ Work CommandRuntime::prepare(const graph::Graph& graph, int batch) {
 
     write_file(file, model.bytes.empty() ? read_file(model.file) : model.bytes);
   }
-  return [this, folder, line = replace_all(replace_all(command_, inputs_mark, inputs.string()), "{}", file.string())] {
+  return [this, folder, written = model.folder,
+          line = replace_all(replace_all(command_, inputs_mark, inputs.string()), "{}", file.string())] {
     const std::string last = last_line_of(line, timeout_s_, runner_);
     reported_ms_ =
         parse_number(trim(std::string_view(last).substr(0, last.size() - (last.ends_with("ms") ? 2 : 0)))).value_or(0);

@@ -97,16 +97,6 @@ void settle_inputs(onnx::ModelProto& model, const Graph& network) {
   graph.mutable_input()->erase(removed.begin(), removed.end());
 }
 
-void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::TensorProto&)>& use) {
-  std::ranges::for_each(*graph.mutable_initializer(), use);
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) use(*attribute.mutable_t());
-      if (attribute.has_g()) for_each_tensor(*attribute.mutable_g(), use);
-    }
-  }
-}
-
 }  // namespace
 
 onnx::ModelProto completed_model(const Graph& network, std::uint64_t seed) {

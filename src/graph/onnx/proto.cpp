@@ -59,6 +59,16 @@ void for_each_subgraph(const onnx::NodeProto& node, const std::function<void(con
   }
 }
 
+void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::TensorProto&)>& use) {
+  std::ranges::for_each(*graph.mutable_initializer(), use);
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) use(*attribute.mutable_t());
+      if (attribute.has_g()) for_each_tensor(*attribute.mutable_g(), use);
+    }
+  }
+}
+
 std::vector<std::string_view> names_read_by(const onnx::NodeProto& node) {
   std::vector<std::string_view> names(node.input().begin(), node.input().end());
   for_each_subgraph(node, [&](const onnx::GraphProto& graph) {

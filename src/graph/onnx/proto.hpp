@@ -26,6 +26,8 @@ void set_type(onnx::TypeProto& type, int data_type, const Shape& shape);
 
 /// Calls `use` with each graph that is an attribute of the node, such as the branches of an If.
 void for_each_subgraph(const onnx::NodeProto& node, const std::function<void(const onnx::GraphProto&)>& use);
+/// Calls `use` with each initializer and constant of the graph and its subgraphs.
+void for_each_tensor(onnx::GraphProto& graph, const std::function<void(onnx::TensorProto&)>& use);
 /// The names that the node and its subgraphs read.
 std::vector<std::string_view> names_read_by(const onnx::NodeProto& node);
 

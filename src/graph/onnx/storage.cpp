@@ -57,16 +57,22 @@ Storage TensorStorage::of(const onnx::TensorProto& tensor) {
   return values > 0 || !tensor.raw_data().empty() || needs_none ? Storage::here : Storage::absent;
 }
 
+std::pair<Path, std::size_t> TensorStorage::place_of(const onnx::TensorProto& tensor) {
+  // A negative offset becomes one beyond any file's end.
+  return {external_file(tensor), parse_integer(external_entry(tensor, "offset")).value_or(0)};
+}
+
 onnx::TensorProto TensorStorage::loaded(onnx::TensorProto tensor) {
-  const Path& source = external_file(tensor);
-  const long offset = parse_integer(external_entry(tensor, "offset")).value_or(0);
+  const auto [source, offset] = place_of(tensor);
   const double length = std::ceil(count_elements({tensor.dims().begin(), tensor.dims().end()}) *
                                   element_type(tensor.data_type()).bits / 8);
-  if (offset < 0 || length < 0 || static_cast<double>(offset) + length > static_cast<double>(fs::file_size(source)))
+  if (length < 0 || static_cast<double>(offset) + length > static_cast<double>(fs::file_size(source)))
     fail("{} is cut short, and lacks the tensor {}", source.filename().string(), excerpt(tensor.name()));
   std::string& bytes = *tensor.mutable_raw_data();
   bytes.resize(static_cast<std::size_t>(length));
-  if (!std::ifstream(source, std::ios::binary).seekg(offset).read(bytes.data(), std::ssize(bytes)))
+  if (!std::ifstream(source, std::ios::binary)
+           .seekg(static_cast<std::streamoff>(offset))
+           .read(bytes.data(), std::ssize(bytes)))
     fail("{} cannot be read", source.filename().string());
   tensor.clear_external_data();
   tensor.clear_data_location();

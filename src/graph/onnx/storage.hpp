@@ -23,7 +23,9 @@ class TensorStorage {
 
   /// Throws a UserError if the tensor points outside the model's folder.
   Storage of(const onnx::TensorProto& tensor);
-  /// A tensor whose storage is `external`, with its values inside it.
+  /// The file and the offset of a tensor whose storage is `external`.
+  std::pair<Path, std::size_t> place_of(const onnx::TensorProto& tensor);
+  /// Such a tensor, with its values inside it.
   onnx::TensorProto loaded(onnx::TensorProto tensor);
 
  private:
