@@ -21,19 +21,22 @@ graph::GivenInputs given_inputs(const Frame& table, std::size_t row) {
           read(space::input_values_column, graph::parse_input_values)};
 }
 
+std::vector<double> parse_channel_values(const std::string& text, double above) {
+  std::vector<double> numbers;
+  for (const std::string& word : words(replace_all(text, ",", " ")))
+    numbers.push_back(parse_number(word).value_or(NAN));
+  if (numbers.size() == 2 || numbers.size() > 3 ||
+      !std::ranges::all_of(numbers, [&](double number) { return number > above; }))
+    fail("{} is not one number or three{}", excerpt(text), above == 0 ? ", above zero" : "");
+  return numbers;
+}
+
 graph::SampleSource sample_source(const Frame& table, std::size_t row) {
   const std::string path = table.text(row, table.find(space::input_data_column));
   if (path.empty()) return {};
   const auto by_channel = [&](const char* header, double above) {
-    std::vector<double> numbers;
-    const std::string text = table.text(row, table.find(header));
-    for (const std::string& word : words(replace_all(text, ",", " ")))
-      numbers.push_back(parse_number(word).value_or(NAN));
-    if (numbers.size() == 2 || numbers.size() > 3 ||
-        !std::ranges::all_of(numbers, [&](double number) { return number > above; }))
-      fail("{}: {} is not one number or three{}", table.place(row, table.find(header)), excerpt(text),
-           above == 0 ? ", above zero" : "");
-    return numbers;
+    return with_place([&] { return table.place(row, table.find(header)); },
+                      [&] { return parse_channel_values(table.text(row, table.find(header)), above); });
   };
   return {Path(table.source(row)).parent_path() / path, by_channel(space::input_mean_column, -INFINITY),
           by_channel(space::input_std_column, 0)};

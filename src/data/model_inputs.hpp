@@ -20,4 +20,7 @@ graph::SampleSource sample_source(const Frame& table, std::size_t row);
 /// Drops those of the columns after `first` that are blank in every row.
 void drop_blank_input_columns(Frame& table, std::size_t first);
 
+/// The means or deviations of an image's channels, each `above` that number.
+std::vector<double> parse_channel_values(const std::string& text, double above);
+
 }  // namespace archcast::data

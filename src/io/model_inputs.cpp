@@ -71,7 +71,7 @@ graph::Graph read_with_values(const Path& file, graph::GivenInputs given, const 
   if (!source.path.empty()) {
     std::vector<graph::DeclaredInput> inputs = graph::read_inputs(file, given.shapes);
     std::erase_if(inputs, [&](const graph::DeclaredInput& input) { return given.values.contains(input.name); });
-    given.sample = std::make_shared<graph::Arrays>(typical_call(source, inputs, runner));
+    given.sample = std::make_shared<graph::Arrays>(Samples(source, inputs).typical_call(runner));
   }
   graph::Graph network = engine::read_observed_graph(file, std::move(given));
   network.samples = source;
