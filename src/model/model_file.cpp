@@ -6,6 +6,7 @@
 #include "model/first_release.hpp"
 #include "model/regressors/registry.hpp"
 #include "space/registry.hpp"
+#include "space/subnets.hpp"
 
 namespace archcast::model {
 namespace {
@@ -202,7 +203,8 @@ Predictor read_model(const Path& file, const Networks& networks, const Runner& r
     return model_file != nullptr ? parse_model_file(*model_file, file, runner) : convert_first_release(*archive);
   };
   try {
-    const ModelContent content = with_place([&] { return file.string(); }, content_of);
+    ModelContent content = with_place([&] { return file.string(); }, content_of);
+    content.manifest["space"] = space::with_supernet_in(content.manifest.at("space"), file.parent_path());
     check_version(file.string(), "model", content.manifest.at("version").get<long>(), model_version);
     return with_place([&] { return file.string(); }, [&] { return restore_model(content, networks, runner); });
   } catch (const Json::exception& error) {

@@ -47,7 +47,7 @@ data::Estimates Quantity::predict(std::span<const space::Architecture> architect
 }
 
 bool is_exact_cost(const space::Space& space, const std::string& key) {
-  return (space.has_layers() || !space.has_points()) && std::ranges::count(model::exact_cost_names, key) > 0;
+  return space.has_graphs() && std::ranges::count(model::exact_cost_names, key) > 0;
 }
 
 Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predictor> predictor) {
@@ -59,7 +59,8 @@ Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predic
 }
 
 std::string quantity_key(const space::Space& space, const std::string& name) {
-  return space.has_layers() && data::column_key(name) == "parameters" ? "params" : data::column_key(name);
+  return space.has_graphs() && space.has_points() && data::column_key(name) == "parameters" ? "params"
+                                                                                            : data::column_key(name);
 }
 
 double difference(const Problem& problem, const space::Architecture& first, const space::Architecture& second) {

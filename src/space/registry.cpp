@@ -10,6 +10,7 @@
 #include "space/ofa/ofa.hpp"
 #include "space/onnx/onnx.hpp"
 #include "space/settings.hpp"
+#include "space/subnets.hpp"
 
 namespace archcast::space {
 
@@ -63,6 +64,7 @@ SpacePtr make_space(const SpaceSpec& spec) {
   if (canonical.name == resnet50_space) return make_ofa_resnet50(canonical);
   if (canonical.name == cell_space) return make_cell_space(canonical);
   if (canonical.name == columns_space) return make_column_space(canonical);
+  if (canonical.name == subnets_space) return make_subnets(canonical);
   if (position({nb101_space, "nb201", onnx_space, "chain"}, canonical.name))
     check_keys(spec.settings, {}, canonical.name);
   if (canonical.name == nb101_space) return make_nb101(canonical);
@@ -71,7 +73,7 @@ SpacePtr make_space(const SpaceSpec& spec) {
   if (canonical.name == "chain") return make_chain(canonical);
   fail(
       "unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, {}, {}, nb101, nb201 or onnx, or a map whose kind is columns, "
-      "cell or chain",
+      "cell, chain or subnets",
       excerpt(spec.name), proxyless_space, resnet50_space);
 }
 

@@ -103,6 +103,7 @@ class Space {
     Strings graph_counts;
     Strings graph_costs;
     bool suits_encoder = true;  ///< The graph encoder can learn from its node matrix and arcs.
+    bool trained = false;       ///< Its graphs are ONNX models that come with their trained weights.
   };
 
   virtual ~Space() = default;
@@ -113,6 +114,8 @@ class Space {
   int nodes() const { return shape_.nodes; }
   int operations() const { return static_cast<int>(shape_.operations.size()); }
   bool has_layers() const { return shape_.stages > 0; }
+  /// Whether its architectures have graphs, and so costs and a latency.
+  bool has_graphs() const { return has_layers() || shape_.trained || !has_points(); }
   /// Whether each node adds layers that depend on its own choice alone.
   bool has_additive_layers() const { return has_layers() && shape_.shared_arcs && shape_.cost_inputs.empty(); }
   /// Whether it has variables to sample, search and encode. Otherwise each architecture is only a graph.
@@ -188,6 +191,10 @@ class Space {
 
   /// Throws a UserError unless it has_points(), which says that it has nothing for this `purpose`, such as "search".
   void check_variables(std::string_view purpose) const;
+  /// Throws a UserError unless it builds a graph for each point.
+  void check_builds_graphs() const {
+    if (!shape_.trained) check_layers();
+  }
   /// Throws a UserError unless its architectures are networks of layers.
   void check_layers() const;
   /// Throws a UserError unless the space can take this resolution.

@@ -6,6 +6,7 @@
 #include "io/importers/importers.hpp"
 #include "io/settings.hpp"
 #include "space/registry.hpp"
+#include "space/subnets.hpp"
 
 namespace archcast::api {
 namespace {
@@ -20,7 +21,10 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
       settings.read("space.choices", space.choices);
     }
     for (const std::string& key : settings.members("space")) {
-      if (!position({"kind", "positions", "choices"}, key) && settings.has("space." + key))
+      if (Paths folder; key == space::supernet_setting) {
+        settings.read("space." + key, folder);
+        if (!folder.empty()) space.settings[key] = folder.front().string();
+      } else if (!position({"kind", "positions", "choices"}, key) && settings.has("space." + key))
         space.settings[key] = settings.read_tree("space." + key);
     }
   }
@@ -280,6 +284,7 @@ Json identity_of(const Json& values) {
 }  // namespace
 
 space::SpaceSpec parse_space(const std::string& text) {
+  if (const auto subnets = space::subnets_of_run(text)) return *subnets;
   const bool file = names_config_file(text);
   io::Settings settings(file ? io::ConfigSources{text} : io::ConfigSources{.overrides = {"space=" + text}});
   space::SpaceSpec space;

@@ -1,5 +1,7 @@
 #include "api/networks/folder.hpp"
 
+#include "data/label_table.hpp"
+#include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
 #include "io/sources.hpp"
 
@@ -16,12 +18,38 @@ void add_costs(data::Frame& table, const space::Space& space, std::span<const sp
 
 }  // namespace
 
+namespace {
+
+data::Frame write_trained_networks(const Selection& selection, const space::Space& space, const BuildOptions& build) {
+  if (build.format != NetworkFormat::onnx || !build.weights.supernet.empty() || !build.weights.images.empty())
+    fail("subnets of an ONNX model have its weights and its format; leave out {}, {} and {}", option_name("format"),
+         option_name("supernet"), option_name("images"));
+  check_new_folder(selection.out);
+  const std::vector<space::Architecture> architectures = choose_architectures(selection, space, build.seed);
+  data::Frame table = data::architecture_table(space, architectures, {});
+  write_folder_atomically(selection.out, [&](const Path& folder) {
+    Strings names;
+    Progress progress(selection.runner, "writing networks", architectures.size());
+    for (const space::Architecture& architecture : architectures) {
+      selection.runner.throw_if_cancelled();
+      names.push_back(fmt::format("net{:03}.onnx", names.size() + 1));
+      graph::save_model(*space.build_graph(architecture).trained, folder / names.back(), graph::WeightPlace::inside);
+      progress.advance();
+    }
+    table.set_column("file", names);
+    add_costs(table, space, architectures);
+    io::write_csv(folder / built_networks_name, table);
+  });
+  return table;
+}
+
+}  // namespace
+
 data::Frame write_networks(Selection selection, const BuildOptions& build, const Path& out, const char* table_name,
                            const AddColumns& add_columns) {
   check_new_folder(out);
   const Runner& runner = selection.runner;
-  const data::Database listed = selection.table.empty() ? data::Database() : io::read_sources({selection.table});
-  NetworkBuilder builder(build, choose_space(selection, listed), runner);
+  NetworkBuilder builder(build, choose_space(selection, read_selection(selection)), runner);
   const space::Space& space = builder.space();
   if (!selection.space.empty() && !choose_space(selection)->spec().is_kind_of(space.spec()))
     fail("{}: it is a supernet of {}, and not of {}", build.weights.supernet.string(), space.name(), selection.space);
@@ -48,6 +76,8 @@ data::Frame write_networks(Selection selection, const BuildOptions& build, const
 }
 
 data::Frame build_networks(const Selection& selection, const BuildOptions& build) {
+  if (const space::SpacePtr space = choose_space(selection); space->shape().trained)
+    return write_trained_networks(selection, *space, build);
   if (!build.weights.supernet.empty() && build.weights.images.empty())
     fail("{} needs {}: each subnet's batch norms must be set from your images, or its accuracy is far too low",
          option_name("supernet"), option_name("images"));

@@ -13,12 +13,13 @@ NetworkList::NetworkList(const TimingRequest& request, const data::Database& lis
   if (!space->has_points()) {
     read_files(listed);
   } else {
-    space->check_layers();
+    space->check_builds_graphs();
     architectures = choose_architectures(request, *space, request.seed);
   }
 }
 
 Strings NetworkList::headers() const {
+  if (space->shape().trained) return space->headers();
   if (space->has_points()) return {"arch", "resolution", "space", "batch"};
   Strings names = space->headers();
   names.insert(names.end(), {"space", data::fingerprint_column});
@@ -34,6 +35,7 @@ Cells NetworkList::cells(const space::Architecture& architecture) const {
     own.insert(own.end(), {space->name(), data::format_fingerprint(*graph)});
     return own;
   }
+  if (space->shape().trained) return space->cells(architecture);
   return {space->spell(architecture), space->resolution(architecture.numbers), space->name(), request_.batch};
 }
 
@@ -78,9 +80,7 @@ void NetworkList::read_files(const data::Database& listed) {
 
 data::Frame time_networks(const TimingRequest& request) {
   const Runner& runner = request.runner;
-  const io::ReadOptions read{.inputs = request.inputs, .networks_first = true};
-  const NetworkList list(
-      request, request.table.empty() ? data::Database() : io::read_sources({request.table}, read, runner), {});
+  const NetworkList list(request, read_selection(request, {.inputs = request.inputs, .networks_first = true}), {});
   const auto runtime = make_runtime(request.runtime, *list.space, request.seed, runner);
   const std::vector<measure::Timing> timings =
       measure::Timer(*runtime, request.timing(), runner).time_networks(*list.space, list.architectures, request.batch);

@@ -8,12 +8,31 @@
 #include "data/label_table.hpp"
 #include "io/sources.hpp"
 #include "space/registry.hpp"
+#include "space/subnets.hpp"
 
 namespace archcast::api {
 
+namespace {
+
+/// The one that the user names, or else that of the run of `shrink` in which the table lies.
+std::optional<space::SpaceSpec> stated_space(const Selection& selection) {
+  if (!selection.space.empty()) return parse_space(selection.space);
+  if (selection.table.empty() || selection.table.table() != nullptr) return std::nullopt;
+  return space::subnets_of_run(selection.table.path().parent_path());
+}
+
+}  // namespace
+
+data::Database read_selection(const Selection& selection, io::ReadOptions read, io::Inputs sources) {
+  if (sources.empty() && selection.table.empty()) return {};
+  if (sources.empty()) sources = {selection.table};
+  if (const auto stated = stated_space(selection)) read.variables = space::variable_names(*stated);
+  return io::read_sources(sources, read, selection.runner);
+}
+
 space::SpacePtr choose_space(const Selection& selection, const data::Database& listed) {
   const data::Frame& table = listed.labels;
-  if (!selection.space.empty()) return space::make_space(parse_space(selection.space));
+  if (const auto stated = stated_space(selection)) return space::make_space(*stated);
   if (listed.space || table.empty()) return space::make_space(listed.space.value_or(space::SpaceSpec()));
   const space::SpaceSpec guessed = with_place([&] { return table.name(); },
                                               [&] { return space::guess_space(table.text(0, table.require("arch"))); });

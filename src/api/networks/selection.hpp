@@ -6,6 +6,7 @@
 #include "core/runner.hpp"
 #include "data/database.hpp"
 #include "io/input.hpp"
+#include "io/read_options.hpp"
 #include "space/space.hpp"
 #include "space/variable.hpp"
 
@@ -21,6 +22,9 @@ struct Selection {
   Runner runner;
   std::string shard;  ///< INDEX/COUNT. Blank to ask the launcher.
 };
+
+/// The selection's table, or else these sources. Empty if there are none.
+data::Database read_selection(const Selection& selection, io::ReadOptions read = {}, io::Inputs sources = {});
 
 /// The space that the selection names. `listed` is its table, and may be empty.
 space::SpacePtr choose_space(const Selection& selection, const data::Database& listed = {});

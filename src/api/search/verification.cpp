@@ -102,7 +102,7 @@ class Verifier {
 Verification verify_search(const std::vector<model::Predictor>& predictors, search::SearchOptions options,
                            const search::SearchResult& first, const RuntimeChoice& choice, const Runner& runner) {
   const search::Problem& problem = first.archive.problem();
-  problem.space->check_layers();
+  problem.space->check_builds_graphs();
   Verifier verifier(problem, choice, options.seed, runner);
   verifier.time(first);
 

@@ -16,7 +16,7 @@ std::shared_ptr<measure::Runtime> set_up_runtime(const Runs& start, OptimizeRequ
     fail("give either {} or {}", option_name("command"), option_name("runtime"));
   if (request.runtime.name.empty()) return nullptr;
   const space::SpacePtr space = predictors_of(start, request.space, {}).front().space;
-  if (space->has_points()) space->check_layers();
+  if (space->has_points()) space->check_builds_graphs();
   std::shared_ptr runtime = make_runtime(request.runtime, *space, request.aim.seed, request.runner);
   if (request.aim.context.hardware.empty()) request.aim.context.hardware = runtime->machine().short_name;
   request.measured_label = data::latency_label;

@@ -5,6 +5,7 @@
 #include "api/study/trial_log.hpp"
 #include "core/shell.hpp"
 #include "data/network_rows.hpp"
+#include "engine/onnx_model.hpp"
 #include "measure/timing.hpp"
 
 namespace archcast::api {
@@ -72,7 +73,14 @@ TrialWork command_work(const std::string& command, double timeout_s, const Path&
   const Expectation expected{&optimizer.space(), optimizer.priors()};
   return [=](const space::Architecture& architecture, const TrialPlace& place) {
     const auto file = [&](const char* ending) { return folder / fmt::format("{}.{}", place.number, ending); };
-    write_file(file("json"), dump(describe_for_command(*expected.space, architecture), -1) + '\n');
+    Json description = describe_for_command(*expected.space, architecture);
+    engine::OnnxModel subnet;
+    if (expected.space->shape().trained) {
+      subnet =
+          engine::OnnxModel::written(*expected.space->build_graph(architecture).trained, graph::WeightPlace::inside);
+      description["file"] = subnet.file.string();
+    }
+    write_file(file("json"), dump(description, -1) + '\n');
     const ShellResult result =
         run_shell({command,
                    timeout_s,

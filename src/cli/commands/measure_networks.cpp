@@ -38,7 +38,7 @@ Outcome time_or_emit(MeasureOptions options) {
   if (options.out.empty() == options.emit.empty())
     fail("give either -o to time the networks here, or --emit to write them out");
   const data::Database listed =
-      io::read_sources(options.sources, {.inputs = options.inputs, .networks_first = true}, options.runner);
+      api::read_selection(options, {.inputs = options.inputs, .networks_first = true}, options.sources);
   if (options.sources.size() > 1 && !data::network_column(listed.labels))
     fail("name one table of architectures; only ONNX files can be several");
   if (!options.emit.empty()) {

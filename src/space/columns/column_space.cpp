@@ -25,14 +25,20 @@ Rules column_rules(const std::vector<ColumnVariable>& columns) {
   return rules;
 }
 
-Space::Shape columns_shape(const std::vector<ColumnVariable>& columns) {
+SpaceSpec with_variables(SpaceSpec spec, const std::vector<ColumnVariable>& columns) {
+  spec.settings["variables"] = describe_variables(columns);
+  return spec;
+}
+
+Space::Shape columns_shape(const std::vector<ColumnVariable>& columns, bool trained) {
   Space::Shape shape{.nodes = static_cast<int>(columns.size()),
                      .shared_arcs = Arcs(),
                      .rules = column_rules(columns),
                      .graph_groups = ColumnFeatures(columns).groups,
                      .raw_features = false,
                      .columns = columns,
-                     .suits_encoder = false};
+                     .suits_encoder = false,
+                     .trained = trained};
   for (const ColumnVariable& column : columns) {
     for (const auto& condition : column.conditions)
       shape.shared_arcs->emplace_back(condition.parent, shape.choices.size());
@@ -47,8 +53,8 @@ Space::Shape columns_shape(const std::vector<ColumnVariable>& columns) {
 
 }  // namespace
 
-ColumnSpace::ColumnSpace(const std::vector<ColumnVariable>& columns)
-    : Space({.name = columns_space, .settings = {{"variables", describe_variables(columns)}}}, columns_shape(columns)),
+ColumnSpace::ColumnSpace(const std::vector<ColumnVariable>& columns, SpaceSpec spec, bool trained)
+    : Space(with_variables(std::move(spec), columns), columns_shape(columns, trained)),
       order_(dependency_order(columns)),
       features_(columns) {
   std::size_t ranges = 0;

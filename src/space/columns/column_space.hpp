@@ -10,9 +10,11 @@ inline constexpr const char* columns_space = "columns";
 ///
 /// Each variable is a node, which is empty where the variable is blank. The choice of a range is the bin of its number,
 /// which only the score model sees. A blank range has its usual number.
-class ColumnSpace final : public Space {
+class ColumnSpace : public Space {
  public:
-  explicit ColumnSpace(const std::vector<ColumnVariable>& columns);
+  /// The variables are added to the spec's settings. With `trained`, a derived class builds its graphs.
+  explicit ColumnSpace(const std::vector<ColumnVariable>& columns, SpaceSpec spec = {columns_space},
+                       bool trained = false);
 
   Strings headers() const override { return variable_names(spec()); }
   Cells cells(const Architecture& architecture) const override;
