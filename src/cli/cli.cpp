@@ -28,14 +28,14 @@ int run_cli(int argc, const char* const* argv) {
     const neural::Backend* backend = api::find_backend();
     return fmt::format(
         "archcast {}\n{}\nformats: model {}, store {}, run folder {}, checkpoint {}, export {}, supernet {}, study {}, "
-        "formula {}, operator fixtures {}, graph {}",
+        "formula {}, operator fixtures {}, graph {}, subnets {}",
         version(), backend != nullptr ? backend->version() : "the light build, without LibTorch", model_version,
         store_version, run_version, checkpoint_version, export_version, supernet_version, study_version,
-        formula_version, ops_version, graph_version);
+        formula_version, ops_version, graph_version, subnets_version);
   });
   for (AddCommand* add :
-       {add_init, add_train, add_eval, add_predict, add_explain, add_export, add_adapt, add_suggest, add_generate,
-        add_search, add_optimize, add_data_commands, add_study, add_compare, add_formula})
+       {add_shrink, add_init, add_train, add_eval, add_predict, add_explain, add_export, add_adapt, add_suggest,
+        add_generate, add_search, add_optimize, add_data_commands, add_study, add_compare, add_formula})
     add(app);
   try {
     app.parse(argc, argv);

@@ -241,6 +241,7 @@ class Command {
 // Each adds a command, and is in the file of its name. add_data_commands adds data, measure and build.
 using AddCommand = void(CLI::App& parent);
 AddCommand add_init, add_train, add_eval, add_predict, add_explain, add_export, add_adapt, add_suggest, add_generate,
-    add_search, add_optimize, add_data_commands, add_fetch, add_study, add_compare, add_formula, add_measure_device;
+    add_search, add_optimize, add_shrink, add_data_commands, add_fetch, add_study, add_compare, add_formula,
+    add_measure_device;
 
 }  // namespace archcast::cli

@@ -10,6 +10,7 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/variant.h>
 #include "api/device/device.hpp"
 #include "api/evaluation/comparing.hpp"
@@ -21,6 +22,7 @@
 #include "api/prediction/predicting.hpp"
 #include "api/result_columns.hpp"
 #include "api/search/searching.hpp"
+#include "api/shrinking/shrinking.hpp"
 #include "api/study/study.hpp"
 #include "api/study/suggesting.hpp"
 #include "api/study/trial_log.hpp"
@@ -190,6 +192,23 @@ void bind_options(nb::module_& module) {
       .def_rw("command", &api::RuntimeChoice::command)
       .def_rw("timeout_s", &api::RuntimeChoice::timeout_s)
       .def_rw("onnx", &api::RuntimeChoice::onnx);
+  nb::class_<api::ShrinkRequest>(module, "Shrinking")
+      .def(nb::init<>())
+      .def_rw("model", &api::ShrinkRequest::model)
+      .def_rw("inputs", &api::ShrinkRequest::inputs)
+      .def_rw("timed_samples", &api::ShrinkRequest::timed_samples)
+      .def_rw("out", &api::ShrinkRequest::out)
+      .def_rw("resume", &api::ShrinkRequest::resume)
+      .def_rw("speedup", &api::ShrinkRequest::speedup)
+      .def_rw("bounds", &api::ShrinkRequest::bounds)
+      .def_rw("objectives", &api::ShrinkRequest::objectives)
+      .def_rw("only", &api::ShrinkRequest::only)
+      .def_rw("budget", &api::ShrinkRequest::budget)
+      .def_rw("score", &api::ShrinkRequest::score)
+      .def_rw("runtime", &api::ShrinkRequest::runtime)
+      .def_rw("device", &api::ShrinkRequest::device)
+      .def_rw("hardware", &api::ShrinkRequest::hardware)
+      .def_rw("seed", &api::ShrinkRequest::seed);
   nb::class_<api::Selection>(module, "Selection")
       .def(nb::init<>())
       .def_rw("table", &api::Selection::table)
@@ -288,6 +307,14 @@ Run measure_device(Call& call, const std::string& hardware, const Path& out, con
   return std::move(learned.run);
 }
 
+/// The front, the best row, the account in words, and what to say if the goal was missed.
+std::tuple<data::Frame, data::Frame, std::string, std::string> shrink(Call& call, api::ShrinkRequest request) {
+  request.runner = call.runner();
+  api::ShrinkResult result = api::shrink(request);
+  return {std::move(result.front), std::move(result.best),
+          report::render_text(result.summary) + '\n' + report::render_text(result.findings), result.miss};
+}
+
 data::Frame build(Call& call, api::Selection selection, const std::string& format, const Path& supernet,
                   const Path& images, int batch, std::uint64_t seed) {
   selection.runner = call.runner();
@@ -343,6 +370,7 @@ void bind_calls(nb::module_& module) {
       .def("measure", time_networks, WithoutGil())
       .def("build", build, WithoutGil())
       .def("measure_device", measure_device, WithoutGil())
+      .def("shrink", shrink, WithoutGil())
       .def("use_python", engine::use_python)
       .def("find_shipped", find_shipped)
       .def("parse_bound", [](const std::string& text) { return api::parse_bound(text); })

@@ -101,7 +101,10 @@ void RunFolder::refuse_own_file(const Path& file) {
     if (!is_run(folder)) continue;
     const bool of_trials =
         position({"trials", "trials.csv", "all-trials.csv", "best.csv"}, name) && fs::exists(folder / "trials.csv");
-    if (of_trials || comes_with_model(name) || position({"run.json", "report.html", "probes.csv"}, name))
+    if (of_trials || comes_with_model(name) ||
+        position(
+            {"run.json", "report.html", "probes.csv", "subnets.csv", "front.csv", "front", "best.onnx", "supernet"},
+            name))
       fail("{}: the output would replace one of a run's own files; name another", file.string());
   }
 }

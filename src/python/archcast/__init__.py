@@ -17,8 +17,21 @@ from archcast._fitting import fit
 from archcast._model import Encoding, Model, load
 from archcast._networks import build, measure, measure_device
 from archcast._optimizer import Optimizer
+from archcast._shrinking import Shrunk, shrink
 
-__all__ = ["ArchcastWarning", "Encoding", "Model", "Optimizer", "build", "fit", "load", "measure", "measure_device"]
+__all__ = [
+    "ArchcastWarning",
+    "Encoding",
+    "Model",
+    "Optimizer",
+    "Shrunk",
+    "build",
+    "fit",
+    "load",
+    "measure",
+    "measure_device",
+    "shrink",
+]
 __version__ = _core.version()
 _core.use_python(sys.executable)
 

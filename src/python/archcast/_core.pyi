@@ -1,6 +1,6 @@
 """What src/python/module.cpp defines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from os import PathLike
 from pathlib import Path
@@ -90,6 +90,23 @@ class Runtime:
     timeout_s: float
     onnx: OnnxRuntime
 
+class Shrinking:
+    model: _Path
+    inputs: ModelInputs
+    timed_samples: _Path
+    out: _Path
+    resume: bool
+    speedup: float
+    bounds: list[Bound]
+    objectives: list[Objective]
+    only: list[str]
+    budget: int
+    score: Callable[[Path], dict[str, float]]
+    runtime: Runtime
+    device: _Path
+    hardware: str
+    seed: int
+
 class Selection:
     table: Input
     count: int
@@ -153,6 +170,7 @@ def build(
 def measure_device(
     call: Call, hardware: str, out: _Path, runtime: Runtime, seconds: float, start: _Path, seed: int, /
 ) -> Run: ...
+def shrink(call: Call, request: Shrinking, /) -> tuple[Frame, Frame, str, str]: ...
 def use_python(program: _Path, /) -> None: ...
 def find_shipped(path: _Path, /) -> Path: ...
 def parse_bound(text: str, /) -> float | None: ...

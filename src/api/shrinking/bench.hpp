@@ -1,0 +1,50 @@
+#pragma once
+
+#include "api/shrinking/request.hpp"
+#include "api/shrinking/subnet.hpp"
+#include "graph/edit/supernet.hpp"
+#include "measure/runtime.hpp"
+
+namespace archcast::api {
+
+/// A subnet that has been written, so that it can be run.
+struct WrittenSubnet {
+  Subnet subnet;
+  graph::GraphPtr graph;                          ///< It names the file.
+  std::shared_ptr<const TemporaryFolder> folder;  ///< It holds that, unless the file is to stay.
+};
+
+/// Writes, scores and times subnets.
+class Bench {
+ public:
+  /// `original` is the graph of the user's file. The runtime is null if nothing can be timed. All must outlive it.
+  Bench(const ShrinkRequest& request, const graph::edit::Supernet& supernet, const graph::Graph& original,
+        const engine::OnnxEnvironment& environment, measure::Runtime* runtime, Runner runner);
+
+  /// From now on, subnets are scored on these.
+  void use_samples(std::vector<io::Sample> samples);
+  std::size_t calls() const { return scorer_.value().calls(); }
+
+  /// Into `file`, or else a temporary one. The whole plan with no `file` is the user's own file.
+  WrittenSubnet write(const graph::edit::Plan& plan, const Path& file = {}) const;
+  /// Adds the labels from the samples. A probe gets only some of those.
+  void score(WrittenSubnet& written) const;
+  /// Adds those of the user's function or command, in the place of any of the same names.
+  void add_own_labels(WrittenSubnet& written) const;
+
+  bool can_time() const { return runtime_ != nullptr; }
+  /// Times them in turns with the original, and adds their latencies and speed-ups. Returns the original's latency. One
+  /// that the runtime refuses gets a warning, and stays untimed.
+  data::Estimate time(const std::vector<WrittenSubnet*>& subnets, int passes, const Runner& runner) const;
+
+ private:
+  const ShrinkRequest& request_;
+  const graph::edit::Supernet& supernet_;
+  graph::GraphPtr original_;
+  const engine::OnnxEnvironment& environment_;
+  measure::Runtime* runtime_;
+  Runner runner_;
+  std::optional<measure::Scorer> scorer_;
+};
+
+}  // namespace archcast::api
