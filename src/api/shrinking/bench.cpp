@@ -103,11 +103,14 @@ void Bench::add_own_labels(WrittenSubnet& written) const {
   }
 }
 
-data::Estimate Bench::time(const std::vector<WrittenSubnet*>& subnets, int passes, const Runner& runner) const {
+data::Estimate Bench::time(const std::vector<WrittenSubnet*>& subnets, Care care, const Runner& runner) const {
   // The timer keeps a session between passes only if there is room for its weights.
   constexpr double most_bytes_at_once = 1.2e9;
   const space::SpacePtr files = space::make_space({space::onnx_space});
-  measure::Timer timer(*runtime_, {runtime_->is_local() ? passes : (passes + 4) / 5, request_.seed}, runner);
+  // A fast model is timed in more passes, since those cost little. A command's pass is a whole benchmark already.
+  const int effort = care == Care::for_search ? 1 : 3;
+  const int passes = runtime_->is_local() ? static_cast<int>(std::clamp(150 / original_ms_, 5.0, 15.0)) : 1;
+  measure::Timer timer(*runtime_, {effort * passes, request_.seed}, runner);
   data::Estimate of_original;
   std::size_t first = 0;
   do {
@@ -121,6 +124,7 @@ data::Estimate Bench::time(const std::vector<WrittenSubnet*>& subnets, int passe
     runner.throw_if_cancelled();
     const measure::Timing& anchor = timings.front();
     if (!anchor.error.empty()) fail("{}: {}", request_.model.string(), anchor.error);
+    original_ms_ = anchor.median_ms;
     if (first == 0) of_original = around(anchor.median_ms, log_error_of(anchor));
     for (const measure::Timing& timing : std::span(timings).subspan(1)) {
       Subnet& subnet = subnets[first++]->subnet;

@@ -32,10 +32,11 @@ class Bench {
   /// Adds those of the user's function or command, in the place of any of the same names.
   void add_own_labels(WrittenSubnet& written) const;
 
+  enum class Care : std::uint8_t { for_search, for_results };
   bool can_time() const { return runtime_ != nullptr; }
   /// Times them in turns with the original, and adds their latencies and speed-ups. Returns the original's latency. One
   /// that the runtime refuses gets a warning, and stays untimed.
-  data::Estimate time(const std::vector<WrittenSubnet*>& subnets, int passes, const Runner& runner) const;
+  data::Estimate time(const std::vector<WrittenSubnet*>& subnets, Care care, const Runner& runner) const;
 
  private:
   const ShrinkRequest& request_;
@@ -45,6 +46,7 @@ class Bench {
   measure::Runtime* runtime_;
   Runner runner_;
   std::optional<measure::Scorer> scorer_;
+  mutable double original_ms_ = INFINITY;  ///< As it was last timed.
 };
 
 }  // namespace archcast::api

@@ -11,7 +11,7 @@ namespace {
 using graph::edit::Plan;
 
 constexpr std::size_t subnets_in_round = 8;
-constexpr int passes_in_search = 5;
+
 /// Beyond this distortion a subnet is of no use, so the front ends there. An output that ignores its input has 1 or
 /// more.
 constexpr double most_useful_distortion = 0.6;
@@ -76,7 +76,7 @@ void Exploration::add_original() {
   original.subnet.is_timed = bench_.can_time();
   original.subnet.values[speedup_label] = {1};
   original.subnet.values[data::latency_label] =
-      bench_.can_time() ? bench_.time({}, passes_in_search, quiet_)
+      bench_.can_time() ? bench_.time({}, Bench::Care::for_results, quiet_)
                         : costs_.estimate(original.subnet.plan).values.at(data::latency_label);
   subnets_.push_back(original.subnet);
 }
@@ -110,7 +110,7 @@ void Exploration::add_round(const std::vector<Plan>& plans) {
       !bench_.can_time() ? 0 : std::min(round.size(), request_.device.empty() ? round.size() : 1);
   std::vector<WrittenSubnet*> timed;
   for (WrittenSubnet& written : std::span(round).first(to_time)) timed.push_back(&written);
-  if (!timed.empty()) bench_.time(timed, passes_in_search, quiet_);
+  if (!timed.empty()) bench_.time(timed, Bench::Care::for_search, quiet_);
   for (std::size_t at = 0; at < round.size(); ++at) {
     Subnet& subnet = round[at].subnet;
     // The machine's speed drifts between rounds, and the speed-up does not.
@@ -171,7 +171,7 @@ std::vector<Plan> Exploration::propose(std::size_t count, bool spreads) {
     span = {0.96 * best, 0.75 * best};
   } else if (limits.contains(data::latency_label)) {
     // Timings are noisy, so the winner needs a little room.
-    span = {0.97 * limits.at(data::latency_label), 0.9 * limits.at(data::latency_label)};
+    span = {0.98 * limits.at(data::latency_label), 0.92 * limits.at(data::latency_label)};
   }
 
   std::vector<Plan> plans;

@@ -8,15 +8,16 @@ namespace archcast::api {
 namespace {
 
 constexpr std::size_t most_on_front = 6;
-constexpr std::size_t most_contenders = 4;
-constexpr int final_passes = 15;
+constexpr std::size_t most_contenders = 6;
+/// Past this, the outputs tell less than their own mean would.
+constexpr double useless_distortion = 1;
 
 /// The front, thinned evenly.
 Subnets spread_of(const Subnets& searched, const ShrinkGoal& goal) {
   Subnets front = front_of(searched, goal);
   std::erase_if(front, [&](const Subnet& subnet) { return subnet.plan == searched.front().plan; });
-  // Past a distortion of 1, the outputs tell less than their own mean would.
-  while (front.size() > 1 && front.front()[measure::distortion_label] > 1) front.erase(front.begin());
+
+  while (front.size() > 1 && front.front()[measure::distortion_label] > useless_distortion) front.erase(front.begin());
   std::vector<Gains> gains;
   for (const Subnet& subnet : front)
     gains.push_back({std::log(subnet[speedup_label]), -std::sqrt(subnet[measure::distortion_label])});
@@ -28,13 +29,23 @@ Subnets spread_of(const Subnets& searched, const ShrinkGoal& goal) {
 /// In the order in which they may win. Each has more room than the last toward the limit that a new measurement could
 /// break, so that one that fails leaves a safer one. With no contender it is the nearest.
 Subnets line_up(const Subnets& searched, const ShrinkGoal& goal) {
+  // The search's timings are rough, so a subnet that they put just past a limit gets a second chance.
+  constexpr double rough = 1.03;
+  ShrinkGoal lenient = goal;
+  for (search::Bound& bound : lenient.costs) {
+    if (bound.label == speedup_label) bound.value /= rough;
+    if (bound.label == data::latency_label) bound.value *= rough;
+  }
   Subnets line;
-  for (const Subnet& subnet : contenders_of(searched, goal)) {
+  for (const Subnet& subnet : contenders_of(searched, lenient)) {
     const bool is_safer =
         line.empty() ||
-        (goal.qualities.empty() ? subnet[speedup_label] > 1.02 * line.back()[speedup_label]
+        (goal.qualities.empty() ? subnet[speedup_label] > 1.015 * line.back()[speedup_label]
                                 : subnet[measure::distortion_label] < 0.8 * line.back()[measure::distortion_label]);
-    if (is_safer && line.size() < most_contenders) line.push_back(subnet);
+    const bool is_of_use =
+        line.empty() ||
+        subnet[measure::distortion_label] < std::max(useless_distortion, 2 * line.front()[measure::distortion_label]);
+    if (is_safer && is_of_use && line.size() < most_contenders) line.push_back(subnet);
   }
   if (!line.empty()) return line;
   return {std::ranges::min(searched, {},
@@ -68,7 +79,7 @@ class Finalists {
     if (!bench.can_time()) return;
     std::vector<WrittenSubnet*> subnets;
     for (WrittenSubnet& own : std::span(written).subspan(1)) subnets.push_back(&own);
-    written.front().subnet.values[data::latency_label] = bench.time(subnets, final_passes, runner);
+    written.front().subnet.values[data::latency_label] = bench.time(subnets, Bench::Care::for_results, runner);
   }
 
   Path file_of(std::size_t finalist) const { return folder / fmt::format("net{:03}.onnx", finalist); }

@@ -42,8 +42,10 @@ std::optional<Linear> Linear::of(const Model& model, const Wiring& wiring, const
 
 bool is_cache(const Model& model, const Wiring& wiring, const std::string& tensor) {
   const auto source_of = [&](std::string name) {
-    for (int at = wiring.producer(name); at != nobody && model.nodes[at].is_any_of({"Identity", "Transpose", "Cast"});
-         at = wiring.producer(name))
+    const auto passes_on = [](const Node& node) {
+      return node.inputs.size() == 1 && node.is_any_of({"Identity", "Transpose", "Cast", "Concat"});
+    };
+    for (int at = wiring.producer(name); at != nobody && passes_on(model.nodes[at]); at = wiring.producer(name))
       name = model.nodes[at].input(0);
     return name;
   };

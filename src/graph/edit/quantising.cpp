@@ -10,13 +10,18 @@
 namespace archcast::graph::edit {
 namespace {
 
-/// Factors that even out the input's channels, as in SmoothQuant (Xiao et al., 2023). They cut the variance of rounding
-/// by the ratio of the highest peak to the mean one. Nothing if that is too little to be worth a further node.
-std::optional<Constant> smoothing_factors(const Constant& channel_peaks) {
+/// A few channels of a transformer are far larger than the others, and would take up all of a byte's range. So the
+/// input loses its mean, and these factors even out what is left, as in SmoothQuant (Xiao et al., 2023). That cuts the
+/// variance of rounding by about the ratio of the largest value to the mean peak. Nothing if this is not worth two
+/// further nodes.
+std::optional<Constant> smoothing_factors(const Constant& channel_means, const Constant& channel_peaks) {
   constexpr double worthwhile_ratio = 4;
   const std::vector<float> peaks = channel_peaks.floats();
+  const std::vector<float> means = channel_means.floats();
   const double usual = mean(std::vector<double>(peaks.begin(), peaks.end()));
-  if (!(std::ranges::max(peaks) > worthwhile_ratio * usual)) return std::nullopt;
+  float largest = 0;
+  for (std::size_t at = 0; at < peaks.size(); ++at) largest = std::max(largest, peaks[at] + std::abs(means[at]));
+  if (usual == 0 || largest <= worthwhile_ratio * usual) return std::nullopt;
   std::vector<float> factors;
   for (const double peak : peaks) factors.push_back(static_cast<float>(std::sqrt(usual / std::max(peak, usual))));
   return Constant::of(channel_peaks.shape, factors);
@@ -38,12 +43,10 @@ class LayerWriter {
   }
 
   void write_int8_dense(int node, const Draft::Layer& layer) {
-    const std::string& original = draft_.supernet.model.nodes[node].inputs.front();
-    const auto factors = smoothing_factors(draft_.of_inputs(node, Supernet::channel_peaks(original)));
-    const RoundedWeights rounded = round_to_int8(
-        layer, {draft_.bias_of(node), draft_.of_inputs(node, Supernet::channel_means(original)), factors});
+    const RoundingInputs inputs = inputs_of(node);
+    const RoundedWeights rounded = round_to_int8(layer, inputs);
     const int block = block_of(node);
-    const Strings input = quantised_input(input_of(node), factors, block);
+    const Strings input = quantised(smoothed_input(node, inputs), block);
     const std::string scales = model_.add("Mul", {input[1], model_.add("scales", rounded.scales)}, block);
     const std::string zeros =
         model_.add("zeros", Constant::of({layer.outputs()}, std::vector<std::int8_t>(layer.outputs())));
@@ -54,9 +57,11 @@ class LayerWriter {
 
   void write_int4_dense(int node, const Draft::Layer& layer) {
     constexpr std::int64_t computes_in_int8 = 4;
-    const PackedWeights packed = round_to_int4(layer);
+    const RoundingInputs inputs = inputs_of(node);
+    const PackedWeights packed = round_to_int4(layer, inputs);
     const std::string result = model_.add(
-        "MatMulNBits", {input_of(node), model_.add("weights", packed.nibbles), model_.add("scales", packed.scales)},
+        "MatMulNBits",
+        {smoothed_input(node, inputs), model_.add("weights", packed.nibbles), model_.add("scales", packed.scales)},
         block_of(node),
         {{"K", layer.inputs()},
          {"N", layer.outputs()},
@@ -64,7 +69,7 @@ class LayerWriter {
          {"block_size", PackedWeights::block_size},
          {"accuracy_level", computes_in_int8}});
     model_.nodes.back().domain = runtime_domain;
-    draft_.replace_layer(node, result, draft_.bias_of(node));
+    draft_.replace_layer(node, result, packed.bias);
   }
 
   void write_int8_table(int node, const Draft::Layer& layer) {
@@ -84,17 +89,32 @@ class LayerWriter {
     return model_.add("Cast", {tensor}, block, {{"to", static_cast<std::int64_t>(DataType::float32)}});
   }
 
-  /// Its bytes, their scale and their zero point. The layers that read one tensor share these.
-  Strings quantised_input(const std::string& tensor, const std::optional<Constant>& factors, int block) {
+  RoundingInputs inputs_of(int node) const {
+    const std::string& original = draft_.supernet.model.nodes[node].inputs.front();
+    const Constant means = draft_.of_inputs(node, Supernet::channel_means(original));
+    return {draft_.bias_of(node), means,
+            smoothing_factors(means, draft_.of_inputs(node, Supernet::channel_peaks(original)))};
+  }
+
+  std::string smoothed_input(int node, const RoundingInputs& inputs) {
+    const std::string tensor = input_of(node);
+    if (!inputs.factors) return tensor;
+    if (smoothed_.contains(tensor)) return smoothed_.at(tensor);
+    const std::string centred = model_.add("Sub", {tensor, model_.add("means", inputs.means.value())}, block_of(node));
+    return smoothed_[tensor] = model_.add("Mul", {centred, model_.add("smoothing", *inputs.factors)}, block_of(node));
+  }
+
+  /// Its bytes, their scale and their zero point.
+  Strings quantised(const std::string& tensor, int block) {
     if (quantised_.contains(tensor)) return quantised_.at(tensor);
-    const std::string smoothed =
-        factors ? model_.add("Mul", {tensor, model_.add("smoothing", *factors)}, block) : tensor;
-    const std::string bytes = model_.add("DynamicQuantizeLinear", {smoothed}, block);
+    const std::string bytes = model_.add("DynamicQuantizeLinear", {tensor}, block);
     return quantised_[tensor] = model_.nodes.back().outputs = {bytes, bytes + "/scale", bytes + "/zero"};
   }
 
   Draft& draft_;
   Model& model_;
+  // The layers that read one tensor share these.
+  std::map<std::string, std::string> smoothed_;
   std::map<std::string, Strings> quantised_;
 };
 

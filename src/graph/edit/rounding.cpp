@@ -4,7 +4,6 @@
 #include <cmath>
 #include <future>
 #include <limits>
-#include <span>
 
 namespace archcast::graph::edit {
 namespace {
@@ -48,20 +47,30 @@ std::int64_t scale_count(const Linear& layer) {
   return layer.kind == Linear::Kind::table ? layer.inputs() : layer.outputs();
 }
 
+/// A layer in float32, for the inputs that it will really get.
+struct Adapted {
+  std::vector<float> weights, bias, means;
+
+  Adapted(const Linear& layer, const RoundingInputs& inputs)
+      : weights(layer.weights.floats()),
+        bias(inputs.bias ? inputs.bias->floats() : std::vector<float>(scale_count(layer))),
+        means(inputs.means ? inputs.means->floats() : std::vector<float>(layer.outputs())) {
+    if (!inputs.factors) return;
+    const std::vector<float> factors = inputs.factors->floats();
+    for_each_weight(layer, [&](std::int64_t at, std::int64_t output, std::int64_t input) {
+      bias[output] += weights[at] * means[input];
+      weights[at] /= factors[input];
+    });
+    std::ranges::fill(means, 0);
+  }
+};
+
 Rounded rounded(const Linear& layer, const RoundingInputs& inputs) {
   const bool is_table = layer.kind == Linear::Kind::table;
   const std::int64_t count = scale_count(layer);
-  std::vector<float> weights = layer.weights.floats();
-  std::vector<float> means =
-      inputs.means ? inputs.means->floats() : std::vector<float>(is_table ? layer.outputs() : layer.inputs());
-  if (inputs.factors) {
-    const std::vector<float> factors = inputs.factors->floats();
-    for_each_weight(
-        layer, [&](std::int64_t at, std::int64_t /*output*/, std::int64_t input) { weights[at] /= factors[input]; });
-    std::ranges::transform(means, factors, means.begin(), std::multiplies());
-  }
-  Rounded result{std::vector<std::int8_t>(weights.size()), std::vector(count, 1e-20F),
-                 inputs.bias ? inputs.bias->floats() : std::vector<float>(count)};
+  const Adapted exact(layer, inputs);
+  const std::vector<float>& weights = exact.weights;
+  Rounded result{std::vector<std::int8_t>(weights.size()), std::vector(count, 1e-20F), exact.bias};
   for_each_weight(layer, [&](std::int64_t at, std::int64_t output, std::int64_t /*input*/) {
     result.scales[output] = std::max(result.scales[output], std::abs(weights[at]));
   });
@@ -75,7 +84,7 @@ Rounded rounded(const Linear& layer, const RoundingInputs& inputs) {
   for_each_weight(layer, [&](std::int64_t at, std::int64_t output, std::int64_t input) {
     const float integer = nearest_integer(weights[at] / result.scales[output]);
     result.integers[at] = static_cast<std::int8_t>(integer);
-    result.bias[output] += (weights[at] - (integer * result.scales[output])) * means[input];
+    result.bias[output] += (weights[at] - (integer * result.scales[output])) * exact.means[input];
   });
   return result;
 }
@@ -83,26 +92,28 @@ Rounded rounded(const Linear& layer, const RoundingInputs& inputs) {
 struct Packed {
   std::vector<std::uint8_t> nibbles;
   std::vector<float> scales;
+  std::vector<float> bias;
 };
 
-/// A nibble stands for -8 to 7. The scale takes the sign that puts the block's largest weight at -8.
-Packed packed(const Linear& layer, std::int64_t blocks) {
+/// A nibble stands for -8 to 7. A block's scale takes the sign that puts its largest weight at -8.
+Packed packed(const Linear& layer, const RoundingInputs& inputs, std::int64_t blocks) {
   constexpr std::int64_t size = PackedWeights::block_size;
   constexpr std::uint8_t two_zeros = 0x88;
-  const std::vector<float> weights = layer.weights.transposed().floats();
-  Packed result{std::vector(layer.outputs() * blocks * size / 2, two_zeros), {}};
-  for (std::int64_t block = 0; block < layer.outputs() * blocks; ++block) {
-    const std::int64_t start = block % blocks * size;
-    const auto values =
-        std::span(weights).subspan((block / blocks * layer.inputs()) + start, std::min(size, layer.inputs() - start));
-    const float largest = std::ranges::max(values, {}, [](float value) { return std::abs(value); });
-    const float scale = result.scales.emplace_back(std::abs(largest) > 1e-20F ? largest / -8 : 1);
-    for (std::size_t at = 0; at < values.size(); ++at) {
-      const auto nibble = static_cast<unsigned>(std::clamp(nearest_integer(values[at] / scale) + 8, 0.0F, 15.0F));
-      std::uint8_t& pair = result.nibbles[((block * size) + at) / 2];
-      pair = at % 2 == 0 ? (pair & 0xF0U) | nibble : (pair & 0x0FU) | (nibble << 4U);
-    }
-  }
+  const Adapted exact(layer, inputs);
+  Packed result{std::vector(layer.outputs() * blocks * size / 2, two_zeros),
+                std::vector(layer.outputs() * blocks, 1e-20F), exact.bias};
+  for_each_weight(layer, [&](std::int64_t at, std::int64_t output, std::int64_t input) {
+    float& scale = result.scales[(output * blocks) + (input / size)];
+    if (std::abs(exact.weights[at]) > 8 * std::abs(scale)) scale = exact.weights[at] / -8;
+  });
+  for_each_weight(layer, [&](std::int64_t at, std::int64_t output, std::int64_t input) {
+    const float scale = result.scales[(output * blocks) + (input / size)];
+    const float integer = std::clamp(nearest_integer(exact.weights[at] / scale), -8.0F, 7.0F);
+    result.bias[output] += (exact.weights[at] - (integer * scale)) * exact.means[input];
+    const auto nibble = static_cast<unsigned>(integer + 8);
+    std::uint8_t& pair = result.nibbles[((output * blocks * size) + input) / 2];
+    pair = input % 2 == 0 ? (pair & 0xF0U) | nibble : (pair & 0x0FU) | (nibble << 4U);
+  });
   return result;
 }
 
@@ -115,12 +126,13 @@ RoundedWeights round_to_int8(const Linear& layer, const RoundingInputs& inputs) 
           Constant::computed<float>({scale_count(layer)}, [once] { return once.get().bias; })};
 }
 
-PackedWeights round_to_int4(const Linear& layer) {
+PackedWeights round_to_int4(const Linear& layer, const RoundingInputs& inputs) {
   const std::int64_t blocks = (layer.inputs() + PackedWeights::block_size - 1) / PackedWeights::block_size;
-  const std::shared_future<Packed> once = std::async(std::launch::deferred, packed, layer, blocks);
+  const std::shared_future<Packed> once = std::async(std::launch::deferred, packed, layer, inputs, blocks);
   return {Constant::computed<std::uint8_t>({layer.outputs(), blocks, PackedWeights::block_size / 2},
                                            [once] { return once.get().nibbles; }),
-          Constant::computed<float>({layer.outputs() * blocks}, [once] { return once.get().scales; })};
+          Constant::computed<float>({layer.outputs() * blocks}, [once] { return once.get().scales; }),
+          Constant::computed<float>({layer.outputs()}, [once] { return once.get().bias; })};
 }
 
 }  // namespace archcast::graph::edit

@@ -16,8 +16,9 @@ struct RoundedWeights {
 
 struct RoundingInputs {
   std::optional<Constant> bias;
-  std::optional<Constant> means;    ///< Of each input channel.
-  std::optional<Constant> factors;  ///< A dense layer's inputs are multiplied by these, so its weights are divided.
+  std::optional<Constant> means;  ///< Of each input channel.
+  /// If a dense layer's inputs lose their means and are multiplied by these, its weights and bias make up for both.
+  std::optional<Constant> factors;
   /// If the bias is to become int32 at this scale times each channel's, the scales are kept large enough for that.
   float input_scale = 0;
 };
@@ -29,8 +30,9 @@ struct PackedWeights {
   static constexpr std::int64_t block_size = 32;
   Constant nibbles;  ///< [outputs, blocks, 16]
   Constant scales;   ///< [outputs × blocks]
+  Constant bias;
 };
 
-PackedWeights round_to_int4(const Linear& layer);
+PackedWeights round_to_int4(const Linear& layer, const RoundingInputs& inputs);
 
 }  // namespace archcast::graph::edit

@@ -35,7 +35,7 @@ struct Supernet {
   static std::string refitted_shift(int node, int units) {
     return fmt::format("archcast/refit/{}/{}/shift", node, units);
   }
-  /// Of each channel of a tensor. The mean's shape broadcasts to the tensor's.
+  /// Of each channel of a tensor. The mean's shape broadcasts to the tensor's, and a peak is a distance from the mean.
   static std::string channel_means(const std::string& tensor) { return "archcast/means/" + tensor; }
   static std::string channel_peaks(const std::string& tensor) { return "archcast/peaks/" + tensor; }
   /// The least and the greatest value that a tensor's integers stand for.

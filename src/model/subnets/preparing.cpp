@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "model/subnets/ranges.hpp"
 #include "model/subnets/refitting.hpp"
 #include "model/subnets/statistics.hpp"
 
@@ -14,6 +15,7 @@ namespace edit = graph::edit;
 
 /// Means and ranges settle long before covariances do.
 constexpr std::size_t calls_for_statistics = 128;
+constexpr std::size_t calls_for_ranges = 64;
 
 /// The same samples twice, in one batch.
 graph::Arrays doubled(graph::Arrays call) {
@@ -151,6 +153,7 @@ void prepare_supernet(edit::Model model, const edit::Variations& wanted, const C
     supernet.model.constants[edit::Supernet::timed_input(name)] = edit::Constant::of(array);
 
   add_statistics(supernet, environment, {std::min(calls.count, calls_for_statistics), calls.at}, runner);
+  if (wanted.precision) add_ranges(supernet, environment, {std::min(calls.count, calls_for_ranges), calls.at}, runner);
   write_folder_atomically(folder, [&](const Path& unfinished) {
     const Path scratch = unfinished / "refits";
     refit_groups(supernet, environment, calls, scratch, runner);

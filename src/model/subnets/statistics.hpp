@@ -5,7 +5,7 @@
 
 namespace archcast::model {
 
-/// Adds what removing a branch and quantising need: the means and peaks of channels, and the ranges of tensors.
+/// Adds what removing a branch and quantising need: the means and peaks of channels.
 void add_statistics(graph::edit::Supernet& supernet, const engine::OnnxEnvironment& environment, const Calls& calls,
                     const Runner& runner);
 
