@@ -168,10 +168,10 @@ def onnx() -> None:
     """The file itself is judged, on the tenth of the families that it has not learned from."""
     run, file = onnx_run(), MODELS / "onnx-latency.safetensors"
     archcast("export", run["run"], "--compact", "-o", file)
-    held_out = {row["family"] for row in read_rows(Path(run["run"]) / "split.csv") if row["split"] == "test"}
+    held_out = {row["arch"] for row in read_rows(Path(run["run"]) / "split.csv") if row["split"] == "test"}
     lines = []
     for device, rows in onnx_rows().items():
-        answers = predict(file, [row for row in rows if row["family"] in held_out])
+        answers = predict(file, [row for row in rows if str(row["arch"]) in held_out])
         baseline = run["labels"]["latency_ms"]["groups"][device]["baselines"]["costs"]["mape"]
         lines.append([device, len(rows), len(answers), *onnx_models.figures(answers), f"{baseline:.1f}"])
     show(["Device", "Models", "Held out", *onnx_models.HEADERS, "MAPE of three costs"], lines)
