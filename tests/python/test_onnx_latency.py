@@ -164,6 +164,13 @@ class Latency(OnnxCase):
         self.archcast("data", "export", "stores/all.h5", "-o", "models/t.csv")
         self.assertEqual([row["arch"] for row in self.read("models/t.csv")], ["m0.onnx", "m1.onnx", "m2.onnx"])
 
+    def test_a_device_of_model_version_4_predicts_as_it_did(self):
+        stored = ROOT / "tests/fixtures/model_v4"
+        self.archcast("predict", stored / "model.safetensors", self.save(small_cnn(32, 24, 2)), "-o", "now.csv")
+        (now,), (then,) = self.read("now.csv"), self.read(stored / "expected.csv")
+        for column in ("latency_ms_pred", "latency_ms_hi", "peak_rss_bytes_pred"):
+            self.assertAlmostEqual(float(now[column]) / float(then[column]), 1, 4)
+
     def test_the_first_files_of_each_format_still_open(self):
         fixtures = ROOT / "tests/fixtures/onnx"
         stored = json.loads((fixtures / "run/metrics.json").read_text())["labels"]["latency_ms"]["overall"]["model"]
