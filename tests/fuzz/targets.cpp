@@ -133,6 +133,11 @@ bool onnx(std::string_view bytes) {
         }
         graph::parse_graph(graph::serialise_graph(network));
       },
+      [&] {
+        graph::edit::Model editable = graph::load_model(put("model.onnx", bytes));
+        editable.prune();
+        graph::describe_model(editable, {.shapes = {{"batch", {2}}}});
+      },
       [&] { model::describe_operators(graph::parse_graph(bytes)); });
 }
 

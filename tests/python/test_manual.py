@@ -60,6 +60,8 @@ def shrunk(words):
         return words + [word for key in keys for word in ("--set", key)]
     if words[0] == "measure" and "-n" in words:
         words[words.index("-n") + 1] = "12"
+    if words[0] == "shrink":  # A toy has little to gain in speed.
+        return [{"1.5": "0.5"}.get(word, word) for word in words] + ["--budget", "20"]
     if words[0] == "optimize":
         words[words.index("--budget") + 1] = "8"
     for flag, value in LESS.get(" ".join(words[:2]), {}).items():
@@ -117,6 +119,7 @@ class Manual(Case):
         for index in range(9):
             onnx.save(small_cnn(8 + 8 * index, 16 + 4 * index, 1 + index % 3), self.folder / f"zoo/net{index}.onnx")
         onnx.save(small_cnn(), self.folder / "model.onnx")
+        (self.folder / "samples").symlink_to("images/train")
 
     def make_trial_files(self):
         page = ROOT / "docs/optimizing.md"

@@ -168,6 +168,16 @@ class Frames(PackageCase):
         model = archcast.fit(fractions, columns={"accuracy": "top1"}, scale={"accuracy": 100})
         self.assertLess(pickle.loads(pickle.dumps(model)).evaluate(fractions)["rmse"][0], 0.5)
 
+    def test_a_model_is_shrunk_to_a_limit(self):
+        images = np.random.default_rng(0).normal(size=(40, 3, 16, 16)).astype(np.float32)
+        result = archcast.shrink(
+            small_cnn(32, 16, 2), {"x": images}, limits={"macs": "3M"}, budget=20, out="small", verbose=False
+        )
+        shapes = [tensor.dims for tensor in onnx.load(result.file).graph.initializer if len(tensor.dims) == 4]
+        self.assertEqual(len(shapes), 3)
+        self.assertEqual(16 * 16 * sum(map(math.prod, shapes)), result.best["macs"])
+        self.assertLessEqual(result.best["macs"], 3e6)
+
     def test_onnx_models_in_memory(self):
         nets = [small_cnn(8 + 8 * at, 16 + 4 * at, 1 + at % 3) for at in range(8)]
         onnx.save(nets[0], "first.onnx")

@@ -16,6 +16,7 @@ import onnx
 import onnxruntime
 from onnxruntime.quantization import quantize_dynamic
 from shrink_support import Convolutional, Encoder, ShrinkCase, interface, pictures, run, sentences
+from support import ROOT
 from torch import nn
 
 # A board that takes 1 ms for a million MACs, so that no test depends on a real timing.
@@ -217,6 +218,13 @@ class Shrink(ShrinkCase):
             "--out",
             "fast",
         )
+
+    def test_a_stored_supernet_of_version_1_gives_the_same_subnets(self):
+        stored = ROOT / "tests/fixtures/subnets_v1"
+        expected = np.load(stored / "expected.npz")
+        self.archcast("build", stored / "front.csv", "--out", "networks")
+        given = [run(file, {"x": expected["x"]})[0] for file in sorted((self.folder / "networks").glob("*.onnx"))]
+        np.testing.assert_allclose(given, expected["outputs"], atol=1e-4)
 
     def test_what_cannot_be_varied_is_named(self):
         layers = nn.Sequential(nn.Linear(16, 32), nn.LayerNorm(32), nn.Linear(32, 16))
