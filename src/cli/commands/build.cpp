@@ -8,8 +8,9 @@ Outcome build_networks(const BuildArguments& options) {
   const std::string listed_in = (options.out / api::built_networks_name).string();
 
   const auto accuracy = table.find(data::accuracy_label);
+  const bool is_trained = accuracy || api::choose_space(options)->shape().trained;
   Outcome outcome{
-      .json = {{"out", options.out.string()}, {"table", listed_in}, {"weights", accuracy ? "supernet" : "random"}}};
+      .json = {{"out", options.out.string()}, {"table", listed_in}, {"weights", is_trained ? "supernet" : "random"}}};
   report::Grid grid{{"", "resolution", "accuracy of the file"}};
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string file = (options.out / table.text(row, table.find("file"))).string();
@@ -19,7 +20,7 @@ Outcome build_networks(const BuildArguments& options) {
   }
 
   outcome.text = fmt::format("{}Wrote {} with {} weights, listed in {}\n", accuracy ? report::render_text(grid) : "",
-                             count_of(table.rows(), "network"), accuracy ? "trained" : "random", listed_in);
+                             count_of(table.rows(), "network"), is_trained ? "trained" : "random", listed_in);
   return outcome;
 }
 

@@ -96,6 +96,7 @@ def build(
     """Writes each distinct row as a network into the new folder `out`. The column `file` has their paths.
 
     The weights are random unless `supernet` and `images` are given. Those, and "torchscript", need the full build.
+    If `space` is a run of `shrink`, they are the trained model's.
 
     >>> from archcast import load
     >>> best = load("ofa-imagenet").search(maximize="accuracy", limits={"macs": 150e6}, n=1)
