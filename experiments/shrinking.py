@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import archcast as package
 import numpy as np
 import onnx
 import onnxruntime
@@ -22,6 +21,8 @@ import torch
 from common import Row, archcast, cost, mean, read_rows, show, work
 from onnxruntime import quantization
 from shrinking_models import Call
+
+import archcast as package
 
 SEEDS = range(3)
 KINDS = ["depth", "width", "heads", "precision", "resolution"]

@@ -119,7 +119,9 @@ def gpt2(layers: int = 12) -> Path:
     """With fewer layers, the last are dropped, and their caches are passed through."""
 
     def step(model: nn.Module, ids: Tensor, mask: Tensor, positions: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
-        cache = transformers.DynamicCache(list(zip(past[0 : 2 * layers : 2], past[1 : 2 * layers : 2], strict=True)))
+        cache: Any = transformers.DynamicCache(
+            list(zip(past[0 : 2 * layers : 2], past[1 : 2 * layers : 2], strict=True))
+        )
         logits = model(ids, attention_mask=mask, position_ids=positions, past_key_values=cache).logits
         return logits, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
 

@@ -43,8 +43,8 @@ bool is_utf8_text(std::string_view bytes) {
 std::string detect_encoding(std::string_view bytes) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
-  ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<int>(std::min(bytes.size(), limits::mebibyte)),
-                 &status);
+  const std::string_view start = bytes.substr(0, limits::mebibyte);
+  ucsdet_setText(detector.getAlias(), start.data(), static_cast<int>(start.size()), &status);
   const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
   return match == nullptr ? "UTF-8" : ucsdet_getName(match, &status);
 }

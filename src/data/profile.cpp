@@ -76,7 +76,7 @@ Frame canonical_profile(const Frame& table, Level level, const std::vector<Measu
     }
     for (std::size_t column = 0; column < columns.size(); ++column)
       result.set_column(layer_columns()[column], std::move(columns[column]));
-    if (table.find("network")) result.set_column("position", std::move(positions));
+    if (table.find("network")) result.set_column("position", positions);
   }
   result.use_keys_as_headers();
   return result;

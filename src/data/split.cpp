@@ -221,7 +221,7 @@ std::vector<Part> parse_parts(const Frame& table) {
 void set_parts(Frame& table, const std::vector<Part>& parts) {
   Strings cells;
   for (const Part part : parts) cells.emplace_back(part_names[static_cast<int>(part)]);
-  table.set_column("split", std::move(cells));
+  table.set_column("split", cells);
 }
 
 }  // namespace archcast::data

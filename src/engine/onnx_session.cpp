@@ -54,7 +54,7 @@ const OrtApiBase& load_runtime(const Path& library) {
 /// The one that is named, or else the one that came with archcast, or else that of Python's package. It loads it.
 Path find_runtime(const Path& given) {
   const char* usual = std::getenv("ARCHCAST_ONNXRUNTIME");
-  const Path library =
+  Path library =
       given.empty() ? Path(usual != nullptr ? usual : "libonnxruntime.so.1") : std::filesystem::absolute(given);
   try {
     load_runtime(library);

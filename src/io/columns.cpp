@@ -74,7 +74,7 @@ void join_subnet_columns(data::Frame& table) {
     dicts.push_back('{' + join(entries, ", ") + '}');
   }
   for (const std::string& key : keys) table.remove_column(table.require(key));
-  table.set_column("arch", std::move(dicts));
+  table.set_column("arch", dicts);
 }
 
 double median_of(const data::Frame& table, std::size_t column) {

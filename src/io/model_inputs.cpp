@@ -38,7 +38,7 @@ void add_shapes(data::Frame& table, const std::string& text) {
     }
   }
   if (combinations.size() > 1) table = table.select(rows);
-  table.set_column(data::input_shape_column, std::move(cells));
+  table.set_column(data::input_shape_column, cells);
 }
 
 void add_values(data::Frame& table, const std::string& text) {
@@ -48,7 +48,7 @@ void add_values(data::Frame& table, const std::string& text) {
     cells.push_back(
         graph::format_input_values(with_given(data::given_inputs(table, row).values, given,
                                               table.place(row, table.find(space::input_values_column)), "input")));
-  table.set_column(space::input_values_column, std::move(cells));
+  table.set_column(space::input_values_column, cells);
 }
 
 /// A row that has samples of its own keeps them.

@@ -45,7 +45,7 @@ data::Frame read_number_lists(const Path& inputs, const Path& labels, const std:
     const auto first = x.values.begin() + 1 + (row * columns);
     Strings cells(first, first + columns);
     cells.push_back(y.values[row]);
-    table.add_row(std::move(cells), x.lines[1 + (row * columns)]);
+    table.add_row(cells, x.lines[1 + (row * columns)]);
   }
   return table;
 }

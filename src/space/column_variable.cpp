@@ -133,7 +133,7 @@ Strings ColumnVariable::choice_keys() const {
 void ColumnVariable::set_choices(Cells values) {
   choices = std::move(values);
   if (ordered()) std::ranges::stable_sort(choices, {}, &Value::number);
-  for (std::int16_t at = 0; at < std::ssize(choices); ++at) {
+  for (std::size_t at = 0; at < choices.size(); ++at) {
     const Value& choice = choices[at];
     if (!by_text.emplace(choice.text(), at).second) fail("it has the choice {} twice", excerpt(choice.text()));
     by_folded_text.emplace(folded(choice.text()), at);

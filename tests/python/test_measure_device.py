@@ -5,9 +5,10 @@ import subprocess
 import sys
 import unittest
 
-import archcast
 import numpy as np
 from onnx_support import OnnxCase, parsed, small_cnn, small_cnn_macs, weights
+
+import archcast
 
 # A board that takes 0.1 ms for a call, 1 ms for 10 million MACs and 1 ms for 5 MB of traffic. It is gone while the
 # file `outage` exists, which it makes itself after so many calls.

@@ -2,10 +2,11 @@
 
 import unittest
 
-import archcast
 import numpy as np
 from onnx_support import OnnxCase, parsed, small_cnn, small_cnn_macs, weights
 from PIL import Image
+
+import archcast
 
 # It keeps the inputs that a board would get.
 KEEPING = "test -f {} && cp {inputs} given.npz && echo 1"

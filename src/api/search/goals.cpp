@@ -49,7 +49,7 @@ void mark_latest_results(data::Frame& table, const std::vector<data::LabelSpec>&
       if (table.text(row, column).empty()) states[row] = "failed";
     }
   }
-  if (!data::state_column(table)) table.set_column("state", std::move(states));
+  if (!data::state_column(table)) table.set_column("state", states);
 }
 
 /// Throws a UserError unless the run's `own` space is the `searched` one, which the message says comes from `source`. A

@@ -114,7 +114,7 @@ data::Frame TrialLog::table(const std::vector<search::Trial>& earlier) const {
     if (!context_.name(per).empty()) table.set_column(data::noun_of(per), Strings(all.size(), context_.name(per)));
   }
   table.set_column(number_column, std::move(numbers));
-  table.set_column(state_column, std::move(states));
+  table.set_column(state_column, states);
   table.set_column(seconds_column, std::move(seconds));
   return table;
 }

@@ -55,7 +55,7 @@ void add_source_column(data::Frame& table) {
     sources.push_back(table.text(row, stated).empty() ? Path(table.source(row)).filename().string()
                                                       : table.text(row, stated));
   }
-  if (!table.empty()) table.set_column("source", std::move(sources));
+  if (!table.empty()) table.set_column("source", sources);
 }
 
 Checked read_checked(const Paths& sources, const DataOptions& options) {

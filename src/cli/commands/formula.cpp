@@ -42,7 +42,7 @@ data::Frame tabulate_rows(const FormulaData& data, const Expression& pick) {
     for (const auto& column : data.samples.variables) cells.push_back(format_number(column[row]));
     cells.insert(cells.end(), {cell(data.samples.targets[row]), cell(predicted[row]),
                                std::string(data::part_names[static_cast<int>(data.split.parts[row])])});
-    table.add_row(std::move(cells));
+    table.add_row(cells);
   }
   return table;
 }

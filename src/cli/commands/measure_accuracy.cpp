@@ -164,7 +164,7 @@ Outcome measure_accuracy(const AccuracyOptions& options) {
                     format_number(scores[task].halves[0], 4),
                     format_number(scores[task].halves[1], 4)};
       cells.resize(headers.size());
-      rows.add_row(std::move(cells));
+      rows.add_row(cells);
     }
     measured += scores.empty() ? 0 : 1;
     progress.advance();

@@ -150,7 +150,7 @@ data::Frame tabulate_samples(const analysis::StudyGroup& group) {
   for (std::size_t row = 0; row < group.values.size(); ++row) {
     Strings cells{row < group.training_rows ? "train" : "test", format_number(group.values[row])};
     for (const double value : group.features[row]) cells.push_back(format_number(value));
-    table.add_row(std::move(cells));
+    table.add_row(cells);
   }
   return table;
 }

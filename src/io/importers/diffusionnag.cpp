@@ -83,10 +83,10 @@ class Reader {
     }
   }
 
-  void add_column(const char* key, const char* header, Strings cells) {
+  void add_column(const char* key, const char* header, const Strings& cells) {
     if (cells.size() != table_.rows())
       fail("\"{}\" has {} entries for {} architectures", key, cells.size(), table_.rows());
-    table_.set_column(header, std::move(cells));
+    table_.set_column(header, cells);
   }
 
   void add_numbers(const char* key, const char* header) {
@@ -121,7 +121,7 @@ class Reader {
         fail("task {} is not among the {} of {}", task, lists.size(), list.string());
       classes.push_back(lists[index]);
     }
-    table_.set_column("classes", std::move(classes));
+    table_.set_column("classes", classes);
   }
 
   void read_node_matrices() {

@@ -83,7 +83,7 @@ class KernelTimes {
         for (const ProfiledRun* run : runs) times.push_back(run->ms.at(cells));
         cells.insert(cells.end(), {"onnxruntime", provider_, std::to_string(times.size()),
                                    format_number(quantile(times, fastest ? 0 : 0.5), 6), std::to_string(call + 1)});
-        table.add_row(std::move(cells));
+        table.add_row(cells);
       }
     }
     return table;

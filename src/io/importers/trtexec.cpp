@@ -139,7 +139,7 @@ data::Database read_layer_times(const Path& path) {
   for (std::size_t at = 0; at < names.size(); ++at) {
     Strings cells = data::kernel_cells(layers.contains(names[at]) ? layers.at(names[at]) : graph::Kernel{names[at]});
     cells.insert(cells.end(), {"tensorrt", format_number(times[at])});
-    database.operators.add_row(std::move(cells));
+    database.operators.add_row(cells);
   }
   name_profile(database.operators, path);
   if (layers.empty() && !names.empty() &&

@@ -76,7 +76,7 @@ class ConvolutionalWriter {
   /// A convolution and its norm, which an exporter may have folded into it.
   Maps unit(const Maps& x, std::int64_t channels, std::int64_t kernel, std::int64_t stride = 1,
             std::int64_t groups = 1) {
-    const Maps y = convolution(x, channels, kernel, stride, groups, folds_norms_);
+    Maps y = convolution(x, channels, kernel, stride, groups, folds_norms_);
     if (folds_norms_) return y;
     return norms_groups_ ? group_norm(y) : batch_norm(y);
   }
@@ -182,8 +182,8 @@ class ConvolutionalWriter {
     const Strings halves = averages_
                                ? net_.nodes("Split<axis=1>", {whole.name}, 2)
                                : Strings{net_.slice(whole.name, 1, 0, half), net_.slice(whole.name, 1, half, 2 * half)};
-    const Maps joined = join({{halves[0], half, whole.side},
-                              activated(unit({halves[1], half, whole.side}, half, kernel_, 1, fuses_ ? 1 : half))});
+    Maps joined = join({{halves[0], half, whole.side},
+                        activated(unit({halves[1], half, whole.side}, half, kernel_, 1, fuses_ ? 1 : half))});
     if (!activates_first_) return joined;
     const std::string shuffled =
         net_.transpose(net_.reshape(joined.name, {batch_, 2, half, whole.side, whole.side}), {0, 2, 1, 3, 4});

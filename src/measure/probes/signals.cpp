@@ -48,7 +48,7 @@ void write_plain_operators(ProbeNetwork& net) {
 void write_signal(ProbeNetwork& net) {
   std::int64_t length = net.size_between(20, 8000);
   const std::int64_t width = net.aligned(static_cast<double>(net.size_between(32, length > 2000 ? 192 : 640)));
-  std::int64_t channels = net.one_of<std::int64_t>({1, 80, width, width});
+  auto channels = net.one_of<std::int64_t>({1, 80, width, width});
   std::string x = net.input({1, channels, length});
   const auto activation = net.one_of(
       {ProbeNetwork::Activation::relu, ProbeNetwork::Activation::leaky_relu, ProbeNetwork::Activation::gelu});

@@ -15,14 +15,19 @@ Space: TypeAlias = PathLike | Mapping[str, Any]
 Limits: TypeAlias = Mapping[str, float | str]
 
 
-class Calling(Compute, total=False):
-    """The keywords that say what ONNX models are called with."""
+class Sampling(Compute, total=False):
+    """The keywords that go with samples of an ONNX model's inputs."""
 
     input_shape: InputShape
     input: InputValues
-    data: Samples
     mean: float | Sequence[float]
     std: float | Sequence[float]
+
+
+class Calling(Sampling, total=False):
+    """The keywords that say what ONNX models are called with."""
+
+    data: Samples
 
 
 class Reading(Calling, total=False):

@@ -13,7 +13,7 @@ from archcast import _core
 from archcast._calls import whole_number
 from archcast._inputs import Samples, samples_path
 from archcast._model import Model, load
-from archcast._options import Calling, Limits, as_names, as_seed, make_bounds, make_runtime, split_calling
+from archcast._options import Limits, Sampling, as_names, as_seed, make_bounds, make_runtime, split_calling
 from archcast._tables import OnnxModel, PathLike, TableConverter, as_path
 
 Score: TypeAlias = Callable[[Any], Mapping[str, float]]
@@ -72,7 +72,7 @@ def shrink(
     hardware: str = "",
     resume: bool = False,
     seed: int = 0,
-    **options: Unpack[Calling],
+    **options: Unpack[Sampling],
 ) -> Shrunk:
     """Finds the subnet of a trained ONNX model that serves the goal best, from samples of its inputs.
 
@@ -85,7 +85,7 @@ def shrink(
         raise ValueError(f"`speedup` must be above zero, not {speedup!r}")
     tables, request = TableConverter(), _core.Shrinking()
     request.model = as_path(model) if isinstance(model, str | os.PathLike) else tables.file_of(model)
-    request.inputs, runner = split_calling(options | {"data": data})
+    request.inputs, runner = split_calling({**options, "data": data})
     request.timed_samples, request.out, request.resume = samples_path(time_on), as_path(out), resume
     request.speedup, request.bounds = speedup or 0, make_bounds(limits, True) + make_bounds(at_least, False)
     goals = {_core.Direction.maximize: maximize, _core.Direction.minimize: minimize}

@@ -106,7 +106,7 @@ class TableConverter:
             return
         if header == "classes":
             column = column.map(lambda cell: " ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell)
-        cells = column.astype(object).where(column.notna(), None).tolist()
+        cells = np.where(column.notna(), column.to_numpy(object), np.array(None)).tolist()
         table.add_values(header, [cell if type(cell) is str else self.value_of(cell) for cell in cells])
 
     def value_of(self, cell: Any) -> Value:  # noqa: ANN401
