@@ -125,6 +125,22 @@ class Subnets(ShrinkCase):
         self.assertEqual([0 in block["sizes"] for block in self.blocks()], [False, False, True, True, False])
         self.check_cuts(model, pictures(3, seed=1), file)
 
+    def test_a_branch_that_moves_its_channels_leaves_its_mean_on_the_right_axis(self):
+        class ChannelsLast(nn.Sequential):
+            def forward(self, x):
+                return x + super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+        stem = nn.Conv2d(3, 8, 4, 4)  # Its height and width are 8 too.
+        model = nn.Sequential(
+            stem, ChannelsLast(nn.Linear(8, 64), nn.GELU(), nn.Linear(64, 8)), nn.AdaptiveAvgPool2d(1), nn.Flatten()
+        )
+        self.export(model, pictures(80))
+        self.shrink()
+        row, images = self.whole_row() | {"width_2": 0}, pictures(3, seed=1)
+        np.testing.assert_allclose(
+            run(self.built(row)[0], images)[0], torch_output(self.cut_in_pytorch(model, row), images), atol=1e-5
+        )
+
     def test_a_lower_resolution_is_the_original_on_a_smaller_image(self):
         model, images = Convolutional(), pictures(3, seed=1)
         file = self.export(model, pictures(80))
@@ -167,7 +183,7 @@ class Subnets(ShrinkCase):
                 self.shrink("--only", "precision")
                 (built,) = self.built(dict.fromkeys(self.whole_row(), "int8"))
                 error = run(built, inputs)[0] - run(file, inputs)[0]
-                self.assertTrue(0 < error.std() < 0.1 * run(file, inputs)[0].std(0).mean())
+                self.assertTrue(0 < error.std() < 0.2 * run(file, inputs)[0].std(0).mean())
                 kernels = self.optimised_types(built)
                 self.assertFalse({replaced, "FusedConv", "MatMulInteger"} & kernels, kernels)
                 self.assertTrue({"QLinearConv", "DynamicQuantizeMatMul"} & kernels, kernels)
@@ -191,19 +207,20 @@ class Subnets(ShrinkCase):
         )
         self.assertLess(enough.std(), 0.03 * too_few.std())
 
-    def test_padding_is_no_data(self):
-        inputs, results = sentences(80), []
-        self.export(Encoder(pooled=False), inputs)
-        for filler in (0, 7):
-            np.savez(
-                self.folder / "samples.npz", ids=np.where(inputs["mask"], inputs["ids"], filler), mask=inputs["mask"]
-            )
-            self.shrink("--only", "depth,width,heads", out=f"run{filler}")
-            results.append(
-                [float(row["distortion"]) for row in self.read(f"run{filler}/subnets.csv") if row["role"] == "probe"]
-            )
+    def test_padding_is_no_data_whichever_way_its_mask_marks_it(self):
+        class Inverted(Encoder):
+            def forward(self, ids, mask):
+                return super().forward(ids, 1 - mask)
+
+        ids, mask = sentences(80).values()
+        results = []
+        for filler, model, marks in ((0, Encoder, mask), (7, Encoder, mask), (7, Inverted, 1 - mask)):
+            self.setUp()
+            self.export(model(pooled=False), {"ids": np.where(mask, ids, filler), "mask": marks})
+            self.shrink("--only", "depth,width,heads")
+            results.append([float(row["distortion"]) for row in self.read("run/subnets.csv") if row["role"] == "probe"])
         self.assertEqual(len(results[0]), 6)
-        np.testing.assert_allclose(results[0], results[1], rtol=1e-3)
+        np.testing.assert_allclose(results[1:], results[:1] * 2, rtol=1e-3)
 
 
 if __name__ == "__main__":

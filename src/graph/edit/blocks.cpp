@@ -90,7 +90,10 @@ class BlockFinder {
       if (layers_cut(group, Cut::Kind::layer_outputs).empty() || macs_of(group) < least_share_of_macs * all_macs_)
         continue;
       const auto is_refused = [&](const Cut& cut) {
-        return claimed.contains({cut.node, cut.kind}) ||
+        // A layer that has only some of the units, as behind a concatenation, might be left with none.
+        const bool may_vanish = std::ranges::count(cut.units, nobody) == 0 &&
+                                std::set(cut.units.begin(), cut.units.end()).size() < group.units;
+        return may_vanish || claimed.contains({cut.node, cut.kind}) ||
                (cut.kind == Cut::Kind::layer_inputs && cut.units.size() > most_refitted_channels);
       };
       if (std::ranges::any_of(group.cuts, is_refused)) continue;
@@ -182,9 +185,9 @@ class BlockFinder {
         ++counts[nodes_[at].type];
     }
     for (const auto& [type, count] : counts)
-      found_.obstacles.push_back(
-          {count_of(count, type + " node"),
-           "only float32 weights of MatMul, Gemm, Conv and Gather are varied, and none within a loop or an If"});
+      found_.obstacles.push_back({count_of(count, type + " node"),
+                                  "only float32 weights of MatMul, Gemm, Conv and Gather are varied, and none within a "
+                                  "loop or an If. If an optimiser has fused them, shrink the file from before that"});
   }
 
   const Observed& observed_;

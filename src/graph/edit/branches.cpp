@@ -10,6 +10,9 @@ namespace {
 /// A bit for each node, and then for each input of the model.
 using NodeSet = boost::dynamic_bitset<>;
 
+/// What a branch is added to: its own input, or other layers' result.
+enum class Shortcut : std::uint8_t { identity, projection };
+
 class BranchFinder {
  public:
   explicit BranchFinder(const Observed& observed)
@@ -29,11 +32,11 @@ class BranchFinder {
   }
 
   std::vector<Block> find() {
-    for (const bool has_shortcut : {true, false}) {
+    for (const Shortcut kind : {Shortcut::identity, Shortcut::projection}) {
       for (int at = 0; at < nodes_.size(); ++at) {
         if (nodes_[at].type != "Add" || taken_[at]) continue;
         for (const int side : {1, 0}) {
-          if (!taken_[at]) try_branch(at, side, has_shortcut);
+          if (!taken_[at]) try_branch(at, side, kind);
         }
       }
     }
@@ -48,7 +51,7 @@ class BranchFinder {
     return own;
   }
 
-  void try_branch(int join, int side, bool has_shortcut) {
+  void try_branch(int join, int side, Shortcut kind) {
     const Node& sum = nodes_[join];
     const Shape& shape = observed_.shape(sum.outputs.front());
     if (observed_.shape(sum.input(0)) != shape || observed_.shape(sum.input(1)) != shape) return;
@@ -57,9 +60,9 @@ class BranchFinder {
     const NodeSet shortcut = other - own - taken_;
     NodeSet branch = own - other;
     if (!own.intersects(other) || !branch.intersects(layers_) || branch.intersects(taken_) ||
-        shortcut.intersects(layers_) == has_shortcut)
+        shortcut.intersects(layers_) != (kind == Shortcut::projection))
       return;
-    if (!has_shortcut) branch |= shortcut;
+    if (kind == Shortcut::projection) branch |= shortcut;
     Block& block = blocks_.emplace_back();
     int last_layer = nobody;
     for (int at = 0; at <= join; ++at) {
@@ -68,15 +71,33 @@ class BranchFinder {
       taken_.set(at);
       if (layers_[at]) last_layer = at;
     }
-    const Linear& last = observed_.layers[last_layer].value();
-    for (const int axis : {last.channel_axis(), -last.channel_axis()}) {
-      if (!has_shortcut || block.join != nobody || shape.size() < 2 ||
-          shape[from_front(axis, shape.size())] != last.outputs())
-        continue;
-      block.join = join;
-      block.join_position = side;
-      block.join_axis = from_front(axis, shape.size());
+    const int axis = channel_axis_after(last_layer, block.nodes);
+    if (kind == Shortcut::projection || shape.size() < 2 || axis >= shape.size() ||
+        shape[axis] != observed_.layers[last_layer].value().outputs())
+      return;
+    block.join = join;
+    block.join_position = side;
+    block.join_axis = axis;
+  }
+
+  /// Where the layer's channels are at the end of the branch. That may move them, as ConvNeXt's does from last to
+  /// second.
+  int channel_axis_after(int layer, const std::vector<int>& branch) const {
+    std::string tensor = nodes_[layer].outputs.front();
+    int axis = from_front(observed_.layers[layer].value().channel_axis(), observed_.shape(tensor).size());
+    for (const int at : branch) {
+      const Node& node = nodes_[at];
+      if (!position(node.inputs, tensor) || reads_only_sizes(node)) continue;
+      const bool is_last = axis + 1 == observed_.shape(tensor).size();
+      tensor = node.outputs.front();
+      if (node.type == "Transpose") {
+        const std::vector<int> sources = map_axes(observed_, node).value().front();
+        axis = static_cast<int>(std::ranges::find(sources, axis) - sources.begin());
+      } else if (is_last) {
+        axis = from_front(-1, observed_.shape(tensor).size());
+      }
     }
+    return axis;
   }
 
   const Observed& observed_;

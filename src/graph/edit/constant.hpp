@@ -29,7 +29,7 @@ std::vector<Number> numbers_from(const std::string& bytes) {
 Shape integers_of(const Array& array);
 
 /// A tensor whose values are read or computed only when they are asked for. So the costs of a subnet need no weights,
-/// and a model is written with one tensor in memory at a time.
+/// and external data is written tensor by tensor.
 struct Constant {
   DataType type = DataType::float32;
   Shape shape;

@@ -32,7 +32,7 @@ struct Node {
   int block = nobody;            ///< In a subnet, the block that it is part of.
 
   template <typename Value>
-  Value attribute(const std::string& key, Value fallback) const {
+  Value attribute(const std::string& key, const Value& fallback) const {
     const auto found = attributes.find(key);
     return found != attributes.end() && std::holds_alternative<Value>(found->second) ? std::get<Value>(found->second)
                                                                                      : fallback;

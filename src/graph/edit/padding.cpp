@@ -31,9 +31,23 @@ std::vector<bool> kept_by(const Array& mask) {
     if (!is_added && value != 0 && value != 1) return {};
     kept.push_back(is_added ? value == 0 : value == 1);
   }
-  // PyTorch's key_padding_mask marks the padding. No sequence is padded at both ends, or wholly.
-  if (!kept.empty() && !kept.front() && !kept.back()) kept.flip();
   return kept;
+}
+
+/// PyTorch's key_padding_mask marks the padding, and not the data. Padding shows itself by repeating one value, so a
+/// mask is taken that way round if an input varies where it is not marked, and only there.
+bool marks_padding(const std::vector<bool>& marked, const Arrays& call) {
+  const auto is_like_padding = [&](const auto& entry) {
+    const Array& array = entry.second;
+    if (array.shape.size() < 2 || array.shape[0] * array.shape[1] != marked.size()) return false;
+    const std::size_t size = array.bytes.size() / marked.size();
+    std::set<std::string_view> inside;
+    std::set<std::string_view> outside;
+    for (std::size_t at = 0; at < marked.size(); ++at)
+      (marked[at] ? inside : outside).insert(std::string_view(array.bytes).substr(at * size, size));
+    return inside.size() <= 1 && outside.size() > 1;
+  };
+  return std::ranges::count(marked, true) == 0 || std::ranges::any_of(call, is_like_padding);
 }
 
 }  // namespace
@@ -58,8 +72,9 @@ std::vector<std::size_t> Padding::real_rows(const Shape& shape, const Arrays& ca
         rows % batch == 0 && tokens <= length && std::ranges::any_of(call, [&](const auto& entry) {
           return entry.second.shape.size() > 1 && entry.second.shape[0] == batch && entry.second.shape[1] == tokens;
         });
-    const std::vector<bool> kept = has_tokens ? kept_by(mask) : std::vector<bool>();
+    std::vector<bool> kept = has_tokens ? kept_by(mask) : std::vector<bool>();
     if (kept.size() != batch * length) continue;
+    if (marks_padding(kept, call)) kept.flip();
     const bool is_time_major = shape.size() == 3 && shape[0] != batch;
     std::erase_if(real, [&](std::int64_t row) {
       const std::int64_t sequence = is_time_major ? row % batch : row / tokens;

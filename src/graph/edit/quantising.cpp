@@ -97,7 +97,7 @@ class LayerWriter {
   }
 
   std::string smoothed_input(int node, const RoundingInputs& inputs) {
-    const std::string tensor = input_of(node);
+    std::string tensor = input_of(node);
     if (!inputs.factors) return tensor;
     if (smoothed_.contains(tensor)) return smoothed_.at(tensor);
     const std::string centred = model_.add("Sub", {tensor, model_.add("means", inputs.means.value())}, block_of(node));

@@ -83,9 +83,10 @@ void write_editable(const edit::Model& model, const Path& file, WeightPlace plac
   constexpr double most_inside = 2e9;  // A protobuf message ends at 2 GiB.
   const Path data_file = file.string() + ".data";
   std::ofstream data;
-  if (place == WeightPlace::beside || model.weight_bytes() > most_inside) data.open(data_file, std::ios::binary);
+  const bool is_beside = place == WeightPlace::beside || model.weight_bytes() > most_inside;
+  if (is_beside) data.open(data_file, std::ios::binary);
   const onnx::ModelProto message = message_of(model, [&](const edit::Constant& constant, onnx::TensorProto& tensor) {
-    data.is_open() ? store_externally(data, data_file, constant, tensor) : tensor.set_raw_data(constant.bytes());
+    is_beside ? store_externally(data, data_file, constant, tensor) : tensor.set_raw_data(constant.bytes());
   });
   std::ofstream stream(file, std::ios::binary);
   if (!message.SerializeToOstream(&stream) || !stream.flush())
