@@ -56,11 +56,11 @@ graph::Array samples_from(const graph::Array& all, std::int64_t first, std::int6
   return call;
 }
 
-graph::Shape labels_in(const graph::Array& array, const Path& file) {
+/// Reals that are not whole are a regression's targets, and give no classes.
+graph::Shape labels_in(const graph::Array& array) {
   graph::Shape labels;
   for (const double value : array.numbers()) {
-    if (value != std::round(value) || std::abs(value) > limits::tensor_elements)
-      fail("{}, array \"{}\": it holds {}, and needs the numbers of classes", file.string(), label_array, value);
+    if (value != std::round(value) || std::abs(value) > limits::tensor_elements) return {};
     labels.push_back(std::llround(value));
   }
   return labels;
@@ -145,7 +145,7 @@ Sample Samples::at(std::size_t call) const {
     check_fits(array, input, file);
   }
   if (const auto labels = arrays.find(label_array); labels != arrays.end() && !sample.inputs.contains(label_array))
-    sample.labels = labels_in(is_own_file ? labels->second : samples_from(labels->second, first, batch_), file);
+    sample.labels = labels_in(is_own_file ? labels->second : samples_from(labels->second, first, batch_));
   return sample;
 }
 

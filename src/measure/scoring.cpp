@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -22,7 +23,15 @@ using Floats = std::span<const float>;
 
 std::size_t width_of(const graph::Shape& shape) { return shape.size() < 2 ? 1 : shape.back(); }
 
-/// An infinite logit only rules a class out, so it becomes a very low one.
+/// A logit of minus infinity or -1e9 only rules a class out, and would swamp all sums. So it is put well below the
+/// others.
+void lift_masked_logits(std::span<float> row) {
+  const auto is_masked = [](float value) { return value < -1e8F; };
+  if (std::ranges::none_of(row, is_masked)) return;
+  float least = 0;
+  for (const float value : row) least = is_masked(value) ? least : std::min(least, value);
+  std::ranges::replace_if(row, is_masked, least - 20);
+}
 std::vector<float> rows_of(const graph::Array& array, const Indices& rows) {
   const std::size_t width = width_of(array.shape);
   const std::size_t row_bytes = width * graph::size_of(array.type);
@@ -33,11 +42,27 @@ std::vector<float> rows_of(const graph::Array& array, const Indices& rows) {
     const std::vector<double> numbers = part.numbers();
     values.assign(numbers.begin(), numbers.end());
   }
-  std::ranges::replace(values, -INFINITY, -100.0F);
+  for (std::size_t first = 0; width > 1 && first < values.size(); first += width)
+    lift_masked_logits(std::span(values).subspan(first, width));
   return values;
 }
 
 std::int64_t place_of_largest(Floats values) { return std::ranges::max_element(values) - values.begin(); }
+
+/// Along the second of four axes.
+graph::Shape classes_of_pixels(const graph::Array& array) {
+  const std::vector<double> values = array.numbers();
+  const std::int64_t channels = array.shape[1];
+  const std::int64_t pixels = array.shape[2] * array.shape[3];
+  graph::Shape classes(array.shape[0] * pixels);
+  for (std::int64_t at = 0; at < std::ssize(classes); ++at) {
+    const double* first = &values[(at / pixels * channels * pixels) + (at % pixels)];
+    for (std::int64_t channel = 1; channel < channels; ++channel) {
+      if (first[channel * pixels] > first[classes[at] * pixels]) classes[at] = channel;
+    }
+  }
+  return classes;
+}
 
 struct Products {
   double squared_distance = 0, dot = 0, first_square = 0, second_square = 0;
@@ -97,7 +122,7 @@ const graph::edit::Node* last_step(const graph::edit::Model& model, const graph:
 
 /// Over the vectors of one call.
 struct Scorer::Sums {
-  Tally agreement, cosine, accuracy;
+  Tally agreement, pixel_agreement, cosine, accuracy;
   std::vector<Tally> distortions;  ///< For each output.
 };
 
@@ -105,7 +130,10 @@ Scorer::Scorer(const graph::edit::Model& model, const engine::OnnxSession& origi
                Runner runner)
     : samples_(std::move(samples)), runner_(std::move(runner)) {
   const graph::edit::Wiring wiring(model);
-  const graph::Arrays first = original.results(samples_.front().inputs);
+  const auto results_of = [&](const io::Sample& sample) {
+    return with_place([&] { return sample.place; }, [&] { return original.results(sample.inputs); });
+  };
+  const graph::Arrays first = results_of(samples_.front());
   for (const std::string& name : model.outputs) {
     if (!outputs_.empty() && graph::edit::is_cache(model, wiring, name)) continue;
     const graph::edit::Node* last = last_step(model, wiring, name);
@@ -113,50 +141,77 @@ Scorer::Scorer(const graph::edit::Model& model, const engine::OnnxSession& origi
     if (last != nullptr && last->is_any_of({"MatMul", "Gemm", "LogSoftmax"})) output.kind = Output::Kind::logits;
     if (last != nullptr && last->type == "Softmax") output.kind = Output::Kind::probabilities;
     if (!graph::is_real(first.at(name).type)) output.kind = Output::Kind::classes;
+    const auto has_two_classes = [](const io::Sample& sample) {
+      return !sample.labels.empty() && std::ranges::max(sample.labels) <= 1;
+    };
+    if (width_of(first.at(name).shape) == 1 && std::ranges::all_of(samples_, has_two_classes))
+      output.threshold = last != nullptr && last->type == "Sigmoid" ? 0.5F : 0;
   }
+  const graph::Shape& first_shape = first.at(model.outputs.front()).shape;
+  if (first_shape.size() == 4 && first_shape[1] > 1 && outputs_.front().kind != Output::Kind::classes)
+    pixel_classes_.resize(calls());
   const graph::edit::Padding padding(model);
   parallel_for(calls(), runner_.threads, [&](std::size_t call) {
     runner_.throw_if_cancelled();
-    const graph::Arrays results = original.results(samples_[call].inputs);
+    const graph::Arrays results = results_of(samples_[call]);
     with_place([&] { return samples_[call].place; }, [&] { keep_reference(call, results, padding); });
   });
-  for (Output& output : outputs_) {
-    // Vectors of several widths, as of a score for each token, share one mean.
-    const std::size_t width = width_of(output.reference.front().shape);
-    const bool is_even =
-        std::ranges::all_of(output.reference, [&](const Vectors& one) { return width_of(one.shape) == width; });
-    std::vector<double> sums(is_even ? width : 1);
-    double squares = 0;
-    double rows = 0;
-    double values = 0;
-    for (const Vectors& vectors : output.reference) {
-      for (std::size_t at = 0; at < vectors.values.size(); ++at) sums[at % sums.size()] += vectors.values[at];
-      for (const double value : vectors.values) squares += value * value;
-      rows += static_cast<double>(vectors.rows.size());
-      values += static_cast<double>(vectors.values.size());
-    }
-    const double of_mean =
-        std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0) * static_cast<double>(sums.size()) / values;
-    output.variance = (std::max(squares - of_mean, 1e-6 * squares) / rows) + 1e-30;
+  for (Output& output : outputs_) output.variance = variance_per_vector(output.reference);
+}
+
+/// The sum of |y|², less that of the mean's, over the count. An output that hardly varies is judged by its size.
+double Scorer::variance_per_vector(const std::vector<Vectors>& reference) {
+  // Vectors of several widths, as of a score for each token, share one mean.
+  const std::size_t width = width_of(reference.front().shape);
+  const bool is_even = std::ranges::all_of(reference, [&](const Vectors& one) { return width_of(one.shape) == width; });
+  std::vector<double> sums(is_even ? width : 1);
+  double squares = 0;
+  double rows = 0;
+  double values = 0;
+  for (const Vectors& vectors : reference) {
+    for (std::size_t at = 0; at < vectors.values.size(); ++at) sums[at % sums.size()] += vectors.values[at];
+    for (const double value : vectors.values) squares += value * value;
+    rows += static_cast<double>(vectors.rows.size());
+    values += static_cast<double>(vectors.values.size());
+  }
+  const double of_mean =
+      std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0) * static_cast<double>(sums.size()) / values;
+  return (std::max(squares - of_mean, 1e-6 * squares) / rows) + 1e-30;
+}
+
+void Scorer::check_labels(const io::Sample& sample, const graph::Shape& first_output) const {
+  if (sample.labels.empty()) return;
+  const bool gives_classes = outputs_.front().kind == Output::Kind::classes;
+  const std::size_t classes = gives_classes ? 1 : (pixel_classes_.empty() ? width_of(first_output) : first_output[1]);
+  if (static_cast<double>(sample.labels.size() * classes) != graph::count_elements(first_output))
+    fail("it has {}, and the model's first output has the shape {}", count_of(sample.labels.size(), "label"),
+         graph::format_shape(first_output));
+  if (classes > 1 && std::cmp_greater_equal(std::ranges::max(sample.labels), classes))
+    fail("it has the label {}, and the model's first output has classes from 0 to {}; mark one to pass over with -1",
+         std::ranges::max(sample.labels), classes - 1);
+}
+
+void Scorer::compare_pixels(std::size_t call, const graph::Array& given, Sums& sums) const {
+  const graph::Shape& wanted = pixel_classes_[call];
+  const graph::Shape& labels = samples_[call].labels;
+  const graph::Shape found = given.shape == outputs_.front().reference[call].shape ? classes_of_pixels(given)
+                                                                                   : graph::Shape(wanted.size(), -1);
+  for (std::size_t at = 0; at < wanted.size(); ++at) {
+    sums.pixel_agreement.add(found[at] == wanted[at] ? 1 : 0);
+    if (!labels.empty() && labels[at] >= 0) sums.accuracy.add(found[at] == labels[at] ? 1 : 0);
   }
 }
 
 void Scorer::keep_reference(std::size_t call, const graph::Arrays& results, const graph::edit::Padding& padding) {
+  check_labels(samples_[call], results.at(outputs_.front().name).shape);
+  if (!pixel_classes_.empty()) pixel_classes_[call] = classes_of_pixels(results.at(outputs_.front().name));
   for (Output& output : outputs_) {
     const graph::Array& array = results.at(output.name);
     const std::size_t width = std::max<std::size_t>(width_of(array.shape), 1);
     const auto count = static_cast<std::size_t>(graph::count_elements(array.shape)) / width;
     Indices rows = array.shape.size() < 2 || count == 0 ? first_indices(count)
                                                         : padding.real_rows(array.shape, samples_[call].inputs);
-    const graph::Shape& labels = samples_[call].labels;
-    if (&output == outputs_.data() && !labels.empty() &&
-        labels.size() != (output.kind == Output::Kind::classes ? count * width : count))
-      fail("it has {}, and the model's first output has the shape {}", count_of(labels.size(), "label"),
-           graph::format_shape(array.shape));
-    if (&output == outputs_.data() && width > 1 && output.kind != Output::Kind::classes && !labels.empty() &&
-        std::ranges::max(labels) >= static_cast<std::int64_t>(width))
-      fail("it has the label {}, and the model's first output has classes from 0 to {}", std::ranges::max(labels),
-           width - 1);
+
     Rng(call).shuffle(rows);
     rows.resize(std::min(rows.size(), std::max<std::size_t>(1, most_kept_values / calls() / outputs_.size() / width)));
     output.reference[call] = {array.shape, rows, rows_of(array, rows)};
@@ -166,13 +221,12 @@ void Scorer::keep_reference(std::size_t call, const graph::Arrays& results, cons
 }
 
 Scorer::Sums Scorer::compare(std::size_t call, const graph::Arrays& results) const {
-  /// Far beyond that of a model which ignores its inputs.
-  constexpr double total_loss = 20;
   Sums sums;
+  if (!pixel_classes_.empty()) compare_pixels(call, results.at(outputs_.front().name), sums);
   for (const Output& output : outputs_) {
     const Vectors& reference = output.reference[call];
     const std::size_t width = width_of(reference.shape);
-    const bool fits = results.contains(output.name) && results.at(output.name).shape == reference.shape;
+    const bool fits = results.at(output.name).shape == reference.shape;
     const std::vector<float> values =
         fits ? rows_of(results.at(output.name), reference.rows) : std::vector(reference.values.size(), NAN);
     const graph::Shape& labels = samples_[call].labels;
@@ -183,7 +237,7 @@ Scorer::Sums Scorer::compare(std::size_t call, const graph::Arrays& results) con
       const Floats given = std::span(values).subspan(at * width, width);
       const auto add_class = [&](std::size_t place, double found, double original) {
         sums.agreement.add(found == original ? 1 : 0);
-        if (!labels.empty() && labels[place] >= 0)
+        if (!labels.empty() && pixel_classes_.empty() && labels[place] >= 0)
           sums.accuracy.add(found == static_cast<double>(labels[place]) ? 1 : 0);
       };
       if (output.kind == Output::Kind::classes) {
@@ -197,12 +251,15 @@ Scorer::Sums Scorer::compare(std::size_t call, const graph::Arrays& results) con
       double loss = products.squared_distance / output.variance;
       if (output.kind == Output::Kind::logits) loss += divergence_of_logits(wanted, given);
       if (output.kind == Output::Kind::probabilities) loss += divergence_of_probabilities(wanted, given);
-      const bool is_sound = std::isfinite(loss);
-      distortion.add(is_sound ? std::min(loss, total_loss) : total_loss);
+      if (fits && !std::isfinite(loss)) fail("it gives NaN or infinity in the output {}", excerpt(output.name));
+      distortion.add(fits ? std::min(loss, total_distortion) : total_distortion);
+      if (is_first && output.threshold)
+        add_class(reference.rows[at], given.front() > *output.threshold ? 1 : 0,
+                  wanted.front() > *output.threshold ? 1 : 0);
       if (!is_first || width == 1) continue;
-      add_class(reference.rows[at], is_sound ? static_cast<double>(place_of_largest(given)) : NAN,
+      add_class(reference.rows[at], fits ? static_cast<double>(place_of_largest(given)) : NAN,
                 static_cast<double>(place_of_largest(wanted)));
-      sums.cosine.add(is_sound ? products.cosine() : 0);
+      sums.cosine.add(fits ? products.cosine() : 0);
     }
   }
   return sums;
@@ -212,13 +269,8 @@ Scores Scorer::score(const engine::OnnxSession& subnet, std::size_t calls) const
   std::vector<Sums> sums(std::min(calls, samples_.size()));
   parallel_for(sums.size(), runner_.threads, [&](std::size_t call) {
     runner_.throw_if_cancelled();
-    graph::Arrays results;
-    try {
-      results = subnet.results(samples_[call].inputs);
-    } catch (const UserError&) {
-      results.clear();
-    }
-    sums[call] = compare(call, results);
+    sums[call] = with_place([&] { return samples_[call].place; },
+                            [&] { return compare(call, subnet.results(samples_[call].inputs)); });
   });
   const auto by_call = [&](const auto& member) {
     std::vector<Tally> tallies;
@@ -226,6 +278,7 @@ Scores Scorer::score(const engine::OnnxSession& subnet, std::size_t calls) const
     return tallies;
   };
   Scores scores{{agreement_label, percentage(by_call(&Sums::agreement))},
+                {pixel_agreement_label, percentage(by_call(&Sums::pixel_agreement))},
                 {data::accuracy_label, percentage(by_call(&Sums::accuracy))},
                 {cosine_label, mean_within(by_call(&Sums::cosine), -1, 1)}};
   data::Estimate& distortion = scores[distortion_label] = {0};

@@ -41,12 +41,15 @@ data::Estimate percentage(const std::vector<Tally>& calls) {
   const ClusteredMean found(calls);
   if (found.values == 0) return {};
   const double share = found.mean;
-  const double size =
+  const double effective_count =
       found.variance > 0 ? std::clamp(share * (1 - share) / found.variance, found.calls, found.values) : found.calls;
-  const double pull = std::pow(found.quantile(), 2) / size;
-  const double centre = (share + (pull / 2)) / (1 + pull);
-  const double reach = std::sqrt((pull * share * (1 - share)) + (pull * pull / 4)) / (1 + pull);
-  return {100 * share, 100 * std::clamp(centre - reach, 0.0, share), 100 * std::clamp(centre + reach, share, 1.0)};
+  // Wilson's score interval.
+  const double t2_over_n = std::pow(found.quantile(), 2) / effective_count;
+  const double centre = (share + (t2_over_n / 2)) / (1 + t2_over_n);
+  const double half_width =
+      std::sqrt((t2_over_n * share * (1 - share)) + (t2_over_n * t2_over_n / 4)) / (1 + t2_over_n);
+  return {100 * share, 100 * std::clamp(centre - half_width, 0.0, share),
+          100 * std::clamp(centre + half_width, share, 1.0)};
 }
 
 }  // namespace archcast::measure

@@ -10,7 +10,6 @@ import sys
 import time
 import unittest
 
-import archcast
 import numpy as np
 import onnx
 import onnxruntime
@@ -19,10 +18,13 @@ from shrink_support import Convolutional, Encoder, ShrinkCase, interface, pictur
 from support import ROOT
 from torch import nn
 
+import archcast
+
 # A board that takes 1 ms for a million MACs, so that no test depends on a real timing.
 BOARD = """
 echo >>calls
-"$ARCHCAST_BINARY" data inspect "$1" --data "$2" --json | tr ',' '\\n' | awk -F: '/"macs"/ {macs = $2} END {print macs / 1e6}'
+"$ARCHCAST_BINARY" data inspect "$1" --data "$2" --json | tr ',' '\\n' |
+  awk -F: '/"macs"/ {macs = $2} END {print macs / 1e6}'
 """
 ON_BOARD = ("--command", "sh board.sh {} {inputs}")
 
@@ -56,7 +58,7 @@ class Shrink(ShrinkCase):
         )
         cosines = (original * shrunk).sum(1) / np.linalg.norm(original, axis=1) / np.linalg.norm(shrunk, axis=1)
         self.assertAlmostEqual(
-            cosines.mean(), float(best["cosine"]), delta=2 * (float(best["cosine_hi"]) - float(best["cosine_lo"]))
+            cosines.mean(), float(best["cosine"]), delta=2 * (float(best["cosine_high"]) - float(best["cosine_low"]))
         )
         front = self.read("run/front.csv")
         self.assertGreater(len(front), 2)
@@ -101,6 +103,22 @@ class Shrink(ShrinkCase):
         self.assertTrue(rows)
         self.assertEqual([row["accuracy"] for row in rows], [row["agreement"] for row in rows])
         self.assertFalse((self.folder / "run/best.onnx").exists())
+
+    def test_a_single_logit_and_a_map_of_classes_have_an_accuracy_too(self):
+        inputs = pictures(100)
+        binary = nn.Sequential(nn.Conv2d(3, 16, 3), nn.Tanh(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(16, 1))
+        by_pixel = nn.Sequential(nn.Conv2d(3, 16, 3), nn.Tanh(), nn.Conv2d(16, 4, 1))
+        for model, classes_of, label in (
+            (binary, lambda y: y[:, 0] > 0, "agreement"),
+            (by_pixel, lambda y: y.argmax(1), "pixel_agreement"),
+        ):
+            labels = classes_of(run(self.export(model, inputs), inputs)[0])
+            np.savez(self.folder / "samples.npz", **inputs, label=labels)
+            self.shrink("--only", "width", "--limit", "macs=120k", out=label)
+            (best,) = self.read(f"{label}/best.csv")
+            self.assertEqual(best["accuracy"], best[label])
+            found = classes_of(run(self.folder / label / "best.onnx", inputs)[0])
+            self.assertAlmostEqual(float(best[label]), 100 * np.mean(found == labels), delta=10)
 
     def test_folders_of_images_give_samples_and_classes(self):
         self.export(Convolutional(), pictures(2))
@@ -197,7 +215,8 @@ class Shrink(ShrinkCase):
             "space: {kind: subnets, supernet: run/supernet}\ndata: {table: timed.csv}\n"
         )
         self.archcast("train", "own.yaml", "--out", "own")
-        trial = f"{sys.executable} -c \"import json, os; print(json.dumps(dict(size=os.path.getsize(json.loads(input())['file']))))\""
+        size = "os.path.getsize(json.loads(input())['file'])"
+        trial = f'{sys.executable} -c "import json, os; print(json.dumps(dict(size={size})))"'
         self.archcast(
             "optimize", "--space", "run", "--command", trial, "--minimize", "size", "--budget", 4, "--out", "tried"
         )
@@ -225,6 +244,21 @@ class Shrink(ShrinkCase):
         self.archcast("build", stored / "front.csv", "--out", "networks")
         given = [run(file, {"x": expected["x"]})[0] for file in sorted((self.folder / "networks").glob("*.onnx"))]
         np.testing.assert_allclose(given, expected["outputs"], atol=1e-4)
+
+    def test_a_subnet_that_gives_nan_for_any_sample_is_never_chosen(self):
+        class Fragile(nn.Linear):
+            """Its root is of exactly zero or more, until a weight is rounded."""
+
+            def forward(self, x):
+                return (super().forward(x) - x[:, :1] * self.weight[:, 0]).add(1e-3).sqrt()
+
+        model, values = Fragile(8, 3, bias=False), np.random.default_rng(0).uniform(1, 2, (200, 8)).astype(np.float32)
+        model.weight.data = model.weight.abs()
+        values[::5, 1:] = 0
+        self.export(model, {"x": values})
+        done = self.shrink("--limit", "weight_bytes=95", status=2)
+        self.assertIn("gives NaN", done.stderr)
+        self.assertFalse((self.folder / "run/best.onnx").exists())
 
     def test_what_cannot_be_varied_is_named(self):
         layers = nn.Sequential(nn.Linear(16, 32), nn.LayerNorm(32), nn.Linear(32, 16))

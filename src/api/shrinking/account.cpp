@@ -29,8 +29,10 @@ std::string with_interval(const data::Estimate& estimate, int digits) {
 std::string describe_figures(const Subnet& subnet, const Subnet& original) {
   Strings parts;
   for (const std::string& label : quality_labels(subnet)) {
-    const bool is_relative =
-        position({measure::agreement_label, measure::cosine_label, measure::distortion_label}, label).has_value();
+    const bool is_relative = position({measure::agreement_label, measure::pixel_agreement_label, measure::cosine_label,
+                                       measure::distortion_label},
+                                      label)
+                                 .has_value();
     parts.push_back(
         fmt::format("{} {}{}", label, with_interval(subnet.values.at(label), label == measure::cosine_label ? 4 : 3),
                     is_relative ? "" : " against the original's " + report::format_for_prose(original[label], 3)));
@@ -121,8 +123,17 @@ std::string describe_structure(const graph::edit::Structure& structure) {
 std::string Account::miss() const {
   if (finals.is_met) return {};
   const std::size_t nearest = finals.chosen.value();
-  return fmt::format("no subnet has {}. The nearest is {}, which is {}", goal.describe(), finals.files[nearest],
-                     describe_subnet(finals.front[nearest], goal));
+  std::string text = fmt::format("no subnet has {}. The nearest is {}, which on the held-out samples is {}",
+                                 goal.describe(), finals.files[nearest], describe_subnet(finals.front[nearest], goal));
+  for (const search::Bound& bound : goal.qualities) {
+    if (ShrinkGoal::excess(finals.original, {bound}) > 0)
+      text += fmt::format(". The original itself has only {} {}", bound.label,
+                          with_interval(finals.original.values.at(bound.label), 3));
+  }
+  if (!structure.obstacles.empty())
+    text +=
+        fmt::format(". It could not vary {}: {}", structure.obstacles.back().part, structure.obstacles.back().reason);
+  return text;
 }
 
 report::Findings Account::findings() const {

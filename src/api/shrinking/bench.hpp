@@ -27,18 +27,21 @@ class Bench {
 
   /// Into `file`, or else a temporary one. The whole plan with no `file` is the user's own file.
   WrittenSubnet write(const graph::edit::Plan& plan, const Path& file = {}) const;
-  /// Adds the labels from the samples. A probe gets only some of those.
+  /// Adds the labels from the samples. A probe gets only some of those. One that fails is marked as broken, with a
+  /// warning.
   void score(WrittenSubnet& written) const;
-  /// Adds those of the user's function or command, in the place of any of the same names.
+  /// Adds those of the user's function or command.
   void add_own_labels(WrittenSubnet& written) const;
 
   enum class Care : std::uint8_t { for_search, for_results };
   bool can_time() const { return runtime_ != nullptr; }
   /// Times them in turns with the original, and adds their latencies and speed-ups. Returns the original's latency. One
-  /// that the runtime refuses gets a warning, and stays untimed.
+  /// that the runtime refuses is marked as broken.
   data::Estimate time(const std::vector<WrittenSubnet*>& subnets, Care care, const Runner& runner) const;
 
  private:
+  void leave_out(Subnet& subnet, const std::string& reason) const;
+
   const ShrinkRequest& request_;
   const graph::edit::Supernet& supernet_;
   graph::GraphPtr original_;
@@ -46,6 +49,7 @@ class Bench {
   measure::Runtime* runtime_;
   Runner runner_;
   std::optional<measure::Scorer> scorer_;
+  mutable bool has_left_one_out_ = false;
   mutable double original_ms_ = INFINITY;  ///< As it was last timed.
 };
 

@@ -15,13 +15,17 @@ constexpr std::size_t subnets_in_round = 8;
 /// Beyond this distortion a subnet is of no use, so the front ends there. An output that ignores its input has 1 or
 /// more.
 constexpr double most_useful_distortion = 0.6;
+/// Below this one, a subnet is as good as the original, so the front starts there.
+constexpr double negligible_distortion = 0.003;
 
 }  // namespace
 
 std::string describe_subnet(const Subnet& subnet, const ShrinkGoal& goal) {
   Strings names{goal.objective.label};
   if (names.front() == measure::distortion_label && subnet.values.contains(measure::agreement_label))
-    names = {measure::agreement_label, measure::cosine_label};
+    names = {subnet.values.contains(measure::pixel_agreement_label) ? measure::pixel_agreement_label
+                                                                    : measure::agreement_label,
+             measure::cosine_label};
   for (const auto* bounds : {&goal.qualities, &goal.costs}) {
     for (const search::Bound& bound : *bounds) {
       if (!position(names, bound.label) && bound.label != speedup_label) names.push_back(bound.label);
@@ -62,10 +66,11 @@ void Exploration::run() {
   add_probes();
   add_round(spanning_plans(structure_));
   // The first round spreads along the whole front. With a goal, the later ones gather there.
-  for (bool spreads = true; left() > 0; spreads = goal_.is_front()) {
+  const Phase later = goal_.is_front() ? Phase::along_front : Phase::near_goal;
+  for (Phase phase = Phase::along_front; left() > 0; phase = later) {
     const std::size_t before = subnets_.size();
-    add_round(propose(std::min(left(), subnets_in_round), spreads));
-    if (subnets_.size() == before && (!spreads || goal_.is_front())) break;
+    add_round(propose(std::min(left(), subnets_in_round), phase));
+    if (subnets_.size() == before && phase == later) break;
   }
 }
 
@@ -110,18 +115,20 @@ void Exploration::add_round(const std::vector<Plan>& plans) {
       !bench_.can_time() ? 0 : std::min(round.size(), request_.device.empty() ? round.size() : 1);
   std::vector<WrittenSubnet*> timed;
   for (WrittenSubnet& written : std::span(round).first(to_time)) timed.push_back(&written);
-  if (!timed.empty()) bench_.time(timed, Bench::Care::for_search, quiet_);
-  for (std::size_t at = 0; at < round.size(); ++at) {
-    Subnet& subnet = round[at].subnet;
-    // The machine's speed drifts between rounds, and the speed-up does not.
-    if (subnet.is_timed)
-      subnet.values[data::latency_label] = {subnets_.front()[data::latency_label] / subnet[speedup_label]};
-    if (subnet.is_timed || at >= to_time) subnets_.push_back(subnet);
+  if (original_times_.empty()) original_times_ = {subnets_.front()[data::latency_label]};
+  if (!timed.empty()) original_times_.push_back(bench_.time(timed, Bench::Care::for_search, quiet_).value);
+  for (const WrittenSubnet& written : round) subnets_.push_back(written.subnet);
+  anchor_latencies(quantile(original_times_, 0.5));
+  if (!round.empty()) report_best();
+}
+
+void Exploration::anchor_latencies(double original_ms) {
+  for (Subnet& subnet : subnets_) {
+    if (subnet.is_timed) subnet.values[data::latency_label] = {original_ms / subnet[speedup_label]};
   }
   costs_.learn(subnets_);
   update_predictions();
   table_.write_log(log_, subnets_);
-  if (!round.empty()) report_best();
 }
 
 void Exploration::update_predictions() {
@@ -152,35 +159,36 @@ Proposer::Limits Exploration::cost_limits() const {
   return limits;
 }
 
-std::vector<Plan> Exploration::propose(std::size_t count, bool spreads) {
+std::optional<std::pair<double, double>> Exploration::latency_targets(Phase phase, const Proposer& best_guess) const {
+  if (phase == Phase::along_front) {
+    const double slowest =
+        std::min(best_guess.least_latency_within(negligible_distortion), 0.95 * subnets_.front()[data::latency_label]);
+    return std::pair(slowest, std::min(best_guess.least_latency_within(most_useful_distortion), slowest));
+  }
+  // With a limit on quality, it tries to beat the fastest subnet that keeps to that.
+  if (const Subnets contenders = contenders_of(subnets_, goal_); !goal_.qualities.empty() && !contenders.empty())
+    return std::pair(0.96 * contenders.front()[data::latency_label], 0.75 * contenders.front()[data::latency_label]);
+  const Proposer::Limits limits = cost_limits();
+  if (!limits.contains(data::latency_label)) return std::nullopt;
+  // Timings are noisy, so the winner needs a little room.
+  return std::pair(0.98 * limits.at(data::latency_label), 0.92 * limits.at(data::latency_label));
+}
+
+std::vector<Plan> Exploration::propose(std::size_t count, Phase phase) {
   Rng rng(mix_seed(request_.seed, subnets_.size()));
   const model::DistortionModel distortion = distortion_model();
-  const Proposer best_guess(structure_, costs_, distortion, 0, rng);
-  const double slowest = std::min(best_guess.least_latency_within(most_useful_distortion / 200),
-                                  0.95 * subnets_.front()[data::latency_label]);
-  const double fastest = std::min(best_guess.least_latency_within(most_useful_distortion), slowest);
-
-  // The latencies to aim at lie evenly, in their logarithms, between these two.
+  const bool spreads = phase == Phase::along_front;
+  // The latencies to aim at lie evenly between these two, in their logarithms.
+  const auto span = latency_targets(phase, Proposer(structure_, costs_, distortion, 0, rng));
   Proposer::Limits limits = spreads ? Proposer::Limits() : cost_limits();
-  std::optional<std::pair<double, double>> span;
-  const Subnets contenders = contenders_of(subnets_, goal_);
-  if (spreads) {
-    span = {slowest, fastest};
-  } else if (!goal_.qualities.empty() && !contenders.empty()) {
-    const double best = contenders.front()[data::latency_label];
-    span = {0.96 * best, 0.75 * best};
-  } else if (limits.contains(data::latency_label)) {
-    // Timings are noisy, so the winner needs a little room.
-    span = {0.98 * limits.at(data::latency_label), 0.92 * limits.at(data::latency_label)};
-  }
-
   std::vector<Plan> plans;
   const double offset = spreads ? rng.uniform() : 0;
   constexpr int attempts = 5;
   for (std::size_t at = 0; at < count; ++at) {
     const double place = (static_cast<double>(at) + offset) / static_cast<double>(count);
     if (span) limits[data::latency_label] = span->first * std::pow(span->second / span->first, place);
-    // Near a goal, all but the first are Thompson samples. A subnet that is known is drawn again with more daring.
+    // Near a goal, all but the first are Thompson samples. A subnet that is known is drawn again from a wider
+    // posterior.
     for (int attempt = spreads || at == 0 ? 0 : 1; attempt < attempts; ++attempt) {
       runner_.throw_if_cancelled();
       const Plan plan = Proposer(structure_, costs_, distortion, 0.5 * attempt, rng).best_within(limits).plan;
@@ -196,7 +204,8 @@ void Exploration::report_best() const {
   const Subnets best = goal_.is_front() ? front_of(subnets_, goal_) : contenders_of(subnets_, goal_);
   const std::string scored = count_of(subnets_.size() - 1, "subnet");
   if (best.empty()) return runner_.note("after {}, none meets the goal yet", scored);
-  runner_.note("after {}, {} is {}", scored, goal_.is_front() ? "the middle of the front" : "the best",
+  runner_.note("after {}, by the search's samples, {} is {}", scored,
+               goal_.is_front() ? "the middle of the front" : "the best",
                describe_subnet(best[goal_.is_front() ? best.size() / 2 : 0], goal_));
 }
 

@@ -18,6 +18,10 @@ class Exploration {
   /// Until the budget is spent, or the models have nothing new to propose.
   void run();
 
+  /// Takes this for the original's latency, and gives the others theirs by their speed-ups. The machine's speed drifts
+  /// between rounds, and a speed-up does not.
+  void anchor_latencies(double original_ms);
+
   /// The original comes first.
   const Subnets& subnets() const { return subnets_; }
   model::DistortionModel distortion_model() const;
@@ -30,7 +34,10 @@ class Exploration {
   void add_round(const std::vector<graph::edit::Plan>& plans);
   /// Gives each subnet that was not timed the latency that is now predicted.
   void update_predictions();
-  std::vector<graph::edit::Plan> propose(std::size_t count, bool spreads);
+  enum class Phase : std::uint8_t { along_front, near_goal };
+  /// The highest and the lowest latency to aim at. Nothing if the goal is only about other costs.
+  std::optional<std::pair<double, double>> latency_targets(Phase phase, const Proposer& best_guess) const;
+  std::vector<graph::edit::Plan> propose(std::size_t count, Phase phase);
   Proposer::Limits cost_limits() const;
   void report_best() const;
 
@@ -45,6 +52,7 @@ class Exploration {
   SilentObserver silence_{runner_};
   Runner quiet_{.observer = &silence_};
   Subnets subnets_;
+  std::vector<double> original_times_;  ///< One for each round.
   Progress progress_;
 };
 

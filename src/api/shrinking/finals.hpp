@@ -22,6 +22,7 @@ inline constexpr const char* best_network_name = "best.onnx";
 inline constexpr const char* front_folder_name = "front";
 
 /// `bench` must have the held-out samples. It writes the front's files into `out`, and best.onnx if the goal is met.
+/// Those of an earlier goal are removed only once the new ones are judged.
 Finals hold_finals(const Subnets& searched, const graph::edit::Structure& structure, const ShrinkGoal& goal,
                    const Bench& bench, const Path& out, const Runner& runner);
 

@@ -16,14 +16,15 @@ ShrinkGoal::ShrinkGoal(const ShrinkRequest& request) {
   };
   for (search::Bound& bound : bounds) {
     bound.label = data::column_key(bound.label) == "parameters" ? "params" : data::column_key(bound.label);
-    const bool is_percentage = position({measure::agreement_label, data::accuracy_label}, bound.label).has_value();
+    const bool is_percentage =
+        position({measure::agreement_label, measure::pixel_agreement_label, data::accuracy_label}, bound.label)
+            .has_value();
     const bool wants_more = is_percentage || position({speedup_label, measure::cosine_label}, bound.label);
     if (wants_more ? bound.upper : ((is_cost(bound.label) || bound.label == measure::distortion_label) && !bound.upper))
       fail("{} takes {}, and not {}", bound.label, option_name(wants_more ? "at-least" : "limit"),
            option_name(wants_more ? "limit" : "at-least"));
     if (is_cost(bound.label) && !(bound.value > 0)) fail("{} must be above zero, and is {}", bound.label, bound.value);
-    const bool has_own_labels = request.score || !request.score_command.empty();
-    if (is_percentage && !(has_own_labels && bound.label == data::accuracy_label) &&
+    if (is_percentage && !(request.has_own_labels() && bound.label == data::accuracy_label) &&
         (bound.value <= 1 || bound.value > 100))
       fail("{} is in percent, such as 97, so it cannot be {}", bound.label, bound.value);
     if (bound.label == measure::cosine_label && bound.value > 1)
@@ -46,12 +47,18 @@ void ShrinkGoal::check_labels(const Subnet& original) const {
   for (const std::string& label : wanted) {
     if (position(known, label)) continue;
     if (label == data::accuracy_label)
-      fail("accuracy needs labels: an array `label` among the samples, or a folder for each class");
+      fail("accuracy needs labels that are classes: an array `label` among the samples, or a folder for each class");
+    if (position({measure::agreement_label, measure::cosine_label}, label))
+      fail(
+          "the model's first output is a single number, so it has no {}; give {} distortion=0.01, which is a share of "
+          "its variance",
+          label, option_name("limit"));
     fail("the subnets have no label {}, but {}{}", excerpt(label), listing(known, "and"), did_you_mean(label, known));
   }
 }
 
 double ShrinkGoal::excess(const Subnet& subnet, const std::vector<search::Bound>& bounds, double caution) {
+  if (subnet.is_broken()) return INFINITY;
   double sum = 0;
   for (const auto& [label, limit, upper] : bounds) {
     if (!subnet.values.contains(label)) return INFINITY;

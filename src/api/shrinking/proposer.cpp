@@ -14,11 +14,11 @@ double excess_over(const Proposer::Limits& limits, const std::function<double(co
 }  // namespace
 
 Proposer::Proposer(const graph::edit::Structure& structure, const CostModel& costs,
-                   const model::DistortionModel& distortion, double daring, Rng& rng)
+                   const model::DistortionModel& distortion, double posterior_scale, Rng& rng)
     : costs_(costs) {
   const graph::edit::Plan whole = graph::edit::Plan::whole(structure);
   const auto drawn = [&](gp::LogTime loss, double normal) {
-    return std::exp(loss.mean + (daring * loss.deviation * normal));
+    return std::exp(loss.mean + (posterior_scale * loss.deviation * normal));
   };
   const auto bytes_of = [&](std::size_t block, int size, graph::edit::Precision precision) {
     return costs.of_block(block, size, precision, whole.resolution).at("weight_bytes");
@@ -43,7 +43,7 @@ Proposer::Proposer(const graph::edit::Structure& structure, const CostModel& cos
     resolution_losses_[resolution] = drawn(distortion.of_resolution(resolution), rng.normal());
 }
 
-Proposer::Solution Proposer::solve_at(int resolution, const Limits& budgets, double worth_of_bytes) const {
+Proposer::Solution Proposer::solve_at(int resolution, const Limits& budgets, double size_penalty) const {
   Strings names;
   std::vector<double> amounts;
   for (const auto& [name, budget] : budgets) {
@@ -56,7 +56,7 @@ Proposer::Solution Proposer::solve_at(int resolution, const Limits& budgets, dou
     const std::vector<Option> outside{{0, graph::edit::Precision::float32, resolution_losses_.at(resolution)}};
     for (const Option& option : block < options_.size() ? options_[block] : outside) {
       search::KnapsackOption& added =
-          parts[block].emplace_back(search::KnapsackOption{option.loss + (worth_of_bytes * option.share_of_bytes)});
+          parts[block].emplace_back(search::KnapsackOption{option.loss + (size_penalty * option.share_of_bytes)});
       for (const std::string& name : names)
         added.costs.push_back(costs_.of_block(block, option.size, option.precision, resolution).at(name));
     }
@@ -73,10 +73,10 @@ Proposer::Solution Proposer::solve_at(int resolution, const Limits& budgets, dou
   return solution;
 }
 
-Proposer::Solution Proposer::solve(const Limits& budgets, double worth_of_bytes) const {
+Proposer::Solution Proposer::solve(const Limits& budgets, double size_penalty) const {
   std::vector<std::pair<double, Solution>> solutions;
   for (const auto& entry : resolution_losses_) {
-    const Solution solution = solve_at(entry.first, budgets, worth_of_bytes);
+    const Solution solution = solve_at(entry.first, budgets, size_penalty);
     // The peak of memory is no sum over the blocks, so it only rules resolutions out.
     const auto cost = [&](const std::string& name) {
       return solution.sums.contains(name) ? solution.sums.at(name) : costs_.estimate(solution.plan)[name];
@@ -89,12 +89,13 @@ Proposer::Solution Proposer::solve(const Limits& budgets, double worth_of_bytes)
 
 Subnet Proposer::best_within(const Limits& limits) const {
   constexpr int corrections = 4;
-  // Size settles choices that cost next to nothing and save no time, such as embeddings in int8.
-  const double worth_of_bytes = 0.15 * solve(limits).loss;
+  // Size settles choices that cost next to nothing and save no time, such as embeddings in int8. Saving a third of the
+  // bytes is then worth a twentieth more distortion.
+  const double size_penalty = 0.15 * solve(limits).loss;
   Limits budgets = limits;
   std::vector<std::tuple<double, double, Subnet>> tried;
   for (int attempt = 0; attempt < corrections; ++attempt) {
-    const Solution solution = solve(budgets, worth_of_bytes);
+    const Solution solution = solve(budgets, size_penalty);
     const Subnet subnet = costs_.estimate(solution.plan);
     tried.emplace_back(excess_over(limits, [&](const std::string& name) { return subnet[name]; }), solution.loss,
                        subnet);

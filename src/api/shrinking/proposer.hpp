@@ -11,10 +11,10 @@ class Proposer {
  public:
   using Limits = std::map<std::string, double>;
 
-  /// Its losses are a draw from the model's posterior, with the deviations times `daring`. At 0 they are its best
-  /// guess.
+  /// Its losses are a draw from the model's posterior, with the deviations times `posterior_scale`. At 0 they are its
+  /// best guess.
   Proposer(const graph::edit::Structure& structure, const CostModel& costs, const model::DistortionModel& distortion,
-           double daring, Rng& rng);
+           double posterior_scale, Rng& rng);
 
   /// With its predicted costs. If none is within the limits, it is the nearest.
   Subnet best_within(const Limits& limits) const;
@@ -34,9 +34,9 @@ class Proposer {
     Limits sums;
   };
 
-  /// All the original's weights count as so much distortion: `worth_of_bytes`.
-  Solution solve_at(int resolution, const Limits& budgets, double worth_of_bytes) const;
-  Solution solve(const Limits& budgets, double worth_of_bytes = 0) const;
+  /// All the original's weights count as so much distortion: `size_penalty`.
+  Solution solve_at(int resolution, const Limits& budgets, double size_penalty) const;
+  Solution solve(const Limits& budgets, double size_penalty = 0) const;
 
   const CostModel& costs_;
   std::vector<std::vector<Option>> options_;  ///< For each block.

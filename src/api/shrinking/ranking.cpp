@@ -9,7 +9,9 @@ namespace {
 Subnet smoothed(Subnet subnet, const Subnets& all) {
   constexpr double bandwidth = 0.2;
   for (auto& [name, estimate] : subnet.values) {
-    if (!position({measure::agreement_label, data::accuracy_label}, name) || estimate.low == estimate.high) continue;
+    if (!position({measure::agreement_label, measure::pixel_agreement_label, data::accuracy_label}, name) ||
+        estimate.low == estimate.high)
+      continue;
     double sum = 0;
     double weights = 0;
     for (const Subnet& other : all) {
@@ -32,7 +34,7 @@ Subnets front_of(const Subnets& subnets, const ShrinkGoal& goal) {
   Subnets whole;
   std::vector<Gains> gains;
   for (const Subnet& subnet : subnets) {
-    if (subnet.is_probe || std::isnan(goal.loss_of(subnet))) continue;
+    if (subnet.is_probe || subnet.is_broken() || std::isnan(goal.loss_of(subnet))) continue;
     whole.push_back(subnet);
     gains.push_back({subnet[speedup_label], -goal.loss_of(subnet)});
   }

@@ -33,6 +33,8 @@ struct ShrinkRequest {
   std::string hardware;  ///< The name to record, which is also one of that run's.
   std::uint64_t seed = 0;
   Runner runner;  ///< Its threads are those of the timed runtime. All else uses every core.
+
+  bool has_own_labels() const { return score || !score_command.empty(); }
 };
 
 }  // namespace archcast::api

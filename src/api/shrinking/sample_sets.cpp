@@ -15,8 +15,10 @@ namespace {
 
 constexpr std::size_t fewest_calls = 20;
 constexpr std::size_t most_calls = 4000;
-/// So many MACs take about ten seconds in float32 on two cores.
-constexpr double macs_for_a_pass = 1e12;
+// The most that one pass over each part may take. 1e12 are about ten seconds in float32 on two cores.
+constexpr double macs_for_search = 0.6e12;
+constexpr double macs_for_results = 1.5e12;
+constexpr double macs_for_refitting = 2e12;
 /// For a model of any size, a part keeps so many calls if there are enough.
 constexpr std::size_t calls_to_keep = 32;
 
@@ -75,16 +77,19 @@ SampleSets::SampleSets(const ShrinkRequest& request, const Runner& runner) : run
         "{}: it has {}, and shrinking needs {} or more: half to refit the weights, and the others to search and to "
         "judge. Some hundreds are better",
         given.samples.string(), count_of(calls.size(), "distinct call"), fewest_calls);
-  const auto part = [&](std::size_t first, std::size_t count, double passes) {
-    const auto affordable =
-        static_cast<std::size_t>(std::min(passes * macs_for_a_pass / std::max(typical.macs(), 1.0), 1e9));
+  deal(calls, typical.macs());
+}
+
+void SampleSets::deal(const Indices& calls, double macs_of_call) {
+  const auto part = [&](std::size_t first, std::size_t count, double most_macs) {
+    const auto affordable = static_cast<std::size_t>(std::min(most_macs / std::max(macs_of_call, 1.0), 1e9));
     const auto start = calls.begin() + static_cast<std::ptrdiff_t>(first);
     return Indices(start, start + static_cast<std::ptrdiff_t>(std::min(count, std::max(affordable, calls_to_keep))));
   };
   const std::size_t quarter = calls.size() / 4;
-  search_ = part(0, quarter, 0.6);
-  held_out_ = part(quarter, quarter, 1.5);
-  refitting_ = part(2 * quarter, calls.size() - (2 * quarter), 2);
+  search_ = part(0, quarter, macs_for_search);
+  held_out_ = part(quarter, quarter, macs_for_results);
+  refitting_ = part(2 * quarter, calls.size() - (2 * quarter), macs_for_refitting);
 }
 
 Indices SampleSets::distinct_calls(std::uint64_t seed) {
@@ -92,17 +97,20 @@ Indices SampleSets::distinct_calls(std::uint64_t seed) {
   Rng(seed).shuffle(calls);
   calls.resize(std::min(calls.size(), most_calls));
   std::vector<std::uint64_t> prints(calls.size());
+  std::vector<std::uint64_t> labels(calls.size());
   Progress progress(runner_, "reading samples", calls.size());
   parallel_for(calls.size(), runner_.threads, [&](std::size_t place) {
     runner_.throw_if_cancelled();
-    prints[place] = checked_fingerprint(at(calls[place]));
+    const io::Sample sample = at(calls[place]);
+    prints[place] = checked_fingerprint(sample);
+    labels[place] = core::fingerprint(graph::format_shape(sample.labels), sample.labels.size());
     progress.advance();
   });
   Indices distinct;
   std::set<std::uint64_t> seen;
   for (std::size_t place = 0; place < calls.size(); ++place) {
     if (seen.insert(prints[place]).second) distinct.push_back(calls[place]);
-    fingerprint_ = mix_seed(fingerprint_, prints[place]);
+    fingerprint_ = mix_seed(fingerprint_, mix_seed(prints[place], labels[place]));
   }
   fingerprint_ = mix_seed(fingerprint_, checked_fingerprint({*timed_graph_.sample}));
   return distinct;

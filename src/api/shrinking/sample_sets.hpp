@@ -11,7 +11,7 @@ namespace archcast::api {
 /// final figures. No part takes more than its work needs.
 class SampleSets {
  public:
-  /// Reads them all. Throws a UserError if they are too few, do not fit the model, or hold NaN.
+  /// Reads up to 4,000. Throws a UserError if they are too few, do not fit the model, or hold NaN.
   SampleSets(const ShrinkRequest& request, const Runner& runner);
 
   model::Calls for_refitting() const;
@@ -25,6 +25,7 @@ class SampleSets {
  private:
   io::Sample at(std::size_t call) const;
   std::vector<io::Sample> read(const Indices& calls) const;
+  void deal(const Indices& calls, double macs_of_call);
   Indices distinct_calls(std::uint64_t seed);
 
   Runner runner_;

@@ -9,6 +9,7 @@
 #include "api/shrinking/finals.hpp"
 #include "api/shrinking/sample_sets.hpp"
 #include "api/training/training.hpp"
+#include "data/conditions.hpp"
 #include "io/csv.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/regressors/cost_regressor.hpp"
@@ -18,6 +19,9 @@
 
 namespace archcast::api {
 namespace {
+
+constexpr const char* shrunk_key = "model to shrink";
+constexpr const char* log_name = "subnets.csv";
 
 /// Where latencies come from.
 struct LatencySource {
@@ -35,7 +39,7 @@ struct LatencySource {
     if (devices.space->has_points() || heads.empty())
       fail("{}: it predicts no latency of ONNX models; `measure device` makes a run that does",
            request.device.string());
-    if (!request.device.empty()) choose_device(request.device);
+    if (!request.device.empty()) choose_device(request.device, request.runner.threads);
     if (request.device.empty() || !request.runtime.command.empty() || !request.runtime.name.empty()) {
       runtime = make_runtime(request.runtime, *devices.space, request.seed, request.runner);
       const measure::Machine machine = runtime->machine();
@@ -46,22 +50,24 @@ struct LatencySource {
     }
   }
 
-  void choose_device(const Path& run) {
+  void choose_device(const Path& run, int threads) {
     Strings names;
     for (const model::Output* head : heads) names.push_back(head->context);
     if (hardware.empty() && names.size() == 1) hardware = names.front();
     if (!position(names, hardware))
       fail("{}: it knows {}; choose one with {}", run.string(), listing(names, "and"), option_name("hardware"));
     heads = {heads[position(names, hardware).value()]};
+    const auto learned = parse_integer(data::Setup::parse(hardware, heads.front()->conditions).conditions["threads"]);
+    if (threads > 0 && learned && *learned != threads)
+      fail("{}: it was measured on {}, and {} is {}", run.string(), count_of(*learned, "thread"),
+           option_name("threads"), threads);
   }
 };
 
-/// Of its structure, and of the first bytes of each tensor.
 std::uint64_t fingerprint_of(const graph::edit::Model& model) {
-  constexpr std::size_t sampled_bytes = 4096;
   std::uint64_t print = fingerprint(model.shell, model.nodes.size());
   for (const auto& [name, constant] : model.constants)
-    print = fingerprint(std::string_view(constant.bytes()).substr(0, sampled_bytes), print);
+    print = mix_seed(print, std::hash<std::string>()(constant.bytes()));
   return print;
 }
 
@@ -74,14 +80,29 @@ void check_samples(const graph::edit::Model& model, const std::vector<io::Sample
       with_place([&] { return request.model.string(); },
                  [&] { return std::make_unique<engine::OnnxSession>(environment, engine::OnnxModel{request.model}); });
   const measure::Scorer scorer(model, *session, {samples.begin(), samples.begin() + few}, {});
-  if (!request.score && request.score_command.empty()) goal.check_labels({.values = scorer.score(*session, few)});
+  const Subnet original{.values = scorer.score(*session, few)};
+  if (!request.has_own_labels()) goal.check_labels(original);
+  if (original.values.contains(measure::pixel_agreement_label) &&
+      std::ranges::count(goal.qualities, measure::agreement_label, &search::Bound::label) > 0)
+    request.runner.warn(
+        "agreement is taken along the last axis. If the output has a channel for each class, limit {} instead",
+        measure::pixel_agreement_label);
 }
 
-void remove_results(const RunFolder& folder) {
-  folder.remove_model();
-  for (const char* name :
-       {best_network_name, "best.onnx.data", "best.csv", "front.csv", "report.html", front_folder_name})
-    std::filesystem::remove_all(folder.path() / name);
+RunFolder claim_shrinking_folder(const ShrinkRequest& request, const Json& identity) {
+  const Path& out = request.out;
+  if (std::filesystem::exists(out) && !std::filesystem::relative(request.model, out).string().starts_with(".."))
+    fail("{}: it holds the model itself; choose another {}", out.string(), option_name("out"));
+  if (RunFolder::is_run(out) && !RunFolder::open(out).identity().contains(shrunk_key))
+    fail("{}: it already holds a run; choose another {}", out.string(), option_name("out"));
+  // An attempt that ended before it scored anything need not stand in the way of the next.
+  if (RunFolder::is_run(out) && !request.resume && !std::filesystem::exists(out / log_name) &&
+      !std::filesystem::exists(out / front_folder_name)) {
+    const Lock lock(out);
+    std::filesystem::remove_all(out / space::supernet_setting);
+    std::filesystem::remove(out / "run.json");
+  }
+  return RunFolder::claim(out, identity, request.resume);
 }
 
 /// Fits the run's model to every subnet that was scored, so that other commands take the folder as any run.
@@ -110,7 +131,7 @@ void save_subnet_model(const Subnets& subnets, const SubnetTable& table, const s
   data::Frame frame = table.of(rows);
   frame.remove_column(frame.require(speedup_label));
   frame.fill_column("hardware", hardware);
-  frame.set_source((folder.path() / "subnets.csv").string());
+  frame.set_source((folder.path() / log_name).string());
   SilentObserver silent(request.runner);
   const Json settings{{"space", space_setting(space.spec())},
                       {"seed", request.seed},
@@ -148,18 +169,15 @@ ShrinkResult shrink(const ShrinkRequest& request) {
   std::vector<io::Sample> for_search = samples.for_search();
   check_samples(*model, for_search, environment, goal, request);
 
-  const Json identity{{"shrink", request.model.filename().string()},
-                      {"weights", fmt::format("{:016x}", fingerprint_of(*model))},
-                      {"samples", fmt::format("{:016x}", samples.fingerprint())},
-                      {"seed", request.seed},
-                      {"only", request.only},
-                      {"hardware", latency.hardware}};
-  if (RunFolder::is_run(request.out) && !RunFolder::open(request.out).identity().contains("shrink"))
-    fail("{}: it already holds a run; choose another {}", request.out.string(), option_name("out"));
-  if (!Path(std::filesystem::relative(request.model, request.out)).string().starts_with("..") &&
-      std::filesystem::exists(request.out))
-    fail("{}: it holds the model itself; choose another {}", request.out.string(), option_name("out"));
-  const RunFolder folder = RunFolder::claim(request.out, identity, request.resume);
+  const Json identity{
+      {shrunk_key, request.model.filename().string()},
+      {"fingerprint of the weights", fmt::format("{:016x}", fingerprint_of(*model))},
+      {"fingerprint of the samples", fmt::format("{:016x}", samples.fingerprint())},
+      {"seed", request.seed},
+      {"only", request.only},
+      {"score", request.score ? "a function" : fmt::format("{:08x}", fingerprint(request.score_command) >> 32U)},
+      {"hardware", latency.hardware}};
+  const RunFolder folder = claim_shrinking_folder(request, identity);
   const Path supernet_folder = request.out / space::supernet_setting;
   if (!graph::edit::Supernet::is_in(supernet_folder))
     of_model([&] {
@@ -176,12 +194,13 @@ ShrinkResult shrink(const ShrinkRequest& request) {
   const std::size_t search_calls = bench.calls();
   CostModel costs(supernet, latency.heads, runner);
   const SubnetTable table(space, supernet.structure);
-  Exploration exploration(request, supernet.structure, goal, bench, costs, table, request.out / "subnets.csv", runner);
+  Exploration exploration(request, supernet.structure, goal, bench, costs, table, request.out / log_name, runner);
   exploration.run();
 
-  remove_results(folder);
   bench.use_samples(samples.held_out());
   const Finals finals = hold_finals(exploration.subnets(), supernet.structure, goal, bench, request.out, runner);
+  exploration.anchor_latencies(finals.original[data::latency_label]);
+  folder.remove_model();
   ShrinkResult result{table.of(finals.front)};
   result.front.set_column("file", finals.files);
   result.front.fill_column("hardware", latency.hardware);

@@ -10,7 +10,7 @@ struct ShrinkResult {
   /// The rows of front.csv, and of best.csv. That has none if no goal was given, or if it was missed.
   data::Frame front, best;
   report::Findings findings;
-  report::Grid summary;  ///< The front, beside the original and plain quantisation.
+  report::Grid summary;  ///< The front, beside the original.
   std::string miss;      ///< Blank unless the goal was missed. It names the nearest subnet.
 };
 

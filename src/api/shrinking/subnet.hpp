@@ -20,6 +20,9 @@ struct Subnet {
   double operator[](const std::string& name) const {
     return values.contains(name) ? values.at(name).value : unmeasured;
   }
+  /// Whether it failed on a sample, or the runtime refused it. It then serves no goal.
+  bool is_broken() const { return (*this)[measure::distortion_label] >= measure::total_distortion; }
+  void mark_as_broken() { values[measure::distortion_label] = {measure::total_distortion}; }
   /// Adds the costs that are exact.
   void add_costs(const graph::Graph& graph) {
     values["macs"] = {graph.macs()};

@@ -36,7 +36,7 @@ data::Frame SubnetTable::of(const Subnets& subnets) const {
       return subnet.values.contains(name) && subnet.values.at(name).low < subnet.values.at(name).high;
     });
     for (const auto& [ending, member] :
-         {std::pair("", &data::Estimate::value), {"_lo", &data::Estimate::low}, {"_hi", &data::Estimate::high}}) {
+         {std::pair("", &data::Estimate::value), {"_low", &data::Estimate::low}, {"_high", &data::Estimate::high}}) {
       Cells cells;
       for (const Subnet& subnet : subnets) {
         const double value = subnet.values.contains(name) ? subnet.values.at(name).*member : unmeasured;
@@ -69,13 +69,14 @@ Subnets SubnetTable::read_log(const Path& file) const {
                                  [&] { return space::plan_of(*space_, structure_, space_->from_columns(cells)); });
     Subnet& subnet = subnets.emplace_back(Subnet{plan, role == "probe", role == "timed"});
     for (const std::string& key : table.keys()) {
-      const bool is_end = (key.ends_with("_lo") || key.ends_with("_hi")) && table.find(key.substr(0, key.size() - 3));
+      const bool is_end =
+          (key.ends_with("_low") || key.ends_with("_high")) && table.find(key.substr(0, key.rfind('_')));
       if (key == role_column || is_end || position(variables, key) || table.text(row, table.find(key)).empty())
         continue;
       const auto number = [&](const std::string& name) {
         return table.number(row, table.find(name) ? table.find(name) : table.find(key));
       };
-      subnet.values[key] = {number(key), number(key + "_lo"), number(key + "_hi")};
+      subnet.values[key] = {number(key), number(key + "_low"), number(key + "_high")};
     }
     if (std::isnan(subnet[measure::distortion_label]) || (!subnet.is_probe && !(subnet[data::latency_label] > 0)))
       fail("{}: it lacks the subnet's distortion or latency", table.place(row));

@@ -12,7 +12,8 @@ class SubnetTable {
   SubnetTable(space::SpacePtr space, const graph::edit::Structure& structure)
       : space_(std::move(space)), structure_(structure) {}
 
-  /// Each has its variables, and then its values. One with an interval has LABEL_lo and LABEL_hi too.
+  /// Each has its variables, and then its values. One with an interval has LABEL_low and LABEL_high too, which a
+  /// prediction's columns do not replace.
   data::Frame of(const Subnets& subnets) const;
   /// The log of a search, which says besides how each subnet was measured.
   void write_log(const Path& file, const Subnets& subnets) const;
