@@ -131,14 +131,16 @@ class Finalists {
 
   const Subnet& judged(std::size_t finalist) const { return written_[finalist].subnet; }
 
-  /// The first contender that meets the limits, or else the first of the others, or else the nearest. Among the
-  /// contenders, one whose timing meets them with its whole interval comes before one that barely does.
+  /// A certain contender, or else the first that meets the limits, or else the first of the others, or else the
+  /// nearest.
   std::size_t choose() const {
+    Subnets in_search;
+    Subnets anew;
     for (const std::size_t at : contenders_) {
-      if (goal_.excess(judged(at)) == 0 &&
-          ShrinkGoal::excess(judged(at), goal_.costs, judged(at).is_timed ? 1 : 0) == 0)
-        return at;
+      in_search.push_back(searched_[at]);
+      anew.push_back(judged(at));
     }
+    if (const std::optional<std::size_t> certain = first_certain(in_search, anew, goal_)) return contenders_[*certain];
     Indices others = first_indices(searched_.size());
     std::ranges::stable_sort(others, [&](std::size_t one, std::size_t other) {
       const auto fell_short = [&](std::size_t at) { return ShrinkGoal::excess(searched_[at], goal_.qualities) > 0; };

@@ -61,4 +61,17 @@ Subnets contenders_of(const Subnets& subnets, const ShrinkGoal& goal) {
   return sure;
 }
 
+std::optional<std::size_t> first_certain(const Subnets& in_search, const Subnets& anew, const ShrinkGoal& goal) {
+  constexpr double price_of_certainty = 1.25;
+  double most_distortion = INFINITY;
+  for (std::size_t at = 0; at < anew.size(); ++at) {
+    if (goal.excess(anew[at]) > 0) continue;
+    const double distortion = in_search[at][measure::distortion_label];
+    most_distortion = std::min(most_distortion, price_of_certainty * distortion);
+    if (distortion <= most_distortion && ShrinkGoal::excess(anew[at], goal.costs, anew[at].is_timed ? 1 : 0) == 0)
+      return at;
+  }
+  return std::nullopt;
+}
+
 }  // namespace archcast::api

@@ -13,4 +13,8 @@ Subnets front_of(const Subnets& subnets, const ShrinkGoal& goal);
 /// limits on quality by the mean of the subnets of like distortion. Those that do so with room to spare come first.
 Subnets contenders_of(const Subnets& subnets, const ShrinkGoal& goal);
 
+/// The first contender whose new timing meets the limits with its whole interval, unless that certainty costs much
+/// quality beside one that barely meets them. The lists have their figures from the search, and those measured `anew`.
+std::optional<std::size_t> first_certain(const Subnets& in_search, const Subnets& anew, const ShrinkGoal& goal);
+
 }  // namespace archcast::api
