@@ -11,6 +11,7 @@
 #include <csignal>
 #include <fstream>
 #include <ranges>
+#include <utility>
 
 #include "core/error.hpp"
 
@@ -39,6 +40,7 @@ class Pipe {
 
   int read_end() const { return ends_[0]; }
   int write_end() const { return ends_[1]; }
+  void close_write_end() { ::close(std::exchange(ends_[1], -1)); }
 
  private:
   std::array<int, 2> ends_{};
@@ -52,22 +54,52 @@ class OutputPipe : public Pipe {
     if (!copy.empty()) copy_.open(copy, std::ios::binary);
   }
 
-  /// Takes as much as a pipe holds, without waiting.
-  void drain() {
-    std::array<char, kept_bytes> buffer{};
-    const ssize_t count = std::max<ssize_t>(::read(read_end(), buffer.data(), buffer.size()), 0);
-    text.append(buffer.data(), count);
+  /// Takes as much as a pipe holds, without waiting. It returns that part of the text.
+  std::string_view drain() {
     if (text.size() > 2 * kept_bytes) text.erase(0, text.size() - kept_bytes);
+    std::array<char, kept_bytes> buffer{};
+    const ssize_t result = ::read(read_end(), buffer.data(), buffer.size());
+    const ssize_t count = std::max<ssize_t>(result, 0);
+    has_writers = result != 0;
+    text.append(buffer.data(), count);
     if (count > 0 && copy_.is_open() && copy_.tellp() < most_copied_bytes) copy_.write(buffer.data(), count).flush();
+    return std::string_view(text).substr(text.size() - count);
   }
 
   std::string text;
+  bool has_writers = true;
 
  private:
   static constexpr std::size_t kept_bytes = 1U << 16U;
   static constexpr std::streamoff most_copied_bytes = 100'000'000;
 
   std::ofstream copy_;
+};
+
+/// Cuts a command's output into lines for its listener, until that has had enough.
+class LineFeeder {
+ public:
+  explicit LineFeeder(const ShellCommand& command) : command_(command) {}
+
+  void add(std::string_view text) {
+    for (const char letter : text) {
+      // A progress bar redraws its line after a carriage return.
+      if (letter == '\n' || letter == '\r') {
+        if (wants_more && command_.on_line && !trim(line_).empty()) wants_more = command_.on_line(trim(line_));
+        line_.clear();
+      } else if (line_.size() < longest_line) {
+        line_ += letter;
+      }
+    }
+  }
+
+  bool wants_more = true;
+
+ private:
+  static constexpr std::size_t longest_line = 16'000'000;
+
+  const ShellCommand& command_;
+  std::string line_;
 };
 
 /// The shell gets a session of its own, so that all that it starts can be stopped with it. It has no terminal, so a
@@ -110,29 +142,44 @@ ShellResult run_shell(const ShellCommand& command, const Runner& runner) {
   OutputPipe errors(command.error_file);
   const Pipe lifeline;
   const pid_t shell = start_shell(command, out, errors, lifeline);
-  // This says whether the shell has ended.
-  const auto listen = [&] {
-    constexpr int wait_ms = 10;
-    std::array<pollfd, 2> pipes{{{out.read_end(), POLLIN}, {errors.read_end(), POLLIN}}};
-    ::poll(pipes.data(), pipes.size(), wait_ms);
-    const bool ended = has_ended(shell);
-    out.drain();
-    errors.drain();
-    return ended;
-  };
+  LineFeeder lines(command);
+  constexpr int wait_ms = 10;
   const Stopwatch clock;
   bool ended = false;
-  while (!ended && clock.seconds() < command.timeout_s && !runner.cancelled()) ended = listen();
+  std::exception_ptr error;
+  try {
+    while (!ended && lines.wants_more && clock.seconds() < command.timeout_s && !runner.cancelled()) {
+      std::array<pollfd, 2> pipes{{{out.read_end(), POLLIN}, {errors.read_end(), POLLIN}}};
+      ::poll(pipes.data(), pipes.size(), wait_ms);
+      ended = has_ended(shell);
+      errors.drain();
+      lines.add(out.drain());
+    }
+    if (ended) lines.add("\n");
+  } catch (...) {
+    error = std::current_exception();
+  }
   if (!ended) {
-    // The shell itself ends at once, and what it has started may need longer.
+    // The shell itself ends at once, and what it has started may need longer. A program that was heard has ended once
+    // it has closed its outputs.
     ::kill(-shell, SIGTERM);
-    for (const Stopwatch grace; grace.seconds() < grace_s;) listen();
+    out.close_write_end();
+    errors.close_write_end();
+    const Stopwatch grace;
+    while (grace.seconds() < grace_s && (lines.wants_more || out.has_writers || errors.has_writers)) {
+      ::poll(nullptr, 0, 1);
+      out.drain();
+      errors.drain();
+    }
   }
   ::kill(-shell, SIGKILL);
   int status = 0;
   ::waitpid(shell, &status, 0);
+  if (error) std::rethrow_exception(error);
 
-  ShellResult result{.timed_out = !ended, .output = std::move(out.text), .errors = std::move(errors.text)};
+  ShellResult result{
+      .timed_out = !ended && lines.wants_more, .output = std::move(out.text), .errors = std::move(errors.text)};
+  if (!lines.wants_more) return result;
   if (!ended) {
     result.failure =
         fmt::format("the command did not end within {:g} s; {} allows more", command.timeout_s, option_name("timeout"));

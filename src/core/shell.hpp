@@ -3,6 +3,7 @@
 #include <string>
 
 #include <cmath>
+#include <functional>
 #include "core/files.hpp"
 #include "core/runner.hpp"
 #include "core/text.hpp"
@@ -16,10 +17,13 @@ struct ShellCommand {
   /// Optional files for its standard output and standard error. The result always holds their ends.
   Path output_file, error_file;
   Strings variables;  ///< Further ones for its environment, as NAME=VALUE.
+  /// It gets each line of standard output that is not blank, as that arrives. If it returns false, the command is
+  /// stopped.
+  std::function<bool(std::string_view)> on_line;
 };
 
 struct ShellResult {
-  /// Such as "the command ended with status 1". Blank if it ended well.
+  /// Such as "the command ended with status 1". Blank if it ended well, or `on_line` stopped it.
   std::string failure;
   bool timed_out = false;
   std::string output, errors;  ///< The ends of what it wrote.
