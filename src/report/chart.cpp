@@ -22,11 +22,16 @@ using svg::Axis, svg::document, svg::line, svg::text;
 
 std::string draw(const Series& series, const Axis& x, const Axis& y, std::string_view colour, std::size_t most_points) {
   std::string path;
-  for (std::size_t at = 0; at < series.x.size(); at += 1 + (series.x.size() / most_points)) {
+  const std::size_t stride = 1 + (series.x.size() / most_points);
+  bool goes_on = false;
+  for (std::size_t at = 0; at < series.x.size(); ++at) {
+    goes_on = goes_on && !std::isnan(series.x[at]);
+    if (at % stride != 0 && (goes_on || !series.line)) continue;
     const double px = x.pixel(series.x[at]);
     const double py = y.pixel(series.y[at]);
     if (!std::isfinite(px + py)) continue;
-    path += fmt::format("{}{:.1f} {:.1f}{}", series.line && !path.empty() ? 'L' : 'M', px, py, series.line ? "" : "h0");
+    path += fmt::format("{}{:.1f} {:.1f}{}", goes_on ? 'L' : 'M', px, py, series.line ? "" : "h0");
+    goes_on = series.line;
   }
   return fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}" stroke-linecap="round" opacity="{}"/>)",
                      path, colour, series.line ? 2 : (series.x.size() < 40 ? 9 : 4), series.line ? 1 : 0.65);

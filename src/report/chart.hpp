@@ -15,7 +15,7 @@ struct Series {
   std::string name;
   std::vector<double> x;
   std::vector<double> y;
-  bool line = false;        ///< Otherwise points.
+  bool line = false;        ///< Otherwise points. A line starts anew after an x of NaN.
   std::vector<Mark> marks;  ///< For each point, or empty.
 };
 
