@@ -154,16 +154,23 @@ std::vector<double> parse_label(const Frame& table, const LabelSpec& label, cons
   std::vector<double> values(table.rows(), unmeasured);
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (states[row] != TrialState::complete && label.name != failure_label) continue;
-    const std::string text = table.cell(row, column).is_number() ? "" : table.text(row, column);
-    const bool percent = label.is_accuracy() && text.ends_with('%');
-    const auto number = percent ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
-    values[row] = number ? *number : table.number(row, column);
-    with_place([&] { return table.place(row, column); }, [&] { label.check(values[row]); });
+    values[row] = parse_label_cell(table, row, column, label);
   }
   if (label.is_accuracy()) check_one_unit(table, column, values);
   // Each task may have its own unit.
   if (label.is_accuracy() && !table.find("task")) check_no_stray_percentage(table, column, values);
   return values;
+}
+
+}  // namespace
+
+double parse_label_cell(const Frame& table, std::size_t row, std::size_t column, const LabelSpec& label) {
+  const std::string text = table.cell(row, column).is_number() ? "" : table.text(row, column);
+  const bool percent = label.is_accuracy() && text.ends_with('%');
+  const auto number = percent ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
+  const double value = number ? *number : table.number(row, column);
+  with_place([&] { return table.place(row, column); }, [&] { label.check(value); });
+  return value;
 }
 
 std::vector<LabelSpec> measured_labels(const Frame& table) {
@@ -174,8 +181,6 @@ std::vector<LabelSpec> measured_labels(const Frame& table) {
   }
   return labels;
 }
-
-}  // namespace
 
 const Strings& subject_columns() {
   static const Strings columns{"arch", space::resolution_variable, "task", "classes", "hardware", "split"};

@@ -24,6 +24,12 @@ std::vector<Subject> parse_subjects(const Frame& table, const space::Space& spac
 /// Throws a UserError if a column gives a row that `counts` another width multiplier than the space's.
 void check_widths(const Frame& table, const space::Space& space, const std::function<bool(std::size_t row)>& counts);
 
+/// `unmeasured` for a blank. Throws a UserError for anything else that is no possible measurement.
+double parse_label_cell(const Frame& table, std::size_t row, std::size_t column, const LabelSpec& label);
+
+/// Whichever of accuracy and latency have been measured.
+std::vector<LabelSpec> measured_labels(const Frame& table);
+
 /// Whether some rows of a label may name its task or hardware while others do not. That is usually a mistake.
 enum class BlankContexts : std::uint8_t { refused, allowed };
 

@@ -15,8 +15,8 @@ std::optional<TrialState> state_named(const std::string& text) {
       {"complete", complete},   {"completed", complete}, {"finished", complete},    {"ok", complete},
       {"success", complete},    {"fail", failed},        {"failed", failed},        {"crashed", failed},
       {"error", failed},        {"running", unfinished}, {"waiting", unfinished},   {"pending", unfinished},
-      {"pruned", unfinished},   {"killed", unfinished},  {"preempted", unfinished}, {"cancelled", unfinished},
-      {"canceled", unfinished}, {"stopped", unfinished}, {"timeout", failed}};
+      {"pruned", stopped},      {"killed", unfinished},  {"preempted", unfinished}, {"cancelled", unfinished},
+      {"canceled", unfinished}, {"stopped", stopped},    {"timeout", failed}};
   const auto found = names.find(replace_all(lower(text), "trialstate.", ""));
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
@@ -46,6 +46,16 @@ bool is_partial(const Frame& table, std::size_t row, const VariableColumns& vari
 }
 
 }  // namespace
+
+std::string name_of(TrialState state) {
+  constexpr std::array names{"complete", "failed", "running", "stopped"};
+  return names[static_cast<std::size_t>(state)];
+}
+
+void set_states(Frame& table, const Strings& states) {
+  const Frame::Column column = state_column(table);
+  table.set_column(column ? table.keys()[*column] : (table.find("state") ? "status" : "state"), states);
+}
 
 bool spells_non_finite(const std::string& cell) {
   return position({"nan", "inf", "-inf", "infinity", "-infinity"}, lower(cell)).has_value();
@@ -95,7 +105,10 @@ void drop_partial_trials(Frame& table, const space::Space& space, const Strings&
 
 void add_failure_label(Dataset& dataset, const Frame& table, const Runner& runner) {
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
-  const auto unfinished = std::ranges::count(states, TrialState::unfinished);
+  const auto is_cut_short = [](TrialState state) {
+    return state == TrialState::unfinished || state == TrialState::stopped;
+  };
+  const auto unfinished = std::ranges::count_if(states, is_cut_short);
   if (unfinished > 0)
     runner.note("{}: nothing is learned from {} that did not run to the end", table.name(),
                 count_of(unfinished, "trial"));
@@ -108,7 +121,7 @@ void add_failure_label(Dataset& dataset, const Frame& table, const Runner& runne
   dataset.labels.push_back(default_label(failure_label));
   std::vector<double>& values = dataset.values.emplace_back();
   for (const TrialState state : states)
-    values.push_back(state == TrialState::unfinished ? unmeasured : static_cast<double>(state == TrialState::failed));
+    values.push_back(is_cut_short(state) ? unmeasured : static_cast<double>(state == TrialState::failed));
 }
 
 }  // namespace archcast::data

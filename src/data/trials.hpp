@@ -7,9 +7,14 @@
 
 namespace archcast::data {
 
-/// An unfinished trial is waiting, running, or was stopped early. It says nothing about failure, and any result that it
-/// has is not final.
-enum class TrialState : std::uint8_t { complete, failed, unfinished };
+/// An unfinished trial is waiting or running, and a stopped one was ended early because it promised little. Neither
+/// says anything about failure, and any result that they have is not final.
+enum class TrialState : std::uint8_t { complete, failed, unfinished, stopped };
+
+/// As a table spells it.
+std::string name_of(TrialState state);
+/// Fills the table's column of states, which it adds if there is none.
+void set_states(Frame& table, const Strings& states);
 
 /// Whether the cell is NaN or an infinity, which is what a diverged trial reports.
 bool spells_non_finite(const std::string& cell);

@@ -41,6 +41,18 @@ std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner)
   return points;
 }
 
+Frame::Column VariableColumns::beyond_space(std::size_t row) const {
+  for (std::size_t at = 0; at < columns_.size(); ++at) {
+    const space::ColumnVariable& variable = space_.columns()[at];
+    const Value& cell = table_.cell(row, columns_[at]);
+    const std::optional<double> number = cell.number();
+    if (variable.range ? number && (*number < variable.range->least || *number > variable.range->most)
+                       : !cell.blank() && !variable.find_choice(cell))
+      return columns_[at];
+  }
+  return std::nullopt;
+}
+
 void read_known_features(const Frame& table, const Strings& names, std::vector<Subject>& subjects) {
   Indices columns;
   for (const std::string& name : names) columns.push_back(table.require(name));

@@ -42,6 +42,10 @@ struct LabelModel {
   static LabelModel load(const io::TensorMap& tensors);
 };
 
+/// A warp as tensors, and back. Loading throws a UserError if they do not fit each other.
+io::TensorMap store_warp(const Warp& warp);
+Warp load_warp(const io::TensorMap& tensors);
+
 /// A matrix as a tensor, and back. Loading throws a UserError if the tensor is missing or is no matrix.
 io::StoredTensor store_matrix(const Matrix& matrix);
 Matrix load_matrix(const io::TensorMap& tensors, const std::string& name);

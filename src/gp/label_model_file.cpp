@@ -78,21 +78,6 @@ Warp load_bent_warp(const io::TensorMap& tensors) {
   return warp;
 }
 
-Warp load_warp(const io::TensorMap& tensors) {
-  Warp warp;
-  if (tensors.contains("scaling")) {
-    warp = load_bent_warp(tensors);
-  } else {
-    const auto bounds = load_list(tensors, "bounds", bound_slots);
-    warp = {load_list(tensors, "knots"), load_list(tensors, "values"), bounds[logarithm_slot] != 0, bounds[least_slot],
-            bounds[most_slot]};
-  }
-  if (warp.knots.size() < 2 || warp.values.size() != warp.knots.size() ||
-      std::ranges::adjacent_find(warp.knots, std::greater_equal()) != warp.knots.end() || !(warp.least <= warp.most))
-    fail("the tensors of a warp do not fit each other");
-  return warp;
-}
-
 /// Version 2 has full trees of depth 4, whose splits are numbered level by level, and whose leaves add up.
 Forest load_boosted_trees(const io::TensorMap& tensors) {
   constexpr std::size_t splits = 15;
@@ -120,6 +105,27 @@ Forest load_boosted_trees(const io::TensorMap& tensors) {
 
 }  // namespace
 
+io::TensorMap store_warp(const Warp& warp) {
+  return {{"bounds", io::StoredTensor::of(std::vector{warp.logarithm ? 1.0 : 0.0, warp.least, warp.most})},
+          {"knots", io::StoredTensor::of(warp.knots)},
+          {"values", io::StoredTensor::of(warp.values)}};
+}
+
+Warp load_warp(const io::TensorMap& tensors) {
+  Warp warp;
+  if (tensors.contains("scaling")) {
+    warp = load_bent_warp(tensors);
+  } else {
+    const auto bounds = load_list(tensors, "bounds", bound_slots);
+    warp = {load_list(tensors, "knots"), load_list(tensors, "values"), bounds[logarithm_slot] != 0, bounds[least_slot],
+            bounds[most_slot]};
+  }
+  if (warp.knots.size() < 2 || warp.values.size() != warp.knots.size() ||
+      std::ranges::adjacent_find(warp.knots, std::greater_equal()) != warp.knots.end() || !(warp.least <= warp.most))
+    fail("the tensors of a warp do not fit each other");
+  return warp;
+}
+
 io::StoredTensor store_matrix(const Matrix& matrix) { return store_rows(matrix); }
 
 Matrix load_matrix(const io::TensorMap& tensors, const std::string& name) { return load_rows<double>(tensors, name); }
@@ -129,9 +135,7 @@ io::TensorMap LabelModel::save() const {
   const auto list = [](const std::vector<double>& values) { return io::StoredTensor::of(values); };
   io::TensorMap tensors{{"spread", list({0, quantiles.low, quantiles.high})},
                         {"freedom", list({quantiles.freedom})},
-                        {"bounds", list({warp.logarithm ? 1.0 : 0.0, warp.least, warp.most})},
-                        {"knots", list(warp.knots)},
-                        {"values", list(warp.values)},
+
                         {"columns", io::StoredTensor::of(basis.columns)},
                         {"centre", list(as_values(basis.centre))},
                         {"linear_scale", list(as_values(basis.linear_scale))},
@@ -140,6 +144,7 @@ io::TensorMap LabelModel::save() const {
                         {"whiten", store_rows(basis.whiten)},
                         {"mean", list(as_values(process.mean()))},
                         {"variances", list({basis.variance, process.noise()})}};
+  tensors.merge(store_warp(warp));
   store_factor(process.factor(), tensors);
   trees.save("forest", tensors);
   if (!trees.empty()) tensors["forest_share"] = list({tree_share, boosted ? 1.0 : 0.0});

@@ -3,6 +3,7 @@
 #include "core/version.hpp"
 #include "data/serial.hpp"
 #include "io/download.hpp"
+#include "model/curve_model.hpp"
 #include "model/first_release.hpp"
 #include "model/regressors/registry.hpp"
 #include "space/registry.hpp"
@@ -152,6 +153,7 @@ ModelContent store_model(const Predictor& predictor) {
                       {"features", store_features(predictor.features, content.tensors)},
                       {"outputs", store_outputs(predictor.outputs, content.tensors)},
                       {"score", nullptr}};
+  if (predictor.curves) content.manifest["curves"] = predictor.curves->store(content.tensors);
   if (predictor.score_model) {
     // A score model that is alone in its file keeps the plain names that exports have always given it.
     const std::string prefix = predictor.outputs.empty() ? "" : "score.";
@@ -178,6 +180,9 @@ Predictor restore_model(const ModelContent& content, const Networks& networks, c
     predictor.score_model = std::make_shared<ScoreModel>(
         ScoreModel{ScoreInfo::from_json(score.at("info"), reader.space), std::move(tensors)});
   }
+  if (manifest.contains("curves"))
+    predictor.curves = std::make_shared<CurveModels>(
+        CurveModels::restore(manifest.at("curves"), content.tensors, *predictor.features.structure));
   check_consistency(predictor);
   if (manifest.at("version") < 3) predictor.keep_usual_numbers_within(predictor.seen_numbers);
   return predictor;

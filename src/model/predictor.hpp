@@ -19,6 +19,8 @@
 
 namespace archcast::model {
 
+struct CurveModels;
+
 /// An estimate of each label for each row.
 struct Predictions {
   Strings labels;
@@ -39,6 +41,7 @@ struct Predictor {
   data::TaskCatalog catalog;
 
   std::shared_ptr<const ScoreModel> score_model;  ///< Null if it has none.
+  std::shared_ptr<const CurveModels> curves;      ///< Null unless it learned from a table of curves.
 
   /// One that predicts nothing yet.
   static Predictor for_space(const space::SpacePtr& space, std::vector<KnownFeature> known = {});

@@ -100,6 +100,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
   settings.read("data.hardware", config.read.hardware);
   settings.read("data.ignore", config.read.ignored);
   settings.read("data.encoding", config.read.encoding);
+  settings.read("data.step", config.step);
   settings.read("data.keep_failed", config.fit.keep_failed);
   Strings shapes;
   for (const std::string& name : settings.members("data.input_shape", true)) {

@@ -25,6 +25,8 @@ struct RunConfig {
   std::vector<data::LabelSpec> labels;
   Strings features;  ///< The keys of further columns that are known for every candidate.
 
+  std::string step;  ///< The column of steps, if the table has a row for each step of each training.
+
   data::SplitOptions split;
   model::FitOptions fit;  ///< Its seed is that of the whole run.
   bool trains_predictor = true;

@@ -119,7 +119,8 @@ ConfigDraft draft_columns(data::Frame table, const DraftOptions& options) {
 
 }  // namespace
 
-ConfigDraft draft_config(const io::Input& input, const DraftOptions& options, const Runner& runner) {
+ConfigDraft draft_config(const io::Input& input, DraftOptions options, const Runner& runner) {
+  if (!options.step.empty()) options.read.ignored.push_back(options.step);
   if (auto table = io::read_table_of_variables(input, options.read, runner))
     return draft_columns(std::move(*table), options);
   ConfigDraft draft{io::read_sources({input}, options.read)};

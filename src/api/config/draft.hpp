@@ -14,6 +14,7 @@ struct DraftOptions {
   // The columns whose roles the caller knows.
   Strings labels;
   Strings variables;
+  std::string step;  ///< In a table of curves.
 };
 
 struct ConfigDraft {
@@ -25,6 +26,6 @@ struct ConfigDraft {
 };
 
 /// Throws a UserError if it finds no variable or no result, or cannot tell them apart.
-ConfigDraft draft_config(const io::Input& input, const DraftOptions& options, const Runner& runner);
+ConfigDraft draft_config(const io::Input& input, DraftOptions options, const Runner& runner);
 
 }  // namespace archcast::api

@@ -1,5 +1,6 @@
 #include "api/prediction/predicting.hpp"
 
+#include "api/prediction/curve_ends.hpp"
 #include "api/prediction/layers.hpp"
 #include "api/prediction/operators.hpp"
 #include "api/result_columns.hpp"
@@ -61,7 +62,8 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
   if (options.per_layer) return predict_breakdown(run, table, subjects, options);
 
   model::check_chosen_context(predictor, chosen);
-  const model::Predictions predictions = predictor.predict(subjects, options.runner, table.places());
+  model::Predictions predictions = predictor.predict(subjects, options.runner, table.places());
+  if (has_curves_for(predictor, table)) predict_from_curves(predictor, table, subjects, predictions, options.runner);
   PredictedTable result{std::move(table)};
   result.add(predictions);
   return result;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "api/calls.hpp"
+#include "api/prediction/curve_ends.hpp"
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
@@ -94,12 +95,14 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Frame& 
   return dataset;
 }
 
-void drop_partial_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {
+void keep_whole_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {
   data::drop_partial_trials(table, *predictor.space, predictor.features.structure->known_names(), runner);
+  keep_ends_of_curves(predictor, table);
 }
 
 data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {
-  drop_partial_trials(predictor, table, runner);
+  keep_whole_trials(predictor, table, runner);
+
   data::Dataset dataset = dataset_for(predictor, table, runner);
   data::check_conditions(table, dataset, runner);
   data::check_stated_costs(table, dataset.subjects, *predictor.space, runner);

@@ -29,8 +29,8 @@ void complete_subjects(const model::Predictor& predictor, const data::Frame& tab
 std::vector<data::Subject> subjects_for(const model::Predictor& predictor, const data::Frame& table);
 /// The same with those of the predictor's labels that the table has. Throws a UserError if it has none.
 data::Dataset dataset_for(const model::Predictor& predictor, const data::Frame& table, const Runner& runner);
-/// data::drop_partial_trials() for the predictor's variables and features.
-void drop_partial_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner);
+/// data::drop_partial_trials() for the predictor's variables and features. Of a table of curves, it keeps the ends.
+void keep_whole_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner);
 /// dataset_for() a user's table, whose conditions are kept apart, and whose stated costs are checked.
 data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Frame& table, const Runner& runner);
 

@@ -28,7 +28,7 @@ std::vector<space::Architecture> listed_architectures(const io::Input& file, con
   data::Frame table = read_for_run({file}, run.identity, predictor,
                                    {.inputs = options.inputs, .needs_labels = !label.empty()}, options.runner)
                           .labels;
-  drop_partial_trials(predictor, table, options.runner);
+  keep_whole_trials(predictor, table, options.runner);
   const auto subjects = subjects_for(predictor, table);
   const auto column = label.empty() ? std::nullopt : table.find(label);
   std::vector<space::Architecture> result;

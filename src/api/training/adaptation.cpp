@@ -44,7 +44,7 @@ void make_room_for_context(model::Predictor& predictor, const data::Frame& table
 /// The labels that name a new context. If the table names neither hardware nor a task, it gets its file's name for
 /// both.
 data::Dataset rows_to_adapt_to(data::Frame& table, const model::Predictor& predictor, const AdaptRequest& options) {
-  drop_partial_trials(predictor, table, options.runner);
+  keep_whole_trials(predictor, table, options.runner);
   name_contexts(table, options.context);
   data::Dataset dataset = dataset_for(predictor, table, options.runner);
   const std::vector<data::LabelSpec> all_labels = dataset.labels;

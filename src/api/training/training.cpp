@@ -3,6 +3,7 @@
 #include "api/backend.hpp"
 #include "api/calls.hpp"
 #include "api/config/draft.hpp"
+#include "api/training/curve_training.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/judge.hpp"
 
@@ -46,6 +47,7 @@ Json usual_settings(const FitRequest& request) {
     given.read("data.columns." + name, options.read.columns[name]);
   given.read("data.ignore", options.read.ignored);
   given.read("data.encoding", options.read.encoding);
+  given.read("data.step", options.step);
   given.read("data.input_shape", options.read.inputs.shapes);
   // Known features are neither variables nor labels.
   Strings features;
@@ -70,6 +72,10 @@ TrainedModels train_and_judge(const PreparedRun& run, model::Journal& journal, c
 
   model::Predictor predictor = config.trains_predictor ? fit_predictor(run.dataset, config.fit, runner, journal)
                                                        : model::Predictor::for_space(run.dataset.space);
+  if (run.curves)
+    predictor.curves = std::make_shared<model::CurveModels>(
+        config.step,
+        fit_curve_models(run.dataset, *run.curves, *predictor.features.structure, config.fit.seed, runner));
   if (score_trainer != nullptr) {
     journal.start();
     predictor.score_model = std::make_shared<model::ScoreModel>(

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "api/run/reading.hpp"
+#include "api/training/curve_training.hpp"
 #include "api/training/timed_parts.hpp"
 #include "core/limits.hpp"
 #include "data/conditions.hpp"
@@ -100,12 +101,18 @@ data::Database read_profile_sources(const RunConfig& config, const Runner& runne
 void add_label_table(PreparedRun& run, data::Frame table, const Runner& runner) {
   const RunConfig& config = run.config;
   data::Dataset& dataset = run.dataset;
+  if (!config.step.empty()) {
+    data::drop_partial_trials(table, *dataset.space, config.features, runner);
+    run.curves.emplace(table, data::parse_subjects(table, *dataset.space), config.step);
+    table = run.curves->ends(config.labels.empty() ? data::measured_labels(table) : config.labels);
+  }
   dataset = parse_labels(table, config, dataset.space, runner);
   dataset.class_features = read_class_features(config, dataset, table);
   dataset.split = data::split_subjects(dataset, table, config.split, config.fit.seed, runner);
 
-  data::add_failure_label(dataset, table, runner);
+  data::add_failure_label(dataset, table, run.curves ? Runner() : runner);
   run.rows.add_architectures(table, dataset);
+  if (run.curves) impute_ends(dataset, *run.curves, config.fit.seed);
   run.identity["held_out_by"] = dataset.split.by;
 }
 

@@ -8,6 +8,7 @@
 #include "api/config/config.hpp"
 #include "api/run/rows.hpp"
 #include "core/runner.hpp"
+#include "data/curves.hpp"
 #include "data/dataset.hpp"
 #include "model/score_model.hpp"
 
@@ -21,6 +22,7 @@ struct PreparedRun {
   std::vector<space::Architecture> score_test_rows;
   RunRows rows;
   Json identity;
+  std::optional<data::CurveTable> curves;  ///< If the table has them. The dataset then has their ends.
 };
 
 /// Throws a UserError for any fault in the config or its data. It writes nothing. The arguments are those of

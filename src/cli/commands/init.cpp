@@ -63,6 +63,7 @@ Outcome init_config(const InitOptions& options) {
   const io::ReadOptions& read = options.read;
   if (!read.inputs.shapes.empty()) text += fmt::format("  input_shape: {}\n", io::format_yaml(read.inputs.shapes));
   if (!read.encoding.empty()) text += fmt::format("  encoding: {}\n", io::format_yaml(read.encoding));
+  if (!options.step.empty()) text += fmt::format("  step: {}\n", io::format_yaml(options.step));
   if (!read.ignored.empty()) text += fmt::format("  ignore: {}\n", io::format_yaml(read.ignored));
   if (has_files) text += "  layers: # profiles of operators, if you have any\n";
   text += "\nsplit:\n  test: 0.2 # the share that is held out. A split column in the table takes its place\n";
@@ -88,6 +89,7 @@ void add_init(CLI::App& app) {
   command.take("--variables", options.variables, "Columns that were set before each trial, whatever they look like")
       ->type_name("HEADER")
       ->delimiter(',');
+  command.take("--step", options.step, "The column of steps, in a table of learning curves")->type_name("HEADER");
   command.take("--ignore", options.read.ignored, "A column that is neither")->type_name("HEADER");
   command.take("--input-shape", options.read.inputs.shapes, "Fix an ONNX model's dynamic sizes, as image=1x3x224x224")
       ->type_name("NAME=SHAPE")

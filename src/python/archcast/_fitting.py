@@ -16,6 +16,7 @@ def fit(
     labels: str | Sequence[str] | Mapping[str, Mapping[str, str]] | None = None,
     variables: str | Sequence[str] = (),
     features: Sequence[str] | None = None,
+    step: str | None = None,
     tasks: PathLike | Sequence[PathLike] | None = None,
     score: bool = False,
     test: float | None = None,
@@ -33,6 +34,7 @@ def fit(
         the space. If that is given, they are accuracy and latency_ms.
     variables: Columns that the guess is to take for variables, where nothing tells them from results.
     features: Further columns that are known for every candidate, such as zero-cost scores.
+    step: The column of steps, if the rows are learning curves. The model then says where a training will end.
     tasks: Files of task features, which make it a meta-predictor. This needs the full build.
     score: Also trains a score model for `search`. This needs the full build.
     test: The share or count of rows to hold out for `evaluate`. By default none is, unless there is a column `split`.
@@ -50,6 +52,7 @@ def fit(
     given = {
         "data.labels": labels if labels is None or isinstance(labels, Mapping) else as_names(labels),
         "data.features": features,
+        "data.step": step,
         "data.tasks": tasks,
         "data.columns": read.columns or None,
         "data.scale": read.scale or None,

@@ -1,0 +1,83 @@
+#include "data/curves.hpp"
+
+#include <algorithm>
+
+#include <tuple>
+
+#include "core/error.hpp"
+#include "data/label_table.hpp"
+
+namespace archcast::data {
+
+Curve Curve::until(double step) const {
+  const auto count = std::ranges::upper_bound(steps, step) - steps.begin();
+  return {{steps.begin(), steps.begin() + count}, {values.begin(), values.begin() + count}};
+}
+
+CurveTable::CurveTable(Frame table, std::vector<Subject> subjects, const std::string& step_header)
+    : table_(std::move(table)), subjects_(std::move(subjects)), step_column_(table_.require(step_header)) {
+  const Frame::Column trial = table_.find("trial");
+  const Frame::Column seed = table_.find("seed");
+  std::map<std::tuple<Subject, std::string, std::string>, std::size_t> positions;
+  for (std::size_t row = 0; row < table_.rows(); ++row) {
+    if (!(step(row) >= 0)) fail("{}: a step must be a number from 0 up", table_.place(row, step_column_));
+    const auto [entry, is_new] =
+        positions.try_emplace({subjects_[row], table_.text(row, trial), table_.text(row, seed)}, size());
+    if (is_new) rows_.emplace_back();
+    rows_[entry->second].push_back(row);
+    double& last = last_steps_[{subjects_[row].context.task_name(), subjects_[row].context.hardware}];
+    last = std::max(last, step(row));
+  }
+  const auto step_of = [&](std::size_t row) { return step(row); };
+  for (Indices& rows : rows_) {
+    std::ranges::stable_sort(rows, {}, step_of);
+    if (const auto twice = std::ranges::adjacent_find(rows, {}, step_of); twice != rows.end())
+      fail("{}: this training has the step {} twice; give each training its own number in a column \"trial\"",
+           table_.place(*std::next(twice), step_column_), step(*twice));
+  }
+}
+
+double CurveTable::last_step(std::size_t training) const {
+  const Context& context = subject(training).context;
+  return last_steps_.at({context.task_name(), context.hardware});
+}
+
+Curve CurveTable::curve(std::size_t training, const LabelSpec& label) const {
+  const Frame::Column column = table_.find(label.name);
+  Curve curve;
+  for (const std::size_t row : rows_[training]) {
+    if (column && !table_.cell(row, column).blank() && !spells_non_finite(table_.text(row, column)))
+      curve.add(step(row), parse_label_cell(table_, row, *column, label));
+  }
+  return curve;
+}
+
+Frame CurveTable::ends(const std::vector<LabelSpec>& labels, std::optional<double> whole_step) const {
+  Indices last_rows;
+  for (const Indices& rows : rows_) last_rows.push_back(rows.back());
+  Frame ends = table_.select(last_rows);
+  const Frame::Column stated = state_column(ends);
+  std::vector<TrialState> states = trial_states(ends);
+  Strings names;
+  for (std::size_t training = 0; training < size(); ++training) {
+    const auto text_of = [&](const LabelSpec& label) { return ends.text(training, ends.find(label.name)); };
+    TrialState& state = states[training];
+    if (std::ranges::any_of(labels, spells_non_finite, text_of)) {
+      state = TrialState::failed;
+    } else if (ends.text(training, stated).empty()) {
+      if (std::ranges::all_of(labels, &std::string::empty, text_of)) state = TrialState::failed;
+      if (step(last_rows[training]) < whole_step.value_or(last_step(training))) state = TrialState::stopped;
+    }
+    names.push_back(name_of(state));
+    for (const LabelSpec& label : labels) {
+      const Curve own = curve(training, label);
+      if (const Frame::Column column = ends.find(label.name))
+        ends.set(training, *column, state == TrialState::complete && !own.empty() ? own.values.back() : unmeasured);
+    }
+  }
+  set_states(ends, names);
+  ends.remove_column(step_column_);
+  return ends;
+}
+
+}  // namespace archcast::data
