@@ -5,7 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(archcast_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN archcast ${PROJECT_SOURCE_DIR}/src/python/module.cpp)
+nanobind_add_module(archcast_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN archcast ${PROJECT_SOURCE_DIR}/src/python/module.cpp
+  ${PROJECT_SOURCE_DIR}/src/python/studies.cpp)
 target_link_libraries(archcast_python PRIVATE archcast_api archcast_warnings)
 target_link_options(archcast_python PRIVATE LINKER:--as-needed)
 add_dependencies(archcast_python archcast)

@@ -184,6 +184,8 @@ struct OptimizerOptions {
   bool explore = false;                  ///< Trials may lie outside what the `start` has seen.
   std::uint64_t seed = 0;
   std::vector<Objective> objectives;
+  int steps = 0;    ///< Those of a whole trial, if trials are to report() as they go.
+  std::string out;  ///< A folder that keeps the trials. If it has some, the optimiser goes on from them.
 };
 
 /// Chooses what to measure, so as to find the best architecture in the fewest trials. Only one thread may use it at a
@@ -199,9 +201,15 @@ class ARCHCAST_API Optimizer {
   std::vector<Row> ask(int count = 1);
   /// The rows need not have been asked for. One with no labels, or with NaN for one, is a failed trial.
   void tell(const std::vector<Row>& rows);
-  /// The best that were tried and meet the limits, or with several goals those on the front, with their measured
-  /// labels.
-  std::vector<Row> best(int count = 1);
+  /// Takes a trial's labels at a step from 1 up, and says whether to go on. Otherwise the trial has ended, and need not
+  /// be told.
+  bool report(const Row& row, int step);
+  /// Has the failed trials asked for again.
+  void retry();
+  /// The best that was tried and meets the limits, or with several goals the whole front, with the measured labels.
+  std::vector<Row> best();
+  /// Up to `count` of the best, or of the front.
+  std::vector<Row> best(int count);
 
  private:
   struct State;

@@ -9,6 +9,7 @@
 #include "api/prediction/predicting.hpp"
 #include "api/result_columns.hpp"
 #include "api/search/searching.hpp"
+#include "api/study/readings.hpp"
 #include "api/study/study.hpp"
 #include "api/training/adaptation.hpp"
 #include "api/training/training.hpp"
@@ -312,6 +313,18 @@ struct Optimizer::State {
     return {space.spell(architecture), {}, {context.task, context.hardware, stated_resolution(space, architecture)}};
   }
 
+  std::vector<Row> best(std::optional<std::size_t> count) {
+    std::vector<Row> rows;
+    for (const search::TrialSummary& summary : study->best(count, observer.runner())) {
+      Row& row = rows.emplace_back(to_row(summary.architecture));
+      for (std::size_t at = 0; at < summary.values.size(); ++at) {
+        if (summary.values[at].measured)
+          row.labels[study->optimizer().quantities()[at].label().name] = summary.values[at].value;
+      }
+    }
+    return rows;
+  }
+
   Runner runner;
   CallbackObserver observer;
   Query context;
@@ -321,9 +334,12 @@ struct Optimizer::State {
 Optimizer::Optimizer(const OptimizerOptions& options, const Runner& runner) : state_(std::make_unique<State>(runner)) {
   api::StudyOptions wanted{options.start == nullptr ? options.space : "", to_aim(options), options.noisy};
   wanted.aim.pareto = options.pareto;
+  if (options.steps < 0) fail("the steps must be 0 or more, not {}", options.steps);
+  wanted.steps = options.steps;
   const api::Runs start = options.start == nullptr ? api::Runs() : api::Runs{&ModelAccess::unwrap(*options.start)};
   state_->context = options.context;
   state_->study = std::make_unique<api::Study>(start, wanted, state_->observer.runner());
+  if (!options.out.empty()) state_->study->keep_in(options.out, true, "", state_->observer.runner());
   state_->study->warn_of_predictions(state_->observer.runner());
 }
 
@@ -341,27 +357,27 @@ std::vector<Row> Optimizer::ask(int count) {
 void Optimizer::tell(const std::vector<Row>& rows) {
   if (rows.empty()) return;
   data::Frame table = to_frame(rows, *state_->study->space());
-  Cells states;
+  Strings states;
   for (const Row& row : rows) {
     const bool has_failed = row.labels.empty() || !std::ranges::all_of(row.labels, [](const auto& label) {
                               return std::isfinite(label.second);
                             });
     states.emplace_back(has_failed ? "failed" : "complete");
   }
-  table.set_column(table.find("state") ? "status" : "state", std::move(states));
+  data::set_states(table, states);
   state_->study->tell(io::Input(std::move(table)), {}, state_->observer.runner());
 }
 
-std::vector<Row> Optimizer::best(int count) {
-  std::vector<Row> rows;
-  for (const search::TrialSummary& summary : state_->study->best(std::max(count, 0), state_->observer.runner())) {
-    Row& row = rows.emplace_back(state_->to_row(summary.architecture));
-    for (std::size_t at = 0; at < summary.values.size(); ++at) {
-      if (summary.values[at].measured)
-        row.labels[state_->study->optimizer().quantities()[at].label().name] = summary.values[at].value;
-    }
-  }
-  return rows;
+bool Optimizer::report(const Row& row, int step) {
+  data::Frame table = to_frame({row}, *state_->study->space());
+  table.fill_column(api::step_column, step);
+  return state_->study->report(io::Input(std::move(table)), state_->observer.runner());
 }
+
+void Optimizer::retry() { state_->study->retry(); }
+
+std::vector<Row> Optimizer::best() { return state_->best({}); }
+
+std::vector<Row> Optimizer::best(int count) { return state_->best(std::max(count, 0)); }
 
 }  // namespace archcast::inline v1

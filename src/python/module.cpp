@@ -7,7 +7,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/unique_ptr.h>
+
 #include <nanobind/stl/vector.h>
 
 #include <nanobind/stl/function.h>
@@ -23,14 +23,15 @@
 #include "api/result_columns.hpp"
 #include "api/search/searching.hpp"
 #include "api/shrinking/shrinking.hpp"
-#include "api/study/study.hpp"
+
 #include "api/study/suggesting.hpp"
-#include "api/study/trial_log.hpp"
+
 #include "api/training/adaptation.hpp"
 #include "api/training/training.hpp"
 #include "core/version.hpp"
 #include "engine/python_packages.hpp"
 #include "python/call.hpp"
+#include "python/studies.hpp"
 
 namespace archcast::python {
 namespace {
@@ -324,13 +325,6 @@ data::Frame build(Call& call, api::Selection selection, const std::string& forma
                                          seed});
 }
 
-std::unique_ptr<api::Study> make_study(Call& call, const api::Runs& start, const std::string& space,
-                                       const api::AimArguments& aim, bool noisy) {
-  auto study = std::make_unique<api::Study>(start, api::StudyOptions{space, aim, noisy}, call.runner());
-  study->warn_of_predictions(call.runner());
-  return study;
-}
-
 void bind_calls(nb::module_& module) {
   nb::class_<Run>(module, "Run")
       .def("forget_path", [](Run& run) { run.name = api::unsaved_name; })
@@ -345,28 +339,10 @@ void bind_calls(nb::module_& module) {
       .def("suggest", suggest, WithoutGil())
       .def("encode", encode, WithoutGil())
       .def("save", &Run::save, WithoutGil());
-  using api::Study;
-  nb::class_<Study>(module, "Study")
-
-      .def(
-          "ask",
-          [](Study& own, Call& call, int count) {
-            return api::table_of(*own.space(), own.ask(count, call.runner()), {});
-          },
-          WithoutGil())
-      .def(
-          "tell",
-          [](Study& own, Call& call, const io::Input& trials, const io::ReadOptions& read) {
-            own.tell(trials, read, call.runner());
-          },
-          WithoutGil())
-      .def(
-          "best", [](Study& own, Call& call, int count) { return own.table_of(own.best(count, call.runner())); },
-          WithoutGil());
   module.def("load", load, WithoutGil())
       .def("fit", fit, WithoutGil())
       .def("search", search_runs, WithoutGil())
-      .def("make_study", make_study, WithoutGil())
+
       .def("measure", time_networks, WithoutGil())
       .def("build", build, WithoutGil())
       .def("measure_device", measure_device, WithoutGil())
@@ -387,4 +363,5 @@ NB_MODULE(_core, module) {  // NOLINT: the names and parameters are nanobind's.
   archcast::python::bind_values(module);
   archcast::python::bind_options(module);
   archcast::python::bind_calls(module);
+  archcast::python::bind_studies(module);
 }

@@ -34,6 +34,7 @@ struct Aim {
   /// If there are any, the results are picked among these, and there is no other search.
   std::vector<space::Architecture> candidates;
   std::uint64_t seed = 0;
+  int steps = 0;  ///< Those of a whole trial, if trials report as they go. Otherwise 0.
 };
 
 }  // namespace archcast::search

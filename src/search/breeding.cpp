@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 namespace archcast::search {
@@ -79,6 +80,29 @@ Architectures neighbours(const Problem& problem, const space::Architecture& arch
       space::Architecture point = architecture;
       point.numbers[variable] = moved_along(problem.grids[variable], point.numbers[variable], steps);
       add(std::move(point));
+    }
+  }
+  return found;
+}
+
+Architectures midpoints(const Problem& problem, const Architectures& best, Rng& rng) {
+  Architectures found;
+  for (std::size_t variable = 0; variable < problem.grids.size() && !best.empty(); ++variable) {
+    const space::NumberVariable& range = problem.space->numbers()[variable];
+    if (!range.continuous) continue;
+    const double own = best.front().numbers[variable];
+    const auto position = [&](double number) {
+      return static_cast<int>(space::nearest_in(problem.grids[variable], number));
+    };
+    for (const space::Architecture& other : best) {
+      const double near = other.numbers[variable];
+      if (near == own || std::abs(position(near) - position(own)) > 1) continue;
+      space::Architecture point = best.front();
+      constexpr int digits = 12;
+      const double middle = Value::rounded(std::midpoint(own, near), digits).as_double();
+      point.numbers[variable] = std::clamp(range.integer ? std::floor(middle) : middle, range.least, range.most);
+      auto valid = problem.space->repair(std::move(point), rng);
+      if (valid && problem.admits(valid->choices)) found.push_back(std::move(*valid));
     }
   }
   return found;

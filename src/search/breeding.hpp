@@ -30,6 +30,9 @@ void evolve(const Problem& problem, const Population& population, const std::fun
 /// The valid architectures that differ from this one in a single choice, or by a step along one grid.
 Architectures neighbours(const Problem& problem, const space::Architecture& architecture, Rng& rng);
 
+/// Where a grid has no room left between the first of these and another, the points halfway between their numbers.
+Architectures midpoints(const Problem& problem, const Architectures& best, Rng& rng);
+
 /// Repairs proposals until it has `count` distinct ones that the problem admits and that are wanted, or until that
 /// seems hopeless. They are in the order in which they were proposed.
 Architectures gather_valid(const Problem& problem, std::size_t count, Rng& rng,

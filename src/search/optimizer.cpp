@@ -153,6 +153,18 @@ void Optimizer::tell(const Trial& trial) {
     return;
   }
   record.running = std::max(0, record.running - 1);
+  if (trial.state == data::TrialState::stopped) {
+    ++record.stopped;
+    record.when_stopped = trial.labels;
+    for (SurrogateModel& quantity : quantities_) {
+      if (!trial.labels.contains(quantity.label().name) || quantity.is_measured()) continue;
+      quantity.mark_as_measured();
+      is_stale_ = true;
+    }
+    // Stopped trials are many and quick, so the models wait until those have added an eighth to what they know.
+    is_stale_ = is_stale_ || 8 * ++stopped_since_fit_ > records_.size();
+    return;
+  }
   ++(trial.state == data::TrialState::failed ? record.failed : record.completed);
   for (SurrogateModel& quantity : quantities_) {
     const auto found = trial.labels.find(quantity.label().name);
@@ -165,14 +177,37 @@ void Optimizer::tell(const Trial& trial) {
   is_stale_ = true;
 }
 
+void Optimizer::expect(const space::Architecture& architecture, Outlook outlook) {
+  records_.at(architecture).outlook = std::move(outlook);
+}
+
+void Optimizer::forget_failure(const space::Architecture& architecture) {
+  Record& record = records_.at(architecture);
+  if (--record.failed + record.completed + record.stopped + record.running == 0) records_.erase(architecture);
+  is_stale_ = true;
+}
+
+Labels Optimizer::known_values(const space::Architecture& architecture) const {
+  Labels labels;
+  for (const SurrogateModel& quantity : quantities_) {
+    if (!quantity.is_measured()) labels[quantity.label().name] = quantity.predict({architecture}).front().value;
+  }
+  return labels;
+}
+
+std::vector<double> Optimizer::Record::values_of(const std::string& label) const {
+  if (labels.contains(label)) return labels.at(label);
+  if (stopped > 0 && outlook.labels.contains(label)) return {outlook.labels.at(label)};
+  return {};
+}
+
 Architectures Optimizer::finished_architectures() const {
   const Goal& goal = problem_.goals.front();
   std::vector<std::pair<double, const space::Architecture*>> by_gain;
   for (const auto& [architecture, record] : records_) {
-    const auto values = record.labels.find(quantities_[goal.quantity].label().name);
-    if (record.completed + record.failed > 0)
-      by_gain.emplace_back(values == record.labels.end() ? -INFINITY : goal.sign() * mean(values->second),
-                           &architecture);
+    const std::vector<double> values = record.values_of(quantities_[goal.quantity].label().name);
+    if (record.completed + record.failed + record.stopped > 0)
+      by_gain.emplace_back(values.empty() ? -INFINITY : goal.sign() * mean(values), &architecture);
   }
   std::ranges::stable_sort(by_gain, std::greater(), [](const auto& entry) { return entry.first; });
   const std::size_t stride = by_gain.size() <= most_learned ? 1 : 2 * by_gain.size() / most_learned;
@@ -189,45 +224,89 @@ void Optimizer::learn() {
     Architectures architectures;
     std::vector<double> labels;
     for (const space::Architecture& architecture : finished) {
-      const auto& measured = records_.at(architecture).labels;
-      const auto repeats = measured.find(quantity.label().name);
-      if (repeats == measured.end()) continue;
+      const std::vector<double> repeats = records_.at(architecture).values_of(quantity.label().name);
       // Each repeat is a row, since their differences show the noise. More than a few would only cost time.
       constexpr std::size_t most_repeats = 5;
-      const std::size_t rows = options_.noisy ? std::min(repeats->second.size(), most_repeats) : 1;
+      const std::size_t rows = std::min(repeats.size(), options_.noisy ? most_repeats : 1);
       architectures.insert(architectures.end(), rows, architecture);
-      labels.insert(labels.end(), repeats->second.end() - static_cast<std::ptrdiff_t>(rows), repeats->second.end());
+      labels.insert(labels.end(), repeats.end() - static_cast<std::ptrdiff_t>(rows), repeats.end());
     }
     quantity.learn(architectures, labels);
   }
+  learn_failures(finished);
+  learn_seconds(finished);
+  for (auto& [architecture, record] : records_)
+    record.is_learned = record.completed > 0 || (record.stopped > 0 && !record.outlook.labels.empty());
+  is_stale_ = false;
+  stopped_since_fit_ = 0;
+}
 
+std::set<space::Architecture> Optimizer::breaking_yes_or_no_limits() const {
+  std::set<space::Architecture> breaking;
+  for (const Limit& limit : problem_.limits) {
+    std::set<double> distinct;
+    Architectures beyond;
+    for (const auto& [architecture, record] : records_) {
+      for (const double value : record.values_of(quantities_[limit.quantity].label().name)) {
+        distinct.insert(value);
+        if (limit.excess({.value = value}) > 0) beyond.push_back(architecture);
+      }
+    }
+    if (distinct.size() == 2) breaking.insert(beyond.begin(), beyond.end());
+  }
+  return breaking;
+}
+
+void Optimizer::learn_failures(const Architectures& finished) {
+  const std::set<space::Architecture> breaking = breaking_yes_or_no_limits();
+  has_yes_or_no_limit_ = !breaking.empty();
   Architectures tried;
   std::vector<double> failed;
   for (const space::Architecture& architecture : finished) {
     const Record& record = records_.at(architecture);
     failed.insert(failed.end(), record.failed, 1);
-    failed.insert(failed.end(), record.completed, 0);
+    failed.insert(failed.end(), record.completed + record.stopped, breaking.contains(architecture) ? 1 : 0);
     tried.resize(failed.size(), architecture);
   }
-  if (std::ranges::count(failed, 1) > 0 && std::ranges::count(failed, 0) > 0) {
-    const model::StructureFeatures& structure = *blank_->features.structure;
-    failure_ = gp::fit_chance(structure.blocks(), {structure.compute(tried), gp::as_vector(failed)}, options_.aim.seed);
-  }
-  is_stale_ = false;
+  failure_.reset();
+  if (std::ranges::count(failed, 1) == 0 || std::ranges::count(failed, 0) == 0) return;
+  const model::StructureFeatures& structure = *blank_->features.structure;
+  failure_ = gp::fit_chance(structure.blocks(), {structure.compute(tried), gp::as_vector(failed)}, options_.aim.seed);
 }
 
-std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architectures) {
+void Optimizer::learn_seconds(const Architectures& finished) {
+  Architectures timed;
+  std::vector<double> seconds;
+  for (const space::Architecture& architecture : finished) {
+    const double own = records_.at(architecture).outlook.seconds;
+    if (own <= 0) continue;
+    timed.push_back(architecture);
+    seconds.push_back(own);
+  }
+  if (seconds.size() < gp::fewest_rows_to_fit || std::ranges::min(seconds) == std::ranges::max(seconds)) return;
+  const model::StructureFeatures& structure = *blank_->features.structure;
+  seconds_ = gp::fit_label(structure.blocks(), {.name = "seconds", .transform = data::Transform::log},
+                           {structure.compute(timed), gp::as_vector(seconds)},
+                           {.keep_failed = true, .calibrate = false, .seed = options_.aim.seed}, runner_)
+                 .model;
+}
+
+std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architectures, bool forecasts) {
   std::vector<Ranked> ranked;
   for (const space::Architecture& architecture : architectures) ranked.push_back({{architecture, {}, true}});
   for (std::size_t index = 0; index < quantities_.size(); ++index) {
     SurrogateModel& quantity = quantities_[index];
     const data::Estimates predicted = quantity.is_measured() ? data::Estimates() : quantity.predict(architectures);
-    const gp::Vector believed = quantity.can_forecast() ? quantity.forecast(architectures).mean
-                                                        : gp::Vector::Constant(std::ssize(architectures), unmeasured);
+    const gp::Vector believed = forecasts && quantity.can_forecast()
+                                    ? quantity.forecast(architectures).mean
+                                    : gp::Vector::Constant(std::ssize(architectures), unmeasured);
     for (std::size_t row = 0; row < ranked.size(); ++row) {
       const Record& record = records_.at(architectures[row]);
       const auto repeats = record.labels.find(quantity.label().name);
       data::Estimate value = predicted.empty() ? data::Estimate() : predicted[row];
+      if (const auto seen = record.when_stopped.find(quantity.label().name);
+          seen != record.when_stopped.end() && quantity.is_measured())
+        value = {.value = seen->second, .measured = true};
       if (repeats != record.labels.end()) value = {.value = mean(repeats->second), .measured = true};
       ranked[row].summary.values.push_back(value);
 
@@ -250,17 +329,17 @@ std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architecture
 }
 
 std::vector<TrialSummary> Optimizer::summaries() {
-  learn();
-  Architectures completed;
+  if (options_.noisy) learn();
+  Architectures measured;
   for (const auto& [architecture, record] : records_) {
-    if (record.completed > 0) completed.push_back(architecture);
+    if (record.completed > 0 || !record.when_stopped.empty()) measured.push_back(architecture);
   }
-  std::vector<Ranked> ranked = rank(completed);
+  std::vector<Ranked> ranked = rank(measured, options_.noisy);
   const Goal& goal = problem_.goals.front();
   const bool by_forecast = options_.noisy && quantities_[goal.quantity].has_learned();
   for (Ranked& one : ranked) {
-    for (const Goal& each : problem_.goals)
-      one.summary.within_limits = one.summary.within_limits && !std::isnan(one.summary.values[each.quantity].value);
+    for (const data::Estimate& estimate : one.summary.values)
+      one.summary.within_limits = one.summary.within_limits && !std::isnan(estimate.value);
   }
   std::ranges::stable_sort(ranked, std::greater(), [&](const Ranked& one) {
     const double gain = by_forecast ? one.gains.front() : goal.sign() * one.summary.values[goal.quantity].value;
@@ -287,12 +366,12 @@ std::vector<TrialSummary> Optimizer::best(std::size_t count) {
 }
 
 bool Optimizer::is_starting() const {
-  const auto completed = std::ranges::count_if(records_, [](const auto& entry) { return entry.second.completed > 0; });
+  const auto learned = std::ranges::count_if(records_, [](const auto& entry) { return entry.second.is_learned; });
   for (std::size_t index = 0; index < quantities_.size(); ++index) {
     const SurrogateModel& quantity = quantities_[index];
     if (!quantity.is_measured()) continue;
     const bool is_goal = index < problem_.goals.size();
-    if (!quantity.can_forecast() || (is_goal && !quantity.has_sources() && completed < random_trials)) return true;
+    if (!quantity.can_forecast() || (is_goal && !quantity.has_sources() && learned < random_trials)) return true;
   }
   return false;
 }
@@ -301,7 +380,8 @@ bool Optimizer::may_ask(const space::Architecture& architecture) const {
   const auto found = records_.find(architecture);
   if (found == records_.end()) return true;
   const Record& record = found->second;
-  return record.running == 0 && record.failed == 0 && (record.completed == 0 || (options_.noisy && !is_starting()));
+  return record.running + record.failed + record.stopped == 0 &&
+         (record.completed == 0 || (options_.noisy && !is_starting()));
 }
 
 std::optional<space::Architecture> Optimizer::ask_one() {
@@ -310,6 +390,11 @@ std::optional<space::Architecture> Optimizer::ask_one() {
   if (failure_)
     acquisition.failure_chances = [&](const Architectures& candidates) {
       return failure_->trees.predict(blank_->features.structure->compute(candidates)).mean;
+    };
+  acquisition.avoids_failures = has_yes_or_no_limit_;
+  if (seconds_)
+    acquisition.seconds = [&](const Architectures& candidates) {
+      return seconds_->predict(blank_->features.structure->compute(candidates));
     };
   Pool pool{options_.aim.candidates, options_.samples, {}, [&](const auto& one) { return may_ask(one); }};
   rng.shuffle(pool.starts);
@@ -323,14 +408,14 @@ std::optional<space::Architecture> Optimizer::ask_one() {
     }
     tried = pending;
     for (const space::Architecture& architecture : finished_architectures()) {
-      const bool is_complete = records_.at(architecture).completed > 0;
-      if (is_complete) tried.push_back(architecture);
+      const bool is_learned = records_.at(architecture).is_learned;
+      if (is_learned) tried.push_back(architecture);
       // A failed trial says nothing of the goal, but there is no more to be learned next to it either.
-      if ((!is_complete || !has_learned) && pending.size() < most_pending) pending.push_back(architecture);
+      if ((!is_learned || !has_learned) && pending.size() < most_pending) pending.push_back(architecture);
     }
     for (SurrogateModel& quantity : quantities_) quantity.set_pending(pending);
 
-    std::vector<Ranked> ranked = rank(tried);
+    std::vector<Ranked> ranked = rank(tried, true);
     std::ranges::stable_sort(ranked, std::greater(),
                              [](const Ranked& one) { return std::pair(one.summary.within_limits, one.gains.front()); });
     // Improvement starts a little below the worst that was tried. Before any trial, it starts below the average.

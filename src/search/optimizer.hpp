@@ -32,6 +32,12 @@ struct TrialSummary {
   bool within_limits = false;
 };
 
+/// What a whole trial of an architecture is expected to give, from the first steps of one.
+struct Outlook {
+  Labels labels;
+  double seconds = 0;
+};
+
 class Optimizer {
  public:
   /// The `earlier` models, if any, must be of the space. They predict what trials do not measure, and are the
@@ -48,9 +54,17 @@ class Optimizer {
   Architectures ask(int count);
   /// The trial need not have been asked for. An unfinished one counts as running.
   void tell(const Trial& trial);
+  /// Its labels are learned from if the architecture has no complete trial. It must have been told.
+  void expect(const space::Architecture& architecture, Outlook outlook);
+  /// From now on, it is as if one failed trial of this architecture had never been told.
+  void forget_failure(const space::Architecture& architecture);
+  /// Moves on as if so many further trials had been asked for, so that it does not repeat their random draws.
+  void skip(std::size_t trials) { trials_ += trials; }
+  /// The costs and predictions of the quantities that no trial has measured.
+  Labels known_values(const space::Architecture& architecture) const;
 
-  /// Every architecture with a complete trial. Those within the limits come first, and among them the best. With noisy
-  /// labels, the models of all trials together decide that order.
+  /// Every architecture with a complete or stopped trial. Those within the limits come first, and among them the best.
+  /// With noisy labels, the models of all trials together decide that order.
   std::vector<TrialSummary> summaries();
   /// Up to `count` of those within the limits. With several goals, those on the front.
   std::vector<TrialSummary> best(std::size_t count);
@@ -69,9 +83,16 @@ class Optimizer {
   /// All trials of one architecture.
   struct Record {
     std::map<std::string, std::vector<double>> labels;
+    Labels when_stopped;  ///< The best that its last stopped trial had shown.
     int completed = 0;
     int failed = 0;
     int running = 0;
+    int stopped = 0;
+    Outlook outlook;
+    bool is_learned = false;  ///< The models were last fitted with it.
+
+    /// Its measurements, or else the value that is expected.
+    std::vector<double> values_of(const std::string& label) const;
   };
   /// A summary, with its value for each goal on the surrogate model's scale and with the sign that makes more better.
   struct Ranked {
@@ -87,9 +108,14 @@ class Optimizer {
   void check_reachable(const std::function<bool(const SurrogateModel&)>& wanted);
   /// Fits the surrogate models again, if anything has been told since.
   void learn();
+  /// A label with only two values says nothing of how near its limit is, so breaking that is learned as a failure too.
+  std::set<space::Architecture> breaking_yes_or_no_limits() const;
+  void learn_failures(const Architectures& finished);
+  void learn_seconds(const Architectures& finished);
   /// The architectures to learn from. Beyond some thousands, they are the best and an even sample of the others.
   Architectures finished_architectures() const;
-  std::vector<Ranked> rank(const Architectures& architectures);
+  /// Only with `forecasts` do they have gains, and do the models have a say in the limits.
+  std::vector<Ranked> rank(const Architectures& architectures, bool forecasts);
   bool is_starting() const;
   bool may_ask(const space::Architecture& architecture) const;
   std::optional<space::Architecture> ask_one();
@@ -102,9 +128,12 @@ class Optimizer {
   Architectures reference_;
   std::vector<SurrogateModel> quantities_;
   std::optional<gp::LabelModel> failure_;  ///< It predicts the chance that a trial fails, once one has.
+  bool has_yes_or_no_limit_ = false;
+  std::optional<gp::LabelModel> seconds_;  ///< It predicts how long a trial takes, once those times differ.
   std::map<space::Architecture, Record> records_;
   std::size_t trials_ = 0;  ///< How many were asked for or told, which seeds the next.
   bool is_stale_ = true;
+  std::size_t stopped_since_fit_ = 0;
   Architectures runners_up_;  ///< The best candidates that the last ask() passed over.
 };
 

@@ -118,6 +118,7 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
   if (failure_chances && !candidates.empty()) {
     const gp::Vector chances = failure_chances(candidates);
     for (std::size_t row = 0; row < candidates.size(); ++row) {
+      if (avoids_failures && chances[row] > 0.5) scores[row].inside = false;
       const double log_success = log_chance_against(chances[row]);
       // A random start stays random among the candidates that are likely to succeed.
       scores[row].log_gain += is_random_start() ? std::min(log_success, std::log(0.5)) : log_success;
@@ -142,6 +143,10 @@ std::vector<AcquisitionValue> Acquisition::operator()(const Architectures& candi
     }
     scores[row].log_gain += front.log_expected_gain(values);
   }
+  if (seconds && !candidates.empty()) {
+    const data::Estimates times = seconds(candidates);
+    for (std::size_t row = 0; row < candidates.size(); ++row) scores[row].log_gain -= std::log(times[row].value);
+  }
   return scores;
 }
 
@@ -157,6 +162,8 @@ std::vector<Proposal> propose(const Pool& pool, const Acquisition& acquisition, 
   const auto is_new = [&](const space::Architecture& one) { return shortlist.is_new(one); };
   constexpr std::size_t random_candidates = 400;
   shortlist.add(gather_valid(problem, random_candidates, rng, [&] { return draw(problem, rng); }, is_new));
+
+  if (!acquisition.is_random_start()) shortlist.add(midpoints(problem, pool.parents, rng));
 
   // The best trials breed first, and then the best candidates.
   Architectures trials = acquisition.is_random_start() ? Architectures() : pool.parents;

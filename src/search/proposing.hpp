@@ -15,7 +15,8 @@ namespace archcast::search {
 struct AcquisitionValue {
   double negative_violation = 0;  ///< Below zero by as much as it breaks the limits that need no trial.
   bool inside = true;             ///< It lies inside what the models that predict for it have seen.
-  double log_gain = 0;  ///< That of its expected improvement, times its chances to meet the limits and to succeed.
+  /// That of its expected improvement for each second, times its chances to meet the limits and to succeed.
+  double log_gain = 0;
 
   auto operator<=>(const AcquisitionValue&) const = default;
 };
@@ -32,6 +33,9 @@ struct Acquisition {
   std::vector<Gains> reached;
   /// Where improvement starts while nothing has been reached. A random start has none.
   std::optional<Gains> reference_point;
+  bool avoids_failures = false;  ///< Candidates that are likelier to fail than not come after all others.
+  /// How long each candidate's trial would take. Empty if nothing shows that trials differ in this.
+  std::function<data::Estimates(const Architectures&)> seconds;
 
   /// All candidates within the limits are then worth the same.
   bool is_random_start() const { return !reference_point; }

@@ -37,8 +37,14 @@ bool holds_in(const data::Context& wanted, const data::Context& own, const data:
 
 }  // namespace
 
-std::vector<Trial> trials_of_table(const data::Dataset& table, const std::vector<data::TrialState>& states,
-                                   data::Context& context) {
+void Trial::add(const Reading& reading) {
+  if (readings.empty() || reading.step > readings.back().step) return readings.push_back(reading);
+  if (reading.step < readings.back().step) fail("the step goes back from {} to {}", readings.back().step, reading.step);
+  for (const auto& [label, value] : reading.labels) readings.back().labels[label] = value;
+}
+
+std::map<std::size_t, Trial> trials_of_table(const data::Dataset& table, const std::vector<data::TrialState>& states,
+                                             data::Context& context) {
   for (std::size_t label = 0; label < table.labels.size(); ++label) {
     for (const data::Per per : dependencies_of(table.labels[label])) {
       const Strings names = names_with(table, label, per);
@@ -50,7 +56,7 @@ std::vector<Trial> trials_of_table(const data::Dataset& table, const std::vector
     }
   }
 
-  std::vector<Trial> trials;
+  std::map<std::size_t, Trial> trials;
   for (std::size_t row = 0; row < table.subjects.size(); ++row) {
     const data::Subject& subject = table.subjects[row];
     const auto agrees = [&](data::Per per) {
@@ -64,7 +70,7 @@ std::vector<Trial> trials_of_table(const data::Dataset& table, const std::vector
     }
     if (trial.labels.empty() && !(agrees(data::Per::task) && agrees(data::Per::hardware))) continue;
     if (trial.labels.empty() && trial.state == data::TrialState::complete) trial.state = data::TrialState::unfinished;
-    trials.push_back(std::move(trial));
+    trials[row] = std::move(trial);
   }
   return trials;
 }

@@ -126,4 +126,18 @@ TEST(Library, OptimisesInBatchesUnderAMeasuredLimit) {
   EXPECT_EQ(optimizer.ask(100).size(), 64 - tried.size());
 }
 
+TEST(Library, StopsPoorTrialsEarly) {
+  archcast::Optimizer optimizer({.space = chain_space, .minimize = "loss", .steps = 20});
+  int steps = 0;
+  for (int trial = 0; trial < 30; ++trial) {
+    archcast::Row row = optimizer.ask().at(0);
+    for (int step = 1; step <= 20; ++step, ++steps) {
+      row.labels["loss"] = static_cast<double>(std::ranges::count(row.arch, 'a')) + (1.0 / step);
+      if (!optimizer.report(row, step)) break;
+    }
+  }
+  EXPECT_LT(steps, 30 * 20 / 2);
+  EXPECT_EQ(optimizer.best().at(0).labels.at("loss"), 1.0 / 20);
+}
+
 }  // namespace

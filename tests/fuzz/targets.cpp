@@ -1,7 +1,10 @@
 #include <fstream>
 
 #include "api/config/draft.hpp"
+#include "api/study/trial_lines.hpp"
+#include "api/study/trial_log.hpp"
 #include "core/error.hpp"
+#include "data/curves.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
 #include "data/operator_table.hpp"
@@ -105,6 +108,25 @@ bool space_settings(std::string_view bytes) {
 /// Guesses a space of columns, as `init` does.
 bool trials(std::string_view bytes) {
   return any_takes([&] { api::draft_config(put("trials.csv", bytes), {}, {}); });
+}
+
+/// As a command's output, and as a table of curves.
+bool curves(std::string_view bytes) {
+  const space::Space& space = space_named({"chain", 3, {"a", "b c", "d"}});
+  const std::vector<search::PriorSources> quantities{{data::default_label("loss")}};
+  return any_takes(
+      [&] {
+        api::TrialLines lines(space, quantities, true);
+        for (const std::string_view line : split(bytes, '\n')) lines.add(line);
+        lines.final_labels();
+      },
+      [&] {
+        const data::Frame table = io::parse_csv(bytes, "curves.csv", {"trial"});
+        data::CurveTable(table, data::parse_subjects(table, space), "step").ends({quantities.front().label});
+        api::TrialLog log(space::make_space(space.spec()), 9);
+        log.read({table, table});
+        log.tables({}, {});
+      });
 }
 
 bool torch(std::string_view bytes) {
@@ -215,6 +237,7 @@ bool profile(std::string_view bytes) {
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{{"architecture", architecture},
                                                          {"config", config},
+                                                         {"curves", curves},
                                                          {"inputs", model_inputs},
                                                          {"onnx", onnx},
                                                          {"samples", samples},

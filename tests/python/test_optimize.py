@@ -210,14 +210,31 @@ class BadTrials(OptimizeCase):
             "": r'must be a JSON object of labels.*"epoch 1"',
             "print({'scor': 1})": 'no number for score; did you mean "scor"',
             "print(json.dumps({'score': math.nan}))": "the command's last line",
-            "print({'score': 1, 'accuracy': 101})": "not a percentage",
+            "print({'score': 1e200})": "too large to be a measurement",
         }
         for index, (body, message) in enumerate(cases.items()):
             done = self.optimize(body, 20, out=f"run{index}", status=2)
             self.assertRegex(done.stderr, f"error: no trial has succeeded, and 5 failed in a row.*{message}")
             self.assertEqual([row["state"] for row in self.read(f"run{index}/trials.csv")], ["failed"] * 5)
         self.optimize("print({'score': p['depth']})", 12, "--resume", out="run0")
-        self.assertEqual([row["state"] for row in self.read("run0/trials.csv")], ["failed"] * 5 + ["complete"] * 7)
+        self.assertEqual([row["state"] for row in self.read("run0/trials.csv")], ["cancelled"] * 5 + ["complete"] * 12)
+
+    def test_an_outage_stops_it_and_bars_nothing(self):
+        body = "assert os.path.exists('mended') or int(os.environ['ARCHCAST_TRIAL']) not in (2, *range(7, 99))\n"
+        body += "print({'score': p['arch'].count('b')})"
+        space = "{kind: chain, positions: 4, choices: [a, b]}"
+        self.assertIn("trials failed in a row", self.optimize(body, 16, space=space, status=2).stderr)
+        self.assertLess(len(self.read("run/trials.csv")), 15)
+        (self.folder / "mended").touch()
+        for flags, complete in (((), 15), (("--retry",), 16)):
+            self.optimize(body, 16, "--resume", *flags, space=space)
+            self.assertEqual(
+                len({row["arch"] for row in self.read("run/trials.csv") if row["state"] == "complete"}), complete
+            )
+
+    def test_other_numbers_and_long_lines_do_no_harm(self):
+        self.optimize("print({'score': 1, 'accuracy': 101, 'memory_mb': 0, 'x': math.inf, 'log': 'a' * 200_000})", 2)
+        self.assertEqual([row["state"] for row in self.read("run/trials.csv")], ["complete"] * 2)
 
     def test_quick_failures_wait_for_a_slow_trial_that_succeeds(self):
         body = (
@@ -302,6 +319,25 @@ class Stopping(OptimizeCase):
             shutil.rmtree(self.folder / "run")
             for name in ("go", "done", "pid2", "pid5"):
                 (self.folder / name).unlink()
+
+    def test_ranges_may_change_between_runs(self):
+        body = f"print({{'score': {SCORE}}})"
+        for budget, depths in ((10, "low: 2, high: 9"), (20, "low: 2, high: 4"), (35, "low: 2, high: 30")):
+            before = self.read("run/trials.csv") if budget > 10 else []
+            (self.folder / "space.yaml").write_text(SPACE.replace("low: 2, high: 9", depths))
+            self.optimize(body, budget, "--resume")
+            self.assertEqual(self.read("run/trials.csv")[: len(before)], before)
+            self.assertEqual(len(self.read("run/trials.csv")), budget)
+            if budget == 20:
+                self.assertEqual(self.read("run/best.csv")[0]["depth"], "4")
+                self.assertIn("is left out", self.optimize(body, 1, "--table", "run/trials.csv", out="next").stderr)
+        self.assertEqual(self.read("run/best.csv")[0]["depth"], "6")
+
+    def test_a_folder_that_vanishes_is_written_again(self):
+        body = "if os.environ['ARCHCAST_TRIAL'] == '2':\n    __import__('shutil').rmtree('run')\nprint({'score': 1})"
+        self.optimize(body, 3)
+        self.optimize(body, 4, "--resume")
+        self.assertEqual(len(self.read("run/trials.csv")), 4)
 
     def test_a_stored_folder_goes_on(self):
         shutil.copytree(ROOT / "tests/fixtures/optimize_v1", self.folder / "run")

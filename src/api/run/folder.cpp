@@ -62,9 +62,7 @@ RunFolder RunFolder::claim(const Path& path, const Json& identity, bool resume) 
   folder.identity_ = identity;
   folder.lock_ = std::make_shared<Lock>(path);
   if (list_folder(path).empty()) {
-    const Json content{
-        {"format", format_name}, {"version", run_version}, {"archcast", version()}, {"identity", identity}};
-    write_file(path / "run.json", dump(content) + '\n');
+    folder.mark();
     return folder;
   }
   if (!fs::exists(path / "run.json"))
@@ -75,6 +73,12 @@ RunFolder RunFolder::claim(const Path& path, const Json& identity, bool resume) 
   if (const std::string change = first_change(open(path).identity(), identity); !change.empty())
     fail("{}: it holds another run, whose {}; choose another {}", path.string(), change, option_name("out"));
   return folder;
+}
+
+void RunFolder::mark() const {
+  const Json content{
+      {"format", format_name}, {"version", run_version}, {"archcast", version()}, {"identity", identity_}};
+  if (!is_run(path_)) write_file(path_ / "run.json", dump(content) + '\n');
 }
 
 Paths RunFolder::find_model_files(const Path& run) {
@@ -99,8 +103,8 @@ void RunFolder::refuse_own_file(const Path& file) {
     const Path folder = entry.parent_path();
     const std::string name = entry.filename().string();
     if (!is_run(folder)) continue;
-    const bool of_trials =
-        position({"trials", "trials.csv", "all-trials.csv", "best.csv"}, name) && fs::exists(folder / "trials.csv");
+    const bool of_trials = position({"trials", "trials.csv", "curves.csv", "all-trials.csv", "best.csv"}, name) &&
+                           fs::exists(folder / "trials.csv");
     if (of_trials || comes_with_model(name) ||
         position(
             {"run.json", "report.html", "probes.csv", "subnets.csv", "front.csv", "front", "best.onnx", "supernet"},

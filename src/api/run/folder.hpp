@@ -38,6 +38,9 @@ class RunFolder {
   Path exported(const std::string& stage) const { return path_ / (stage + ".pt"); }
   Path checkpoint(const std::string& stage) const;
 
+  /// Writes run.json, unless it is there. This also makes the folder again if it has vanished.
+  void mark() const;
+
   /// Copies what training left in `other`: its config, log and checkpoints.
   void copy_training_from(const RunFolder& other) const;
   /// Removes the model, and all that was written with it.

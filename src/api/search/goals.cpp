@@ -4,53 +4,11 @@
 
 #include "api/config/config.hpp"
 #include "api/run/reading.hpp"
-#include "data/conditions.hpp"
 #include "data/label_table.hpp"
-#include "io/columns.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
 namespace {
-
-/// Those of the aim's labels that the table has. Costs that the space can count are not read.
-std::vector<data::LabelSpec> labels_of_aim(const data::Frame& table, const search::Aim& aim,
-                                           const std::vector<model::Predictor>& predictors) {
-  Strings names;
-  for (const search::Objective& objective : aim.objectives) names.push_back(objective.label);
-  for (const search::Bound& bound : aim.bounds) names.push_back(bound.label);
-  std::vector<data::LabelSpec> labels;
-  for (const std::string& name : names) {
-    const std::string key = search::quantity_key(*predictors.front().space, name);
-    if (key.empty() || search::is_exact_cost(*predictors.front().space, key) || !table.find(key) ||
-        std::ranges::count(labels, key, &data::LabelSpec::name) > 0)
-      continue;
-    data::LabelSpec& label = labels.emplace_back(data::default_label(key));
-    for (const model::Predictor& predictor : predictors) {
-      if (const data::LabelSpec* known = predictor.find_label(key)) label = *known;
-    }
-  }
-  // Trials that have all failed need no column of labels.
-  const auto states = data::trial_states(table);
-  if (labels.empty() && std::ranges::count(states, data::TrialState::complete) == 0) return labels;
-  if (labels.empty()) {
-    io::refuse_unclear_units(table);
-    table.require(names.front());
-    fail("{}: it has no label that is a goal or is limited", table.name());
-  }
-  return labels;
-}
-
-/// Writes into the table what TrialRows::latest takes for granted.
-void mark_latest_results(data::Frame& table, const std::vector<data::LabelSpec>& labels) {
-  Strings states(table.rows());
-  for (const data::LabelSpec& label : labels) {
-    const std::size_t column = table.require(label.name);
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (table.text(row, column).empty()) states[row] = "failed";
-    }
-  }
-  if (!data::state_column(table)) table.set_column("state", states);
-}
 
 /// Throws a UserError unless the run's `own` space is the `searched` one, which the message says comes from `source`. A
 /// narrowed OFA space goes with runs of the whole one.
@@ -128,26 +86,6 @@ ListedRows::ListedRows(const io::Input& file, const Json& identity, const std::v
   std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, runner);
   for (const model::Predictor& predictor : predictors) complete_subjects(predictor, table, subjects);
   for (data::Subject& subject : subjects) architectures.push_back(std::move(subject.architecture));
-}
-
-std::vector<search::Trial> read_trials(const io::Input& file, const Json& identity,
-                                       const std::vector<model::Predictor>& predictors, search::Aim& aim,
-                                       io::ReadOptions options, const Runner& runner, TrialRows rows) {
-  const model::Predictor& first = predictors.front();
-  data::Frame table = read_for_run({file}, identity, first, std::move(options), runner).labels;
-  if (table.empty()) fail("{}: it lists no architectures", file.name());
-  drop_partial_trials(first, table, runner);
-  const std::vector<data::LabelSpec> labels = labels_of_aim(table, aim, predictors);
-  if (rows == TrialRows::latest) mark_latest_results(table, labels);
-  data::Dataset dataset = data::parse_dataset(table, first.space, labels, runner, data::BlankContexts::allowed);
-  for (const model::Predictor& predictor : predictors) complete_subjects(predictor, table, dataset.subjects);
-  data::separate_conditions(table, dataset, runner);
-  auto trials = search::trials_of_table(dataset, data::trial_states(table, dataset.labels), aim.context);
-
-  if (trials.size() < table.rows())
-    runner.warn("{}: left out {} of another task or hardware", table.name(),
-                count_of(table.rows() - trials.size(), "row"));
-  return trials;
 }
 
 std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits) {

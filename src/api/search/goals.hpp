@@ -11,7 +11,6 @@
 #include "io/input.hpp"
 #include "io/read_options.hpp"
 #include "search/aim.hpp"
-#include "search/trial.hpp"
 
 namespace archcast::api {
 
@@ -48,19 +47,6 @@ struct ListedRows {
   ListedRows(const io::Input& file, const Json& identity, const std::vector<model::Predictor>& predictors,
              const Runner& runner, const io::ModelInputs& inputs = {});
 };
-
-enum class TrialRows : std::uint8_t {
-  whole_table,  ///< A row with no label is still running.
-  /// The latest results of a loop. Without a column of states, a row with a blank label has failed.
-  latest
-};
-
-/// The trials in a user's table, with the labels that the aim names. The aim's context is completed from the table.
-
-std::vector<search::Trial> read_trials(const io::Input& file, const Json& identity,
-                                       const std::vector<model::Predictor>& predictors, search::Aim& aim,
-                                       io::ReadOptions options, const Runner& runner,
-                                       TrialRows rows = TrialRows::whole_table);
 
 /// Such as "The highest accuracy with macs ≤ 300M".
 std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits);

@@ -1,6 +1,7 @@
 #include "api/study/optimization.hpp"
 
-#include <set>
+#include "api/study/outage.hpp"
+#include "api/study/readings.hpp"
 #include "api/study/trial_loop.hpp"
 #include "api/training/adaptation.hpp"
 #include "api/training/training.hpp"
@@ -32,8 +33,6 @@ void check_measurable(const search::Optimizer& optimizer, bool by_runtime) {
   bool needs_latency = false;
   for (const search::SurrogateModel& quantity : quantities) {
     const search::PriorSources& known = quantity.priors();
-    if (TrialLog::is_reserved(optimizer.space(), known.label.name))
-      fail("{} cannot be a label, since trials.csv has such a column of its own", excerpt(known.label.name));
     needs_latency = needs_latency || known.label.name == data::latency_label;
     if (by_runtime && known.label.name != data::latency_label && !known.prediction)
       fail("a runtime measures only {}, and no run predicts {}{}", data::latency_label, excerpt(known.label.name),
@@ -44,20 +43,13 @@ void check_measurable(const search::Optimizer& optimizer, bool by_runtime) {
          data::latency_label, option_name("limit"), option_name("minimize"));
 }
 
-RunFolder claim_folder(Study& study, const OptimizeRequest& request) {
-  check_measurable(study.optimizer(), !request.runtime.name.empty());
-  const search::Aim& aim = study.aim();
-  const auto& [label, direction] = aim.objectives.front();
-  // What may not change when the folder is resumed. The limits and further goals may, since the trials hold whatever
-  // they are. These spellings are part of the folder's format.
-  const Json identity{{"optimize", (direction == data::Direction::maximize ? "--maximize " : "--minimize ") +
-                                       search::quantity_key(*study.space(), label)},
-                      {"space", study.space()->spec()},
-                      {"task", aim.context.task_name()},
-                      {"hardware", aim.context.hardware},
-                      {"runtime", request.runtime.name},
-                      {"--table", request.earlier.path().filename().string()}};
-  return RunFolder::claim(request.out, identity, request.resume);
+/// The failures that ended the last run are taken for an outage, unless they came right after one.
+std::vector<int> outage_to_forgive(const TrialLog& log) {
+  const std::vector<int> outage = trials_in_outage(log);
+  if (outage.empty()) return {};
+  const auto before = std::make_reverse_iterator(log.trials().find(outage.front()));
+  const int last_worked = before == log.trials().rend() ? 0 : before->first;
+  return log.last_cancelled() > last_worked ? std::vector<int>() : outage;
 }
 
 }  // namespace
@@ -66,43 +58,40 @@ Optimization::Optimization(const Runs& start, OptimizeRequest request)
     : start_(start),
       request_(std::move(request)),
       runtime_(set_up_runtime(start, request_)),
-      study_(start, request_, request_.runner),
-      folder_(claim_folder(study_, request_)),
-      log_(request_.out / "trials.csv", study_.space(), study_.aim().context) {
-  // A run may need known features, which trials.csv does not hold. The candidates have them.
-  const bool needs_features = !start.empty() && !start.front()->predictor.features.structure->known().empty();
-  const std::set<space::Architecture> candidates(study_.aim().candidates.begin(), study_.aim().candidates.end());
-  for (const auto& [number, logged] : log_.trials()) {
-    search::Trial trial = logged.trial;
-    if (needs_features && !candidates.contains(trial.architecture))
-      fail("{}: {} is no longer among the candidates", log_.file().string(), study_.space()->spell(trial.architecture));
-    if (needs_features) trial.architecture = *candidates.find(trial.architecture);
-    study_.optimizer().tell(trial);
+      study_(start, request_, request_.runner) {
+  check_measurable(study_.optimizer(), runtime_ != nullptr);
+  study_.keep_in(request_.out, request_.resume, request_.runtime.name, request_.runner);
+  if (request_.retry) {
+    study_.retry();
+  } else if (const std::vector<int> outage = outage_to_forgive(study_.log()); !outage.empty()) {
+    request_.runner.note("the last {} trials failed in a row, so they are cancelled and do not count", outage.size());
+    study_.cancel(outage);
   }
 }
 
 void Optimization::run_trials() {
   const Runner& runner = request_.runner;
   const double timeout_s = request_.timeout_s > 0 ? request_.timeout_s : INFINITY;
-  const TrialWork work =
-      runtime_ ? runtime_work(runtime_, study_.space(), runner)
-               : command_work(request_.command, timeout_s, request_.out / "trials", study_.optimizer(), runner);
-  api::run_trials(study_.optimizer(), work, log_, request_.budget, request_.workers, runner);
-  if (std::ssize(log_.trials()) < request_.budget)
+  const TrialWork work = runtime_ ? runtime_work(runtime_, study_.space(), runner)
+                                  : command_work(request_.command, timeout_s, request_.steps > 0,
+                                                 request_.out / "trials", study_.optimizer(), runner);
+  if (!api::run_trials(study_, work, request_.budget, request_.workers, runner))
     runner.note("stopped after {}, since no untried architecture is left within the limits",
-                count_of(log_.trials().size(), "trial"));
+                count_of(study_.log().trials().size(), "trial"));
 }
 
 bool Optimization::save_model() {
-  folder_.remove_model();
-  data::Frame trials = log_.table(study_.earlier_trials());
-  const Path file = study_.earlier_trials().empty() ? log_.file() : folder_.path() / "all-trials.csv";
-  if (file != log_.file()) io::write_csv(file, trials);
-  trials.set_source(file.string());
+  const StudyFolder& folder = study_.folder();
+  folder.run().remove_model();
+  const Path file = study_.earlier_trials().empty() ? folder.trials_file() : request_.out / "all-trials.csv";
+  TrialTables tables = study_.log().with_earlier(study_.earlier_trials(), study_.aim().context, file);
+  if (file != folder.trials_file()) io::write_csv(file, tables.trials);
+  tables.trials.set_source(file.string());
+  tables.curves.set_source(folder.curves_file().string());
   try {
-    const Run run = fit_to_trials(io::Input(std::move(trials)));
-    run.rows.write(folder_.path());
-    run.write_models(folder_);
+    const Run run = fit_to_trials(tables);
+    run.rows.write(request_.out);
+    run.write_models(folder.run());
   } catch (const UserError& error) {
     request_.runner.warn("the trials are saved, but no model could be fitted to them: {}", error.what());
     return false;
@@ -110,7 +99,7 @@ bool Optimization::save_model() {
   return true;
 }
 
-Run Optimization::fit_to_trials(const io::Input& trials) {
+Run Optimization::fit_to_trials(const TrialTables& tables) {
   // Warnings would be about a model that the user has not asked about yet. Its verdicts are stored with it.
   SilentObserver silent(request_.runner);
   const Runner quiet{.device = request_.runner.device, .threads = request_.runner.threads, .observer = &silent};
@@ -120,11 +109,13 @@ Run Optimization::fit_to_trials(const io::Input& trials) {
     return run->predictor.features.structure->known().empty() &&
            std::ranges::all_of(optimizer.quantities(), [&](const search::SurrogateModel& quantity) {
              const data::LabelSpec* label = run->predictor.find_label(quantity.label().name);
-             return !quantity.is_measured() || (label != nullptr && !log_.context().name(label->per).empty());
+             return !quantity.is_measured() || (label != nullptr && !study_.aim().context.name(label->per).empty());
            });
   });
   if (source != start_.end())
-    return adapt(**source, {.table = trials, .update = true, .runner = quiet, .seed = request_.aim.seed}).run;
+    return adapt(**source,
+                 {.table = io::Input(tables.trials), .update = true, .runner = quiet, .seed = request_.aim.seed})
+        .run;
 
   Json labels = Json::object();
   for (std::size_t at = 0; at < optimizer.quantities().size(); ++at) {
@@ -133,13 +124,17 @@ Run Optimization::fit_to_trials(const io::Input& trials) {
     if (optimizer.quantities()[at].is_measured()) labels[label.name]["better"] = direction ? Json(*direction) : Json();
   }
   // A trial says itself whether it has failed, so even a very poor result is a real one.
-  const Json settings{{"space", space_setting(study_.space()->spec())},
-                      {"seed", request_.aim.seed},
-                      {"data.labels", labels},
-                      {"data.keep_failed", true},
-                      {"split.by", "row"},
-                      {"model.network", "if_needed"}};
-  return fit({.table = trials, .config = {.values = settings}, .runner = quiet});
+  Json settings{{"space", space_setting(study_.space()->spec())},
+                {"seed", request_.aim.seed},
+                {"data.labels", labels},
+                {"data.keep_failed", true},
+                {"split.by", "row"},
+                {"model.network", "if_needed"}};
+  const bool has_curves = !tables.curves.empty();
+  if (has_curves) settings["data.step"] = step_column;
+  return fit({.table = io::Input(has_curves ? tables.curves : tables.trials),
+              .config = {.values = settings},
+              .runner = quiet});
 }
 
 }  // namespace archcast::api

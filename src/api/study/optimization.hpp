@@ -2,7 +2,6 @@
 
 #include "api/networks/runtimes.hpp"
 #include "api/study/study.hpp"
-#include "api/study/trial_log.hpp"
 
 namespace archcast::api {
 
@@ -14,6 +13,7 @@ struct OptimizeRequest : StudyOptions {
   int budget = 0;
   Path out;
   bool resume = false;
+  bool retry = false;  ///< The folder's failed trials run again.
   Runner runner;
 };
 
@@ -32,18 +32,14 @@ class Optimization {
   bool save_model();
 
   Study& study() { return study_; }
-  const RunFolder& folder() const { return folder_; }
-  const TrialLog& log() const { return log_; }
 
  private:
-  Run fit_to_trials(const io::Input& trials);
+  Run fit_to_trials(const TrialTables& tables);
 
   Runs start_;
   OptimizeRequest request_;
   std::shared_ptr<measure::Runtime> runtime_;  ///< Null if there is a command.
   Study study_;
-  RunFolder folder_;
-  TrialLog log_;
 };
 
 }  // namespace archcast::api

@@ -4,6 +4,10 @@
 #include <set>
 #include "api/config/config.hpp"
 #include "api/result_columns.hpp"
+#include "api/study/readings.hpp"
+#include "api/study/study_results.hpp"
+#include "api/study/told_trials.hpp"
+#include "search/early_stopping.hpp"
 
 namespace archcast::api {
 namespace {
@@ -40,13 +44,26 @@ std::set<std::string> add_trials_of_run(const data::Dataset& rows, const data::C
   return labels;
 }
 
+/// A run may need known features, which the log does not hold. The candidates have them.
+space::Architecture as_candidate(const space::Architecture& architecture, const search::Aim& aim,
+                                 const space::Space& space) {
+  const auto found = std::ranges::find(aim.candidates, architecture);
+  if (found == aim.candidates.end()) fail("its trial {} is no longer among the candidates", space.spell(architecture));
+  return *found;
+}
+
 }  // namespace
 
 Study::Study(const Runs& start, const StudyOptions& options, const Runner& runner)
     : predictors_(predictors_of(start, options.space, runner)),
       identity_(start.empty() ? Json::object() : start.front()->identity),
-      aim_(options.aim.resolve(predictors_, labels_beside_space(options.space))) {
+      aim_(options.aim.resolve(predictors_, labels_beside_space(options.space))),
+      earlier_name_(options.earlier.path().filename()),
+      log_(space(), options.steps) {
   relay_.follow(runner);
+  aim_.steps = options.steps;
+  if (aim_.steps > 0 && is_reserved_label(*space(), step_column))
+    fail("with {}, no variable can be called {}", option_name("steps"), step_column);
   aim_.candidates =
       ListedRows(options.aim.candidates, identity_, predictors_, runner, options.read.inputs).architectures;
   if (!options.earlier.empty())
@@ -61,40 +78,254 @@ Study::Study(const Runs& start, const StudyOptions& options, const Runner& runne
     wanted.labels_told_again = add_trials_of_run(*rows, aim_.context, earlier_);
   optimizer_.emplace(space(), predictors_, std::move(wanted),
                      Runner{.device = runner.device, .threads = runner.threads, .observer = &relay_});
+  for (search::Objective& objective : aim_.objectives)
+    objective.label = search::quantity_key(*space(), objective.label);
+  for (search::Bound& bound : aim_.bounds) bound.label = search::quantity_key(*space(), bound.label);
   for (const search::Trial& trial : earlier_) optimizer_->tell(trial);
+  for (search::Trial& trial : earlier_) trial.known = known_values(trial.architecture);
+}
+
+void Study::keep_in(const Path& out, bool resume, const std::string& runtime, const Runner& runner) {
+  for (const search::SurrogateModel& quantity : optimizer().quantities()) {
+    if (is_reserved_label(*space(), quantity.label().name))
+      fail("{} cannot be a label, since trials.csv has such a column of its own", excerpt(quantity.label().name));
+  }
+  const StudyFolder& folder =
+      folder_.emplace(out, resume, *space(), aim_, Json{{"runtime", runtime}, {"--table", earlier_name_.string()}});
+  take_up(folder.read(), runner);
+}
+
+void Study::close() {
+  const std::scoped_lock lock(log_mutex_);
+  folder_.reset();
+  is_closed_ = true;
+}
+
+void Study::check_open() const {
+  if (is_closed_) fail("this optimiser is closed, since another has opened its folder");
+}
+
+void Study::take_up(const TrialTables& tables, const Runner& runner) {
+  const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
+  relay_.follow(runner);
+  if (const std::size_t beyond = log_.read(tables); beyond > 0)
+    runner.note("{}: the space no longer holds {}, which stay in the file", tables.trials.name(),
+                count_of(beyond, "trial"));
+  const bool needs_features = !predictors_.front().features.structure->known().empty();
+  for (const int number : log_.trials() | std::views::keys) {
+    search::Trial& trial = log_.at(number).trial;
+    if (needs_features)
+      trial.architecture = with_place([&] { return tables.trials.name(); },
+                                      [&] { return as_candidate(trial.architecture, aim_, *space()); });
+    optimizer().tell(trial);
+    trial.known = known_values(trial.architecture);
+  }
+  optimizer().skip(log_.count_set_aside());
+}
+
+TrialTables Study::tables() const {
+  return with_log([&](const TrialLog& log) { return log.tables(aim_.context, {}); });
+}
+
+search::Labels Study::known_values(const space::Architecture& architecture) const {
+  return aim_.steps > 0 ? optimizer_.value().known_values(architecture) : search::Labels();
+}
+
+std::vector<const search::Trial*> Study::all_trials() const {
+  std::vector<const search::Trial*> all;
+  for (const search::Trial& trial : earlier_) all.push_back(&trial);
+  for (const LoggedTrial& logged : log_.trials() | std::views::values) all.push_back(&logged.trial);
+  return all;
+}
+
+LoggedTrial* Study::running_trial(const space::Architecture& architecture) {
+  const int number = log_.find(architecture);
+  return number > 0 && log_.at(number).is_running() ? &log_.at(number) : nullptr;
+}
+
+void Study::expect_ends() {
+  if (aim_.steps == 0) return;
+  const std::vector<const search::Trial*> trials = all_trials();
+  const search::EarlyStopping curves(aim_, trials);
+  for (std::size_t at = 0; at < trials.size(); ++at) {
+    if (!trials[at]->readings.empty())
+      optimizer().expect(trials[at]->architecture, {curves.expected(at), search::seconds_in_full(aim_, *trials[at])});
+  }
 }
 
 search::Architectures Study::ask(int count, const Runner& runner) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock choosing(optimizer_mutex_);
   relay_.follow(runner);
-  return optimizer_->ask(count);
+  std::unique_lock logging(log_mutex_);
+  check_open();
+  expect_ends();
+  logging.unlock();
+
+  search::Architectures asked;
+  for (; !to_retry_.empty() && std::ssize(asked) < count; to_retry_.erase(to_retry_.begin()))
+    optimizer().tell({asked.emplace_back(to_retry_.front()), {}, data::TrialState::unfinished});
+  if (std::ssize(asked) < count)
+    std::ranges::move(optimizer().ask(count - static_cast<int>(asked.size())), std::back_inserter(asked));
+
+  logging.lock();
+  for (const space::Architecture& architecture : asked) {
+    log_.at(log_.begin(architecture)).trial.known = known_values(architecture);
+    ended_by_report_.erase(architecture);
+  }
+  return asked;
+}
+
+bool Study::add_reading(const space::Architecture& architecture, search::Reading reading, const Runner& runner) {
+  if (reading.step > aim_.steps)
+    fail("the step {} is beyond the {} of {}", reading.step, aim_.steps, option_name("steps"));
+  const std::scoped_lock lock(log_mutex_);
+  LoggedTrial& logged = log_.at(log_.find(architecture));
+  if (std::isnan(reading.seconds)) reading.seconds = logged.clock.seconds();
+  logged.trial.add(reading);
+  if (const std::unique_lock idle(optimizer_mutex_, std::try_to_lock); idle && folder_ && folder_->is_due()) {
+    relay_.follow(runner);
+    save();
+    write_page();
+  }
+  if (!search::EarlyStopping::is_due(aim_, logged.trial)) return true;
+  const std::vector<const search::Trial*> trials = all_trials();
+  return search::EarlyStopping(aim_, trials).goes_on(std::ranges::find(trials, &logged.trial) - trials.begin());
+}
+
+search::Trial Study::log_trial(const search::Trial& trial, bool is_timed) {
+  LoggedTrial* running = running_trial(trial.architecture);
+  LoggedTrial& logged = running != nullptr ? *running : log_.at(log_.begin(trial.architecture));
+  search::Trial& own = logged.trial;
+  if (own.readings.empty()) own.readings = trial.readings;
+  own.state = trial.state;
+  if (is_timed) logged.seconds = logged.clock.seconds();
+  if (!is_timed && !own.readings.empty()) logged.seconds = own.readings.back().seconds;
+  if (own.state == data::TrialState::failed || logged.is_running()) return own;
+
+  search::Reading best = search::best_reading(aim_, own);
+  own.labels = trial.labels;
+  own.labels.merge(best.labels);
+  logged.best_step = best.step;
+  if (!own.readings.empty()) own.readings.back().labels.insert(trial.labels.begin(), trial.labels.end());
+  return own;
+}
+
+void Study::finish(const search::Trial& trial, const Runner& runner) {
+  std::unique_lock logging(log_mutex_);
+  const search::Trial whole = log_trial(trial, true);
+  save();
+  logging.unlock();
+
+  const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
+  relay_.follow(runner);
+  optimizer().tell(whole);
+  write_page();
+}
+
+void Study::cancel(const std::vector<int>& numbers) {
+  const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
+  if (numbers.empty()) return;
+  for (const int number : numbers) optimizer().forget_failure(log_.at(number).trial.architecture);
+  log_.cancel(numbers, aim_.context, folder_ ? folder_->trials_file() : Path());
+  save();
+}
+
+void Study::retry() {
+  std::vector<int> failed;
+  {
+    const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
+    check_open();
+    for (const auto& [number, logged] : log_.trials()) {
+      if (logged.trial.state != data::TrialState::failed) continue;
+      failed.push_back(number);
+      if (log_.find(logged.trial.architecture) == number) to_retry_.push_back(logged.trial.architecture);
+    }
+  }
+  cancel(failed);
+}
+
+void Study::save() const {
+  if (folder_) folder_->write(log_.tables(aim_.context, folder_->trials_file()));
+}
+
+void Study::write_page() {
+  if (folder_) folder_->write_page([&] { return StudyResults(optimizer(), log_, aim_).page(); });
 }
 
 void Study::tell(const io::Input& trials, const io::ReadOptions& read, const Runner& runner) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
   relay_.follow(runner);
+  check_open();
   search::Aim completed = aim_;  // The first trials that name a task or hardware settle it.
-  const std::vector<search::Trial> told =
+  std::vector<search::Trial> told =
       read_trials(trials, identity_, predictors_, completed, read, runner, TrialRows::latest);
+  std::erase_if(told, [&](const search::Trial& trial) {
+    return ended_by_report_.contains(trial.architecture) ||
+           (trial.state == data::TrialState::unfinished && running_trial(trial.architecture) != nullptr);
+  });
   for (const search::Trial& trial : told) {
-    if (trial.state == data::TrialState::complete)
-      with_place([&] { return trials.name(); }, [&] { search::check_labels(optimizer_->priors(), trial.labels); });
+    if (trial.state != data::TrialState::complete) continue;
+    const LoggedTrial* running = running_trial(trial.architecture);
+    search::Labels labels = search::best_reading(aim_, running != nullptr ? running->trial : trial).labels;
+    labels.insert(trial.labels.begin(), trial.labels.end());
+    with_place([&] { return trials.name(); }, [&] { search::check_labels(optimizer().priors(), labels); });
   }
   aim_.context = completed.context;
-  for (const search::Trial& trial : told) optimizer_->tell(trial);
+  for (const search::Trial& trial : told) optimizer().tell(log_trial(trial, false));
+  save();
+  write_page();
 }
 
-std::vector<search::TrialSummary> Study::best(std::size_t count, const Runner& runner) {
-  const std::scoped_lock lock(mutex_);
+bool Study::report(const io::Input& row, const Runner& runner) {
+  if (aim_.steps == 0) fail("to report a trial's steps, give the optimiser {}", option_name("steps"));
+  std::unique_lock choosing(optimizer_mutex_);
   relay_.follow(runner);
-  std::vector<search::TrialSummary> winners = optimizer_->best(count);
-  if (winners.empty() && count > 0)
-    runner.warn("no trial is complete{} yet", optimizer_->limits().empty() ? "" : " and within the limits");
+  const auto [architecture, reading, has_diverged] = read_reading(row, identity_, predictors_, aim_, runner);
+  const std::vector<search::PriorSources> needed = optimizer().priors();
+  {
+    const std::scoped_lock lock(log_mutex_);
+    check_open();
+    if (ended_by_report_.contains(architecture)) return false;
+    if (running_trial(architecture) == nullptr) {
+      optimizer().tell({architecture, {}, data::TrialState::unfinished});
+      log_.at(log_.begin(architecture)).trial.known = known_values(architecture);
+    }
+  }
+  choosing.unlock();
+
+  using enum data::TrialState;
+  const bool goes_on = !has_diverged && with_place([&] { return row.name(); },
+                                                   [&] { return add_reading(architecture, reading, runner); });
+  if (goes_on && reading.step < aim_.steps) return true;
+  const search::Labels labels = with_log([&](const TrialLog& log) {
+    return search::best_reading(aim_, log.trials().at(log.find(architecture)).trial).labels;
+  });
+  // A trial that has a label still to give stays running until that is told.
+  if (goes_on && std::ranges::any_of(needed, [&](const search::PriorSources& one) {
+        return !one.prediction && !labels.contains(one.label.name);
+      }))
+    return false;
+  finish({architecture, {}, has_diverged ? failed : (goes_on ? complete : stopped)}, runner);
+  const std::scoped_lock lock(log_mutex_);
+  ended_by_report_.insert(architecture);
+  return false;
+}
+
+std::vector<search::TrialSummary> Study::best_so_far(std::optional<std::size_t> count, const Runner& runner) {
+  const std::scoped_lock lock(optimizer_mutex_);
+  relay_.follow(runner);
+  return optimizer().best(count.value_or(aim_.objectives.size() > 1 ? SIZE_MAX : 1));
+}
+
+std::vector<search::TrialSummary> Study::best(std::optional<std::size_t> count, const Runner& runner) {
+  std::vector<search::TrialSummary> winners = best_so_far(count, runner);
+  if (winners.empty() && count != 0)
+    runner.warn("no trial is complete{} yet", optimizer().limits().empty() ? "" : " and within the limits");
   return winners;
 }
 
 data::Frame Study::table_of(const std::vector<search::TrialSummary>& trials, const Path& out) const {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(optimizer_mutex_);
   search::Architectures architectures;
   for (const search::TrialSummary& trial : trials) architectures.push_back(trial.architecture);
   data::Frame table = api::table_of(*space(), architectures, out);

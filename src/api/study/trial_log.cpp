@@ -1,122 +1,242 @@
 #include "api/study/trial_log.hpp"
 
 #include <algorithm>
-#include <set>
+#include <ranges>
 
+#include "api/result_columns.hpp"
+#include "api/study/readings.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"
-#include "data/network_rows.hpp"
 #include "data/variable_columns.hpp"
-#include "io/csv.hpp"
 
 namespace archcast::api {
 namespace {
 
-constexpr const char* number_column = "trial";
-constexpr const char* state_column = "state";
-constexpr const char* seconds_column = "trial_seconds";
+constexpr const char* cancelled_state = "cancelled";
 
-const Strings& bookkeeping_columns() {
-  static const Strings columns{number_column,
-                               state_column,
-                               seconds_column,
-                               "space",
-                               data::input_shape_column,
-                               space::input_values_column,
-                               space::input_data_column,
-                               space::input_mean_column,
-                               space::input_std_column};
-  return columns;
+/// The columns of subjects and labels. A variable keeps its plain name unless the table needs that for something else.
+data::Frame labelled_rows(const space::Space& space, const std::vector<space::Architecture>& architectures,
+                          const std::vector<const search::Labels*>& labels, const data::Context& context,
+                          const Path& out) {
+  const data::Frame plain = table_of(space, architectures, out);
+  data::Frame table = plain;
+  table.keep_columns([](std::size_t /*column*/) { return false; });
+  for (std::size_t column = 0; column < plain.headers().size(); ++column) {
+    const std::string& header = plain.headers()[column];
+    const bool is_taken = column < space.columns().size() && position(bookkeeping_columns(), plain.keys()[column]);
+    table.add_column(is_taken ? data::variable_key(header) : header, plain.cells(column));
+  }
+  std::map<std::string, Cells> columns;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    for (const auto& [name, value] : *labels[row]) columns.try_emplace(name, labels.size()).first->second[row] = value;
+  }
+  for (auto& [name, cells] : columns) table.set_column(name, std::move(cells));
+  for (const data::Per per : {data::Per::task, data::Per::hardware}) {
+    if (!context.name(per).empty()) table.fill_column(data::noun_of(per), context.name(per));
+  }
+  return table;
 }
 
-/// A variable keeps its plain name unless the table needs that for something else.
-data::Frame with_distinct_variables(const data::Frame& table, const space::Space& space) {
-  data::Frame renamed = table;
-  renamed.keep_columns([](std::size_t /*column*/) { return false; });
-  for (std::size_t column = 0; column < table.headers().size(); ++column) {
-    const std::string& header = table.headers()[column];
-    const bool is_taken = column < space.columns().size() && position(bookkeeping_columns(), table.keys()[column]);
-    renamed.add_column(is_taken ? data::variable_key(header) : header, table.cells(column));
+Value count_or_blank(int count) { return count > 0 ? Value(count) : Value::blank_of(Value::Type::integer); }
+
+int trial_number(const data::Frame& table, std::size_t row) {
+  const std::size_t column = table.require(number_column);
+  const long number = parse_integer(table.text(row, column)).value_or(0);
+  if (number < 1 || number > most_steps) fail("{}: each trial needs a number, from 1 up", table.place(row, column));
+  return static_cast<int>(number);
+}
+
+int steps_in(const data::Frame& table, std::size_t row, const char* header) {
+  const data::Frame::Column column = table.find(header);
+  if (table.cell(row, column).blank()) return 0;
+  return with_place([&] { return table.place(row, column); },
+                    [&] { return step_number(table.cell(row, column).number().value_or(unmeasured)); });
+}
+
+data::TrialState logged_state(const data::Frame& table, std::size_t row) {
+  using enum data::TrialState;
+  const std::size_t column = table.require("state");
+  for (const data::TrialState state : {complete, failed, stopped, unfinished}) {
+    if (lower(table.text(row, column)) == data::name_of(state)) return state;
   }
-  return renamed;
+  fail("{}: {} is not complete, stopped, failed or {}", table.place(row, column), excerpt(table.text(row, column)),
+       cancelled_state);
+}
+
+std::vector<data::LabelSpec> logged_labels(const data::Frame& table, const space::Space& space) {
+  std::vector<data::LabelSpec> labels;
+  for (const std::string& key : table.keys()) {
+    if (!is_reserved_label(space, key)) labels.push_back(data::default_label(key));
+  }
+  return labels;
+}
+
+data::Frame joined_by_trial(data::Frame table, const data::Frame& more) {
+  if (more.empty()) return table;
+  table.append(more);
+  Indices order = first_indices(table.rows());
+  std::ranges::stable_sort(order, {}, [&](std::size_t row) { return trial_number(table, row); });
+  return table.select(order);
 }
 
 }  // namespace
 
-bool TrialLog::is_reserved(const space::Space& space, const std::string& label) {
-  const Strings variables = space::variable_names(space.spec());
-  return label.empty() || position(bookkeeping_columns(), label) || position(data::subject_columns(), label) ||
-         std::ranges::count(variables, label, data::column_key) > 0 ||
-         std::ranges::count(variables, label, data::variable_key) > 0;
+int LoggedTrial::steps_taken(int whole) const {
+  if (!trial.readings.empty()) return std::max(trial.readings.back().step, 1);
+  return trial.state == data::TrialState::complete ? std::max(whole, 1) : 1;
 }
 
-TrialLog::TrialLog(Path file, space::SpacePtr space, data::Context context)
-    : file_(std::move(file)), space_(std::move(space)), context_(std::move(context)) {
-  if (!std::filesystem::exists(file_)) return;
-  data::Frame table = io::read_csv(file_, {number_column});
-  const Strings variables = space::variable_names(space_->spec());
-  for (const std::string& name : variables) {
+std::size_t TrialLog::read(const TrialTables& tables) {
+  if (tables.trials.empty()) return 0;
+  data::Frame table = tables.trials;
+  for (const std::string& name : space::variable_names(space_->spec())) {
     if (const auto column = data::find_variable(table, name)) table.alias(*column, data::variable_key(name));
   }
-  const std::vector<data::Subject> subjects = data::parse_subjects(table, *space_);
-  const std::size_t numbers = table.require(number_column);
-  const std::size_t states = table.require(state_column);
+  const data::VariableColumns variables(table, *space_);
+  std::set<int> numbers;
+  Indices kept;
+  Indices aside;
+  std::size_t beyond = 0;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    const std::string state = lower(table.text(row, states));
-    if (state != "complete" && state != "failed")
-      fail("{}: {} is neither complete nor failed", table.place(row, states), excerpt(state));
-    LoggedTrial logged{{subjects[row].architecture}, table.number(row, table.find(seconds_column))};
+    const int number = trial_number(table, row);
+    if (!numbers.insert(number).second) fail("{}: each trial needs a number of its own", table.place(row));
+    if (lower(table.text(row, table.require("state"))) == cancelled_state) {
+      last_cancelled_ = std::max(last_cancelled_, number);
+    } else if (variables.beyond_space(row)) {
+      ++beyond;
+      steps_aside_ += std::max(1, steps_in(table, row, steps_column));
+    } else {
+      kept.push_back(row);
+      continue;
+    }
+    aside.push_back(row);
+    numbers_aside_.insert(number);
+  }
+  aside_.trials = tables.trials.select(aside);
+  table = table.select(kept);
+  data::drop_partial_trials(table, *space_, {}, {});
+
+  const std::vector<data::Subject> subjects = data::parse_subjects(table, *space_);
+  const std::vector<data::LabelSpec> labels = logged_labels(table, *space_);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    LoggedTrial logged{{subjects[row].architecture, {}, logged_state(table, row)},
+                       table.number(row, table.find(seconds_column)),
+                       steps_in(table, row, best_step_column)};
     if (std::ranges::count(logged.trial.architecture.numbers, space::unstated) > 0)
       fail("{}: it has no {}", table.place(row), space::resolution_variable);
-    if (state == "failed") logged.trial.state = data::TrialState::failed;
-    for (std::size_t column = 0; column < table.keys().size() && state == "complete"; ++column) {
-      const std::string& key = table.keys()[column];
-      if (is_reserved(*space_, key) || table.text(row, column).empty()) continue;
-      const double value = logged.trial.labels[key] = table.number(row, column);
-      with_place([&] { return table.place(row, column); }, [&] { data::default_label(key).check(value); });
+    for (const data::LabelSpec& label : labels) {
+      const std::size_t column = table.require(label.name);
+      if (logged.trial.state != data::TrialState::failed && !table.cell(row, column).blank())
+        logged.trial.labels[label.name] = data::parse_label_cell(table, row, column, label);
     }
-    const long number = parse_integer(table.text(row, numbers)).value_or(0);
-    if (number < 1 || number > std::numeric_limits<int>::max() || !trials_.emplace(number, std::move(logged)).second)
-      fail("{}: each trial needs a number of its own, from 1 up", table.place(row, numbers));
+    latest_[logged.trial.architecture] = trial_number(table, row);
+    trials_[trial_number(table, row)] = std::move(logged);
+  }
+  read_curves(tables.curves);
+  return beyond;
+}
+
+void TrialLog::read_curves(const data::Frame& curves) {
+  std::vector<data::LabelSpec> labels = logged_labels(curves, *space_);
+  std::erase_if(labels, [](const data::LabelSpec& label) { return label.name == step_column; });
+  Indices aside;
+  for (std::size_t row = 0; row < curves.rows(); ++row) {
+    const int number = trial_number(curves, row);
+    if (numbers_aside_.contains(number)) aside.push_back(row);
+    // A trial that was running at a kill has only its curve.
+    if (!trials_.contains(number)) continue;
+    with_place([&] { return curves.place(row); },
+               [&, reading = reading_in(curves, row, labels)] { at(number).trial.add(reading); });
+  }
+  aside_.curves = curves.select(aside);
+}
+
+TrialTables TrialLog::tables_of(const Rows& rows, const data::Context& context, const Path& out) const {
+  struct Columns {
+    std::vector<space::Architecture> architectures;
+    std::vector<const search::Labels*> labels;
+    Cells numbers, states, seconds, steps;
+  };
+  Columns of_trials;
+  Columns of_curves;
+  Cells best_steps;
+  for (const auto& [number, logged] : rows) {
+    const search::Trial& trial = logged->trial;
+    const auto add = [&](Columns& columns, const search::Labels& labels, double seconds, Value step) {
+      columns.architectures.push_back(trial.architecture);
+      columns.labels.push_back(&labels);
+      columns.numbers.push_back(count_or_blank(number));
+      columns.states.emplace_back(data::name_of(trial.state));
+      columns.seconds.push_back(Value::rounded(seconds, 4));
+      columns.steps.push_back(std::move(step));
+    };
+    add(of_trials, trial.labels, logged->seconds, logged->steps_taken(steps_));
+    best_steps.push_back(count_or_blank(logged->best_step));
+    for (const search::Reading& reading : trial.readings) add(of_curves, reading.labels, reading.seconds, reading.step);
+  }
+  const auto frame = [&](Columns& columns, const char* step_header) {
+    data::Frame table = labelled_rows(*space_, columns.architectures, columns.labels, context, out);
+    table.set_column(number_column, std::move(columns.numbers));
+    table.set_column("state", std::move(columns.states));
+    table.set_column(seconds_column, std::move(columns.seconds));
+    if (steps_ > 0) table.set_column(step_header, std::move(columns.steps));
+    return table;
+  };
+  TrialTables tables{frame(of_trials, steps_column), frame(of_curves, step_column)};
+  if (steps_ > 0) tables.trials.set_column(best_step_column, std::move(best_steps));
+  return tables;
+}
+
+TrialTables TrialLog::tables(const data::Context& context, const Path& out) const {
+  Rows rows;
+  for (const auto& [number, logged] : trials_) rows.emplace_back(number, &logged);
+  TrialTables own = tables_of(rows, context, out);
+  return {joined_by_trial(std::move(own.trials), aside_.trials), joined_by_trial(std::move(own.curves), aside_.curves)};
+}
+
+TrialTables TrialLog::with_earlier(const std::vector<search::Trial>& earlier, const data::Context& context,
+                                   const Path& out) const {
+  const std::vector<LoggedTrial> unnumbered(earlier.begin(), earlier.end());
+  Rows rows;
+  for (const LoggedTrial& logged : unnumbered) rows.emplace_back(0, &logged);
+  for (const auto& [number, logged] : trials_) rows.emplace_back(number, &logged);
+  std::erase_if(rows, [](const auto& row) { return row.second->is_running(); });
+  return tables_of(rows, context, out);
+}
+
+int TrialLog::find(const space::Architecture& architecture) const {
+  const auto found = latest_.find(architecture);
+  return found == latest_.end() ? 0 : found->second;
+}
+
+int TrialLog::begin(const space::Architecture& architecture) {
+  // A kill leaves gaps where trials were running.
+  while (trials_.contains(lowest_free_) || numbers_aside_.contains(lowest_free_)) ++lowest_free_;
+  trials_[lowest_free_] = {{architecture, {}, data::TrialState::unfinished}};
+  return latest_[architecture] = lowest_free_;
+}
+
+void TrialLog::cancel(const std::vector<int>& numbers, const data::Context& context, const Path& out) {
+  Rows rows;
+  for (const int number : numbers) rows.emplace_back(number, &at(number));
+  TrialTables cancelled = tables_of(rows, context, out);
+  cancelled.trials.fill_column("state", cancelled_state);
+  cancelled.curves.fill_column("state", cancelled_state);
+  aside_.trials.append(cancelled.trials);
+  aside_.curves.append(cancelled.curves);
+  for (const int number : numbers) {
+    if (find(at(number).trial.architecture) == number) latest_.erase(at(number).trial.architecture);
+    trials_.erase(number);
+    numbers_aside_.insert(number);
+    last_cancelled_ = std::max(last_cancelled_, number);
   }
 }
 
-void TrialLog::add(int number, LoggedTrial trial) {
-  trials_[number] = std::move(trial);
-  io::write_csv(file_, table());
-}
-
-data::Frame TrialLog::table(const std::vector<search::Trial>& earlier) const {
-  std::vector<const search::Trial*> all;
-  for (const search::Trial& trial : earlier) {
-    if (trial.state != data::TrialState::unfinished) all.push_back(&trial);
-  }
-  Cells numbers(all.size(), Value::blank_of(Value::Type::integer));
-  Cells seconds(all.size(), unmeasured);
-  for (const auto& [number, logged] : trials_) {
-    all.push_back(&logged.trial);
-    numbers.emplace_back(number);
-    seconds.push_back(Value::rounded(logged.seconds, 4));
-  }
-
-  std::vector<space::Architecture> architectures;
-  Strings states;
-  std::map<std::string, Cells> labels;
-  for (const search::Trial* trial : all) {
-    for (const auto& [name, value] : trial->labels)
-      labels.try_emplace(name, all.size()).first->second[architectures.size()] = value;
-    architectures.push_back(trial->architecture);
-    states.emplace_back(trial->state == data::TrialState::failed ? "failed" : "complete");
-  }
-  data::Frame table = with_distinct_variables(table_of(*space_, architectures, file_), *space_);
-  for (auto& [name, cells] : labels) table.set_column(name, std::move(cells));
-  for (const data::Per per : {data::Per::task, data::Per::hardware}) {
-    if (!context_.name(per).empty()) table.set_column(data::noun_of(per), Strings(all.size(), context_.name(per)));
-  }
-  table.set_column(number_column, std::move(numbers));
-  table.set_column(state_column, states);
-  table.set_column(seconds_column, std::move(seconds));
-  return table;
+long TrialLog::steps_taken() const {
+  long steps = steps_aside_;
+  for (const LoggedTrial& logged : trials_ | std::views::values)
+    steps += logged.is_running() ? 0 : logged.steps_taken(steps_);
+  return steps;
 }
 
 }  // namespace archcast::api

@@ -1,144 +1,160 @@
 #include "api/study/trial_loop.hpp"
 
 #include <algorithm>
-
-#include <mutex>
-#include <set>
-
+#include <climits>
 #include <condition_variable>
+#include <mutex>
+
+#include "api/study/outage.hpp"
 #include "core/parallel.hpp"
 
 namespace archcast::api {
 namespace {
 
-constexpr int most_failures_at_start = 5;
+int highest_number(const TrialLog& log) { return log.trials().empty() ? 0 : log.trials().rbegin()->first; }
 
 class TrialLoop {
  public:
-  TrialLoop(search::Optimizer& optimizer, const TrialWork& work, TrialLog& log, int budget, const Runner& runner)
-      : optimizer_(optimizer),
+  TrialLoop(Study& study, const TrialWork& work, int budget, const Runner& runner)
+      : study_(study),
         work_(work),
-        log_(log),
+        whole_steps_(std::max(study.aim().steps, 1)),
         budget_(budget),
         runner_(runner),
-        progress_(runner, "trials", budget) {
-    for (const auto& [number, logged] : log.trials()) {
-      numbers_.insert(number);
-      any_complete_ = any_complete_ || logged.trial.state == data::TrialState::complete;
-    }
-    finished_ = numbers_.size();
-  }
+        progress_(runner, study.aim().steps > 0 ? "steps" : "trials", budget * whole_steps_),
+        last_cleared_(highest_number(study.log())) {}
 
   void work_as(int worker) {
     try {
-      while (const auto next = begin_trial()) carry_out(next->second, {next->first, worker});
+      while (const std::optional<space::Architecture> next = begin_trial()) carry_out(*next, worker);
     } catch (...) {
       stop();
       throw;
     }
   }
 
-  void check_some_completed() const {
-    if (!any_complete_ && failures_ > 0)
+  void check_failures() const {
+    const bool none_worked = std::ranges::all_of(
+        study_.log().trials(), [](const auto& entry) { return entry.second.trial.state == data::TrialState::failed; });
+    if (none_worked && failures_ > 0)
       fail("no trial has succeeded, and {} failed in a row. The last: {}", failures_, last_failure_);
+    if (const std::size_t count = outage_length(); count > 0)
+      fail("{} trials failed in a row. Once the cause is mended, go on with {}, and they will not count. The last: {}",
+           count, option_name("resume"), last_failure_);
+  }
+
+  /// What is left of the budget if the running trials with lower numbers go on to their ends.
+  long steps_left(int number = INT_MAX) const {
+    return study_.with_log([&](const TrialLog& log) {
+      const auto running = std::ranges::count_if(
+          log.trials(), [&](const auto& entry) { return entry.first < number && entry.second.is_running(); });
+      return ((budget_ - running) * whole_steps_) - log.steps_taken();
+    });
   }
 
  private:
   void stop() {
-    const std::scoped_lock lock(optimizer_mutex_);
+    const std::scoped_lock lock(mutex_);
     stopping_ = true;
     trial_ended_.notify_all();
   }
 
-  bool only_fails() const { return !any_complete_ && failures_ >= most_failures_at_start; }
-
-  std::optional<std::pair<int, space::Architecture>> begin_trial() {
-    std::unique_lock lock(optimizer_mutex_);
-    // Failures are often quick, so a trial that is still running may yet show that the command works.
-    trial_ended_.wait(lock, [&] { return !only_fails() || finished_ == numbers_.size() || stopping_; });
-    if (only_fails() || stopping_ || runner_.cancelled() || std::ssize(numbers_) >= budget_) return std::nullopt;
-    const search::Architectures asked = optimizer_.ask(1);
-    if (asked.empty()) return std::nullopt;
-    // A kill leaves gaps where trials were running.
-    while (!numbers_.insert(next_number_).second) ++next_number_;
-    return std::pair(next_number_, asked.front());
+  std::size_t outage_length() const {
+    return study_.with_log([&](const TrialLog& log) { return trials_in_outage(log, last_cleared_).size(); });
   }
 
-  void carry_out(const space::Architecture& architecture, const TrialPlace& place) {
-    const Stopwatch clock;
+  std::optional<space::Architecture> begin_trial() {
+    std::unique_lock lock(mutex_);
+    // A trial that is still running may yet leave steps over. Failures are often quick, so it may also show that the
+    // command works.
+    const auto may_begin = [&] { return steps_left() > 0 && outage_length() == 0; };
+    trial_ended_.wait(lock, [&] { return stopping_ || running_ == 0 || may_begin(); });
+    if (stopping_ || runner_.cancelled() || !may_begin()) return std::nullopt;
+    const search::Architectures asked = study_.ask(1, runner_);
+    if (asked.empty()) return std::nullopt;
+    ++running_;
+    return asked.front();
+  }
+
+  void carry_out(const space::Architecture& architecture, int worker) {
+    const int number = study_.with_log([&](const TrialLog& log) { return log.find(architecture); });
     search::Trial trial{architecture};
+    const auto report = [&](const search::Reading& reading) {
+      const bool is_promising = study_.add_reading(architecture, reading, runner_);
+      if (!is_promising || (reading.step < whole_steps_ && reading.step >= steps_left(number)))
+        trial.state = data::TrialState::stopped;
+      return trial.state != data::TrialState::stopped;
+    };
     std::string failure;
     try {
-      trial.labels = work_(architecture, place);
+      trial.labels = work_(architecture, {number, worker, report});
     } catch (const UserError& error) {
       if (runner_.cancelled()) return stop();
       trial.state = data::TrialState::failed;
       failure = error.what();
     }
-    {
-      // The row is saved without waiting for the optimiser, which may be busy choosing.
-      const std::scoped_lock lock(log_mutex_);
-      log_.add(place.number, {trial, clock.seconds()});
-    }
+    study_.finish(trial, runner_);
 
-    const std::scoped_lock lock(optimizer_mutex_);
-    optimizer_.tell(trial);
-    if (trial.state == data::TrialState::complete) {
-      any_complete_ = true;
-      runner_.note("trial {} of {}: {}", place.number, budget_, describe_result(trial));
-    } else {
-      runner_.warn("trial {} failed: {}", place.number, last_failure_ = failure);
+    const std::scoped_lock lock(mutex_);
+    if (trial.state == data::TrialState::failed) {
+      runner_.warn("trial {} failed: {}", number, last_failure_ = failure);
       ++failures_;
+    } else {
+      if (outage_length() > 0) last_cleared_ = study_.with_log(highest_number);
+      runner_.note("{}; {}", describe_trial(number), describe_best());
     }
-    progress_.update(++finished_);
+    progress_.update(study_.with_log(std::mem_fn(&TrialLog::steps_taken)));
+    --running_;
     trial_ended_.notify_all();
   }
 
-  std::string describe_result(const search::Trial& trial) {
+  std::string describe_trial(int number) const {
+    const LoggedTrial logged = study_.with_log([&](const TrialLog& log) { return log.trials().at(number); });
     Strings parts;
-    for (const search::SurrogateModel& quantity : optimizer_.quantities()) {
-      if (const auto found = trial.labels.find(quantity.label().name); found != trial.labels.end())
+    for (const search::SurrogateModel& quantity : study_.optimizer().quantities()) {
+      if (const auto found = logged.trial.labels.find(quantity.label().name); found != logged.trial.labels.end())
         parts.push_back(fmt::format("{} {:.6g}", found->first, found->second));
     }
-    const std::vector<search::TrialSummary> best = optimizer_.best(std::numeric_limits<std::size_t>::max());
-    std::string so_far = "none is within the limits yet";
-    if (!best.empty() && optimizer_.goals().size() > 1) {
-      so_far = fmt::format("{} on the front", best.size());
-    } else if (!best.empty()) {
-      const data::Estimate& value = best.front().values.front();
-      so_far = fmt::format("best {} so far {:.6g}{}", optimizer_.quantities().front().label().name, value.value,
-                           value.measured || optimizer_.quantities().front().is_exact() ? "" : " (predicted)");
-    }
-    return join(parts, ", ") + "; " + so_far;
+    if (study_.aim().steps == 0) return fmt::format("trial {}: {}", number, join(parts, ", "));
+    return fmt::format("trial {}, {} at step {}: {}", number, data::name_of(logged.trial.state),
+                       logged.steps_taken(study_.aim().steps), join(parts, ", "));
   }
 
-  search::Optimizer& optimizer_;
-  const TrialWork& work_;
-  TrialLog& log_;
-  int budget_;
-  const Runner& runner_;
-  std::mutex log_mutex_;
+  std::string describe_best() const {
+    const std::vector<search::TrialSummary> best = study_.best_so_far({}, runner_);
+    if (best.empty()) return "none is within the limits yet";
+    if (study_.aim().objectives.size() > 1) return fmt::format("{} on the front", best.size());
+    const data::Estimate& value = best.front().values.front();
+    const search::SurrogateModel& goal = study_.optimizer().quantities().front();
+    return fmt::format("best {} so far {:.6g}{}", goal.label().name, value.value,
+                       value.measured || goal.is_exact() ? "" : " (predicted)");
+  }
 
-  std::mutex optimizer_mutex_;  ///< It also guards all that follows.
+  Study& study_;
+  const TrialWork& work_;
+  long whole_steps_;
+  long budget_;
+  const Runner& runner_;
+
+  std::mutex mutex_;  ///< It guards all that follows.
   std::condition_variable trial_ended_;
   bool stopping_ = false;
+  int running_ = 0;
   Progress progress_;
-  std::set<int> numbers_;  ///< Those of the trials that have finished or are running.
-  int next_number_ = 1;
-  std::size_t finished_ = 0;
-  bool any_complete_ = false;
+  /// Trials up to this number are no part of an outage: they are of an earlier run, or a slow trial has worked since.
+  int last_cleared_;
   int failures_ = 0;
   std::string last_failure_;
 };
 
 }  // namespace
 
-void run_trials(search::Optimizer& optimizer, const TrialWork& work, TrialLog& log, int budget, int workers,
-                const Runner& runner) {
-  TrialLoop loop(optimizer, work, log, budget, runner);
+bool run_trials(Study& study, const TrialWork& work, int budget, int workers, const Runner& runner) {
+  TrialLoop loop(study, work, budget, runner);
   parallel_for(workers, workers, [&](std::size_t worker) { loop.work_as(static_cast<int>(worker)); });
   runner.throw_if_cancelled();
-  loop.check_some_completed();
+  loop.check_failures();
+  return loop.steps_left() <= 0;
 }
 
 }  // namespace archcast::api

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/study/trial_log.hpp"
+#include "api/study/trial_lines.hpp"
 #include "core/shell.hpp"
 #include "data/network_rows.hpp"
 #include "engine/onnx_model.hpp"
@@ -26,35 +26,6 @@ Json describe_for_command(const space::Space& space, const space::Architecture& 
   return object;
 }
 
-/// What a command has to report.
-struct Expectation {
-  const space::Space* space;
-  std::vector<search::PriorSources> quantities;
-
-  /// Throws a UserError if a quantity is missing or is no finite number. Other entries that are no numbers are passed
-  /// over.
-  search::Labels read(const std::string& line) const {
-    if (!line.starts_with('{'))
-      fail("the command's last line must be a JSON object of labels, such as {{\"{}\": 1.5}}, and is {}",
-           quantities.front().label.name, line.empty() ? "blank" : excerpt(line));
-    const Json object =
-        with_place([&] { return "the command's last line, " + excerpt(line); }, [&] { return parse_literal(line); });
-    search::Labels labels;
-    for (const auto& [name, value] : object.items()) {
-      const std::string key = search::quantity_key(*space, name);
-      const bool is_finite = value.is_number() && std::isfinite(value.get<double>());
-      if (!is_finite &&
-          std::ranges::any_of(quantities, [&](const search::PriorSources& one) { return one.label.name == key; }))
-        fail("the command's last line: it has no number for {}, but {}", key, excerpt(dump(value, -1)));
-      if (!is_finite || TrialLog::is_reserved(*space, key)) continue;
-      data::default_label(key).check(labels[key] = value.get<double>());
-    }
-
-    with_place([] { return "the command's last line"; }, [&] { search::check_labels(quantities, labels); });
-    return labels;
-  }
-};
-
 /// The end of what the command said, for a message. Control characters could rewrite the user's terminal.
 std::string quote_last_lines(const ShellResult& result) {
   constexpr std::size_t shown_lines = 5;
@@ -68,30 +39,32 @@ std::string quote_last_lines(const ShellResult& result) {
 
 }  // namespace
 
-TrialWork command_work(const std::string& command, double timeout_s, const Path& folder,
+TrialWork command_work(const std::string& command, double timeout_s, bool has_steps, const Path& folder,
                        const search::Optimizer& optimizer, const Runner& runner) {
-  const Expectation expected{&optimizer.space(), optimizer.priors()};
-  return [=](const space::Architecture& architecture, const TrialPlace& place) {
+  return [=, &space = optimizer.space(), quantities = optimizer.priors()](const space::Architecture& architecture,
+                                                                          const TrialPlace& place) {
     const auto file = [&](const char* ending) { return folder / fmt::format("{}.{}", place.number, ending); };
-    Json description = describe_for_command(*expected.space, architecture);
+    Json description = describe_for_command(space, architecture);
     engine::OnnxModel subnet;
-    if (expected.space->shape().trained) {
-      subnet =
-          engine::OnnxModel::written(*expected.space->build_graph(architecture).trained, graph::WeightPlace::inside);
+    if (space.shape().trained) {
+      subnet = engine::OnnxModel::written(*space.build_graph(architecture).trained, graph::WeightPlace::inside);
       description["file"] = subnet.file.string();
     }
     write_file(file("json"), dump(description, -1) + '\n');
+    // Python would otherwise hold its lines back until a trial is over.
+    const Strings variables{fmt::format("ARCHCAST_TRIAL={}", place.number),
+                            fmt::format("ARCHCAST_WORKER={}", place.worker), "PYTHONUNBUFFERED=1"};
+    TrialLines lines(space, quantities, has_steps);
+    bool goes_on = true;
+    const auto on_line = [&](std::string_view line) {
+      if (const std::optional<search::Reading> reading = lines.add(line)) goes_on = place.report(*reading);
+      return goes_on;
+    };
     const ShellResult result =
-        run_shell({command,
-                   timeout_s,
-                   file("json"),
-                   file("out"),
-                   file("err"),
-                   {fmt::format("ARCHCAST_TRIAL={}", place.number), fmt::format("ARCHCAST_WORKER={}", place.worker)}},
-                  runner);
+        run_shell({command, timeout_s, file("json"), file("out"), file("err"), variables, on_line}, runner);
     try {
       if (!result.failure.empty()) throw UserError(result.failure);
-      return expected.read(join(last_lines(result.output, 1), ""));
+      return goes_on ? lines.final_labels() : search::Labels();
     } catch (const UserError& error) {
       fail("{}{}", error.what(), quote_last_lines(result));
     }

@@ -1,4 +1,5 @@
 #include "api/study/optimization.hpp"
+#include "api/study/readings.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/optimize_results.hpp"
 #include "cli/commands/run_arguments.hpp"
@@ -19,18 +20,20 @@ Outcome optimize(const OptimizeArguments& options) {
   api::Optimization optimization(loaded.runs(), options);
   try {
     optimization.run_trials();
-    Outcome outcome = conclude_trials(optimization, options.count, options.runner);
+    Outcome outcome = conclude_trials(optimization.study(), options.count, options.runner);
     if (optimization.save_model())
-      outcome.text += fmt::format("Model: {}\n", optimization.folder().model_file().string());
+      outcome.text += fmt::format("Model: {}\n", optimization.study().folder().run().model_file().string());
     if (optimization.study().space()->has_layers() && !outcome.json["best"].empty())
       outcome.text +=
           fmt::format("\nTo build the winners:\n  {} build {} --out {}\n", shell_word(program_name()),
                       shell_word((options.out / "best.csv").string()), shell_word((options.out / "networks").string()));
     return outcome;
   } catch (const Interrupted&) {
-    const api::TrialLog& log = optimization.log();
+    const api::Study& study = optimization.study();
+    const auto saved =
+        std::ranges::count_if(study.log().trials(), [](const auto& entry) { return !entry.second.is_running(); });
     throw Interrupted(fmt::format("stopped with {} saved in {}; to go on, run the same command with --resume",
-                                  count_of(log.trials().size(), "trial"), log.file().string()));
+                                  count_of(saved, "trial"), study.folder().trials_file().string()));
   }
 }
 
@@ -51,6 +54,11 @@ void add_optimize(CLI::App& app) {
   command.take("--timeout", options.timeout_s, "Seconds after which that command is stopped (default: never)")
       ->check(CLI::Range(0.001, 1e9).description(""))
       ->needs(shell);
+  command
+      .take_count("--steps", options.steps,
+                  "The steps of a whole trial, at which it prints its labels, so that poor ones are stopped early",
+                  api::most_steps)
+      ->needs(shell);
   command.take_count("--workers", options.workers, "How many of those commands run side by side", 1024)->needs(shell);
   command.take("--runtime", options.runtime.name, "Measure latency_ms on this runtime, in place of a command")
       ->transform(CLI::IsMember(measure::runtime_names(), CLI::ignore_case))
@@ -58,10 +66,15 @@ void add_optimize(CLI::App& app) {
   command.take_onnx_runtime(options.runtime.onnx);
   for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--runtime");
   command.take_goals(options.aim);
-  command.take_count("--budget", options.budget, "How many trials the folder is to have in the end", 100'000)
+  command
+      .take_count(
+          "--budget", options.budget,
+          "How many trials the folder is to have in the end, or with --steps, how many whole ones' worth of steps",
+          100'000)
       ->required();
   command.need_output(OutputKind{}, "The run folder");
   command.app().add_flag("--resume", options.resume, "Go on with the trials in that folder");
+  command.app().add_flag("--retry", options.retry, "Run its failed trials again")->needs("--resume");
   command.take("--table", options.earlier, "Earlier trials to start from");
   command.take_columns(options.read);
   command

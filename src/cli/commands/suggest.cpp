@@ -1,3 +1,4 @@
+#include "api/result_columns.hpp"
 #include "api/study/suggesting.hpp"
 #include "api/study/trial_log.hpp"
 #include "cli/command.hpp"

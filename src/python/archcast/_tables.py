@@ -91,10 +91,13 @@ class TableConverter:
         if frame is None:
             assert isinstance(data, str | os.PathLike)
             return _core.Input(_core.find_shipped(as_path(data)))
+        return self.to_table(frame).as_input()
+
+    def to_table(self, frame: pd.DataFrame) -> _core.Frame:
         table = _core.Frame.of_rows("DataFrame", len(frame))
         for label, column in frame.items():
             self.add_column(table, header_of(label), column)
-        return table.as_input()
+        return table
 
     def add_column(self, table: _core.Frame, header: str, column: "pd.Series[Any]") -> None:
         number_type = NUMBER_TYPES.get(column.dtype.kind)
