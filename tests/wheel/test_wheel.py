@@ -70,7 +70,7 @@ class Wheel(unittest.TestCase):
         self.install("3.12")
         self.run_there("venv/bin/pip", "install", "--no-compile", "onnx", "onnxruntime", "optuna", "scikit-learn")
         self.run_there("venv/bin/archcast", "measure", "networks", "networks/net001.onnx", "-o", "timed.csv")
-        for name in ("test_package.py", "test_package_adapters.py"):
+        for name in ("test_package.py", "test_package_adapters.py", "test_package_optuna.py"):
             self.run_there(
                 "venv/bin/python",
                 "-B",

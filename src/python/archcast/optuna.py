@@ -1,79 +1,48 @@
-"""archcast's optimiser as a sampler for Optuna."""
+"""archcast's optimiser as a sampler and a pruner for Optuna."""
 
+import datetime
 import math
 import random
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler, RandomSampler
-from optuna.search_space import intersection_search_space
 from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from archcast import Optimizer
-from archcast._options import variable_names
+from archcast import _core, _tuning
+from archcast._calls import whole_number
+from archcast._options import Goal
+from archcast._parameters import Choices, Parameter, Range
 
-__all__ = ["Sampler"]
+__all__ = ["Pruner", "Sampler"]
 
-# A pruned trial was a poor one, so later picks keep away from it as from one that failed.
-_STATES = {TrialState.COMPLETE: "complete", TrialState.FAIL: "failed", TrialState.PRUNED: "failed"}
-# Optuna's own samplers keep a trial's constraints under this key, where its plots and `best_trial` look for them.
+_STATES: dict[TrialState, _tuning.State] = {
+    TrialState.COMPLETE: "complete",
+    TrialState.FAIL: "failed",
+    TrialState.PRUNED: "stopped",
+}
+# Optuna keeps the list from `constraints_func` under this key, and those of `set_constraint` under "constraints:NAME".
 _CONSTRAINTS = "constraints"
 # What was proposed for a trial, so that other workers know it before the trial has asked for all its parameters.
 _PROPOSAL = "archcast:proposal"
-
-
-class _Variable:
-    """One of Optuna's parameters as a variable of archcast. Choices and steps go by their positions."""
-
-    def __init__(self, column: str, distribution: BaseDistribution) -> None:
-        self.column = column
-        self.distribution = distribution
-        self.choices: list[Any] = []
-        self.step: float | None = None
-        self.setting: object
-        if isinstance(distribution, CategoricalDistribution):
-            self.choices = list(distribution.choices)
-            are_numbers = all(type(choice) in (int, float) and math.isfinite(choice) for choice in self.choices)
-            # Numbers stay themselves, so that their order is known.
-            is_ordered = are_numbers and len(set(self.choices)) == len(self.choices)
-            self.codes = self.choices if is_ordered else [f"c{position}" for position in range(len(self.choices))]
-            self.setting = self.codes
-            return
-        assert isinstance(distribution, FloatDistribution | IntDistribution)
-        self.low, self.high = distribution.low, distribution.high
-        is_whole = isinstance(distribution, IntDistribution)
-        if distribution.step is None or (is_whole and distribution.step == 1):
-            self.setting = {"low": self.low, "high": self.high, "log": distribution.log, "integer": is_whole}
-        else:
-            self.step = distribution.step
-            self.setting = {"low": 0, "high": round((self.high - self.low) / self.step), "integer": True}
-
-    def cell(self, stored: float) -> object:
-        """From the number by which Optuna stores the value. None if that lies outside the distribution."""
-        if self.choices:
-            return self.codes[int(stored)]
-        if not self.low <= stored <= self.high:
-            return None
-        return round((stored - self.low) / self.step) if self.step else stored
-
-    def stored(self, cell: Any) -> float:  # noqa: ANN401
-        if self.choices:
-            return self.codes.index(cell)
-        return float(np.clip(self.low + cell * self.step if self.step else cell, self.low, self.high))
+# How often a worker picks again, when another has just picked the same.
+_ATTEMPTS = 8
 
 
 class Sampler(BaseSampler):
     """Picks each trial by expected improvement, from all that the study's storage holds.
 
-    It keeps nothing between trials, so any number of processes may share a study. The parameters that every complete
-    trial has are picked together, and any others by `independent_sampler`, which is random by default.
+    It keeps nothing between trials, so any number of processes may share a study. Parameters may be conditional, and
+    their ranges may change.
 
-    constraints_func: Gives a trial's constraints, each of which is met at 0 or below, as for Optuna's samplers.
+    constraints_func: Gives a trial's constraints, each of which is met at 0 or below, as for Optuna's samplers. Those
+        of `trial.set_constraint` count too.
     noisy: Repeats of a trial differ, so one may be picked again.
+    independent_sampler: Draws a parameter that no trial has had yet. It is random by default.
 
     >>> import optuna
     >>> study = optuna.create_study(sampler=Sampler(seed=0))
@@ -94,47 +63,34 @@ class Sampler(BaseSampler):
         self._seed = random.SystemRandom().getrandbits(32) if seed is None else seed
         self._noisy = noisy
         self._constraints_func = constraints_func
-        self._independent = independent_sampler or RandomSampler(seed=seed)
+        self._independent = independent_sampler
         self._threads = threads
 
     def reseed_rng(self) -> None:
-        self._independent.reseed_rng()
+        if self._independent:
+            self._independent.reseed_rng()
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        shared = intersection_search_space(study.get_trials(deepcopy=False))
-        return {name: distribution for name, distribution in shared.items() if not distribution.single()}
-
-    def sample_independent(
-        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
-    ) -> Any:  # noqa: ANN401
-        return self._independent.sample_independent(study, trial, param_name, param_distribution)
+        """There is none, since only a trial itself shows which parameters it has, and in which ranges."""
+        return {}
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        if not search_space:
-            return {}
-        columns = dict(zip(search_space, variable_names(search_space), strict=True))
-        variables = {name: _Variable(columns[name], distribution) for name, distribution in search_space.items()}
-        others = [other for other in study.get_trials(deepcopy=False) if other.number != trial.number]
-        trials = _table(others, variables, study.directions)
-        optimizer = Optimizer(
-            {"kind": "columns", "variables": {own.column: own.setting for own in variables.values()}},
-            maximize=_goals(study.directions),
-            limits={str(column): 0 for column in trials if str(column).startswith("excess")},
-            noisy=self._noisy,
-            seed=(self._seed << 24) % 2**62 + trial.number,
-            threads=self._threads,
-            verbose=False,
-        )
-        if _goals(study.directions)[0] in trials:
-            optimizer.tell(trials)
-        picks = optimizer.ask()
-        if picks.empty:
-            return {}
-        proposal = {name: own.stored(picks[own.column][0]) for name, own in variables.items()}
-        study._storage.set_trial_system_attr(trial._trial_id, _PROPOSAL, proposal)
-        return {name: search_space[name].to_external_repr(stored) for name, stored in proposal.items()}
+        return {}
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:  # noqa: ANN401
+        """The first parameter that a trial asks for has all of them picked together."""
+        proposal: dict[str, float] = study._storage.get_trial_system_attrs(trial._trial_id).get(_PROPOSAL, {})
+        if not _parameter_of(param_distribution).holds(proposal.get(param_name, math.nan)):
+            proposal = self._claim(study, trial, param_name, param_distribution, proposal)
+        value = param_distribution.to_external_repr(proposal[param_name])
+        # A float is too coarse for the ends of the widest ranges of integers.
+        if isinstance(param_distribution, IntDistribution):
+            return min(max(value, param_distribution.low), param_distribution.high)
+        return value
 
     def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
         if self._constraints_func is not None and state == TrialState.COMPLETE:
@@ -142,39 +98,161 @@ class Sampler(BaseSampler):
             if any(map(math.isnan, constraints)):
                 raise ValueError(f"a constraint of trial {trial.number} is NaN")
             study._storage.set_trial_system_attr(trial._trial_id, _CONSTRAINTS, constraints)
-        self._independent.after_trial(study, trial, state, values)
+        if self._independent:
+            self._independent.after_trial(study, trial, state, values)
+
+    def _claim(
+        self, study: Study, trial: FrozenTrial, name: str, distribution: BaseDistribution, before: Mapping[str, float]
+    ) -> dict[str, float]:
+        """Each worker writes its proposal before it reads the others', so one of two that clash will see it."""
+        others = _other_trials(study, trial)
+        for attempt in range(_ATTEMPTS):
+            seed = random.Random(f"{self._seed} {trial.number} {name} {attempt}").getrandbits(32)
+            proposal = self._pick(study, trial, others, name, _parameter_of(distribution), before, seed)
+            if name not in proposal:
+                drawn = (self._independent or RandomSampler(seed)).sample_independent(study, trial, name, distribution)
+                proposal[name] = distribution.to_internal_repr(drawn)
+            study._storage.set_trial_system_attr(trial._trial_id, _PROPOSAL, proposal)
+            seen = {other.number for other in others if other.state.is_finished()}
+            others = _other_trials(study, trial)
+            if not any(proposal.items() <= _values_of(other).items() for other in others if other.number not in seen):
+                break
+            time.sleep(0.02 * random.SystemRandom().random())
+        return proposal
+
+    def _pick(
+        self,
+        study: Study,
+        trial: FrozenTrial,
+        others: Sequence[FrozenTrial],
+        name: str,
+        allowed: Parameter,
+        before: Mapping[str, float],
+        seed: int,
+    ) -> dict[str, float]:
+        """The trial's values. `name` has none if nothing is known of it, or if all that it allows have been tried."""
+        fixed = {own: trial.distributions[own].to_internal_repr(value) for own, value in trial.params.items()}
+        proposal = {**before, **fixed}
+        proposal.pop(name, None)
+        parameters, usable = _parameters_of(
+            others, {name: allowed} | {own: _parameter_of(one) for own, one in trial.distributions.items()}
+        )
+        if not any(name in other.distributions for other in usable):
+            return proposal
+        trials, goal = _trials_and_goal(study, usable)
+        steps = (
+            study.pruner.steps
+            if isinstance(study.pruner, Pruner)
+            else max(max(one.readings, default=0) for one in trials)
+        )
+        for group in _tuning.in_groups(parameters):
+            picker = _tuning.Picker(
+                group,
+                trials,
+                {**goal, "seed": seed, "threads": self._threads},
+                self._noisy,
+                min(steps, _core.MOST_STEPS),
+            )
+            if not before:
+                proposal = picker.pick() | proposal
+            if name in group and not allowed.holds(proposal.get(name, math.nan)):
+                proposal.pop(name, None)
+                rest = {own: value for own, value in proposal.items() if own in group and group[own].holds(value)}
+                if (value := picker.pick_one(name, allowed, rest)) is not None:
+                    proposal[name] = allowed.snapped(value) if isinstance(allowed, Range) else value
+        return proposal
 
 
-def _goals(directions: Sequence[StudyDirection]) -> list[str]:
-    """The labels of the objectives. A minimised one is negated."""
-    return [f"objective_{position}" for position in range(len(directions))]
+class Pruner(BasePruner):
+    """Stops a trial whose learning curve promises too little, beside what a new trial would.
+
+    steps: Those of a whole trial, which may count them from 0 or from 1.
+    """
+
+    def __init__(self, steps: int) -> None:
+        self.steps = whole_number("steps", steps, 1, _core.MOST_STEPS)
+
+    def prune(self, study: Study, trial: FrozenTrial) -> bool:
+        if not _tuning.is_due(_trial_of(trial, study.directions), self.steps):
+            return False
+        (*others, own), goal = _trials_and_goal(study, [*_other_trials(study, trial), trial])
+        return not _tuning.goes_on(own, others, goal, self.steps)
 
 
-def _table(
-    trials: list[FrozenTrial], variables: dict[str, _Variable], directions: Sequence[StudyDirection]
-) -> pd.DataFrame:
-    """A row for each trial that has a value for every variable."""
-    rows = []
-    for trial in trials:
-        stored = trial.system_attrs.get(_PROPOSAL, {}) | {
-            name: own.distribution.to_internal_repr(trial.params[name])
-            for name, own in variables.items()
-            if trial.distributions.get(name) == own.distribution
-        }
-        row = {own.column: own.cell(stored[name]) if name in stored else None for name, own in variables.items()}
-        if None in row.values():
-            continue
-        if trial.state == TrialState.COMPLETE:
-            for goal, direction, value in zip(_goals(directions), directions, trial.values, strict=True):
-                row[goal] = value if direction == StudyDirection.MAXIMIZE else -value
-            row |= {f"excess{at}": value for at, value in enumerate(trial.system_attrs.get(_CONSTRAINTS) or ())}
-        rows.append(row | {"state": _STATES.get(trial.state, "running")})
+def _other_trials(study: Study, trial: FrozenTrial) -> list[FrozenTrial]:
+    return [
+        other
+        for other in study._storage.get_all_trials(study._study_id, deepcopy=False)
+        if other.number != trial.number
+    ]
 
-    table = pd.DataFrame(rows)
-    labels = [column for column in table if str(column).startswith(("objective", "excess"))]
-    # Optuna allows values beyond any measurement, such as infinity. A trial with one has diverged.
-    diverged = (table[labels].abs() > 1e30).any(axis=1)
-    if diverged.any():
-        table.loc[diverged, labels] = np.nan
-        table.loc[diverged, "state"] = "failed"
-    return table.dropna(axis=1, how="all")
+
+def _parameter_of(distribution: BaseDistribution) -> Parameter:
+    if isinstance(distribution, CategoricalDistribution):
+        return Choices.of(distribution.choices)
+    assert isinstance(distribution, FloatDistribution | IntDistribution)
+    return Range(float(distribution.low), float(distribution.high), distribution.log, distribution.step)
+
+
+def _parameters_of(
+    trials: Sequence[FrozenTrial], latest: Mapping[str, Parameter]
+) -> tuple[dict[str, Parameter], list[FrozenTrial]]:
+    """Each is wide enough for all the trials that go with its latest kind. Those trials are returned too."""
+    parameters, usable = dict(latest), []
+    known: dict[str, BaseDistribution] = {}
+    for trial in reversed(trials):
+        changed = {name: _parameter_of(one) for name, one in trial.distributions.items() if known.get(name) != one}
+        joined = {name: parameters.get(name, own).joined(own) for name, own in changed.items()}
+        if None not in joined.values():
+            parameters |= {name: own for name, own in joined.items() if own is not None}
+            known |= trial.distributions
+            usable.append(trial)
+    varied = {name: own for name, own in sorted(parameters.items()) if isinstance(own, Choices) or own.low < own.high}
+    return varied, usable[::-1]
+
+
+def _values_of(trial: FrozenTrial) -> dict[str, float]:
+    """Until it has a result, a trial is expected to take all that was proposed."""
+    has_result = trial.state == TrialState.COMPLETE or trial.intermediate_values
+    proposal: dict[str, float] = {} if has_result else trial.system_attrs.get(_PROPOSAL, {})
+    return proposal | {name: trial.distributions[name].to_internal_repr(value) for name, value in trial.params.items()}
+
+
+def _trial_of(trial: FrozenTrial, directions: Sequence[StudyDirection]) -> _tuning.Trial:
+    """A minimised objective is negated."""
+
+    def gains(values: Sequence[float]) -> _tuning.Labels:
+        signed = (
+            value if direction == StudyDirection.MAXIMIZE else -value
+            for value, direction in zip(values, directions, strict=True)
+        )
+        return {f"objective_{at}": value for at, value in enumerate(signed)}
+
+    end = trial.datetime_complete or datetime.datetime.now()
+    return _tuning.Trial(
+        _values_of(trial),
+        _STATES.get(trial.state, "running"),
+        gains(trial.values) if trial.state == TrialState.COMPLETE else {},
+        {step: gains([value]) for step, value in trial.intermediate_values.items() if len(directions) == 1},
+        (end - (trial.datetime_start or end)).total_seconds(),
+    )
+
+
+def _constraints_of(trial: FrozenTrial) -> dict[str, float]:
+    listed = {f"{_CONSTRAINTS}:{at}": value for at, value in enumerate(trial.system_attrs.get(_CONSTRAINTS) or ())}
+    return listed | {key: value for key, value in trial.system_attrs.items() if key.startswith(f"{_CONSTRAINTS}:")}
+
+
+def _trials_and_goal(study: Study, frozen: Sequence[FrozenTrial]) -> tuple[list[_tuning.Trial], Goal]:
+    trials = [_trial_of(trial, study.directions) for trial in frozen]
+    constraints = [_constraints_of(trial) for trial in frozen]
+    limits = {}
+    for at, key in enumerate(sorted({key for own in constraints for key in own})):
+        limits[label := f"excess_{at}"] = 0.0
+        values = [(trial, own[key]) for trial, own in zip(trials, constraints, strict=True) if key in own]
+        # An infinite constraint says only whether it is met, so it counts as the largest of the others.
+        reach = max((abs(value) for _, value in values if 0 < abs(value) <= _tuning.LARGEST), default=1.0)
+        for trial, value in values:
+            trial.labels[label] = min(max(value, -reach), reach)
+    goals = [f"objective_{at}" for at in range(len(study.directions))]
+    return trials, {"maximize": goals, "limits": limits, "verbose": False}
