@@ -6,7 +6,7 @@
 >>> bool((best["macs"] <= 300e6).all())
 True
 
-`archcast.optuna` has a sampler for Optuna, and `archcast.sklearn` a regressor for scikit-learn.
+`archcast.optuna` and `archcast.ray` plug the optimiser into those tuners, and `archcast.sklearn` has a regressor.
 """
 
 import sys
