@@ -1,7 +1,7 @@
 """`optimize` beside Optuna's samplers. A trial is one distinct architecture.
 
-Arguments: nb201, limits, others, warm, asking or machine; the default is all. With --development, `others` and `warm`
-run archcast alone, with other seeds and on NAS-Bench-Graph's validation accuracies. Settings are chosen on those.
+Arguments: nb201, limits, others, goals, warm, asking or machine; the default is all. With --development, `others` and
+`warm` run archcast alone, with other seeds and on NAS-Bench-Graph's validation accuracies. Those choose settings.
 """
 
 import json
@@ -96,6 +96,32 @@ def others() -> None:
         ]
         lines.append([title, len(runs), *(mean_and_error(own, 1) for own in shares)])
     show(["Regret after 50 trials, % of the optimum less the median", "Runs", *METHODS], lines)
+
+
+def hypervolume(points: np.ndarray) -> float:
+    """What the points dominate in the unit cube, where less is better. It is summed in slices along the first goal."""
+    points, volume = points[np.argsort(points[:, 0])], 0.0
+    front = np.empty((0, 2))
+    for point, end in zip(points, [*points[1:, 0], 1], strict=True):
+        if not (front <= point[1:]).all(1).any():
+            front = np.vstack([front[~(front >= point[1:]).all(1)], point[1:]])
+            front = front[np.argsort(front[:, 0])]
+        volume += (end - point[0]) * np.diff(front[:, 0], append=1) @ (1 - front[:, 1])
+    return volume
+
+
+def goals() -> None:
+    """Accuracy and two devices. The volume is measured from the median accuracy and the highest latencies."""
+    cells, timed = objectives.nb201("CIFAR10"), objectives.nb201_within_limits()
+    losses = np.column_stack([np.negative(cells.values), timed[0].latencies, timed[-1].latencies])
+
+    ends = [np.median(losses[:, 0]), *losses[:, 1:].max(0)]
+    scaled = np.minimum((losses - losses.min(0)) / (ends - losses.min(0)), 1)
+    best, figures = hypervolume(scaled), []
+    for method in ("archcast", "TPE", "NSGA-II"):
+        found = [tuners.tried_for_goals(cells, losses, method, 60, seed) for _, seed in spread_over([cells])]
+        figures.append(mean_and_error([100 * (1 - hypervolume(scaled[rows]) / best) for rows in found], 2))
+    show(["Hypervolume regret, %", "archcast", "TPE", "NSGA-II"], [["60 trials", *figures]])
 
 
 def warm() -> None:
@@ -198,6 +224,6 @@ def machine() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (nb201, limits, others, warm, asking, machine)}
+    parts = {part.__name__: part for part in (nb201, limits, others, goals, warm, asking, machine)}
     for chosen in [word for word in sys.argv[1:] if not word.startswith("--")] or parts:
         parts[chosen]()

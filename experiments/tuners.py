@@ -7,6 +7,8 @@ import numpy as np
 import optuna
 from objectives import Hartmann, Objective, Tabular
 
+import archcast
+
 SAMPLERS = ("TPE", "GP", "random")
 
 
@@ -54,6 +56,35 @@ def tune_table(objective: Tabular, study: optuna.Study, budget: int, seed: int) 
         )
         values.append(objective.values[row] if objective.meets_limit(row) else np.nan)
     return values
+
+
+def tried_for_goals(objective: Tabular, losses: np.ndarray, method: str, budget: int, seed: int) -> list[int]:
+    """The rows that are tried, in a table that has every point of its space. A repeat costs nothing."""
+    tried: list[int] = []
+    if method == "archcast":
+        names = [f"loss_{goal}" for goal in range(losses.shape[1])]
+        optimizer = archcast.Optimizer(objective.space, minimize=names, seed=seed, verbose=False)
+        rows = {row["arch"]: at for at, row in enumerate(objective.architectures)}
+        for _ in range(budget):
+            tried.append(rows[arch := optimizer.ask()["arch"][0]])
+            optimizer.tell({"arch": arch} | dict(zip(names, losses[tried[-1]], strict=True)))
+        return tried
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = (
+        optuna.samplers.TPESampler(seed=seed)
+        if method == "TPE"
+        else optuna.samplers.NSGAIISampler(population_size=15, seed=seed)
+    )
+    study, variables = (
+        optuna.create_study(directions=["minimize"] * losses.shape[1], sampler=sampler),
+        distributions(objective),
+    )
+    positions = {choices: at for at, choices in enumerate(objective.variables)}
+    while len(set(tried)) < budget:
+        trial = study.ask(variables)
+        tried.append(positions[tuple(trial.params.values())])
+        study.tell(trial, list(losses[tried[-1]]))
+    return tried
 
 
 def tune(objective: Objective, sampler: str, budget: int, seed: int) -> list[float]:
