@@ -125,6 +125,7 @@ class Manual(Case):
         page = ROOT / "docs/optimizing.md"
         (self.folder / "space.yaml").write_text(blocks(page, "yaml")[0])
         (self.folder / "trial.py").write_text(blocks(page, "python")[0])
+        (self.folder / "epochs.py").write_text(blocks(ROOT / "docs/curves.md", "python")[0])
 
     def follow(self, line):
         words = shlex.split(line, comments=True)
