@@ -24,7 +24,7 @@ constexpr int grace_s = 2;
 /// Runs its first argument, beside a watcher that waits for the descriptor 3 to close. Only this process can write to
 /// that, so it closes if this process dies, and the watcher then stops the whole group.
 constexpr const char* watched_shell =
-    R"(( (trap '' TERM; read -r _ <&3; kill -TERM 0; sleep "$2"; kill -KILL 0) >/dev/null 2>&1 & )
+    R"(( (trap '' TERM; read -r _ <&3; kill -TERM 0; sleep "$2"; kill -KILL 0) >/dev/null 2>&1 4>&- & )
 exec sh -c "$1" 3<&-)";
 
 class Pipe {
@@ -104,13 +104,15 @@ class LineFeeder {
 
 /// The shell gets a session of its own, so that all that it starts can be stopped with it. It has no terminal, so a
 /// program that would ask for a password fails at once.
-pid_t start_shell(const ShellCommand& command, const Pipe& out, const Pipe& errors, const Pipe& lifeline) {
+pid_t start_shell(const ShellCommand& command, const Pipe& out, const Pipe& errors, const Pipe& lifeline,
+                  const Pipe& presence) {
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
   ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, command.input.c_str(), O_RDONLY, 0);
   ::posix_spawn_file_actions_adddup2(&files, out.write_end(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&files, errors.write_end(), STDERR_FILENO);
   ::posix_spawn_file_actions_adddup2(&files, lifeline.read_end(), 3);
+  ::posix_spawn_file_actions_adddup2(&files, presence.write_end(), 4);
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
@@ -141,7 +143,8 @@ ShellResult run_shell(const ShellCommand& command, const Runner& runner) {
   OutputPipe out(command.output_file);
   OutputPipe errors(command.error_file);
   const Pipe lifeline;
-  const pid_t shell = start_shell(command, out, errors, lifeline);
+  OutputPipe presence({});  // What the shell starts holds this open, wherever its output goes.
+  const pid_t shell = start_shell(command, out, errors, lifeline, presence);
   LineFeeder lines(command);
   constexpr int wait_ms = 10;
   const Stopwatch clock;
@@ -160,16 +163,15 @@ ShellResult run_shell(const ShellCommand& command, const Runner& runner) {
     error = std::current_exception();
   }
   if (!ended) {
-    // The shell itself ends at once, and what it has started may need longer. A program that was heard has ended once
-    // it has closed its outputs.
+    // The shell itself ends at once, and what it has started may need longer. Stopping early is frequent, so that waits
+    // only until the pipes are closed.
     ::kill(-shell, SIGTERM);
-    out.close_write_end();
-    errors.close_write_end();
+    const std::array pipes{&out, &errors, &presence};
+    for (OutputPipe* pipe : pipes) pipe->close_write_end();
     const Stopwatch grace;
-    while (grace.seconds() < grace_s && (lines.wants_more || out.has_writers || errors.has_writers)) {
+    while (grace.seconds() < grace_s && (lines.wants_more || std::ranges::any_of(pipes, &OutputPipe::has_writers))) {
       ::poll(nullptr, 0, 1);
-      out.drain();
-      errors.drain();
+      for (OutputPipe* pipe : pipes) pipe->drain();
     }
   }
   ::kill(-shell, SIGKILL);

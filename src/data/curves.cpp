@@ -52,7 +52,8 @@ Curve CurveTable::curve(std::size_t training, const LabelSpec& label) const {
   return curve;
 }
 
-Frame CurveTable::ends(const std::vector<LabelSpec>& labels, std::optional<double> whole_step) const {
+Frame CurveTable::ends(const std::vector<LabelSpec>& labels,
+                       const std::function<std::optional<double>(const Context&)>& whole_step) const {
   Indices last_rows;
   for (const Indices& rows : rows_) last_rows.push_back(rows.back());
   Frame ends = table_.select(last_rows);
@@ -66,7 +67,8 @@ Frame CurveTable::ends(const std::vector<LabelSpec>& labels, std::optional<doubl
       state = TrialState::failed;
     } else if (ends.text(training, stated).empty()) {
       if (std::ranges::all_of(labels, &std::string::empty, text_of)) state = TrialState::failed;
-      if (step(last_rows[training]) < whole_step.value_or(last_step(training))) state = TrialState::stopped;
+      const std::optional<double> whole = whole_step ? whole_step(subject(training).context) : std::nullopt;
+      if (step(last_rows[training]) < whole.value_or(last_step(training))) state = TrialState::stopped;
     }
     names.push_back(name_of(state));
     for (const LabelSpec& label : labels) {

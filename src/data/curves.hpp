@@ -44,8 +44,10 @@ class CurveTable {
   /// It leaves out the rows that have no finite value.
   Curve curve(std::size_t training, const LabelSpec& label) const;
   /// A label table with a row and a state for each training. Only a complete one has labels, which are its last. Unless
-  /// the table says otherwise, one is complete if it has them at `whole_step`, or without that at last_step().
-  Frame ends(const std::vector<LabelSpec>& labels, std::optional<double> whole_step = {}) const;
+  /// the table says otherwise, one is complete if it has them at the `whole_step` of its context. Where that gives
+  /// none, it is last_step().
+  Frame ends(const std::vector<LabelSpec>& labels,
+             const std::function<std::optional<double>(const Context&)>& whole_step = {}) const;
 
  private:
   Frame table_;

@@ -41,6 +41,18 @@ std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner)
   return points;
 }
 
+bool VariableColumns::holds(std::size_t row) const {
+  if (columns_.empty()) return true;
+  try {
+    const space::Architecture point = read(row);
+    return std::ranges::none_of(first_indices(columns_.size()), [&](std::size_t variable) {
+      return point.choices[variable] == space::empty_node && !table_.cell(row, columns_[variable]).blank();
+    });
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
 Frame::Column VariableColumns::beyond_space(std::size_t row) const {
   for (std::size_t at = 0; at < columns_.size(); ++at) {
     const space::ColumnVariable& variable = space_.columns()[at];

@@ -28,6 +28,8 @@ class VariableColumns {
   /// Of every row. It warns of values that are passed over, because their variable's condition does not hold.
   std::vector<space::Architecture> read_all(const Runner& runner) const;
 
+  /// Whether the row is a point of the space, with no value that is passed over.
+  bool holds(std::size_t row) const;
   /// The first column of this row with a number beyond its variable's range, or with none of its choices.
   Frame::Column beyond_space(std::size_t row) const;
 

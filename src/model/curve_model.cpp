@@ -69,7 +69,7 @@ void CurveModel::fit_correction(const StructureFeatures& structure, const Traini
   // The James-Stein factor for how well it predicts the folds' errors.
   const double agreement = pearson(gp::as_values(fit.validated), gp::as_values(samples.targets(fit.validated_rows)));
   const double evidence = agreement > 0 ? agreement * agreement * fit.validated_rows.size() : 0;
-  trust = 1 - (chance_evidence / std::max(evidence, chance_evidence));
+  correction_weight = 1 - (chance_evidence / std::max(evidence, chance_evidence));
   correction = std::move(fit.model);
 }
 
@@ -81,7 +81,7 @@ data::Estimates CurveModel::predict(const StructureFeatures& structure, const Tr
                                          : data::Estimates(count, {0, -normal_end, normal_end});
   for (std::size_t row = 0; row < count; ++row) {
     const auto [mean, deviation] = forecasts.ends[row];
-    const double shift = (trust - 1) * estimates[row].value;
+    const double shift = (correction_weight - 1) * estimates[row].value;
     for (double* error : {&estimates[row].value, &estimates[row].low, &estimates[row].high})
       *error = deviation > 0 ? trend.warp.to_label_units(mean + (deviation * (*error + shift)))
                              : trainings.curves[row].values.back();
@@ -100,7 +100,8 @@ Json CurveModels::store(io::TensorMap& tensors) const {
   for (const CurveModel& model : models) {
     io::add_tensors(tensors, curve_prefix(list.size(), "trend"), model.trend.save());
     if (model.correction) io::add_tensors(tensors, curve_prefix(list.size(), "correction"), model.correction->save());
-    list.push_back({{"label", model.label}, {"context", model.context}, {"trust", model.trust}});
+    list.push_back(
+        {{"label", model.label}, {"context", model.context}, {"correction_weight", model.correction_weight}});
   }
   return {{"step", step_column}, {"models", list}};
 }
@@ -112,7 +113,7 @@ CurveModels CurveModels::restore(const Json& json, const io::TensorMap& tensors,
     const io::TensorMap correction = io::tensors_below(tensors, curve_prefix(all.models.size(), "correction"));
     all.models.push_back({entry.at("label"), entry.at("context"), gp::CurveTrend::load(trend)});
     if (correction.empty()) continue;
-    all.models.back().trust = entry.at("trust");
+    all.models.back().correction_weight = entry.at("correction_weight");
     if (all.models.back().correction.emplace(gp::LabelModel::load(correction)).columns_needed() >
         structure.width() + forecast_features)
       fail("its model of curves does not fit its space");

@@ -26,7 +26,7 @@ struct CurveModel {
   gp::CurveTrend trend;
   /// It predicts the trend's error, in the trend's own deviations. There is none with too few curves.
   std::optional<gp::LabelModel> correction;
-  double trust = 0;  ///< The share of that prediction which is applied. Its interval keeps its width.
+  double correction_weight = 0;  ///< The share of that prediction which is applied. Its interval keeps its width.
 
   void fit_correction(const StructureFeatures& structure, const Trainings& trainings, std::uint64_t seed,
                       const Runner& runner);

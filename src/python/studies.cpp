@@ -10,8 +10,8 @@
 
 #include "api/config/config.hpp"
 #include "api/result_columns.hpp"
-#include "api/study/readings.hpp"
 #include "api/study/study.hpp"
+#include "api/study/trial_columns.hpp"
 #include "core/limits.hpp"
 #include "io/csv.hpp"
 #include "io/guessing/variables.hpp"

@@ -56,7 +56,7 @@ std::map<std::string, data::Curve> curves_of(const Aim& aim, const Trial& trial)
     if (trial.state == data::TrialState::failed && curve.steps.back() < aim.steps)
       curve.add(aim.steps, curve.values.back());
   }
-  for (const Labels* labels : {&trial.labels, &trial.known}) {
+  for (const Labels* labels : {&trial.labels, &trial.predicted}) {
     for (const auto& [label, value] : *labels) curves.try_emplace(label, data::Curve{{1.0 * aim.steps}, {value}});
   }
   return curves;

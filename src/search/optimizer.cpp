@@ -155,26 +155,31 @@ void Optimizer::tell(const Trial& trial) {
   record.running = std::max(0, record.running - 1);
   if (trial.state == data::TrialState::stopped) {
     ++record.stopped;
-    record.when_stopped = trial.labels;
-    for (SurrogateModel& quantity : quantities_) {
-      if (!trial.labels.contains(quantity.label().name) || quantity.is_measured()) continue;
-      quantity.mark_as_measured();
-      is_stale_ = true;
-    }
+    record.when_stopped.clear();
     // Stopped trials are many and quick, so the models wait until those have added an eighth to what they know.
     is_stale_ = is_stale_ || 8 * ++stopped_since_fit_ > records_.size();
-    return;
+  } else {
+    ++(trial.state == data::TrialState::failed ? record.failed : record.completed);
+    is_stale_ = true;
   }
-  ++(trial.state == data::TrialState::failed ? record.failed : record.completed);
+  add_labels(trial);
+}
+
+void Optimizer::add_labels(const Trial& trial) {
+  Record& record = records_.at(trial.architecture);
   for (SurrogateModel& quantity : quantities_) {
     const auto found = trial.labels.find(quantity.label().name);
     if (found == trial.labels.end() || quantity.is_exact()) continue;
+    is_stale_ = is_stale_ || !quantity.is_measured() || trial.state == data::TrialState::complete;
     quantity.mark_as_measured();
+    if (trial.state == data::TrialState::stopped) {
+      record.when_stopped.insert(*found);
+      continue;
+    }
     std::vector<double>& repeats = record.labels[found->first];
     options_.noisy = options_.noisy || (!repeats.empty() && repeats.front() != found->second);
     repeats.push_back(found->second);
   }
-  is_stale_ = true;
 }
 
 void Optimizer::expect(const space::Architecture& architecture, Outlook outlook) {
@@ -187,7 +192,7 @@ void Optimizer::forget_failure(const space::Architecture& architecture) {
   is_stale_ = true;
 }
 
-Labels Optimizer::known_values(const space::Architecture& architecture) const {
+Labels Optimizer::predicted_labels(const space::Architecture& architecture) const {
   Labels labels;
   for (const SurrogateModel& quantity : quantities_) {
     if (!quantity.is_measured()) labels[quantity.label().name] = quantity.predict({architecture}).front().value;

@@ -54,6 +54,8 @@ class Optimizer {
   Architectures ask(int count);
   /// The trial need not have been asked for. An unfinished one counts as running.
   void tell(const Trial& trial);
+  /// Gives a trial that was told as complete or stopped some labels that it lacked.
+  void add_labels(const Trial& trial);
   /// Its labels are learned from if the architecture has no complete trial. It must have been told.
   void expect(const space::Architecture& architecture, Outlook outlook);
   /// From now on, it is as if one failed trial of this architecture had never been told.
@@ -61,7 +63,7 @@ class Optimizer {
   /// Moves on as if so many further trials had been asked for, so that it does not repeat their random draws.
   void skip(std::size_t trials) { trials_ += trials; }
   /// The costs and predictions of the quantities that no trial has measured.
-  Labels known_values(const space::Architecture& architecture) const;
+  Labels predicted_labels(const space::Architecture& architecture) const;
 
   /// Every architecture with a complete or stopped trial. Those within the limits come first, and among them the best.
   /// With noisy labels, the models of all trials together decide that order.

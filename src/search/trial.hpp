@@ -24,7 +24,7 @@ struct Trial {
   Labels labels;  ///< Empty unless it is complete or stopped.
   data::TrialState state = data::TrialState::complete;
   std::vector<Reading> readings;  ///< At rising steps.
-  Labels known;                   ///< The costs and predictions that stand for labels which it does not measure.
+  Labels predicted;               ///< The costs and predictions that stand for labels which it does not measure.
 
   /// One at the last step joins that reading. Throws a UserError if the step goes back.
   void add(const Reading& reading);

@@ -75,6 +75,14 @@ class Tuning(unittest.TestCase):
         (restored := Searcher()).restore(file)
         self.assertEqual(restored.suggest("next"), searcher.suggest("next"))
 
+    def test_ranges_anywhere_in_a_config_are_filled_in(self):
+        searcher = Searcher("loss", "min")
+        space = {"a/b": tune.quniform(0.3, 1, 0.5), "widths": [tune.randint(1, 2), 7], "word": tune.choice(range(9000))}
+        searcher.set_search_properties(None, None, space)
+        config = searcher.suggest("first")
+        self.assertIn(config.pop("word"), range(9000))
+        self.assertIn(config, [{"a/b": value, "widths": [1, 7]} for value in (0.5, 1)])
+
     def test_a_space_that_it_cannot_search_is_refused(self):
         for domain, message in ((tune.grid_search([1, 2]), "is a grid_search"), (tune.randn(), "must be a choice")):
             with self.assertRaisesRegex(ValueError, f"a/b {message}"):

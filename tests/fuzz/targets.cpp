@@ -112,7 +112,8 @@ bool trials(std::string_view bytes) {
 
 /// As a command's output, and as a table of curves.
 bool curves(std::string_view bytes) {
-  const space::Space& space = space_named({"chain", 3, {"a", "b c", "d"}});
+  static const space::SpaceSpec chain{"chain", 3, {"a", "b c", "d"}};
+  const space::Space& space = space_named(chain);
   const std::vector<search::PriorSources> quantities{{data::default_label("loss")}};
   return any_takes(
       [&] {

@@ -84,6 +84,9 @@ class Command(OptimizeCase):
             self.assertIn(message, self.optimize(body, 2, *FLAGS, out=f"run{index}").stderr)
             states = [row["state"] for row in self.read(f"run{index}/trials.csv")]
             self.assertEqual((states[0], states.count("failed")), ("failed", 1))
+        self.optimize(TRAINING, 2, *FLAGS, "--resume", "--retry", out="run0")
+        first, *_, last = self.read("run0/trials.csv")
+        self.assertEqual((first["state"], first["lr"]), ("cancelled", last["lr"]))
 
     def test_a_stopped_trial_that_ignores_sigterm_is_killed(self):
         body = (
@@ -94,6 +97,16 @@ class Command(OptimizeCase):
         self.optimize(body, 1, *FLAGS)
         self.assertEqual([row["state"] for row in self.read("run/trials.csv")], ["complete", "stopped"])
         self.assertFalse(is_running((self.folder / "pid").read_text()))
+
+    def test_a_stopped_trial_has_time_to_save_behind_a_pipe(self):
+        body = (
+            "import signal\n"
+            "signal.signal(signal.SIGTERM, lambda *_: (time.sleep(0.3), open('saved', 'w'), os._exit(0)))\n"
+            "print({'step': 1, 'loss': math.nan})\ntime.sleep(60)"
+        )
+        flags = ["--space", "space.yaml", "--command", self.script(body) + " 2>&1 | cat", *FLAGS[:3], 1]
+        self.archcast("optimize", *flags, "--budget", 1, "--out", "run", status=2)
+        self.assertTrue((self.folder / "saved").exists())
 
     def test_the_folder_shows_a_running_trial(self):
         body = "for step in range(1, 1000):\n    print({'step': step, 'loss': 1 / step})\n    time.sleep(0.1)"
@@ -151,6 +164,21 @@ class Reporting(PackageCase):
         with self.assertRaisesRegex(ValueError, "closed"):
             optimizer.ask()
 
+    def test_a_folder_keeps_its_hardware_its_steps_and_trials_that_no_longer_fit(self):
+        space = {"depth": [1, 2, 3], "heads": {"choices": [2, 4], "when": {"depth": [3]}}}
+        rows = [
+            {"depth": 2, "latency_ms": math.nan},
+            {"depth": 3, "heads": 4, "latency_ms": 5},
+            {"depth": 1, "latency_ms": 6},
+        ]
+        archcast.Optimizer(space, minimize="latency_ms", out="run").tell([row | {"hardware": "a"} for row in rows])
+        before = self.read("run/trials.csv")
+        space["heads"]["when"]["depth"] = [2]
+        archcast.Optimizer(space, minimize="latency_ms", out="run").tell({"depth": 3, "latency_ms": 7})
+        self.assertEqual(self.read("run/trials.csv")[:-1], before)
+        with self.assertRaisesRegex(ValueError, "another run"):
+            archcast.Optimizer(space, minimize="latency_ms", steps=9, out="run")
+
     def test_a_stored_pickle_goes_on(self):
         optimizer = pickle.loads((ROOT / "tests/fixtures/pickle_v1/optimizer.pkl").read_bytes())
         curves = optimizer.curves()
@@ -169,6 +197,10 @@ class Reporting(PackageCase):
         optimizer.tell(early | {"loss": 2, "memory_mb": 10})
         self.assertEqual(optimizer.trials()["state"].tolist(), ["failed", "complete", "complete"])
         self.assertEqual(optimizer.best()[["loss", "memory_mb"]].to_numpy().tolist(), [[3, 5]])
+        stopped = optimizer.ask().to_dict("records")[0]
+        self.assertFalse(optimizer.report(stopped | {"step": 1, "loss": 50}))
+        optimizer.tell(stopped | {"loss": 0, "memory_mb": 1})
+        self.assertEqual(optimizer.best(9)["loss"].tolist(), [3, 50])
         optimizer.retry()
         self.assertEqual(optimizer.ask().to_dict("records"), [diverged])
         with self.assertRaisesRegex(ValueError, "count from 1"):

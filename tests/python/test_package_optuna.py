@@ -2,6 +2,7 @@
 
 import math
 import unittest
+import warnings
 
 import numpy as np
 import optuna
@@ -75,7 +76,11 @@ class Sampling(unittest.TestCase):
             widths = [trial.suggest_int(f"width{at}", 1, 9) for at in range(trial.suggest_int("layers", 1, 3))]
             return (math.log10(rate) + (3 if name == "adam" else 1)) ** 2 + abs(widths[-1] - 5) / 10
 
-        self.assertLess(late_median(run(loss, 50)), 0.3)  # Random trials have 3.
+        study = optuna.create_study(sampler=Sampler(seed=0))
+        study.enqueue_trial({"layers": 4})
+        with warnings.catch_warnings(action="ignore"):
+            run(loss, 50, study)
+        self.assertLess(late_median(study), 0.3)  # Random trials have 3.
 
     def test_ranges_that_change(self):
         study = None

@@ -9,14 +9,18 @@
 namespace archcast::api {
 namespace {
 
-/// A label that was learned on only one task or hardware holds for rows that name none.
-const model::CurveModel& curve_model_for(const model::Predictor& predictor, const data::LabelSpec& label,
-                                         const data::Context& context) {
+/// Null if there is none. A label that was learned on only one task or hardware holds for rows that name none.
+const model::CurveModel* find_curve_model(const model::Predictor& predictor, const data::LabelSpec& label,
+                                          const data::Context& context) {
   const auto outputs = predictor.outputs_of(label.name);
   const std::string& name = context.name(label.per);
-  const model::CurveModel* found =
-      predictor.curves->find(label.name, name.empty() && outputs.size() == 1 ? outputs.front()->context : name);
-  if (found != nullptr) return *found;
+  return predictor.curves->find(label.name, name.empty() && outputs.size() == 1 ? outputs.front()->context : name);
+}
+
+const model::CurveModel& curve_model_for(const model::Predictor& predictor, const data::LabelSpec& label,
+                                         const data::Context& context) {
+  if (const model::CurveModel* found = find_curve_model(predictor, label, context)) return *found;
+  const std::string& name = context.name(label.per);
   if (name.empty())
     fail("the curves of {} depend on the {}; name it with {}", label.name, data::noun_of(label.per),
          option_name(data::noun_of(label.per)));
@@ -69,9 +73,10 @@ void predict_from_curves(const model::Predictor& predictor, const data::Frame& t
 void keep_ends_of_curves(const model::Predictor& predictor, data::Frame& table) {
   if (!has_curves_for(predictor, table)) return;
   // Trainings that have all been cut short have no ends, though the highest step among them would look like one.
-  double whole_step = INFINITY;
-  for (const model::CurveModel& model : predictor.curves->models)
-    whole_step = std::min(whole_step, model.trend.last_step);
+  const auto whole_step = [&](const data::Context& context) {
+    const model::CurveModel* model = find_curve_model(predictor, predictor.labels.front(), context);
+    return model != nullptr ? std::optional(model->trend.last_step) : std::nullopt;
+  };
   table = data::CurveTable(table, data::parse_subjects(table, *predictor.space), predictor.curves->step_column)
               .ends(predictor.labels, whole_step);
 }

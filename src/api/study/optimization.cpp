@@ -1,7 +1,7 @@
 #include "api/study/optimization.hpp"
 
 #include "api/study/outage.hpp"
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 #include "api/study/trial_loop.hpp"
 #include "api/training/adaptation.hpp"
 #include "api/training/training.hpp"
@@ -41,15 +41,6 @@ void check_measurable(const search::Optimizer& optimizer, bool by_runtime) {
   if (by_runtime && !needs_latency)
     fail("a runtime measures {0}, which is neither a goal nor limited; give {1} {0}=MAX or {2} {0}",
          data::latency_label, option_name("limit"), option_name("minimize"));
-}
-
-/// The failures that ended the last run are taken for an outage, unless they came right after one.
-std::vector<int> outage_to_forgive(const TrialLog& log) {
-  const std::vector<int> outage = trials_in_outage(log);
-  if (outage.empty()) return {};
-  const auto before = std::make_reverse_iterator(log.trials().find(outage.front()));
-  const int last_worked = before == log.trials().rend() ? 0 : before->first;
-  return log.last_cancelled() > last_worked ? std::vector<int>() : outage;
 }
 
 }  // namespace

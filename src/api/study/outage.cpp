@@ -24,4 +24,12 @@ std::vector<int> trials_in_outage(const TrialLog& log, int after) {
   return in_a_row.size() >= fewest && expected_runs < false_alarms ? in_a_row : std::vector<int>();
 }
 
+std::vector<int> outage_to_forgive(const TrialLog& log) {
+  const std::vector<int> outage = trials_in_outage(log);
+  if (outage.empty()) return {};
+  const auto before = std::make_reverse_iterator(log.trials().find(outage.front()));
+  const int last_worked = before == log.trials().rend() ? 0 : before->first;
+  return log.last_cancelled() > last_worked ? std::vector<int>() : outage;
+}
+
 }  // namespace archcast::api

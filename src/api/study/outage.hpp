@@ -10,4 +10,7 @@ namespace archcast::api {
 /// Trials up to the number `after` only show how common failures are.
 std::vector<int> trials_in_outage(const TrialLog& log, int after = 0);
 
+/// Those of an outage that ended the last run, unless it came right after another.
+std::vector<int> outage_to_forgive(const TrialLog& log);
+
 }  // namespace archcast::api

@@ -4,9 +4,9 @@
 #include <set>
 #include "api/config/config.hpp"
 #include "api/result_columns.hpp"
-#include "api/study/readings.hpp"
 #include "api/study/study_results.hpp"
 #include "api/study/told_trials.hpp"
+#include "api/study/trial_columns.hpp"
 #include "search/early_stopping.hpp"
 
 namespace archcast::api {
@@ -82,7 +82,8 @@ Study::Study(const Runs& start, const StudyOptions& options, const Runner& runne
     objective.label = search::quantity_key(*space(), objective.label);
   for (search::Bound& bound : aim_.bounds) bound.label = search::quantity_key(*space(), bound.label);
   for (const search::Trial& trial : earlier_) optimizer_->tell(trial);
-  for (search::Trial& trial : earlier_) trial.known = known_values(trial.architecture);
+  for (search::Trial& trial : earlier_) trial.predicted = predicted_labels(trial.architecture);
+  expect_ends();
 }
 
 void Study::keep_in(const Path& out, bool resume, const std::string& runtime, const Runner& runner) {
@@ -118,17 +119,24 @@ void Study::take_up(const TrialTables& tables, const Runner& runner) {
       trial.architecture = with_place([&] { return tables.trials.name(); },
                                       [&] { return as_candidate(trial.architecture, aim_, *space()); });
     optimizer().tell(trial);
-    trial.known = known_values(trial.architecture);
+    trial.predicted = predicted_labels(trial.architecture);
   }
   optimizer().skip(log_.count_set_aside());
+  expect_ends();
+  // The first trials that named a task or hardware have settled it.
+  for (const auto& [header, name] :
+       {std::pair("task", &aim_.context.task), std::pair("hardware", &aim_.context.hardware)}) {
+    if (name->empty() && !tables.trials.empty() && !position(space::variable_names(space()->spec()), header))
+      *name = tables.trials.text(0, tables.trials.find(header));
+  }
 }
 
 TrialTables Study::tables() const {
   return with_log([&](const TrialLog& log) { return log.tables(aim_.context, {}); });
 }
 
-search::Labels Study::known_values(const space::Architecture& architecture) const {
-  return aim_.steps > 0 ? optimizer_.value().known_values(architecture) : search::Labels();
+search::Labels Study::predicted_labels(const space::Architecture& architecture) const {
+  return aim_.steps > 0 ? optimizer_.value().predicted_labels(architecture) : search::Labels();
 }
 
 std::vector<const search::Trial*> Study::all_trials() const {
@@ -158,7 +166,6 @@ search::Architectures Study::ask(int count, const Runner& runner) {
   relay_.follow(runner);
   std::unique_lock logging(log_mutex_);
   check_open();
-  expect_ends();
   logging.unlock();
 
   search::Architectures asked;
@@ -168,58 +175,78 @@ search::Architectures Study::ask(int count, const Runner& runner) {
     std::ranges::move(optimizer().ask(count - static_cast<int>(asked.size())), std::back_inserter(asked));
 
   logging.lock();
-  for (const space::Architecture& architecture : asked) {
-    log_.at(log_.begin(architecture)).trial.known = known_values(architecture);
-    ended_by_report_.erase(architecture);
-  }
+  for (const space::Architecture& architecture : asked)
+    log_.at(log_.begin(architecture)).trial.predicted = predicted_labels(architecture);
   return asked;
 }
 
-bool Study::add_reading(const space::Architecture& architecture, search::Reading reading, const Runner& runner) {
+bool Study::add_reading(const space::Architecture& architecture, search::Reading reading) {
   if (reading.step > aim_.steps)
     fail("the step {} is beyond the {} of {}", reading.step, aim_.steps, option_name("steps"));
   const std::scoped_lock lock(log_mutex_);
   LoggedTrial& logged = log_.at(log_.find(architecture));
   if (std::isnan(reading.seconds)) reading.seconds = logged.clock.seconds();
   logged.trial.add(reading);
-  if (const std::unique_lock idle(optimizer_mutex_, std::try_to_lock); idle && folder_ && folder_->is_due()) {
-    relay_.follow(runner);
-    save();
-    write_page();
-  }
+
   if (!search::EarlyStopping::is_due(aim_, logged.trial)) return true;
   const std::vector<const search::Trial*> trials = all_trials();
   return search::EarlyStopping(aim_, trials).goes_on(std::ranges::find(trials, &logged.trial) - trials.begin());
 }
 
-search::Trial Study::log_trial(const search::Trial& trial, bool is_timed) {
+void Study::refresh_folder(const Runner& runner) {
+  const std::scoped_lock lock(log_mutex_);
+  const std::unique_lock idle(optimizer_mutex_, std::try_to_lock);
+  if (!idle || !folder_ || !folder_->should_refresh()) return;
+  relay_.follow(runner);
+  try {
+    write_page();
+    save();
+  } catch (const UserError& error) {
+    runner.warn("{}", error.what());  // The trial is not at fault, and its end is saved anyway.
+  }
+}
+
+search::Labels Study::labels_so_far(const search::Trial& trial) {
+  const LoggedTrial* running = running_trial(trial.architecture);
+  search::Labels labels = trial.labels;
+  if (running != nullptr) labels.merge(search::best_reading(aim_, running->trial).labels);
+  return labels;
+}
+
+search::Trial Study::log_trial(const search::Trial& trial, Ending ending) {
+  const search::Labels labels = labels_so_far(trial);
   LoggedTrial* running = running_trial(trial.architecture);
   LoggedTrial& logged = running != nullptr ? *running : log_.at(log_.begin(trial.architecture));
   search::Trial& own = logged.trial;
   if (own.readings.empty()) own.readings = trial.readings;
   own.state = trial.state;
-  if (is_timed) logged.seconds = logged.clock.seconds();
-  if (!is_timed && !own.readings.empty()) logged.seconds = own.readings.back().seconds;
+  logged.awaits_telling = ending == Ending::by_report;
+  if (!own.readings.empty()) logged.seconds = own.readings.back().seconds;
+  if (ending == Ending::of_work) logged.seconds = logged.clock.seconds();
   if (own.state == data::TrialState::failed || logged.is_running()) return own;
 
-  search::Reading best = search::best_reading(aim_, own);
-  own.labels = trial.labels;
-  own.labels.merge(best.labels);
-  logged.best_step = best.step;
+  own.labels = labels;
+  logged.best_step = search::best_reading(aim_, own).step;
   if (!own.readings.empty()) own.readings.back().labels.insert(trial.labels.begin(), trial.labels.end());
   return own;
 }
 
-void Study::finish(const search::Trial& trial, const Runner& runner) {
+void Study::end_trial(const search::Trial& trial, Ending ending, const Runner& runner) {
   std::unique_lock logging(log_mutex_);
-  const search::Trial whole = log_trial(trial, true);
+  const search::Trial whole = log_trial(trial, ending);
   save();
   logging.unlock();
 
   const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
   relay_.follow(runner);
   optimizer().tell(whole);
+  expect_ends();
   write_page();
+}
+
+bool Study::has_retries() const {
+  const std::scoped_lock lock(optimizer_mutex_);
+  return !to_retry_.empty();
 }
 
 void Study::cancel(const std::vector<int>& numbers) {
@@ -250,65 +277,6 @@ void Study::save() const {
 
 void Study::write_page() {
   if (folder_) folder_->write_page([&] { return StudyResults(optimizer(), log_, aim_).page(); });
-}
-
-void Study::tell(const io::Input& trials, const io::ReadOptions& read, const Runner& runner) {
-  const std::scoped_lock lock(optimizer_mutex_, log_mutex_);
-  relay_.follow(runner);
-  check_open();
-  search::Aim completed = aim_;  // The first trials that name a task or hardware settle it.
-  std::vector<search::Trial> told =
-      read_trials(trials, identity_, predictors_, completed, read, runner, TrialRows::latest);
-  std::erase_if(told, [&](const search::Trial& trial) {
-    return ended_by_report_.contains(trial.architecture) ||
-           (trial.state == data::TrialState::unfinished && running_trial(trial.architecture) != nullptr);
-  });
-  for (const search::Trial& trial : told) {
-    if (trial.state != data::TrialState::complete) continue;
-    const LoggedTrial* running = running_trial(trial.architecture);
-    search::Labels labels = search::best_reading(aim_, running != nullptr ? running->trial : trial).labels;
-    labels.insert(trial.labels.begin(), trial.labels.end());
-    with_place([&] { return trials.name(); }, [&] { search::check_labels(optimizer().priors(), labels); });
-  }
-  aim_.context = completed.context;
-  for (const search::Trial& trial : told) optimizer().tell(log_trial(trial, false));
-  save();
-  write_page();
-}
-
-bool Study::report(const io::Input& row, const Runner& runner) {
-  if (aim_.steps == 0) fail("to report a trial's steps, give the optimiser {}", option_name("steps"));
-  std::unique_lock choosing(optimizer_mutex_);
-  relay_.follow(runner);
-  const auto [architecture, reading, has_diverged] = read_reading(row, identity_, predictors_, aim_, runner);
-  const std::vector<search::PriorSources> needed = optimizer().priors();
-  {
-    const std::scoped_lock lock(log_mutex_);
-    check_open();
-    if (ended_by_report_.contains(architecture)) return false;
-    if (running_trial(architecture) == nullptr) {
-      optimizer().tell({architecture, {}, data::TrialState::unfinished});
-      log_.at(log_.begin(architecture)).trial.known = known_values(architecture);
-    }
-  }
-  choosing.unlock();
-
-  using enum data::TrialState;
-  const bool goes_on = !has_diverged && with_place([&] { return row.name(); },
-                                                   [&] { return add_reading(architecture, reading, runner); });
-  if (goes_on && reading.step < aim_.steps) return true;
-  const search::Labels labels = with_log([&](const TrialLog& log) {
-    return search::best_reading(aim_, log.trials().at(log.find(architecture)).trial).labels;
-  });
-  // A trial that has a label still to give stays running until that is told.
-  if (goes_on && std::ranges::any_of(needed, [&](const search::PriorSources& one) {
-        return !one.prediction && !labels.contains(one.label.name);
-      }))
-    return false;
-  finish({architecture, {}, has_diverged ? failed : (goes_on ? complete : stopped)}, runner);
-  const std::scoped_lock lock(log_mutex_);
-  ended_by_report_.insert(architecture);
-  return false;
 }
 
 std::vector<search::TrialSummary> Study::best_so_far(std::optional<std::size_t> count, const Runner& runner) {

@@ -42,14 +42,17 @@ class Study {
   /// The next trials, which are running from now on. There are fewer if the space runs out.
   search::Architectures ask(int count, const Runner& runner);
   /// Says whether a running trial promises enough to go on. Throws a UserError if the step goes back or too far.
-  bool add_reading(const space::Architecture& architecture, search::Reading reading, const Runner& runner);
+  bool add_reading(const space::Architecture& architecture, search::Reading reading);
+  /// Has the folder show the running trials, if that is due and the optimiser is idle.
+  void refresh_folder(const Runner& runner);
   /// Ends the architecture's running trial, if it has one, and otherwise adds this one. It has the labels of its best
   /// reading, where it gives none itself.
-  void finish(const search::Trial& trial, const Runner& runner);
+  void finish(const search::Trial& trial, const Runner& runner) { end_trial(trial, Ending::of_work, runner); }
   /// Cancels the failed trials with these numbers, so that they are neither learned from nor counted.
   void cancel(const std::vector<int>& numbers);
   /// Cancels all failed trials, and asks for them again before any other.
   void retry();
+  bool has_retries() const;
 
   /// All rows are checked before any is told. In a table with no column of states, one with a blank label has failed.
   void tell(const io::Input& trials, const io::ReadOptions& read, const Runner& runner);
@@ -102,18 +105,28 @@ class Study {
     Observer* current = &silent;  ///< It is valid only during a call, and each call sets it first.
   };
 
+  enum class Ending : std::uint8_t { of_work, by_report, told };
+
+  void end_trial(const search::Trial& trial, Ending ending, const Runner& runner);
+
   // These need the log's lock.
   void check_open() const;
   /// The earlier trials, and then its own.
   std::vector<const search::Trial*> all_trials() const;
   LoggedTrial* running_trial(const space::Architecture& architecture);
+  /// Null unless the architecture's latest trial awaits telling.
+  LoggedTrial* reported_trial(const space::Architecture& architecture);
+  /// The labels that the trial would have if it ended now.
+  search::Labels labels_so_far(const search::Trial& trial);
   /// The log's part of finish(). It returns the trial as the optimiser is to be told it.
-  search::Trial log_trial(const search::Trial& trial, bool is_timed);
+  search::Trial log_trial(const search::Trial& trial, Ending ending);
   void save() const;
 
   // These need both locks.
-  search::Labels known_values(const space::Architecture& architecture) const;
+  search::Labels predicted_labels(const space::Architecture& architecture) const;
+  /// Gives the optimiser the forecast ends of the curves.
   void expect_ends();
+  void take_told(const search::Trial& trial);
   void write_page();
 
   /// It is taken first. Readings and results reach the log without it, since the optimiser may be busy choosing.
@@ -131,7 +144,6 @@ class Study {
   TrialLog log_;
   std::optional<StudyFolder> folder_;
   bool is_closed_ = false;
-  std::set<space::Architecture> ended_by_report_;  ///< A loop may well tell these too, which then changes nothing.
 };
 
 }  // namespace archcast::api

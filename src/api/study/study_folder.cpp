@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 #include "data/serial.hpp"
 #include "io/csv.hpp"
 
@@ -18,13 +18,16 @@ Json study_identity(const Path& path, const space::Space& space, const search::A
                 {"task", aim.context.task_name()},
                 {"hardware", aim.context.hardware}};
   identity.update(more);
-  if (aim.steps > 0) identity["--steps"] = aim.steps;
+  identity["--steps"] = aim.steps;
 
-  const Json stored = RunFolder::is_run(path) ? RunFolder::open(path).identity().value("space", Json()) : Json();
+  const Json stored = RunFolder::is_run(path) ? RunFolder::open(path).identity() : Json::object();
+  if (!stored.contains("optimize")) return identity;
+  if (aim.steps > 0 && !stored.contains("--steps"))
+    fail("{}: it holds another run, whose trials have no steps; choose another {}", path.string(), option_name("out"));
   const Strings variables = space::variable_names(space.spec());
-  if (stored.is_object() && !variables.empty() &&
-      std::ranges::is_permutation(space::variable_names(stored.get<space::SpaceSpec>()), variables))
-    identity["space"] = stored;
+  if (!variables.empty() &&
+      std::ranges::is_permutation(space::variable_names(stored.value("space", space::SpaceSpec())), variables))
+    identity["space"] = stored["space"];
   return identity;
 }
 
@@ -43,7 +46,11 @@ TrialTables StudyFolder::read() const { return {read_if_there(trials_file()), re
 void StudyFolder::write(const TrialTables& tables) const {
   run_.mark();
   // A trial's row says that it has ended, so its curve goes first.
-  if (!tables.curves.empty()) io::write_csv(curves_file(), tables.curves);
+  if (tables.curves.empty()) {
+    std::filesystem::remove(curves_file());  // It may hold the curve of a trial that was killed.
+  } else {
+    io::write_csv(curves_file(), tables.curves);
+  }
   const Strings states = tables.trials.texts(tables.trials.require("state"));
   Indices ended = first_indices(states.size());
   std::erase_if(ended, [&](std::size_t row) { return states[row] == data::name_of(data::TrialState::unfinished); });
@@ -57,7 +64,7 @@ void StudyFolder::write_page(const std::function<std::string()>& page) {
   since_page_ = {};
 }
 
-bool StudyFolder::is_due() const {
+bool StudyFolder::should_refresh() const {
   // Showing takes no more than a small share of the time.
   return since_page_.seconds() > std::max(2.0, 50 * page_seconds_);
 }

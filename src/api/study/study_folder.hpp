@@ -23,7 +23,7 @@ class StudyFolder {
   void write(const TrialTables& tables) const;
   void write_page(const std::function<std::string()>& page);
   /// Whether it is time to show what running trials have reported.
-  bool is_due() const;
+  bool should_refresh() const;
 
  private:
   RunFolder run_;

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "api/search/goals.hpp"
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 
 namespace archcast::api {
 namespace {

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "api/run/reading.hpp"
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 #include "data/conditions.hpp"
 #include "data/curves.hpp"
 #include "data/label_table.hpp"
@@ -85,7 +85,7 @@ std::vector<std::vector<search::Reading>> take_curves(data::Frame& table,
       if (!reading.labels.empty() && reading.step <= aim.steps) readings[trial].push_back(std::move(reading));
     }
   }
-  table = curves.ends(labels, aim.steps);
+  table = curves.ends(labels, [&](const data::Context& /*context*/) { return aim.steps; });
   return readings;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 
 namespace archcast::api {
 namespace {

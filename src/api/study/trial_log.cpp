@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "api/result_columns.hpp"
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 #include "core/error.hpp"
 #include "data/label_table.hpp"
 #include "data/variable_columns.hpp"
@@ -102,9 +102,9 @@ std::size_t TrialLog::read(const TrialTables& tables) {
     if (!numbers.insert(number).second) fail("{}: each trial needs a number of its own", table.place(row));
     if (lower(table.text(row, table.require("state"))) == cancelled_state) {
       last_cancelled_ = std::max(last_cancelled_, number);
-    } else if (variables.beyond_space(row)) {
+    } else if (!variables.holds(row)) {
       ++beyond;
-      steps_aside_ += std::max(1, steps_in(table, row, steps_column));
+      steps_aside_ += std::max(1, steps_in(table, row, steps_taken_column));
     } else {
       kept.push_back(row);
       continue;
@@ -114,7 +114,6 @@ std::size_t TrialLog::read(const TrialTables& tables) {
   }
   aside_.trials = tables.trials.select(aside);
   table = table.select(kept);
-  data::drop_partial_trials(table, *space_, {}, {});
 
   const std::vector<data::Subject> subjects = data::parse_subjects(table, *space_);
   const std::vector<data::LabelSpec> labels = logged_labels(table, *space_);
@@ -165,7 +164,7 @@ TrialTables TrialLog::tables_of(const Rows& rows, const data::Context& context, 
     const auto add = [&](Columns& columns, const search::Labels& labels, double seconds, Value step) {
       columns.architectures.push_back(trial.architecture);
       columns.labels.push_back(&labels);
-      columns.numbers.push_back(count_or_blank(number));
+      columns.numbers.push_back(&columns == &of_curves ? Value(number) : count_or_blank(number));
       columns.states.emplace_back(data::name_of(trial.state));
       columns.seconds.push_back(Value::rounded(seconds, 4));
       columns.steps.push_back(std::move(step));
@@ -182,7 +181,7 @@ TrialTables TrialLog::tables_of(const Rows& rows, const data::Context& context, 
     if (steps_ > 0) table.set_column(step_header, std::move(columns.steps));
     return table;
   };
-  TrialTables tables{frame(of_trials, steps_column), frame(of_curves, step_column)};
+  TrialTables tables{frame(of_trials, steps_taken_column), frame(of_curves, step_column)};
   if (steps_ > 0) tables.trials.set_column(best_step_column, std::move(best_steps));
   return tables;
 }
@@ -196,11 +195,15 @@ TrialTables TrialLog::tables(const data::Context& context, const Path& out) cons
 
 TrialTables TrialLog::with_earlier(const std::vector<search::Trial>& earlier, const data::Context& context,
                                    const Path& out) const {
-  const std::vector<LoggedTrial> unnumbered(earlier.begin(), earlier.end());
+  std::map<int, LoggedTrial> all = trials_;
+  for (int at = 0; at < std::ssize(earlier); ++at) all[at - static_cast<int>(earlier.size())] = {earlier[at]};
   Rows rows;
-  for (const LoggedTrial& logged : unnumbered) rows.emplace_back(0, &logged);
-  for (const auto& [number, logged] : trials_) rows.emplace_back(number, &logged);
-  std::erase_if(rows, [](const auto& row) { return row.second->is_running(); });
+  for (auto& [number, logged] : all) {
+    if (logged.is_running()) continue;
+    search::Trial& trial = logged.trial;
+    if (steps_ > 0 && trial.readings.empty()) trial.add({logged.steps_taken(steps_), logged.seconds, trial.labels});
+    rows.emplace_back(number, &logged);
+  }
   return tables_of(rows, context, out);
 }
 

@@ -17,6 +17,8 @@ struct LoggedTrial {
   double seconds = unmeasured;
   int best_step = 0;
   Stopwatch clock;  ///< Since it began.
+  /// A report has ended it, and it has not been told since. A loop may well do that too.
+  bool awaits_telling = false;
 
   bool is_running() const { return trial.state == data::TrialState::unfinished; }
   /// What it takes from a budget in which a whole trial has so many steps.
@@ -41,7 +43,8 @@ class TrialLog {
   /// Of all trials, those that are running or set aside too. Their rows get the context's task and hardware. The paths
   /// of files start from `out`.
   TrialTables tables(const data::Context& context, const Path& out) const;
-  /// Of the trials to learn from: the finished ones, after some `earlier` trials, which get no numbers.
+  /// Of the trials to learn from: the finished ones, after some `earlier` trials, which have no numbers. Among the
+  /// curves, those have negative ones, and a trial that reported no step has one row.
   TrialTables with_earlier(const std::vector<search::Trial>& earlier, const data::Context& context,
                            const Path& out) const;
 

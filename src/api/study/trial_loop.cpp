@@ -26,7 +26,7 @@ class TrialLoop {
 
   void work_as(int worker) {
     try {
-      while (const std::optional<space::Architecture> next = begin_trial()) carry_out(*next, worker);
+      while (const std::optional<BegunTrial> next = begin_trial()) carry_out(*next, worker);
     } catch (...) {
       stop();
       throw;
@@ -53,6 +53,11 @@ class TrialLoop {
   }
 
  private:
+  struct BegunTrial {
+    space::Architecture architecture;
+    bool is_retry = false;  ///< It was asked for by name, so the budget does not hold it back.
+  };
+
   void stop() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
@@ -63,25 +68,28 @@ class TrialLoop {
     return study_.with_log([&](const TrialLog& log) { return trials_in_outage(log, last_cleared_).size(); });
   }
 
-  std::optional<space::Architecture> begin_trial() {
+  std::optional<BegunTrial> begin_trial() {
     std::unique_lock lock(mutex_);
     // A trial that is still running may yet leave steps over. Failures are often quick, so it may also show that the
     // command works.
-    const auto may_begin = [&] { return steps_left() > 0 && outage_length() == 0; };
+    const auto may_begin = [&] { return (steps_left() > 0 || study_.has_retries()) && outage_length() == 0; };
     trial_ended_.wait(lock, [&] { return stopping_ || running_ == 0 || may_begin(); });
     if (stopping_ || runner_.cancelled() || !may_begin()) return std::nullopt;
+    const bool is_retry = study_.has_retries();
     const search::Architectures asked = study_.ask(1, runner_);
     if (asked.empty()) return std::nullopt;
     ++running_;
-    return asked.front();
+    return BegunTrial{asked.front(), is_retry};
   }
 
-  void carry_out(const space::Architecture& architecture, int worker) {
+  void carry_out(const BegunTrial& begun, int worker) {
+    const space::Architecture& architecture = begun.architecture;
     const int number = study_.with_log([&](const TrialLog& log) { return log.find(architecture); });
     search::Trial trial{architecture};
     const auto report = [&](const search::Reading& reading) {
-      const bool is_promising = study_.add_reading(architecture, reading, runner_);
-      if (!is_promising || (reading.step < whole_steps_ && reading.step >= steps_left(number)))
+      const bool is_promising = study_.add_reading(architecture, reading);
+      study_.refresh_folder(runner_);
+      if (!is_promising || (!begun.is_retry && reading.step < whole_steps_ && reading.step >= steps_left(number)))
         trial.state = data::TrialState::stopped;
       return trial.state != data::TrialState::stopped;
     };

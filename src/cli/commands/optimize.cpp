@@ -1,5 +1,5 @@
 #include "api/study/optimization.hpp"
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/optimize_results.hpp"
 #include "cli/commands/run_arguments.hpp"

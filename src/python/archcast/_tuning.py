@@ -12,7 +12,7 @@ import pandas as pd
 from archcast import _core
 from archcast._optimizer import Optimizer
 from archcast._options import Goal, split_goal, variable_names
-from archcast._parameters import Parameter
+from archcast._parameters import Parameter, Range
 from archcast._tables import TableConverter
 
 State: TypeAlias = Literal["complete", "failed", "running", "stopped"]
@@ -88,13 +88,20 @@ class Picker:
     def __init__(
         self, parameters: Mapping[str, Parameter], trials: Sequence[Trial], goal: Goal, noisy: bool, steps: int
     ) -> None:
-        self.parameters, self.trials, self.goal, self.noisy = parameters, trials, goal, noisy
+        self.parameters, self.goal, self.noisy = parameters, goal, noisy
+        # A trial that was enqueued by hand may lie beyond its own range.
+        ranges = {name: own for name, own in parameters.items() if isinstance(own, Range)}
+        self.trials = [
+            trial
+            for trial in trials
+            if all(own.low <= trial.values.get(name, own.low) <= own.high for name, own in ranges.items())
+        ]
         self.steps = steps if steps > 1 else None
         self.columns = dict(zip(parameters, variable_names(parameters), strict=True))
 
-    def pick(self) -> dict[str, float]:
+    def pick_all(self) -> dict[str, float]:
         """Values for the parameters that it expects the trial to have. There are none if all have been tried."""
-        return self.ask(self.variables([]))
+        return self._ask(self.variables([]))
 
     def pick_one(self, name: str, allowed: Parameter, others: Mapping[str, float]) -> float | None:
         """The best value among the `allowed` ones, for a trial that has the `others`."""
@@ -107,7 +114,7 @@ class Picker:
                 variable["optional"] = True
             if column in rows[0]:
                 variable.pop("when", None)
-        return self.ask(variables, pd.DataFrame(rows)).get(name)
+        return self._ask(variables, pd.DataFrame(rows)).get(name)
 
     def cells(self, values: Mapping[str, float]) -> dict[str, Any]:
         return {
@@ -141,7 +148,7 @@ class Picker:
                 variable.update({"when": found["when"]} if is_explained else {"optional": True})
         return variables
 
-    def ask(self, variables: Mapping[str, Any], candidates: pd.DataFrame | None = None) -> dict[str, float]:
+    def _ask(self, variables: Mapping[str, Any], candidates: pd.DataFrame | None = None) -> dict[str, float]:
         goal: Goal = self.goal if candidates is None else {**self.goal, "candidates": candidates}
         optimizer = Optimizer({"kind": "columns", "variables": variables}, noisy=self.noisy, steps=self.steps, **goal)
         trials, curves = [], []

@@ -154,7 +154,7 @@ class Sampler(BaseSampler):
                 min(steps, _core.MOST_STEPS),
             )
             if not before:
-                proposal = picker.pick() | proposal
+                proposal = picker.pick_all() | proposal
             if name in group and not allowed.holds(proposal.get(name, math.nan)):
                 proposal.pop(name, None)
                 rest = {own: value for own, value in proposal.items() if own in group and group[own].holds(value)}

@@ -1,16 +1,17 @@
 """archcast's optimiser as a searcher and a scheduler for Ray Tune."""
 
+import copy
 import math
 import pickle
 import random
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ray.tune import schedulers, search
 from ray.tune.search import sample
-from ray.tune.search.variant_generator import parse_spec_vars
-from ray.tune.utils.util import unflatten_dict
+from ray.tune.search.variant_generator import assign_value, parse_spec_vars
 
 from archcast import _core, _tuning
 from archcast._calls import whole_number
@@ -93,35 +94,53 @@ class Searcher(search.Searcher):  # type: ignore[misc]
         self._study = _Study(metric, mode, limits, at_least, time_attr)
         self._noisy = noisy
         self._seed = random.SystemRandom().getrandbits(32) if seed is None else seed
-        self._domains: dict[str, sample.Domain] = {}
+        self._config: dict[str, Any] = {}
+        self._cut: set[str] = set()  # The trials that Ray ended, whether early or at their last step.
 
     def set_search_properties(
         self, metric: str | None, mode: str | None, config: dict[str, Any], **spec: object
     ) -> bool:
         self._study.complete_goal(metric, mode)
         self._metric, self._mode = self._metric or metric, self._mode or mode
-        _, domains, grids = parse_spec_vars(config)
-        if grids:
-            raise ValueError(f"{'/'.join(map(str, grids[0][0]))} is a grid_search; make it a tune.choice")
-        self._domains = {"/".join(map(str, path)): domain for path, domain in domains}
-        self._parameters()
+        self._config = copy.deepcopy(config)
+        for name, (_, domain) in self._domains().items():
+            _parameter_of(name, domain)
         return True
 
-    def _parameters(self) -> dict[str, Parameter]:
-        return {name: _parameter_of(name, domain) for name, domain in self._domains.items()}
+    def _domains(self) -> dict[str, tuple[tuple[Any, ...], sample.Domain]]:
+        """Each with its path in the config."""
+        _, domains, grids = parse_spec_vars(self._config)
+        if grids:
+            raise ValueError(f"{'/'.join(map(str, grids[0][0]))} is a grid_search; make it a tune.choice")
+        return {"/".join(map(str, path)): (path, domain) for path, domain in domains}
 
-    def suggest(self, trial_id: str) -> dict[str, Any] | str:
-        if not self._domains:
+    def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
+        if not (domains := self._domains()):
             raise ValueError("the tuner's `param_space` has nothing to search, such as a tune.uniform")
-        parameters, trials = self._parameters(), list(self._study.trials.values())
+        parameters = {name: _parameter_of(name, domain) for name, (_, domain) in domains.items()}
+        varied = {name: own for name, own in parameters.items() if isinstance(own, Choices) or own.low < own.high}
+        trials, values = self._trials(), {}
         goal: Goal = {**self._study.goal(), "seed": self._seed}
-        values = {name: own.low for name, own in parameters.items() if isinstance(own, Range) and own.low == own.high}
-        for group in _tuning.in_groups({name: own for name, own in parameters.items() if name not in values}):
-            values |= _tuning.Picker(group, trials, goal, self._noisy, self._last_step()).pick()
-        if len(values) < len(parameters):
-            return str(self.FINISHED)
+        for group in _tuning.in_groups(varied):
+            if not (picked := _tuning.Picker(group, trials, goal, self._noisy, self._last_step()).pick_all()):
+                may_repeat_later = self._noisy and any(trial.state == "running" for trial in trials)
+                return None if may_repeat_later else str(self.FINISHED)
+            values |= picked
         self._study.trials[trial_id] = _tuning.Trial(values)
-        return dict(unflatten_dict({name: _setting_of(self._domains[name], value) for name, value in values.items()}))
+        config = copy.deepcopy({path[0]: self._config[path[0]] for path, _ in domains.values()})
+        for name, (path, domain) in domains.items():
+            assign_value(config, path, _setting_of(domain, values[name]) if name in values else domain.sample())
+        return config
+
+    def _trials(self) -> list[_tuning.Trial]:
+        """Only later trials may show that one was cut short."""
+        last_step = self._last_step()
+        return [
+            replace(trial, state="stopped", labels={})
+            if name in self._cut and trial.state == "complete" and max(trial.readings) < last_step
+            else trial
+            for name, trial in self._study.trials.items()
+        ]
 
     def _last_step(self) -> int:
         return max((max(trial.readings, default=0) for trial in self._study.trials.values()), default=0)
@@ -132,9 +151,9 @@ class Searcher(search.Searcher):  # type: ignore[misc]
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
         # Ray withholds from `on_trial_result` the result at which it stops a trial.
         seen = set(self._study.trials[trial_id].readings)
-        readings = self._study.add(trial_id, result or {}).readings
-        is_cut_short = readings.keys() != seen and max(readings) < self._last_step()
-        self._study.end(trial_id, "failed" if error else "stopped" if is_cut_short else "complete")
+        if self._study.add(trial_id, result or {}).readings.keys() != seen:
+            self._cut.add(trial_id)
+        self._study.end(trial_id, "failed" if error else "complete")
 
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).write_bytes(pickle.dumps(vars(self)))

@@ -11,7 +11,7 @@ namespace archcast::api {
 inline constexpr const char* number_column = "trial";
 inline constexpr const char* step_column = "step";
 /// A trial's last step, and that of its best reading.
-inline constexpr const char* steps_column = "trial_steps";
+inline constexpr const char* steps_taken_column = "trial_steps";
 inline constexpr const char* best_step_column = "trial_best_step";
 /// The time since a trial began.
 inline constexpr const char* seconds_column = "trial_seconds";

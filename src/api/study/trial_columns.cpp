@@ -1,4 +1,4 @@
-#include "api/study/readings.hpp"
+#include "api/study/trial_columns.hpp"
 
 #include <cmath>
 
@@ -18,7 +18,7 @@ bool is_reserved_label(const space::Space& space, const std::string& label) {
 
 const Strings& bookkeeping_columns() {
   static const Strings columns = [] {
-    Strings all{number_column, "state", seconds_column, steps_column, best_step_column, "space"};
+    Strings all{number_column, "state", seconds_column, steps_taken_column, best_step_column, "space"};
     all.insert(all.end(), space::model_input_columns.begin(), space::model_input_columns.end());
     return all;
   }();
@@ -27,7 +27,8 @@ const Strings& bookkeeping_columns() {
 
 int step_number(double step) {
   if (!(step >= 0 && step <= most_steps) || step != std::floor(step))
-    fail("a step must be a whole number from 1 up, and is {}", std::isnan(step) ? "no number" : format_number(step));
+    fail("a step must be a whole number that is not negative, and is {}",
+         std::isnan(step) ? "no number" : format_number(step));
   return static_cast<int>(step);
 }
 
