@@ -125,7 +125,7 @@ class Explain(FormulaCase):
             {one["operator"]: one["nodes"] for one in found["operators"]}, {"Conv": 3, "Relu": 3, "(call)": 1}
         )
         self.assertEqual({node["name"] for node in found["nodes"][:2]}, {"conv1", "conv2"})
-        self.assertEqual(len(self.json("explain", model, "m.onnx")["models"]), 6)
+        self.assertEqual(len(self.json("explain", model, "m.onnx")["models"]), 8)
         self.assertIn("name one to explain", self.refused("explain", model))
 
     def test_mistakes_are_named_and_write_nothing(self):

@@ -65,7 +65,7 @@ def shrunk(words):
     if words[0] == "optimize":
         words[words.index("--budget") + 1] = "8"
     for flag, value in LESS.get(" ".join(words[:2]), {}).items():
-        is_of_files = flag == "--resolution" and words[2] in ("zoo", "to_time.csv")
+        is_of_files = flag == "--resolution" and words[2] in ("zoo", "to_time.csv", "found.csv")
         words += [] if flag in words or is_of_files else [flag, value]
     return words
 

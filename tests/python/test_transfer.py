@@ -249,7 +249,8 @@ class Hardware(TransferCase):
 class Pretrained(TransferCase):
     def test_they_are_small_and_answer_the_readmes_questions(self):
         ofa, graphs = (ROOT / f"models/{name}.safetensors" for name in ("ofa-imagenet", "onnx-latency"))
-        self.assertLessEqual(max(ofa.stat().st_size, graphs.stat().st_size), 3e6)
+        self.assertLessEqual(ofa.stat().st_size, 3e6)
+        self.assertLessEqual(graphs.stat().st_size, 4e6)  # Half a megabyte for each device.
         self.archcast("search", ofa, "--maximize", "accuracy", "--limit", "macs=300M", "-n", 1, "-o", "best.csv")
         best = self.read("best.csv")[0]
         # The best of DyNAS-T's measured subnets under this limit lies in this range too.
