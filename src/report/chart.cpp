@@ -29,7 +29,7 @@ std::string draw(const Series& series, const Axis& x, const Axis& y, std::string
     if (at % stride != 0 && (goes_on || !series.line)) continue;
     const double px = x.pixel(series.x[at]);
     const double py = y.pixel(series.y[at]);
-    if (!std::isfinite(px + py)) continue;
+    if (!std::isfinite(px + py + series.x[at] + series.y[at])) continue;
     path += fmt::format("{}{:.1f} {:.1f}{}", goes_on ? 'L' : 'M', px, py, series.line ? "" : "h0");
     goes_on = series.line;
   }

@@ -1,3 +1,4 @@
+#include "report/chart.hpp"
 #include "report/markup.hpp"
 #include "report/run_report.hpp"
 #include "support/support.hpp"
@@ -35,6 +36,13 @@ TEST(Chart, PlacesPointsOnALogAxisAndSkipsThoseThatCannotBe) {
   const std::string svg = report::render_svg({.log_x = true, .series = {{"s", {1, 10, 100, 0}, {0, 1, 2, 1}}}});
   EXPECT_THAT(svg,
               AllOf(HasSubstr("M254.0 184.0h0"), Not(HasSubstr("nan")), Not(HasSubstr("inf"))));  // the plot's centre
+}
+
+TEST(Chart, ALineStartsAnewAfterAGap) {
+  const double gap = std::nan("");
+  const std::string svg =
+      report::render_svg(report::Chart{.series = {{"a", {1, 2, gap, 1, 2}, {1, 2, gap, 2, 1}, true}}});
+  EXPECT_THAT(svg, testing::ContainsRegex(R"(d="M[0-9. ]+L[0-9. ]+M[0-9. ]+L[0-9. ]+")"));
 }
 
 }  // namespace
