@@ -73,7 +73,7 @@ def by_step(curves: pd.DataFrame, step: str, label: str) -> pd.DataFrame:
 def taskset() -> list[CurveTask]:
     rows = pd.read_csv(data("taskset/configs.csv"), index_col="config")
     rows[["beta1", "beta2"]] = 1 - rows[["beta1", "beta2"]]
-    space = ranges_of(rows, list(rows))
+    space = ranges_of(rows, list(rows.columns))
     tasks = pd.read_csv(data("taskset/curves.csv.gz")).groupby("task")
     return [CurveTask(str(name), space, rows, by_step(own, "step", "valid_loss").to_numpy()) for name, own in tasks]
 

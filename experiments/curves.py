@@ -133,7 +133,7 @@ def tune_among_rows(spending: Spending, seed: int, start: Sequence[archcast.Mode
     while not spending.is_over() and (trials := optimizer.ask().to_dict("records")):
         row = numbers[tuple(trials[0][name] for name in task.rows)]
         for step in range(1, STEPS + 1):
-            timing = {} if task.seconds is None else {"trial_seconds": task.seconds[row, step - 1]}
+            timing: dict[Any, float] = {} if task.seconds is None else {"trial_seconds": task.seconds[row, step - 1]}
             if not optimizer.report({**trials[0], **timing, "step": step, "loss": spending.loss(row, step)}):
                 break
 

@@ -25,10 +25,11 @@ struct Curve {
   Curve until(double step) const;
 };
 
-/// Rows are of one training if they agree in their subject, and in any columns `trial` and `seed`.
+/// Rows are of one training if they agree in their subject, and in any columns `trial`, `trial_id`, `run`, `run_id` and
+/// `seed`.
 class CurveTable {
  public:
-  /// It takes a subject for each row. Throws a UserError for a step that is blank, below 0 or there twice.
+  /// It takes a subject for each row. Throws a UserError for a step that is blank or below 0.
   CurveTable(Frame table, std::vector<Subject> subjects, const std::string& step_header);
 
   /// The number of trainings.
@@ -41,7 +42,9 @@ class CurveTable {
   /// The highest step on its task and hardware.
   double last_step(std::size_t training) const;
 
-  /// It leaves out the rows that have no finite value.
+  /// Throws a UserError if most trainings begin late. They are then pieces, of trainings whose variables change.
+  void check_whole() const;
+  /// It leaves out the rows that have no finite value. Throws a UserError if a step has two.
   Curve curve(std::size_t training, const LabelSpec& label) const;
   /// A label table with a row and a state for each training. Only a complete one has labels, which are its last. Unless
   /// the table says otherwise, one is complete if it has them at the `whole_step` of its context. Where that gives

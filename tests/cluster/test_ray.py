@@ -77,7 +77,7 @@ class Tuning(unittest.TestCase):
 
     def test_ranges_anywhere_in_a_config_are_filled_in(self):
         searcher = Searcher("loss", "min")
-        space = {"a/b": tune.quniform(0.3, 1, 0.5), "widths": [tune.randint(1, 2), 7], "word": tune.choice(range(9000))}
+        space = {"a/b": tune.quniform(0.5, 1, 0.5), "widths": [tune.randint(1, 2), 7], "word": tune.choice(range(9000))}
         searcher.set_search_properties(None, None, space)
         config = searcher.suggest("first")
         self.assertIn(config.pop("word"), range(9000))

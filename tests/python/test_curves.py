@@ -70,6 +70,14 @@ class Command(OptimizeCase):
         best = self.read("run/best.csv")[0]
         self.assertEqual((best["loss"], best["memory_mb"], best["trial_best_step"]), ("1", "9", "7"))
 
+    def test_mistaken_flags_do_not_burn_the_budget(self):
+        self.assertIn("so it was ended there", self.optimize(TRAINING, 1, *FLAGS[:3], 10).stderr)
+        self.assertEqual(
+            [(row["state"], row["trial_steps"]) for row in self.read("run/trials.csv")], [("complete", "10")]
+        )
+        done = self.optimize(TRAINING, 50, *FLAGS, "--limit", "sise=1", out="typo", status=2)
+        self.assertRegex(done.stderr, "has failed there.*no number for sise")
+
     def test_a_bad_trial_costs_only_itself(self):
         faults = {
             "print({'step': 0.5, 'loss': 1})": "must be a whole number",
@@ -77,7 +85,7 @@ class Command(OptimizeCase):
             "print({'step': 20, 'loss': 1}); print({'step': 1, 'loss': 1})": "goes back from 20 to 1",
             "print(json.dumps({'step': 1, 'loss': math.inf})); time.sleep(60)": 'no number for loss, but "Infinity"',
             "print({'step': 1, 'loss': math.nan}); time.sleep(60)": 'no number for loss, but "nan"',
-            "print('{\"step\": 1, loss')\n    print('done')": "no line of JSON with a step",
+            "print('{\"step\": 1, loss')\n    print({'epoch': 1, 'loss': 1})": "no line of JSON with a step",
         }
         for index, (fault, message) in enumerate(faults.items()):
             body = f"if os.environ['ARCHCAST_TRIAL'] == '1':\n    {fault}\n    sys.exit()\n{TRAINING}"
@@ -120,7 +128,8 @@ class Command(OptimizeCase):
         self.assertIn("1 still running", (self.folder / "run/report.html").read_text())
         self.assertEqual({row["state"] for row in self.read("run/curves.csv")}, {"running"})
         self.optimize("print({'step': 1000, 'loss': 2})", 1, *FLAGS[:3], 1000, "--resume")
-        self.assertEqual([row["loss"] for row in self.read("run/curves.csv")], ["2"])
+        *killed, last = self.read("run/curves.csv")
+        self.assertEqual(({row["state"] for row in killed}, last["trial"]), ({"cancelled"}, "2"))
 
     def test_a_stored_folder_goes_on(self):
         shutil.copytree(ROOT / "tests/fixtures/optimize_steps_v1", self.folder / "run")
@@ -186,6 +195,15 @@ class Reporting(PackageCase):
         train(optimizer, 1)
         self.assertEqual(optimizer.trials()["trial"].max(), curves["trial"].max() + 1)
 
+    def test_a_trial_that_ends_by_itself_keeps_its_best_step(self):
+        optimizer = archcast.Optimizer({"depth": [1]}, minimize="loss", steps=5)
+        for step, value in enumerate((0.9, 0.3, 0.6), start=1):
+            optimizer.report({"depth": 1, "step": step, "loss": value})
+        optimizer.tell({"depth": 1, "loss": 0.6})
+        self.assertEqual(
+            optimizer.best().to_dict("records"), [{"depth": 1, "loss": 0.3, "trial": 1, "trial_best_step": 2}]
+        )
+
     def test_what_ends_a_trial(self):
         optimizer = archcast.Optimizer(VARIABLES, minimize="loss", limits={"memory_mb": 9}, steps=2)
         diverged, waiting, early = optimizer.ask(3).to_dict("records")
@@ -243,8 +261,15 @@ class Ends(PackageCase):
         self.assertAlmostEqual(shallow["loss_pred"], 1.9, delta=0.12)
         self.assertGreater(fast["failure_chance_pred"], 0.8)
 
-    def test_a_step_twice_is_refused(self):
+    def test_a_step_may_have_several_rows_but_one_value(self):
         curves = self.curves(8)
+        apart = pd.concat([curves, curves.drop(columns="loss").assign(train_loss=1)])
+        found = [
+            archcast.fit(own, space=VARIABLES, labels="loss", step="epoch").predict(curves) for own in (apart, curves)
+        ]
+        pd.testing.assert_frame_equal(*found)
+        with self.assertRaisesRegex(ValueError, "must keep one value through a training"):
+            archcast.fit(curves.assign(lr=1 / curves["epoch"]), space=VARIABLES, labels="loss", step="epoch")
         with self.assertRaisesRegex(ValueError, 'row 161, column "epoch": this training has the step 1 twice'):
             archcast.fit(pd.concat([curves, curves[:1]]), space=VARIABLES, labels="loss", step="epoch")
 

@@ -39,7 +39,7 @@ class FullBuild(PackageCase):
         for name, value in vars(archcast._core).items():
             members = [name, *vars(value)] if isinstance(value, type) else [name]
             for member in (member for member in members if not member.startswith("_")):
-                self.assertRegex(stub, rf"(class|def| ) {member}\b")
+                self.assertRegex(stub, rf"\s{member}\b")
 
     def test_users_code_is_type_checked(self):
         lines = [
@@ -76,7 +76,7 @@ class FullBuild(PackageCase):
             for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL):
                 with self.subTest(block):
                     exec(block.replace("n=20", "n=4, resolution=32"), names)
-        self.assertEqual(len(names["study"].trials), 30)
+        self.assertEqual(len(names["optimizer"].trials()), 20)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,8 @@ ConfigDraft draft_columns(data::Frame table, const DraftOptions& options) {
     if (one.role == io::Role::variable) variables.push_back(one);
     if (one.role == io::Role::result) draft.labels[data::column_key(one.name)] = describe_result(table, one);
     if (one.role == io::Role::side_result) draft.further_labels.push_back(data::column_key(one.name));
-    if (one.role == io::Role::record) left_out[one.reason].push_back(excerpt(table.headers()[one.column]));
+    if (one.role == io::Role::record && data::column_key(table.headers()[one.column]) != data::column_key(options.step))
+      left_out[one.reason].push_back(excerpt(table.headers()[one.column]));
   }
   for (const auto& [reason, headers] : left_out)
     draft.remarks.push_back(fmt::format("Left out, since {}: {}", reason, join(headers, ", ")));

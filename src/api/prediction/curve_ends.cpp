@@ -33,9 +33,11 @@ bool has_curves_for(const model::Predictor& predictor, const data::Frame& table)
   return predictor.curves && table.find(predictor.curves->step_column);
 }
 
-void predict_from_curves(const model::Predictor& predictor, const data::Frame& table,
-                         const std::vector<data::Subject>& subjects, model::Predictions& predictions,
-                         const Runner& runner) {
+model::Predictions predict_from_curves(model::Predictor predictor, const data::Frame& table,
+                                       const std::vector<data::Subject>& subjects, const Runner& runner) {
+  // The verdicts are on what an architecture alone tells.
+  for (model::Output& output : predictor.outputs) output.verdict = model::Verdict::useful;
+  model::Predictions predictions = predictor.predict(subjects, runner, table.places());
   const data::CurveTable curves(table, subjects, predictor.curves->step_column);
   for (std::size_t at = 0; at < predictions.labels.size(); ++at) {
     const data::LabelSpec& label = *predictor.find_label(predictions.labels[at]);
@@ -68,6 +70,7 @@ void predict_from_curves(const model::Predictor& predictor, const data::Frame& t
       }
     }
   }
+  return predictions;
 }
 
 void keep_ends_of_curves(const model::Predictor& predictor, data::Frame& table) {

@@ -62,8 +62,9 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
   if (options.per_layer) return predict_breakdown(run, table, subjects, options);
 
   model::check_chosen_context(predictor, chosen);
-  model::Predictions predictions = predictor.predict(subjects, options.runner, table.places());
-  if (has_curves_for(predictor, table)) predict_from_curves(predictor, table, subjects, predictions, options.runner);
+  const model::Predictions predictions = has_curves_for(predictor, table)
+                                             ? predict_from_curves(predictor, table, subjects, options.runner)
+                                             : predictor.predict(subjects, options.runner, table.places());
   PredictedTable result{std::move(table)};
   result.add(predictions);
   return result;

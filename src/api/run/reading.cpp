@@ -33,7 +33,9 @@ data::Database read_for_run(const io::Inputs& tables, const Json& identity, cons
   // Rows that need no labels can be ONNX files themselves.
   options.networks_first = !options.needs_labels && !predictor.space->has_points();
   data::Database database = io::read_sources(tables, options, runner);
-  if (data::row_count(database) == 0) fail("{}: it has no rows", tables.front().name());
+  if (data::row_count(database) == 0)
+    fail("{}: it has no rows{}", tables.front().name(),
+         options.variables.empty() ? "" : " with the variables " + listing(options.variables, "and"));
   const bool of_sibling = database.space && model::are_siblings(*database.space, predictor.space->spec());
   if (!of_sibling || siblings == Siblings::refused) io::check_space(database, predictor.space->spec());
   return database;

@@ -64,8 +64,8 @@ void Optimization::run_trials() {
   const Runner& runner = request_.runner;
   const double timeout_s = request_.timeout_s > 0 ? request_.timeout_s : INFINITY;
   const TrialWork work = runtime_ ? runtime_work(runtime_, study_.space(), runner)
-                                  : command_work(request_.command, timeout_s, request_.steps > 0,
-                                                 request_.out / "trials", study_.optimizer(), runner);
+                                  : command_work(request_.command, timeout_s, request_.steps, request_.out / "trials",
+                                                 study_.optimizer(), runner);
   if (!api::run_trials(study_, work, request_.budget, request_.workers, runner))
     runner.note("stopped after {}, since no untried architecture is left within the limits",
                 count_of(study_.log().trials().size(), "trial"));

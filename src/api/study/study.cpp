@@ -209,7 +209,11 @@ void Study::refresh_folder(const Runner& runner) {
 search::Labels Study::labels_so_far(const search::Trial& trial) {
   const LoggedTrial* running = running_trial(trial.architecture);
   search::Labels labels = trial.labels;
-  if (running != nullptr) labels.merge(search::best_reading(aim_, running->trial).labels);
+  if (running == nullptr || running->trial.readings.empty()) return labels;
+  // One that only repeats the last reading does not override the best.
+  std::erase_if(
+      labels, [&](const auto& label) { return std::ranges::count(running->trial.readings.back().labels, label) > 0; });
+  labels.merge(search::best_reading(aim_, running->trial).labels);
   return labels;
 }
 
@@ -313,6 +317,7 @@ data::Frame Study::table_of(const std::vector<search::TrialSummary>& trials, con
     }
   }
   add_subnets(table, *space(), architectures);
+  if (aim_.steps > 0) with_log([&](const TrialLog& log) { add_trial_columns(table, log, trials); });
   return table;
 }
 

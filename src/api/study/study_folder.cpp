@@ -46,11 +46,7 @@ TrialTables StudyFolder::read() const { return {read_if_there(trials_file()), re
 void StudyFolder::write(const TrialTables& tables) const {
   run_.mark();
   // A trial's row says that it has ended, so its curve goes first.
-  if (tables.curves.empty()) {
-    std::filesystem::remove(curves_file());  // It may hold the curve of a trial that was killed.
-  } else {
-    io::write_csv(curves_file(), tables.curves);
-  }
+  if (!tables.curves.empty()) io::write_csv(curves_file(), tables.curves);
   const Strings states = tables.trials.texts(tables.trials.require("state"));
   Indices ended = first_indices(states.size());
   std::erase_if(ended, [&](std::size_t row) { return states[row] == data::name_of(data::TrialState::unfinished); });

@@ -15,6 +15,15 @@ void add_point(report::Series& series, double x, double y) {
   series.y.push_back(y);
 }
 
+/// The number of each architecture's first trial that has labels.
+std::map<space::Architecture, int> first_trials(const TrialLog& log) {
+  std::map<space::Architecture, int> first;
+  for (const auto& [number, logged] : log.trials()) {
+    if (!logged.trial.labels.empty()) first.try_emplace(logged.trial.architecture, number);
+  }
+  return first;
+}
+
 }  // namespace
 
 StudyResults::StudyResults(search::Optimizer& optimizer, const TrialLog& log, const search::Aim& aim, std::size_t count)
@@ -22,18 +31,17 @@ StudyResults::StudyResults(search::Optimizer& optimizer, const TrialLog& log, co
       log_(log),
       aim_(aim),
       all_(optimizer.summaries()),
-      winners_(optimizer.best(optimizer.goals().size() > 1 ? all_.size() : count)) {
-  for (const auto& [number, logged] : log.trials()) {
-    if (!logged.trial.labels.empty()) first_trial_.try_emplace(logged.trial.architecture, number);
-  }
-}
+      winners_(optimizer.best(optimizer.goals().size() > 1 ? all_.size() : count)),
+      first_trial_(first_trials(log)) {}
 
-void StudyResults::add_trials(data::Frame& table) const {
+void add_trial_columns(data::Frame& table, const TrialLog& log, const std::vector<search::TrialSummary>& winners) {
+  const std::map<space::Architecture, int> first = first_trials(log);
   Cells numbers;
   Cells steps;
-  for (const search::TrialSummary& winner : winners_) {
-    numbers.push_back(Value::read(trial_of(winner)));
-    const int step = numbers.back().blank() ? 0 : log_.trials().at(first_trial_.at(winner.architecture)).best_step;
+  for (const search::TrialSummary& winner : winners) {
+    const auto found = first.find(winner.architecture);
+    const int step = found == first.end() ? 0 : log.trials().at(found->second).best_step;
+    numbers.push_back(found == first.end() ? Value() : Value(found->second));
     steps.push_back(step > 0 ? Value(step) : Value());
   }
   for (const auto& [header, cells] : {std::pair(number_column, numbers), std::pair(best_step_column, steps)}) {

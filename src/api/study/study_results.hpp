@@ -6,6 +6,9 @@
 
 namespace archcast::api {
 
+/// Adds each winner's trial and best step to its row.
+void add_trial_columns(data::Frame& table, const TrialLog& log, const std::vector<search::TrialSummary>& winners);
+
 /// What a study has found so far, in its several forms. The arguments must outlive it, and not change meanwhile.
 class StudyResults {
  public:
@@ -13,8 +16,7 @@ class StudyResults {
   StudyResults(search::Optimizer& optimizer, const TrialLog& log, const search::Aim& aim, std::size_t count = 5);
 
   const std::vector<search::TrialSummary>& winners() const { return winners_; }
-  /// Adds each winner's trial and best step to its row.
-  void add_trials(data::Frame& table) const;
+
   /// For people. Architectures that would not fit a terminal are only spelled out if it is `wide`.
   report::Grid grid(std::size_t count, bool wide) const;
 

@@ -78,12 +78,14 @@ std::vector<std::vector<search::Reading>> take_curves(data::Frame& table,
   data::drop_partial_trials(table, space, {}, runner);
   const std::vector<data::LabelSpec> labels = labels_of_aim(table, aim, predictors);
   const data::CurveTable curves(table, data::parse_subjects(table, space), step_column);
-  std::vector<std::vector<search::Reading>> readings(curves.size());
-  for (std::size_t trial = 0; trial < curves.size(); ++trial) {
-    for (const std::size_t row : curves.rows(trial)) {
-      search::Reading reading = reading_in(table, row, labels);
-      if (!reading.labels.empty() && reading.step <= aim.steps) readings[trial].push_back(std::move(reading));
+  std::vector<std::vector<search::Reading>> readings;
+  for (std::size_t training = 0; training < curves.size(); ++training) {
+    search::Trial trial;
+    for (const std::size_t row : curves.rows(training)) {
+      const search::Reading reading = reading_in(table, row, labels);
+      if (!reading.labels.empty() && reading.step <= aim.steps) trial.add(reading);
     }
+    readings.push_back(std::move(trial.readings));
   }
   table = curves.ends(labels, [&](const data::Context& /*context*/) { return aim.steps; });
   return readings;

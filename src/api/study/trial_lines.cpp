@@ -75,7 +75,7 @@ std::optional<search::Reading> TrialLines::add(std::string_view line) {
 
 search::Labels TrialLines::final_labels() const {
   const std::string& goal = quantities_.front().label.name;
-  if (has_steps_ && reported_.empty() && !last_line_.starts_with('{'))
+  if (has_steps_ && reported_.empty())
     fail("the command printed no line of JSON with a step and a goal, such as {{\"step\": 1, \"{}\": 1.5}}", goal);
   if (!has_steps_ && !last_line_.starts_with('{'))
     fail("the command's last line must be a JSON object of labels, such as {{\"{}\": 1.5}}, and is {}", goal,
@@ -83,7 +83,7 @@ search::Labels TrialLines::final_labels() const {
   return with_place([&] { return last_line_.starts_with('{') ? "the command's last line" : "the command's output"; },
                     [&] {
                       search::Labels labels =
-                          labels_in(reported_.empty() ? parse_line(last_line_) : object_or_null(last_line_));
+                          labels_in(has_steps_ ? object_or_null(last_line_) : parse_line(last_line_));
                       search::Labels all = reported_;
                       all.insert(labels.begin(), labels.end());
                       search::check_labels(quantities_, all);

@@ -87,7 +87,10 @@ int LoggedTrial::steps_taken(int whole) const {
 }
 
 std::size_t TrialLog::read(const TrialTables& tables) {
-  if (tables.trials.empty()) return 0;
+  if (tables.trials.empty()) {
+    read_curves(tables.curves);
+    return 0;
+  }
   data::Frame table = tables.trials;
   for (const std::string& name : space::variable_names(space_->spec())) {
     if (const auto column = data::find_variable(table, name)) table.alias(*column, data::variable_key(name));
@@ -141,13 +144,21 @@ void TrialLog::read_curves(const data::Frame& curves) {
   Indices aside;
   for (std::size_t row = 0; row < curves.rows(); ++row) {
     const int number = trial_number(curves, row);
-    if (numbers_aside_.contains(number)) aside.push_back(row);
-    // A trial that was running at a kill has only its curve.
-    if (!trials_.contains(number)) continue;
+    if (!trials_.contains(number)) {
+      aside.push_back(row);
+      numbers_aside_.insert(number);
+      continue;
+    }
     with_place([&] { return curves.place(row); },
                [&, reading = reading_in(curves, row, labels)] { at(number).trial.add(reading); });
   }
   aside_.curves = curves.select(aside);
+  // A trial that was running at a kill has only its curve.
+  const data::Frame::Column state = curves.find("state");
+  for (std::size_t row = 0; state && row < aside.size(); ++row) {
+    if (aside_.curves.text(row, state) == data::name_of(data::TrialState::unfinished))
+      aside_.curves.set(row, *state, cancelled_state);
+  }
 }
 
 TrialTables TrialLog::tables_of(const Rows& rows, const data::Context& context, const Path& out) const {

@@ -38,6 +38,8 @@ class TrialLoop {
         study_.log().trials(), [](const auto& entry) { return entry.second.trial.state == data::TrialState::failed; });
     if (none_worked && failures_ > 0)
       fail("no trial has succeeded, and {} failed in a row. The last: {}", failures_, last_failure_);
+    if (fails_at_every_end())
+      fail("every trial that came to its last step has failed there. The last: {}", last_failure_);
     if (const std::size_t count = outage_length(); count > 0)
       fail("{} trials failed in a row. Once the cause is mended, go on with {}, and they will not count. The last: {}",
            count, option_name("resume"), last_failure_);
@@ -68,11 +70,27 @@ class TrialLoop {
     return study_.with_log([&](const TrialLog& log) { return trials_in_outage(log, last_cleared_).size(); });
   }
 
+  /// Stopped trials would hide this from the rule for outages.
+  bool fails_at_every_end() const {
+    return study_.with_log([&](const TrialLog& log) {
+      int at_the_end = 0;
+      for (const auto& [number, logged] : log.trials()) {
+        if (logged.trial.state == data::TrialState::complete) return false;
+        const bool has_failed = logged.trial.state == data::TrialState::failed && number > last_cleared_;
+        if (has_failed && !logged.trial.readings.empty() && logged.trial.readings.back().step == whole_steps_)
+          ++at_the_end;
+      }
+      return at_the_end >= 2;
+    });
+  }
+
   std::optional<BegunTrial> begin_trial() {
     std::unique_lock lock(mutex_);
     // A trial that is still running may yet leave steps over. Failures are often quick, so it may also show that the
     // command works.
-    const auto may_begin = [&] { return (steps_left() > 0 || study_.has_retries()) && outage_length() == 0; };
+    const auto may_begin = [&] {
+      return (steps_left() > 0 || study_.has_retries()) && outage_length() == 0 && !fails_at_every_end();
+    };
     trial_ended_.wait(lock, [&] { return stopping_ || running_ == 0 || may_begin(); });
     if (stopping_ || runner_.cancelled() || !may_begin()) return std::nullopt;
     const bool is_retry = study_.has_retries();

@@ -39,7 +39,7 @@ std::string quote_last_lines(const ShellResult& result) {
 
 }  // namespace
 
-TrialWork command_work(const std::string& command, double timeout_s, bool has_steps, const Path& folder,
+TrialWork command_work(const std::string& command, double timeout_s, int steps, const Path& folder,
                        const search::Optimizer& optimizer, const Runner& runner) {
   return [=, &space = optimizer.space(), quantities = optimizer.priors()](const space::Architecture& architecture,
                                                                           const TrialPlace& place) {
@@ -54,11 +54,18 @@ TrialWork command_work(const std::string& command, double timeout_s, bool has_st
     // Python would otherwise hold its lines back until a trial is over.
     const Strings variables{fmt::format("ARCHCAST_TRIAL={}", place.number),
                             fmt::format("ARCHCAST_WORKER={}", place.worker), "PYTHONUNBUFFERED=1"};
-    TrialLines lines(space, quantities, has_steps);
+    TrialLines lines(space, quantities, steps > 0);
     bool goes_on = true;
+    bool has_reported = false;
     const auto on_line = [&](std::string_view line) {
-      if (const std::optional<search::Reading> reading = lines.add(line)) goes_on = place.report(*reading);
-      return goes_on;
+      const std::optional<search::Reading> reading = lines.add(line);
+      if (!reading) return true;
+      if (std::exchange(has_reported, true) && reading->step > steps) {
+        runner.warn("trial {} went on beyond the {} of {}, so it was ended there", place.number, steps,
+                    option_name("steps"));
+        return false;
+      }
+      return goes_on = place.report(*reading);
     };
     const ShellResult result =
         run_shell({command, timeout_s, file("json"), file("out"), file("err"), variables, on_line}, runner);

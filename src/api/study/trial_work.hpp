@@ -22,9 +22,9 @@ using TrialWork = std::function<search::Labels(const space::Architecture&, const
 
 /// Gives the shell command the architecture as JSON on its standard input, and reads labels from its last line of
 /// output. Each trial's input and output are kept in `folder`. Those of the optimiser's quantities that no earlier
-/// model predicts must be among the labels. If it `has_steps`, its lines with a step are reported as they come, and
+/// model predicts must be among the labels. With `steps`, its lines with a step are reported as they come, and
 /// only the labels of a last line that has none are returned.
-TrialWork command_work(const std::string& command, double timeout_s, bool has_steps, const Path& folder,
+TrialWork command_work(const std::string& command, double timeout_s, int steps, const Path& folder,
                        const search::Optimizer& optimizer, const Runner& runner);
 
 /// Times the architecture at a batch of 1. Only one thread may call it at a time.

@@ -104,7 +104,15 @@ void add_label_table(PreparedRun& run, data::Frame table, const Runner& runner) 
   if (!config.step.empty()) {
     data::drop_partial_trials(table, *dataset.space, config.features, runner);
     run.curves.emplace(table, data::parse_subjects(table, *dataset.space), config.step);
+    run.curves->check_whole();
     table = run.curves->ends(config.labels.empty() ? data::measured_labels(table) : config.labels);
+    const std::vector<data::TrialState> states = data::trial_states(table);
+    if (!table.empty())
+      runner.note("{}: {} of {} are complete{}", table.name(), std::ranges::count(states, data::TrialState::complete),
+                  count_of(table.rows(), "training"),
+                  table.find("task") || table.find("hardware")
+                      ? ""
+                      : fmt::format(", and labels are learned at {} {}", config.step, run.curves->last_step(0)));
   }
   dataset = parse_labels(table, config, dataset.space, runner);
   dataset.class_features = read_class_features(config, dataset, table);

@@ -16,7 +16,7 @@ Outcome conclude_trials(api::Study& study, std::size_t count, const Runner& runn
 
   const Path best = folder.path() / "best.csv";
   data::Frame table = study.table_of(results.winners(), best);
-  results.add_trials(table);
+  api::add_trial_columns(table, study.log(), results.winners());
   write_table(best, table);
 
   const std::size_t shown = std::max<std::size_t>(count, 10);

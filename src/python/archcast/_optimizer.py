@@ -58,7 +58,7 @@ class Optimizer:
         if (before := _by_folder.get(folder)) is not None:
             before._study.close()
         arguments = ([model._run for model in models], space_text(space), aim, noisy, whole, folder)
-        self._study = self._runner.run(lambda call: _core.make_study(call, *arguments))
+        self._study: _core.Study = self._runner.run(lambda call: _core.make_study(call, *arguments))
         self._settings = {"start": models, "noisy": noisy, "steps": steps, **options}
         if folder:
             _by_folder[folder] = self

@@ -14,7 +14,7 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from archcast import _core, _tuning
-from archcast._calls import whole_number
+from archcast._calls import warn, whole_number
 from archcast._options import Goal
 from archcast._parameters import Choices, Parameter, Range
 
@@ -173,6 +173,8 @@ class Pruner(BasePruner):
         self.steps = whole_number("steps", steps, 1, _core.MOST_STEPS)
 
     def prune(self, study: Study, trial: FrozenTrial) -> bool:
+        if (trial.last_step or 0) > self.steps:
+            warn(f"trials report steps beyond the pruner's {self.steps}, where they are not judged; raise its `steps`")
         if not _tuning.is_due(_trial_of(trial, study.directions), self.steps):
             return False
         (*others, own), goal = _trials_and_goal(study, [*_other_trials(study, trial), trial])

@@ -101,7 +101,8 @@ class Searcher(search.Searcher):  # type: ignore[misc]
         self, metric: str | None, mode: str | None, config: dict[str, Any], **spec: object
     ) -> bool:
         self._study.complete_goal(metric, mode)
-        self._metric, self._mode = self._metric or metric, self._mode or mode
+        self._metric: _Names = self.metric or metric
+        self._mode: _Names = self.mode or mode
         self._config = copy.deepcopy(config)
         for name, (_, domain) in self._domains().items():
             _parameter_of(name, domain)
@@ -119,7 +120,8 @@ class Searcher(search.Searcher):  # type: ignore[misc]
             raise ValueError("the tuner's `param_space` has nothing to search, such as a tune.uniform")
         parameters = {name: _parameter_of(name, domain) for name, (_, domain) in domains.items()}
         varied = {name: own for name, own in parameters.items() if isinstance(own, Choices) or own.low < own.high}
-        trials, values = self._trials(), {}
+        trials = self._trials()
+        values: dict[str, float] = {}
         goal: Goal = {**self._study.goal(), "seed": self._seed}
         for group in _tuning.in_groups(varied):
             if not (picked := _tuning.Picker(group, trials, goal, self._noisy, self._last_step()).pick_all()):
@@ -159,7 +161,7 @@ class Searcher(search.Searcher):  # type: ignore[misc]
         Path(checkpoint_path).write_bytes(pickle.dumps(vars(self)))
 
     def restore(self, checkpoint_path: str) -> None:
-        vars(self).update(pickle.loads(Path(checkpoint_path).read_bytes()))
+        self.__dict__.update(pickle.loads(Path(checkpoint_path).read_bytes()))
 
 
 class Scheduler(schedulers.FIFOScheduler):  # type: ignore[misc]
