@@ -28,9 +28,10 @@ import archcast
 from archcast.optuna import Pruner, Sampler
 
 TABLES = {"taskset": curve_tables.taskset, "quicktune": curve_tables.quicktune, "lcbench": curve_tables.lcbench}
+IN_OPTUNA = "archcast's sampler and pruner"
 # Each gives a sampler for a seed, a pruner, and the step at which every trial ends.
 TUNERS: dict[str, tuple[Callable[..., samplers.BaseSampler], pruners.BasePruner, int]] = {
-    "archcast's sampler and pruner": (Sampler, Pruner(STEPS), STEPS),
+    IN_OPTUNA: (Sampler, Pruner(STEPS), STEPS),
     "TPE, Hyperband": (samplers.TPESampler, pruners.HyperbandPruner(1, STEPS), STEPS),
     "TPE, median pruner": (samplers.TPESampler, pruners.MedianPruner(), STEPS),
     "TPE, all stopped at step 5": (samplers.TPESampler, pruners.NopPruner(), 5),
@@ -161,7 +162,9 @@ def compare(table: str, budgets: Sequence[float], methods: Sequence[str] = ()) -
     runs, lines = spread_over(chosen_half(table)), []
     with ProcessPoolExecutor(2) as pool:
         for method in methods or ([AMONG_ROWS] if DEVELOPMENT else [AMONG_ROWS, *TUNERS]):
-            jobs = [pool.submit(regrets, table, index, method, seed, budgets) for index, seed in runs]
+            # The sampler fits anew for each of many hundred trials, so it is spared the longest budget.
+            own_budgets = budgets[:-1] if method == IN_OPTUNA else budgets
+            jobs = [pool.submit(regrets, table, index, method, seed, own_budgets) for index, seed in runs]
             lines.append(
                 [method, *(mean_and_error(own, 1) for own in zip(*(job.result() for job in jobs), strict=True))]
             )
@@ -195,7 +198,8 @@ def ends() -> None:
     lines = []
     with ProcessPoolExecutor(2) as pool:
         for table in TABLES:
-            jobs = [pool.submit(forecast, table, index, seed) for index, seed in spread_over(chosen_half(table))]
+            large_enough = [index for index in chosen_half(table) if len(TABLES[table]()[index].rows) >= 20]
+            jobs = [pool.submit(forecast, table, index, seed) for index, seed in spread_over(large_enough)]
             coverages, *taus = zip(*(job.result() for job in jobs), strict=True)
             lines.append([table, mean(coverages, 1), *map(mean, taus)])
     show(
