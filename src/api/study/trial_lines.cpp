@@ -76,7 +76,7 @@ std::optional<search::Reading> TrialLines::add(std::string_view line) {
 search::Labels TrialLines::final_labels() const {
   const std::string& goal = quantities_.front().label.name;
   if (has_steps_ && reported_.empty())
-    fail("the command printed no line of JSON with a step and a goal, such as {{\"step\": 1, \"{}\": 1.5}}", goal);
+    fail(R"(the command printed no line of JSON with a step and a goal, such as {{"step": 1, "{}": 1.5}})", goal);
   if (!has_steps_ && !last_line_.starts_with('{'))
     fail("the command's last line must be a JSON object of labels, such as {{\"{}\": 1.5}}, and is {}", goal,
          last_line_.empty() ? "blank" : excerpt(last_line_));

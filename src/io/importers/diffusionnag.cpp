@@ -92,7 +92,7 @@ class Reader {
   void add_numbers(const char* key, const char* header) {
     Strings cells;
     for (const double value : file_.array(file_.root().at(key)).values) cells.push_back(fmt::format("{}", value));
-    add_column(key, header, std::move(cells));
+    add_column(key, header, cells);
   }
 
   /// A list with a dict for each subnet, as DiffusionNAG writes it before it merges such files.
