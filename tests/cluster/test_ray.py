@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-HOME = tempfile.TemporaryDirectory(prefix="ray")
+HOME = tempfile.TemporaryDirectory(prefix="ray", dir="/tmp")  # The paths of its sockets must be short.
 # Ray reads these when it is imported. With clusters off, it takes the loopback address and does not look for another.
 os.environ |= {"HOME": HOME.name, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # Even with no dashboard and no statistics, Ray's API server asks the clouds' metadata addresses unless it finds this.
