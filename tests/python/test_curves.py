@@ -76,7 +76,8 @@ class Command(OptimizeCase):
             [(row["state"], row["trial_steps"]) for row in self.read("run/trials.csv")], [("complete", "10")]
         )
         done = self.optimize(TRAINING, 50, *FLAGS, "--limit", "sise=1", out="typo", status=2)
-        self.assertRegex(done.stderr, "has failed there.*no number for sise")
+        self.assertRegex(done.stderr, "error: .*no number for sise")
+        self.assertEqual([row["state"] for row in self.read("typo/trials.csv")].count("failed"), 2)
 
     def test_a_bad_trial_costs_only_itself(self):
         faults = {
