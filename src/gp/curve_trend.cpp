@@ -56,6 +56,7 @@ Matrix inverse_of(const Matrix& positive_definite) {
 /// Takes turns at the posterior of the rate's weights, and a Fisher scoring step on those of the noise.
 void fit_weights(CurveTrend& trend, const Matrix& inputs, const Matrix& noise_inputs, const Vector& rates) {
   constexpr int rounds = 8;
+  // Levels and rates are of the order of 1, so a weight is seldom beyond ±1: two deviations of this prior.
   constexpr double prior_precision = 4;
   // Before any curve is known, a rate is expected to halve from one stretch to the next.
   const Vector prior_mean = 0.5 * Vector::Unit(CurveTrend::rate_inputs, 2);
@@ -180,7 +181,7 @@ CurveTrend CurveTrend::load(const io::TensorMap& tensors) {
     return loaded;
   };
   const auto extent = io::tensor_named(tensors, "extent").values<double>();
-  constexpr double least_stride = 1e-3;
+  constexpr double least_stride = 1e-3;  // It bounds the stretches of a forecast from a damaged file.
   if (extent.size() != 4 || !(std::isfinite(extent[0]) && extent[1] <= extent[2] && extent[3] > least_stride))
     fail("the extent of its curves is damaged");
   return {load_warp(tensors),

@@ -8,7 +8,7 @@
 namespace archcast::search {
 namespace {
 
-/// No trial is judged before this share of its steps.
+/// No trial is judged before this share of its steps. On the development tasks, this had less regret than 0.05.
 constexpr double first_look = 0.02;
 /// So many of the latest trials show what a new one promises.
 constexpr std::size_t recent_trials = 10;
@@ -120,6 +120,7 @@ bool EarlyStopping::is_due(const Aim& aim, const Trial& trial) {
   const std::optional<int> first = step_of_first_look(aim, trial);
   // One that counts from 0 has done all its steps one before the last.
   if (!first || trial.readings.back().step >= aim.steps - (trial.readings.front().step == 0 ? 1 : 0)) return false;
+  // Each look fits the trend anew, so a trial gets about ten for each tenfold of its steps.
   constexpr double growth = 1.25;
   const auto rung = [](const Reading& reading) { return std::floor(std::log1p(reading.step) / std::log(growth)); };
   return trial.readings.back().step == *first || rung(trial.readings.back()) > rung(trial.readings.end()[-2]);
@@ -133,7 +134,7 @@ std::optional<Normal> EarlyStopping::forecast(const std::string& label, std::siz
   const data::Curve seen = whole.steps.size() == 1 && whole.steps.front() == aim_.steps ? whole : whole.until(step);
   if (seen.empty()) return std::nullopt;
   const auto [mean, deviation] = own->second.forecast(seen);
-  constexpr double least_deviation = 0.02;
+  constexpr double least_deviation = 0.02;  // With none, trials that cannot gain could not be compared.
   return Normal{sign * mean, std::max(deviation, least_deviation)};
 }
 
