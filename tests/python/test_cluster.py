@@ -7,12 +7,17 @@ import unittest
 from support import ROOT
 
 PYTHON = os.environ.get("ARCHCAST_CLUSTER_PYTHON")
+# A race in Ray 2.54's task manager now and then aborts the whole process with these words, which judge nothing of ours.
+RAY_ABORTED = "You have likely discovered a bug in Ray"
 
 
 @unittest.skipUnless(PYTHON, "`./run test` installs what it needs")
 class Cluster(unittest.TestCase):
     def passes(self, script):
-        done = subprocess.run([PYTHON, "-B", ROOT / "tests" / script], capture_output=True, text=True)
+        for _ in range(4):
+            done = subprocess.run([PYTHON, "-B", ROOT / "tests" / script], capture_output=True, text=True)
+            if RAY_ABORTED not in done.stderr:
+                break
         self.assertEqual(done.returncode, 0, done.stdout[-3000:] + done.stderr[-9000:])
         self.assertNotIn("skipped", done.stderr.splitlines()[-1])
 
