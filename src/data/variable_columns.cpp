@@ -6,6 +6,13 @@
 
 namespace archcast::data {
 
+namespace {
+
+/// Tables often have a 0 for a layer that is not there.
+bool is_unset(const Value& cell) { return cell.blank() || cell.number() == 0; }
+
+}  // namespace
+
 Frame::Column find_variable(const Frame& table, const std::string& name) {
   const Frame::Column column = table.find(variable_key(name));
   return column ? column : table.find(name);
@@ -14,7 +21,7 @@ Frame::Column find_variable(const Frame& table, const std::string& name) {
 VariableColumns::VariableColumns(const Frame& table, const space::Space& space) : table_(table), space_(space) {
   for (const space::ColumnVariable& variable : space.columns()) {
     const Frame::Column column = columns_.emplace_back(find_variable(table, variable.name));
-    if (!column && !variable.optional && variable.conditions.empty()) table.require(variable.name);
+    if (!column && !variable.optional && !variable.is_size && variable.conditions.empty()) table.require(variable.name);
   }
 }
 
@@ -31,7 +38,7 @@ std::vector<space::Architecture> VariableColumns::read_all(const Runner& runner)
   for (std::size_t variable = 0; variable < columns_.size(); ++variable) {
     Indices inactive;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
-      if (points[row].choices[variable] == space::empty_node && !table_.cell(row, columns_[variable]).blank())
+      if (points[row].choices[variable] == space::empty_node && !is_unset(table_.cell(row, columns_[variable])))
         inactive.push_back(row);
     }
     if (!inactive.empty())
@@ -46,7 +53,7 @@ bool VariableColumns::holds(std::size_t row) const {
   try {
     const space::Architecture point = read(row);
     return std::ranges::none_of(first_indices(columns_.size()), [&](std::size_t variable) {
-      return point.choices[variable] == space::empty_node && !table_.cell(row, columns_[variable]).blank();
+      return point.choices[variable] == space::empty_node && !is_unset(table_.cell(row, columns_[variable]));
     });
   } catch (const UserError&) {
     return false;

@@ -146,6 +146,8 @@ std::optional<std::int16_t> ColumnVariable::find_choice(const Value& value) cons
   const std::string spelling = value.literal();
   if (const auto found = by_text.find(spelling); found != by_text.end()) return found->second;
   if (number && by_number.contains(*number)) return by_number.lower_bound(*number)->second;
+  if ((number == 0 || number == 1) && by_text.contains(number == 1 ? "true" : "false"))
+    return by_text.at(number == 1 ? "true" : "false");
   if (const std::string key = folded(spelling); by_folded_text.count(key) == 1) return by_folded_text.find(key)->second;
   return std::nullopt;
 }

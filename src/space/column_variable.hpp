@@ -27,6 +27,8 @@ struct ColumnVariable {
   std::vector<double> bin_starts;
   std::vector<Condition> conditions;  ///< All must hold.
   bool optional = false;              ///< It may be blank even where it is active.
+  /// It is a size of the network's input, such as the batch, and no part of its design. A blank has the usual number.
+  bool is_size = false;
 
   /// The number of its choices or bins.
   int levels() const { return static_cast<int>(range ? bin_starts.size() + 1 : choices.size()); }

@@ -30,15 +30,17 @@ SpaceSpec with_variables(SpaceSpec spec, const std::vector<ColumnVariable>& colu
   return spec;
 }
 
-Space::Shape columns_shape(const std::vector<ColumnVariable>& columns, bool trained) {
-  Space::Shape shape{.nodes = static_cast<int>(columns.size()),
-                     .shared_arcs = Arcs(),
-                     .rules = column_rules(columns),
-                     .graph_groups = ColumnFeatures(columns).groups,
-                     .raw_features = false,
-                     .columns = columns,
-                     .suits_encoder = false,
-                     .trained = trained};
+Space::Shape columns_shape(const std::vector<ColumnVariable>& columns, NetworkSource networks) {
+  Space::Shape shape{
+      .nodes = static_cast<int>(columns.size()),
+      .shared_arcs = Arcs(),
+      .rules = column_rules(columns),
+      .graph_groups = ColumnFeatures(columns).groups,
+      .raw_features = false,
+      .columns = columns,
+      .suits_encoder = false,
+      .networks = networks,
+      .learns_from_graphs = networks == NetworkSource::written || networks == NetworkSource::from_function};
   for (const ColumnVariable& column : columns) {
     for (const auto& condition : column.conditions)
       shape.shared_arcs->emplace_back(condition.parent, shape.choices.size());
@@ -53,12 +55,14 @@ Space::Shape columns_shape(const std::vector<ColumnVariable>& columns, bool trai
 
 }  // namespace
 
-ColumnSpace::ColumnSpace(const std::vector<ColumnVariable>& columns, SpaceSpec spec, bool trained)
-    : Space(with_variables(std::move(spec), columns), columns_shape(columns, trained)),
+ColumnSpace::ColumnSpace(const std::vector<ColumnVariable>& columns, SpaceSpec spec, NetworkSource networks)
+    : Space(with_variables(std::move(spec), columns), columns_shape(columns, networks)),
       order_(dependency_order(columns)),
-      features_(columns) {
+      features_(columns),
+      constraints_(required_by(this->spec()), columns) {
   std::size_t ranges = 0;
   for (const ColumnVariable& column : columns) number_of_.push_back(column.range ? ranges++ : 0);
+  find_example();
 }
 
 bool ColumnSpace::is_active(std::size_t variable, const Architecture& point) const {
@@ -77,6 +81,10 @@ Architecture ColumnSpace::from_columns(const Cells& cells) const {
     // A word such as "None" is a blank among numbers, unless it is a choice.
     const bool is_blank = cell.blank() && !(cell.is_spelled() && column.find_choice(cell));
     if (!is_active(variable, point) || (is_blank && column.optional)) continue;
+    if (is_blank && column.is_size) {
+      point.choices[variable] = 0;
+      continue;
+    }
     if (is_blank)
       fail("{} is blank{}; if it may be, give it `when` or `optional` in the config", column.name,
            column.conditions.empty() ? "" : ", though its condition holds");
@@ -166,12 +174,15 @@ bool ColumnSpace::valid(const Choices& choices) const {
     }
     if (choices[variable] == empty_node ? must_hold : !may_hold) return false;
   }
-  return true;
+  // A constraint on a range may hold for some numbers of its bin, so from_choices() sees to that.
+  const auto is_range = [&](std::size_t variable) { return columns()[variable].range.has_value(); };
+  return constraints_.all().empty() ||
+         std::ranges::all_of(broken_by({choices, usual_numbers()}), [&](const Constraint* broken) {
+           return std::ranges::any_of(broken->variables, is_range);
+         });
 }
 
-Architecture ColumnSpace::sample(Rng& rng) const { return *repair(Space::sample(rng), rng); }
-
-std::optional<Architecture> ColumnSpace::repair(Architecture point, Rng& rng) const {
+Architecture ColumnSpace::with_conditions_met(Architecture point, Rng& rng) const {
   for (const std::size_t variable : order_) {
     const ColumnVariable& column = columns()[variable];
     std::int16_t& choice = point.choices[variable];
@@ -193,13 +204,21 @@ Architecture ColumnSpace::from_choices(Choices choices, Numbers /*numbers*/, Rng
     if (columns()[variable].range && point.choices[variable] != empty_node)
       point.numbers[number_of_[variable]] = rng.pick(values_in_bin(variable, point.choices[variable]));
   }
-  return *repair(std::move(point), rng);
+  std::optional<Architecture> repaired = ColumnSpace::repair(std::move(point), rng);
+  return repaired ? *std::move(repaired) : sample(rng);
 }
 
 SpacePtr make_column_space(const SpaceSpec& spec) {
-  check_keys(spec.settings, {"variables"}, "a space of columns");
+  check_keys(spec.settings, {"variables", "require"}, "a space of columns");
+  SpaceSpec own{.name = columns_space, .settings = {{"variables", nullptr}}};
+  if (const Strings lines = required_by(spec); !lines.empty()) own.settings["require"] = lines;
   return std::make_shared<ColumnSpace>(
-      read_variables(spec.settings.contains("variables") ? spec.settings["variables"] : Json()));
+      read_variables(spec.settings.contains("variables") ? spec.settings["variables"] : Json()), own);
+}
+
+Strings required_by(const SpaceSpec& spec) {
+  const bool has_any = spec.settings.contains("require") && !spec.settings["require"].empty();
+  return has_any ? texts_in(spec.settings["require"], "require") : Strings();
 }
 
 }  // namespace archcast::space
