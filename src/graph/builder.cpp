@@ -71,7 +71,13 @@ void GraphBuilder::enter(int node, int stage) {
   ++block_;
 }
 
-int GraphBuilder::append(Layer layer, const std::vector<int>& inputs) {
+int GraphBuilder::append(Layer layer, std::vector<int> inputs) {
+  unsigned zeroed = 0;
+  for (std::size_t at = 0; at < inputs.size(); ++at) {
+    if (inputs[at] < zeros_flag) continue;
+    inputs[at] -= zeros_flag;
+    zeroed |= 1U << at;
+  }
   const Layer& source = layer_at(inputs.front());
   layer.in_h = source.out_h();
   layer.in_w = source.out_w();
@@ -83,7 +89,7 @@ int GraphBuilder::append(Layer layer, const std::vector<int>& inputs) {
   for (const int input : inputs)
     tensors.push_back(input == PlacedLayer::image ? graph_.inputs.front() : results_[input]);
   results_.push_back(add_operators(graph_, layer, std::move(tensors)));
-  graph_.layers.push_back({layer, inputs, node_, stage_, block_});
+  graph_.layers.push_back({layer, std::move(inputs), node_, stage_, block_, zeroed});
   return static_cast<int>(graph_.layers.size() - 1);
 }
 

@@ -16,19 +16,25 @@ class GraphBuilder {
   void enter(int node, int stage);
 
   /// `layer`, with its input shape taken from the first of `inputs`. An `out_c` of 0 keeps the channels.
-  int append(Layer layer, const std::vector<int>& inputs);
+  int append(Layer layer, std::vector<int> inputs);
   /// Padded by kernel / 2, and followed by a batch norm.
   int conv_bn(int input, int channels, int kernel, int stride, Activation activation, int groups = 1);
   int apply(Op op, const std::vector<int>& inputs, Activation activation = Activation::none);
   /// Scales each channel by a gate that is worked out from the means of all, through `squeezed` channels.
   int squeeze_excite(int input, int squeezed);
 
+  /// An id that stands for zeros in the shape of this one's result.
+  static int zeros_like(int id) { return id | zeros_flag; }
+
   int channels(int id) const { return layer_at(id).out_c; }
 
   Graph finish() &&;
 
  private:
-  const Layer& layer_at(int id) const { return id == PlacedLayer::image ? image_ : graph_.layers[id].layer; }
+  static constexpr int zeros_flag = 1 << 30;
+  const Layer& layer_at(int id) const {
+    return id == PlacedLayer::image ? image_ : graph_.layers[id & ~zeros_flag].layer;
+  }
 
   Graph graph_;
   Layer image_;               ///< A layer whose output is shaped like the image.

@@ -32,6 +32,7 @@ struct Operator {
   double macs = 0;
   /// False if archcast does not know what it computes, or if the sizes of its results depend on the data.
   bool understood = true;
+  bool multiplies_by_zero = false;  ///< No signal passes it. Supernets often write an absent edge in this way.
 };
 
 /// Where a model's inputs get real values from.
@@ -45,8 +46,9 @@ struct Graph {
   Path file;  ///< Blank if it came from no file.
   /// For a subnet of a trained model, which has no file yet: what one is written from.
   std::shared_ptr<const edit::Model> trained;
-  InputShapes given_shapes;  ///< Those of the user's that apply to it.
-  InputValues given_values;  ///< Likewise.
+  std::shared_ptr<const TemporaryFolder> folder;  ///< Keeps a temporary `file` from being removed.
+  InputShapes given_shapes;                       ///< Those of the user's that apply to it.
+  InputValues given_values;                       ///< Likewise.
   SampleSource samples;
   std::shared_ptr<const Arrays> sample;  ///< The call that was taken from those. It may be null.
   /// For inputs with no value of the user's, where a 1 would fail or cut the work short, as for a sequence's length.
@@ -65,6 +67,7 @@ struct Graph {
   std::vector<PlacedLayer> layers;
   double parameters = 0;  ///< The statistics of batch norms do not count.
   double weight_bytes = 0;
+  double kv_cache_bytes = 0;  ///< The keys and values that a decoder of the space `transformer` holds after the call.
 
   /// The same, once its `trained` model has been written to that file.
   Graph in_file(const Path& path) const;

@@ -25,6 +25,7 @@ std::string details_of(const Operator& op) {
   if (op.groups != 1) details.push_back(fmt::format(R"("groups":{})", op.groups));
   if (op.macs != 0) details.push_back(fmt::format(R"("macs":{})", op.macs));
   if (!op.understood) details.emplace_back(R"("understood":false)");
+  if (op.multiplies_by_zero) details.emplace_back(R"("by_zero":true)");
   return join(details, ",");
 }
 
@@ -52,7 +53,8 @@ Graph restore_network(const Json& json) {
                          .dilation = details.value("dilation", 1L),
                          .groups = details.value("groups", 1L),
                          .macs = details.value("macs", 0.0),
-                         .understood = details.value("understood", true)});
+                         .understood = details.value("understood", true),
+                         .multiplies_by_zero = details.value("by_zero", false)});
   }
   network.inputs = positions(json.at("inputs"), 0);
   network.outputs = positions(json.at("outputs"), 0);

@@ -107,6 +107,8 @@ struct PlacedLayer {
   int node = -1;            ///< The row of the node matrix that chose it, or -1 if every architecture has it.
   int stage = -1;
   int block = 0;  ///< Layers that a block table measures together share a number.
+  /// A bit for each input that only stands in for zeros of its shape. That changes no cost.
+  unsigned zeroed_inputs = 0;
 };
 
 struct Costs {

@@ -18,6 +18,7 @@ std::vector<space::Architecture> Batch::held_at(const space::Numbers& constants)
       if (architectures_[row].numbers[variable] == constants[variable]) continue;
       if (held.empty()) held.assign(architectures_.begin(), architectures_.end());
       held[row].numbers[variable] = constants[variable];
+      held[row].graph = nullptr;
     }
   }
   return held;
@@ -29,7 +30,9 @@ const data::Estimates& Batch::estimates_of(const Regressor& regressor) {
 }
 
 const gp::FeatureMatrix& Batch::structure() {
-  if (!structure_) structure_ = features_.structure->compute(architectures_, runner_.threads);
+  if (structure_) return *structure_;
+  if (features_.structure->of_graphs()) space().prepare_graphs(architectures_, runner_);
+  structure_ = features_.structure->compute(architectures_, runner_.threads);
   return *structure_;
 }
 
@@ -37,7 +40,15 @@ const gp::FeatureMatrix& Batch::features(std::int64_t needed) {
   const std::int64_t width = gp::width_of(features_.structure_blocks());
   if (!features_.encoder || needed <= width || architectures_.empty()) return structure();
   if (!joined_) {
-    const gp::FeatureMatrix learned = features_.encoder->features(architectures_, tasks_, runner_);
+    // The encoder keeps the space that it was made in, which may lack a function that was given since.
+    std::vector<space::Architecture> with_graphs;
+    if (space().built_graphs() != nullptr && features_.structure->of_graphs()) {
+      space().prepare_graphs(architectures_, runner_);
+      for (const space::Architecture& point : architectures_)
+        with_graphs.emplace_back(point).graph = space().graph_of(point);
+    }
+    const gp::FeatureMatrix learned =
+        features_.encoder->features(with_graphs.empty() ? architectures_ : with_graphs, tasks_, runner_);
     joined_.emplace(learned.rows(), width + learned.cols());
     joined_->leftCols(width) = structure().leftCols(width);
     joined_->rightCols(learned.cols()) = learned;

@@ -49,6 +49,7 @@ class Batch {
   std::span<const TaskCode* const> tasks() const { return tasks_; }
   const space::Space& space() const { return features_.structure->space(); }
   const Runner& runner() const { return runner_; }
+  gp::FeatureBlocks structure_blocks() const { return features_.structure_blocks(); }
 
   /// One of its architectures alone.
   Batch row(std::size_t at) const {

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "space/graph_features.hpp"
 
 namespace archcast::model {
 namespace {
@@ -116,8 +117,9 @@ void check_tables(const space::FeatureTables& tables, const space::Space& space)
 }  // namespace
 
 StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables tables,
-                                     std::vector<KnownFeature> known)
-    : space_(std::move(space)), tables_(std::move(tables)), known_(std::move(known)) {
+                                     std::vector<KnownFeature> known, bool of_graphs)
+    : space_(std::move(space)), tables_(std::move(tables)), known_(std::move(known)), of_graphs_(of_graphs) {
+  if (of_graphs && !space_->has_graphs()) fail("it has the features of graphs, and its space has no graphs");
   check_tables(tables_, *space_);
   for (const KnownFeature& feature : known_) {
     if (feature.knots.size() < 2 ||
@@ -141,10 +143,15 @@ StructureFeatures::StructureFeatures(space::SpacePtr space, space::FeatureTables
   }
   first_graph_column_ = gp::width_of(blocks_);
   using enum gp::FeatureBlock::Kind;
-  for (const space::FeatureGroup& group : space_->shape().graph_groups) {
-    gp::add_block(blocks_, group.name, group.size, group.binary ? binary : numeric);
-    blocks_.back().linear = false;
-  }
+  const auto add_groups = [&](const std::vector<space::FeatureGroup>& groups) {
+    for (const space::FeatureGroup& group : groups) {
+      gp::add_block(blocks_, group.name, group.size, group.binary ? binary : numeric);
+      blocks_.back().linear = group.linear;
+    }
+  };
+  add_groups(space_->shape().graph_groups);
+  first_column_of_any_graph_ = gp::width_of(blocks_);
+  if (of_graphs) add_groups(space::any_graph_groups());
   if (!known_.empty()) gp::add_block(blocks_, "known features", std::ssize(known_));
   if (!space_->shape().raw_features)
     std::erase_if(blocks_, [&](const gp::FeatureBlock& block) { return block.first < first_graph_column_; });
@@ -188,14 +195,16 @@ void StructureFeatures::write_row(const space::Architecture& architecture, float
     row = write_sums(table, space, table.live && has_paths ? live : architecture.choices, areas, row);
   if (has_paths) row = write_paths(tables_.paths, architecture.choices, row);
   const std::vector<float> of_graph = space.graph_features(architecture);
-  if (std::ssize(of_graph) != width() - first_graph_column_ - std::ssize(known_))
+  if (std::ssize(of_graph) != first_column_of_any_graph_ - first_graph_column_)
     throw std::logic_error("a space's graph features must fill its groups");
   row = std::ranges::copy(of_graph, row).out;
+  if (of_graphs_)
+    row = std::ranges::copy(space::any_graph_features(*space.graph_at_usual_sizes(architecture)), row).out;
   for (const KnownFeature& feature : known_) *row++ = static_cast<float>(feature.scaled(architecture));
 }
 
 gp::FeatureMatrix StructureFeatures::compute(std::span<const space::Architecture> architectures, int threads) const {
-  constexpr std::size_t block = 256;
+  const std::size_t block = of_graphs_ ? 8 : 256;
   gp::FeatureMatrix features(architectures.size(), gp::width_of(blocks_));
   parallel_for((architectures.size() + block - 1) / block, threads, [&](std::size_t index) {
     for (std::size_t row = index * block; row < std::min((index + 1) * block, architectures.size()); ++row)

@@ -18,13 +18,15 @@ namespace archcast::model {
 ///   - where the resolution varies, the log side of each feature map, since latency steps where a map gains a row;
 ///   - the space's sums over nodes, and its path features;
 ///   - whatever the space computes from the architecture's graph;
+///   - the features of any graph, if they are asked for;
 ///   - the known features.
 ///
-/// `neural` has a twin of them, of which all but the last two kinds are differentiable.
+/// `neural` has a twin of them, of which all but the last three kinds are differentiable.
 class StructureFeatures {
  public:
   /// Throws a UserError if the tables do not fit the space.
-  StructureFeatures(space::SpacePtr space, space::FeatureTables tables, std::vector<KnownFeature> known = {});
+  StructureFeatures(space::SpacePtr space, space::FeatureTables tables, std::vector<KnownFeature> known = {},
+                    bool of_graphs = false);
 
   gp::FeatureMatrix compute(std::span<const space::Architecture> architectures, int threads = 1) const;
 
@@ -32,6 +34,10 @@ class StructureFeatures {
   const space::FeatureTables& tables() const { return tables_; }
   const std::vector<KnownFeature>& known() const { return known_; }
   Strings known_names() const;
+  /// Whether it has the features of any graph.
+  bool of_graphs() const { return of_graphs_; }
+  /// The first of those. The known features follow them.
+  std::int64_t first_column_of_any_graph() const { return first_column_of_any_graph_; }
 
   /// The blocks that predictors learn from. In a space without raw features, they start after the numbers.
   const gp::FeatureBlocks& blocks() const { return blocks_; }
@@ -55,6 +61,8 @@ class StructureFeatures {
   std::vector<KnownFeature> known_;
   gp::FeatureBlocks blocks_;
   std::int64_t first_graph_column_ = 0;
+  bool of_graphs_ = false;
+  std::int64_t first_column_of_any_graph_ = 0;
 };
 
 }  // namespace archcast::model

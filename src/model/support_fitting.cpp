@@ -1,5 +1,7 @@
 #include "model/support_fitting.hpp"
 
+#include "space/graph_features.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -96,7 +98,8 @@ class SupportFitter {
         rows_(rows.architectures),
         structure_(structure),
         space_(structure.space()),
-        label_deviation_(deviation_of_labels(rows.labels, support.logarithmic)) {
+        label_deviation_(deviation_of_labels(rows.labels, support.logarithmic)),
+        depends_on_sizes_(label.per == data::Per::hardware) {
     if (!space_.columns().empty()) {
       add_columns(space_);
     } else if (!space_.shape().graph_counts.empty()) {
@@ -105,8 +108,13 @@ class SupportFitter {
       for (std::size_t variable = 0; variable < space_.numbers().size(); ++variable) add_number(variable);
       add_choices();
     }
-    if (!structure.tables().sums.empty()) add_sums(structure.tables().sums.front());
-    if (!space_.shape().graph_costs.empty()) add_graph_costs();
+    if (!structure.tables().sums.empty()) {
+      add_sums(structure.tables().sums.front());
+    } else if (!space_.shape().graph_costs.empty()) {
+      add_graph_costs();
+    } else if (structure.of_graphs()) {
+      add_live_costs();
+    }
     add_known_features();
   }
 
@@ -216,6 +224,7 @@ class SupportFitter {
     Range about = number_range(space_, support.numbers.size());
     if (values.empty()) values = {variable.least, variable.most};
     support.numbers.push_back({std::ranges::min(values), std::ranges::max(values)});
+    if (space_.columns()[node].is_size && !depends_on_sizes_) return;
     about.only_with_node = node;
     if (about.logarithmic) std::ranges::transform(values, values.begin(), [](double value) { return std::log(value); });
     support.ranges.push_back(chosen_range(std::move(about), values, support, label_deviation_));
@@ -278,20 +287,30 @@ class SupportFitter {
           of_costs ? std::string(space::cost::names[column])
                    : fmt::format("the {} of {}", table.name,
                                  of_choice ? space_.shape().operations[column] : std::to_string(column));
-      Range range = range_over({Range::Of::feature, first + column, name, table.logarithm},
-                               gp::as_values(features.col(first + column).cast<double>()), label_deviation_);
-      if (range.most - range.least < Range::tolerance) continue;
-      // A label that has levelled off within the range says too little of how it falls away beyond.
-      if (of_costs)
-        range.growth = std::max(range.growth, least_share_of_unseen * unseen_effect(support, label_deviation_));
-      // A sum of many choices has thin tails, so its extremes go on growing with the number of rows.
-      const auto count = static_cast<double>(features.rows());
-      const double margin = (range.most - range.least) * ((0.5 / std::sqrt(count)) + (4 / count));
-      const double least_margin = table.logarithm ? 0 : 1.5;  // Counts move in whole steps.
-      range.least -= std::max(margin, least_margin);
-      range.most += std::max(margin, least_margin);
-      support.ranges.push_back(std::move(range));
+      add_sum({Range::Of::feature, first + column, name, table.logarithm}, features, of_costs);
     }
+  }
+
+  void add_live_costs() {
+    const gp::FeatureMatrix features = sample_features();
+    std::int64_t column = structure_.first_column_of_any_graph();
+    for (const char* name : space::graph_cost_names)
+      add_sum({Range::Of::feature, column++, name, true}, features, true);
+  }
+
+  void add_sum(const Range& about, const gp::FeatureMatrix& features, bool is_cost) {
+    Range range = range_over(about, gp::as_values(features.col(about.column).cast<double>()), label_deviation_);
+    if (range.most - range.least < Range::tolerance) return;
+    // A label that has levelled off within the range says too little of how it falls away beyond.
+    if (is_cost)
+      range.growth = std::max(range.growth, least_share_of_unseen * unseen_effect(support, label_deviation_));
+    // A sum of many choices has thin tails, so its extremes go on growing with the number of rows.
+    const auto count = static_cast<double>(features.rows());
+    const double margin = (range.most - range.least) * ((0.5 / std::sqrt(count)) + (4 / count));
+    const double least_margin = about.logarithmic ? 0 : 1.5;  // Counts move in whole steps.
+    range.least -= std::max(margin, least_margin);
+    range.most += std::max(margin, least_margin);
+    support.ranges.push_back(std::move(range));
   }
 
   void add_graph_costs() {
@@ -307,6 +326,7 @@ class SupportFitter {
   const StructureFeatures& structure_;
   const space::Space& space_;
   double label_deviation_;
+  bool depends_on_sizes_;  ///< A label such as an accuracy is the same at any batch.
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "neural/nodes.hpp"
 
+#include "space/graph_features.hpp"
+
 #include "core/error.hpp"
 
 namespace archcast::neural {
@@ -13,7 +15,7 @@ GraphBatch GraphBatch::of(const space::Space& space, std::span<const space::Arch
   for (const space::Architecture& architecture : architectures) {
     space.encode(architecture.choices, std::exchange(matrix, matrix + (space.nodes() * space.operations())));
     numbers.insert(numbers.end(), architecture.numbers.begin(), architecture.numbers.end());
-    if (!shared) std::ranges::copy(space.adjacency(architecture), std::back_inserter(adjacency));
+    if (!shared && space.nodes() > 0) std::ranges::copy(space.adjacency(architecture), std::back_inserter(adjacency));
   }
   return {nodes, to_tensor(adjacency, {shared ? 1 : nodes.size(0), space.nodes(), space.nodes()}),
           to_tensor(numbers, {nodes.size(0), std::ssize(space.numbers())})};
@@ -27,6 +29,12 @@ GraphBatch GraphBatch::of(const model::StructureFeatures& features,
   gp::FeatureMatrix all = features.compute(architectures);
   batch.numbers =
       torch::cat({batch.numbers, torch::from_blob(all.data(), {all.rows(), all.cols()}).slice(1, first)}, 1);
+  if (!features.of_graphs()) return batch;
+  std::vector<float> outlines;
+  for (const space::Architecture& architecture : architectures)
+    std::ranges::copy(space::GraphOutline::of(*features.space().graph_at_usual_sizes(architecture)),
+                      std::back_inserter(outlines));
+  batch.numbers = torch::cat({batch.numbers, to_tensor(outlines, {all.rows(), space::GraphOutline::size})}, 1);
   return batch;
 }
 

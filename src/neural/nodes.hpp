@@ -14,7 +14,7 @@ struct GraphBatch {
   Tensor nodes;      ///< [batch, nodes, operations], one-hot or soft. An empty node is a row of zeros.
   Tensor adjacency;  ///< [batch, nodes, nodes], or [1, nodes, nodes] if the space's architectures share it.
   /// [batch, numeric variables]. For a predictor, its graph features and known features follow, since neither can be
-  /// computed from soft nodes.
+  /// computed from soft nodes. If it has the features of any graph, the GraphOutline comes last.
   Tensor numbers;
 
   static GraphBatch of(const space::Space& space, std::span<const space::Architecture> architectures);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "space/built_graphs.hpp"
 
 namespace archcast::space {
 
@@ -128,6 +129,29 @@ graph::Graph Space::build_graph(const Architecture& /*architecture*/) const {
   throw std::logic_error("a space that has layers must build them");
 }
 
+std::vector<bool> Space::prepare_graphs(std::span<const Architecture> architectures, const Runner& runner) const {
+  std::vector<bool> has_graph(architectures.size(), true);
+  BuiltGraphs* built = built_graphs();
+  if (built == nullptr) return has_graph;
+  built->build(*this, architectures, runner);
+  for (std::size_t at = 0; at < architectures.size(); ++at) has_graph[at] = !built->has_failed(architectures[at]);
+  return has_graph;
+}
+
+graph::Graph Space::write_network(const Architecture& /*architecture*/, const Path& /*file*/,
+                                  const Runner& /*runner*/) const {
+  throw std::logic_error("only a space that writes networks can be asked to");
+}
+
+graph::GraphPtr Space::runnable_graph_of(const Architecture& architecture, const Runner& runner) const {
+  // A subnet's graph holds the model that it is written from.
+  if (!writes_networks() || shape_.networks == NetworkSource::trained) return graph_of(architecture);
+  const auto folder = std::make_shared<const TemporaryFolder>();
+  auto graph = std::make_shared<graph::Graph>(write_network(architecture, folder->path() / "network.onnx", runner));
+  graph->folder = folder;
+  return graph;
+}
+
 std::vector<WeightNames> Space::weight_names(const graph::Graph& /*graph*/) const {
   fail("the space {} has no supernet; those of OFA have", name());
 }
@@ -140,7 +164,10 @@ void Space::check_variables(std::string_view purpose) const {
 
 void Space::check_layers() const {
   if (!has_points()) fail("the space {} has files in place of layers; name ONNX files, or a table of them", name());
-  if (!has_layers()) fail("the space {} has no layers, so it cannot be timed and has no MACs or parameters", name());
+  if (writes_networks()) fail("the networks of the space {} are ONNX models, and no lists of layers", name());
+  if (!has_layers())
+    fail("the space {} has no layers, so it cannot be timed and has no MACs or parameters{}", name(),
+         columns().empty() ? "" : "; give it graphs with " + option_name("network"));
 }
 
 void Space::check_resolution(long resolution) const {

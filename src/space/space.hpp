@@ -9,6 +9,7 @@
 
 #include "core/json.hpp"
 #include "core/random.hpp"
+#include "core/runner.hpp"
 #include "core/text.hpp"
 #include "core/value.hpp"
 #include "graph/builder.hpp"
@@ -18,6 +19,7 @@
 
 namespace archcast::space {
 
+class BuiltGraphs;
 struct FeatureTables;
 struct ColumnFeatures;
 class PathFeatures;
@@ -49,6 +51,7 @@ struct FeatureGroup {
   std::string name;
   int size = 0;
   bool binary = false;
+  bool linear = false;  ///< They were made to act linearly, as log costs were.
 };
 
 /// How a space's variables depend on each other, as far as a score model is told of it.
@@ -69,6 +72,14 @@ struct WeightNames {
   std::string layer;   ///< Followed by ".weight" and ".bias".
   std::string norm;    ///< Its batch norm.
   std::string shrink;  ///< Followed by ".7to5_matrix" and so on, which turn a kernel's centre into a smaller kernel.
+};
+
+/// Where the ONNX files of a space's points come from, if they are not written from layers.
+enum class NetworkSource : std::uint8_t {
+  none,
+  trained,       ///< They are cut from a trained model, and have its weights.
+  written,       ///< The space writes their operators, with no weights.
+  from_function  ///< The user's function writes them.
 };
 
 /// A search space: its typed variables, how a point is spelled, and the graphs that a point stands for.
@@ -103,7 +114,8 @@ class Space {
     Strings graph_counts;
     Strings graph_costs;
     bool suits_encoder = true;  ///< The graph encoder can learn from its node matrix and arcs.
-    bool trained = false;       ///< Its graphs are ONNX models that come with their trained weights.
+    NetworkSource networks = NetworkSource::none;
+    bool learns_from_graphs = false;  ///< New predictors get the features of any graph, as well as the space's own.
   };
 
   virtual ~Space() = default;
@@ -115,7 +127,11 @@ class Space {
   int operations() const { return static_cast<int>(shape_.operations.size()); }
   bool has_layers() const { return shape_.stages > 0; }
   /// Whether its architectures have graphs, and so costs and a latency.
-  bool has_graphs() const { return has_layers() || shape_.trained || !has_points(); }
+  bool has_graphs() const { return has_layers() || writes_networks() || !has_points(); }
+  /// Whether write_network() gives each point's ONNX file.
+  bool writes_networks() const { return shape_.networks != NetworkSource::none; }
+  /// Whether a latency head learns from its architectures' whole graphs, and not from lists of layers.
+  bool is_timed_by_graphs() const { return shape_.learns_from_graphs && !has_layers(); }
   /// Whether each node adds layers that depend on its own choice alone.
   bool has_additive_layers() const { return has_layers() && shape_.shared_arcs && shape_.cost_inputs.empty(); }
   /// Whether it has variables to sample, search and encode. Otherwise each architecture is only a graph.
@@ -169,6 +185,8 @@ class Space {
   virtual Sketch sketch(const Architecture& architecture) const;
 
   virtual bool valid(const Choices& choices) const;
+  /// A table may have rows that do not. Nothing that the space draws or repairs breaks them.
+  virtual bool meets_constraints(const Architecture& /*architecture*/) const { return true; }
   /// A valid architecture, with all its numbers.
   virtual Architecture sample(Rng& rng) const;
   /// The architecture nearest to a point whose variables were changed one by one, as mutation does. Nothing if there
@@ -177,11 +195,26 @@ class Space {
   /// The architecture that a score model means by these valid choices.
   virtual Architecture from_choices(Choices choices, Numbers numbers, Rng& rng) const;
   /// The architecture's own graph, or else the one that the space builds for it.
-  graph::GraphPtr graph_of(const Architecture& architecture) const {
+  virtual graph::GraphPtr graph_of(const Architecture& architecture) const {
     return architecture.graph ? architecture.graph : std::make_shared<graph::Graph>(build_graph(architecture));
   }
   /// At batch 1. Throws a UserError if the space has no layers.
   virtual graph::Graph build_graph(const Architecture& architecture) const;
+  /// The graph whose features describe the architecture. The sizes of a row's input have no say in it.
+  virtual graph::GraphPtr graph_at_usual_sizes(const Architecture& architecture) const {
+    return graph_of(architecture);
+  }
+  /// Null unless its graphs come from a user's function.
+  virtual BuiltGraphs* built_graphs() const { return nullptr; }
+  /// Has that function, if there is one, make the graphs that are missing. Says of each whether it has one.
+  std::vector<bool> prepare_graphs(std::span<const Architecture> architectures, const Runner& runner) const;
+  /// Writes the point's ONNX file, and returns its graph. Its weights may be absent.
+  virtual graph::Graph write_network(const Architecture& architecture, const Path& file, const Runner& runner) const;
+  /// graph_of(), with a temporary file if a runtime needs one.
+  graph::GraphPtr runnable_graph_of(const Architecture& architecture, const Runner& runner) const;
+  /// The call that follows this one when a decoder generates text. Nothing in any other space.
+  virtual std::optional<Architecture> next_token(const Architecture& /*architecture*/) const { return std::nullopt; }
+  bool generates_tokens() const { return next_token({{}, usual_numbers()}).has_value(); }
 
   /// The arguments, as JSON, that select the architecture in the space's own supernet code. Blank if there is none.
   virtual std::string subnet_arguments(const Architecture& /*architecture*/) const { return {}; }
@@ -193,7 +226,7 @@ class Space {
   void check_variables(std::string_view purpose) const;
   /// Throws a UserError unless it builds a graph for each point.
   void check_builds_graphs() const {
-    if (!shape_.trained) check_layers();
+    if (!writes_networks()) check_layers();
   }
   /// Throws a UserError unless its architectures are networks of layers.
   void check_layers() const;

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "graph/edit/supernet.hpp"
+#include "graph/onnx_files.hpp"
 #include "space/columns/column_space.hpp"
 #include "space/settings.hpp"
 
@@ -37,12 +38,19 @@ class SubnetSpace final : public ColumnSpace {
  public:
   SubnetSpace(const Path& folder, const Json& variables)
       : ColumnSpace(read_variables(variables),
-                    {.name = subnets_space, .settings = {{supernet_setting, folder.string()}}}, /*trained=*/true),
+                    {.name = subnets_space, .settings = {{supernet_setting, folder.string()}}}, NetworkSource::trained),
         supernet_(std::async(std::launch::deferred, graph::edit::Supernet::load, folder)) {}
 
   graph::Graph build_graph(const Architecture& architecture) const override {
     const graph::edit::Supernet& supernet = supernet_.get();
     return supernet.graph_of(plan_of(*this, supernet.structure, architecture));
+  }
+
+  graph::Graph write_network(const Architecture& architecture, const Path& file,
+                             const Runner& /*runner*/) const override {
+    const graph::Graph graph = build_graph(architecture);
+    graph::save_model(*graph.trained, file, graph::WeightPlace::inside);
+    return graph.in_file(file);
   }
 
  private:

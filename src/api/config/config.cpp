@@ -1,8 +1,11 @@
 #include "api/config/config.hpp"
 
+#include "api/calls.hpp"
+#include "api/run/folder.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "data/label_table.hpp"
+#include "io/importers/hugging_face.hpp"
 #include "io/importers/importers.hpp"
 #include "io/settings.hpp"
 #include "space/registry.hpp"
@@ -16,7 +19,9 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
     settings.read("space", space.name);
   } else {
     settings.read("space.kind", space.name = "chain");
-    if (settings.has("space.positions") || settings.has("space.choices")) {
+    // A transformer's positions are of another kind than a chain's.
+    const bool is_list = !settings.has("space.embed_dim");
+    if (is_list && (settings.has("space.positions") || settings.has("space.choices"))) {
       settings.read("space.positions", space.positions);
       settings.read("space.choices", space.choices);
     }
@@ -24,7 +29,7 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
       if (Paths folder; key == space::supernet_setting) {
         settings.read("space." + key, folder);
         if (!folder.empty()) space.settings[key] = folder.front().string();
-      } else if (!position({"kind", "positions", "choices"}, key) && settings.has("space." + key))
+      } else if (key != "kind" && !(is_list && position({"positions", "choices"}, key)) && settings.has("space." + key))
         space.settings[key] = settings.read_tree("space." + key);
     }
   }
@@ -193,6 +198,7 @@ void read_predictor(io::Settings& settings, model::FitOptions& options) {
 void read_layer_model(io::Settings& settings, RunConfig& config) {
   settings.read("model.latency", config.fit.latency, model::latency_model_names);
   settings.read("model.edges", config.fit.edges);
+  settings.read("model.graph_features", config.fit.graph_features);
   settings.read("layers.members", config.fit.layers.model.members, {1, 64});
   settings.read("layers.width", config.fit.layers.model.width, {1, 4096});
   settings.read("layers.depth", config.fit.layers.model.depth, {1, 32});
@@ -285,7 +291,12 @@ Json identity_of(const Json& values) {
 }  // namespace
 
 space::SpaceSpec parse_space(const std::string& text) {
-  if (const auto subnets = space::subnets_of_run(text)) return *subnets;
+  if (std::error_code too_long; std::filesystem::exists(text, too_long) || extension(text) == ".safetensors") {
+    if (const auto subnets = space::subnets_of_run(text)) return *subnets;
+    if (io::is_hugging_face_config(text)) return io::read_hugging_face_config(text).space.value();
+    if (extension(text) == ".safetensors" || RunFolder::is_run(text))
+      return load_predictor(find_shipped(text), {}).space->spec();
+  }
   const bool file = names_config_file(text);
   io::Settings settings(file ? io::ConfigSources{text} : io::ConfigSources{.overrides = {"space=" + text}});
   space::SpaceSpec space;

@@ -43,7 +43,7 @@ struct RunConfig {
   bool has_profile() const { return !layers.empty() || !networks.empty(); }
 };
 
-/// A name, a map written as in a config, or a config file that has the space.
+/// A name, a map written as in a config, or a config file, run or model file that has the space.
 space::SpaceSpec parse_space(const std::string& text);
 
 /// The labels that such a file declares. There are none if the text names no file.

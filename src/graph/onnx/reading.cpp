@@ -167,6 +167,9 @@ void GraphReader::add_operator(const onnx::NodeProto& node, const NodeInputs& in
               .dilation = largest("dilations"),
               .groups = int_attribute(node, "group", 1),
               .understood = understood && is_known_operator(node.op_type())};
+  // A learned scale may start at zero too, but that has a shape.
+  const auto is_plain_zero = [](const Value* value) { return single_number(value) == 0 && value->shape.empty(); };
+  op.multiplies_by_zero = op.type == "Mul" && std::ranges::any_of(inputs.values, is_plain_zero);
   const Tensor* weights = network.input_of(op, 1);
   // An operator of another domain may have a known name, and only the file's word for its shapes.
   if (op.understood && standard_form(op.type).type.starts_with("Conv") && weights != nullptr &&

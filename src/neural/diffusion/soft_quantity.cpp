@@ -16,6 +16,7 @@ bool SoftQuantity::exists_for(const search::Quantity& quantity) {
   const model::StructureFeatures& structure = *quantity.predictor->features.structure;
   const auto* exact = dynamic_cast<const model::CostRegressor*>(quantity.output.regressor.get());
   return (exact == nullptr || exact->column()) && structure.first_graph_column() == structure.width() &&
+         (exact != nullptr || !quantity.output.regressor->reads_graphs()) &&
          model::as_operator_regressor(quantity.output.regressor) == nullptr &&
          dynamic_cast<const model::LayerTransferRegressor*>(quantity.output.regressor.get()) == nullptr;
 }

@@ -1,10 +1,24 @@
 #include "neural/predictor/network.hpp"
 
+#include "space/graph_features.hpp"
+
 #include "neural/kernels/fast_ops.hpp"
 
 namespace archcast::neural {
 
 using torch::nn::Linear;
+
+namespace {
+
+GraphBatch outlines_in(const Tensor& numbers) {
+  using Outline = space::GraphOutline;
+  const Tensor all = numbers.slice(1, -Outline::size);
+  const std::int64_t first_arc = static_cast<std::int64_t>(Outline::nodes) * Outline::columns;
+  return {all.slice(1, 0, first_arc).reshape({-1, Outline::nodes, Outline::columns}),
+          all.slice(1, first_arc).reshape({-1, Outline::nodes, Outline::nodes})};
+}
+
+}  // namespace
 
 StandardiserImpl::StandardiserImpl(std::int64_t width) {
   centre_ = register_buffer("centre", torch::zeros({width}));
@@ -26,11 +40,15 @@ NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model:
   structure_ = register_module("structure", Structure(structure, options.structure));
   scale_structure_ = register_module("scale_structure", Standardiser(structure_->width()));
   // The node matrix itself reaches the hidden layers through the encoder, if there is one.
-  // Columns have none: their node matrix holds only bins, and they form no graph.
-  const bool has_encoder = options.encoder.layers > 0 && space.shape().suits_encoder;
-  if (has_encoder) {
+  // The node matrix of columns holds only bins, so they have an encoder only if they have graphs.
+  reads_outline_ = structure.of_graphs();
+  const bool has_encoder = options.encoder.layers > 0 && (space.shape().suits_encoder || reads_outline_);
+  const int conditions = std::max(1, static_cast<int>(variables_.size())) + 1;
+  if (has_encoder && reads_outline_) {
+    encoder_ = register_module(
+        "encoder", GraphEncoder(options.encoder, space::GraphOutline::nodes, space::GraphOutline::columns, conditions));
+  } else if (has_encoder) {
     using enum GraphEncoderImpl::Placing;
-    const int conditions = std::max(1, static_cast<int>(variables_.size())) + 1;
     encoder_ = register_module("encoder", GraphEncoder(options.encoder, space.nodes(), space.operations(), conditions,
                                                        space.shape().shared_arcs ? by_position : by_degrees));
     skipped_columns_ = space.nodes() * space.operations();
@@ -76,7 +94,10 @@ NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
   Layers layers{structure_(graphs.nodes, graphs.numbers)};
   const Tensor noise = input.noise.log1p().unsqueeze(1);
   std::vector<Tensor> parts{scale_structure_(layers.structure).slice(1, skipped_columns_), noise};
-  if (encoder_) parts.push_back(encoder_(graphs.nodes, graphs.adjacency, conditions(graphs.numbers, noise)).mean(1));
+  if (encoder_) {
+    const GraphBatch read = reads_outline_ ? outlines_in(graphs.numbers) : graphs;
+    parts.push_back(encoder_(read.nodes, read.adjacency, conditions(graphs.numbers, noise)).mean(1));
+  }
   const Tensor joined = linear(torch::cat(parts, 1), join_);
   layers.hidden = joined + linear(torch::silu(joined), hidden_);
   layers.plain = linear(layers.hidden, outputs_);

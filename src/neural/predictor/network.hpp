@@ -64,6 +64,7 @@ class NetworkImpl : public torch::nn::Module {
 
   std::vector<bool> takes_task_;
   int hidden_width_;
+  bool reads_outline_ = false;        ///< The encoder reads the network's graph, and not the space's node matrix.
   std::int64_t skipped_columns_ = 0;  ///< The first structure features, which the hidden layers do not see.
   std::vector<space::NumberVariable> variables_;
   Structure structure_{nullptr};

@@ -47,7 +47,7 @@ int add_cell(graph::GraphBuilder& graph, int x, const Choices& ops, int stage) {
     const int op = ops[edge + 1];
     if (op == none) continue;
     graph.enter(edge + 1, stage);
-    int y = states[edges[edge].from].value_or(x);
+    int y = states[edges[edge].from].value_or(graph::GraphBuilder::zeros_like(x));
     if (op == conv1 || op == conv3) y = relu_conv_bn(graph, y, graph.channels(x), op == conv1 ? 1 : 3, 1);
     if (op == pool) y = graph.append({.op = graph::Op::avg_pool2d, .out_c = 0, .kernel = 3, .padding = 1}, {y});
     auto& sum = states[edges[edge].to];
@@ -55,7 +55,7 @@ int add_cell(graph::GraphBuilder& graph, int x, const Choices& ops, int stage) {
                       sum ? std::vector{*sum, y} : std::vector{y});  // the benchmark adds the first to zero
   }
   graph.enter(-1, stage);
-  return states.back().value_or(x);
+  return states.back().value_or(graph::GraphBuilder::zeros_like(x));
 }
 
 int add_reduction(graph::GraphBuilder& graph, int x) {

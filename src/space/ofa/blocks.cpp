@@ -102,7 +102,7 @@ std::vector<WeightNames> checkpoint_names(const graph::Graph& graph, bool proxyl
   shared.insert(shared.end(), {plain("feature_mix_layer"), WeightNames{"classifier.linear"}});
   std::vector<WeightNames> names;
   std::size_t next_shared = 0;
-  for (const auto& [layer, inputs, slot, stage, block] : graph.layers) {
+  for (const auto& [layer, inputs, slot, stage, block, zeroed] : graph.layers) {
     const std::string prefix = fmt::format("blocks.{}.conv.", slot + 1);
     const auto elastic = [&](const std::string& part) {
       return WeightNames{prefix + part + ".conv.conv", prefix + part + ".bn.bn",

@@ -171,7 +171,7 @@ class ResNet50 final : public Space {
   std::vector<WeightNames> weight_names(const graph::Graph& graph) const override {
     std::vector<WeightNames> names;
     std::map<int, int> convolutions;  // Those of each node so far.
-    for (const auto& [layer, inputs, node, stage, block] : graph.layers) {
+    for (const auto& [layer, inputs, node, stage, block, zeroed] : graph.layers) {
       if (layer.op != graph::Op::conv2d) {
         names.push_back({layer.has_weights() ? "classifier.linear.linear" : ""});
         continue;

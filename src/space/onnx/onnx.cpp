@@ -21,7 +21,8 @@ class Onnx final : public Space {
   Onnx()
       : Space({onnx_space}, {.graph_groups = {{"graph", cost_names.size() + graph::kind_count}},
                              .graph_costs = {cost_names.begin(), cost_names.end()},
-                             .suits_encoder = false}) {}
+                             .suits_encoder = false,
+                             .learns_from_graphs = true}) {}
 
   Architecture parse(std::string_view text) const override {
     return Architecture::of(std::make_shared<graph::Graph>(graph::read_graph(text)));
