@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -30,12 +33,22 @@ class Observer {
 /// The number format of the bulk of a network's products in training and sampling.
 enum class Precision : std::uint8_t { fp32, tf32, bf16 };
 
-/// What a caller passes down to any long work: where it may compute, and whom it reports to.
+struct Runner;
+
+/// The caller's own way to make the network of a point. No file ever holds it.
+struct NetworkFunction {
+  /// Writes an ONNX file for the point, which is a JSON object, in an empty folder. Throws a UserError if it cannot.
+  std::function<void(const std::string& point, const std::filesystem::path& file, const Runner& runner)> write;
+  bool concurrent = false;  ///< Several calls may run at once.
+};
+
+/// What a caller passes down to any long work: where it may compute, what it may call, and whom it reports to.
 struct Runner {
   std::string device = "auto";  ///< auto, cpu, cuda or cuda:N. Only networks use it.
   int threads = 0;              ///< 0 for every core that the process may use.
   Precision precision = Precision::fp32;
-  Observer* observer = nullptr;  ///< It must outlive the work. With none, the work is silent.
+  Observer* observer = nullptr;                    ///< It must outlive the work. With none, the work is silent.
+  std::shared_ptr<const NetworkFunction> network;  ///< It gives a space of columns its graphs. It may be null.
 
   template <typename... Args>
   void note(fmt::format_string<Args...> message, Args&&... args) const {

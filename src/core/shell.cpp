@@ -203,6 +203,17 @@ Strings last_lines(std::string_view text, std::size_t count) {
   return lines;
 }
 
+std::string quote_last_lines(std::string_view text) {
+  constexpr std::size_t shown_lines = 5;
+  std::string quoted;
+  for (std::string& line : last_lines(text, shown_lines)) {
+    // Control characters could rewrite the user's terminal.
+    std::ranges::replace_if(line, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
+    quoted += fmt::format("\n  | {:.300}", line);
+  }
+  return quoted;
+}
+
 std::string last_line_of(const std::string& command, double timeout_s, const Runner& runner) {
   const ShellResult result = run_shell({command, timeout_s}, runner);
   const std::string said = join(last_lines(result.errors, 1), "");

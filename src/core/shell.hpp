@@ -35,6 +35,12 @@ ShellResult run_shell(const ShellCommand& command, const Runner& runner);
 /// The last `count` lines that are not blank.
 Strings last_lines(std::string_view text, std::size_t count);
 
+/// The end of what a command said, as further lines of a message.
+std::string quote_last_lines(std::string_view text);
+inline std::string quote_last_lines(const ShellResult& result) {
+  return quote_last_lines(trim(result.errors).empty() ? result.output : result.errors);
+}
+
 /// Runs a line with no input, and returns the last line of its standard output that is not blank. Throws a UserError if
 /// it fails, takes over `timeout_s` seconds or is cancelled.
 std::string last_line_of(const std::string& command, double timeout_s, const Runner& runner);

@@ -50,7 +50,7 @@ OnnxModel OnnxModel::of(const graph::Graph& graph, int batch, bool one_file, std
             {{"image", graph::Array::random(graph::DataType::float32, network.input, 0, 1, 0)}}};
   }
   if (!graph.deciding_inputs.empty()) throw UserError(graph.ask_for_values());
-  OnnxModel model{.file = graph.file, .inputs = inputs_for(graph)};
+  OnnxModel model{.file = graph.file, .inputs = inputs_for(graph), .folder = graph.folder};
   if (!graph.has_weights || (one_file && (!graph.is_static || graph.has_external_data)))
     model.bytes = graph::complete_onnx(graph, seed);
   return model;

@@ -1,5 +1,7 @@
 #include "measure/timing.hpp"
 
+#include "space/built_graphs.hpp"
+
 #include <algorithm>
 #include <thread>
 #include "core/error.hpp"
@@ -132,8 +134,17 @@ std::vector<Timing> Timer::time_all(std::vector<Item> items) {
 std::vector<Timing> Timer::time_networks(const space::Space& space, std::span<const space::Architecture> architectures,
                                          int batch) {
   std::vector<Item> items;
+  std::vector<graph::GraphPtr> files(architectures.size());  // A file is written once, and any other graph is quick.
   for (const space::Architecture& architecture : architectures) {
-    const graph::GraphPtr graph = space.graph_of(architecture);
+    runner_.throw_if_cancelled();
+    graph::GraphPtr graph;
+    if (const auto failure =
+            space::failure_of([&] { graph = space.runnable_graph_of(architecture, runner_); }, runner_)) {
+      if (!space.writes_networks()) throw UserError(*failure);
+      items.push_back({[why = *failure]() -> Work { throw UserError(why); }, 0});
+      continue;
+    }
+    if (graph->folder) files[items.size()] = graph;
     items.push_back({[this, graph, batch] { return runtime_.prepare(*graph, batch); },
                      graph->weight_bytes + graph->peak_memory_bytes()});
   }
@@ -143,7 +154,8 @@ std::vector<Timing> Timer::time_networks(const space::Space& space, std::span<co
   for (std::size_t at = 0; at < timings.size() && !runner_.cancelled(); ++at) {
     try {
       if (timings[at].error.empty())
-        timings[at].peak_rss_bytes = runtime_.peak_rss_bytes(*space.graph_of(architectures[at]), batch);
+        timings[at].peak_rss_bytes =
+            runtime_.peak_rss_bytes(*(files[at] ? files[at] : space.graph_of(architectures[at])), batch);
     } catch (const UserError& error) {
       if (!runner_.cancelled())
         runner_.warn("{}: its memory could not be measured: {}", space.spell(architectures[at]), error.what());

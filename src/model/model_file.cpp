@@ -6,6 +6,8 @@
 #include "model/curve_model.hpp"
 #include "model/first_release.hpp"
 #include "model/regressors/registry.hpp"
+#include "space/built_graphs.hpp"
+#include "space/network_space.hpp"
 #include "space/registry.hpp"
 #include "space/subnets.hpp"
 
@@ -37,6 +39,7 @@ Json store_features(const Features& features, io::TensorMap& tensors) {
   }
   Json json{{"tables", tables}, {"derived", features.derived}, {"encoder", nullptr}};
   if (!features.structure->known().empty()) json["known"] = features.structure->known();
+  if (features.structure->of_graphs()) json["of_graphs"] = true;
   if (features.encoder) {
     json["encoder"] = features.encoder->settings();
     io::add_tensors(tensors, "", features.encoder->tensors());
@@ -52,12 +55,32 @@ Features restore_features(const Json& json, const RegressorReader& reader) {
     tables.sums[index].weights = io::tensor_named(reader.tensors, table_name(index)).values<float>();
 
   Features features{.structure = std::make_shared<StructureFeatures>(reader.space, std::move(tables),
-                                                                     json.value("known", std::vector<KnownFeature>())),
+                                                                     json.value("known", std::vector<KnownFeature>()),
+                                                                     json.value("of_graphs", false)),
                     .derived = json.at("derived")};
   if (!json.at("encoder").is_null())
     features.encoder = reader.networks("a model with a trained network")
                            .load_encoder(*features.structure, json.at("encoder"), reader.tensors, reader.runner);
   return features;
+}
+
+/// The points that show whether a function makes the graphs that the model learned from.
+Json store_witnesses(const space::Space& space) {
+  Json list = Json::array();
+  for (const auto& [point, fingerprint] : space.built_graphs()->witnesses())
+    list.push_back({{"point", space.spell(point)}, {"fingerprint", fingerprint}});
+  return list;
+}
+
+space::SpacePtr restore_space(const Json& manifest) {
+  space::SpacePtr plain = space::make_space(manifest.at("space"));
+  if (!manifest.contains("networks")) return plain;
+  space::SpacePtr space = space::with_network(plain, nullptr, {});
+  std::map<space::Architecture, std::uint64_t> witnesses;
+  for (const Json& entry : manifest.at("networks"))
+    witnesses[space->parse(entry.at("point").get<std::string>())] = entry.at("fingerprint");
+  space->built_graphs()->expect_witnesses(std::move(witnesses));
+  return space;
 }
 
 Json store_outputs(const std::vector<Output>& outputs, io::TensorMap& tensors) {
@@ -153,6 +176,7 @@ ModelContent store_model(const Predictor& predictor) {
                       {"features", store_features(predictor.features, content.tensors)},
                       {"outputs", store_outputs(predictor.outputs, content.tensors)},
                       {"score", nullptr}};
+  if (predictor.needs_built_graphs()) content.manifest["networks"] = store_witnesses(*predictor.space);
   if (predictor.curves) content.manifest["curves"] = predictor.curves->store(content.tensors);
   if (predictor.score_model) {
     // A score model that is alone in its file keeps the plain names that exports have always given it.
@@ -165,7 +189,7 @@ ModelContent store_model(const Predictor& predictor) {
 
 Predictor restore_model(const ModelContent& content, const Networks& networks, const Runner& runner) {
   const Json& manifest = content.manifest;
-  RegressorReader reader{content.tensors, space::make_space(manifest.at("space")), networks, runner};
+  RegressorReader reader{content.tensors, restore_space(manifest), networks, runner};
   Predictor predictor{.space = reader.space,
                       .labels = manifest.at("labels"),
                       .outputs = restore_outputs(manifest.at("outputs"), reader),

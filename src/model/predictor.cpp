@@ -5,6 +5,7 @@
 #include "data/dataset.hpp"
 #include "model/prediction_warnings.hpp"
 #include "model/routing.hpp"
+#include "model/score_model.hpp"
 
 namespace archcast::model {
 namespace {
@@ -82,10 +83,31 @@ void warn_of_unseen_layers(const data::Estimates& estimates, const Runner& runne
 
 }  // namespace
 
-Predictor Predictor::for_space(const space::SpacePtr& space, std::vector<KnownFeature> known) {
-  return {.space = space,
-          .features = {std::make_shared<StructureFeatures>(space, space->feature_tables(), std::move(known))},
-          .usual_numbers = space->usual_numbers()};
+Predictor Predictor::for_space(const space::SpacePtr& space, std::vector<KnownFeature> known, bool of_graphs) {
+  return {
+      .space = space,
+      .features = {std::make_shared<StructureFeatures>(space, space->feature_tables(), std::move(known), of_graphs)},
+      .usual_numbers = space->usual_numbers()};
+}
+
+Predictor Predictor::in_space(const space::SpacePtr& other) const {
+  Predictor result = *this;
+  if (other == space) return result;
+  const StructureFeatures& own = *features.structure;
+  result.space = other;
+  result.features.structure = std::make_shared<StructureFeatures>(other, own.tables(), own.known(), own.of_graphs());
+  if (score_model) {
+    const auto moved = std::make_shared<ScoreModel>(*score_model);
+    moved->info.space = other;
+    result.score_model = moved;
+  }
+  return result;
+}
+
+bool Predictor::needs_built_graphs() const {
+  return space->built_graphs() != nullptr && std::ranges::any_of(outputs, [&](const Output& output) {
+           return features.structure->of_graphs() || output.regressor->reads_graphs();
+         });
 }
 
 void Predictor::keep_usual_numbers_within(const space::Grids& seen) {
@@ -153,6 +175,11 @@ Predictions Predictor::predict(std::span<const data::Subject> subjects, const Ru
           &groups[with_place([&] { return place(row); },
                              [&] { return find_route(router, labels, subjects[row].context, Input::architectures); })];
     group->push_back(row);
+  }
+  if (needs_built_graphs()) {
+    const std::vector<bool> has_graph = space->prepare_graphs(data::architectures_of(subjects), runner);
+    if (!subjects.empty() && std::ranges::count(has_graph, true) == 0) fail("{}: no row has a network", place(0));
+    for (auto& [route, rows] : groups) std::erase_if(rows, [&](std::size_t row) { return !has_graph[row]; });
   }
 
   Predictions result{.estimates = std::vector(labels.size(), data::Estimates(subjects.size()))};

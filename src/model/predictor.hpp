@@ -44,7 +44,12 @@ struct Predictor {
   std::shared_ptr<const CurveModels> curves;      ///< Null unless it learned from a table of curves.
 
   /// One that predicts nothing yet.
-  static Predictor for_space(const space::SpacePtr& space, std::vector<KnownFeature> known = {});
+  static Predictor for_space(const space::SpacePtr& space, std::vector<KnownFeature> known = {},
+                             bool of_graphs = false);
+  /// The same predictor in a space with the same variables, which may have other constraints, or a user's function.
+  Predictor in_space(const space::SpacePtr& other) const;
+  /// Whether its predictions need graphs that only a user's function can make.
+  bool needs_built_graphs() const;
 
   /// A usual number that lies beyond all the values that were seen gives way to the middle one of those.
   void keep_usual_numbers_within(const space::Grids& seen);
@@ -60,9 +65,10 @@ struct Predictor {
   /// The labels that it predicts for layers.
   Strings layer_labels() const;
 
-  /// Every label for each subject, whose numbers must all be stated. A row that names no task gets the shared ranking,
-  /// and one that names no hardware, where there are several, no estimate of the labels that need it. Throws a
-  /// UserError for an unknown task or hardware, or if a row gets no estimate at all.
+  /// Every label for each subject, whose numbers must all be stated. One whose graph cannot be built gets no estimates.
+  /// A row that names no task gets the shared ranking, and one that names no hardware, where there are several, no
+  /// estimate of the labels that need it. Throws a UserError for an unknown task or hardware, or if a row gets no
+  /// estimate at all.
   Predictions predict(std::span<const data::Subject> subjects, const Runner& runner,
                       const data::RowPlace& place = data::numbered_row) const;
   /// The same for architectures that share a context.

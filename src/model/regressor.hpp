@@ -37,6 +37,8 @@ class Regressor {
   virtual ~Regressor() = default;
 
   virtual bool takes(Input input) const { return input == Input::architectures; }
+  /// Whether it needs nothing of an architecture but its graph, and so serves any space that has graphs.
+  virtual bool reads_graphs() const { return false; }
   /// An estimate for each row of a batch of a kind that it takes.
   virtual data::Estimates predict(Batch& batch) const = 0;
   /// The distributions that those estimates are of. They are valid as long as the regressor is.

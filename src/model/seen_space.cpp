@@ -1,5 +1,10 @@
 #include "model/seen_space.hpp"
 
+#include <set>
+
+#include "core/error.hpp"
+#include "space/built_graphs.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
@@ -12,12 +17,43 @@ std::vector<space::Architecture> sample_on_grids(const StructureFeatures& struct
   Rng rng(seed);
   std::vector<space::Architecture> result(count);
   for (space::Architecture& architecture : result) {
-    architecture = space.repair({space.sample(rng).choices, space::draw_numbers(grids, rng)}, rng).value();
+    const space::Architecture drawn = space.sample(rng);
+    architecture = space.repair({drawn.choices, space::draw_numbers(grids, rng)}, rng).value_or(drawn);
     space::KnownFeatures known;
     for (const KnownFeature& feature : structure.known()) known[feature.name] = rng.pick(feature.knots);
     if (!known.empty()) architecture.known = std::make_shared<space::KnownFeatures>(std::move(known));
   }
   return result;
+}
+
+std::vector<space::Architecture> build_within_budget(const Predictor& predictor,
+                                                     std::vector<space::Architecture> samples, const Runner& runner) {
+  if (!predictor.needs_built_graphs()) return samples;
+  const space::BuiltGraphs& built = *predictor.space->built_graphs();
+  std::set<space::Architecture> fresh;
+  const auto is_too_many = [&](const space::Architecture& sample) {
+    if (fresh.size() < space::BuiltGraphs::budget && !built.has_tried(sample)) fresh.insert(sample);
+    return !built.has_tried(sample) && !fresh.contains(sample);
+  };
+  // Later samples that happen to have a graph would be no fair draw.
+  samples.erase(std::ranges::find_if(samples, is_too_many), samples.end());
+  predictor.space->prepare_graphs(samples, runner);
+  std::erase_if(samples, [&](const space::Architecture& sample) { return built.has_failed(sample); });
+  if (samples.empty()) fail("{} has failed for every point that was drawn", option_name("network"));
+  return samples;
+}
+
+std::vector<space::Architecture> reference_samples(const Predictor& predictor, const space::Grids& grids,
+                                                   std::size_t count, std::uint64_t seed, const Runner& runner) {
+  std::vector<space::Architecture> samples = sample_on_grids(*predictor.features.structure, grids, count, seed);
+  if (!predictor.needs_built_graphs()) return samples;
+  constexpr std::size_t enough = 32;
+  std::vector<space::Architecture> built = predictor.space->built_graphs()->points();
+  Rng(seed).shuffle(built);
+  samples.resize(std::min(count, std::max(built.size(), enough)));
+  for (std::size_t at = 0; at < std::min(samples.size(), built.size()); ++at)
+    samples[at] = {built[at].choices, built[at].numbers, nullptr, samples[at].known};
+  return build_within_budget(predictor, std::move(samples), runner);
 }
 
 space::Grids grids_within(const space::Space& space, const space::Grids& seen) {
@@ -52,7 +88,8 @@ std::vector<space::Architecture> sample_seen_by(const Predictor& predictor, cons
 
 double tolerable_failure(const Predictor& predictor, const Runner& runner) {
   constexpr double added_chance = 0.2;
-  const std::vector<space::Architecture> samples = sample_within_range(predictor, 500, 0);
+  const std::vector<space::Architecture> samples =
+      reference_samples(predictor, grids_within(*predictor.space, predictor.seen_numbers), 500, 0, runner);
   Batch batch(predictor.features, samples, {}, runner);
   std::vector<double> chances;
   for (const data::Estimate& estimate : predictor.outputs_of(data::failure_label).front()->predict(batch))

@@ -14,6 +14,15 @@ namespace archcast::model {
 std::vector<space::Architecture> sample_on_grids(const StructureFeatures& structure, const space::Grids& grids,
                                                  std::size_t count, std::uint64_t seed);
 
+/// The same, to show what is usual in the space. If the predictor needs built graphs, they are fewer, and as far as
+/// possible those that have one already.
+std::vector<space::Architecture> reference_samples(const Predictor& predictor, const space::Grids& grids,
+                                                   std::size_t count, std::uint64_t seed, const Runner& runner);
+
+/// If the predictor needs built graphs, only as many as can be afforded, without those whose graph fails.
+std::vector<space::Architecture> build_within_budget(const Predictor& predictor,
+                                                     std::vector<space::Architecture> samples, const Runner& runner);
+
 /// The space's grids, cut to the ranges of `seen`, which may be empty.
 space::Grids grids_within(const space::Space& space, const space::Grids& seen);
 

@@ -1,5 +1,7 @@
 #include "api/run/reading.hpp"
 
+#include "io/importers/hugging_face.hpp"
+
 #include <algorithm>
 #include <memory>
 #include <string_view>
@@ -33,6 +35,8 @@ data::Database read_for_run(const io::Inputs& tables, const Json& identity, cons
   // Rows that need no labels can be ONNX files themselves.
   options.networks_first = !options.needs_labels && !predictor.space->has_points();
   data::Database database = io::read_sources(tables, options, runner);
+  if (io::is_hugging_face_config(tables.front().path()) && database.space != predictor.space->spec())
+    fail("{}: its design is not of the run's space, so only `predict` takes it", tables.front().name());
   if (data::row_count(database) == 0)
     fail("{}: it has no rows{}", tables.front().name(),
          options.variables.empty() ? "" : " with the variables " + listing(options.variables, "and"));
@@ -100,6 +104,7 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Frame& 
 void keep_whole_trials(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {
   data::drop_partial_trials(table, *predictor.space, predictor.features.structure->known_names(), runner);
   keep_ends_of_curves(predictor, table);
+  if (predictor.needs_built_graphs()) data::drop_rows_without_graphs(table, *predictor.space, runner);
 }
 
 data::Dataset checked_dataset_for(const model::Predictor& predictor, data::Frame& table, const Runner& runner) {

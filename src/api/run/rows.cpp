@@ -1,5 +1,7 @@
 #include "api/run/rows.hpp"
 
+#include "space/built_graphs.hpp"
+
 #include <set>
 #include "data/conditions.hpp"
 #include "data/label_table.hpp"
@@ -22,10 +24,14 @@ void keep_graphs(data::Frame& table, const data::Dataset& dataset) {
   Strings names;
   table.graphs.clear();
   for (const auto& [architecture, context] : dataset.subjects) {
-    if (!architecture.graph) return;
-    names.push_back(
-        fmt::format("{}/{}{}", graphs_folder, dataset.space->format(architecture.choices), graph::graph_file_ending));
-    table.graphs.try_emplace({names.back(), ""}, architecture.graph);
+    const space::BuiltGraphs* built = dataset.space->built_graphs();
+    const graph::GraphPtr graph = built != nullptr ? built->find(architecture) : architecture.graph;
+    if (!graph) return table.graphs.clear();
+    // Points whose networks differ only in what they multiply by zero have one fingerprint.
+    const std::string stem = built != nullptr ? fmt::format("{:016x}", fingerprint(graph::serialise_graph(*graph)))
+                                              : dataset.space->format(architecture.choices);
+    names.push_back(fmt::format("{}/{}{}", graphs_folder, stem, graph::graph_file_ending));
+    table.graphs.try_emplace({names.back(), ""}, graph);
   }
   table.set_column(graph_column, names);
 }
@@ -59,13 +65,26 @@ RunRows RunRows::read(const Path& folder) {
 
 data::Frame RunRows::architectures() const {
   data::Frame rows = table(split_name);
-  if (rows.graphs.empty()) return rows;
+  if (rows.graphs.empty() || !rows.find("arch")) return rows;
   // The files that the rows first named may be gone.
   rows.set_column("arch", rows.cells(rows.require(graph_column)));
   for (const char* header : data::model_input_columns) {
     if (const auto column = rows.find(header)) rows.remove_column(*column);
   }
   return rows;
+}
+
+void RunRows::give_graphs_to(const space::Space& space) const {
+  const data::Frame rows = table(split_name);
+  if (space.built_graphs() == nullptr || rows.graphs.empty()) return;
+  const data::VariableColumns variables(rows, space);
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    const auto stored = rows.graphs.find({rows.text(row, rows.find(graph_column)), ""});
+    if (stored == rows.graphs.end()) continue;
+    graph::Graph graph = *stored->second;
+    graph.file.clear();
+    space.built_graphs()->remember(variables.read(row), std::make_shared<graph::Graph>(std::move(graph)));
+  }
 }
 
 data::Database RunRows::profile() const {
@@ -103,6 +122,7 @@ void RunRows::keep_used_columns(const space::Space& space, const std::vector<dat
   for (const data::LabelSpec& label : labels) of_architectures.insert(label.name);
   for (const space::ColumnVariable& variable : space.columns())
     of_architectures.insert({data::variable_key(variable.name), data::column_key(variable.name)});
+  if (space.built_graphs() != nullptr) of_architectures.insert(graph_column);
   if (!space.has_points())
     of_architectures.insert(
         {graph_column, data::input_shape_column, space::input_values_column, data::fingerprint_column});

@@ -23,6 +23,8 @@ class RunRows {
   bool empty() const { return tables_.empty(); }
   /// Those of the predictor. It is empty if there are none.
   data::Frame architectures() const;
+  /// Has a space whose graphs come from a user's function remember those of the rows.
+  void give_graphs_to(const space::Space& space) const;
   data::Frame score_architectures() const { return table(score_split_name); }
   /// The tables of layers, blocks and networks.
   data::Database profile() const;

@@ -1,5 +1,7 @@
 #include "api/run/run.hpp"
 
+#include "space/network_space.hpp"
+
 #include "api/backend.hpp"
 #include "api/run/reading.hpp"
 #include "model/export_metadata.hpp"
@@ -7,16 +9,30 @@
 
 namespace archcast::api {
 
-Run Run::load_model(const Path& path, const Runner& runner) {
-  return {load_predictor(path, runner), path,
-          RunFolder::is_run(path) ? RunFolder::open(path).identity() : Json::object()};
+namespace {
+
+Run load_run(const Path& path, bool with_rows, const Runner& runner) {
+  const bool is_folder = RunFolder::is_run(path);
+  Run run{load_predictor(path, runner), path, is_folder ? RunFolder::open(path).identity() : Json::object()};
+  if (is_folder && (with_rows || run.predictor.needs_built_graphs())) {
+    run.rows = RunRows::read(path);
+    run.rows.give_graphs_to(*run.predictor.space);
+    run.keep_used_columns();  // Earlier releases stored every column.
+  }
+  run.use_network(runner);
+  return run;
 }
 
-Run Run::load(const Path& path, const Runner& runner) {
-  Run run = load_model(path, runner);
-  if (RunFolder::is_run(path)) run.rows = RunRows::read(path);
-  run.keep_used_columns();  // Earlier releases stored every column.
-  return run;
+}  // namespace
+
+Run Run::load_model(const Path& path, const Runner& runner) { return load_run(path, false, runner); }
+
+Run Run::load(const Path& path, const Runner& runner) { return load_run(path, true, runner); }
+
+void Run::use_network(const Runner& runner) {
+  if (!predictor.space->has_points()) return;
+  predictor = predictor.in_space(
+      with_place([&] { return name.string(); }, [&] { return space::with_network(predictor.space, runner); }));
 }
 
 void Run::save(const Path& path) const {

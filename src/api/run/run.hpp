@@ -23,6 +23,8 @@ struct Run {
   /// The same without its rows, for work that does not read them.
   static Run load_model(const Path& path, const Runner& runner);
 
+  /// Gives its space the runner's function for networks, if there is one and the space has points.
+  void use_network(const Runner& runner);
   /// Writes a model file if the name ends in .safetensors, and otherwise a new run folder with no TorchScript or
   /// report.
   void save(const Path& path) const;

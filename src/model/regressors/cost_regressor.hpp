@@ -1,13 +1,14 @@
 #pragma once
 
 #include <array>
+#include "core/parallel.hpp"
 #include "model/regressor.hpp"
 #include "model/regressors/registry.hpp"
 
 namespace archcast::model {
 
 /// The costs that every graph has, and that can be goals and limits. The first two are in the order of space::cost.
-inline constexpr std::array<const char*, 4> exact_cost_names{"macs", "params", "weight_bytes", "peak_memory_bytes"};
+inline constexpr std::array exact_cost_names{"macs", "params", "weight_bytes", "peak_memory_bytes", "kv_cache_bytes"};
 
 /// One of those, for an architecture's graph.
 class CostRegressor final : public Regressor {
@@ -17,10 +18,12 @@ class CostRegressor final : public Regressor {
   /// Its position among exact_cost_names.
   explicit CostRegressor(std::size_t cost) : cost_(cost) {}
 
+  bool reads_graphs() const override { return true; }
   data::Estimates predict(Batch& batch) const override {
-    data::Estimates estimates;
-    for (const space::Architecture& architecture : batch.architectures())
-      estimates.push_back({cost_of(*batch.space().graph_of(architecture))});
+    data::Estimates estimates(batch.architectures().size());
+    parallel_for(estimates.size(), batch.runner().threads, [&](std::size_t row) {
+      estimates[row] = {cost_of(*batch.space().graph_of(batch.architectures()[row]))};
+    });
     return estimates;
   }
   Json save(const RegressorWriter& /*writer*/) const override { return {{"kind", kind}, {"column", cost_}}; }
@@ -33,12 +36,15 @@ class CostRegressor final : public Regressor {
     return cost_ <= space::cost::parameters ? std::optional(cost_) : std::nullopt;
   }
 
- private:
   double cost_of(const graph::Graph& graph) const {
-    if (column()) return cost_ == space::cost::macs ? graph.macs() : graph.parameters;
-    return cost_ + 1 == exact_cost_names.size() ? graph.peak_memory_bytes() : graph.weight_bytes;
+    const std::string_view name = exact_cost_names.at(cost_);
+    if (name == "macs") return graph.macs();
+    if (name == "peak_memory_bytes") return graph.peak_memory_bytes();
+    if (name == "kv_cache_bytes") return graph.kv_cache_bytes;
+    return name == "params" ? graph.parameters : graph.weight_bytes;
   }
 
+ private:
   std::size_t cost_;
 };
 

@@ -16,6 +16,7 @@ class MemoryRegressor final : public Regressor {
 
   MemoryRegressor(gp::RateModel factors, double reach) : factors_(std::move(factors)), reach_(reach) {}
 
+  bool reads_graphs() const override { return true; }
   data::Estimates predict(Batch& batch) const override;
   std::string explain_outside(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;

@@ -135,7 +135,7 @@ RegressorPtr OperatorRegressor::load(const Json& settings, RegressorReader& read
   if (const Json stored = settings.value("lists", Json()); !stored.is_null())
     lists = {stored.at("batch"), reader.space->has_layers(), {stored.at("low"), stored.at("high")}};
   SeenOperators seen{io::tensor_named(tensors, "largest").values<double>()};
-  if (seen.largest.size() != SeenOperators::classes || reader.space->has_points() != lists.has_value())
+  if (seen.largest.size() != SeenOperators::classes || reader.space->is_timed_by_graphs() == lists.has_value())
     fail("its model of operators does not fit its space");
   return std::make_shared<OperatorRegressor>(Parts{gp::RateModel::load(tensors, prior_deviations().size()),
                                                    {settings.at("low"), settings.at("high")},

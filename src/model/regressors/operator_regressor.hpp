@@ -64,6 +64,7 @@ class OperatorRegressor final : public Regressor {
   explicit OperatorRegressor(Parts parts) : parts_(std::move(parts)) {}
 
   bool takes(Input input) const override;
+  bool reads_graphs() const override { return !parts_.lists; }
   data::Estimates predict(Batch& batch) const override;
   std::string explain_outside(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;
