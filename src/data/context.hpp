@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "data/label_spec.hpp"
@@ -47,6 +48,13 @@ struct Subject {
 
   auto operator<=>(const Subject&) const = default;
 };
+
+inline std::vector<space::Architecture> architectures_of(std::span<const Subject> subjects) {
+  std::vector<space::Architecture> architectures;
+  architectures.reserve(subjects.size());
+  for (const Subject& subject : subjects) architectures.push_back(subject.architecture);
+  return architectures;
+}
 
 /// Says where a row came from, for messages. Its result is such as `phones.csv, line 41`.
 using RowPlace = std::function<std::string(std::size_t row)>;

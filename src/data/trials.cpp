@@ -103,6 +103,15 @@ void drop_partial_trials(Frame& table, const space::Space& space, const Strings&
   table = table.select(kept);
 }
 
+void drop_rows_without_graphs(Frame& table, const space::Space& space, const Runner& runner) {
+  if (space.built_graphs() == nullptr || table.empty()) return;
+  const std::vector<bool> has_graph = space.prepare_graphs(VariableColumns(table, space).read_all({}), runner);
+  Indices kept = first_indices(table.rows());
+  std::erase_if(kept, [&](std::size_t row) { return !has_graph[row]; });
+  if (kept.empty()) fail("{}: {} has failed for every row", table.name(), option_name("network"));
+  if (kept.size() < table.rows()) table = table.select(kept);
+}
+
 void add_failure_label(Dataset& dataset, const Frame& table, const Runner& runner) {
   const std::vector<TrialState> states = trial_states(table, dataset.labels);
   const auto is_cut_short = [](TrialState state) {

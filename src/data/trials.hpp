@@ -29,6 +29,9 @@ std::vector<TrialState> trial_states(const Frame& table, const std::vector<Label
 /// Leaves out, with a warning, the trials that were not completed and lack a variable or one of the known `features`.
 void drop_partial_trials(Frame& table, const space::Space& space, const Strings& features, const Runner& runner);
 
+/// Has the user's function make the graphs of the table's points, and leaves out the rows for which it fails.
+void drop_rows_without_graphs(Frame& table, const space::Space& space, const Runner& runner);
+
 /// Adds the label `failure_chance` to the table's dataset, if enough of its training rows failed and enough did not.
 void add_failure_label(Dataset& dataset, const Frame& table, const Runner& runner);
 

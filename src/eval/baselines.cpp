@@ -85,10 +85,10 @@ std::map<std::string, std::function<std::vector<double>(const data::Subject&)>> 
     }
     return inputs;
   };
-  if (!space.has_layers()) return baselines;
+  if (!space.has_layers() && !space.is_timed_by_graphs()) return baselines;
 
   const auto log_macs = [&space](const data::Subject& subject) {
-    return std::log(space.build_graph(subject.architecture).macs());
+    return std::log(std::max(space.graph_of(subject.architecture)->macs(), 1.0));
   };
   baselines["macs"] = [log_macs](const data::Subject& subject) { return std::vector{log_macs(subject)}; };
   if (!counts_classes) return baselines;

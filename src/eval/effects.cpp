@@ -51,11 +51,13 @@ struct PredictedSamples {
   bool mostly_outside = false;  ///< Otherwise those that lie outside have been left out.
 
   PredictedSamples(const ExplainedOutput& explained, std::size_t count, std::uint64_t seed) {
-    const auto drawn = model::sample_seen_by(explained.predictor, explained.output, count, seed);
+    const auto drawn = model::build_within_budget(
+        explained.predictor, model::sample_seen_by(explained.predictor, explained.output, count, seed),
+        explained.runner);
     const data::Estimates predicted = explained.predict(drawn);
     const gp::Distributions of_drawn =
         explained.with_batch(drawn, [&](model::Batch& batch) { return explained.output.distributions(batch); });
-    mostly_outside = 4 * std::ranges::count(predicted, false, &data::Estimate::outside) < count;
+    mostly_outside = 4 * std::ranges::count(predicted, false, &data::Estimate::outside) < drawn.size();
     for (std::size_t at = 0; at < drawn.size(); ++at) {
       if (predicted[at].outside && !mostly_outside) continue;
       architectures.push_back(drawn[at]);
@@ -248,7 +250,8 @@ LabelEffects find_effects(const model::Predictor& predictor, const model::Output
   const ExplainedOutput explained{predictor, output, task, runner};
   PredictedSamples samples(explained, usual_samples, seed);
   TraitDesign design(samples.traits);
-  if (const std::size_t needed = samples_per_column * design.columns(); needed > samples.traits.size()) {
+  if (const std::size_t needed = samples_per_column * design.columns();
+      needed > samples.traits.size() && !predictor.needs_built_graphs()) {
     samples = PredictedSamples(explained, needed * usual_samples / samples.traits.size(), seed);
     design = TraitDesign(samples.traits);
   }

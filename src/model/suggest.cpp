@@ -22,8 +22,13 @@ std::vector<space::Architecture> suggest(const Predictor& predictor, const data:
          count_of(open, "candidate") + (open == 1 ? " has" : " have"));
 
   const auto choose = [&] {
-    if (!predictor.space->has_points())
-      return most_informative_networks(operator_sources(predictor, label), all, measured.size(), count);
+    const space::Space& space = *predictor.space;
+    if (!space.has_points() || (space.is_timed_by_graphs() && !rate_outputs(predictor, label.name).empty())) {
+      std::vector<space::Architecture> networks = all;
+      space.prepare_graphs(all, runner);
+      for (space::Architecture& network : networks) network.graph = space.graph_of(network);
+      return most_informative_networks(operator_sources(predictor, label), networks, measured.size(), count);
+    }
     return Transfer(predictor, label, {.seed = seed}, runner).most_informative(all, measured.size(), count);
   };
   std::vector<space::Architecture> picks;

@@ -22,7 +22,8 @@ constexpr std::size_t most_pending = 200;
 /// It predicts nothing, but has the structure features that the first earlier model has.
 model::Predictor blank_predictor(const space::SpacePtr& space, const std::vector<model::Predictor>& earlier) {
   return model::Predictor::for_space(
-      space, earlier.empty() ? std::vector<model::KnownFeature>() : earlier.front().features.structure->known());
+      space, earlier.empty() ? std::vector<model::KnownFeature>() : earlier.front().features.structure->known(),
+      space->shape().learns_from_graphs && space->has_points() && space->built_graphs() == nullptr);
 }
 
 }  // namespace
@@ -56,7 +57,8 @@ void Optimizer::check_reachable(const std::function<bool(const SurrogateModel&)>
   if (part.limits.empty()) return;
   Rng rng(options_.aim.seed);
   const Pool pool{options_.aim.candidates, {}, {}, [](const space::Architecture&) { return true; }};
-  const Proposal nearest = propose(pool, {.problem = part, .quantities = quantities_, .explore = true}, rng).at(0);
+  const Proposal nearest =
+      propose_checked(pool, {.problem = part, .quantities = quantities_, .explore = true}, rng, runner_).at(0);
   if (nearest.value.negative_violation == 0) return;
   Strings broken;
   for (const Limit& limit : part.limits) {
@@ -65,6 +67,10 @@ void Optimizer::check_reachable(const std::function<bool(const SurrogateModel&)>
                                  quantity.predict({nearest.architecture}).front().value));
   }
   fail("no architecture that was found meets {}", listing(broken, "and"));
+}
+
+bool Optimizer::reads_built_graphs() const {
+  return std::ranges::any_of(quantities_, &SurrogateModel::reads_built_graphs);
 }
 
 PriorSources Optimizer::gather_priors(const std::string& key) const {
@@ -194,6 +200,7 @@ void Optimizer::forget_failure(const space::Architecture& architecture) {
 
 Labels Optimizer::predicted_labels(const space::Architecture& architecture) const {
   Labels labels;
+  if (reads_built_graphs() && !space().prepare_graphs({&architecture, 1}, runner_).front()) return labels;
   for (const SurrogateModel& quantity : quantities_) {
     if (!quantity.is_measured()) labels[quantity.label().name] = quantity.predict({architecture}).front().value;
   }
@@ -298,7 +305,10 @@ void Optimizer::learn_seconds(const Architectures& finished) {
 
 std::vector<Optimizer::Ranked> Optimizer::rank(const Architectures& architectures, bool forecasts) {
   std::vector<Ranked> ranked;
-  for (const space::Architecture& architecture : architectures) ranked.push_back({{architecture, {}, true}});
+  const std::vector<bool> has_graph =
+      reads_built_graphs() ? space().prepare_graphs(architectures, runner_) : std::vector(architectures.size(), true);
+  for (const space::Architecture& architecture : architectures)
+    ranked.push_back({{architecture, {}, has_graph[ranked.size()]}});
   for (std::size_t index = 0; index < quantities_.size(); ++index) {
     SurrogateModel& quantity = quantities_[index];
     const data::Estimates predicted = quantity.is_measured() ? data::Estimates() : quantity.predict(architectures);
@@ -440,7 +450,7 @@ std::optional<space::Architecture> Optimizer::ask_one() {
     if (options_.noisy) pool.starts.insert(pool.starts.end(), pool.parents.begin(), pool.parents.end());
   }
 
-  const std::vector<Proposal> proposals = propose(pool, acquisition, rng);
+  const std::vector<Proposal> proposals = propose_checked(pool, acquisition, rng, runner_);
   if (proposals.empty()) return std::nullopt;
   if (proposals.front().value.negative_violation < 0) {
     check_reachable(std::not_fn(&SurrogateModel::is_measured));

@@ -121,6 +121,8 @@ class Optimizer {
   bool is_starting() const;
   bool may_ask(const space::Architecture& architecture) const;
   std::optional<space::Architecture> ask_one();
+  /// Whether any quantity that no trial measures comes from graphs that a user's function makes.
+  bool reads_built_graphs() const;
 
   OptimizerOptions options_;
   Runner runner_;

@@ -1,5 +1,7 @@
 #include "search/problem.hpp"
 
+#include "core/parallel.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -47,7 +49,8 @@ data::Estimates Quantity::predict(std::span<const space::Architecture> architect
 }
 
 bool is_exact_cost(const space::Space& space, const std::string& key) {
-  return space.has_graphs() && std::ranges::count(model::exact_cost_names, key) > 0;
+  return space.has_graphs() && std::ranges::count(model::exact_cost_names, key) > 0 &&
+         (key != "kv_cache_bytes" || space.generates_tokens());
 }
 
 Quantity exact_cost(const std::string& name, std::shared_ptr<const model::Predictor> predictor) {
@@ -107,9 +110,20 @@ std::size_t Archive::add(const std::vector<space::Architecture>& architectures) 
   if (fresh.empty()) return 0;
   const std::size_t first = candidates_.size();
   for (const space::Architecture& architecture : fresh) candidates_.push_back({architecture});
-  for (const Quantity& quantity : problem_.quantities) {
-    const data::Estimates estimates = quantity.predict(fresh, runner_);
-    for (std::size_t at = 0; at < fresh.size(); ++at) candidates_[first + at].estimates.push_back(estimates[at]);
+  // Where most quantities read a point's graph, they share it. Only a few hundred are kept at once.
+  const space::Space& space = *problem_.space;
+  const bool shares_graphs = space.shape().learns_from_graphs && space.built_graphs() == nullptr;
+  const std::size_t part_size = shares_graphs ? 200 : fresh.size();
+  for (std::size_t start = 0; start < fresh.size(); start += part_size) {
+    const std::span part = std::span(fresh).subspan(start, std::min(part_size, fresh.size() - start));
+    if (shares_graphs)
+      parallel_for(part.size(), runner_.threads, [&](std::size_t at) { part[at].graph = space.graph_of(part[at]); });
+    for (const Quantity& quantity : problem_.quantities) {
+      const data::Estimates estimates = quantity.predict(part, runner_);
+      for (std::size_t at = 0; at < part.size(); ++at)
+        candidates_[first + start + at].estimates.push_back(estimates[at]);
+    }
+    for (space::Architecture& architecture : part) architecture.graph = nullptr;
   }
   const std::set<std::size_t> deciding = problem_.deciding();
   for (Candidate& candidate : std::span(candidates_).subspan(first)) {

@@ -60,9 +60,13 @@ class ProblemBuilder {
     }
   }
 
-  /// Every result of a space shows its MACs and parameters, and other costs only if they are a goal or limited.
+  /// Every result of a space shows its MACs, parameters and KV cache, and other costs only if they are a goal or
+  /// limited.
   void add_costs(const std::shared_ptr<const model::Predictor>& predictor, const Aim& aim) {
-    Strings names = problem.space->has_layers() ? Strings{"macs", "params"} : Strings();
+    const space::Space& space = *problem.space;
+    Strings names = space.has_layers() || (space.has_points() && space.is_timed_by_graphs())
+                        ? Strings{"macs", "params", "kv_cache_bytes"}
+                        : Strings();
     for (const Objective& objective : aim.objectives) names.push_back(quantity_key(*problem.space, objective.label));
     for (const Bound& bound : aim.bounds) names.push_back(quantity_key(*problem.space, bound.label));
     for (std::size_t at = 0; at < names.size(); ++at) {
@@ -95,6 +99,7 @@ class ProblemBuilder {
     if (const auto found = position(names, key)) return *found;
 
     if (refusals_by_label_.contains(key)) fail("{}", refusals_by_label_.at(key));
+    if (key == "kv_cache_bytes") fail("only the decoders of the space transformer have a {}", key);
     if (std::ranges::count(model::exact_cost_names, key) > 0) problem.space->check_layers();
     for (const auto& [name, reason] : refusals_by_label_) {
       if (!position(names, name)) names.push_back(name);

@@ -1,5 +1,7 @@
 #include "search/proposing.hpp"
 
+#include "space/built_graphs.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -183,6 +185,29 @@ std::vector<Proposal> propose(const Pool& pool, const Acquisition& acquisition, 
       problem, {select, is_new, [&](const Architectures& children) { shortlist.add(children); }},
       [] { return generation_size; }, false, rng);
   return shortlist.best;
+}
+
+std::vector<Proposal> propose_checked(const Pool& pool, const Acquisition& acquisition, Rng& rng,
+                                      const Runner& runner) {
+  if (std::ranges::none_of(acquisition.quantities, &SurrogateModel::reads_built_graphs))
+    return propose(pool, acquisition, rng);
+  constexpr int most_graphs = 30;
+  const space::Space& space = *acquisition.problem.space;
+  const space::BuiltGraphs& built = *space.built_graphs();
+  Pool buildable = pool;
+  for (int tried = 0;; ++tried) {
+    // In the end, only points that are known for sure are left to choose from.
+    buildable.may_ask = [&](const space::Architecture& one) {
+      return pool.may_ask(one) && (tried < most_graphs ? !built.has_failed(one) : built.find(one) != nullptr);
+    };
+    if (tried == most_graphs) buildable.starts = built.points();
+    std::vector<Proposal> proposals = propose(buildable, acquisition, rng);
+    if (proposals.empty() || built.find(proposals.front().architecture)) return proposals;
+    const Architectures first{proposals.front().architecture};
+    if (!space.prepare_graphs(first, runner).front()) continue;
+    proposals.front().value = acquisition(first).front();
+    if (proposals.front().value.negative_violation == 0) return proposals;
+  }
 }
 
 }  // namespace archcast::search

@@ -59,4 +59,7 @@ struct Pool {
 /// The best candidates that were found, the best first. It breeds from the best until the worth stops rising.
 std::vector<Proposal> propose(const Pool& pool, const Acquisition& acquisition, Rng& rng);
 
+/// The same, but where quantities read graphs that a user's function makes, the first is judged by its real graph.
+std::vector<Proposal> propose_checked(const Pool& pool, const Acquisition& acquisition, Rng& rng, const Runner& runner);
+
 }  // namespace archcast::search

@@ -7,6 +7,7 @@
 #include "search/breeding.hpp"
 #include "search/evolution.hpp"
 #include "search/problem_builder.hpp"
+#include "search/stand_in.hpp"
 
 namespace archcast::search {
 namespace {
@@ -67,6 +68,19 @@ Indices pick_diverse(Archive& archive, const SearchOptions& options, std::size_t
   return picks;
 }
 
+/// With one goal, says if the best result has been beaten by one that only lies outside.
+void note_better_outside(const SearchResult& result, const Runner& runner) {
+  const Problem& problem = result.archive.problem();
+  if (problem.goals.size() != 1) return;
+  const Goal& goal = problem.goals.front();
+  const auto score = [&](const Candidate& one) { return goal.sign() * one.estimates[goal.quantity].value; };
+  const double best = score(result.archive.candidates()[result.best.front()]);
+  const auto is_better = [&](const Candidate& one) { return one.barred && one.violation == 1 && score(one) > best; };
+  if (std::ranges::any_of(result.archive.candidates(), is_better))
+    runner.note("some that are predicted to be better lie outside what the runs have seen, and {} would allow them",
+                option_name("explore"));
+}
+
 /// Says what speaks against the results: the verdicts on their predictors, and how many lie outside.
 void warn_of_results(const SearchResult& result, const Runner& runner) {
   const Problem& problem = result.archive.problem();
@@ -99,6 +113,32 @@ std::string describe_limit(const Problem& problem, const Limit& limit) {
   return limit.describe(quantity.name + end);
 }
 
+namespace {
+
+/// Looks at the listed candidates, or else at `budget` architectures by the method.
+void run_method(Archive& archive, const SearchOptions& options, SearchMethod method, std::size_t budget,
+                const std::function<void(std::size_t)>& diffuse) {
+  if (!options.candidates.empty()) {
+    archive.add(options.candidates);
+  } else if (method == SearchMethod::evolution) {
+    search_by_evolution(archive, budget, options.seed);
+  } else if (method == SearchMethod::random) {
+    search_randomly(archive, budget, options.seed);
+  } else {
+    constexpr std::size_t starts = 64;  // the samples that a hybrid search evolves
+    diffuse(method == SearchMethod::hybrid ? std::min(starts, budget) : budget);
+    if (method == SearchMethod::hybrid) {
+      if (archive.candidates().empty()) search_randomly(archive, std::min(starts, budget), options.seed);
+      improve(archive, budget, options.seed);
+    }
+    if (archive.candidates().empty())
+      fail("no sample of the score model is a valid architecture; train it for more steps, or use {} evolution",
+           option_name("method"));
+  }
+}
+
+}  // namespace
+
 SearchResult find_best(const std::vector<model::Predictor>& predictors, const SearchOptions& options,
                        const Diffusion& diffusion, const Runner& runner) {
   const bool listed = !options.candidates.empty();
@@ -118,41 +158,39 @@ SearchResult find_best(const std::vector<model::Predictor>& predictors, const Se
   const std::size_t usual_budget = result.method == SearchMethod::diffusion ? 1536 : 8000;
   const std::size_t budget =
       options.budget > 0 ? options.budget : std::max<std::size_t>(usual_budget, 4L * options.count);
-  if (listed) {
-    archive.add(options.candidates);
-    if (const auto barred = std::ranges::count_if(archive.candidates(), &Candidate::barred); barred > 0)
-      runner.note("{} of the candidates lie outside what the runs have seen, and {} would allow them", barred,
-                  option_name("explore"));
-  } else if (result.method == SearchMethod::evolution) {
-    search_by_evolution(archive, budget, options.seed);
-  } else if (result.method == SearchMethod::random) {
-    search_randomly(archive, budget, options.seed);
+  const bool diffuses = !listed && (result.method == SearchMethod::diffusion || result.method == SearchMethod::hybrid);
+  if (diffuses && score_model == nullptr)
+    fail("{} needs a score model, and no run has one; train configs/score.yaml, and name that run too",
+         result.method == SearchMethod::hybrid ? "a hybrid search" : "diffusion");
+  const auto search = [&](Archive& into) {
+    run_method(into, options, result.method, budget,
+               [&](std::size_t samples) { diffusion(into, *score_model, samples); });
+  };
+  const bool graphs_are_dear = std::ranges::any_of(archive.problem().quantities, needs_built_graphs);
+  if (graphs_are_dear) {
+    // Different ones are picked among what has been built, so that needs more to choose from.
+    archive = search_with_few_graphs(archive.problem(), options.diverse ? std::max(options.count, 60) : options.count,
+                                     search, runner);
   } else {
-    if (score_model == nullptr)
-      fail("{} needs a score model, and no run has one; train configs/score.yaml, and name that run too",
-           result.method == SearchMethod::hybrid ? "a hybrid search" : "diffusion");
-    constexpr std::size_t starts = 64;  // the samples that a hybrid search evolves
-    diffusion(archive, *score_model, result.method == SearchMethod::hybrid ? std::min(starts, budget) : budget);
-    if (result.method == SearchMethod::hybrid) {
-      if (archive.candidates().empty()) search_randomly(archive, std::min(starts, budget), options.seed);
-      improve(archive, budget, options.seed);
-    }
-    if (archive.candidates().empty())
-      fail("no sample of the score model is a valid architecture; train it for more steps, or use {} evolution",
-           option_name("method"));
+    search(archive);
   }
+  if (const auto barred = std::ranges::count_if(archive.candidates(), &Candidate::barred); listed && barred > 0)
+    runner.note("{} of the candidates lie outside what the runs have seen, and {} would allow them", barred,
+                option_name("explore"));
 
-  const bool evolves = !listed && (result.method == SearchMethod::evolution || result.method == SearchMethod::hybrid);
+  const bool evolves = !listed && !graphs_are_dear &&
+                       (result.method == SearchMethod::evolution || result.method == SearchMethod::hybrid);
   if (options.diverse) {
     result.best = pick_diverse(archive, options, evolves ? budget / 3 : 0);
   } else {
     for (const Candidate* candidate : archive.best(options.count))
       result.best.push_back(candidate - archive.candidates().data());
   }
-  if (result.best.empty()) fail_for_limits(archive, !listed && !evolves);
+  if (result.best.empty()) fail_for_limits(archive, !listed && !evolves && !graphs_are_dear);
   if (result.best.size() < options.count && options.objectives.size() == 1)
     runner.warn("only {} of the architectures looked at meet the limits{}", result.best.size(),
                 options.diverse ? " and clearly differ" : "");
+  if (!listed) note_better_outside(result, runner);
   warn_of_results(result, runner);
   return result;
 }

@@ -1,5 +1,7 @@
 #include "search/surrogate_model.hpp"
 
+#include "search/stand_in.hpp"
+
 #include <algorithm>
 
 #include "model/regressors/transfer_regressor.hpp"
@@ -17,6 +19,13 @@ struct WarningList final : Observer {
   Strings messages;
 };
 
+PriorSources with_stand_ins(PriorSources known) {
+  known.is_stand_in = known.prediction && needs_built_graphs(*known.prediction);
+  if (known.prediction) known.prediction = stand_in_for(*known.prediction);
+  for (Quantity& source : known.sources) source = stand_in_for(source);
+  return known;
+}
+
 }  // namespace
 
 PriorSources PriorSources::gather(const std::string& name,
@@ -25,7 +34,7 @@ PriorSources PriorSources::gather(const std::string& name,
   PriorSources known{data::default_label(name)};
   if (is_exact_cost(*blank.space, name)) {
     known.prediction = exact_cost(name, std::make_shared<model::Predictor>(blank));
-    return known;
+    return with_stand_ins(std::move(known));
   }
   WarningList warnings;
   const Runner listening{.observer = &warnings};
@@ -58,7 +67,7 @@ PriorSources PriorSources::gather(const std::string& name,
     }
   }
   known.cautions = warnings.messages;
-  return known;
+  return with_stand_ins(std::move(known));
 }
 
 void check_labels(const std::vector<PriorSources>& quantities, const Labels& labels) {

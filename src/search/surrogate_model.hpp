@@ -19,6 +19,7 @@ struct PriorSources {
   std::vector<Quantity> sources;       ///< What earlier models know of the label in any context.
   std::string refusal;                 ///< Why the models that have the label give no prediction.
   Strings cautions;                    ///< What they say of the prediction that they give.
+  bool is_stand_in = false;            ///< The prediction is exact only for a point whose graph has been built.
 
   /// With `relearned`, the rows behind the prediction will be told as trials, so it is no source.
   static PriorSources gather(const std::string& name,
@@ -47,6 +48,8 @@ class SurrogateModel {
 
   const data::LabelSpec& label() const { return priors_.label; }
   bool is_exact() const { return priors_.prediction && priors_.prediction->exact; }
+  /// Whether its values come from graphs that a user's function makes.
+  bool reads_built_graphs() const { return priors_.is_stand_in && !measured_; }
   bool is_measured() const { return measured_; }
   bool is_predicted() const { return !measured_ && !is_exact(); }
   bool has_sources() const { return !priors_.sources.empty(); }

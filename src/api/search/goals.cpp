@@ -8,19 +8,6 @@
 #include "space/registry.hpp"
 
 namespace archcast::api {
-namespace {
-
-/// Throws a UserError unless the run's `own` space is the `searched` one, which the message says comes from `source`. A
-/// narrowed OFA space goes with runs of the whole one.
-void check_run_suits(const Path& run, const space::Space& own, const space::Space& searched,
-                     const std::string& source) {
-  const bool can_be_narrowed = !own.shape().largest.empty();
-  if (can_be_narrowed ? !own.spec().is_kind_of(searched.spec()) : own.spec() != searched.spec())
-    fail("{}: its space is {}, and {} is {}{}", run.string(), own.spec().name, source,
-         own.spec().name == searched.spec().name ? "another " : "", searched.spec().name);
-}
-
-}  // namespace
 
 search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictors,
                                   std::vector<data::LabelSpec> declared) const {
@@ -38,42 +25,26 @@ search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictor
            option_name("pareto"), pareto, option_name("minimize"), option_name("maximize"));
     all.push_back({pareto, label->direction.value()});
   }
+  std::map<std::string, std::vector<double>> numbers{{space::resolution_variable, resolutions}};
+  for (const auto& [name, size] : graph::parse_input_shapes(input_shape)) numbers[name] = {size.begin(), size.end()};
   return {.objectives = std::move(all),
           .bounds = bounds,
           .explore = explore,
           .context = context.resolve(),
-          .numbers = {{space::resolution_variable, resolutions}},
+          .numbers = std::move(numbers),
           .seed = seed};
 }
 
 std::optional<double> parse_bound(std::string_view text) {
-  if (text.ends_with('B')) text.remove_suffix(1);  // As in 20MB.
+  if (text.ends_with('B')) text.remove_suffix(1);         // As in 20MB.
+  const double step = text.ends_with('i') ? 1024 : 1000;  // As in 20MiB.
+  if (text.size() > 1 && text.ends_with('i') && std::isalpha(static_cast<unsigned char>(text[text.size() - 2])) != 0)
+    text.remove_suffix(1);
   const auto power =
       text.empty() ? std::string_view::npos : std::string_view("kMG").find(text.back() == 'K' ? 'k' : text.back());
   if (power == std::string_view::npos) return parse_number(text);
   const auto value = parse_number(text.substr(0, text.size() - 1));
-  return value ? std::optional(*value * std::pow(1000, power + 1)) : std::nullopt;
-}
-
-std::vector<model::Predictor> predictors_of(const Runs& runs, const std::string& space, const Runner& runner) {
-  std::vector<model::Predictor> predictors;
-  for (const Run* run : runs) {
-    if (run->predictor.score_model &&
-        std::ranges::any_of(predictors, [](const model::Predictor& earlier) { return earlier.score_model != nullptr; }))
-      runner.warn("{}: its score model replaces that of an earlier run", run->name.string());
-    predictors.push_back(run->predictor);
-    check_run_suits(run->name, *run->predictor.space, *predictors.front().space,
-                    "that of " + runs.front()->name.string());
-  }
-
-  if (predictors.empty() && space.empty()) fail("name a run to start from, or give {}", option_name("space"));
-  if (space.empty()) return predictors;
-  const space::SpacePtr named = space::make_space(parse_space(space));
-  if (predictors.empty()) return {model::Predictor::for_space(named)};
-
-  check_run_suits(runs.front()->name, *predictors.front().space, *named, option_name("space"));
-  predictors.front().space = named;
-  return predictors;
+  return value ? std::optional(*value * std::pow(step, power + 1)) : std::nullopt;
 }
 
 ListedRows::ListedRows(const io::Input& file, const Json& identity, const std::vector<model::Predictor>& predictors,
@@ -85,7 +56,17 @@ ListedRows::ListedRows(const io::Input& file, const Json& identity, const std::v
   if (table.empty()) fail("{}: it lists no architectures", file.name());
   std::vector<data::Subject> subjects = data::parse_subjects(table, *first.space, runner);
   for (const model::Predictor& predictor : predictors) complete_subjects(predictor, table, subjects);
-  for (data::Subject& subject : subjects) architectures.push_back(std::move(subject.architecture));
+  Indices allowed;
+  for (std::size_t row = 0; row < subjects.size(); ++row) {
+    if (!first.space->meets_constraints(subjects[row].architecture)) continue;
+    allowed.push_back(row);
+    architectures.push_back(std::move(subjects[row].architecture));
+  }
+  if (allowed.empty()) fail("{}: none of its rows meets the space's `require`", file.name());
+  if (allowed.size() == table.rows()) return;
+  runner.note("{}: left out {} that break the space's `require`", file.name(),
+              count_of(table.rows() - allowed.size(), "row"));
+  table = table.select(allowed);
 }
 
 std::string describe_aim(const space::Space& space, const search::Aim& aim, const Strings& limits) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "api/run/run.hpp"
+#include "api/run/spaces.hpp"
 #include "data/frame.hpp"
 #include "io/input.hpp"
 #include "io/read_options.hpp"
@@ -20,6 +20,7 @@ struct AimArguments {
   std::string pareto;  ///< A further objective, whose direction must be known.
   std::vector<search::Bound> bounds;
   std::vector<double> resolutions;  ///< Empty for those that the runs learned from.
+  std::string input_shape;          ///< Sizes of a transformer's input, as in "tokens=256 batch=4".
   io::Input candidates;             ///< A table to pick from. Empty to search the space.
   ContextChoice context;
   bool explore = false;
@@ -33,10 +34,6 @@ struct AimArguments {
 
 /// A number, which may end in k, M or G.
 std::optional<double> parse_bound(std::string_view text);
-
-/// The runs' predictors, for the `space` that a user names, which may narrow theirs or be blank. With no run, this is
-/// one that only knows the space. Throws a UserError for runs of different spaces.
-std::vector<model::Predictor> predictors_of(const Runs& runs, const std::string& space, const Runner& runner);
 
 /// The rows of a table of candidates. Both members are empty if there are none.
 struct ListedRows {

@@ -51,7 +51,7 @@ data::Frame tabulate(const search::Problem& problem, const Candidates& results, 
 }  // namespace
 
 FinishedSearch search_and_verify(const Runs& runs, const SearchRequest& request) {
-  const std::vector<model::Predictor> predictors = predictors_of(runs, "", request.runner);
+  const std::vector<model::Predictor> predictors = predictors_of(runs, request.space, request.runner);
   search::SearchOptions wanted = request.search;
   static_cast<search::Aim&>(wanted) = request.aim.resolve(predictors);
   const RuntimeChoice& runtime = request.runtime;

@@ -7,6 +7,7 @@ namespace archcast::api {
 
 struct SearchRequest {
   AimArguments aim;
+  std::string space;             ///< As parse_space() takes it. Blank for that of the runs.
   search::SearchOptions search;  ///< All but its aim.
   RuntimeChoice runtime;         ///< If it has a name, the results are timed there.
   Path out;  ///< Where the table will be written, which paths in it start from. Empty for the working directory.

@@ -16,7 +16,7 @@ std::shared_ptr<measure::Runtime> set_up_runtime(const Runs& start, OptimizeRequ
   if (trim(request.command).empty() == request.runtime.name.empty())
     fail("give either {} or {}", option_name("command"), option_name("runtime"));
   if (request.runtime.name.empty()) return nullptr;
-  const space::SpacePtr space = predictors_of(start, request.space, {}).front().space;
+  const space::SpacePtr space = predictors_of(start, request.space, {.network = request.runner.network}).front().space;
   if (space->has_points()) space->check_builds_graphs();
   std::shared_ptr runtime = make_runtime(request.runtime, *space, request.aim.seed, request.runner);
   if (request.aim.context.hardware.empty()) request.aim.context.hardware = runtime->machine().short_name;
@@ -98,6 +98,7 @@ Run Optimization::fit_to_trials(const TrialTables& tables) {
   // Adapting adds a named task or hardware. Trials that have no such name get a model of their own.
   const auto source = std::ranges::find_if(start_, [&](const Run* run) {
     return run->predictor.features.structure->known().empty() &&
+           run->predictor.space->headers() == study_.space()->headers() &&
            std::ranges::all_of(optimizer.quantities(), [&](const search::SurrogateModel& quantity) {
              const data::LabelSpec* label = run->predictor.find_label(quantity.label().name);
              return !quantity.is_measured() || (label != nullptr && !study_.aim().context.name(label->per).empty());

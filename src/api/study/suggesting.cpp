@@ -55,6 +55,19 @@ std::vector<space::Architecture> unlikely_to_fail(const model::Predictor& predic
   return kept;
 }
 
+/// Where each needs a call of the user's function, a random part of them.
+std::vector<space::Architecture> with_graphs(const model::Predictor& predictor,
+                                             std::vector<space::Architecture> candidates,
+                                             const SuggestOptions& options) {
+  if (!predictor.needs_built_graphs()) return candidates;
+  const std::size_t given = candidates.size();
+  Rng(options.aim.seed).shuffle(candidates);
+  candidates = model::build_within_budget(predictor, std::move(candidates), options.runner);
+  if (!options.aim.candidates.empty() && candidates.size() < given)
+    options.runner.note("{} of the {} candidates are weighed, since each needs its graph", candidates.size(), given);
+  return candidates;
+}
+
 std::vector<space::Architecture> choose_candidates(const Run& run, const data::LabelSpec& label,
                                                    const SuggestOptions& options) {
   const model::Predictor& predictor = run.predictor;
@@ -68,11 +81,15 @@ std::vector<space::Architecture> choose_candidates(const Run& run, const data::L
          option_name("candidates"));
   // A file that lies outside is among the most useful to time, and the user has chosen it.
   if (options.aim.explore || !predictor.space->has_points())
-    return listed ? listed_architectures(options.aim.candidates, run, options)
-                  : model::sample_within_range(predictor, count, options.aim.seed);
+    return with_graphs(predictor,
+                       listed ? listed_architectures(options.aim.candidates, run, options)
+                              : model::sample_within_range(predictor, count, options.aim.seed),
+                       options);
 
-  const auto all = listed ? listed_architectures(options.aim.candidates, run, options)
-                          : model::sample_seen(predictor, label, count, options.aim.seed);
+  const auto all = with_graphs(predictor,
+                               listed ? listed_architectures(options.aim.candidates, run, options)
+                                      : model::sample_seen(predictor, label, count, options.aim.seed),
+                               options);
   const std::vector<bool> inside = model::lie_inside(predictor, label, all, options.runner);
   std::vector<space::Architecture> candidates;
   for (std::size_t at = 0; at < all.size(); ++at) {

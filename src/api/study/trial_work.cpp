@@ -26,17 +26,6 @@ Json describe_for_command(const space::Space& space, const space::Architecture& 
   return object;
 }
 
-/// The end of what the command said, for a message. Control characters could rewrite the user's terminal.
-std::string quote_last_lines(const ShellResult& result) {
-  constexpr std::size_t shown_lines = 5;
-  std::string text;
-  for (std::string& line : last_lines(trim(result.errors).empty() ? result.output : result.errors, shown_lines)) {
-    std::ranges::replace_if(line, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
-    text += fmt::format("\n  | {:.300}", line);
-  }
-  return text;
-}
-
 }  // namespace
 
 TrialWork command_work(const std::string& command, double timeout_s, int steps, const Path& folder,
@@ -45,10 +34,11 @@ TrialWork command_work(const std::string& command, double timeout_s, int steps, 
                                                                           const TrialPlace& place) {
     const auto file = [&](const char* ending) { return folder / fmt::format("{}.{}", place.number, ending); };
     Json description = describe_for_command(space, architecture);
-    engine::OnnxModel subnet;
-    if (space.shape().trained) {
-      subnet = engine::OnnxModel::written(*space.build_graph(architecture).trained, graph::WeightPlace::inside);
-      description["file"] = subnet.file.string();
+    std::optional<TemporaryFolder> scratch;
+    if (space.shape().networks == space::NetworkSource::trained) {
+      const Path subnet = scratch.emplace().path() / "subnet.onnx";
+      space.write_network(architecture, subnet, runner);
+      description["file"] = subnet.string();
     }
     write_file(file("json"), dump(description, -1) + '\n');
     // Python would otherwise hold its lines back until a trial is over.
