@@ -32,6 +32,13 @@ void blank_unmeasured_latency(data::Frame& table) {
 
 void name_columns(data::Frame& table, const ReadOptions& options) {
   blank_unmeasured_latency(table);
+  // Beside a column of genotypes, one called `arch` only numbers them.
+  if (const auto genotype = table.find("genotype");
+      genotype && options.variables.empty() && !options.columns.contains("arch") && !table.empty() &&
+      (!table.find("arch") || table.cell(0, table.find("arch")).number())) {
+    if (const auto number = table.find("arch")) table.alias(*number, data::ignored_prefix + std::string("arch"));
+    table.alias(*genotype, "arch");
+  }
   std::map<std::size_t, std::string> renamed;
   for (const auto& [name, header] : options.columns) {
     // Among several files, some may use archcast's name already.
@@ -144,7 +151,8 @@ bool needs_usual_scale(const data::Frame& table, std::size_t column, const ReadO
 }  // namespace
 
 Strings header_anchors(const ReadOptions& options) {
-  Strings anchors{"arch", "op", "operator", "block", "network", "feature", "flops", "out_hw", "in_c", "ks", "e", "cin"};
+  Strings anchors{"arch",   "op",   "operator", "block", "network", "feature", "flops",
+                  "out_hw", "in_c", "ks",       "e",     "cin",     "genotype"};
   for (const auto& [header, key] : known_headers()) anchors.push_back(header);
   if (!options.variables.empty()) anchors.emplace_back("summary");  // The API of Weights & Biases keeps them in dicts.
   for (const std::string& name : options.variables) {
@@ -165,6 +173,7 @@ void standardise_columns(data::Frame& table, const ReadOptions& options) {
   name_columns(table, options);
   join_subnet_columns(table);
   add_model_inputs(table, options.inputs);
+  add_input_sizes(table, options.inputs, options.variables);
   for (const auto& [name, factor] : options.scale) scale_column(table, table.require(name), factor);
   for (const auto& [name, factor] : options.usual_scale) {
     const auto column = table.find(name);

@@ -1,5 +1,7 @@
 #include "io/model_inputs.hpp"
 
+#include "data/variable_columns.hpp"
+
 #include <algorithm>
 #include "core/error.hpp"
 #include "data/label_spec.hpp"
@@ -86,6 +88,27 @@ void add_model_inputs(data::Frame& table, const ModelInputs& inputs) {
   if (!inputs.shapes.empty()) add_shapes(table, inputs.shapes);
   if (!inputs.values.empty()) add_values(table, inputs.values);
   add_samples(table, inputs);
+}
+
+void add_input_sizes(data::Frame& table, const ModelInputs& inputs, const Strings& variables) {
+  if (inputs.shapes.empty() || variables.empty()) return;
+  const std::vector<graph::InputShapes> combinations = graph::parse_input_shape_lists(inputs.shapes);
+  Indices rows;
+  for (std::size_t row = 0; row < table.rows(); ++row) rows.insert(rows.end(), combinations.size(), row);
+  if (combinations.size() > 1) table = table.select(rows);
+  for (const auto& [name, shape] : combinations.front()) {
+    if (shape.size() != 1)
+      fail("{}: {} is one size, and not {}", option_name("input-shape"), excerpt(name), graph::format_shape(shape));
+    if (!position(variables, name))
+      fail("{}: the space has no size {}{}", option_name("input-shape"), excerpt(name), did_you_mean(name, variables));
+    if (data::find_variable(table, name))
+      fail("{}: it has a column {}, so leave that out of {}", table.name(), name, option_name("input-shape"));
+    Cells sizes;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      sizes.emplace_back(combinations[row % combinations.size()].at(name).front());
+    table.set_column(name, std::move(sizes));
+    table.alias(table.require(name), data::variable_key(name));
+  }
 }
 
 void read_graphs_with_values(data::Frame& table, const Runner& runner) {

@@ -154,7 +154,8 @@ data::Database read_sources(const Inputs& sources, const ReadOptions& options, c
   std::vector<std::pair<std::string, data::ClassFeatures>> features;
   for_each_source(sources, options, runner, [&](const Path& path, data::Database one) {
     if (all.space && one.space && *all.space != *one.space) {
-      fail("{}: its space is {}, and that of the other sources {}", path.string(), one.space->name, all.space->name);
+      fail("{}: its space is {}, and that of the other sources {}", path.string(), one.space->name,
+           all.space->name == one.space->name ? "has other settings; give one at a time" : all.space->name);
     }
     if (one.space) all.space = one.space;
     if (one.features) features.emplace_back(path.stem().string(), std::move(*one.features));

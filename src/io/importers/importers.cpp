@@ -8,6 +8,7 @@
 #include "io/importers/diffusionnag.hpp"
 #include "io/importers/foreign.hpp"
 #include "io/importers/help.hpp"
+#include "io/importers/hugging_face.hpp"
 #include "io/importers/json_tables.hpp"
 #include "io/importers/lookup_table.hpp"
 #include "io/importers/profilers.hpp"
@@ -41,6 +42,13 @@ Imported import_onnx(const Source& source) {
   table.add_row({source.path.filename().string()});
   return with_standard_columns(data::Database{.space = space::SpaceSpec{space::onnx_space}, .labels = std::move(table)},
                                source);
+}
+
+Imported import_hugging_face(const Source& source) {
+  data::Database database = read_hugging_face_config(source.path);
+  ReadOptions options = source.options;
+  options.variables = space::variable_names(database.space.value());
+  return with_standard_columns(std::move(database), {source.path, options, source.runner});
 }
 
 Imported import_json(const Source& source) {
@@ -107,6 +115,7 @@ const std::vector<Importer>& importers() {
              return with_standard_columns(read_lookup_table(source.path, source.options.skip_broken), source);
            },
        .endings = {"_lookup_table.yaml", "_lookup_table.json"}},
+      {.name = "huggingface", .recognises = is_hugging_face_config, .read = import_hugging_face},
       {.name = "json", .recognises = is_json_table, .read = import_json, .endings = {".jsonl", ".subnet", ".stats"}},
       {.name = "kernel-log",
        .recognises = [](const Path& path) { return ends_in(path, {".log"}); },
