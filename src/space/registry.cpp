@@ -6,11 +6,14 @@
 #include "space/cell/cell_space.hpp"
 #include "space/chain/chain.hpp"
 #include "space/columns/column_space.hpp"
+#include "space/darts/darts.hpp"
+#include "space/darts/genotype.hpp"
 #include "space/nb201/nb201.hpp"
 #include "space/ofa/ofa.hpp"
 #include "space/onnx/onnx.hpp"
 #include "space/settings.hpp"
 #include "space/subnets.hpp"
+#include "space/transformer/transformer.hpp"
 
 namespace archcast::space {
 
@@ -65,15 +68,18 @@ SpacePtr make_space(const SpaceSpec& spec) {
   if (canonical.name == cell_space) return make_cell_space(canonical);
   if (canonical.name == columns_space) return make_column_space(canonical);
   if (canonical.name == subnets_space) return make_subnets(canonical);
-  if (position({nb101_space, "nb201", onnx_space, "chain"}, canonical.name))
+  if (canonical.name == transformer_space) return make_transformer(canonical);
+  if (position({nb101_space, "nb201", darts_space, onnx_space, "chain"}, canonical.name))
     check_keys(spec.settings, {}, canonical.name);
   if (canonical.name == nb101_space) return make_nb101(canonical);
   if (canonical.name == "nb201") return make_nb201(canonical);
+  if (canonical.name == darts_space) return make_darts(canonical);
   if (canonical.name == onnx_space) return make_onnx();
   if (canonical.name == "chain") return make_chain(canonical);
   fail(
-      "unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, {}, {}, nb101, nb201 or onnx, or a map whose kind is columns, "
-      "cell, chain or subnets",
+      "unknown space {}; use ofa-mbv3, ofa-mbv3-w1.2, {}, {}, nb101, nb201, darts or onnx, or a map whose kind is "
+      "columns, "
+      "transformer, cell, chain or subnets",
       excerpt(spec.name), proxyless_space, resnet50_space);
 }
 
@@ -86,7 +92,7 @@ std::vector<SpaceSpec> other_widths(const SpaceSpec& spec) {
 
 std::optional<SpaceSpec> space_holding(const Strings& archs, const std::function<std::string(std::size_t)>& place) {
   const std::string& first = archs.front();
-  if (graph::names_onnx_file(first)) return std::nullopt;
+  if (graph::names_onnx_file(first) || darts::Genotype::recognises(first)) return std::nullopt;
   if (SpelledCell::recognises(first)) return cells_holding(archs, place);
   if (first.find('|') == std::string::npos || first.find('~') != std::string::npos) return std::nullopt;
   std::set<std::string> choices;
@@ -98,6 +104,7 @@ std::optional<SpaceSpec> space_holding(const Strings& archs, const std::function
 
 SpaceSpec guess_space(std::string_view text) {
   if (graph::names_onnx_file(text)) return {onnx_space};
+  if (darts::Genotype::recognises(text)) return {darts_space};
   if (SpelledCell::recognises(text)) {
     const Strings known = make_nb101({nb101_space})->shape().operations;
     if (std::ranges::all_of(SpelledCell::parse(text).operations,

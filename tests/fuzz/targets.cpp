@@ -86,7 +86,8 @@ bool architecture(std::string_view bytes) {
   };
   const Json cell{{"operations", {"a", "b"}}, {"max_nodes", 8}};
   return any_takes(parse({"ofa-mbv3"}), parse({"ofa-proxyless-w1.3"}), parse({"ofa-resnet50"}), parse({"nb101"}),
-                   parse({"nb201"}), parse({.name = "cell", .settings = cell}), parse({"chain", 3, {"a", "b c", "d"}}));
+                   parse({"nb201"}), parse({"darts"}), parse({.name = "cell", .settings = cell}),
+                   parse({"chain", 3, {"a", "b c", "d"}}));
 }
 
 /// A space that is accepted must give samples that read back the same, with finite features.
@@ -96,13 +97,28 @@ bool space_settings(std::string_view bytes) {
       const space::SpacePtr space = space::make_space({.name = kind, .settings = parse_literal(bytes)});
       Rng rng(0);
       space::Architecture point = space->sample(rng);
+      if (!space->meets_constraints(point)) throw std::logic_error("a sample breaks a constraint");
+      if (space->writes_networks() && !std::isfinite(space->build_graph(point).macs()))
+        throw std::logic_error("a cost is not finite");
       if (space->parse(space->spell(point)).choices != point.choices)
         throw std::logic_error("a sample does not read back the same");
       if (!std::ranges::all_of(space->graph_features(point), [](float value) { return std::isfinite(value); }))
         throw std::logic_error("a feature is not finite");
     };
   };
-  return any_takes(sample("columns"), sample("cell"), sample("ofa-mbv3"), sample("ofa-resnet50"));
+  return any_takes(sample("columns"), sample("transformer"), sample("cell"), sample("ofa-mbv3"),
+                   sample("ofa-resnet50"));
+}
+
+bool constraint(std::string_view bytes) {
+  return any_takes([&] {
+    const Json variables = parse_literal(R"({"a": [1, 2, 4], "b_0": {"low": 0, "high": 9}, "act": ["relu", "gelu"]})");
+    space::make_space({.name = "columns", .settings = {{"variables", variables}, {"require", bytes}}});
+  });
+}
+
+bool model_config(std::string_view bytes) {
+  return any_takes([&] { io::read_sources({put("config.json", bytes)}); });
 }
 
 /// Guesses a space of columns, as `init` does.
@@ -238,7 +254,9 @@ bool profile(std::string_view bytes) {
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{{"architecture", architecture},
                                                          {"config", config},
+                                                         {"constraint", constraint},
                                                          {"curves", curves},
+                                                         {"huggingface", model_config},
                                                          {"inputs", model_inputs},
                                                          {"onnx", onnx},
                                                          {"samples", samples},
