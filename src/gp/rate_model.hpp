@@ -58,6 +58,7 @@ class RateModel {
   const Vector& weights() const { return weights_; }
   const std::vector<double>& group_deviations() const { return group_deviations_; }
   double noise() const { return noise_; }
+  RateModel with_noise(double noise) const { return {keys_, weights_, directions_, group_deviations_, noise}; }
 
   /// docs/formats.md names these tensors.
   io::TensorMap save() const;

@@ -38,21 +38,19 @@ class Adapter {
     }
   }
 
-  void add_by_rates() {
-    const auto sources = operator_sources(
-        known_, dataset_.labels.empty() || dataset_.find_label(latency_.name) ? latency_ : dataset_.labels.front());
+  void add_by_rates(const data::LabelSpec& label) {
+    const auto sources = operator_sources(known_, label);
     const bool edges = as_operator_regressor(sources.front()->regressor)->parts().edges;
-    auto timings = gather_timings(dataset_);
-    check_enough(timings, gp::fewest_transfer_rows, dataset_.name);
+    auto timings = gather_timings(dataset_, {}, label.name);
+    check_enough(timings, gp::fewest_transfer_rows, dataset_.name, label.name);
     for (const auto& [hardware, own] : timings) {
-      check_is_new(dataset_.name, latency_, hardware);
+      check_is_new(dataset_.name, label, hardware);
       const std::size_t rows = own.timed.size();
       const OperatorFit fit = fit_operator_model(hardware, own, sources, edges, runner_);
       // Its rates stand alone, so nothing needs the output that it replaces.
       std::erase_if(result.predictor.outputs,
-                    [&](const Output& output) { return output.label == latency_.name && output.context == hardware; });
-      add(fit.output,
-          {latency_, hardware, rows, {}, fit.most_alike, fit.correlation, fit.left_out_labels, fit.left_out});
+                    [&](const Output& output) { return output.label == label.name && output.context == hardware; });
+      add(fit.output, {label, hardware, rows, {}, fit.most_alike, fit.correlation, fit.left_out_labels, fit.left_out});
     }
   }
 
@@ -124,14 +122,16 @@ Adaptation adapt(const Predictor& predictor, const data::Dataset& dataset, const
   const bool by_rates =
       !has_points || (!rate_outputs(predictor).empty() && (has_layers || dataset.find_label(data::latency_label)));
   if (by_rates) {
-    adapter.add_by_rates();
+    const bool has_latency = dataset.labels.empty() || has_layers || dataset.find_label(data::latency_label);
+    adapter.add_by_rates(has_latency ? data::default_label(data::latency_label) : dataset.labels.front());
     if (!has_points) adapter.add_memory_models();
   } else if (has_layers) {
     adapter.add_from_layers();
   }
   for (std::size_t label = 0; label < dataset.labels.size() && has_points; ++label) {
-    if (!(by_rates || has_layers) || dataset.labels[label].name != data::latency_label)
-      adapter.add_from_architectures(label);
+    const data::LabelSpec& own = dataset.labels[label];
+    if (own.name == data::latency_label && (by_rates || has_layers)) continue;
+    rate_outputs(predictor, own.name).empty() ? adapter.add_from_architectures(label) : adapter.add_by_rates(own);
   }
   if (adapter.result.added.empty())
     fail("{}: no row has a label to learn from{}", dataset.name,

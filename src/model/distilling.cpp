@@ -76,7 +76,14 @@ Output imitate_output(const Predictor& teacher, Output output, const StructureFe
   const data::LabelSpec& label = *teacher.find_label(output.label);
   const std::vector<space::Architecture> samples = samples_for(teacher, output, seed, runner);
   Batch batch(teacher.features, samples, {}, runner);
-  const data::Estimates estimates = output.regressor->predict(batch);
+  data::Estimates estimates = output.regressor->predict(batch);
+  // A new support is fitted to the samples that lie inside the old one.
+  if (student.of_graphs() != teacher.features.structure->of_graphs()) {
+    data::Estimates marks(samples.size());
+    output.support->mark(batch, marks);
+    for (std::size_t row = 0; row < marks.size(); ++row)
+      estimates[row].outside = estimates[row].outside || marks[row].outside;
+  }
   SeenRows inside;
   std::vector<double> values;
   for (const data::Estimate& estimate : estimates) {
@@ -104,7 +111,9 @@ Output imitate_output(const Predictor& teacher, Output output, const StructureFe
                                          deviation, tolerance, seed, runner)};
 
   // The layer model marks its own rows, and a sibling's costs are not those of the student.
-  if (output.regressor->takes(Input::layers) || student.space().spec() != teacher.space->spec()) {
+  if (output.regressor->takes(Input::layers) || output.regressor->reads_graphs() ||
+      student.space().spec() != teacher.space->spec() ||
+      student.of_graphs() != teacher.features.structure->of_graphs()) {
     if (inside.labels.size() < samples.size() / 2)
       fail("{} has not seen the layers of most architectures, so it cannot stand in for them without its layer model",
            output.title());
@@ -115,8 +124,9 @@ Output imitate_output(const Predictor& teacher, Output output, const StructureFe
 }
 
 Predictor imitate_outputs(const Predictor& teacher, const space::SpacePtr& space, const OutputFilter& wanted,
-                          std::uint64_t seed, const Runner& runner) {
-  Predictor student = Predictor::for_space(space, teacher.features.structure->known());
+                          std::uint64_t seed, const Runner& runner, bool keeps_graphs = true) {
+  Predictor student = Predictor::for_space(space, teacher.features.structure->known(),
+                                           keeps_graphs && teacher.features.structure->of_graphs());
   student.usual_numbers = teacher.usual_numbers;
   student.seen_numbers = teacher.seen_numbers;
   Progress progress(runner, "distilling", teacher.outputs.size());
@@ -149,7 +159,8 @@ Predictor compact_rates(Predictor predictor, const OutputFilter& wanted) {
 
 }  // namespace
 
-Predictor compact(const Predictor& predictor, const Strings& hardware, std::uint64_t seed, const Runner& runner) {
+Predictor compact(const Predictor& predictor, const Strings& hardware, std::uint64_t seed, const Runner& runner,
+                  bool keeps_graphs) {
   for (const std::string& name : hardware) check_chosen_context(predictor, {.hardware = name});
   const auto wanted = [&](const Output& output) {
     const data::LabelSpec* label = predictor.find_label(output.label);
@@ -160,7 +171,19 @@ Predictor compact(const Predictor& predictor, const Strings& hardware, std::uint
   if (!predictor.space->has_points()) return compact_rates(predictor, wanted);
   if (std::ranges::any_of(predictor.outputs, &Output::any_task))
     fail("a model that reads tasks from their images has no compact form");
-  Predictor result = imitate_outputs(predictor, predictor.space, wanted, seed, runner);
+  if (predictor.needs_built_graphs())
+    fail("a compact form is fitted to thousands of graphs, which is too many for a function of your own");
+  const auto is_rates = [&](const Output& output) {
+    return keeps_graphs && wanted(output) && output.regressor->reads_graphs();
+  };
+  Predictor result = imitate_outputs(
+      predictor, predictor.space, [&](const Output& output) { return wanted(output) && !is_rates(output); }, seed,
+      runner, keeps_graphs);
+  std::ranges::copy(compact_rates(predictor, is_rates).outputs, std::back_inserter(result.outputs));
+  result.labels = predictor.labels;
+  std::erase_if(result.labels, [&](const data::LabelSpec& label) {
+    return std::ranges::count(result.outputs, label.name, &Output::label) == 0;
+  });
   if (result.outputs.empty()) fail("this run predicts nothing for architectures, so it has no compact form");
   return result;
 }

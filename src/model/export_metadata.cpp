@@ -5,6 +5,7 @@
 #include "gp/label_model.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/regressors/layer_regressor.hpp"
+#include "model/regressors/operator_regressor.hpp"
 
 namespace archcast::model {
 namespace {
@@ -121,7 +122,10 @@ Predictor only_score_model(const Predictor& predictor) {
 bool has_torchscript_form(const Predictor& predictor) {
   if (!predictor.space->has_points()) return !predictor.outputs_of(data::latency_label).empty();
   // The script of the latency head takes the operators of a file, and cannot build those of a point.
-  if (!rate_outputs(predictor).empty()) return false;
+  if (std::ranges::any_of(predictor.outputs,
+                          [](const Output& output) { return as_operator_regressor(output.regressor) != nullptr; }))
+    return false;
+  if (predictor.features.structure->of_graphs() && !predictor.outputs.empty()) return false;
   // The layers of a cell's network depend on its edges, and only the space can build them.
   const auto sums_layers = [](const Output& output) {
     return output.regressor->takes(Input::layers) && output.regressor->takes(Input::architectures);

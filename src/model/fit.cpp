@@ -39,7 +39,8 @@ void add_processes(Predictor& predictor, const data::Dataset& dataset, Examples&
                    const Networks& networks, const TrainingRun& run) {
   const std::string_view need = need_for_network(examples, options.predictor);
   const bool resuming = std::filesystem::exists(run.journal.checkpoint(predictor_stage));
-  const bool worth_trying = options.network == NetworkUse::automatic && dataset.space->shape().suits_encoder &&
+  const bool worth_trying = options.network == NetworkUse::automatic &&
+                            (dataset.space->shape().suits_encoder || predictor.features.structure->of_graphs()) &&
                             (resuming || network_could_show_a_gain(examples));
   const bool required = !need.empty() || options.network == NetworkUse::always;
   Features& features = predictor.features;
@@ -139,7 +140,9 @@ space::Grids learned_numbers(const data::Dataset& dataset) {
 
 Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Networks& networks, const Runner& runner,
               Journal& journal) {
-  Predictor predictor = Predictor::for_space(dataset.space, fit_known_features(dataset));
+  const bool of_graphs =
+      options.graph_features && options.predictor.model.structure && dataset.space->shape().learns_from_graphs;
+  Predictor predictor = Predictor::for_space(dataset.space, fit_known_features(dataset), of_graphs);
   if (!options.predictor.model.structure && (!dataset.space->columns().empty() || !dataset.features.empty()))
     fail("model.structure cannot be false in a space of columns, or with data.features");
   predictor.features.derived = options.predictor.model.structure;
@@ -148,20 +151,27 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
 
   // The latency of an ONNX file is a sum over its operators, and that of an architecture may be one over its layers.
   const bool has_files = !dataset.space->has_points();
-  const bool by_rates = has_files || options.latency == LatencyModel::rates;
+  const bool by_graphs = dataset.space->is_timed_by_graphs();
+  const bool by_rates = by_graphs || options.latency == LatencyModel::rates;
   const bool has_operator_model = by_rates && (dataset.find_label(data::latency_label) || !dataset.operators.empty() ||
                                                !dataset.measurements.empty());
   const bool has_layer_model = !by_rates && (options.latency == LatencyModel::layers || !dataset.measurements.empty());
-  if (has_operator_model && !has_files) warn_of_labels_without_rates(dataset, options, runner);
+  if (has_operator_model && !by_graphs) warn_of_labels_without_rates(dataset, options, runner);
   Indices process_labels;
+  Strings summed_labels(has_operator_model ? 1 : 0, data::latency_label);
   for (std::size_t label = 0; label < dataset.labels.size(); ++label) {
     if ((has_layer_model || has_operator_model) && dataset.labels[label].name == data::latency_label) continue;
     if (has_files && dataset.labels[label].name == data::memory_label) continue;
-    process_labels.push_back(label);
     predictor.labels.push_back(dataset.labels[label]);
+    if (by_graphs && is_energy(dataset, label)) {
+      predictor.labels.back().transform = data::Transform::log;
+      summed_labels.push_back(dataset.labels[label].name);
+    } else {
+      process_labels.push_back(label);
+    }
   }
   const std::vector<Output> memory_models = has_files ? fit_memory_models(dataset, runner) : std::vector<Output>();
-  if (process_labels.empty() && !has_layer_model && !has_operator_model && memory_models.empty())
+  if (process_labels.empty() && !has_layer_model && summed_labels.empty() && memory_models.empty())
     fail("{}: no row has a label to learn from", dataset.name);
 
   std::optional<Examples> examples;
@@ -170,12 +180,12 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, sharing);
   if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
 
-  auto timings =
-      has_operator_model ? gather_timings(dataset, options.batches) : std::map<std::string, HardwareTimings>();
-  if (has_operator_model) check_enough(timings, fewest_timings, dataset.name);
-  if (has_files && examples &&
-      (options.network == NetworkUse::always || !need_for_network(*examples, options.predictor).empty()))
-    fail("the space {} has no node matrix, so it cannot train a network", dataset.space->name());
+  std::map<std::string, std::map<std::string, HardwareTimings>> timings;
+  for (const std::string& label : summed_labels)
+    check_enough(timings[label] = gather_timings(dataset, options.batches, label), fewest_timings, dataset.name, label);
+  if (has_files && examples && !need_for_network(*examples, options.predictor).empty())
+    fail("the space {} has no node matrix, so it cannot serve {}", dataset.space->name(),
+         need_for_network(*examples, options.predictor));
   // This fails now, before anything is written, if a network is needed and there is no library for it.
   if (layer_examples) networks("a layer model");
   if (examples && !need_for_network(*examples, options.predictor).empty())
@@ -190,13 +200,15 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   }
   for (const auto& entry : sharing) add_named_tasks(predictor, dataset, entry.first, options, runner);
   if (layer_examples) add_layer_model(predictor, *layer_examples, options, networks, run);
-  if (has_operator_model && (has_files || dataset.space->has_layers()))
+  if (has_operator_model && (by_graphs || dataset.space->has_layers()))
     predictor.labels.push_back(data::default_label(data::latency_label));
-  for (const auto& [hardware, own] : timings)
-    predictor.outputs.push_back(fit_operator_model(hardware, own, {}, options.edges, runner).output);
+  for (const auto& [label, by_hardware] : timings) {
+    for (const auto& [hardware, own] : by_hardware)
+      predictor.outputs.push_back(fit_operator_model(hardware, own, {}, options.edges, runner).output);
+  }
   const Predictor timed = predictor;
   for (Output& output : predictor.outputs)
-    borrow_precisions(output, has_files ? rate_outputs(timed) : std::vector<const Output*>());
+    borrow_precisions(output, by_graphs ? rate_outputs(timed, output.label) : std::vector<const Output*>());
   if (!memory_models.empty()) predictor.labels.push_back(data::default_label(data::memory_label));
   std::ranges::copy(memory_models, std::back_inserter(predictor.outputs));
   return predictor;

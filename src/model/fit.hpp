@@ -38,7 +38,8 @@ struct FitOptions {
   LayerTraining layers;
   Strings layer_labels;  ///< Empty for time, power and memory.
   Batches batches;
-  bool edges = true;  ///< Whether the latency of an ONNX operator depends on its neighbours.
+  bool graph_features = true;  ///< Whether it learns from the features of any graph, in a space that is made for that.
+  bool edges = true;           ///< Whether the latency of an ONNX operator depends on its neighbours.
 };
 
 /// Learns every label of the dataset from its training and validation parts. All numbers must be stated. Throws a

@@ -6,6 +6,7 @@
 namespace archcast::model {
 
 data::Estimates Output::predict(Batch& rows) const {
+  if (regressor->reads_graphs()) rows.space().prepare_graphs(rows.architectures(), rows.runner());
   data::Estimates estimates = regressor->predict(rows);
   if (rows.input() == Input::architectures) support->mark(rows, estimates);
   return estimates;

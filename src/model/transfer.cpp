@@ -89,8 +89,9 @@ gp::TransferPrior Transfer::prior_for(std::span<const space::Architecture> archi
     seen[*index].insert(seen[*index].end(), own.begin(), own.end());
   }
   constexpr std::size_t reference_rows = 500;
-  prior.reference =
-      inputs(sample_on_grids(structure, grids_within(*predictor_.space, seen), reference_rows, options_.seed), task);
+  prior.reference = inputs(
+      reference_samples(predictor_, grids_within(*predictor_.space, seen), reference_rows, options_.seed, runner_),
+      task);
   return prior;
 }
 

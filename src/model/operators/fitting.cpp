@@ -48,6 +48,17 @@ std::vector<gp::RateSample> samples_of(const std::vector<Timed>& timed, bool edg
   return samples;
 }
 
+/// In MACs for each millisecond, of whole networks. 0 if there are none.
+double usual_speed(const std::vector<Timed>& timed) {
+  std::vector<double> speeds;
+  for (const Timed& one : timed) {
+    if (one.timed_as != TimedAs::network) continue;
+    double& speed = speeds.emplace_back();
+    for (const OperatorTraits& traits : one.operators) speed += traits.macs / one.latency_ms;
+  }
+  return speeds.empty() ? 0 : quantile(speeds, 0.5);
+}
+
 struct MostAlike {
   const Output* source = nullptr;
   double correlation = 0;  ///< Of its log predictions with the log timings.
@@ -99,6 +110,21 @@ gp::ErrorDistribution errors_of_parts(const std::vector<Timed>& timed, const std
   return errors.size() < fewest ? assumed : gp::ErrorDistribution{quantile(errors, 0.05), quantile(errors, 0.95)};
 }
 
+/// The fit assumes some noise even of timings that have next to none. Calibration would make up for that by narrowing
+/// every interval, and so also those of networks unlike any that was timed. This takes it out of the noise instead.
+void lower_noise(gp::RateModel& rates, std::vector<std::pair<double, gp::LogTime>>& left_out) {
+  constexpr std::size_t fewest = 30;
+  if (left_out.size() < fewest || std::isnan(left_out.front().second.deviation)) return;
+  double excess = 0;
+  for (const auto& [measured, predicted] : left_out)
+    excess += (std::pow(predicted.deviation, 2) - std::pow(std::log(measured) - predicted.mean, 2)) / left_out.size();
+  const double noise = rates.noise() * rates.noise();
+  const double taken = std::clamp(excess, 0.0, 0.99 * noise);
+  rates = rates.with_noise(std::sqrt(noise - taken));
+  for (auto& [measured, predicted] : left_out)
+    predicted.deviation = std::sqrt(std::max(std::pow(predicted.deviation, 2) - taken, noise - taken));
+}
+
 /// Sets the quantiles, and the deviation that is added to the posterior's.
 void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<double, gp::LogTime>>& left_out,
                const std::vector<Timed>& timed) {
@@ -123,17 +149,17 @@ void calibrate(OperatorRegressor::Parts& parts, const std::vector<std::pair<doub
 
 }  // namespace
 
-std::vector<const Output*> rate_outputs(const Predictor& predictor) {
+std::vector<const Output*> rate_outputs(const Predictor& predictor, const std::string& label) {
   std::vector<const Output*> outputs;
   for (const Output& output : predictor.outputs) {
-    if (as_operator_regressor(output.regressor) != nullptr) outputs.push_back(&output);
+    if (output.label == label && as_operator_regressor(output.regressor) != nullptr) outputs.push_back(&output);
   }
   return outputs;
 }
 
 std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label) {
-  auto sources = rate_outputs(predictor);
-  if (sources.empty() || label.name != data::latency_label)
+  auto sources = rate_outputs(predictor, label.name);
+  if (sources.empty())
     fail("in the space {}, only {} can be carried over to new hardware, and not {}", predictor.space->name(),
          data::latency_label, label.name);
   return sources;
@@ -146,16 +172,18 @@ OperatorFit fit_operator_model(const std::string& hardware, const HardwareTiming
   const std::vector<gp::RateSample> samples = samples_of(timed, edges);
   const auto [most_alike, correlation] = find_most_alike(samples, sources);
   if (most_alike != nullptr) std::tie(fit.most_alike, fit.correlation) = std::pair(most_alike->context, correlation);
-  const RateStart start = choose_start(samples, sources, runner);
+  const RateStart start =
+      choose_start(samples, timings.label == data::latency_label ? usual_speed(timed) : 0, sources, runner);
   gp::RateFit rates = gp::fit_rates(samples, start.prior(), true, runner);
 
   OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges, .lists = timings.lists};
   if (parts.lists) parts.lists->part_errors = errors_of_parts(timed, rates.left_out, parts.lists->part_errors);
-  if (start.mean) parts.seen = as_operator_regressor(most_alike->regressor)->parts().seen;
+  if (start.of_sources) parts.seen = as_operator_regressor(most_alike->regressor)->parts().seen;
   for (const Timed& one : timed) {
     for (const OperatorTraits& traits : one.operators) parts.seen.add(traits);
   }
-  const auto left_out = left_out_networks(timed, rates.left_out);
+  auto left_out = left_out_networks(timed, rates.left_out);
+  lower_noise(parts.rates, left_out);
   calibrate(parts, left_out, timed);
 
   const auto regressor = std::make_shared<OperatorRegressor>(std::move(parts));
@@ -169,7 +197,7 @@ OperatorFit fit_operator_model(const std::string& hardware, const HardwareTiming
     log_predictions.push_back(predicted.mean);
   }
   fit.output = {
-      .label = data::latency_label,
+      .label = timings.label,
       .context = hardware,
       .rows = static_cast<std::size_t>(std::ranges::count(timed, TimedAs::network, &Timed::timed_as)),
       .batch = timings.lists ? timings.lists->batch : 1,

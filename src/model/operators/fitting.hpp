@@ -16,10 +16,10 @@ struct OperatorFit {
   double correlation = 0;
 };
 
-/// The outputs that are latency heads.
-std::vector<const Output*> rate_outputs(const Predictor& predictor);
+/// The label's outputs that are sums over operators.
+std::vector<const Output*> rate_outputs(const Predictor& predictor, const std::string& label = data::latency_label);
 
-/// Those, which new hardware can start from. Throws a UserError for any label but latency.
+/// Those, which new hardware can start from. Throws a UserError if there are none.
 std::vector<const Output*> operator_sources(const Predictor& predictor, const data::LabelSpec& label);
 
 /// With `sources`, it starts from a blend of their rates, and moves as far as the timings justify.

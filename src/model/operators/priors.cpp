@@ -10,6 +10,16 @@ namespace {
 
 const gp::RateModel& rates_of(const Output* source) { return as_operator_regressor(source->regressor)->parts().rates; }
 
+gp::RateModel rates_with(const std::map<gp::RateKey, double>& by_key) {
+  std::vector<gp::RateKey> keys;
+  std::vector<double> weights;
+  for (const auto& [key, weight] : by_key) {
+    keys.push_back(key);
+    weights.push_back(weight);
+  }
+  return {keys, gp::as_vector(weights), gp::FloatMatrix(keys.size(), 0), prior_deviations(), 0};
+}
+
 /// Each source's log rates times its share, added up. The overall speed is left to the timings.
 gp::RateModel blend_rates(const std::vector<const Output*>& sources, const gp::Vector& shares) {
   std::map<gp::RateKey, double> sums;
@@ -18,13 +28,7 @@ gp::RateModel blend_rates(const std::vector<const Output*>& sources, const gp::V
     for (std::size_t at = 0; at < rates.keys().size(); ++at)
       sums[rates.keys()[at]] += shares[source] * rates.weights()[at];
   }
-  std::vector<gp::RateKey> keys;
-  std::vector<double> weights;
-  for (const auto& [key, weight] : sums) {
-    keys.push_back(key);
-    weights.push_back(weight);
-  }
-  return {keys, gp::as_vector(weights), gp::FloatMatrix(keys.size(), 0), prior_deviations(), 0};
+  return rates_with(sums);
 }
 
 /// The usual deviations times `closeness`. The first is that of the overall speed, which says nothing about how alike
@@ -79,15 +83,15 @@ gp::RateModel average_rates(const std::vector<const Output*>& sources) {
   return blend_rates(sources, gp::Vector::Constant(std::ssize(sources), 1.0 / sources.size()));
 }
 
-RateStart choose_start(const std::vector<gp::RateSample>& samples, const std::vector<const Output*>& sources,
-                       const Runner& runner) {
-  RateStart best{.deviations = prior_deviations()};
+RateStart choose_start(const std::vector<gp::RateSample>& samples, double macs_per_ms,
+                       const std::vector<const Output*>& sources, const Runner& runner) {
+  RateStart best{rates_with(weights_for_speed(macs_per_ms)), prior_deviations()};
   if (sources.empty()) return best;
   // Unlike hardware may fit a few timings by chance, so a start from it must be 20 times as likely.
   double best_evidence = gp::fit_rates(samples, best.prior(), false, runner).log_evidence + std::log(20);
   const Blend blend = fit_blend(samples, sources, runner);
   for (const double closeness : {1.0, usual_closeness, 0.15}) {
-    const RateStart start{blend.rates, deviations_at(closeness)};
+    const RateStart start{blend.rates, deviations_at(closeness), /*of_sources=*/true};
     const double evidence = gp::fit_rates(samples, start.prior(), false, runner).log_evidence - blend.optimism;
     if (evidence > best_evidence) std::tie(best_evidence, best) = std::pair(evidence, start);
   }

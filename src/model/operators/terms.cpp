@@ -250,6 +250,16 @@ std::vector<double> prior_deviations() {
   return deviations;
 }
 
+std::map<gp::RateKey, double> weights_for_speed(double macs_per_ms) {
+  constexpr double one_core = 2.5e7;  // The speed that expected_costs are for.
+  const double log_speedup = std::log(std::max(1.0, macs_per_ms / one_core));
+  const auto key = [](Cost work) { return TermBuilder::key_of(work_group, 0, 0, work); };
+  return {{key(of_activations), log_speedup / 2},
+          {key(of_weights), log_speedup / 2},
+          {key(of_launch), log_speedup},
+          {key(of_call), log_speedup}};
+}
+
 std::size_t precision_weight_group() { return precision_group; }
 
 std::vector<gp::RateTerm> terms_of(const OperatorTraits& traits, TimedAs timed_as, bool edges) {

@@ -8,6 +8,8 @@
 // Stored models depend on every key and value here, and TorchScript exports on the groups. A new key may be added.
 #pragma once
 
+#include <map>
+
 #include <span>
 
 #include "gp/rate_model.hpp"
@@ -32,5 +34,9 @@ std::vector<gp::RateTerm> terms_of(std::span<const OperatorTraits> operators, Ti
 
 /// What each run of a network costs, whatever is in it.
 gp::RateTerm call_term();
+
+/// The weights to expect on a device of this speed, apart from its level. On a faster one, a launch takes about as many
+/// microseconds as ever, and memory gains only about the square root of what arithmetic does.
+std::map<gp::RateKey, double> weights_for_speed(double macs_per_ms);
 
 }  // namespace archcast::model

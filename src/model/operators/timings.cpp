@@ -106,33 +106,40 @@ std::map<std::string, HardwareTimings> gather_lists(const data::Dataset& dataset
 
 }  // namespace
 
-std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset, const Batches& batches) {
-  if (dataset.space->has_points()) return gather_lists(dataset, batches);
+bool is_energy(const data::Dataset& dataset, std::size_t label) {
+  return dataset.labels[label].name.starts_with("energy") && dataset.labels[label].per == data::Per::hardware &&
+         std::ranges::none_of(dataset.values[label], [](double value) { return value <= 0; });
+}
+
+std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset, const Batches& batches,
+                                                      const std::string& label) {
+  if (!dataset.space->is_timed_by_graphs()) return gather_lists(dataset, batches);
   std::map<std::string, HardwareTimings> all;
-  if (const auto label = dataset.find_label(data::latency_label)) {
-    for (const auto& [hardware, observations] : dataset.observations(*label, dataset.split.learned())) {
-      HardwareTimings& timings = all[hardware];
-      timings.conditions = dataset.subjects[observations.front().row].context.conditions;
+  if (const auto position = dataset.find_label(label)) {
+    for (const auto& [hardware, observations] : dataset.observations(*position, dataset.split.learned())) {
+      HardwareTimings& timings = all[hardware] = {label, dataset.subjects[observations.front().row].context.conditions};
       for (const data::Observation& observation : observations) {
-        const graph::Graph& network = *dataset.subjects[observation.row].architecture.graph;
-        timings.timed.push_back({describe_operators(network), observation.value, TimedAs::network,
-                                 data::format_fingerprint(network), data::family_of(data::network_name(network.file)),
+        const graph::GraphPtr network = dataset.space->graph_of(dataset.subjects[observation.row].architecture);
+        const std::string identity = data::format_fingerprint(*network);
+        timings.timed.push_back({describe_operators(*network), observation.value, TimedAs::network, identity,
+                                 network->file.empty() ? identity : data::family_of(data::network_name(network->file)),
                                  observation.row});
       }
     }
   }
+  if (label != data::latency_label) return all;
   add_parts(dataset, all);
   for (auto& [hardware, timings] : all) scale_profiles(timings.timed);
   return all;
 }
 
-void check_enough(const std::map<std::string, HardwareTimings>& timings, std::size_t fewest,
-                  const std::string& source) {
-  if (timings.empty()) fail("{}: no row has a {} to learn from", source, data::latency_label);
+void check_enough(const std::map<std::string, HardwareTimings>& timings, std::size_t fewest, const std::string& source,
+                  const std::string& label) {
+  if (timings.empty()) fail("{}: no row has a {} to learn from", source, label);
   for (const auto& [hardware, own] : timings) {
     if (own.timed.size() < fewest)
       fail("{}: too few rows: {} has {} to learn from once the test rows are set aside, and needs {}", source,
-           Output{data::latency_label, hardware}.title(), count_of(own.timed.size(), "distinct timing"), fewest);
+           Output{label, hardware}.title(), count_of(own.timed.size(), "distinct timing"), fewest);
   }
 }
 

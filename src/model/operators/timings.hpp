@@ -19,15 +19,21 @@ struct HardwareTimings {
     double count = 1;     ///< For a part, how many equal ones its network has.
   };
 
+  std::string label = data::latency_label;  ///< An energy is gathered as a latency is, and takes its place in `timed`.
   std::string conditions;
   std::vector<Timed> timed;
   std::optional<OperatorRegressor::ListReading> lists;  ///< If they are lists of layers. Its errors are not yet set.
 };
 
 /// The latencies of networks and of their parts that the dataset learns from, by hardware, with repeats averaged.
-std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset, const Batches& batches = {});
+std::map<std::string, HardwareTimings> gather_timings(const data::Dataset& dataset, const Batches& batches = {},
+                                                      const std::string& label = data::latency_label);
+
+/// Whether the label at this position is the energy of a call on some hardware, which adds up over operators too.
+bool is_energy(const data::Dataset& dataset, std::size_t label);
 
 /// Throws a UserError if a hardware has fewer than `fewest` distinct timings.
-void check_enough(const std::map<std::string, HardwareTimings>& timings, std::size_t fewest, const std::string& source);
+void check_enough(const std::map<std::string, HardwareTimings>& timings, std::size_t fewest, const std::string& source,
+                  const std::string& label = data::latency_label);
 
 }  // namespace archcast::model
