@@ -7,6 +7,7 @@
 #include "neural/layers/layer_model.hpp"
 #include "neural/layers/layer_training.hpp"
 #include "neural/predictor/network_encoder.hpp"
+#include "neural/proxies/proxies.hpp"
 #include "neural/runtime/torch_runtime.hpp"
 #include "neural/supernet/embedding.hpp"
 #include "neural/supernet/supernet_file.hpp"
@@ -59,8 +60,10 @@ class LibTorchBackend final : public Backend {
   std::string torchscript_export(const model::Predictor& predictor) const override {
     if (!predictor.space->has_points()) return script_operator_model(predictor);
     if (!model::has_torchscript_form(predictor))
-      fail("TorchScript cannot hold this run's sum over the layers of {}; export it as safetensors",
-           predictor.space->name());
+      fail("TorchScript cannot build the graphs of {}, which this run reads; export it as safetensors{}",
+           predictor.space->name(),
+           predictor.needs_built_graphs() ? ", or train it without " + option_name("network")
+                                          : ", or a close copy with " + option_name("compact"));
     return predictor.outputs.empty() ? script_score_model(predictor) : script_predictor(predictor);
   }
 
@@ -88,6 +91,10 @@ class LibTorchBackend final : public Backend {
 
   std::unique_ptr<measure::Runtime> make_runtime(std::uint64_t seed, const Runner& runner) const override {
     return make_torch_runtime(seed, runner);
+  }
+
+  ProxyScores score_proxies(const graph::Graph& graph, std::uint64_t seed, const Runner& runner) const override {
+    return neural::score_proxies(graph, seed, runner);
   }
 
   io::Array run_op_case(const io::ArrayGroup& test, const Runner& runner) const override {

@@ -13,6 +13,7 @@
 #include "io/array_file.hpp"
 #include "measure/runtime.hpp"
 #include "model/networks.hpp"
+#include "neural/proxies/scores.hpp"
 #include "neural/supernet/accuracy.hpp"
 #include "neural/supernet/embedding.hpp"
 #include "neural/supernet/supernet_training.hpp"
@@ -61,6 +62,8 @@ class Backend : public model::NetworkLibrary {
 
   /// LibTorch as a runtime: float32 and channels last, with random weights and batch norms folded in.
   virtual std::unique_ptr<measure::Runtime> make_runtime(std::uint64_t seed, const Runner& runner) const = 0;
+  /// The graph must have layers, or a file with its weights.
+  virtual ProxyScores score_proxies(const graph::Graph& graph, std::uint64_t seed, const Runner& runner) const = 0;
   /// The output of an operator fixture, by the code that this runtime times.
   virtual io::Array run_op_case(const io::ArrayGroup& test, const Runner& runner) const = 0;
   /// The bytes of a TorchScript file of the network, with its metadata as JSON in the attribute of that name.

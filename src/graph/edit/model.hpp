@@ -27,9 +27,10 @@ struct Node {
   Strings outputs;
   Attributes attributes;
   std::string domain;
-  std::string other_attributes;  ///< Such as subgraphs, as a serialised NodeProto.
-  Strings captured;              ///< The tensors that its subgraphs read.
-  int block = nobody;            ///< In a subnet, the block that it is part of.
+  std::string other_attributes;             ///< Such as subgraphs, as a serialised NodeProto.
+  Strings captured;                         ///< The tensors that its subgraphs read.
+  int block = nobody;                       ///< In a subnet, the block that it is part of.
+  std::map<std::string, Constant> tensors;  ///< A copy of those of `other_attributes` that are plain tensors.
 
   template <typename Value>
   Value attribute(const std::string& key, const Value& fallback) const {

@@ -16,7 +16,7 @@ namespace {
 
 [[noreturn]] void fail_without_weights() {
   fail(
-      "its weights are absent, and shrinking needs the trained ones; export it with them, and keep any external data "
+      "its weights are absent, and this needs the trained ones; export it with them, and keep any external data "
       "beside it");
 }
 
@@ -130,6 +130,10 @@ edit::Node editable_node(const onnx::NodeProto& message, TensorStorage& storage)
   load_subgraph_data(others, storage);
   node.other_attributes = others.SerializeAsString();
   for (const std::string_view name : names_read_by(others)) node.captured.emplace_back(name);
+  for (onnx::AttributeProto& attribute : *others.mutable_attribute()) {
+    if (auto values = attribute.has_t() ? take_values(*attribute.mutable_t(), storage) : std::nullopt)
+      node.tensors[attribute.name()] = std::move(*values);
+  }
   return node;
 }
 
