@@ -59,6 +59,8 @@ set_source_files_properties(src/core/version.cpp PROPERTIES COMPILE_DEFINITIONS 
 # conda's HDF5 passes on a definition that needs optimisation.
 target_compile_options(archcast_io PRIVATE $<$<CONFIG:None,Debug>:-U_FORTIFY_SOURCE>)
 archcast_simd_sources(src/analysis/formula/simd_evaluator.cpp src/gp/simd.cpp)
+# Boost.Parser specialises a template of the standard library, which must come before any use of that.
+set_source_files_properties(src/space/expression.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
 set_property(SOURCE src/gp/simd.cpp APPEND PROPERTY COMPILE_OPTIONS -O3)
 # These spend their time in the modules that they call.
 foreach(module api cli)

@@ -1,5 +1,7 @@
 #include "api/result_columns.hpp"
 
+#include "core/parallel.hpp"
+
 #include <cmath>
 #include "data/label_table.hpp"
 
@@ -34,6 +36,23 @@ void add_costs(data::Frame& table, const std::string& name, const data::Estimate
   Cells cells;
   for (const data::Estimate& cost : costs) cells.emplace_back(std::llround(cost.value));
   table.set_column(name, std::move(cells));
+}
+
+void add_graph_costs(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures,
+                     const Runner& runner) {
+  if (!space.has_points() || !space.is_timed_by_graphs()) return;
+  const std::vector<bool> has_graph = space.prepare_graphs(architectures, runner);
+  std::vector<Cells> costs(3, Cells(architectures.size(), Value::blank_of(Value::Type::integer)));
+  parallel_for(architectures.size(), runner.threads, [&](std::size_t row) {
+    if (!has_graph[row]) return;
+    const graph::GraphPtr graph = space.graph_of(architectures[row]);
+    const std::array own{graph->macs(), graph->parameters, graph->kv_cache_bytes};
+    for (std::size_t cost = 0; cost < own.size(); ++cost) costs[cost][row] = Value(own[cost], Value::Type::integer);
+  });
+  const Strings names{"macs", "params", "kv_cache_bytes"};
+  for (std::size_t cost = 0; cost < (space.generates_tokens() ? 3 : 2); ++cost) {
+    if (!table.find(names[cost])) table.set_column(names[cost], std::move(costs[cost]));
+  }
 }
 
 void add_subnets(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures) {

@@ -21,4 +21,9 @@ void add_costs(data::Frame& table, const std::string& name, const data::Estimate
 /// `subnet`, if the space has a supernet whose own code selects architectures.
 void add_subnets(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures);
 
+/// In a space whose networks are written for it, adds those of `macs`, `params` and `kv_cache_bytes` that the table
+/// lacks.
+void add_graph_costs(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures,
+                     const Runner& runner);
+
 }  // namespace archcast::api

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "api/backend.hpp"
+#include "api/networks/network_command.hpp"
 #include "api/networks/runtimes.hpp"
 #include "api/search/goals.hpp"
 #include "cli/console.hpp"
@@ -28,7 +29,11 @@ class Command {
     app_->footer("Example:\n  archcast " + example);
     app_->add_flag("--json", state_->json, "Print the result as JSON");
     app_->callback([state = state_, job] {
-      if constexpr (requires { state->options.runner; }) api::check_device(state->options.runner);
+      if constexpr (requires { state->options.runner; }) {
+        api::check_device(state->options.runner);
+        if (!state->network.empty())
+          state->options.runner.network = api::network_command(state->network, state->network_timeout_s);
+      }
       bool streams = false;
       if constexpr (requires { state->options.out; }) {
         if (state->output) check_output_name(state->options.out, *state->output);
@@ -138,6 +143,21 @@ class Command {
     take_count("--threads", runner.threads, "CPU threads (default: all cores)", 1024);
   }
 
+  void take_network() const {
+    auto* command = take(
+        "--network", state_->network,
+        "Give a space of columns its graphs: this shell command reads a point as JSON, and writes an ONNX file to {}");
+    take("--network-timeout", state_->network_timeout_s, "Seconds after which that command is stopped")
+        ->check(CLI::Range(0.001, 1e9).description(""))
+        ->needs(command);
+  }
+
+  /// For a command that can put a run to use in another space than its own.
+  void take_other_space(std::string& space) const {
+    take("--space", space, "The architectures' space, or a config that has it, where the run is a device's");
+    take_network();
+  }
+
   /// For a command that reads a config.
   void take_overrides(Strings& overrides) const {
     take("--set", overrides, "Override a key of the config; VALUE is YAML")->type_name("KEY=VALUE");
@@ -233,6 +253,8 @@ class Command {
     Options options;
     bool json = false;
     std::optional<OutputKind> output;
+    std::string network;
+    double network_timeout_s = api::usual_network_timeout_s;
   };
   std::shared_ptr<State> state_ = std::make_shared<State>();
   CLI::App* app_;

@@ -55,7 +55,7 @@ void add_data(CLI::App& app) {
   exporter.take("--table", exporter.options().table,
                 "labels, layers, blocks, networks or operators (default: the first that has rows)");
   exporter.app().add_flag("--keep-repeats", exporter.options().keep_repeats, "Do not average repeated measurements");
-  add_reader(data, "inspect", "Say what sources hold", "data inspect mine.csv", inspect_data);
+  add_reader(data, "inspect", "Say what sources hold", "data inspect mine.csv", inspect_data).take_network();
   add_embed(data);
 
   const Command encoder(data, "encode", "Turn an ONNX model into the input of a TorchScript export",
@@ -112,6 +112,21 @@ void add_accuracy(CLI::App& measure) {
   command.take_seed(options.seed);
 }
 
+void add_proxies(CLI::App& measure) {
+  const Command command(measure, "proxies", "Add zero-cost scores to a table: SynFlow, NASWOT and the gradient's norm",
+                        "measure proxies cells.csv -o scored.csv", measure_proxies);
+  ProxyOptions& options = command.options();
+  command.take("TABLE", options.table, "The architectures to score; or an ONNX file, or a folder or table of them");
+  command.take_count("-n", options.count, "Sample so many instead");
+  command.need_output(table_output(), "The CSV file to write");
+  command.take("--space", options.space,
+               "The architectures' space (default: ofa-mbv3, or what a table's rows look like)");
+  command.take("--input-shape", options.inputs.shapes, "Fix dynamic sizes, as tokens=128")->type_name("NAME=SHAPE");
+  command.take_network();
+  command.take_runner(options.runner);
+  command.take_seed(options.seed);
+}
+
 void take_timing(const Command<MeasureOptions>& command) {
   MeasureOptions& options = command.options();
   take_selection(command);
@@ -155,6 +170,9 @@ void add_build(CLI::App& app) {
   command.take("--resolution", options.resolutions, "For rows that state none; several may be given")->delimiter(',');
   command.take("--batch", options.build.batch, "The batch size of an ONNX file's input; 0 leaves it open")
       ->check(CLI::Range(0, 4096).description(""));
+  command.take("--input-shape", options.build.inputs.shapes, "The sizes of a transformer's input, as tokens=256")
+      ->type_name("NAME=SIZE");
+  command.take_network();
   command.take_runner(options.runner);
   command.take_seed(options.build.seed);
 }
@@ -184,6 +202,7 @@ void add_measure(CLI::App& app) {
   take_weights(networks, timed.build, "torchscript");
   for (const char* flag : {"--supernet", "--format"}) networks.app().get_option(flag)->needs(emit);
   for (const char* flag : {"--runtime", "--command", "--profile"}) emit->excludes(flag);
+  networks.take_network();
   take_timing(networks);
 
   add_measure_device(measure);
@@ -195,6 +214,7 @@ void add_measure(CLI::App& app) {
   layers.need_output(measurements_output(), "The CSV file or store to write or add to");
   take_timing(layers);
   add_accuracy(measure);
+  add_proxies(measure);
 
   const Command ops(measure, "ops", "Check that the operators which are timed compute the right thing",
                     "measure ops -o fixtures.h5", measure_ops);

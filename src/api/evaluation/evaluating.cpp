@@ -1,5 +1,7 @@
 #include "api/evaluation/evaluating.hpp"
 
+#include "api/run/spaces.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -76,8 +78,11 @@ data::Dataset read_rows_to_evaluate(const Run& run, const EvaluationRequest& opt
   return {.space = run.predictor.space, .measurements = data::Profile(std::move(database)).rows};
 }
 
-EvaluatedRun evaluate(const Run& run, const EvaluationRequest& options) {
-  run.require_outputs();
+EvaluatedRun evaluate(const Run& own, const EvaluationRequest& options) {
+  own.require_outputs();
+  const std::optional<Run> moved =
+      options.space.empty() ? std::nullopt : run_for_space(own, options.space, options.table, options.runner);
+  const Run& run = moved ? *moved : own;
   std::optional<data::Dataset> of_run = run.dataset(options.runner);
   if (of_run) model::remove_accidents(model::find_accidents(run.predictor, *of_run, options.runner), *of_run);
   const bool own_rows = options.table.empty();

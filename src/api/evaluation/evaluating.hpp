@@ -11,6 +11,7 @@ struct EvaluationRequest {
   ContextChoice context;
   Runner runner;
   std::uint64_t seed = 0;  ///< For the bootstrap.
+  std::string space;       ///< That of the table's rows, if it is not the run's.
 };
 
 /// The rows of the request's table: architectures with their labels, or else measured layers.
@@ -22,7 +23,7 @@ struct EvaluatedRun {
 };
 
 /// Throws a UserError if no row can be judged.
-EvaluatedRun evaluate(const Run& run, const EvaluationRequest& options);
+EvaluatedRun evaluate(const Run& own, const EvaluationRequest& options);
 
 /// A row for each label, context and predictor, which is the model or a baseline, and a column for each metric.
 data::Frame table_of_scores(const std::vector<eval::Evaluation>& evaluations);

@@ -1,5 +1,7 @@
 #include "api/explanation/explaining.hpp"
 
+#include "api/run/spaces.hpp"
+
 #include <algorithm>
 
 #include "api/run/reading.hpp"
@@ -94,8 +96,10 @@ void explain_context(const model::Predictor& predictor, model::Router& router, c
 
 }  // namespace
 
-Explanation explain(const Run& run, const ExplainRequest& request) {
-  run.require_outputs();
+Explanation explain(const Run& given, const ExplainRequest& request) {
+  given.require_outputs();
+  const std::optional<Run> moved = run_for_space(given, request.space, request.table, request.runner);
+  const Run& run = moved ? *moved : given;
   const model::Predictor& predictor = run.predictor;
   const Runner& runner = request.runner;
   std::vector<data::LabelSpec> labels = predictor.labels;
@@ -112,7 +116,7 @@ Explanation explain(const Run& run, const ExplainRequest& request) {
   const data::Frame table = request.table.empty() ? data::Frame() : read_rows_to_explain(run, request);
   const auto subjects = table.empty() ? std::vector<data::Subject>() : subjects_for(predictor, table);
 
-  Explanation explanation;
+  Explanation explanation{.space = predictor.space};
   model::Router router(predictor, runner);
   for (const data::LabelSpec& label : labels) {
     auto groups = group_by_context(predictor, router, label, subjects, chosen, table.places());

@@ -14,16 +14,18 @@ struct ExplainRequest {
   ContextChoice context;
   Runner runner;
   std::uint64_t seed = 0;
+  std::string space;  ///< The one to explain, if it is not the run's.
 };
 
 /// A run of ONNX files fills `models`, and any other `labels`.
 struct Explanation {
   std::vector<eval::LabelEffects> labels;
   std::vector<eval::OperatorTimes> models;
+  space::SpacePtr space;
 };
 
 /// With no hardware named, it explains each that the run knows.
-Explanation explain(const Run& run, const ExplainRequest& request);
+Explanation explain(const Run& given, const ExplainRequest& request);
 
 /// A row for each choice of each variable. If there are architectures, it has a row for each of their parts instead,
 /// and for ONNX models one for each node.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/onnx_session.hpp"
+#include "io/read_options.hpp"
 #include "neural/backend.hpp"
 
 namespace archcast::api {
@@ -15,6 +16,7 @@ struct BuildOptions {
   neural::ScoringOptions weights;
   int batch = 1;  ///< That of an ONNX file's input. 0 leaves it open, as it always is in TorchScript.
   std::uint64_t seed = 0;
+  io::ModelInputs inputs;  ///< The sizes of a transformer's input.
 };
 
 class NetworkBuilder {

@@ -1,45 +1,68 @@
 #include "api/networks/folder.hpp"
 
+#include "api/result_columns.hpp"
+
 #include "data/label_table.hpp"
 #include "graph/onnx_files.hpp"
 #include "io/csv.hpp"
 #include "io/sources.hpp"
+#include "space/built_graphs.hpp"
 
 namespace archcast::api {
 namespace {
 
-void add_costs(data::Frame& table, const space::Space& space, std::span<const space::Architecture> architectures) {
+constexpr const char* random_weights = "the weights are random, so these networks can be timed but predict nothing";
+
+void add_space_and_macs(data::Frame& table, const space::Space& space,
+                        std::span<const space::Architecture> architectures) {
   Cells macs;
   for (const space::Architecture& architecture : architectures)
-    macs.emplace_back(std::llround(space.build_graph(architecture).macs()));
+    macs.emplace_back(std::llround(space.graph_of(architecture)->macs()));
   table.fill_column("space", space.name());
   table.set_column("macs", std::move(macs));
 }
 
-}  // namespace
-
-namespace {
-
-data::Frame write_trained_networks(const Selection& selection, const space::Space& space, const BuildOptions& build) {
-  if (build.format != NetworkFormat::onnx || !build.weights.supernet.empty() || !build.weights.images.empty())
-    fail("subnets of an ONNX model have its weights and its format; leave out {}, {} and {}", option_name("format"),
-         option_name("supernet"), option_name("images"));
+/// A point whose network cannot be written is left out.
+data::Frame write_own_networks(const Selection& selection, const space::Space& space, const BuildOptions& build) {
+  if (build.format != NetworkFormat::onnx || !build.weights.supernet.empty() || !build.weights.images.empty() ||
+      build.batch != 1)
+    fail("the space {} writes ONNX files with weights and sizes of its own; leave out {}, {}, {} and {}", space.name(),
+         option_name("format"), option_name("batch"), option_name("supernet"), option_name("images"));
   check_new_folder(selection.out);
-  const std::vector<space::Architecture> architectures = choose_architectures(selection, space, build.seed);
-  data::Frame table = data::architecture_table(space, architectures, {});
+  const Runner& runner = selection.runner;
+  const std::vector<space::Architecture> chosen = choose_architectures(selection, space, build.seed, build.inputs);
+  bool has_random_weights = false;
+  data::Frame table;
   write_folder_atomically(selection.out, [&](const Path& folder) {
+    std::vector<space::Architecture> written;
     Strings names;
-    Progress progress(selection.runner, "writing networks", architectures.size());
-    for (const space::Architecture& architecture : architectures) {
-      selection.runner.throw_if_cancelled();
-      names.push_back(fmt::format("net{:03}.onnx", names.size() + 1));
-      graph::save_model(*space.build_graph(architecture).trained, folder / names.back(), graph::WeightPlace::inside);
+    Progress progress(runner, "writing networks", chosen.size());
+    for (const space::Architecture& architecture : chosen) {
+      runner.throw_if_cancelled();
+      const std::string name = fmt::format("net{:03}.onnx", &architecture - chosen.data() + 1);
+      const auto write = [&] {
+        const graph::Graph graph = space.write_network(architecture, folder / name, runner);
+        if (!graph.has_weights) write_file(folder / name, graph::complete_onnx(graph, build.seed));
+        has_random_weights = has_random_weights || !graph.has_weights;
+        written.push_back(architecture);
+        names.push_back(name);
+      };
+      if (const auto failure = space::failure_of(write, runner)) {
+        const std::string why = fmt::format("{}: {}", space.spell(architecture), *failure);
+        if (written.empty() && &architecture == &chosen.back())
+          fail("no network could be written. The last was {}", why);
+        runner.warn("left out {}", why);
+        std::filesystem::remove(folder / name);
+      }
       progress.advance();
     }
+    table = data::architecture_table(space, written, {});
     table.set_column("file", names);
-    add_costs(table, space, architectures);
+    add_space_and_macs(table, space, written);
+    add_graph_costs(table, space, written, runner);
     io::write_csv(folder / built_networks_name, table);
   });
+  if (has_random_weights) runner.warn("{}", random_weights);
   return table;
 }
 
@@ -76,16 +99,17 @@ data::Frame write_networks(Selection selection, const BuildOptions& build, const
 }
 
 data::Frame build_networks(const Selection& selection, const BuildOptions& build) {
-  if (const space::SpacePtr space = choose_space(selection); space->shape().trained)
-    return write_trained_networks(selection, *space, build);
+  const space::SpacePtr space = choose_space(selection);
+  if (space->writes_networks()) return write_own_networks(selection, *space, build);
   if (!build.weights.supernet.empty() && build.weights.images.empty())
     fail("{} needs {}: each subnet's batch norms must be set from your images, or its accuracy is far too low",
          option_name("supernet"), option_name("images"));
-  data::Frame table = write_networks(selection, build, selection.out, built_networks_name, add_costs);
+  data::Frame table = write_networks(selection, build, selection.out, built_networks_name, add_space_and_macs);
   if (!table.find(data::accuracy_label))
-    selection.runner.warn(
-        "the weights are random, so these networks can be timed but predict nothing; {} and {} give trained ones",
-        option_name("supernet"), option_name("images"));
+    selection.runner.warn("{}{}", random_weights,
+                          space->shape().largest.empty() ? ""
+                                                         : fmt::format("; {} and {} give trained ones",
+                                                                       option_name("supernet"), option_name("images")));
   return table;
 }
 

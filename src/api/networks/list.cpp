@@ -14,12 +14,14 @@ NetworkList::NetworkList(const TimingRequest& request, const data::Database& lis
     read_files(listed);
   } else {
     space->check_builds_graphs();
-    architectures = choose_architectures(request, *space, request.seed);
+    if (space->writes_networks() && request.batch != 1)
+      fail("the networks of the space {} have their own batch, so leave {} out", space->name(), option_name("batch"));
+    architectures = choose_architectures(request, *space, request.seed, request.inputs);
   }
 }
 
 Strings NetworkList::headers() const {
-  if (space->shape().trained) return space->headers();
+  if (space->writes_networks()) return space->headers();
   if (space->has_points()) return {"arch", "resolution", "space", "batch"};
   Strings names = space->headers();
   names.insert(names.end(), {"space", data::fingerprint_column});
@@ -35,7 +37,7 @@ Cells NetworkList::cells(const space::Architecture& architecture) const {
     own.insert(own.end(), {space->name(), data::format_fingerprint(*graph)});
     return own;
   }
-  if (space->shape().trained) return space->cells(architecture);
+  if (space->writes_networks()) return space->cells(architecture);
   return {space->spell(architecture), space->resolution(architecture.numbers), space->name(), request_.batch};
 }
 

@@ -2,11 +2,15 @@
 
 #include <set>
 
+#include "api/calls.hpp"
 #include "api/config/config.hpp"
+#include "api/run/folder.hpp"
 #include "core/error.hpp"
 #include "data/dataset.hpp"
 #include "data/label_table.hpp"
+#include "io/importers/hugging_face.hpp"
 #include "io/sources.hpp"
+#include "space/network_space.hpp"
 #include "space/registry.hpp"
 #include "space/subnets.hpp"
 
@@ -14,10 +18,16 @@ namespace archcast::api {
 
 namespace {
 
+bool names_model(const std::string& space) {
+  std::error_code too_long;
+  return std::filesystem::exists(space, too_long) && (RunFolder::is_run(space) || extension(space) == ".safetensors");
+}
+
 /// The one that the user names, or else that of the run of `shrink` in which the table lies.
 std::optional<space::SpaceSpec> stated_space(const Selection& selection) {
   if (!selection.space.empty()) return parse_space(selection.space);
   if (selection.table.empty() || selection.table.table() != nullptr) return std::nullopt;
+  if (io::is_hugging_face_config(selection.table.path())) return parse_space(selection.table.path().string());
   return space::subnets_of_run(selection.table.path().parent_path());
 }
 
@@ -32,7 +42,13 @@ data::Database read_selection(const Selection& selection, io::ReadOptions read, 
 
 space::SpacePtr choose_space(const Selection& selection, const data::Database& listed) {
   const data::Frame& table = listed.labels;
-  if (const auto stated = stated_space(selection)) return space::make_space(*stated);
+  // A run's own space can tell whether the function is still the same.
+  if (selection.runner.network && names_model(selection.space))
+    return space::with_network(load_predictor(find_shipped(selection.space), {}).space, selection.runner);
+  if (const auto stated = stated_space(selection))
+    return space::with_network(space::make_space(*stated), selection.runner);
+  if (selection.runner.network)
+    fail("{} needs {}, with the variables of its points", option_name("network"), option_name("space"));
   if (listed.space || table.empty()) return space::make_space(listed.space.value_or(space::SpaceSpec()));
   const space::SpaceSpec guessed = with_place([&] { return table.name(); },
                                               [&] { return space::guess_space(table.text(0, table.require("arch"))); });
@@ -44,7 +60,9 @@ space::SpacePtr choose_space(const Selection& selection, const data::Database& l
 }
 
 std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
-                                                      std::uint64_t seed) {
+                                                      std::uint64_t seed, const io::ModelInputs& inputs) {
+  if (selection.table.empty() && !inputs.shapes.empty())
+    fail("{} is for listed rows; samples have the sizes that their space lists", option_name("input-shape"));
   for (const int resolution : selection.resolutions) space.check_resolution(resolution);
   if (selection.table.empty() == (selection.count == 0))
     fail("give either a table of architectures, or {} to sample some", option_name("n"));
@@ -63,8 +81,8 @@ std::vector<space::Architecture> choose_architectures(const Selection& selection
     add(architecture);
   }
   if (selection.table.empty()) return chosen;
-  auto subjects =
-      data::parse_subjects(io::read_label_table({selection.table}, space.spec(), {}, selection.runner), space);
+  auto subjects = data::parse_subjects(
+      io::read_label_table({selection.table}, space.spec(), {.inputs = inputs}, selection.runner), space);
   if (selection.resolutions.empty()) data::fill_unstated(subjects, data::usual_numbers(subjects, space));
   for (const data::Subject& subject : subjects) {
     const space::Architecture& architecture = subject.architecture;

@@ -31,6 +31,6 @@ space::SpacePtr choose_space(const Selection& selection, const data::Database& l
 
 /// Distinct, and in the order listed or drawn. Those of all shards.
 std::vector<space::Architecture> choose_architectures(const Selection& selection, const space::Space& space,
-                                                      std::uint64_t seed);
+                                                      std::uint64_t seed, const io::ModelInputs& inputs = {});
 
 }  // namespace archcast::api

@@ -1,5 +1,7 @@
 #include "api/prediction/predicting.hpp"
 
+#include "api/run/spaces.hpp"
+
 #include "api/prediction/curve_ends.hpp"
 #include "api/prediction/layers.hpp"
 #include "api/prediction/operators.hpp"
@@ -8,6 +10,7 @@
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
+#include "data/variable_columns.hpp"
 #include "graph/onnx_files.hpp"
 #include "model/routing.hpp"
 
@@ -20,7 +23,7 @@ void state_numbers(data::Frame& table, const std::vector<data::Subject>& subject
   const auto& variables = predictor.space->numbers();
   for (std::size_t index = 0; index < variables.size(); ++index) {
     if (variables[index].continuous) continue;
-    const auto column = table.find(variables[index].name);
+    const auto column = data::find_variable(table, variables[index].name);
     Cells cells = column ? table.cells(*column) : Cells(table.rows());
     std::size_t assumed = 0;
     for (std::size_t row = 0; row < cells.size(); ++row) {
@@ -29,7 +32,8 @@ void state_numbers(data::Frame& table, const std::vector<data::Subject>& subject
       if (cells[row].blank() || cells[row].number())
         cells[row] = variables[index].value_of(stated == space::unstated ? predictor.usual_numbers[index] : stated);
     }
-    table.set_column(variables[index].name, std::move(cells));
+    const std::string key = data::variable_key(variables[index].name);
+    table.set_column(table.find(key) ? key : variables[index].name, std::move(cells));
     if (assumed == 0) continue;
     const bool is_the_only_one = !predictor.seen_numbers.empty() && predictor.seen_numbers[index].size() == 1;
     const std::string message =
@@ -57,6 +61,9 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
   }
   data::check_stated_costs(table, subjects, *predictor.space, options.runner);
   for (data::Subject& subject : subjects) subject.context = subject.context.overridden_by(chosen);
+  if (options.per_layer && predictor.space->has_points() && predictor.space->is_timed_by_graphs())
+    fail("{} is for the layers of a space, or for an ONNX file; `build` writes a point's file",
+         option_name("per-layer"));
   if (options.per_layer && subjects.front().architecture.graph)
     return predict_operators(predictor, table, subjects, options.runner);
   if (options.per_layer) return predict_breakdown(run, table, subjects, options);
@@ -65,6 +72,7 @@ PredictedTable predict_architectures(const Run& run, data::Frame table, const Pr
   const model::Predictions predictions = has_curves_for(predictor, table)
                                              ? predict_from_curves(predictor, table, subjects, options.runner)
                                              : predictor.predict(subjects, options.runner, table.places());
+  add_graph_costs(table, *predictor.space, data::architectures_of(subjects), options.runner);
   PredictedTable result{std::move(table)};
   result.add(predictions);
   return result;
@@ -83,8 +91,10 @@ void PredictedTable::add(const model::Predictions& predictions) {
   }
 }
 
-PredictedTable predict_table(const Run& run, const io::Inputs& tables, const PredictOptions& options) {
-  run.require_outputs();
+PredictedTable predict_table(const Run& given, const io::Inputs& tables, const PredictOptions& options) {
+  given.require_outputs();
+  const std::optional<Run> moved = run_for_space(given, options.space, tables.front(), options.runner);
+  const Run& run = moved ? *moved : given;
   const model::Predictor& predictor = run.predictor;
   io::ReadOptions read = options.read;
 

@@ -13,6 +13,7 @@ struct PredictOptions {
   Runner runner;
   bool per_network = false;  ///< Adds a layer table up.
   bool per_layer = false;    ///< Breaks architectures down.
+  std::string space;         ///< That of the rows, if it is not the run's.
 };
 
 struct PredictedTable {
@@ -24,6 +25,6 @@ struct PredictedTable {
 };
 
 /// The tables' rows in order, with LABEL_pred, LABEL_lo, LABEL_hi and LABEL_outside for each label.
-PredictedTable predict_table(const Run& run, const io::Inputs& tables, const PredictOptions& options);
+PredictedTable predict_table(const Run& given, const io::Inputs& tables, const PredictOptions& options);
 
 }  // namespace archcast::api

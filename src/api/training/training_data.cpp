@@ -18,6 +18,7 @@
 #include "data/trials.hpp"
 #include "data/variable_columns.hpp"
 #include "io/columns.hpp"
+#include "space/network_space.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::api {
@@ -48,6 +49,7 @@ data::Dataset parse_labels(data::Frame& table, const RunConfig& config, const sp
     io::refuse_unclear_units(table);
 
   data::drop_partial_trials(table, *space, config.features, runner);
+  data::drop_rows_without_graphs(table, *space, runner);
   data::Dataset dataset = data::parse_dataset(table, space, labels, runner);
   if (dataset.labels.empty()) {
     io::refuse_unclear_units(table);
@@ -103,6 +105,7 @@ void add_label_table(PreparedRun& run, data::Frame table, const Runner& runner) 
   data::Dataset& dataset = run.dataset;
   if (!config.step.empty()) {
     data::drop_partial_trials(table, *dataset.space, config.features, runner);
+    data::drop_rows_without_graphs(table, *dataset.space, runner);
     run.curves.emplace(table, data::parse_subjects(table, *dataset.space), config.step);
     run.curves->check_whole();
     table = run.curves->ends(config.labels.empty() ? data::measured_labels(table) : config.labels);
@@ -161,6 +164,7 @@ ScoreRows sample_score_rows(const RunConfig& config, const space::Space& space) 
 ScoreRows read_score_rows(const RunConfig& config, const data::Dataset& dataset, const Runner& runner) {
   data::Frame table = io::read_label_table(config.table, config.space, config.read, runner);
   data::drop_partial_trials(table, *dataset.space, config.features, dataset.subjects.empty() ? runner : Runner());
+  if (!dataset.subjects.empty()) data::drop_rows_without_graphs(table, *dataset.space, {});
   const auto all = architectures_in(table, *dataset.space);
   Strings groups;
   for (const space::Architecture& architecture : all) {
@@ -268,7 +272,7 @@ PreparedRun prepare_run(io::ConfigSources sources, const Runner& runner, const i
     run.config = read_config(sources, table);
   }
   run.identity = run.config.identity;
-  run.dataset.space = space::make_space(run.config.space);
+  run.dataset.space = space::with_network(space::make_space(run.config.space), runner);
 
   const bool has_files = !run.dataset.space->has_points();
   if (has_files ? !tables.labels.empty() : has_table) {

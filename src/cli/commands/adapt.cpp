@@ -103,6 +103,7 @@ void add_adapt(CLI::App& app) {
   command.take("--space", options.space, "The table's space, if it is another OFA width than the run's");
   command.app().add_flag("--update", options.update, "Allow replacing hardware or a task that the run already knows");
   command.take_columns(options.read);
+  command.take_network();
   command.take_runner(options.runner);
   command.take_seed(options.seed);
 }

@@ -8,9 +8,12 @@ Outcome build_networks(const BuildArguments& options) {
   const std::string listed_in = (options.out / api::built_networks_name).string();
 
   const auto accuracy = table.find(data::accuracy_label);
-  const bool is_trained = accuracy || api::choose_space(options)->shape().trained;
-  Outcome outcome{
-      .json = {{"out", options.out.string()}, {"table", listed_in}, {"weights", is_trained ? "supernet" : "random"}}};
+  const space::NetworkSource networks = api::choose_space(options, api::read_selection(options))->shape().networks;
+  const bool is_trained = accuracy || networks == space::NetworkSource::trained;
+  const bool is_users = networks == space::NetworkSource::from_function;
+  Outcome outcome{.json = {{"out", options.out.string()},
+                           {"table", listed_in},
+                           {"weights", is_users ? "own" : (is_trained ? "supernet" : "random")}}};
   report::Grid grid{{"", "resolution", "accuracy of the file"}};
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string file = (options.out / table.text(row, table.find("file"))).string();
@@ -20,7 +23,8 @@ Outcome build_networks(const BuildArguments& options) {
   }
 
   outcome.text = fmt::format("{}Wrote {} with {} weights, listed in {}\n", accuracy ? report::render_text(grid) : "",
-                             count_of(table.rows(), "network"), is_trained ? "trained" : "random", listed_in);
+                             count_of(table.rows(), "network"),
+                             is_users ? "your command's" : (is_trained ? "trained" : "random"), listed_in);
   return outcome;
 }
 

@@ -19,6 +19,7 @@
 #include "io/store.hpp"
 #include "measure/shard.hpp"
 #include "model/operators/encoding.hpp"
+#include "space/network_space.hpp"
 #include "space/registry.hpp"
 
 namespace archcast::cli {
@@ -69,6 +70,7 @@ Checked read_checked(const Paths& sources, const DataOptions& options) {
   checked.space = space::make_space(
       database.space ? *database.space
                      : with_place([&] { return labels.name(); }, [&] { return space::guess_space(example); }));
+  checked.space = space::with_network(checked.space, options.runner);
   if (!labels.empty()) {
     labels = check_table(
         labels,

@@ -89,6 +89,7 @@ void add_eval(CLI::App& app) {
       ->transform([](const std::string& path) { return find_shipped(path).string(); });
   command.take_context(options.context);
   command.take_columns(options.read);
+  command.take_other_space(options.space);
   command.take_runner(options.runner);
   command.take_seed(options.seed);
 }

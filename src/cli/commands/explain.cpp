@@ -65,7 +65,7 @@ Json describe_operator_times(const eval::OperatorTimes& model) {
 Outcome explain_run(const ExplainArguments& options) {
   if (!options.out.empty()) check_not_input(options.out, options.run, options.table.path());
   const api::Run run = api::Run::load_model(options.run, options.runner);
-  const auto [labels, models] = api::explain(run, options);
+  const auto [labels, models, space] = api::explain(run, options);
 
   Outcome outcome{report::summarise(labels) + report::summarise(models),
                   {{"out", options.out.empty() ? Json() : Json(options.out.string())},
@@ -79,8 +79,8 @@ Outcome explain_run(const ExplainArguments& options) {
   }
 
   const std::string name = std::filesystem::canonical(options.run).filename().string();
-  write_output(options.out, !models.empty() ? report::render_html(name, models)
-                                            : report::render_html(name, *run.predictor.space, labels));
+  write_output(options.out,
+               !models.empty() ? report::render_html(name, models) : report::render_html(name, *space, labels));
   outcome.text += fmt::format("Wrote the page to {}\n", output_name(options.out));
   return outcome;
 }
@@ -96,6 +96,7 @@ void add_explain(CLI::App& app) {
   command.take_output(OutputKind{"a page", {".html", ".htm"}, true}, "The page to write");
   command.take_context(options.context);
   command.take_columns(options.read);
+  command.take_other_space(options.space);
   command.take_runner(options.runner);
   command.take_seed(options.seed);
 }

@@ -37,7 +37,7 @@ Outcome export_run(const ExportOptions& options) {
   model::Predictor part = of_score ? model::only_score_model(whole) : model::without_score_model(whole);
   if (options.compact)
     part = with_place([&] { return options.run.string(); },
-                      [&] { return model::compact(part, options.hardware, options.seed, options.runner); });
+                      [&] { return model::compact(part, options.hardware, options.seed, options.runner, as_tensors); });
   for (const std::string& warning : part.quality_warnings()) options.runner.warn("{}", warning);
 
   // A config names the tables that were learned from.

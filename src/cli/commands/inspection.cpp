@@ -162,9 +162,8 @@ Outcome inspect(const data::Database& database, const space::SpacePtr& space) {
     data::Dataset dataset = data::parse_dataset(table, space, {}, {});
     data::separate_conditions(table, dataset, {});
     if (const auto message = data::find_hidden_condition(table, dataset)) suspicious.push_back(with_flags(*message));
-    const bool has_graphs = dataset.subjects.front().architecture.graph != nullptr;
-    if (!has_graphs || !dataset.labels.empty()) inspect_labels(dataset, *space, outcome);
-    if (has_graphs) inspect_networks(dataset, outcome);
+    if (space->has_points() || !dataset.labels.empty()) inspect_labels(dataset, *space, outcome);
+    if (space->is_timed_by_graphs()) inspect_networks(dataset, outcome);
   }
   for (const data::Level level : data::levels) {
     const data::Frame& table = database.*data::table_of(level).table;

@@ -49,7 +49,11 @@ std::string details_in_words(const Json& model) {
     Strings tensors;
     for (const auto& [name, shape] : model[part].items())
       tensors.push_back(fmt::format("{} {}", name, graph::format_shape(shape.get<graph::Shape>())));
-    text += fmt::format("Its {}: {}\n", part, join(tensors, ", "));
+    constexpr std::size_t most_listed = 8;
+    const std::size_t all = tensors.size();
+    tensors.resize(std::min(all, most_listed));
+    text += fmt::format("Its {}: {}{}\n", part, join(tensors, ", "),
+                        all > most_listed ? fmt::format(" and {} more", all - most_listed) : "");
   }
   Strings operators;
   for (const auto& [type, count] : model["operators"].items())
@@ -65,14 +69,22 @@ void inspect_networks(const data::Dataset& dataset, Outcome& outcome) {
   std::set<const graph::Graph*> seen;
   std::string unknown;
   Json models = Json::array();
-  for (const data::Subject& subject : dataset.subjects) {
-    const graph::Graph& network = *subject.architecture.graph;
+  // A table of points may have thousands of rows, and `predict` gives the costs of all.
+  constexpr std::size_t most_points = 20;
+  std::vector<space::Architecture> architectures = data::architectures_of(dataset.subjects);
+  if (dataset.space->has_points()) architectures.resize(std::min(architectures.size(), most_points));
+  const std::vector<bool> has_graph = dataset.space->prepare_graphs(architectures, console_runner());
+  for (std::size_t row = 0; row < architectures.size(); ++row) {
+    if (!has_graph[row]) continue;
+    const graph::Graph& network = *(architectures[row].graph = dataset.space->graph_of(architectures[row]));
     if (!seen.insert(&network).second) continue;
     models.push_back(describe_network(network));
-    Strings& line = grid.emplace_back(
-        Strings{network.file.filename().string() + (network.given_shapes.empty() || dataset.subjects.size() == 1
-                                                        ? ""
-                                                        : ' ' + graph::format_input_shapes(network.given_shapes))});
+    if (network.kv_cache_bytes > 0) models.back()["kv_cache_bytes"] = whole_number(network.kv_cache_bytes);
+    Strings& line =
+        grid.emplace_back(Strings{(network.file.empty() ? dataset.place(row) : network.file.filename().string()) +
+                                  (network.given_shapes.empty() || dataset.subjects.size() == 1
+                                       ? ""
+                                       : ' ' + graph::format_input_shapes(network.given_shapes))});
     for (const double cost : {network.macs(), network.parameters, network.traffic_bytes(), network.peak_memory_bytes()})
       line.push_back(report::figure(cost / 1e6));
     line.push_back(std::to_string(network.operators.size()));

@@ -57,6 +57,8 @@ data::Frame Ledger::earlier(std::map<std::string, std::string> settings) const {
 
 std::size_t Ledger::block_size() const {
   if (machine_.runtime.empty()) return 500;
+  // A block's files are all on the disk at once.
+  if (options_.runner.network) return 20;
   // ONNX files are often large, and a command may take minutes.
   return options_.runtime.command.empty() ? 100 : 5;
 }

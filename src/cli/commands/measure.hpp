@@ -40,6 +40,13 @@ struct AccuracyOptions : api::Selection {
 /// A row for each subnet and task.
 Outcome measure_accuracy(const AccuracyOptions& options);
 
+struct ProxyOptions : api::Selection {
+  io::ModelInputs inputs;
+  std::uint64_t seed = 0;
+};
+
+Outcome measure_proxies(const ProxyOptions& options);
+
 struct OpsOptions {
   Path out;       ///< Where to write the fixtures, if anywhere.
   Path check;     ///< Another runtime's outputs, to check instead of this device's.

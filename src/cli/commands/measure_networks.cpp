@@ -16,16 +16,17 @@ namespace {
 data::Frame profile_of(const space::Architecture& architecture, const api::NetworkList& list,
                        const measure::EngineRuntime& runtime, const MeasureOptions& options) {
   const Cells cells = list.cells(architecture);
-  const std::string name = cells[0].text();
-  const std::string size = cells[1].text();
+  const std::string name = list.space->writes_networks() ? list.space->spell(architecture) : cells[0].text();
   data::Frame table;
   try {
-    table =
-        runtime.profile(*list.space->graph_of(architecture), options.batch, options.timing().repeats, options.fastest);
+    table = runtime.profile(*list.space->runnable_graph_of(architecture, options.runner), options.batch,
+                            options.timing().repeats, options.fastest);
   } catch (const UserError& error) {
     options.runner.warn("{} has no profile: {}", name, error.what());
   }
-  table.fill_column("network", architecture.graph ? name : fmt::format("{}@{}", name, size));
+  table.fill_column("network", architecture.graph || list.space->writes_networks()
+                                   ? name
+                                   : fmt::format("{}@{}", name, cells[1].text()));
   const Strings headers = list.headers();
   for (std::size_t at = 1; architecture.graph && at <= data::model_input_columns.size(); ++at)
     table.fill_column(headers[at], cells[at]);
@@ -54,8 +55,10 @@ Outcome time_or_emit(MeasureOptions options) {
     fail("--profile needs the runtime {}, and cannot go with --command or another runtime", measure::onnx_runtime);
   const auto runtime = api::make_runtime(options.runtime, *list.space, options.seed, options.runner);
   Ledger ledger(options, runtime->machine(), &data::Database::labels, list.headers());
-  const std::string batch = position(list.headers(), "batch") ? std::to_string(options.batch) : "";
-  const std::size_t known = list.skip(ledger.earlier({{"batch", batch}, {"space", list.space->name()}}));
+  std::map<std::string, std::string> fixed;
+  if (!list.space->writes_networks())
+    fixed = {{"space", list.space->name()}, {"batch", list.space->has_layers() ? std::to_string(options.batch) : ""}};
+  const std::size_t known = list.skip(ledger.earlier(fixed));
   if (options.profile && known > 0)
     options.runner.warn("the {} timed earlier are not profiled now; to profile them, name another output",
                         count_of(known, "network"));

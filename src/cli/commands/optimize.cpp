@@ -85,6 +85,7 @@ void add_optimize(CLI::App& app) {
   command.take("--task", options.aim.context.task, "The task that the trials are of");
   command.take("--hardware", options.aim.context.hardware, "The hardware that they are of");
   command.take_count("-n", options.count, "How many winners to list", 1000);
+  command.take_network();
   command.take_runner(options.runner);
   command.take_seed(options.aim.seed);
 }

@@ -39,6 +39,7 @@ void add_predict(CLI::App& app) {
   command.need_output(table_output(), "The CSV file to write");
   command.take_context(options.context);
   command.take_columns(options.read);
+  command.take_other_space(options.space);
   command.take_runner(options.runner);
 }
 

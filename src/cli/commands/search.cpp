@@ -21,7 +21,7 @@ Outcome search_runs(const SearchArguments& options) {
   const LoadedRuns loaded(options.runs, api::Run::load_model, options.runner);
   // Timing may start commands and write temporary files, which a signal must not leave behind.
   std::optional<StopGuard> guard;
-  if (!options.runtime.name.empty()) guard.emplace();
+  if (!options.runtime.name.empty() || options.runner.network) guard.emplace();
   const api::FinishedSearch done = api::search_and_verify(loaded.runs(), options);
   const auto& [archive, method, best] = done.found;
   const search::Problem& problem = archive.problem();
@@ -66,7 +66,7 @@ void add_search(CLI::App& app) {
       "search runs/accuracy runs/latency --maximize accuracy --limit latency_ms=20 --hardware pixel2 -n 10 -o best.csv",
       search_runs);
   SearchArguments& options = command.options();
-  command.need("RUN", options.runs, "Run folders, model files or exports, of one space");
+  command.need("RUN", options.runs, "Run folders, model files or exports: of one space, or of a device");
   command.take_goals(options.aim);
   command.app().add_flag("--cautious", options.search.cautious,
                          "Hold the limits for the 90% interval's end, and not only for the prediction");
@@ -95,6 +95,9 @@ void add_search(CLI::App& app) {
       ->transform(CLI::IsMember(verifiers, CLI::ignore_case));
   command.take_runtime_settings(options.runtime);
   for (const char* flag : {"--provider", "--onnxruntime"}) command.app().get_option(flag)->needs("--verify");
+  command.take_other_space(options.space);
+  command.take("--input-shape", options.aim.input_shape, "The sizes of a transformer's input, as tokens=256,batch=4")
+      ->type_name("NAME=SIZE");
   command.take_runner(options.runner);
   command.take_seed(options.aim.seed);
 }

@@ -46,6 +46,7 @@ void add_suggest(CLI::App& app) {
                "What will be measured (default: the goal, or else latency_ms if the run has it)");
   command.take("--hardware", options.aim.context.hardware, "Count the run's own rows of this hardware as measured");
   command.take("--task", options.aim.context.task, "The same for a task");
+  command.take_network();
   command.take_runner(options.runner);
   command.take_seed(options.aim.seed);
 }

@@ -117,6 +117,7 @@ void add_train(CLI::App& app) {
   command.take_overrides(options.overrides);
   command.take_output(OutputKind{}, "The run folder (default: a new one in runs/)");
   command.app().add_flag("--resume", options.resume, "Go on from the run's checkpoint");
+  command.take_network();
   command.take_runner(options.runner);
   command.take_precision(options.runner);
 }
