@@ -8,20 +8,32 @@
 #include <vector>
 
 #include "api/backend.hpp"
+#include "core/error.hpp"
+#include "core/shell.hpp"
 
 namespace archcast::python {
 
-/// One call from Python. The work runs on a thread of its own and never touches the interpreter. The caller's thread
-/// asks this how it is going, and can cancel it.
+/// One call from Python. The work runs on a thread of its own and enters the interpreter only for a function of the
+/// user's. The caller's thread asks this how it is going, and can cancel it.
 class Call final : public Observer {
  public:
   using Message = std::pair<bool, std::string>;                     ///< Whether it is a warning, and its text.
   using Stage = std::tuple<std::string, std::size_t, std::size_t>;  ///< Its title, the steps done, and all its steps.
 
-  Call(std::string device, int threads) : device_(std::move(device)), threads_(threads) {}
+  /// It takes a point as JSON and the file to write, and returns why it could not, or nothing.
+  using Network = std::function<std::string(const std::string&, const Path&)>;
+
+  Call(std::string device, int threads, const Network& network) : device_(std::move(device)), threads_(threads) {
+    const auto write = [network](const std::string& point, const Path& file, const Runner& /*runner*/) {
+      const std::string failure = network(point, file);
+      if (!failure.empty()) fail("the function failed{}", quote_last_lines(failure));
+    };
+    if (network) network_ = std::make_shared<NetworkFunction>(NetworkFunction{write});
+  }
+  bool has_network() const { return network_ != nullptr; }
 
   Runner runner() {
-    Runner runner{.device = device_, .threads = threads_, .observer = this};
+    Runner runner{.device = device_, .threads = threads_, .observer = this, .network = network_};
     api::check_device(runner);
     return runner;
   }
@@ -64,6 +76,7 @@ class Call final : public Observer {
 
   std::string device_;
   int threads_;
+  std::shared_ptr<const NetworkFunction> network_;
   std::atomic<bool> cancelled_ = false;
   std::atomic<int> depth_ = 0;
   std::mutex mutex_;

@@ -18,6 +18,7 @@
 #include "api/explanation/explaining.hpp"
 #include "api/networks/folder.hpp"
 #include "api/networks/list.hpp"
+#include "api/networks/proxies.hpp"
 #include "api/prediction/encoding.hpp"
 #include "api/prediction/predicting.hpp"
 #include "api/result_columns.hpp"
@@ -129,7 +130,8 @@ Enum choice_named(const std::string& text, std::span<const std::string_view> nam
 
 void bind_values(nb::module_& module) {
   nb::class_<Call>(module, "Call")
-      .def(nb::init<std::string, int>())
+      .def(nb::init<std::string, int, Call::Network>(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("has_network", &Call::has_network)
       .def("cancel", &Call::cancel)
       .def("take_messages", &Call::take_messages)
       .def("stage", &Call::stage);
@@ -140,6 +142,7 @@ void bind_values(nb::module_& module) {
       .value("real", Value::Type::real);
   nb::class_<data::Frame>(module, "Frame")
       .def_static("of_rows", empty_frame)
+      .def("rows", &data::Frame::rows)
       .def("add_numbers", add_numbers)
       .def("add_values", add_values)
       .def("headers", &data::Frame::headers)
@@ -180,6 +183,7 @@ void bind_options(nb::module_& module) {
       .def_rw("pareto", &api::AimArguments::pareto)
       .def_rw("bounds", &api::AimArguments::bounds)
       .def_rw("resolutions", &api::AimArguments::resolutions)
+      .def_rw("input_shape", &api::AimArguments::input_shape)
       .def_rw("candidates", &api::AimArguments::candidates)
       .def_rw("context", &api::AimArguments::context)
       .def_rw("explore", &api::AimArguments::explore)
@@ -231,6 +235,11 @@ void bind_options(nb::module_& module) {
 
 Run load(Call& call, const Path& path) { return Run::load(path, call.runner()); }
 
+Run with_network(Run run, Call& call) {
+  run.use_network(call.runner());
+  return run;
+}
+
 /// `settings` is a JSON object, by dotted keys.
 Run fit(Call& call, const io::Input& table, const Path& config, const std::string& settings, const std::string& space,
         const Strings& variables) {
@@ -248,13 +257,13 @@ std::map<std::string, Strings> contexts_of(const Run& run) {
 }
 
 data::Frame predict(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
-                    const api::ContextChoice& context, bool per_network, bool per_layer) {
-  return api::predict_table(run, {table}, {{}, read, context, call.runner(), per_network, per_layer}).table;
+                    const api::ContextChoice& context, bool per_network, bool per_layer, const std::string& space) {
+  return api::predict_table(run, {table}, {{}, read, context, call.runner(), per_network, per_layer, space}).table;
 }
 
 data::Frame evaluate(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
-                     const api::ContextChoice& context) {
-  return api::table_of_scores(api::evaluate(run, {table, read, context, call.runner()}).evaluations);
+                     const api::ContextChoice& context, const std::string& space) {
+  return api::table_of_scores(api::evaluate(run, {table, read, context, call.runner(), 0, space}).evaluations);
 }
 
 data::Frame compare(const Run& run, Call& call, const Run& other, const io::Input& table, const io::ReadOptions& read,
@@ -263,8 +272,8 @@ data::Frame compare(const Run& run, Call& call, const Run& other, const io::Inpu
 }
 
 data::Frame explain(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
-                    const api::ContextChoice& context, std::uint64_t seed) {
-  return api::table_of_explanation(api::explain(run, {table, read, context, call.runner(), seed}));
+                    const api::ContextChoice& context, std::uint64_t seed, const std::string& space) {
+  return api::table_of_explanation(api::explain(run, {table, read, context, call.runner(), seed, space}));
 }
 
 Run adapt(const Run& run, Call& call, const io::Input& table, const io::ReadOptions& read,
@@ -282,8 +291,8 @@ data::Frame suggest(const Run& run, Call& call, int count, const api::AimArgumen
 
 data::Frame search_runs(Call& call, const api::Runs& runs, int count, const api::AimArguments& aim,
                         const api::RuntimeChoice& runtime, const std::string& method, int budget, bool cautious,
-                        bool diverse) {
-  api::SearchRequest request{.aim = aim, .runtime = runtime, .runner = call.runner()};
+                        bool diverse, const std::string& space) {
+  api::SearchRequest request{.aim = aim, .space = space, .runtime = runtime, .runner = call.runner()};
   request.search.method = choice_named<search::SearchMethod>(method, search::search_method_names, "method");
   request.search.count = count;
   request.search.budget = budget;
@@ -317,12 +326,18 @@ std::tuple<data::Frame, data::Frame, std::string, std::string> shrink(Call& call
 }
 
 data::Frame build(Call& call, api::Selection selection, const std::string& format, const Path& supernet,
-                  const Path& images, int batch, std::uint64_t seed) {
+                  const Path& images, int batch, std::uint64_t seed, const io::ModelInputs& inputs) {
   selection.runner = call.runner();
   return api::build_networks(selection, {choice_named<api::NetworkFormat>(format, api::network_format_names, "format"),
                                          {.supernet = supernet, .images = images},
                                          batch,
-                                         seed});
+                                         seed,
+                                         inputs});
+}
+
+data::Frame measure_proxies(Call& call, api::Selection selection, const io::ModelInputs& inputs, std::uint64_t seed) {
+  selection.runner = call.runner();
+  return api::measure_proxies(selection, inputs, seed);
 }
 
 void bind_calls(nb::module_& module) {
@@ -331,6 +346,7 @@ void bind_calls(nb::module_& module) {
 
       .def("space", [](const Run& run) { return run.predictor.space->name(); })
       .def("contexts", contexts_of)
+      .def("with_network", with_network, WithoutGil())
       .def("predict", predict, WithoutGil())
       .def("evaluate", evaluate, WithoutGil())
       .def("compare", compare, WithoutGil())
@@ -345,6 +361,7 @@ void bind_calls(nb::module_& module) {
 
       .def("measure", time_networks, WithoutGil())
       .def("build", build, WithoutGil())
+      .def("measure_proxies", measure_proxies, WithoutGil())
       .def("measure_device", measure_device, WithoutGil())
       .def("shrink", shrink, WithoutGil())
       .def("use_python", engine::use_python)

@@ -15,7 +15,7 @@ from archcast import _core
 from archcast._calls import ArchcastWarning
 from archcast._fitting import fit
 from archcast._model import Encoding, Model, load
-from archcast._networks import build, measure, measure_device
+from archcast._networks import build, measure, measure_device, measure_proxies
 from archcast._optimizer import Optimizer
 from archcast._shrinking import Shrunk, shrink
 
@@ -30,6 +30,7 @@ __all__ = [
     "load",
     "measure",
     "measure_device",
+    "measure_proxies",
     "shrink",
 ]
 __version__ = _core.version()

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import TypedDict, TypeVar
 
 from archcast import _core
+from archcast._graphs import Network, NetworkWriter
 
 Result = TypeVar("Result")
 
@@ -39,6 +40,7 @@ class Compute(TypedDict, total=False):
     threads: int
     device: str
     verbose: bool
+    network_timeout: float
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,15 @@ class Runner:
     threads: int = 0  # 0 for every core.
     device: str = "auto"  # auto, cpu, cuda or cuda:N. Only networks use it.
     verbose: bool = True  # Progress and notes go to standard error.
+    network: Network | None = None  # It makes the network of a point, which gives a space of columns its graphs.
+    network_timeout: float = 120  # Seconds after which a call of that counts as failed.
 
     def run(self, work: Callable[[_core.Call], Result]) -> Result:
         """The work gets a thread of its own, which leaves this one free to report, and to hear Ctrl-C."""
-        call = _core.Call(self.device, whole_number("threads", self.threads, 0, 1024))
+        if not (self.network is None or callable(self.network)) or not self.network_timeout > 0:
+            raise ValueError("`network` must be a function of a point, and `network_timeout` above zero")
+        writer = None if self.network is None else NetworkWriter(self.network, self.network_timeout)
+        call = _core.Call(self.device, whole_number("threads", self.threads, 0, 1024), writer)
         reporter = Reporter(call, self.verbose)
         future: Future[Result] = Future()
         threading.Thread(target=fulfil, args=(future, lambda: work(call)), name="archcast").start()

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from archcast import _core
+from archcast._graphs import Network
 from archcast._model import Model
-from archcast._options import Reading, Space, as_names, space_text, split_reading
+from archcast._options import Space, Table, as_names, space_text, split_reading
 from archcast._tables import Data, PathLike, TableConverter, as_json, as_path
 
 
@@ -17,13 +18,14 @@ def fit(
     variables: str | Sequence[str] = (),
     features: Sequence[str] | None = None,
     step: str | None = None,
+    network: Network | None = None,
     tasks: PathLike | Sequence[PathLike] | None = None,
     score: bool = False,
     test: float | None = None,
     config: PathLike = "",
     settings: Mapping[str, Any] | None = None,
     seed: int | None = None,
-    **options: Unpack[Reading],
+    **options: Unpack[Table],
 ) -> Model:
     """Learns to predict the labels of measured architectures or trials.
 
@@ -35,6 +37,8 @@ def fit(
     variables: Columns that the guess is to take for variables, where nothing tells them from results.
     features: Further columns that are known for every candidate, such as zero-cost scores.
     step: The column of steps, if the rows are learning curves. The model then says where a training will end.
+    network: Makes the network of a point, which it gets as a dict: an ONNX model, its path, or a PyTorch module with
+        its example inputs. The model learns from those graphs, and keeps the function.
     tasks: Files of task features, which make it a meta-predictor. This needs the full build.
     score: Also trains a score model for `search`. This needs the full build.
     test: The share or count of rows to hold out for `evaluate`. By default none is, unless there is a column `split`.
@@ -48,7 +52,7 @@ def fit(
     """
     if options.keys() & {"input", "data", "mean", "std"}:
         raise TypeError("`fit` takes a model's values from the columns that `measure` gives its rows")
-    read, runner = split_reading(options)
+    read, runner = split_reading({**options, "network": network})
     given = {
         "data.labels": labels if labels is None or isinstance(labels, Mapping) else as_names(labels),
         "data.features": features,

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from archcast import _core
 from archcast._calls import Compute, Runner, whole_number
+from archcast._graphs import Network
 from archcast._inputs import InputShape, model_inputs
 from archcast._options import (
     Goal,
@@ -47,6 +48,9 @@ class Model:
     def __init__(self, run: _core.Run) -> None:
         self._run = run
 
+    def _run_for(self, call: _core.Call) -> _core.Run:
+        return self._run.with_network(call) if call.has_network() else self._run
+
     @property
     def space(self) -> str:
         """The name of its search space, such as "ofa-mbv3", "columns" or "onnx"."""
@@ -68,12 +72,13 @@ class Model:
         hardware: str = "",
         per_layer: bool = False,
         per_network: bool = False,
+        space: Space | None = None,
         **options: Unpack[Reading],
     ) -> pd.DataFrame:
         """The rows, with LABEL_pred, the 90% interval from LABEL_lo to LABEL_hi, and LABEL_outside for each label.
 
         A DataFrame keeps its index and columns. `per_layer` gives a row for each layer or operator instead, and
-        `per_network` one for each network of a layer table.
+        `per_network` one for each network of a layer table. `space` is that of the rows, for a model of a device.
 
         >>> model = load("ofa-imagenet")
         >>> largest = {"arch": {"ks": [7] * 20, "e": [6] * 20, "d": [4] * 5}, "resolution": 224}
@@ -85,8 +90,9 @@ class Model:
         read, runner = split_reading(options)
         tables, frame = TableConverter(), as_frame(rows)
         given, context = tables.to_input(rows if frame is None else frame), make_context(task, hardware)
-        table = runner.run(lambda call: self._run.predict(call, given, read, context, per_network, per_layer))
-        if frame is None or per_layer or per_network:
+        arguments = (given, read, context, per_network, per_layer, space_text(space))
+        table = runner.run(lambda call: self._run_for(call).predict(call, *arguments))
+        if frame is None or per_layer or per_network or table.rows() != len(frame):  # A row for each size.
             return tables.to_frame(table)
         own = {header_of(label) for label in frame.columns}
         endings = ("_pred", "_lo", "_hi", "_outside")
@@ -98,7 +104,13 @@ class Model:
         return result
 
     def evaluate(
-        self, rows: Data | None = None, *, task: PathLike = "", hardware: str = "", **options: Unpack[Reading]
+        self,
+        rows: Data | None = None,
+        *,
+        task: PathLike = "",
+        hardware: str = "",
+        space: Space | None = None,
+        **options: Unpack[Reading],
     ) -> pd.DataFrame:
         """Scores measured rows, or with none, those that `fit` held out.
 
@@ -114,7 +126,9 @@ class Model:
         read, runner = split_reading(options)
         tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
-        return tables.to_frame(runner.run(lambda call: self._run.evaluate(call, given, read, context)))
+        return tables.to_frame(
+            runner.run(lambda call: self._run_for(call).evaluate(call, given, read, context, space_text(space)))
+        )
 
     def compare(
         self,
@@ -140,7 +154,9 @@ class Model:
         read, runner = split_reading(options)
         tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
-        return tables.to_frame(runner.run(lambda call: self._run.compare(call, other._run, given, read, context)))
+        return tables.to_frame(
+            runner.run(lambda call: self._run_for(call).compare(call, other._run_for(call), given, read, context))
+        )
 
     def explain(
         self,
@@ -148,6 +164,7 @@ class Model:
         *,
         task: PathLike = "",
         hardware: str = "",
+        space: Space | None = None,
         seed: int = 0,
         **options: Unpack[Reading],
     ) -> pd.DataFrame:
@@ -163,7 +180,11 @@ class Model:
         read, runner = split_reading(options)
         tables = TableConverter()
         given, context = tables.to_input(rows), make_context(task, hardware)
-        return tables.to_frame(runner.run(lambda call: self._run.explain(call, given, read, context, as_seed(seed))))
+        return tables.to_frame(
+            runner.run(
+                lambda call: self._run_for(call).explain(call, given, read, context, as_seed(seed), space_text(space))
+            )
+        )
 
     def adapt(
         self,
@@ -192,7 +213,9 @@ class Model:
         given, context = tables.to_input(rows), make_context(task, hardware)
         return Model(
             runner.run(
-                lambda call: self._run.adapt(call, given, read, context, space_text(space), update, as_seed(seed))
+                lambda call: self._run_for(call).adapt(
+                    call, given, read, context, space_text(space), update, as_seed(seed)
+                )
             )
         )
 
@@ -218,7 +241,7 @@ class Model:
         aim, runner = split_goal(options, tables)
         known, shapes = tables.to_input(measured), model_inputs({"input_shape": input_shape})
         return tables.to_frame(
-            runner.run(lambda call: self._run.suggest(call, count, aim, known, shapes, label, noisy))
+            runner.run(lambda call: self._run_for(call).suggest(call, count, aim, known, shapes, label, noisy))
         )
 
     def search(
@@ -226,6 +249,8 @@ class Model:
         n: int = 10,
         *,
         others: Sequence["Model"] = (),
+        space: Space | None = None,
+        input_shape: InputShape = "",
         method: str = "auto",
         budget: int = 0,
         cautious: bool = False,
@@ -238,8 +263,8 @@ class Model:
 
         `maximize` and `minimize` each take a label or a list, and with several goals it gives their front. Add any of
         `limits`, `at_least`, `pareto`, `resolution`, `candidates`, `task`, `hardware`, `explore` and `seed`. `others`
-        are models of further labels, or a score model. `verify` names a runtime, or `command` a shell command, that
-        times the results. The rest are the flags of `archcast search`.
+        are models of further labels or of a device, or a score model. `verify` names a runtime, or `command`
+        a shell command, that times the results. The rest are the flags of `archcast search`.
 
         >>> best = load("ofa-imagenet").search(maximize="accuracy", limits={"macs": "300M"}, n=3)
         >>> best["accuracy_pred"].is_monotonic_decreasing
@@ -247,12 +272,13 @@ class Model:
         """
         if "candidates" in options and (method != "auto" or budget):
             raise ValueError("every one of the `candidates` is looked at, so give no `method` or `budget`")
-        tables, runs = TableConverter(), [model._run for model in (self, *others)]
+        tables = TableConverter()
         aim, runner = split_goal(options, tables)
+        aim.input_shape = model_inputs({"input_shape": input_shape}).shapes
         count, budget = whole_number("n", n, 1, 100_000), whole_number("budget", budget, 0, 1_000_000)
-        runtime = make_runtime(verify, command)
+        how = (count, aim, make_runtime(verify, command), method, budget, cautious, diverse, space_text(space))
         return tables.to_frame(
-            runner.run(lambda call: _core.search(call, runs, count, aim, runtime, method, budget, cautious, diverse))
+            runner.run(lambda call: _core.search(call, [model._run_for(call) for model in (self, *others)], *how))
         )
 
     def encode(self, rows: Data, **options: Unpack[Reading]) -> Encoding:
@@ -296,8 +322,10 @@ class Model:
         self._run.forget_path()
 
 
-def load(source: PathLike, **options: Unpack[Compute]) -> Model:
-    """Reads a model file, a run folder or an export. "ofa-imagenet" and "onnx-latency" are the pretrained models.
+def load(source: PathLike, *, network: Network | None = None, **options: Unpack[Compute]) -> Model:
+    """Reads a model file, a run folder or an export. "ofa-imagenet", "onnx-latency" and "gpt" are pretrained.
+
+    One that learned from your function's graphs needs that again, as `network`.
 
     >>> load("onnx-latency")
     <archcast.Model of latency_ms in the space onnx>
@@ -305,4 +333,4 @@ def load(source: PathLike, **options: Unpack[Compute]) -> Model:
     path = _core.find_shipped(as_path(source))
     pretrained = _core.find_shipped(f"models/{os.fspath(source)}.safetensors")
     chosen = pretrained if not os.path.exists(path) and os.path.exists(pretrained) else path
-    return Model(Runner(**options).run(lambda call: _core.load(call, chosen)))
+    return Model(Runner(**options, network=network).run(lambda call: _core.load(call, chosen)))

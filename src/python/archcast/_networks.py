@@ -8,6 +8,8 @@ import pandas as pd
 
 from archcast import _core
 from archcast._calls import Compute, Runner, whole_number
+from archcast._graphs import Network
+from archcast._inputs import InputShape, model_inputs
 from archcast._model import Model
 from archcast._options import Calling, Space, as_resolutions, as_seed, make_runtime, space_text, split_calling
 from archcast._tables import Data, PathLike, TableConverter, as_path
@@ -19,6 +21,7 @@ def measure(
     n: int = 0,
     space: Space | None = None,
     resolution: int | Iterable[int] | None = None,
+    network: Network | None = None,
     hardware: str = "",
     runtime: str = "onnxruntime",
     provider: str = "",
@@ -47,8 +50,29 @@ def measure(
     request.hardware, request.runtime = hardware, make_runtime(runtime, command, timeout, provider)
     request.batch, request.repeats = whole_number("batch", batch, 1, 4096), whole_number("repeats", repeats, 0, 10_000)
     request.fastest, request.without_memory, request.seed = fastest, not memory, as_seed(seed)
-    request.inputs, runner = split_calling(options)
+    request.inputs, runner = split_calling(options, network)
     return tables.to_frame(runner.run(lambda call: _core.measure(call, request)))
+
+
+def measure_proxies(
+    rows: Data | None = None,
+    *,
+    n: int = 0,
+    space: Space | None = None,
+    network: Network | None = None,
+    input_shape: InputShape = "",
+    seed: int = 0,
+    **options: Unpack[Compute],
+) -> pd.DataFrame:
+    """The rows, or `n` samples of the space, with the zero-cost scores `synflow`, `naswot` and `grad_norm`.
+
+    `fit` takes those as `features`. This needs the full build.
+    """
+    tables, selection = TableConverter(), _core.Selection()
+    selection.table, selection.count = tables.to_input(rows), whole_number("n", n, 0, 1_000_000)
+    selection.space = space_text(space)
+    arguments = (selection, model_inputs({"input_shape": input_shape}), as_seed(seed))
+    return tables.to_frame(Runner(**options, network=network).run(lambda call: _core.measure_proxies(call, *arguments)))
 
 
 def measure_device(
@@ -89,14 +113,16 @@ def build(
     images: PathLike = "",
     space: Space | None = None,
     resolution: int | Iterable[int] | None = None,
+    network: Network | None = None,
     batch: int = 1,
+    input_shape: InputShape = "",
     seed: int = 0,
     **options: Unpack[Compute],
 ) -> pd.DataFrame:
     """Writes each distinct row as a network into the new folder `out`. The column `file` has their paths.
 
     The weights are random unless `supernet` and `images` are given. Those, and "torchscript", need the full build.
-    If `space` is a run of `shrink`, they are the trained model's.
+    If `space` is a run of `shrink`, they are the trained model's, and with `network` they are that function's.
 
     >>> from archcast import load
     >>> best = load("ofa-imagenet").search(maximize="accuracy", limits={"macs": 150e6}, n=1)
@@ -108,9 +134,6 @@ def build(
     selection.table, selection.space = tables.to_input(rows), space_text(space)
     selection.resolutions = as_resolutions(resolution)
     batch = whole_number("batch", batch, 0, 4096)
-    built = tables.to_frame(
-        Runner(**options).run(
-            lambda call: _core.build(call, selection, format, as_path(supernet), as_path(images), batch, as_seed(seed))
-        )
-    )
+    how = (format, as_path(supernet), as_path(images), batch, as_seed(seed), model_inputs({"input_shape": input_shape}))
+    built = tables.to_frame(Runner(**options, network=network).run(lambda call: _core.build(call, selection, *how)))
     return built.assign(file=[os.path.join(folder, name) for name in built["file"]])

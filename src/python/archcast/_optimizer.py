@@ -57,8 +57,10 @@ class Optimizer:
         folder = "" if out is None else os.path.realpath(as_path(out))
         if (before := _by_folder.get(folder)) is not None:
             before._study.close()
-        arguments = ([model._run for model in models], space_text(space), aim, noisy, whole, folder)
-        self._study: _core.Study = self._runner.run(lambda call: _core.make_study(call, *arguments))
+        arguments = (space_text(space), aim, noisy, whole, folder)
+        self._study: _core.Study = self._runner.run(
+            lambda call: _core.make_study(call, [model._run_for(call) for model in models], *arguments)
+        )
         self._settings = {"start": models, "noisy": noisy, "steps": steps, **options}
         if folder:
             _by_folder[folder] = self

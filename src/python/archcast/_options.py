@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from _archcast_command import onnxruntime_library
 from archcast import _core
 from archcast._calls import Compute, Runner, whole_number
+from archcast._graphs import Network
 from archcast._inputs import InputShape, InputValues, Samples, model_inputs
 from archcast._tables import Data, PathLike, TableConverter, as_json, as_path
 
@@ -30,13 +31,19 @@ class Calling(Sampling, total=False):
     data: Samples
 
 
-class Reading(Calling, total=False):
+class Table(Calling, total=False):
     """The keywords of every call that reads a table. They are the command line's flags of the same names."""
 
     columns: Mapping[str, str]
     scale: Mapping[str, float]
     ignore: str | Sequence[str]
     encoding: str
+
+
+class Reading(Table, total=False):
+    """The same, for a model that may need the graphs of its rows."""
+
+    network: Network | None
 
 
 def split_reading(options: Reading) -> tuple[_core.ReadOptions, Runner]:
@@ -65,15 +72,21 @@ def as_seed(seed: int) -> int:
     return whole_number("seed", seed, 0, 2**63)
 
 
-def split_calling(options: Calling) -> tuple[_core.ModelInputs, Runner]:
+def split_calling(options: Calling, network: Network | None = None) -> tuple[_core.ModelInputs, Runner]:
     rest: dict[str, Any] = dict(options)
-    return model_inputs(rest), Runner(**rest)
+    return model_inputs(rest), Runner(**rest, network=network)
 
 
 def space_text(space: Space | None) -> str:
     """A dict is as in a config, or else the variables of a space of columns."""
     if not isinstance(space, Mapping):
         return as_path(space or "")
+    if (
+        isinstance(space.get("variables"), Mapping)
+        and space.keys() <= {"variables", "require"}
+        and "low" not in space["variables"]
+    ):
+        space = {"kind": "columns", **space}
     is_config = isinstance(space.get("kind"), str) or isinstance(space.get("positions"), int)
     for name, values in () if is_config else space.items():
         if isinstance(values, tuple) and len(values) == 2:
@@ -114,6 +127,7 @@ class Goal(Compute, total=False):
     candidates: Data  # Rows to pick from, in place of the whole space.
     task: PathLike
     hardware: str
+    network: Network | None  # It gives a space of columns its graphs, and with them costs and a latency.
     explore: bool  # Results may lie outside what the models have seen.
     seed: int
 
