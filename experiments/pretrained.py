@@ -1,8 +1,9 @@
 """Remakes the pretrained models in models/, and prints the held-out figures of their cards.
 
-Arguments: ofa, onnx or devices; the default is all. `time` times the graphs of datasets/timm-cpu-latency.csv anew.
+Arguments: ofa, onnx, gpt or devices; the default is all. `time` times the graphs of datasets/timm-cpu-latency.csv anew.
 """
 
+import json
 import random
 import shutil
 import sys
@@ -11,8 +12,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import device as device_experiment
+import gpt_bench
 import numpy as np
 import onnx_models
+import pandas as pd
 from common import ROOT, Row, archcast, column, data, mean, predict, read_rows, show, table, train, work, write_rows
 from scipy.stats import kendalltau
 
@@ -178,6 +181,44 @@ def onnx() -> None:
     print(f"{file.name}: {file.stat().st_size / 1e6:.2f} MB\n")
 
 
+def gpt() -> None:
+    """The file itself is judged, on subnets that it has not learned from."""
+    learned, held_out = [], []
+    for size in gpt_bench.SUPERNETS:
+        parts = [(gpt_bench.subnets(size).dropna(subset="perplexity"), 1500)]
+        for rows, count in parts + [(gpt_bench.measured(size, gpu), 150) for gpu in gpt_bench.GPUS]:
+            order = rows.assign(supernet=size).sample(frac=1, random_state=0)
+            learned.append(order[order.index % 10 > 0][:count])
+            held_out.append(order[order.index % 10 == 0][:300])
+    pd.concat(learned).drop(columns="supernet").to_csv(work("pretrained/gpt.csv"), index=False)
+    labels = {
+        "perplexity": {"better": "lower", "transform": "log"},
+        "latency_ms": {"per": "hardware"},
+        "energy_wh": {"per": "hardware", "better": "lower"},
+    }
+    settings = [
+        f"space={json.dumps(gpt_bench.space('sml'))}",
+        f"data.table={work('pretrained/gpt.csv')}",
+        f"data.labels={json.dumps(labels)}",
+    ]
+    run, file = (
+        train("pretrained/gpt", "accuracy", *settings, "split.test=0", "model.network=if_needed"),
+        MODELS / "gpt.safetensors",
+    )
+    archcast("export", run["run"], "--compact", "-o", file)
+    pd.concat(held_out).to_csv(work("pretrained/gpt-held-out.csv"), index=False)
+    archcast("predict", file, work("pretrained/gpt-held-out.csv"), "-o", work("answer.csv"))
+    answers, lines = pd.read_csv(work("answer.csv")), []
+    for label, by in (("perplexity", "supernet"), ("latency_ms", "hardware"), ("energy_wh", "hardware")):
+        for name, rows in answers.dropna(subset=label).groupby(by):
+            value, truth = rows[f"{label}_pred"], rows[label]
+            covered = truth.between(rows[f"{label}_lo"], rows[f"{label}_hi"]).mean()
+            figures = [100 * (value / truth - 1).abs().mean(), kendalltau(value, truth).statistic, covered]
+            lines.append([label, name, len(rows), *(f"{figure:.3f}" for figure in figures)])
+    show(["Label", "Of", "Rows", "MAPE %", "τ", "90% coverage"], lines)
+    print(f"{file.name}: {file.stat().st_size / 1e6:.2f} MB\n")
+
+
 def new_device(device: str, rows: list[Row], others: list[str]) -> dict[str, list[Row]]:
     """The scores of each draw, by method. 20 models are timed, of 120 random ones, and all others are predicted."""
     prior, out = work(f"pretrained/without-{device}.safetensors"), work("pretrained/adapted")
@@ -231,6 +272,6 @@ def devices() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ofa, onnx, devices)}
+    parts = {part.__name__: part for part in (ofa, onnx, gpt, devices)}
     for chosen in sys.argv[1:] or parts:
         (parts | {"time": time})[chosen]()

@@ -87,7 +87,7 @@ class Wheel(unittest.TestCase):
 
     def test_its_name_size_and_notices(self):
         self.assertRegex(wheel_for("3.12").name, r"-cp312-abi3-manylinux_2_28_")
-        self.assertLess(wheel_for("3.12").stat().st_size, 53e6)
+        self.assertLess(wheel_for("3.12").stat().st_size, 56e6)
         names = zipfile.ZipFile(wheel_for("3.12")).namelist()
         for package in ("hdf5", "libprotobuf", "libstdcxx", "openssl", "eigen", "nanobind"):
             self.assertTrue(any(name.endswith(f"licenses/{package}/LICENSE") for name in names), package)
