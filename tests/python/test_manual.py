@@ -44,6 +44,8 @@ LESS = {
     "build best.csv": {"--calibration": "8"},
     "search runs/meta": {"--budget": "200"},
     "search models/ofa-imagenet.safetensors": {"--budget": "200"},
+    "search models/gpt.safetensors": {"--budget": "400"},
+    "search models/onnx-latency.safetensors": {"--budget": "400"},
 }
 
 
@@ -127,6 +129,15 @@ class Manual(Case):
         (self.folder / "trial.py").write_text(blocks(page, "python")[0])
         (self.folder / "epochs.py").write_text(blocks(ROOT / "docs/curves.md", "python")[0])
 
+    def make_space_files(self):
+        page = ROOT / "docs/networks.md"
+        (self.folder / "my_space.yaml").write_text(blocks(page, "yaml")[0])
+        (self.folder / "my_network.py").write_text(blocks(page, "python")[1])
+        points = [(8, 1), (8, 4), (16, 2), (16, 3), (32, 1), (32, 3), (64, 1), (64, 2), (8, 2), (16, 4)]
+        self.write("my_trials.csv", [{"width": w, "depth": d, "accuracy": 60 + w / 8 + d} for w, d in points])
+        (self.folder / "gpt.yaml").write_text(blocks(ROOT / "docs/transformers.md", "yaml")[0])
+        (self.folder / "config.json").write_text('{"model_type": "gpt2", "n_layer": 2}')
+
     def follow(self, line):
         words = shlex.split(line, comments=True)
         self.assertEqual(words[0], "./run", "the manual shows a command that nothing runs")
@@ -151,6 +162,7 @@ class Manual(Case):
         self.make_tables()
         self.make_onnx_files()
         self.make_trial_files()
+        self.make_space_files()
         (self.folder / "models").symlink_to(ROOT / "models")
         for page in (page for page in PAGES if page not in TUTORIALS):
             for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
