@@ -39,9 +39,10 @@ int OperatorWriter::integers(const Shape& values) {
   return id;
 }
 
-int OperatorWriter::add(const char* type, std::vector<int> inputs, const Shape& shape, std::string_view attributes) {
+int OperatorWriter::add(const char* type, std::vector<int> inputs, Shape shape, std::string_view attributes) {
   const bool constant = std::ranges::all_of(inputs, [&](int id) { return graph_.tensors[id].constant; });
-  const int id = add_tensor(shape.empty() ? this->shape(inputs.front()) : shape, constant);
+  if (shape.empty()) shape = this->shape(inputs.front());
+  const int id = add_tensor(std::move(shape), constant);
   if (keeps_text_) lines_.push_back({attributes.empty() ? type : fmt::format("{}<{}>", type, attributes), inputs, id});
   if (constant) return id;
   Operator op{.type = type, .inputs = std::move(inputs), .outputs = {id}};
@@ -57,6 +58,11 @@ int OperatorWriter::convolve_patches(int image, std::int64_t channels, std::int6
   graph_.operators.back().kernel = {patch, patch};
   graph_.operators.back().stride = patch;
   return id;
+}
+
+int OperatorWriter::reshape(int x, Shape shape) {
+  const int sizes = integers(shape);
+  return add("Reshape", {x, sizes}, std::move(shape));
 }
 
 int OperatorWriter::transpose(int x, const Shape& order) {

@@ -18,10 +18,10 @@ class OperatorWriter {
   int integers(const Shape& values);
   /// `attributes` are in ONNX's syntax, as in "axis=-1". The result has the shape of the first input if none is given.
   /// An operator of constants alone is in the text, and not in the graph.
-  int add(const char* type, std::vector<int> inputs, const Shape& shape = {}, std::string_view attributes = {});
+  int add(const char* type, std::vector<int> inputs, Shape shape = {}, std::string_view attributes = {});
   /// A convolution of square patches that do not overlap.
   int convolve_patches(int image, std::int64_t channels, std::int64_t patch);
-  int reshape(int x, const Shape& shape) { return add("Reshape", {x, integers(shape)}, shape); }
+  int reshape(int x, Shape shape);
   int transpose(int x, const Shape& order);
   int slice(int x, std::int64_t axis, std::int64_t start, std::int64_t end);
   int concat(int first, int second, std::int64_t axis);

@@ -14,8 +14,8 @@ Json fields_of(std::string_view text) {
   if (const std::size_t start = plain.find("genotype("); start != std::string::npos && plain.ends_with(')')) {
     plain = '{' + plain.substr(plain.find('(', start) + 1);
     plain.back() = '}';
-    for (const std::string key : {"normal_concat", "reduce_concat", "normal", "reduce"})
-      plain = replace_all(plain, key + '=', fmt::format(R"("{}":)", key));
+    for (const char* key : {"normal_concat", "reduce_concat", "normal", "reduce"})
+      plain = replace_all(plain, fmt::format("{}=", key), fmt::format(R"("{}":)", key));
   }
   plain = replace_all(plain, "range(2,6)", "[2,3,4,5]");
   std::ranges::replace(plain, '(', '[');
