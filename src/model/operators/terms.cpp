@@ -251,7 +251,9 @@ std::vector<double> prior_deviations() {
 }
 
 std::map<gp::RateKey, double> weights_for_speed(double macs_per_ms) {
-  constexpr double one_core = 2.5e7;  // The speed that expected_costs are for.
+  // In MACs per millisecond, about what one CPU core reaches, for which expected_costs are stated. It only centres the
+  // prior, and the timings move each weight from there.
+  constexpr double one_core = 2.5e7;
   const double log_speedup = std::log(std::max(1.0, macs_per_ms / one_core));
   const auto key = [](Cost work) { return TermBuilder::key_of(work_group, 0, 0, work); };
   return {{key(of_activations), log_speedup / 2},
