@@ -1,6 +1,7 @@
 #include "neural/replay.hpp"
 
 #ifdef ARCHCAST_CUDA
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
@@ -12,7 +13,8 @@ namespace archcast::neural {
 #ifdef ARCHCAST_CUDA
 namespace {
 
-/// After a spoiled capture, LibTorch 2.10 throws before it tells the allocator, which would then never free its cache.
+/// After a spoiled capture, LibTorch throws before it tells its allocators. The device's would never free its cache,
+/// and that of pinned memory would go on asking the graph, which is gone, whether an allocation is part of it.
 void abandon_pool(torch::Device device, const c10::MempoolId_t& pool) {
   try {
     c10::cuda::CUDACachingAllocator::endAllocateToPool(device.index(), pool);
@@ -20,6 +22,10 @@ void abandon_pool(torch::Device device, const c10::MempoolId_t& pool) {
     return;  // This LibTorch has told it already.
   }
   c10::cuda::CUDACachingAllocator::releasePool(device.index(), pool);
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR > 10
+  at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool);
+  at::getHostAllocator(at::kCUDA)->release_pool(pool);
+#endif
 }
 
 }  // namespace

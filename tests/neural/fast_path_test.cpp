@@ -195,6 +195,14 @@ TEST_P(FastPath, WorkThatWaitsForTheDeviceGoesOnWithoutCapture) {
       "the test", [&] { sum += (torch::rand({1}, device()) < 2).item<double>(); }, Replay::capture_for(device()));
   for (int call = 0; call < 8; ++call) replay();
   EXPECT_EQ(sum, 8);
+
+  // The spoiled capture has left the allocators and the generator fit for the next.
+  const Tensor ones = torch::ones({100}, torch::TensorOptions().pinned_memory(device().is_cuda())).to(device());
+  const Tensor count = torch::zeros_like(ones);
+  const auto add = [&] { count.add_(ones * (torch::rand_like(ones) < 2)); };
+  const Replay::Capture capture = Replay::capture_for(device());
+  (capture ? capture(add) : add)();
+  EXPECT_TRUE(count.equal(ones));
 }
 
 }  // namespace
