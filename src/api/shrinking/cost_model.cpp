@@ -93,7 +93,7 @@ void CostModel::learn(const Subnets& subnets) {
     samples.push_back({terms, std::log(subnet[data::latency_label])});
   }
   if (samples.empty()) return;
-  if (!start_ && sources_.size() > 1) start_ = model::choose_start(samples, 0, sources_, runner_);
+  if (!start_ && sources_.size() > 1) start_ = model::weigh_starts(samples, 0, sources_, runner_);
   const gp::RateModel& own = model::as_operator_regressor(sources_.front()->regressor)->parts().rates;
   rates_ =
       gp::fit_rates(samples, start_ ? start_->prior() : gp::RatePrior{own.group_deviations(), &own}, false, runner_)

@@ -173,12 +173,14 @@ OperatorFit fit_operator_model(const std::string& hardware, const HardwareTiming
   const auto [most_alike, correlation] = find_most_alike(samples, sources);
   if (most_alike != nullptr) std::tie(fit.most_alike, fit.correlation) = std::pair(most_alike->context, correlation);
   const RateStart start =
-      choose_start(samples, timings.label == data::latency_label ? usual_speed(timed) : 0, sources, runner);
+      weigh_starts(samples, timings.label == data::latency_label ? usual_speed(timed) : 0, sources, runner);
   gp::RateFit rates = gp::fit_rates(samples, start.prior(), true, runner);
 
   OperatorRegressor::Parts parts{.rates = std::move(rates.model), .edges = edges, .lists = timings.lists};
   if (parts.lists) parts.lists->part_errors = errors_of_parts(timed, rates.left_out, parts.lists->part_errors);
-  if (start.of_sources) parts.seen = as_operator_regressor(most_alike->regressor)->parts().seen;
+  // The sources vouch for operators that were not timed only if the device clearly follows them.
+  constexpr double vouching_share = 0.9;
+  if (start.share_of_sources > vouching_share) parts.seen = as_operator_regressor(most_alike->regressor)->parts().seen;
   for (const Timed& one : timed) {
     for (const OperatorTraits& traits : one.operators) parts.seen.add(traits);
   }

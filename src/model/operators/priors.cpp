@@ -1,8 +1,10 @@
 #include "model/operators/priors.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "core/parallel.hpp"
 #include "model/regressors/operator_regressor.hpp"
 
 namespace archcast::model {
@@ -20,15 +22,21 @@ gp::RateModel rates_with(const std::map<gp::RateKey, double>& by_key) {
   return {keys, gp::as_vector(weights), gp::FloatMatrix(keys.size(), 0), prior_deviations(), 0};
 }
 
-/// Each source's log rates times its share, added up. The overall speed is left to the timings.
-gp::RateModel blend_rates(const std::vector<const Output*>& sources, const gp::Vector& shares) {
+/// Each one's log rates times its share, added up. The overall speed is left to the timings.
+gp::RateModel weighted_sum(const std::vector<const gp::RateModel*>& models, const gp::Vector& shares) {
   std::map<gp::RateKey, double> sums;
-  for (std::size_t source = 0; source < sources.size(); ++source) {
-    const gp::RateModel& rates = rates_of(sources[source]);
+  for (std::size_t model = 0; model < models.size(); ++model) {
+    const gp::RateModel& rates = *models[model];
     for (std::size_t at = 0; at < rates.keys().size(); ++at)
-      sums[rates.keys()[at]] += shares[source] * rates.weights()[at];
+      sums[rates.keys()[at]] += shares[model] * rates.weights()[at];
   }
   return rates_with(sums);
+}
+
+gp::RateModel blend_rates(const std::vector<const Output*>& sources, const gp::Vector& shares) {
+  std::vector<const gp::RateModel*> models;
+  for (const Output* source : sources) models.push_back(&rates_of(source));
+  return weighted_sum(models, shares);
 }
 
 /// The usual deviations times `closeness`. The first is that of the overall speed, which says nothing about how alike
@@ -83,19 +91,31 @@ gp::RateModel average_rates(const std::vector<const Output*>& sources) {
   return blend_rates(sources, gp::Vector::Constant(std::ssize(sources), 1.0 / sources.size()));
 }
 
-RateStart choose_start(const std::vector<gp::RateSample>& samples, double macs_per_ms,
+RateStart weigh_starts(const std::vector<gp::RateSample>& samples, double macs_per_ms,
                        const std::vector<const Output*>& sources, const Runner& runner) {
-  RateStart best{rates_with(weights_for_speed(macs_per_ms)), prior_deviations()};
-  if (sources.empty()) return best;
-  // Unlike hardware may fit a few timings by chance, so a start from it must be 20 times as likely.
-  double best_evidence = gp::fit_rates(samples, best.prior(), false, runner).log_evidence + std::log(20);
+  const gp::RateModel of_any = rates_with(weights_for_speed(macs_per_ms));
+  if (sources.empty()) return {of_any, prior_deviations()};
   const Blend blend = fit_blend(samples, sources, runner);
-  for (const double closeness : {1.0, usual_closeness, 0.15}) {
-    const RateStart start{blend.rates, deviations_at(closeness), /*of_sources=*/true};
-    const double evidence = gp::fit_rates(samples, start.prior(), false, runner).log_evidence - blend.optimism;
-    if (evidence > best_evidence) std::tie(best_evidence, best) = std::pair(evidence, start);
-  }
-  return best;
+  const gp::RateModel average = average_rates(sources);
+  const gp::RateModel halfway = weighted_sum({&of_any, &average}, gp::Vector::Constant(2, 0.5));
+
+  const std::vector<const gp::RateModel*> means{&of_any, &halfway, &blend.rates, &blend.rates, &blend.rates};
+  const Eigen::ArrayXd closeness{{1, 1, 1, usual_closeness, 0.15}};
+  const gp::Vector of_sources{{0, 0.5, 1, 1, 1}};
+  Eigen::ArrayXd evidence(means.size());
+  const Runner quiet{.threads = 1};
+  parallel_for(means.size(), runner.threads, [&](std::size_t at) {
+    runner.throw_if_cancelled();
+    evidence[at] = gp::fit_rates(samples, {deviations_at(closeness[at]), means[at]}, false, quiet).log_evidence -
+                   (means[at] == &blend.rates ? blend.optimism : 0);
+  });
+  // The likelihood takes the timings' errors to be independent, but networks that share operators share them too. So
+  // the evidence is tempered. The power was chosen on other draws of the devices that the figures are of.
+  constexpr double power = 0.25;
+  gp::Vector weights = (power * (evidence - evidence.maxCoeff())).exp();
+  weights /= weights.sum();
+  return {weighted_sum(means, weights), deviations_at(std::sqrt(weights.dot(closeness.square().matrix()))),
+          weights.dot(of_sources)};
 }
 
 }  // namespace archcast::model

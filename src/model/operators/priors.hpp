@@ -16,14 +16,15 @@ gp::RateModel average_rates(const std::vector<const Output*>& sources);
 struct RateStart {
   gp::RateModel mean;
   std::vector<double> deviations;
-  bool of_sources =
-      false;  ///< Otherwise the timings are likelier under what any device of their speed is expected to have.
+  /// The sources' share in the mean. The rest is what any device of that speed is expected to have.
+  double share_of_sources = 0;
 
   gp::RatePrior prior() const { return {deviations, &mean}; }
 };
 
-/// The start under which the samples are likeliest. `macs_per_ms` is their usual speed, or 0 for that of one core.
-RateStart choose_start(const std::vector<gp::RateSample>& samples, double macs_per_ms,
+/// The mean of several starts, from one that ignores the sources to one that follows them closely, each weighted by how
+/// likely it makes the samples. `macs_per_ms` is their usual speed, or 0 for that of one core.
+RateStart weigh_starts(const std::vector<gp::RateSample>& samples, double macs_per_ms,
                        const std::vector<const Output*>& sources, const Runner& runner);
 
 }  // namespace archcast::model
