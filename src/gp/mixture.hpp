@@ -19,7 +19,7 @@ class Mixture {
     Vector slopes;     ///< [draws], what that weight is expected to be.
   };
 
-  /// The work for each draw grows with the cube of the rows, and more than these can settle the hyperparameters.
+  /// The work for each draw grows with the cube of the rows, so it takes at most these.
   static constexpr Eigen::Index most_rows = 64;
 
   /// functions [rows, functions], targets [rows]

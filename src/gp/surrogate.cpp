@@ -15,17 +15,18 @@ constexpr double lead_of_trials = 2;
 constexpr double least_variance = 1e-10;
 
 /// The weights [sources] under which the centred sources add up to their shared effect, of deviation 1.
-Vector shared_weights(const Matrix& reference) {
+Vector shared_weights(const TransferPrior& prior, const SourceScaling& scaling) {
+  const Matrix reference = scaling.apply(prior.reference.sources);
   const Matrix centred = reference.rowwise() - reference.colwise().mean();
-  const Vector even = centred.colwise().norm().array().max(1e-12).inverse();
-  return even * std::sqrt(reference.rows()) / std::max(1e-12, (centred * even).norm());
+  const Vector weights = prior.source_weights().cwiseQuotient(centred.colwise().norm().transpose().cwiseMax(1e-12));
+  return weights * std::sqrt(reference.rows()) / std::max(1e-12, (centred * weights).norm());
 }
 
 /// The deviation of the labels at these rows, in deviations over the whole space. Trials that follow the sources are
 /// all good ones, and so differ less than random architectures do.
-double expected_deviation(const Matrix& reference, const Matrix& rows) {
+double expected_deviation(const TransferPrior& prior, const SourceScaling& scaling, const TransferInputs& rows) {
   constexpr double explained = 0.7;  // The share of a label's variance that the sources usually explain.
-  const Eigen::ArrayXd shared = rows * shared_weights(reference);
+  const Eigen::ArrayXd shared = scaling.apply(rows.sources) * shared_weights(prior, scaling);
   return std::sqrt((explained * variance_of(shared)) + 1 - explained);
 }
 
@@ -61,7 +62,7 @@ Surrogate Surrogate::fit(const TransferPrior& prior, const TransferInputs& rows,
 
   label.transform = data::Transform::rank;
   Warp warp = WarpFamily(label, labels).warp({});
-  const double deviation = expected_deviation(scaling.apply(prior.reference.sources), scaling.apply(rows.sources));
+  const double deviation = expected_deviation(prior, scaling, rows);
   for (double& knot : warp.knots) knot *= deviation;
   constexpr Eigen::Index draws = 500;
   const TransferDesign design(prior, scaling, rows);
@@ -75,7 +76,7 @@ Surrogate Surrogate::from_sources(const TransferPrior& prior) {
   const FeatureMatrix reference = prior.reference.features(scaling);
   const Hyperparameters hyperparameters(prior.blocks_with_sources(), reference, prior.seed);
   const Basis basis = hyperparameters.basis(reference, 1, false);
-  const Vector shared = shared_weights(scaling.apply(prior.reference.sources));
+  const Vector shared = shared_weights(prior, scaling);
   Posterior weights{Vector::Zero(basis.size()), Matrix::Identity(basis.size(), basis.size()), hyperparameters.noise()};
   for (Eigen::Index input = 0; input < basis.inputs(); ++input) {
     if (basis.columns[input] < shared.size())

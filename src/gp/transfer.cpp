@@ -1,5 +1,7 @@
 #include "gp/transfer.hpp"
 
+#include <boost/math/distributions/students_t.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -86,27 +88,53 @@ ScaledFit fit_on_likeliest_scale(const TransferPrior& prior, const data::LabelSp
           best->design.scaling()};
 }
 
-ScaledFit fit_by_importance_sampling(const TransferPrior& prior, const data::LabelSpec& label,
-                                     const TransferInputs& rows, const std::vector<double>& labels,
-                                     const LabelFitOptions& options, const Runner& runner) {
+/// The same for any number of rows. Some of them weigh the draws, and the process is then conditioned on the others.
+ScaledFit fit_and_condition(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
+                            const Vector& labels, const Runner& runner) {
+  if (labels.size() <= Mixture::most_rows) return fit_on_likeliest_scale(prior, label, rows, as_values(labels), runner);
+  Indices weighing = first_indices(labels.size());
+  Rng(prior.seed).shuffle(weighing);
+  // With the least and the largest label among them, the warp spans all.
+  std::iter_swap(weighing.begin(), std::ranges::min_element(weighing, {}, [&](auto row) { return labels[row]; }));
+  std::iter_swap(weighing.begin() + 1, std::ranges::max_element(weighing, {}, [&](auto row) { return labels[row]; }));
+  const Indices others(weighing.begin() + Mixture::most_rows, weighing.end());
+  weighing.resize(Mixture::most_rows);
+  ScaledFit scaled = fit_on_likeliest_scale(prior, label, rows.select(weighing), as_values(labels(weighing)), runner);
+
+  const Samples further{rows.select(others).features(scaled.scaling), labels(others)};
+  const Gaussian predicted = scaled.fit.model.process.predict(further.features, runner.threads);
+  Gaussian left_out{Vector(labels.size()), Vector(labels.size())};
+  for (const auto field : {&Gaussian::mean, &Gaussian::deviation}) {
+    (left_out.*field)(weighing) = scaled.fit.left_out.*field;
+    (left_out.*field)(others) = predicted.*field;
+  }
+  scaled.fit.left_out = left_out;
+  scaled.fit.model.quantiles =
+      calibrate(standardised_residuals(left_out, as_vector(scaled.fit.model.warp.to_learned_scale(as_values(labels)))));
+  scaled.fit.add(further, runner.threads);
+  return scaled;
+}
+
+ScaledFit fit_by_averaging(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
+                           const std::vector<double>& labels, const LabelFitOptions& options, const Runner& runner) {
   // A collapsed regime reads only the structure, since the sources' scale is not yet known.
   FeatureBlocks structure = prior.blocks_with_sources();
   structure.erase(structure.begin(), structure.begin() + rows.sources.cols());
   SourceScaling scaling;
   LabelFit fit = fit_with_collapse(structure, label, {rows.features({}), as_vector(labels)}, options.keep_failed,
                                    options.seed, [&](const Indices& some) {
-                                     ScaledFit own = fit_on_likeliest_scale(prior, label, rows.select(some),
-                                                                            as_values(as_vector(labels)(some)), runner);
+                                     ScaledFit own = fit_and_condition(prior, label, rows.select(some),
+                                                                       as_vector(labels)(some), runner);
                                      scaling = own.scaling;
                                      return std::move(own.fit);
                                    });
   return {std::move(fit), scaling};
 }
 
-/// So many rows settle the hyperparameters themselves. This is the model that they would get alone, with each source as
-/// a further block of features. The sources are on the scale on which one of them best follows the warped labels.
-ScaledFit fit_by_map(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
-                     const std::vector<double>& labels, const LabelFitOptions& options, const Runner& runner) {
+/// The model that the rows would get alone, with each source as a further block of features. It learns its warp, a
+/// relevance for each column, and trees. The sources are on the scale on which one best follows the warped labels.
+ScaledFit fit_at_mode(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
+                      const std::vector<double>& labels, const LabelFitOptions& options, const Runner& runner) {
   const FeatureBlocks blocks = prior.blocks_with_sources();
   SourceScaling scaling = usual_scaling(label);
   if (scaling.scale != TransferScale::log && label.transform != data::Transform::linear) {
@@ -125,6 +153,28 @@ ScaledFit fit_by_map(const TransferPrior& prior, const data::LabelSpec& label, c
   return {fit_label(blocks, label, {rows.features(scaling), as_vector(labels)}, options, runner), scaling};
 }
 
+/// Whether the rows settle the hyperparameters, so that the fit at their mode predicts unseen rows better than the
+/// average does. Errors are compared in ranks, by a paired t-test at the 1% level. A usual 5% would too often throw the
+/// known ranking away for the chance fit of a few rows.
+bool mode_is_better(const LabelFit& mode, const LabelFit& averaged, const data::LabelSpec& label,
+                    const std::vector<double>& labels) {
+  const Warp ranks = WarpFamily::ranks(label, labels);
+  std::vector<double> gains;
+  for (std::size_t at = 0; at < mode.validated_rows.size(); ++at) {
+    const std::size_t row = mode.validated_rows[at];
+    if (std::isnan(averaged.left_out.mean[row])) continue;
+    const auto error_of = [&](double predicted) {
+      return std::abs(ranks.to_learned_scale(predicted) - ranks.to_learned_scale(labels[row]));
+    };
+    gains.push_back(error_of(averaged.model.warp.to_label_units(averaged.left_out.mean[row])) -
+                    error_of(mode.validated[at]));
+  }
+  if (gains.size() < 2) return false;
+  const double freedom = gains.size() - 1.0;
+  return mean(gains) >
+         quantile(boost::math::students_t(freedom), 0.99) * std::sqrt(variance_of(as_vector(gains)) / freedom);
+}
+
 }  // namespace
 
 TransferFit fit_transfer(const TransferPrior& prior, const TransferInputs& rows, const std::vector<double>& labels,
@@ -134,8 +184,13 @@ TransferFit fit_transfer(const TransferPrior& prior, const TransferInputs& rows,
   if (std::ranges::min(labels) == std::ranges::max(labels))
     fail("every label is {:g}, so there is nothing to learn", labels.front());
 
-  const auto fit_to_rows = labels.size() <= Mixture::most_rows ? fit_by_importance_sampling : fit_by_map;
-  const ScaledFit scaled = fit_to_rows(prior, prior.label.bounded_for(labels), rows, labels, options, runner);
+  const data::LabelSpec label = prior.label.bounded_for(labels);
+  ScaledFit scaled = fit_by_averaging(prior, label, rows, labels, options, runner);
+  // Only the folds that calibrate the other fit can show that it is better.
+  if (options.calibrate) {
+    ScaledFit at_mode = fit_at_mode(prior, label, rows, labels, options, runner);
+    if (mode_is_better(at_mode.fit, scaled.fit, label, labels)) scaled = std::move(at_mode);
+  }
   const LabelModel& model = scaled.fit.model;
   TransferFit fit{.model = model, .scaling = scaled.scaling};
   Indices learned = first_indices(labels.size());

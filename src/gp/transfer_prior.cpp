@@ -1,6 +1,7 @@
 #include "gp/transfer_prior.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -14,26 +15,52 @@ struct LogNormal {
   double draw(Rng& rng) const { return std::exp(mean + (deviation * rng.normal())); }
 };
 
-/// How often a new context is expected to be of each kind.
-struct Likeness {
-  double close;        ///< It follows its lead almost exactly.
-  double shared_lead;  ///< Its lead is the shared effect, and not one source.
+/// What a context may have beyond its lead.
+enum Part : std::uint8_t { of_sources, of_structure, of_kernel, of_noise, parts };
+
+/// What is expected of contexts of one kind.
+struct ContextPrior {
+  double close;              ///< The chance that one follows its lead almost exactly.
+  double unlike;             ///< The chance that it does not follow it at all.
+  double least_correlation;  ///< With its lead, for the others.
+  double shared_lead;        ///< The chance that its lead is the shared effect.
+  double pull;               ///< The share of the shared effect in the other leads.
+  /// Whether the sources' own terms are only what sets them apart from their mean.
+  bool centres_sources;
+  std::array<double, parts> usual_parts;  ///< In proportion to their variances.
 };
 
-// All of these were chosen on hardware and rows that no reported figure has.
-constexpr Likeness hardware_likeness{.close = 0.6, .shared_lead = 0.2};
-constexpr Likeness task_likeness{.close = 0.15, .shared_lead = 0.75};
-constexpr double share_unlike = 0.05;
-/// For a context that follows its lead loosely: the deviations of the logs of its shares, and how much more the noise
-/// gets.
-constexpr double unevenness_of_parts = 1.2;
-constexpr double unevenness_of_blocks = 1.5;
-constexpr double weight_of_noise = 3;
+// All of these were chosen on hardware and rows that no reported figure has. Devices come in kinds, within which they
+// are nearly the same, and time is linear in a few costs. Tasks differ by degrees, and their labels are noisy.
+constexpr ContextPrior hardware_prior{0.5, 0.15, 0, 0.2, 0, false, {1, 4, 1, 1}};
+constexpr ContextPrior task_prior{0.05, 0.05, 0.4, 0.5, 0.35, true, {1, 1, 2, 3}};
+/// For a context that follows its lead loosely: the deviations of the logs of its shares.
+constexpr double unevenness_of_parts = 1.3;
+constexpr double unevenness_of_sources = 1.8;
+constexpr double unevenness_of_blocks = 3;
 /// The variances of a context that follows its lead closely, as shares of its whole variance.
 constexpr LogNormal close_source{-6, 3};
 constexpr LogNormal close_structure{-8, 2.5};
 constexpr LogNormal close_noise{-6, 3};
 constexpr double level_variance = 4;
+
+const ContextPrior& context_prior(const data::LabelSpec& label) {
+  return label.per == data::Per::hardware ? hardware_prior : task_prior;
+}
+
+/// For each column of `structure`, its share of what a ridge regression explains of the `effects`. What sets the known
+/// contexts apart is likely to set a new one apart too.
+Vector relevances_for(const Matrix& structure, const Matrix& effects) {
+  constexpr double penalty = 0.01;
+  constexpr double even_share = 0.1;  // It leaves some to what no source depends on.
+  Matrix products = column_products(structure) / structure.rows();
+  const Eigen::ArrayXd variances = products.diagonal();
+  products.diagonal().array() += penalty;
+  const Matrix root = inverse_cholesky_upper(products);
+  const Matrix weights = product(root, product(root.transpose(), product(structure.transpose(), effects)));
+  const Eigen::ArrayXd explained = (weights.rowwise().squaredNorm().array() * variances) + 1e-12;
+  return ((1 - even_share) * explained / explained.sum()) + (even_share * variances / variances.sum());
+}
 
 /// Random shares that add up to 1.
 Vector draw_shares(Eigen::Index count, double unevenness, Rng& rng) {
@@ -83,29 +110,53 @@ TransferDesign::TransferDesign(const TransferPrior& prior, SourceScaling scaling
   basis_.centre = means(basis_.columns);
   basis_.linear_scale = as_vector(scales);
   const Matrix standardised = basis_.select(prior.reference.features(scaling_)) * basis_.linear_scale.asDiagonal();
-  set_kernel(anchors);
+  const Matrix of_sources = mix_sources(standardised.leftCols(sources_));
+  const Matrix structure = standardised.rightCols(basis_.inputs() - sources_);
+  Matrix effects = standardised.leftCols(sources_) * of_sources;
+  effects.middleCols(sources_, sources_).setZero();
+  set_kernel(anchors, structure.cols() > 0 ? relevances_for(structure, effects) : Vector());
   group_of_.insert(group_of_.end(), basis_.points(), kernel_group());
   group_of_.push_back(level_group());
-  group_of_.push_back(shared_group());
+  for (Eigen::Index lead = 0; lead <= sources_; ++lead) group_of_.push_back(lead_group(lead));
 
-  mixing_ = Matrix::Identity(basis_.size(), basis_.size() + 1);
-  const double deviation = standardised.leftCols(sources_).rowwise().sum().norm() / std::sqrt(reference.rows());
-  mixing_.col(basis_.size()).head(sources_).setConstant(1 / std::max(deviation, 1e-6));
+  mixing_ = Matrix::Identity(basis_.size(), basis_.size() + sources_ + 1);
+  mixing_.topLeftCorner(sources_, sources_) = of_sources.leftCols(sources_);
+  mixing_.topRightCorner(sources_, sources_ + 1) = of_sources.rightCols(sources_ + 1);
   shared_deviation_ = quantile(as_values(deviations.head(sources_)), 0.5);
   if (resolution_group_) take_out_resolution(standardised);
 }
 
-void TransferDesign::set_kernel(const TransferInputs& anchors) {
-  // The sources together, and the blocks of structure together, each span about half a length scale.
-  const double of_sources = 0.5 / std::sqrt(sources_);
-  const double of_structure = 0.5 / std::sqrt(prior_.structure_blocks.size());
+Matrix TransferDesign::mix_sources(const Matrix& sources) const {
+  const ContextPrior& expected = context_prior(prior_.label);
+  const auto at_unit_variance = [&](const Matrix& mix) -> Matrix {
+    return mix / std::max((sources * mix).norm() / std::sqrt(sources.rows() * mix.cols()), 1e-3);
+  };
+  Matrix result(sources_, (2 * sources_) + 1);
+  const Matrix alone = Matrix::Identity(sources_, sources_);
+  result.leftCols(sources_) = expected.centres_sources ? at_unit_variance(alone.array() - (1.0 / sources_)) : alone;
+  const Vector shared = at_unit_variance(prior_.source_weights());
+  for (Eigen::Index source = 0; source < sources_; ++source)
+    result.col(sources_ + source) =
+        at_unit_variance(((1 - expected.pull) * alone.col(source)) + (expected.pull * shared));
+  result.rightCols(1) = shared;
+  return result;
+}
+
+void TransferDesign::set_kernel(const TransferInputs& anchors, const Vector& relevances) {
+  // In length scales, how far a usual row lies from the centre by its sources, by its structure, and by its resolution.
+  constexpr double by_sources = 0.5;
+  constexpr double by_structure = 0.8;
+  constexpr double by_resolution = 0.3;
   basis_.kernel_scale = basis_.linear_scale;
   for (Eigen::Index input = 0; input < basis_.inputs(); ++input) {
     const auto group = static_cast<Eigen::Index>(group_of_[input]);
+    double& scale = basis_.kernel_scale[input];
     if (resolution_group_) {
-      basis_.kernel_scale[input] *= group == resolution_group_ ? 0.3 : 0;
+      scale *= group == resolution_group_ ? by_resolution : 0;
+    } else if (group < sources_) {
+      scale *= by_sources / std::sqrt(sources_);
     } else {
-      basis_.kernel_scale[input] *= group < sources_ ? of_sources : of_structure;
+      scale *= by_structure * std::sqrt(relevances[input - sources_] * prior_.structure_blocks[group - sources_].size);
     }
   }
   const Matrix points = basis_.kernel_inputs(basis_.select(anchors.features(scaling_)));
@@ -148,13 +199,12 @@ void TransferDesign::draw_close(Draw& draw, Rng& rng) const {
 
 /// What the lead leaves is shared at random among the other sources, the structure, the kernel and the noise.
 void TransferDesign::draw_loose(Draw& draw, double correlation, Rng& rng) const {
-  enum Part : std::uint8_t { of_sources, of_structure, of_kernel, of_noise, parts };
-  Vector left = draw_shares(parts, unevenness_of_parts, rng);
+  Vector left =
+      draw_shares(parts, unevenness_of_parts, rng).cwiseProduct(as_vector(context_prior(prior_.label).usual_parts));
   if (sources_ == 1) left[of_sources] = 0;
-  left[of_noise] *= weight_of_noise;
   left *= (1 - (correlation * correlation)) / left.sum();
   const Eigen::Index blocks = kernel_group() - sources_;
-  draw.variances.head(sources_) = left[of_sources] * draw_shares(sources_, unevenness_of_parts, rng);
+  draw.variances.head(sources_) = left[of_sources] * draw_shares(sources_, unevenness_of_sources, rng);
   draw.variances.segment(sources_, blocks) = left[of_structure] * draw_shares(blocks, unevenness_of_blocks, rng);
   // Within a length scale or so, the kernel varies by about half of its variance.
   draw.variances[kernel_group()] = 2 * left[of_kernel];
@@ -165,24 +215,25 @@ void TransferDesign::draw_loose(Draw& draw, double correlation, Rng& rng) const 
 }
 
 Mixture::Priors TransferDesign::draw_priors(Eigen::Index draws, double same_unit, std::size_t rows) const {
-  const Likeness likeness = prior_.label.per == data::Per::hardware ? hardware_likeness : task_likeness;
-  Mixture::Priors priors{group_of_, Matrix(shared_group() + 1, draws), Vector(draws), Indices(draws), Vector(draws)};
+  const ContextPrior& expected = context_prior(prior_.label);
+  const Eigen::Index groups = lead_group(sources_) + 1;
+  Mixture::Priors priors{group_of_, Matrix(groups, draws), Vector(draws), Indices(draws), Vector(draws)};
   Rng rng(prior_.seed);
   for (Eigen::Index at = 0; at < draws; ++at) {
-    Draw draw{Vector::Constant(shared_group() + 1, 1e-9)};
+    Draw draw{Vector::Constant(groups, 1e-9)};
     const double kind = rng.uniform();
-    if (kind < likeness.close) {
+    if (kind < expected.close) {
       draw_close(draw, rng);
     } else {
-      const double correlation = kind > 1 - share_unlike ? 0 : std::lerp(0.4, 0.99, std::pow(rng.uniform(), 0.7));
-      draw_loose(draw, correlation, rng);
+      const double correlation = std::lerp(expected.least_correlation, 0.99, std::pow(rng.uniform(), 0.7));
+      draw_loose(draw, kind > 1 - expected.unlike ? 0 : correlation, rng);
     }
-    const bool shared = rng.uniform() < likeness.shared_lead;
-    const Eigen::Index source = at % sources_;
-    draw.variances[shared ? shared_group() : source] += draw.slope_deviation * draw.slope_deviation;
+    const bool shared = rng.uniform() < expected.shared_lead;
+    const Eigen::Index lead = shared ? sources_ : at % sources_;
+    draw.variances[lead_group(lead)] += draw.slope_deviation * draw.slope_deviation;
 
     // The context varies as much as its lead does, or as much as its rows show.
-    const double of_lead = same_unit * (shared ? shared_deviation_ : 1 / basis_.linear_scale[source]);
+    const double of_lead = same_unit * (shared ? shared_deviation_ : 1 / basis_.linear_scale[lead]);
     const bool like_lead = rng.uniform() < 0.5 && of_lead > 0.05 && of_lead < 20;
     const LogNormal as_rows_show{resolution_group_ ? -1.0 : 0.0,
                                  (resolution_group_ ? 0.5 : 0.15) + (0.8 / std::sqrt(rows))};
@@ -194,7 +245,7 @@ Mixture::Priors TransferDesign::draw_priors(Eigen::Index draws, double same_unit
         priors.variances(group, at) = LogNormal{0, 1}.draw(rng);
     }
     priors.noises[at] = std::max(1e-5, deviation * deviation * draw.noise);
-    priors.leads[at] = shared ? basis_.size() : source;
+    priors.leads[at] = basis_.size() + lead;
     priors.slopes[at] = deviation * draw.slope;
   }
   return priors;

@@ -4,10 +4,10 @@
 //
 //   level + slope × lead + Σ weight × source + linear terms in the structure + a Matérn process + noise
 //
-// The lead is the effect that all sources share, which is their standardised mean, or one source alone. Its slope is
-// expected to be positive, so a few rows leave the known ranking as it is. All other terms are the context's
-// interaction, and are expected to be 0. The prior is a list of random draws of the lead and the variances, from
-// contexts that follow their lead closely to ones that do not follow it at all.
+// The lead is the shared effect, which is a weighted mean of the standardised sources, or else one source. Its slope is
+// expected to be positive, so a few rows leave the known ranking as it is. All other terms are the context's deviation,
+// and are expected to be 0. The prior is a list of random draws of the lead and the variances, from contexts that
+// follow their lead closely to ones that do not follow it at all.
 
 #include <cstdint>
 #include <optional>
@@ -24,6 +24,8 @@ struct TransferPrior {
   FeatureBlocks structure_blocks;
   /// A sample of the space. It scales the columns, since the rows are too few for that.
   TransferInputs reference;
+  /// [sources]: their weights in the shared effect, by how like the context each is described. Empty for even ones.
+  Vector likeness;
   std::uint64_t seed = 0;
 
   /// The structure features of the resolution, if the rows vary it and no source did. It moves labels far more than the
@@ -32,6 +34,7 @@ struct TransferPrior {
 
   /// The blocks of TransferInputs::features(): one for each source, and then those of the structure.
   FeatureBlocks blocks_with_sources() const;
+  Vector source_weights() const { return likeness.size() > 0 ? likeness : Vector::Ones(reference.sources.cols()); }
 };
 
 /// Leaves the sources on the label's own scale.
@@ -48,7 +51,7 @@ class TransferDesign {
   /// For standardised labels. `same_unit` is the slope at which they would move exactly as a rescaled source does, and
   /// `rows` says how well their deviation is known.
   Mixture::Priors draw_priors(Eigen::Index draws, double same_unit, std::size_t rows) const;
-  /// [rows, functions]. The last is the shared effect.
+  /// [rows, functions]. The last are the leads: one for each source, and then the shared effect.
   Matrix functions(const TransferInputs& rows, int threads) const;
   /// The process that a mixture over those functions stands for.
   GaussianProcess process(const Mixture& mixture) const;
@@ -58,15 +61,17 @@ class TransferDesign {
  private:
   struct Draw;
 
-  void set_kernel(const TransferInputs& anchors);
+  /// [sources, 2 × sources + 1]: how each source's own term and each lead is made of the standardised sources.
+  Matrix mix_sources(const Matrix& sources) const;
+  void set_kernel(const TransferInputs& anchors, const Vector& relevances);
   void take_out_resolution(const Matrix& standardised);
   void draw_close(Draw& draw, Rng& rng) const;
   void draw_loose(Draw& draw, double correlation, Rng& rng) const;
 
-  // The groups are each source, each block of structure features, the kernel, the level and the shared effect.
+  // The groups are each source, each block of structure features, the kernel, the level and each lead.
   Eigen::Index kernel_group() const { return sources_ + std::ssize(prior_.structure_blocks); }
   Eigen::Index level_group() const { return kernel_group() + 1; }
-  Eigen::Index shared_group() const { return kernel_group() + 2; }
+  Eigen::Index lead_group(Eigen::Index lead) const { return level_group() + 1 + lead; }
 
   const TransferPrior& prior_;
   SourceScaling scaling_;

@@ -108,6 +108,19 @@ class NamedTasks(TransferCase):
             task_name="skewed",
         )
 
+    def test_no_count_of_rows_sets_a_new_task_back(self):
+        """The task follows the shared ranking, with a step that few rows cannot show."""
+
+        def stepped(row):
+            return size(row) + 15 * (blocks(row)[0][0] == 7)
+
+        rows = labelled(subnets(200), "score", stepped, 1)
+        self.adapt([row | {"task": f"from{count}"} for count in (10, 64, 65, 200) for row in rows[:count]])
+        taus = [self.tau(self.fresh, "score", stepped, "--task", f"from{n}", run="adapted") for n in (10, 64, 65, 200)]
+        self.assertLess(abs(taus[1] - taus[2]), 0.03)
+        self.assertGreater(taus[1], taus[0])
+        self.assertGreater(taus[3], 0.93)
+
 
 class NewResolution(TransferCase):
     def test_its_effect_does_not_bend_the_ranking(self):
