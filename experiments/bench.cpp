@@ -31,6 +31,7 @@ std::pair<model::Examples, data::ClassFeatures> meta_data() {
   for (int row = 0; row < 2000; ++row) {
     rng.shuffle(classes);
     examples.tasks.emplace_back(classes.begin(), classes.begin() + 20);
+    examples.descriptions.emplace_back();
     examples.train.architectures.push_back(space->sample(rng));
     examples.train.tasks.push_back(row);
     examples.train.outputs[0].examples.push_back(row);

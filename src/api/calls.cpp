@@ -6,7 +6,6 @@
 
 #include "api/backend.hpp"
 #include "api/run/folder.hpp"
-#include "io/sources.hpp"
 
 namespace archcast::api {
 
@@ -54,17 +53,6 @@ search::Architectures score_model_samples(const std::vector<model::Predictor>& p
       return require_backend("a score model").generate(*predictor.score_model, count, {}, seed, runner).valid;
   }
   return {};
-}
-
-data::Context choose_context(const std::string& task, const std::string& hardware) {
-  data::Context context{.task = task, .hardware = hardware};
-  std::error_code ignored;
-  if (std::filesystem::is_regular_file(task, ignored)) {
-    context.images = std::make_shared<data::ClassFeatures>(io::read_task_features({task}));
-  } else if (words(task).size() > 1) {
-    context.classes = task;
-  }
-  return context;
 }
 
 }  // namespace archcast::api

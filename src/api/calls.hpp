@@ -32,8 +32,4 @@ search::SearchResult run_search(const std::vector<model::Predictor>& predictors,
 search::Architectures score_model_samples(const std::vector<model::Predictor>& predictors, std::uint64_t seed,
                                           const Runner& runner);
 
-/// What a user's choice of task and hardware stands for. The task may be a name, a feature file, or classes separated
-/// by spaces.
-data::Context choose_context(const std::string& task, const std::string& hardware);
-
 }  // namespace archcast::api

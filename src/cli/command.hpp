@@ -103,7 +103,9 @@ class Command {
   }
 
   void take_context(api::ContextChoice& context) const {
-    take("--task", context.task, "The task to predict for: its name, a feature file, or classes separated by spaces");
+    take("--task", context.task,
+         "The task: its name, a folder of its images, a feature file, classes separated by spaces, or its task "
+         "features, as instances=500,classes=10");
     take("--hardware", context.hardware, "The hardware to predict for");
   }
 

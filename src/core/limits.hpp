@@ -39,6 +39,7 @@ inline constexpr std::size_t cell_operations = 64;
 inline constexpr std::size_t variables = 256;      ///< Of a space of columns.
 inline constexpr std::size_t node_matrix = 8'192;  ///< Its variables, times the most choices that one has.
 inline constexpr std::size_t known_features = 256;
+inline constexpr std::size_t task_features = 64;
 inline constexpr std::size_t constraints = 64;
 inline constexpr std::size_t constraint_length = 500;
 inline constexpr int transformer_layers = 120;  ///< Each has two variables.

@@ -55,7 +55,8 @@ void separate_label(Frame& table, Dataset& dataset, std::size_t label, const Run
   const LabelSpec& spec = dataset.labels[label];
   const ConditionColumns conditions(table);
   // A task that is made of classes goes by those, and cannot carry conditions in its name.
-  if (conditions.columns().empty() || spec.per == Per::none || (spec.per == Per::task && table.find("classes"))) return;
+  const bool lists_classes = table.find("classes") && !position(dataset.task_features, "classes");
+  if (conditions.columns().empty() || spec.per == Per::none || (spec.per == Per::task && lists_classes)) return;
 
   Strings wanted;
   const auto repeats = spec.per == Per::task ? std::optional(Repeats(dataset, label)) : std::nullopt;

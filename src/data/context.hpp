@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,13 +12,20 @@
 
 namespace archcast::data {
 
+/// Numbers that describe a task, such as its count of instances, by the keys of their columns.
+using Description = std::map<std::string, double>;
+
+/// Such as "classes=2,instances=76000". It is the name of a task that has no other.
+std::string spell_description(const Description& description);
+
 /// What an architecture is measured in, or predicted for. Any part may be blank.
 struct Context {
   std::string task;
   std::string classes;  ///< The task's classes in name order, separated by spaces.
   std::string hardware;
   std::shared_ptr<const ClassFeatures> images;  ///< The features of a task that is given by its own images.
-  std::string conditions;  ///< Those that its row states, such as "batch=4/threads=1". See conditions.hpp.
+  std::string conditions;   ///< Those that its row states, such as "batch=4/threads=1". See conditions.hpp.
+  Description description;  ///< That of the task.
 
   /// A task that has no name goes by its classes.
   const std::string& task_name() const { return task.empty() ? classes : task; }
@@ -32,6 +40,10 @@ struct Context {
   /// This context, with the task and the hardware of `chosen` as far as that names any.
   Context overridden_by(const Context& chosen) const {
     Context result = chosen.task_name().empty() ? *this : chosen;
+    // A table may describe the task that the caller names.
+    if (result.description.empty() && !description.empty() &&
+        (task == result.task || task == spell_description(description)))
+      result.description = description;
     result.hardware = chosen.hardware.empty() ? hardware : chosen.hardware;
     // A row's conditions say nothing about other hardware than its own.
     result.conditions = hardware.empty() || hardware == result.hardware ? conditions : "";

@@ -42,6 +42,12 @@ std::optional<std::size_t> Dataset::find_label(const std::string& label) const {
   return found - labels.begin();
 }
 
+Strings Dataset::feature_columns() const {
+  Strings columns = features;
+  columns.insert(columns.end(), task_features.begin(), task_features.end());
+  return columns;
+}
+
 Indices Dataset::all_rows() const { return first_indices(subjects.size()); }
 
 std::map<std::string, std::vector<Observation>> Dataset::observations(std::size_t label, const Indices& rows) const {

@@ -30,7 +30,8 @@ struct Dataset {
   std::vector<std::vector<double>> values;  ///< [label][subject], with `unmeasured` for a missing label.
   Split split;                              ///< The part that each subject is in.
 
-  Strings features;  ///< The known features, which every subject has.
+  Strings features;       ///< The known features, which every subject has.
+  Strings task_features;  ///< The columns that describe the tasks.
 
   /// Layers, blocks, and networks that are given as lists of layers.
   std::vector<Measurement> measurements;
@@ -46,6 +47,8 @@ struct Dataset {
 
   std::optional<std::size_t> find_label(const std::string& label) const;
   Indices all_rows() const;
+  /// The known features, and then the task features.
+  Strings feature_columns() const;
 
   /// The label's measurements among `rows`, by task or hardware, with repeats averaged.
   std::map<std::string, std::vector<Observation>> observations(std::size_t label, const Indices& rows) const;

@@ -55,7 +55,7 @@ std::optional<std::string> find_hidden_condition(const Frame& table, const Datas
       const std::string& key = table.keys()[column];
       const bool is_context = key == "hardware" || key == "task";
       if ((position(subject_columns(), key) && !is_context) || dataset.find_label(key) || cannot_be_a_condition(key) ||
-          position(dataset.features, key))
+          position(dataset.feature_columns(), key))
         continue;
       if (!repeats) repeats.emplace(dataset, label);
       const auto pair = repeats->differ_with(table.texts(column));

@@ -269,7 +269,7 @@ Frame canonical_table(Frame table, const Dataset& dataset) {
   for (std::size_t label = 0; label < dataset.labels.size(); ++label)
     fill(dataset.labels[label].name, {dataset.values[label].begin(), dataset.values[label].end()});
   // A column that answers to two keys keeps the one that the dataset knows it by.
-  Strings names = dataset.features;
+  Strings names = dataset.feature_columns();
   for (const LabelSpec& label : dataset.labels) names.push_back(label.name);
   for (const std::string& name : names) {
     if (const auto column = table.find(name)) table.add_key(*column, name);

@@ -170,7 +170,7 @@ Split split_subjects(const Dataset& dataset, const Frame& table, const SplitOpti
   std::set<std::string> distinct(tasks.begin(), tasks.end());
   distinct.erase("");
   constexpr std::size_t fewest_tasks = 10;  // with fewer, holding some out would leave too little to learn from
-  const bool many_tasks = dataset.class_features && distinct.size() >= fewest_tasks;
+  const bool many_tasks = (dataset.class_features || !dataset.task_features.empty()) && distinct.size() >= fewest_tasks;
   for (std::size_t row = 0; row < tasks.size(); ++row) {
     if (tasks[row].empty()) tasks[row] = architectures[row];
   }

@@ -81,7 +81,9 @@ std::optional<HeldOut> predict_subjects(const model::Predictor& predictor, const
 
   // Rows of one task share its error, if there are enough tasks to resample. Otherwise those of one architecture do.
   constexpr std::size_t fewest_clusters = 5;
-  const bool any_task = outputs.front()->any_task;
+  const bool any_task =
+      outputs.front()->any_task || (predictor.described_output(label.name) != nullptr &&
+                                    std::ranges::count(outputs, pooled.contexts.front(), &model::Output::context) == 0);
   result.clusters =
       number_distinct(pooled.rows.size(), [&](std::size_t at) { return std::string_view(pooled.contexts[at]); });
   if (!any_task || result.clusters.back() + 1 < fewest_clusters)

@@ -6,9 +6,9 @@
 
 namespace archcast::gp {
 
-bool clearly_smaller(const Vector& errors, const Vector& others) {
+bool clearly_smaller(const Vector& errors, const Vector& others, double standard_errors) {
   const Eigen::ArrayXd gains = others.array().abs() - errors.array().abs();
-  return gains.mean() > std::sqrt(variance_of(gains) / (gains.size() - 1.0));
+  return gains.mean() > standard_errors * std::sqrt(variance_of(gains) / (gains.size() - 1.0));
 }
 
 RobustRegression::RobustRegression(const Hyperparameters& hyperparameters, Basis basis, const Samples& samples,

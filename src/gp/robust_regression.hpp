@@ -6,8 +6,8 @@
 
 namespace archcast::gp {
 
-/// Whether the errors are smaller in size than the others by more than one standard error, row by row.
-bool clearly_smaller(const Vector& errors, const Vector& others);
+/// Whether the errors are smaller in size than the others by more than so many standard errors, row by row.
+bool clearly_smaller(const Vector& errors, const Vector& others, double standard_errors = 1);
 
 /// Bayesian linear regression on a basis, whose noise has the heavy tails of Student's t.
 ///

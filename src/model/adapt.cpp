@@ -84,8 +84,11 @@ class Adapter {
     const auto is_its = [&](const Output& output) {
       return output.label == label.name && output.context == context && !output.source_only;
     };
-    const bool known_by_images = label.per == data::Per::task && known_.catalog.tasks.contains(context);
-    if (!options_.update && (known_by_images || std::ranges::any_of(known_.outputs, is_its)))
+    const auto outputs = known_.outputs_of(label.name);
+    const bool known_to_network =
+        !outputs.empty() && outputs.front()->any_task &&
+        (known_.catalog.tasks.contains(context) || known_.task_features.tasks.contains(context));
+    if (!options_.update && (known_to_network || std::ranges::any_of(known_.outputs, is_its)))
       fail("{}: the run already knows {} on {}; add {} to replace it, or give it another name", place, label.name,
            excerpt(context), option_name("update"));
   }

@@ -164,13 +164,16 @@ Predictor compact(const Predictor& predictor, const Strings& hardware, std::uint
   for (const std::string& name : hardware) check_chosen_context(predictor, {.hardware = name});
   const auto wanted = [&](const Output& output) {
     const data::LabelSpec* label = predictor.find_label(output.label);
-    return label != nullptr &&
+    return label != nullptr && !output.any_task &&
            (hardware.empty() || label->per != data::Per::hardware || position(hardware, output.context) ||
             position(hardware, data::Setup::parse(output.context).name));
   };
   if (!predictor.space->has_points()) return compact_rates(predictor, wanted);
-  if (std::ranges::any_of(predictor.outputs, &Output::any_task))
-    fail("a model that reads tasks from their images has no compact form");
+  for (const Output& output : predictor.outputs) {
+    if (!output.any_task) continue;
+    if (output.origin != Origin::shared) fail("a model whose network reads tasks has no compact form");
+    runner.warn("the compact form predicts {} for the known tasks, and not from a description", output.label);
+  }
   if (predictor.needs_built_graphs())
     fail("a compact form is fitted to thousands of graphs, which is too many for a function of your own");
   const auto is_rates = [&](const Output& output) {

@@ -13,21 +13,23 @@
 
 namespace archcast::model {
 
-/// What the network makes of a task's classes. An empty code stands for no task.
+/// What the network makes of a task's classes, if it has images, and then its task features. An empty code stands for
+/// no task.
 using TaskCode = std::vector<float>;
 
 /// What it takes to build the network again around its tensors.
 struct EncoderSettings {
   PredictorOptions model;
   std::vector<bool> takes_task;  ///< For each of the predictor's first outputs, which it was trained on.
-  int feature_width = 0;         ///< The width of image features. 0 if no output takes a task.
+  int feature_width = 0;         ///< The width of image features. 0 if no task has images.
   double noise = 0;              ///< The most noise on the nodes that it was trained with.
+  int task_features = 0;         ///< How many numbers describe a task to it.
 
   /// The entry of a task's code that holds the logarithm of its number of classes. It follows the learned ones.
   int class_count_entry() const { return model.task.width; }
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EncoderSettings, model, takes_task, feature_width, noise)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EncoderSettings, model, takes_task, feature_width, noise, task_features)
 
 /// What a task may do to a label.
 enum class TaskEffect : std::uint8_t {

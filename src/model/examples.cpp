@@ -30,7 +30,8 @@ class ExampleGatherer {
     std::map<std::tuple<const space::Architecture&, std::int64_t>, std::size_t> example_of;
     for (const std::size_t label : labels_) {
       const data::LabelSpec& spec = dataset_.labels[label];
-      const bool any_task = spec.per == data::Per::task && dataset_.class_features;
+      const bool any_task =
+          spec.per == data::Per::task && (dataset_.class_features || !examples_.task_features.empty());
       for (const auto& [context, observations] : dataset_.observations(label, rows)) {
         if (left_aside_.contains(label) && left_aside_.at(label).contains(context)) continue;
         const std::size_t output = output_for({spec.name, any_task ? "" : context, any_task}, part);
@@ -73,9 +74,15 @@ class ExampleGatherer {
   }
 
   std::int64_t task_of(std::size_t row) {
-    const data::Members& members = examples_.catalog.tasks.at(dataset_.subjects[row].context.task_name());
-    const auto [entry, added] = task_index_.try_emplace(members, examples_.tasks.size());
-    if (added) examples_.tasks.push_back(members);
+    const data::Context& context = dataset_.subjects[row].context;
+    const data::Members members =
+        dataset_.class_features ? examples_.catalog.tasks.at(context.task_name()) : data::Members();
+    const TaskCode description = examples_.task_features.code(context);
+    const auto [entry, added] = task_index_.try_emplace({members, description}, examples_.tasks.size());
+    if (added) {
+      examples_.tasks.push_back(members);
+      examples_.descriptions.push_back(description);
+    }
     return entry->second;
   }
 
@@ -83,7 +90,7 @@ class ExampleGatherer {
   const Indices& labels_;
   const TasksByLabel& left_aside_;
   Examples& examples_;
-  std::map<data::Members, std::int64_t> task_index_;
+  std::map<std::pair<data::Members, TaskCode>, std::int64_t> task_index_;
 };
 
 /// The catalogue with every task of the dataset, held-out ones too, so that a missing class is found before training.
@@ -104,8 +111,15 @@ data::TaskCatalog catalog_with_tasks(const data::Dataset& dataset) {
 
 }  // namespace
 
-Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside) {
-  Examples examples{.space = dataset.space};
+TaskCode Examples::task_code(std::size_t task, const Encoder& encoder, const Runner& runner) const {
+  TaskCode code = tasks[task].empty() ? TaskCode() : encoder.encode_task(tasks[task], runner);
+  code.insert(code.end(), descriptions[task].begin(), descriptions[task].end());
+  return code;
+}
+
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside,
+                         TaskFeatures task_features) {
+  Examples examples{.space = dataset.space, .task_features = std::move(task_features)};
   if (dataset.class_features) examples.catalog = catalog_with_tasks(dataset);
 
   ExampleGatherer gatherer(dataset, labels, left_aside, examples);

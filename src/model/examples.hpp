@@ -12,6 +12,7 @@
 #include "gp/warp.hpp"
 #include "model/output.hpp"
 #include "model/regressor.hpp"
+#include "model/task_features.hpp"
 
 namespace archcast::model {
 
@@ -40,15 +41,20 @@ struct Examples {
   Set valid;
 
   data::TaskCatalog catalog;
-  std::vector<data::Members> tasks;
-  std::size_t train_tasks = 0;  ///< The tasks of training rows come first.
+  TaskFeatures task_features;          ///< Empty unless the network reads them.
+  std::vector<data::Members> tasks;    ///< The classes of each task, which are none if it has no images.
+  std::vector<TaskCode> descriptions;  ///< The code of each task's features, which is empty if there are none.
+  std::size_t train_tasks = 0;         ///< The tasks of training rows come first.
+
+  TaskCode task_code(std::size_t task, const Encoder& encoder, const Runner& runner) const;
 };
 
 using TasksByLabel = std::map<std::size_t, std::set<std::string>>;
 
 /// Gathers the labels at these positions of the dataset. Throws a UserError if an output has too few labels, or only
-/// one value. If the dataset has class features, a label that depends on the task gets one output for all tasks.
+/// one value. With class features or `task_features`, a label that depends on the task gets one output for all tasks.
 /// The tasks in `left_aside`, which goes by the position of the label, get none.
-Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside = {});
+Examples gather_examples(const data::Dataset& dataset, const Indices& labels, const TasksByLabel& left_aside = {},
+                         TaskFeatures task_features = {});
 
 }  // namespace archcast::model

@@ -69,7 +69,8 @@ Json describe_predictor(const Predictor& predictor, const Json& outputs) {
           {"catalog", predictor.catalog},
           {"model", settings.model},
           {"network", encoder != nullptr},
-          {"features", predictor.features.structure->known_names()}};
+          {"features", predictor.features.structure->known_names()},
+          {"task_features", predictor.task_features.names()}};
 }
 
 /// As a sum of bends, which any framework can compute in one line.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/many_tasks.hpp"
+#include "model/new_tasks.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/operators/precisions.hpp"
 #include "model/output_fitting.hpp"
@@ -90,12 +91,20 @@ void warn_of_labels_without_rates(const data::Dataset& dataset, const FitOptions
   }
 }
 
+bool asks_for_network(const FitOptions& options) {
+  return options.network == NetworkUse::always || !need_for_network({}, options.predictor).empty();
+}
+
+/// Whether the network reads the task features, so that one output serves every task.
+bool network_reads_tasks(const data::Dataset& dataset, const FitOptions& options) {
+  return !dataset.task_features.empty() && (dataset.class_features || asks_for_network(options));
+}
+
 /// For each label of several named tasks, the tasks that build on their shared effect. The others get a process of
 /// their own, since only that can use the network: all if the options ask for it, and else those with the rows to show
-/// a gain.
+/// a gain. Described tasks are held out whole, so none of them has such rows.
 TasksByLabel tasks_to_share(const data::Dataset& dataset, const Indices& labels, const FitOptions& options) {
-  const bool asks_for_network =
-      options.network == NetworkUse::always || !need_for_network({}, options.predictor).empty();
+  if (network_reads_tasks(dataset, options)) return {};
   TasksByLabel sharing;
   for (const std::size_t label : labels) {
     if (!has_named_tasks(dataset, label)) continue;
@@ -103,7 +112,8 @@ TasksByLabel tasks_to_share(const data::Dataset& dataset, const Indices& labels,
     std::set<std::string>& names = sharing[label];
     auto valid = dataset.observations(label, dataset.split.rows(data::Part::valid));
     for (const auto& task : dataset.observations(label, dataset.split.learned())) {
-      if (!asks_for_network && valid[task.first].size() < validation_rows_for_network) names.insert(task.first);
+      const bool could_gain = dataset.task_features.empty() && valid[task.first].size() >= validation_rows_for_network;
+      if (!asks_for_network(options) && !could_gain) names.insert(task.first);
     }
   }
   return sharing;
@@ -146,6 +156,9 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   if (!options.predictor.model.structure && (!dataset.space->columns().empty() || !dataset.features.empty()))
     fail("model.structure cannot be false in a space of columns, or with data.features");
   predictor.features.derived = options.predictor.model.structure;
+  predictor.task_features = TaskFeatures::fit(dataset);
+  if (!dataset.task_features.empty() && !dataset.space->has_points())
+    fail("data.task_features needs a space with variables, and the space {} has none", dataset.space->name());
   const space::Grids seen = learned_numbers(dataset);
   predictor.keep_usual_numbers_within(seen);
 
@@ -177,7 +190,9 @@ Predictor fit(const data::Dataset& dataset, const FitOptions& options, const Net
   std::optional<Examples> examples;
   std::optional<LayerExamples> layer_examples;
   const TasksByLabel sharing = tasks_to_share(dataset, process_labels, options);
-  if (!process_labels.empty()) examples = gather_examples(dataset, process_labels, sharing);
+  if (!process_labels.empty())
+    examples = gather_examples(dataset, process_labels, sharing,
+                               network_reads_tasks(dataset, options) ? predictor.task_features : TaskFeatures());
   if (has_layer_model) layer_examples = gather_layer_examples(dataset, options.layer_labels, options.batches);
 
   std::map<std::string, std::map<std::string, HardwareTimings>> timings;

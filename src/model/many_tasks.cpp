@@ -9,15 +9,13 @@
 #include "data/conditions.hpp"
 #include "gp/fitting.hpp"
 #include "gp/ridge.hpp"
+#include "model/new_tasks.hpp"
 #include "model/regressors/process_regressor.hpp"
-#include "model/regressors/transfer_regressor.hpp"
 #include "model/support_fitting.hpp"
 #include "model/transfer.hpp"
 
 namespace archcast::model {
 namespace {
-
-using TaskRows = std::map<std::string, std::vector<data::Observation>>;
 
 /// The rows of all tasks, with their labels on one scale.
 class PooledTasks {
@@ -43,25 +41,11 @@ class PooledTasks {
       runner.throw_if_cancelled();
       standardise(tasks_[task], label, structure.blocks(), seed);
     });
-    align(structure.used_columns(samples.features));
+    place_tasks(structure.used_columns(samples.features));
   }
 
   /// From the common scale to the units of the typical task.
   const gp::Warp& warp() const { return typical().warp; }
-
-  /// What a step of 1 on the common scale is in those units, or in their logarithm. Most labels may be equal.
-  double unit() const { return warp().unit() > 0 ? warp().unit() : warp().values[1] - warp().values[0]; }
-
-  /// The variance, on the common scale, of where a task's middle lies in those units, or in their logarithm.
-  double variance_of_levels() const {
-    double squares = 0;
-    for (const Task& task : tasks_) {
-      const double level =
-          warp().logarithm ? std::log(std::max(task.median, 1e-9) / typical().median) : task.median - typical().median;
-      squares += level * level;
-    }
-    return squares / (tasks_.size() - 1) / (unit() * unit());
-  }
 
   Indices rows;  ///< Of the dataset.
   std::vector<space::Architecture> architectures;
@@ -97,62 +81,27 @@ class PooledTasks {
   }
 
   /// A task may have tried only good architectures, or only similar ones. So each is shifted and scaled to where a
-  /// ridge regression on all tasks expects its rows. The typical task stays as it is.
-  void align(const gp::Matrix& features) {
-    const gp::RidgeDesign design(features);
-    const gp::Vector standardised = samples.targets;
-    constexpr int rounds = 8;
-    for (int round = 0; round < rounds; ++round) {
-      const gp::Ridge ridge = design.fit(gp::as_values(samples.targets));
-      const auto expected_of = [&](const Task& task) {
-        const gp::Vector expected = ridge.left_out.segment(task.first, task.count);
-        return std::pair(expected.mean(), std::sqrt(gp::variance_of(expected) + ridge.error));
-      };
-      const auto [usual_level, usual_scale] = expected_of(typical());
-      for (const Task& task : tasks_) {
-        const auto [level, scale] = expected_of(task);
-        samples.targets.segment(task.first, task.count) =
-            (level - usual_level + (scale * standardised.segment(task.first, task.count).array())) / usual_scale;
-      }
+  /// ridge regression on the differences within tasks expects its rows. The typical task stays as it is.
+  void place_tasks(const gp::Matrix& features) {
+    gp::Matrix within = features;
+    for (const Task& task : tasks_)
+      within.middleRows(task.first, task.count).rowwise() -=
+          features.middleRows(task.first, task.count).colwise().mean();
+    const gp::Ridge ridge = gp::RidgeDesign(within).fit(gp::as_values(samples.targets));
+    const auto expected_of = [&](const Task& task) {
+      const gp::Vector expected = features.middleRows(task.first, task.count) * ridge.weights;
+      return std::pair(expected.mean(), std::sqrt(gp::variance_of(expected) + ridge.error));
+    };
+    const auto [usual_level, usual_scale] = expected_of(typical());
+    for (const Task& task : tasks_) {
+      const auto [level, scale] = expected_of(task);
+      auto own = samples.targets.segment(task.first, task.count);
+      own = (level - usual_level + (scale * own.array())) / usual_scale;
     }
   }
 
   std::vector<Task> tasks_;
 };
-
-/// The shared output. It is the mean of the tasks' standardised predictions, with the level and scale of the pooled
-/// one. `unexplained` is the variance, on the pooled scale, of an unknown task's labels around it.
-Output average_of_tasks(const Predictor& predictor, const data::LabelSpec& label, const Output& pooled_output,
-                        const PooledTasks& pooled, double unexplained, const Runner& runner) {
-  std::vector sources{pooled_output.regressor};
-  for (const Output* source : transfer_sources(predictor, label)) {
-    if (source->regressor != pooled_output.regressor) sources.push_back(source->regressor);
-  }
-  const gp::Warp& warp = pooled.warp();
-  const gp::SourceScaling scaling{warp.logarithm ? gp::TransferScale::log : gp::TransferScale::linear};
-  std::vector<space::Architecture> some;
-  for (std::size_t row = 0; row < pooled.rows.size(); row += 1 + (pooled.rows.size() / 1000))
-    some.push_back(pooled.architectures[row]);
-  Batch batch(predictor.features, some, {}, runner);
-  const gp::Matrix predicted = scaling.apply(TransferRegressor::predict_sources(sources, {}, batch));
-
-  gp::Basis basis{.centre = predicted.colwise().mean()};
-  const gp::Matrix centred = predicted.rowwise() - basis.centre.transpose();
-  basis.linear_scale = centred.colwise().norm().array().max(1e-12).inverse();
-  for (std::int64_t column = 0; column < predicted.cols(); ++column) basis.columns.push_back(column);
-  gp::Vector weights = gp::Vector::Constant(
-      basis.size(), centred.col(0).norm() / std::max(1e-12, (centred * basis.linear_scale).norm()));
-  weights[basis.inputs()] = basis.centre[0];
-  const double deviation = std::sqrt(unexplained) * pooled.unit();
-  const gp::LabelModel model{{.logarithm = warp.logarithm, .least = warp.least, .most = warp.most},
-                             {},
-                             {basis, {weights, gp::Matrix::Zero(basis.size(), basis.size()), deviation * deviation}}};
-  return {.label = label.name,
-          .rows = pooled_output.rows,
-          .origin = Origin::shared,
-          .regressor = std::make_shared<TransferRegressor>(TransferRegressor::Parts{sources, scaling, model}),
-          .support = pooled_output.support};
-}
 
 }  // namespace
 
@@ -186,9 +135,13 @@ void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::si
 
   const PooledTasks pooled(dataset, label, tasks, structure, options.seed, runner);
   const int inducing_points = options.predictor.model.inducing;
-  gp::LabelFit fit = gp::fit_label(
-      predictor.features.structure_blocks(), {.direction = label.likely_direction()}, pooled.samples,
-      {.inducing_points = inducing_points, .calibrate = false, .warp = gp::Warp(), .seed = options.seed}, runner);
+  gp::LabelFit fit =
+      gp::fit_label(predictor.features.structure_blocks(), {.direction = label.likely_direction()}, pooled.samples,
+                    {.inducing_points = inducing_points,
+                     .try_trees = suits_trees(structure),
+                     .warp = gp::Warp(),
+                     .seed = options.seed},
+                    runner);
   fit.model.warp = pooled.warp();
 
   std::map<std::size_t, double> left_out;
@@ -198,11 +151,10 @@ void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::si
     seen.architectures.push_back(&pooled.architectures[at]);
     seen.labels.push_back(pooled.warp().to_label_units(pooled.samples.targets[at]));
   }
-  const double unexplained = fit.model.process.noise() + pooled.variance_of_levels();
   const auto support = std::make_shared<Support>(fit_support(label, seen, structure));
   predictor.outputs.push_back(
       {.label = label.name,
-       .context = "all tasks pooled",
+       .context = pooled_context,
        .rows = pooled.rows.size(),
        .source_only = true,
        .regressor = std::make_shared<ProcessRegressor>(std::move(fit.model), 0, constant_numbers(support->numbers)),
@@ -223,46 +175,7 @@ void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::si
       predictor.outputs.push_back(transfer.fit(dataset, name, observations).output);
     progress.advance();
   }
-  predictor.outputs.push_back(average_of_tasks(predictor, label, so_far.outputs.back(), pooled, unexplained, runner));
-}
-
-void add_typical_task(Predictor& predictor, std::size_t output, const Examples& examples, const Runner& runner) {
-  constexpr std::size_t most_rows = 2000;
-  const Examples::Labels& labels = examples.train.outputs[output];
-  std::vector<space::Architecture> architectures;
-  std::vector<double> values;
-  std::set<std::int64_t> tasks;
-  for (std::size_t at = 0; at < labels.values.size(); at += 1 + (labels.values.size() / most_rows)) {
-    architectures.push_back(examples.train.architectures[labels.examples[at]]);
-    values.push_back(labels.values[at]);
-    tasks.insert(examples.train.tasks[labels.examples[at]]);
-  }
-  if (tasks.size() < 2) return;
-  TaskCode typical;
-  for (const std::int64_t task : tasks) {
-    const TaskCode code = predictor.features.encoder->encode_task(examples.tasks[task], runner);
-    typical.resize(code.size());
-    for (std::size_t at = 0; at < code.size(); ++at) typical[at] += code[at] / static_cast<float>(tasks.size());
-  }
-
-  // It repeats the prediction for the typical task, with an interval that covers how far real tasks lie from that.
-  const Output& source = predictor.outputs[output];
-  Batch batch(predictor.features, architectures, {}, runner);
-  const gp::Vector errors =
-      gp::as_vector(values) - TransferRegressor::predict_sources({source.regressor}, typical, batch).col(0);
-  const double deviation = std::max(1e-9, errors.norm() / std::sqrt(errors.size()));
-  const gp::Warp& bounds = examples.warps[output];
-  const gp::LabelModel line{{.least = bounds.logarithm ? 0 : bounds.least, .most = bounds.most},
-                            gp::calibrate(gp::as_values(errors / deviation)),
-                            gp::GaussianProcess::line(0, 1, 0, deviation)};
-  Support support = *source.support;
-  std::erase_if(support.ranges, [](const Range& range) { return range.of == Range::Of::task; });
-  predictor.outputs.push_back({.label = source.label,
-                               .rows = source.rows,
-                               .origin = Origin::shared,
-                               .regressor = std::make_shared<TransferRegressor>(
-                                   TransferRegressor::Parts{{source.regressor}, {}, line, typical}),
-                               .support = std::make_shared<Support>(std::move(support))});
+  add_new_task_outputs(predictor, dataset, label, tasks, *support, runner);
 }
 
 }  // namespace archcast::model

@@ -1,7 +1,7 @@
 #pragma once
 
 // One model of a label on many tasks. An architecture has an effect that all tasks share. Each task has its own level
-// and scale, which may be in its own unit, and an interaction that stays near 0 unless its rows show one.
+// and scale, which may be in its own unit, and a deviation that stays near 0 unless its rows show one.
 
 #include <set>
 #include <string>
@@ -20,11 +20,8 @@ bool has_named_tasks(const data::Dataset& dataset, std::size_t label);
 void check_named_tasks(const data::Dataset& dataset, std::size_t label);
 
 /// Adds an output that is fitted to the rows of all tasks, one that builds on it for each task that has none yet, and
-/// the shared output.
+/// those for new tasks.
 void add_named_tasks(Predictor& predictor, const data::Dataset& dataset, std::size_t label, const FitOptions& options,
                      const Runner& runner);
-
-/// Adds the shared output for one that serves any task by its images. `output` is its position, in the examples too.
-void add_typical_task(Predictor& predictor, std::size_t output, const Examples& examples, const Runner& runner);
 
 }  // namespace archcast::model

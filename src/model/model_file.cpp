@@ -127,7 +127,14 @@ void check_consistency(const Predictor& predictor) {
   const space::Grids& seen = predictor.seen_numbers;
   const bool numbers_fit = predictor.usual_numbers.size() == numbers && (seen.empty() || seen.size() == numbers) &&
                            std::ranges::none_of(seen, &std::vector<double>::empty);
-  const bool tasks_fit = predictor.features.encoder || std::ranges::none_of(predictor.outputs, &Output::any_task);
+  const auto& encoder = predictor.features.encoder;
+  const TaskFeatures& described = predictor.task_features;
+  const bool tasks_fit =
+      described.empty() == described.tasks.empty() && std::ranges::all_of(predictor.outputs, [&](const Output& output) {
+        if (!output.any_task) return true;
+        if (output.origin == Origin::shared) return !described.empty();
+        return encoder && encoder->settings().task_features == std::ssize(described.columns);
+      });
   const bool labels_fit = std::ranges::none_of(
       predictor.labels, [&](const data::LabelSpec& label) { return predictor.outputs_of(label.name).empty(); });
   const bool supports_fit = std::ranges::all_of(predictor.outputs, [&](const Output& output) {
@@ -177,6 +184,7 @@ ModelContent store_model(const Predictor& predictor) {
                       {"outputs", store_outputs(predictor.outputs, content.tensors)},
                       {"score", nullptr}};
   if (predictor.needs_built_graphs()) content.manifest["networks"] = store_witnesses(*predictor.space);
+  if (!predictor.task_features.empty()) content.manifest["task_features"] = predictor.task_features;
   if (predictor.curves) content.manifest["curves"] = predictor.curves->store(content.tensors);
   if (predictor.score_model) {
     // A score model that is alone in its file keeps the plain names that exports have always given it.
@@ -197,7 +205,8 @@ Predictor restore_model(const ModelContent& content, const Networks& networks, c
                       .usual_numbers = manifest.at("usual_numbers"),
                       .seen_numbers = manifest.at("seen_numbers"),
                       .extractor = manifest.at("extractor"),
-                      .catalog = manifest.at("catalog")};
+                      .catalog = manifest.at("catalog"),
+                      .task_features = manifest.value("task_features", TaskFeatures())};
   if (const Json& score = manifest.at("score"); !score.is_null()) {
     io::TensorMap tensors = io::tensors_below(content.tensors, score.at("prefix"));
     std::erase_if(tensors, [](const auto& entry) { return entry.first.starts_with("features."); });

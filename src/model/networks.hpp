@@ -19,7 +19,7 @@ class NetworkLibrary {
  public:
   virtual ~NetworkLibrary() = default;
 
-  /// `class_features` is needed if an output serves any task.
+  /// `class_features` is needed if tasks have images.
   virtual std::shared_ptr<const Encoder> train_encoder(const Examples& examples,
                                                        const std::optional<data::ClassFeatures>& class_features,
                                                        const StructureFeatures& structure,

@@ -12,7 +12,7 @@ namespace archcast::model {
 enum class Origin : std::uint8_t {
   trained,
   adapted,
-  shared  ///< It is of no one task, but gives the ranking that all share, at the level of a typical one.
+  shared  ///< It is of no one task. It gives the ranking that all share, or with `any_task`, that of a described one.
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(Origin,
                              {{Origin::trained, "trained"}, {Origin::adapted, "adapted"}, {Origin::shared, "shared"}})

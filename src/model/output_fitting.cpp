@@ -1,11 +1,13 @@
 #include "model/output_fitting.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
 #include "gp/fitting.hpp"
 #include "gp/hyperparameters.hpp"
+#include "gp/robust_regression.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/support_fitting.hpp"
 #include "model/transfer.hpp"
@@ -19,12 +21,33 @@ constexpr std::size_t most_training_rows = 16'000;
 constexpr std::size_t most_validation_rows = 4'000;
 constexpr std::size_t conditioning_rows = 8'192;
 
+/// A fit's errors on the rows that it has not seen, each less the mean of its task's.
+gp::Vector errors_within_tasks(const gp::LabelFit& fit, const gp::Vector& labels,
+                               const std::vector<std::int64_t>& tasks) {
+  gp::Vector errors = fit.validated - labels(fit.validated_rows);
+  std::map<std::int64_t, Indices> of_task;
+  for (std::size_t at = 0; at < fit.validated_rows.size(); ++at) of_task[tasks[fit.validated_rows[at]]].push_back(at);
+  for (const auto& [task, own] : of_task) errors(own).array() -= errors(own).mean();
+  return errors;
+}
+
+/// Whether a fit that lets tasks reorder architectures is surely the better one. Only differences within a task can
+/// show that, since it could otherwise gain by fitting the tasks' levels.
+bool orders_better(const gp::LabelFit& reordering, const gp::LabelFit& of_levels, const gp::Vector& labels,
+                   const std::vector<std::int64_t>& tasks) {
+  constexpr double standard_errors = 2;
+  return reordering.validated_rows == of_levels.validated_rows && reordering.validated_rows.size() > 1 &&
+         gp::clearly_smaller(errors_within_tasks(reordering, labels, tasks),
+                             errors_within_tasks(of_levels, labels, tasks), standard_errors);
+}
+
 /// Fits the regressor of each output on the features of its examples.
 class OutputFitter {
  public:
   OutputFitter(const Examples& examples, const Features& features, const FitOptions& options, const Runner& runner)
       : examples_(examples), features_(features), options_(options), runner_(runner) {
-    for (const data::Members& task : examples.tasks) task_codes_.push_back(features.encoder->encode_task(task, runner));
+    for (std::size_t task = 0; task < examples.tasks.size(); ++task)
+      task_codes_.push_back(examples.task_code(task, *features.encoder, runner));
   }
 
   Output fit(std::size_t output, const data::LabelSpec& label) {
@@ -51,9 +74,14 @@ class OutputFitter {
     Support support = fit_support(label, rows, *features_.structure);
     if (!examples_.outputs[output].any_task) return support;
     std::vector<double> class_counts;
-    for (const std::int64_t task : tasks) class_counts.push_back(examples_.tasks[task].size());
-    support.ranges.push_back(
-        fit_class_range(support, rows, class_counts, features_.encoder->settings().class_count_entry()));
+    std::vector<TaskCode> codes;
+    for (const std::int64_t task : tasks) {
+      class_counts.push_back(examples_.tasks[task].size());
+      codes.push_back(task_codes_[task]);
+    }
+    if (const EncoderSettings& settings = features_.encoder->settings(); settings.feature_width > 0)
+      support.ranges.push_back(fit_class_range(support, rows, class_counts, settings.class_count_entry()));
+    add_description_ranges(support, rows.labels, examples_.task_features, codes);
     return support;
   }
 
@@ -65,7 +93,7 @@ class OutputFitter {
     const gp::Samples train = samples(examples_.train, output, train_order, 0, most_training_rows);
     const gp::Samples valid = samples(examples_.valid, output, valid_order, 0, most_validation_rows);
 
-    const gp::FeatureBlocks blocks = features_.blocks_of(output, task_effect(output));
+    const gp::FeatureBlocks blocks = features_.blocks_of(output, TaskEffect::interaction);
     // The last block is the network's own prediction, which a plain head trusts in full.
     if (options_.predictor.model.head == HeadKind::plain) {
       result.regressor = std::make_shared<ProcessRegressor>(
@@ -84,6 +112,13 @@ class OutputFitter {
                             .seed = seed};
     if (features_.encoder) how.first_validation_row = train.size();
     gp::LabelFit fitted = gp::fit_label(blocks, label, all, how, runner_);
+    if (result.any_task) {
+      gp::LabelFit of_levels = gp::fit_label(features_.blocks_of(output, TaskEffect::level), label, all, how, runner_);
+      std::vector<std::int64_t> tasks = tasks_of(examples_.train, output, std::span(train_order).first(train.size()));
+      std::ranges::copy(tasks_of(examples_.valid, output, std::span(valid_order).first(valid.size())),
+                        std::back_inserter(tasks));
+      if (!orders_better(fitted, of_levels, all.targets, tasks)) fitted = std::move(of_levels);
+    }
     network_helps_ = network_helps_ || fitted.encoder_prior_variance > 0;
     add_remaining(fitted, examples_.train, output, train_order, most_training_rows);
     add_remaining(fitted, examples_.valid, output, valid_order, most_validation_rows);
@@ -93,16 +128,12 @@ class OutputFitter {
         std::make_shared<ProcessRegressor>(std::move(fitted.model), fitted.encoder_prior_variance, constants);
   }
 
-  /// Only the rows of one task can show that it orders architectures in its own way. Where tasks have a row or two
-  /// each, such an interaction would be fitted to what is really their level.
-  TaskEffect task_effect(std::size_t output) const {
-    constexpr std::size_t rows_to_show_an_order = 4;
-    const Indices& rows = examples_.train.outputs[output].examples;
-    if (!examples_.outputs[output].any_task || options_.predictor.model.head == HeadKind::plain)
-      return TaskEffect::interaction;
-    std::set<std::int64_t> tasks;
-    for (const std::size_t example : rows) tasks.insert(examples_.train.tasks[example]);
-    return rows.size() < rows_to_show_an_order * tasks.size() ? TaskEffect::level : TaskEffect::interaction;
+  /// The task of each of an output's measurements at these positions.
+  static std::vector<std::int64_t> tasks_of(const Examples::Set& set, std::size_t output,
+                                            std::span<const std::size_t> positions) {
+    std::vector<std::int64_t> tasks;
+    for (const std::size_t at : positions) tasks.push_back(set.tasks[set.outputs[output].measurements[at].example]);
+    return tasks;
   }
 
   /// The positions of an output's measurements, which are shuffled if only the first `most` are fitted to.

@@ -71,6 +71,13 @@ Route find_route(Router& router, const std::vector<data::LabelSpec>& labels, con
   return route;
 }
 
+const Output* find_new_task_output(const std::vector<Output>& outputs, const std::string& label, bool any_task) {
+  const auto found = std::ranges::find_if(outputs, [&](const Output& output) {
+    return output.label == label && output.origin == Origin::shared && output.any_task == any_task;
+  });
+  return found == outputs.end() ? nullptr : &*found;
+}
+
 void warn_of_unseen_layers(const data::Estimates& estimates, const Runner& runner, const data::RowPlace& place) {
   const auto first = std::ranges::find(estimates, true, &data::Estimate::outside);
   if (first == estimates.end()) return;
@@ -140,9 +147,17 @@ std::vector<const Output*> Predictor::outputs_of(const std::string& label, Input
 }
 
 const Output* Predictor::shared_output(const std::string& label) const {
-  const auto found = std::ranges::find_if(
-      outputs, [&](const Output& output) { return output.label == label && output.origin == Origin::shared; });
-  return found == outputs.end() ? nullptr : &*found;
+  return find_new_task_output(outputs, label, /*any_task=*/false);
+}
+
+const Output* Predictor::described_output(const std::string& label) const {
+  return find_new_task_output(outputs, label, /*any_task=*/true);
+}
+
+Strings Predictor::feature_columns() const {
+  Strings columns = features.structure->known_names();
+  std::ranges::copy(task_features.names(), std::back_inserter(columns));
+  return columns;
 }
 
 Strings Predictor::quality_warnings() const {

@@ -15,6 +15,7 @@
 #include "model/output.hpp"
 #include "model/regressor.hpp"
 #include "model/score_model.hpp"
+#include "model/task_features.hpp"
 #include "space/variable.hpp"
 
 namespace archcast::model {
@@ -39,6 +40,7 @@ struct Predictor {
       seen_numbers;  ///< The values in the rows that its Gaussian processes learned from. Empty if it has none.
   data::Extractor extractor;  ///< What made the image features of its tasks. Its width is 0 if it has none.
   data::TaskCatalog catalog;
+  TaskFeatures task_features;
 
   std::shared_ptr<const ScoreModel> score_model;  ///< Null if it has none.
   std::shared_ptr<const CurveModels> curves;      ///< Null unless it learned from a table of curves.
@@ -60,6 +62,10 @@ struct Predictor {
   std::vector<const Output*> outputs_of(const std::string& label, Input input = Input::architectures) const;
   /// The output for rows that name no task. Null unless the label was learned on several.
   const Output* shared_output(const std::string& label) const;
+  /// The output for a new task that its task features describe. Null if there is none, or the network reads those.
+  const Output* described_output(const std::string& label) const;
+  /// The known features, and then the task features.
+  Strings feature_columns() const;
   /// Output::quality_warning() of each current output that has one.
   Strings quality_warnings() const;
   /// The labels that it predicts for layers.

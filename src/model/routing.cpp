@@ -46,6 +46,8 @@ const Output* Router::search(const data::LabelSpec& label, const data::Context& 
     if (label.per == data::Per::task && classes.size() > 1 && output->context == join(classes, " ")) return output;
   }
   if (outputs.empty()) return nullptr;
+  const Output* described = predictor_.described_output(label.name);
+  if (described != nullptr && predictor_.task_features.describes(context)) return described;
 
   const Output* first = outputs.front();
   const Output* shared = predictor_.shared_output(label.name);
@@ -83,11 +85,17 @@ const Output& Router::require(const data::LabelSpec& label, const data::Context&
 
 const TaskCode& Router::task_code(const data::Context& context) {
   if (const auto known = codes_.find(context); known != codes_.end()) return known->second;
+  TaskCode code = predictor_.extractor.width > 0 ? image_code(context) : TaskCode();
+  std::ranges::copy(predictor_.task_features.code(context), std::back_inserter(code));
+  return codes_[context] = std::move(code);
+}
+
+TaskCode Router::image_code(const data::Context& context) const {
   const Encoder& encoder = *predictor_.features.encoder;
   if (context.images) {
     predictor_.extractor.check_same(context.images->extractor, context.task);
     if (context.images->size() < 2) fail("a task needs two classes or more");
-    return codes_[context] = encoder.encode_task(*context.images, runner_);
+    return encoder.encode_task(*context.images, runner_);
   }
   const data::TaskCatalog& catalog = predictor_.catalog;
   const std::string& name =
@@ -95,7 +103,7 @@ const TaskCode& Router::task_code(const data::Context& context) {
   // A task whose name has spaces in it is not a list of classes.
   const data::Members members =
       catalog.resolve(name, context.classes == name && catalog.tasks.contains(name) ? "" : context.classes);
-  return codes_[context] = encoder.encode_task(members, runner_);
+  return encoder.encode_task(members, runner_);
 }
 
 data::Context Router::context_of(const data::Measurement& row) const {
@@ -117,10 +125,18 @@ bool Router::has_conditions(const data::LabelSpec& label, const std::string& nam
 std::string Router::known_contexts(const data::LabelSpec& label, Input input) const {
   Strings names;
   for (const Output* output : predictor_.outputs_of(label.name, input)) {
-    if (output->any_task) return "a feature file, or the name or classes of a task";
+    if (output->any_task && predictor_.extractor.width > 0)
+      return "a folder of images, a feature file, or the name or classes of a task";
+    if (output->any_task) return "the name of a task, or a description such as " + predictor_.task_features.example();
+    const auto& described = predictor_.task_features.tasks;
+    if (const auto own = described.find(output->context);
+        own != described.end() && data::spell_description(own->second) == own->first)
+      continue;
     names.push_back(output->context.empty() ? "one with no name" : output->context);
   }
-  return listing(names);
+  if (predictor_.described_output(label.name) == nullptr) return listing(names);
+  return fmt::format("{}a description such as {}", names.empty() ? "" : listing(names) + "; or ",
+                     predictor_.task_features.example());
 }
 
 void check_chosen_context(const Predictor& predictor, const data::Context& chosen) {

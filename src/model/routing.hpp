@@ -21,7 +21,8 @@ class Router {
   /// The same, but throws a UserError that lists what the predictor knows.
   const Output& require(const data::LabelSpec& label, const data::Context& context, Input input = Input::architectures);
 
-  /// Throws a UserError if the task's classes are unknown, or its images were embedded in another way.
+  /// Throws a UserError if the task's classes are unknown, if its images were embedded in another way, or if it lacks a
+  /// task feature.
   const TaskCode& task_code(const data::Context& context);
 
   /// The context of a measured layer: its "hardware/backend" if that is known, and otherwise its hardware.
@@ -35,6 +36,7 @@ class Router {
 
  private:
   const Output* search(const data::LabelSpec& label, const data::Context& context, Input input) const;
+  TaskCode image_code(const data::Context& context) const;
 
   const Predictor& predictor_;
   const Runner& runner_;

@@ -376,6 +376,20 @@ Range fit_class_range(const Support& support, const SeenRows& rows, std::vector<
                       deviation_of_labels(rows.labels, support.logarithmic));
 }
 
+void add_description_ranges(Support& support, const std::vector<double>& labels, const TaskFeatures& features,
+                            const std::vector<TaskCode>& codes) {
+  const double deviation = deviation_of_labels(labels, support.logarithmic);
+  std::int64_t column = std::ssize(codes.front()) - std::ssize(features.columns);
+  for (const auto& [name, logarithmic] : features.columns) {
+    std::vector<double> values;
+    for (const TaskCode& code : codes) values.push_back(code[column]);
+    Range range = chosen_range({Range::Of::task, column++, name, logarithmic}, values, support, deviation);
+    // A number beyond those of the known tasks counts as the nearest, so there is no margin.
+    std::tie(range.least, range.most) = std::pair(range.seen_least, range.seen_most);
+    support.ranges.push_back(std::move(range));
+  }
+}
+
 Support support_of_numbers(const data::LabelSpec& label, const space::Space& space, const space::Grids& numbers,
                            double deviation) {
   Support support{.numbers = numbers, .logarithmic = label.transform == data::Transform::log};

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/support.hpp"
+#include "model/task_features.hpp"
 
 namespace archcast::model {
 
@@ -24,6 +25,10 @@ Support fit_adapted_support(const data::LabelSpec& label, const SeenRows& rows, 
 /// entry `column` of a task's code.
 Range fit_class_range(const Support& support, const SeenRows& rows, std::vector<double> class_counts,
                       std::int64_t column);
+
+/// For such an output too: adds the range of each task feature, among these tasks' codes. `labels` are some of theirs.
+void add_description_ranges(Support& support, const std::vector<double>& labels, const TaskFeatures& features,
+                            const std::vector<TaskCode>& codes);
 
 /// For an output of the first release, which recorded only the values of its numbers. `deviation` is the label's.
 Support support_of_numbers(const data::LabelSpec& label, const space::Space& space, const space::Grids& numbers,

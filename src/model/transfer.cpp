@@ -6,6 +6,7 @@
 #include <set>
 
 #include "data/conditions.hpp"
+#include "model/regressors/new_task_regressor.hpp"
 #include "model/regressors/transfer_regressor.hpp"
 #include "model/routing.hpp"
 #include "model/seen_space.hpp"
@@ -33,15 +34,27 @@ std::vector<const Output*> transfer_sources(const Predictor& predictor, const da
     if (output.label == label.name && output.origin == Origin::trained && output.regressor->takes(Input::architectures))
       sources.push_back(&output);
   }
-  if (label.per != data::Per::task || sources.size() < 2) return sources;
+  if (label.per != data::Per::task) return sources;
 
-  // There may be hundreds of tasks, and one with few rows says little that the pooled effect does not.
-  constexpr std::size_t fewest_rows = 30;
-  constexpr std::size_t most_tasks = 16;
+  // Each task builds on the pooled output, so that adds nothing to them.
+  std::erase_if(sources, [](const Output* source) { return source->context == pooled_context; });
+  // Each source costs a prediction, and there may be hundreds of tasks.
+  constexpr std::size_t most_tasks = 64;
   std::ranges::stable_sort(sources, std::greater(), &Output::rows);
   sources.resize(std::min(sources.size(), most_tasks));
-  while (sources.size() > 1 && sources.back()->rows < fewest_rows) sources.pop_back();
   return sources;
+}
+
+gp::Vector likeness_of_sources(const Predictor& predictor, const data::LabelSpec& label, const data::Context& context) {
+  const Output* described = predictor.described_output(label.name);
+  if (described == nullptr || !predictor.task_features.describes(context)) return {};
+  const auto* regressor = dynamic_cast<const NewTaskRegressor*>(described->regressor.get());
+  const TaskCode code = predictor.task_features.code(context);
+  if (regressor == nullptr || regressor->parts().order.scales.size() != std::ssize(code) ||
+      !std::ranges::equal(regressor->parts().sources, transfer_sources(predictor, label), {}, {}, &Output::regressor))
+    fail("the model is damaged: its output for described tasks does not fit the others");
+  const gp::Vector weights = regressor->parts().order.weights(as_description(code));
+  return weights * weights.size();
 }
 
 bool suits_trees(const StructureFeatures& structure) {
@@ -61,7 +74,9 @@ Transfer::Transfer(const Predictor& predictor, data::LabelSpec label, Options op
 TaskCode Transfer::code_for(const data::Context& context) const {
   if (!sources_.front()->any_task) return {};
   Router router(predictor_, runner_);
-  if (context.images || predictor_.catalog.knows(context.task, context.classes)) return router.task_code(context);
+  const bool has_images = context.images || predictor_.catalog.knows(context.task, context.classes);
+  if (predictor_.extractor.width > 0 ? has_images : predictor_.task_features.describes(context))
+    return router.task_code(context);
   if (const Output* shared = predictor_.shared_output(label_.name))
     return dynamic_cast<const TransferRegressor&>(*shared->regressor).parts().task;
 
@@ -89,9 +104,11 @@ gp::TransferPrior Transfer::prior_for(std::span<const space::Architecture> archi
     seen[*index].insert(seen[*index].end(), own.begin(), own.end());
   }
   constexpr std::size_t reference_rows = 500;
-  prior.reference = inputs(
-      reference_samples(predictor_, grids_within(*predictor_.space, seen), reference_rows, options_.seed, runner_),
-      task);
+  const space::Grids grids = grids_within(*predictor_.space, seen);
+  gp::TransferInputs& reference = references_[{grids, task}];
+  if (reference.sources.size() == 0)
+    reference = inputs(reference_samples(predictor_, grids, reference_rows, options_.seed, runner_), task);
+  prior.reference = reference;
   return prior;
 }
 
@@ -120,7 +137,9 @@ Transfer::Result Transfer::fit(const data::Dataset& dataset, const std::string& 
   const StructureFeatures& structure = *predictor_.features.structure;
   const gp::TransferFit fit = with_place([&] { return dataset.name + ", " + output.title(); },
                                          [&] {
-                                           return gp::fit_transfer(prior_for(architectures, task), rows, values,
+                                           gp::TransferPrior prior = prior_for(architectures, task);
+                                           prior.likeness = likeness_of_sources(predictor_, label_, first_context);
+                                           return gp::fit_transfer(prior, rows, values,
                                                                    {.inducing_points = options_.inducing_points,
                                                                     .try_trees = suits_trees(structure),
                                                                     .keep_failed = options_.keep_failed,

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -14,12 +15,19 @@
 
 namespace archcast::model {
 
+/// The context of the output that is fitted to the rows of all tasks.
+inline constexpr const char* pooled_context = "all tasks pooled";
+
 /// Whether extra trees may add to a process. The other spaces have features that were made for them, and there trees
 /// were not found to add anything.
 bool suits_trees(const StructureFeatures& structure);
 
 /// What a new context of the label builds on: outputs that were trained, and none that were adapted.
 std::vector<const Output*> transfer_sources(const Predictor& predictor, const data::LabelSpec& label);
+
+/// The weight of each of those in a new task's shared effect, by how like that its description is. Their mean is 1.
+/// Empty if the task has no description, or the label no output for one.
+gp::Vector likeness_of_sources(const Predictor& predictor, const data::LabelSpec& label, const data::Context& context);
 
 class Transfer {
  public:
@@ -49,7 +57,7 @@ class Transfer {
   Indices most_informative(std::span<const space::Architecture> architectures, std::size_t measured, int count) const;
 
  private:
-  /// What the source that serves any task is told of this one: its images if they are known, and else a typical task's.
+  /// What the source that serves any task is told of this one: its own code if it has one, and else a typical task's.
   TaskCode code_for(const data::Context& context) const;
   gp::TransferInputs inputs(std::span<const space::Architecture> architectures, const TaskCode& task) const;
   gp::TransferPrior prior_for(std::span<const space::Architecture> architectures, const TaskCode& task) const;
@@ -60,6 +68,8 @@ class Transfer {
   const Runner& runner_;
   std::vector<const Output*> sources_;
   std::vector<RegressorPtr> regressors_;  ///< Those of the sources.
+  /// What the sources predict for a sample of the space, by its grids and task. Most contexts need the same.
+  mutable std::map<std::pair<space::Grids, TaskCode>, gp::TransferInputs> references_;
 };
 
 }  // namespace archcast::model

@@ -47,7 +47,7 @@ class ProblemBuilder {
       if (std::ranges::count(problem.quantities, label.name, &Quantity::name) > 0) continue;
       try {
         model::check_chosen_context(*predictor, label.per == data::Per::task
-                                                    ? data::Context{context.task, context.classes}
+                                                    ? data::Context{.task = context.task, .classes = context.classes}
                                                     : data::Context{.hardware = context.name(label.per)});
         const model::Output& output = router.require(label, context);
         problem.quantities.push_back(

@@ -44,26 +44,33 @@ PriorSources PriorSources::gather(const std::string& name,
     known.label = *label;
 
     std::vector<const model::Output*> sources = model::transfer_sources(*predictor, *label);
+    gp::Vector likeness;
     const model::Output* own = nullptr;
     model::TaskCode task;
     try {
       model::Router router(*predictor, listening);
       own = &router.require(*label, context);
       if (own->any_task) task = router.task_code(context);
+      likeness = model::likeness_of_sources(*predictor, *label, context);
     } catch (const UserError& error) {
       own = nullptr;
       known.refusal = error.what();
     }
     const std::string& wanted = context.name(label->per);
     if (own != nullptr && !known.prediction) known.prediction = {name, predictor, *own, task};
-    if (own != nullptr && !wanted.empty() && std::ranges::count(sources, own) == 0) sources.push_back(own);
-    if (relearned) std::erase_if(sources, [&](const model::Output* one) { return one == own || one->source_only; });
+    // The prediction from a description is a weighted mean of the sources, and so no further one.
+    if (own != nullptr && own->origin != model::Origin::shared && !wanted.empty() &&
+        std::ranges::count(sources, own) == 0)
+      sources.push_back(own);
 
-    for (const model::Output* source : sources) {
+    for (Eigen::Index at = 0; at < std::ssize(sources); ++at) {
+      const model::Output* source = sources[at];
+      if (relearned && (source == own || source->source_only)) continue;
       // One that needs a task's images stands for a typical task if it has none.
       if (source->any_task && task.empty()) source = predictor->shared_output(name);
-      if (source != nullptr)
-        known.sources.push_back({name, predictor, *source, source->any_task ? task : model::TaskCode()});
+      if (source == nullptr) continue;
+      known.sources.push_back({name, predictor, *source, source->any_task ? task : model::TaskCode()});
+      known.likeness.push_back(at < likeness.size() ? likeness[at] : 1);
     }
   }
   known.cautions = warnings.messages;
@@ -144,6 +151,7 @@ gp::TransferPrior SurrogateModel::prior() {
   return {.label = label(),
           .structure_blocks = blank_->features.structure->blocks(),
           .reference = inputs(reference_),
+          .likeness = gp::as_vector(priors_.likeness),
           .seed = seed_};
 }
 

@@ -17,6 +17,7 @@ struct PriorSources {
   data::LabelSpec label;
   std::optional<Quantity> prediction;  ///< An exact cost, or an earlier model's output for this very context.
   std::vector<Quantity> sources;       ///< What earlier models know of the label in any context.
+  std::vector<double> likeness;        ///< For each of those, its weight in their shared effect.
   std::string refusal;                 ///< Why the models that have the label give no prediction.
   Strings cautions;                    ///< What they say of the prediction that they give.
   bool is_stand_in = false;            ///< The prediction is exact only for a point whose graph has been built.

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "data/curves.hpp"
 #include "data/dataset.hpp"
+#include "data/descriptions.hpp"
 #include "data/label_table.hpp"
 #include "data/operator_table.hpp"
 #include "data/operator_timings.hpp"
@@ -240,6 +241,17 @@ bool config(std::string_view bytes) {
   return any_takes([&] { read({put("config.yaml", bytes), {}}); }, [&] { read({{}, {std::string(bytes)}}); });
 }
 
+bool task(std::string_view bytes) {
+  const Strings names{"instances", "classes"};
+  const auto as_table = [&] {
+    const data::Frame rows = io::read_csv(put("tasks.csv", bytes), {"task"});
+    std::vector<data::Subject> subjects(rows.rows());
+    for (std::size_t row = 0; row < rows.rows(); ++row) subjects[row].context.task = rows.text(row, rows.find("task"));
+    data::read_descriptions(rows, names, subjects);
+  };
+  return any_takes([&] { data::parse_task(std::string(bytes), names); }, as_table);
+}
+
 bool profile(std::string_view bytes) {
   static const Path shapes = put("logs/layer_shapes.csv", "name,N,H,W,K,C,R,stride\nres1,1,30,30,8,3,7,2\n");
   static const Path labels = put("labels.txt", "1 2");
@@ -264,6 +276,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                                                          {"profiler", profiler},
                                                          {"safetensors", safetensors},
                                                          {"table", table},
+                                                         {"task", task},
                                                          {"torch", torch},
                                                          {"space", space_settings},
                                                          {"trials", trials}};

@@ -10,7 +10,7 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from support import Case
+from support import Case, nb201_string
 
 NAME = "timm/resnet18.a1_in1k"
 IMAGES = {
@@ -56,6 +56,27 @@ class Embed(Case):
             self.skipTest(f"run `hf download {NAME} model.safetensors` first")
         self.model.load_state_dict(load_file(cached), strict=False)
         self.assert_matches_timm(NAME)
+
+    def test_a_folder_is_a_task_as_its_features_are(self):
+        if not isinstance(try_to_load_from_cache(NAME, "model.safetensors"), str):
+            self.skipTest(f"run `hf download {NAME} model.safetensors` first")
+        self.write_images("known", 2)
+        for folder, store in (("known", "known.h5"), ("images", "mine.h5")):
+            self.archcast("data", "embed", folder, "--size", 48, "-o", store)
+        tasks = ("blue green", "blue red", "green red", "blue green red")
+        cells = [{"arch": nb201_string()} for _ in range(8)]
+        rows = [
+            cell | {"classes": task, "accuracy": 50 + len(task) + at} for task in tasks for at, cell in enumerate(cells)
+        ]
+        self.write("t.csv", rows)
+        self.train("meta", "space=nb201", "data.table=t.csv", "data.tasks=known.h5")
+        self.write("cells.csv", cells)
+        answers = [
+            self.archcast("predict", "run", "cells.csv", "--task", task, "-o", "-").stdout
+            for task in ("images", "mine.h5", "blue red")
+        ]
+        self.assertEqual(answers[0], answers[1])
+        self.assertNotEqual(answers[0], answers[2])
 
     def test_the_cache_is_found_as_huggingface_hub_finds_it(self):
         embed = ["data", "embed", "images", "--size", "32", "-o", "task.h5"]

@@ -44,7 +44,7 @@ void read_space(io::Settings& settings, space::SpaceSpec& space) {
 bool names_config_file(const std::string& text) { return position({".yaml", ".yml"}, extension(text)).has_value(); }
 
 /// A list of names, or a map from names to what they are.
-std::vector<data::LabelSpec> read_labels(io::Settings& settings) {
+std::vector<data::LabelSpec> read_labels(io::Settings& settings, bool describes_tasks) {
   Strings names = settings.members("data.labels");
   const bool described = !names.empty();
   if (!described) settings.read("data.labels", names);
@@ -56,6 +56,7 @@ std::vector<data::LabelSpec> read_labels(io::Settings& settings) {
       settings.reject("data.labels", "cannot have " + excerpt(name) + ", which names another column");
     taken.insert(taken.end(), {label.name, label.name + "_lo", label.name + "_hi", label.name + "_outside"});
 
+    if (describes_tasks && label.per == data::Per::none) label.per = data::Per::task;
     if (!described) continue;
     settings.read("data.labels." + name + ".per", label.per, data::per_names);
     settings.read("data.labels." + name + ".transform", label.transform, data::transform_names);
@@ -77,7 +78,11 @@ void read_features(io::Settings& settings, RunConfig& config) {
     settings.reject("data.features", fmt::format("takes {} columns at most", limits::known_features));
     return;
   }
-  Strings taken{"task", "classes", "hardware", "split", data::failure_label};
+  if (config.task_features.size() > limits::task_features) {
+    settings.reject("data.task_features", fmt::format("takes {} columns at most", limits::task_features));
+    return;
+  }
+  Strings taken{"task", "hardware", "split", data::failure_label};
   for (const data::LabelSpec& label : config.labels) taken.push_back(label.name);
   if (config.labels.empty()) taken.insert(taken.end(), {data::accuracy_label, data::latency_label});
   const auto claim = [&](const std::string& key, const std::string& name) {
@@ -85,6 +90,9 @@ void read_features(io::Settings& settings, RunConfig& config) {
       settings.reject(key, "cannot have " + excerpt(name) + ", which names a label or another column");
     taken.push_back(data::column_key(name));
   };
+  // As a task feature, `classes` counts a task's classes. Otherwise it lists them.
+  for (std::string& name : config.task_features) claim("data.task_features", name = data::column_key(name));
+  taken.emplace_back("classes");
   for (const std::string& name : config.read.variables) claim("space.variables", name);
   for (std::string& name : config.features) claim("data.features", name = data::column_key(name));
 }
@@ -95,6 +103,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
   settings.read("data.table", tables);
   if (config.table.empty()) config.table = tables;
   settings.read("data.tasks", config.tasks);
+  settings.read("data.task_features", config.task_features);
   settings.read("data.layers", config.layers);
   settings.read("data.networks", config.networks);
   settings.read("data.skip_broken", config.read.skip_broken);
@@ -127,7 +136,7 @@ void read_data(io::Settings& settings, RunConfig& config) {
     settings.read("data.columns." + name, config.read.columns[name]);
   for (const auto& name : settings.members("data.scale"))
     settings.read("data.scale." + name, config.read.scale[name] = 1, {1e-12, 1e12});
-  config.labels = read_labels(settings);
+  config.labels = read_labels(settings, !config.task_features.empty());
   read_features(settings, config);
   for (const data::LabelSpec& label : config.labels) config.fit.layer_labels.push_back(label.name);
   if (config.trains_predictor && config.table.empty() && !config.has_profile())
@@ -308,7 +317,7 @@ space::SpaceSpec parse_space(const std::string& text) {
 std::vector<data::LabelSpec> labels_beside_space(const std::string& text) {
   if (!names_config_file(text)) return {};
   io::Settings settings({text});
-  std::vector<data::LabelSpec> labels = read_labels(settings);
+  std::vector<data::LabelSpec> labels = read_labels(settings, false);
   settings.finish(false);
   return labels;
 }

@@ -23,7 +23,8 @@ struct RunConfig {
 
   io::ReadOptions read;
   std::vector<data::LabelSpec> labels;
-  Strings features;  ///< The keys of further columns that are known for every candidate.
+  Strings features;       ///< The keys of further columns that are known for every candidate.
+  Strings task_features;  ///< The keys of the columns that describe each row's task by numbers.
 
   std::string step;  ///< The column of steps, if the table has a row for each step of each training.
 

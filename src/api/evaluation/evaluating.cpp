@@ -42,7 +42,7 @@ void add_scores(data::Frame& table, const eval::Evaluation& evaluation, const st
 
 /// Takes accuracies to the unit of the outputs that predict them, if one has fractions and the other percentages.
 data::Dataset in_units_of(const model::Predictor& predictor, data::Dataset dataset, const EvaluationRequest& options) {
-  const data::Context chosen = options.context.resolve();
+  const data::Context chosen = options.context.resolve(predictor, options.runner);
   model::Router router(predictor, options.runner);
   for (std::size_t index = 0; index < dataset.labels.size(); ++index) {
     const data::LabelSpec& label = dataset.labels[index];
@@ -91,7 +91,8 @@ EvaluatedRun evaluate(const Run& own, const EvaluationRequest& options) {
   if (of_run) warn_if_learned(given, *of_run, options.runner);
   const data::Dataset& dataset = own_rows ? *of_run : given;
   const eval::EvaluateOptions how{own_rows ? eval::EvaluatedRows::test : eval::EvaluatedRows::all,
-                                  of_run ? &*of_run : nullptr, options.context.resolve(), options.seed};
+                                  of_run ? &*of_run : nullptr, options.context.resolve(run.predictor, options.runner),
+                                  options.seed};
   if (!dataset.subjects.empty()) model::check_chosen_context(run.predictor, how.chosen);
 
   auto evaluations = eval::evaluate(run.predictor, dataset, how, options.runner);

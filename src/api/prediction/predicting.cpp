@@ -45,7 +45,7 @@ void state_numbers(data::Frame& table, const std::vector<data::Subject>& subject
 
 PredictedTable predict_architectures(const Run& run, data::Frame table, const PredictOptions& options) {
   const model::Predictor& predictor = run.predictor;
-  const data::Context chosen = options.context.resolve();
+  const data::Context chosen = options.context.resolve(predictor, options.runner);
   std::vector<data::Subject> subjects = data::parse_subjects(table, *predictor.space, options.runner);
   // A table's own cells pass through as they are, but a file that was named directly needs a path.
   for (std::size_t row = 0; row < table.rows(); ++row) {

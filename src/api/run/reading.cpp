@@ -9,6 +9,7 @@
 #include "api/calls.hpp"
 #include "api/prediction/curve_ends.hpp"
 #include "data/conditions.hpp"
+#include "data/descriptions.hpp"
 #include "data/label_table.hpp"
 #include "data/stated_costs.hpp"
 #include "data/trials.hpp"
@@ -49,6 +50,9 @@ void complete_subjects(const model::Predictor& predictor, const data::Frame& tab
                        std::vector<data::Subject>& subjects) {
   data::fill_unstated(subjects, predictor.usual_numbers);
   data::read_known_features(table, predictor.features.structure->known_names(), subjects);
+  data::read_descriptions(table, predictor.task_features.names(), subjects);
+  for (std::size_t row = 0; row < subjects.size() && !predictor.task_features.empty(); ++row)
+    with_place([&] { return table.place(row); }, [&] { predictor.task_features.check(subjects[row].context); });
   if (predictor.extractor.width == 0) return;
 
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const data::ClassFeatures>>
@@ -97,6 +101,7 @@ data::Dataset dataset_for(const model::Predictor& predictor, const data::Frame& 
                   predictor.usual_numbers[variable], count_of(count, "row"));
   }
   dataset.features = predictor.features.structure->known_names();
+  dataset.task_features = predictor.task_features.names();
   complete_subjects(predictor, table, dataset.subjects);
   return dataset;
 }

@@ -21,8 +21,8 @@ enum class Siblings : std::uint8_t { refused, allowed };
 data::Database read_for_run(const io::Inputs& tables, const Json& identity, const model::Predictor& predictor,
                             io::ReadOptions options, const Runner& runner, Siblings siblings = Siblings::refused);
 
-/// States every number and known feature of the table's subjects, and reads the images of tasks that are named by a
-/// feature file.
+/// States every number and known feature of the table's subjects. It reads their tasks' descriptions, and the images of
+/// tasks that are named by a feature file.
 void complete_subjects(const model::Predictor& predictor, const data::Frame& table,
                        std::vector<data::Subject>& subjects);
 /// The table's subjects, completed in that way.

@@ -92,7 +92,7 @@ std::vector<space::Architecture> Run::score_test_rows() const {
 }
 
 void Run::keep_used_columns() {
-  rows.keep_used_columns(*predictor.space, predictor.labels, predictor.features.structure->known_names());
+  rows.keep_used_columns(*predictor.space, predictor.labels, predictor.feature_columns());
 }
 
 void Run::require_outputs() const {

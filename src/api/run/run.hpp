@@ -1,5 +1,7 @@
 #pragma once
 
+#include "api/run/context_choice.hpp"
+
 #include <string>
 
 #include "api/calls.hpp"
@@ -46,13 +48,5 @@ using Runs = std::vector<const Run*>;
 
 /// What messages call a run that has not been saved.
 inline constexpr const char* unsaved_name = "the model";
-
-/// A user's choice of task and hardware. Blank leaves each row its own.
-struct ContextChoice {
-  std::string task;
-  std::string hardware;
-
-  data::Context resolve() const { return choose_context(task, hardware); }
-};
 
 }  // namespace archcast::api

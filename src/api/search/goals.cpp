@@ -9,7 +9,7 @@
 
 namespace archcast::api {
 
-search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictors,
+search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictors, const Runner& runner,
                                   std::vector<data::LabelSpec> declared) const {
   if (objectives.empty()) fail("give {} or {}, with a label", option_name("maximize"), option_name("minimize"));
   std::vector<search::Objective> all = objectives;
@@ -30,7 +30,7 @@ search::Aim AimArguments::resolve(const std::vector<model::Predictor>& predictor
   return {.objectives = std::move(all),
           .bounds = bounds,
           .explore = explore,
-          .context = context.resolve(),
+          .context = context.resolve(predictors, runner),
           .numbers = std::move(numbers),
           .seed = seed};
 }

@@ -28,7 +28,7 @@ struct AimArguments {
 
   /// All but the candidates. The predictors' labels and the `declared` ones may give `pareto` its direction. Throws a
   /// UserError if there is no objective.
-  search::Aim resolve(const std::vector<model::Predictor>& predictors,
+  search::Aim resolve(const std::vector<model::Predictor>& predictors, const Runner& runner,
                       std::vector<data::LabelSpec> declared = {}) const;
 };
 

@@ -57,7 +57,7 @@ space::Architecture as_candidate(const space::Architecture& architecture, const 
 Study::Study(const Runs& start, const StudyOptions& options, const Runner& runner)
     : predictors_(predictors_of(start, options.space, runner)),
       identity_(start.empty() ? Json::object() : start.front()->identity),
-      aim_(options.aim.resolve(predictors_, labels_beside_space(options.space))),
+      aim_(options.aim.resolve(predictors_, runner, labels_beside_space(options.space))),
       earlier_name_(options.earlier.path().filename()),
       log_(space(), options.steps) {
   relay_.follow(runner);

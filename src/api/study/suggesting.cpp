@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/study/study.hpp"
+#include "data/descriptions.hpp"
 #include "model/seen_space.hpp"
 #include "model/suggest.hpp"
 #include "search/optimizer.hpp"
@@ -115,7 +116,9 @@ Picks pick_to_learn(const Run& run, const SuggestOptions& options) {
 
   auto measured = options.measured.empty() ? std::vector<space::Architecture>()
                                            : listed_architectures(options.measured, run, options, label.name);
-  const std::string& context = label.per == data::Per::task ? options.aim.context.task : options.aim.context.hardware;
+  const std::string context = label.per == data::Per::task
+                                  ? data::parse_task(aim.context.task, predictor.task_features.names()).task
+                                  : aim.context.hardware;
   if (const auto rows = context.empty() ? std::nullopt : run.dataset(options.runner)) {
     for (const std::size_t row : rows->split.learned()) {
       const data::Subject& subject = rows->subjects[row];

@@ -45,7 +45,13 @@ void make_room_for_context(model::Predictor& predictor, const data::Frame& table
 /// both.
 data::Dataset rows_to_adapt_to(data::Frame& table, const model::Predictor& predictor, const AdaptRequest& options) {
   keep_whole_trials(predictor, table, options.runner);
-  name_contexts(table, options.context);
+  // Without the outputs, a folder's images are read even if an earlier adaptation was named after it.
+  const data::Context chosen = options.context.resolve(
+      model::Predictor{
+          .extractor = predictor.extractor, .catalog = predictor.catalog, .task_features = predictor.task_features},
+      options.runner);
+  name_contexts(table, {chosen.task, chosen.hardware});
+  for (const auto& [name, value] : chosen.description) table.fill_column(name, value);
   data::Dataset dataset = dataset_for(predictor, table, options.runner);
   const std::vector<data::LabelSpec> all_labels = dataset.labels;
   for (std::size_t label = dataset.labels.size(); label-- > 0;) {
@@ -62,6 +68,9 @@ data::Dataset rows_to_adapt_to(data::Frame& table, const model::Predictor& predi
         table.fill_column(data::noun_of(label.per), options.table.path().stem().string());
     }
     dataset = dataset_for(predictor, table, {});
+  }
+  for (data::Subject& subject : dataset.subjects) {
+    if (chosen.images) subject.context.images = chosen.images;
   }
   data::check_conditions(table, dataset, options.runner);
   data::check_stated_costs(table, dataset.subjects, *predictor.space, options.runner);

@@ -12,6 +12,7 @@
 #include "api/training/timed_parts.hpp"
 #include "core/limits.hpp"
 #include "data/conditions.hpp"
+#include "data/descriptions.hpp"
 #include "data/label_table.hpp"
 #include "data/network_rows.hpp"
 #include "data/stated_costs.hpp"
@@ -61,6 +62,9 @@ data::Dataset parse_labels(data::Frame& table, const RunConfig& config, const sp
   data::fill_unstated(dataset.subjects, data::usual_numbers(dataset.subjects, *space));
   dataset.features = config.features;
   data::read_known_features(table, config.features, dataset.subjects);
+  dataset.task_features = config.task_features;
+  for (const std::string& name : config.task_features) table.require(name);
+  data::read_descriptions(table, config.task_features, dataset.subjects);
   data::check_conditions(table, dataset, runner);
   warn_of_mixed_hardware(dataset, runner);
   data::check_stated_costs(table, dataset.subjects, *space, runner);
@@ -293,7 +297,7 @@ PreparedRun prepare_run(io::ConfigSources sources, const Runner& runner, const i
   }
   if (run.config.trains_score) add_score_data(run, runner);
   add_fingerprints(run);
-  run.rows.keep_used_columns(*run.dataset.space, run.dataset.labels, run.dataset.features);
+  run.rows.keep_used_columns(*run.dataset.space, run.dataset.labels, run.dataset.feature_columns());
   return run;
 }
 

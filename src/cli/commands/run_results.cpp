@@ -61,7 +61,7 @@ std::string search_to_try(const model::Predictor& predictor, const Path& run,
   const std::string& hardware = latency->rows.groups.front();
   const auto& classes = predictor.catalog.classes;
   const std::string task =
-      accuracy.any_task
+      accuracy.any_task && !classes.empty()
           ? join({classes.begin(), classes.begin() + std::min<std::ptrdiff_t>(std::ssize(classes), 6)}, " ")
           : accuracy.context;
   const auto times = std::span(latency->rows.model.measured).first(std::ranges::count(latency->rows.groups, hardware));

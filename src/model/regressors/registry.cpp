@@ -6,6 +6,7 @@
 #include "model/regressors/layer_regressor.hpp"
 #include "model/regressors/layer_transfer_regressor.hpp"
 #include "model/regressors/memory_regressor.hpp"
+#include "model/regressors/new_task_regressor.hpp"
 #include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
 #include "model/regressors/transfer_regressor.hpp"
@@ -24,6 +25,7 @@ RegressorPtr load_regressor(const Json& settings, RegressorReader& reader) {
   static const std::map<std::string, RegressorPtr (*)(const Json&, RegressorReader&)> kinds{
       {ProcessRegressor::kind, &ProcessRegressor::load},
       {TransferRegressor::kind, &TransferRegressor::load},
+      {NewTaskRegressor::kind, &NewTaskRegressor::load},
       {LayerRegressor::kind, &LayerRegressor::load},
       {LayerTransferRegressor::kind, &LayerTransferRegressor::load},
       {OperatorRegressor::kind, &OperatorRegressor::load},

@@ -9,6 +9,7 @@
 #include "model/regressors/layer_transfer_regressor.hpp"
 #include "model/regressors/operator_regressor.hpp"
 #include "model/regressors/process_regressor.hpp"
+#include "neural/predictor/new_task.hpp"
 
 namespace archcast::neural {
 
@@ -33,18 +34,20 @@ SoftQuantity::SoftQuantity(const search::Quantity& quantity, torch::Device devic
     encoder_.emplace(predictor_, device);
     const auto* transfer = dynamic_cast<const model::TransferRegressor*>(quantity.output.regressor.get());
     const model::TaskCode& task = transfer != nullptr ? transfer->parts().task : quantity.task;
-    task_ = (task.empty() ? torch::zeros({encoder_->network().task_width()}) : to_tensor(task)).to(device);
+    task_ = (task.empty() || !encoder_->network().takes_tasks() ? torch::zeros({encoder_->network().task_width()})
+                                                                : to_tensor(task))
+                .to(device);
     // The network's outputs are the predictor's first.
     const std::int64_t output =
         std::ranges::find(predictor_.outputs, quantity.output.regressor, &model::Output::regressor) -
         predictor_.outputs.begin();
     if (encoder_->settings().noise > 0 && output < encoder_->settings().takes_task.size()) noise_aware_output_ = output;
   }
-  if (!noise_aware_output_) function_ = twin_of(*quantity.output.regressor);
+  if (!noise_aware_output_) function_ = twin_of(*quantity.output.regressor, quantity.task);
   logarithmic_ = !quantity.exact && predictor_.find_label(quantity.name)->transform == data::Transform::log;
 }
 
-SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) {
+SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor, const model::TaskCode& task) {
   if (const auto* fitted = dynamic_cast<const model::ProcessRegressor*>(&regressor)) {
     const auto process = std::make_shared<TorchProcess>(fitted->model());
     process->to(device_);
@@ -60,12 +63,16 @@ SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) 
   if (const auto* adapted = dynamic_cast<const model::TransferRegressor*>(&regressor)) {
     const auto transfer = std::make_shared<TorchTransfer>(*adapted, *predictor_.features.structure);
     transfer->to(device_);
-    std::vector<Function> sources;
-    for (const model::RegressorPtr& source : adapted->parts().sources) sources.push_back(twin_of(*source));
-    return [transfer, sources](const Inputs& inputs) {
-      std::vector<Tensor> values;
-      for (const Function& source : sources) values.push_back(source(inputs));
-      return transfer->forward(torch::stack(values, 1), inputs.nodes, inputs.numbers).select(1, field::value);
+    return [transfer, sources = twin_of_sources(adapted->parts().sources)](const Inputs& inputs) {
+      return transfer->forward(sources(inputs), inputs.nodes, inputs.numbers).select(1, field::value);
+    };
+  }
+  if (const auto* of_new_task = dynamic_cast<const model::NewTaskRegressor*>(&regressor)) {
+    const auto mix = std::make_shared<TorchNewTask>(of_new_task->parts());
+    mix->to(device_);
+    return [mix, description = to_tensor(task, {1, std::ssize(task)}).to(device_),
+            sources = twin_of_sources(of_new_task->parts().sources)](const Inputs& inputs) {
+      return mix->forward(sources(inputs), description).select(1, field::value);
     };
   }
   const gp::FeatureBlocks& blocks = predictor_.features.structure->blocks();
@@ -74,6 +81,16 @@ SoftQuantity::Function SoftQuantity::twin_of(const model::Regressor& regressor) 
   if (exact == nullptr || log_costs == blocks.end()) fail("diffusion cannot be guided by this kind of regressor");
   return [column = log_costs->first + static_cast<std::int64_t>(exact->column().value())](const Inputs& inputs) {
     return inputs.features.select(1, column);
+  };
+}
+
+SoftQuantity::Function SoftQuantity::twin_of_sources(const std::vector<model::RegressorPtr>& sources) {
+  std::vector<Function> twins;
+  for (const model::RegressorPtr& source : sources) twins.push_back(twin_of(*source, {}));
+  return [twins](const Inputs& inputs) {
+    std::vector<Tensor> values;
+    for (const Function& twin : twins) values.push_back(twin(inputs));
+    return torch::stack(values, 1);
   };
 }
 

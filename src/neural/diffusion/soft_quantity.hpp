@@ -29,7 +29,9 @@ class SoftQuantity {
   };
   using Function = std::function<Tensor(const Inputs&)>;
 
-  Function twin_of(const model::Regressor& regressor);
+  Function twin_of(const model::Regressor& regressor, const model::TaskCode& task);
+  /// Its result is [batch, sources].
+  Function twin_of_sources(const std::vector<model::RegressorPtr>& sources);
   NetworkInput network_input(const Tensor& nodes, const Tensor& numbers, double noise) const;
   Tensor value_at(const Tensor& nodes, const Tensor& numbers) const;
 

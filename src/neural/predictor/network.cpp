@@ -58,11 +58,18 @@ NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model:
   join_ = register_module("join", Linear(joined, hidden_width_));
   hidden_ = register_module("hidden", Linear(hidden_width_, hidden_width_));
   outputs_ = register_module("outputs", Linear(hidden_width_, std::ssize(takes_task_)));
-  if (settings.feature_width == 0) return;
-  tasks = register_module("tasks", TaskEncoder(options.task, settings.feature_width));
-  scale_statistics_ = register_module("scale_statistics", Standardiser(TaskEncoderImpl::statistics));
-  statistics_range_ = register_buffer("statistics_range", torch::zeros({2, TaskEncoderImpl::statistics}));
-  join_task_ = register_module("join_task", Linear(tasks->width() + TaskEncoderImpl::statistics, hidden_width_));
+  task_features_ = settings.task_features;
+  if (settings.feature_width > 0) {
+    tasks = register_module("tasks", TaskEncoder(options.task, settings.feature_width));
+    learned_width_ = tasks->width();
+    image_statistics_ = TaskEncoderImpl::statistics;
+    identity_width_ = tasks->feature_width();
+  }
+  const std::int64_t statistics = image_statistics_ + task_features_;
+  if (statistics == 0) return;
+  scale_statistics_ = register_module("scale_statistics", Standardiser(statistics));
+  statistics_range_ = register_buffer("statistics_range", torch::zeros({2, statistics}));
+  join_task_ = register_module("join_task", Linear(learned_width_ + statistics, hidden_width_));
   task_hidden_ = register_module("task_hidden", Linear(hidden_width_, hidden_width_));
   task_outputs_ =
       register_buffer("task_outputs", to_tensor(std::vector<float>(takes_task_.begin(), takes_task_.end())));
@@ -70,7 +77,7 @@ NetworkImpl::NetworkImpl(const model::StructureFeatures& structure, const model:
 
 void NetworkImpl::fit_scaling(const GraphBatch& graphs, const Tensor& task_statistics) {
   scale_structure_->fit(structure_(graphs.nodes, graphs.numbers));
-  if (!tasks) return;
+  if (!takes_tasks()) return;
   scale_statistics_->fit(task_statistics);
   statistics_range_.copy_(torch::stack({task_statistics.amin(0), task_statistics.amax(0)}));
 }
@@ -101,14 +108,19 @@ NetworkImpl::Layers NetworkImpl::run(const NetworkInput& input) {
   const Tensor joined = linear(torch::cat(parts, 1), join_);
   layers.hidden = joined + linear(torch::silu(joined), hidden_);
   layers.plain = linear(layers.hidden, outputs_);
-  if (!tasks) return layers;
+  if (!takes_tasks()) return layers;
 
-  const auto statistics = input.task.slice(1, tasks->width(), tasks->width() + TaskEncoderImpl::statistics);
   layers.of_task =
-      linear(torch::cat({input.task.slice(1, 0, tasks->width()), scale_statistics_(statistics)}, 1), join_task_);
+      linear(torch::cat({input.task.slice(1, 0, learned_width_), scale_statistics_(statistics_in(input.task))}, 1),
+             join_task_);
   layers.task_hidden = task_layer(joined + layers.of_task);
   layers.plain = (layers.plain * (1 - task_outputs_)) + (linear(layers.task_hidden, outputs_) * task_outputs_);
   return layers;
+}
+
+Tensor NetworkImpl::statistics_in(const Tensor& task) const {
+  Tensor of_images = task.narrow(1, learned_width_, image_statistics_);
+  return task_features_ == 0 ? of_images : torch::cat({of_images, task.slice(1, -task_features_)}, 1);
 }
 
 Tensor NetworkImpl::task_layer(const Tensor& joined) { return joined + linear(torch::silu(joined), task_hidden_); }
@@ -117,12 +129,12 @@ Tensor NetworkImpl::forward(const NetworkInput& input) { return run(input).plain
 
 Tensor NetworkImpl::features(const NetworkInput& input) {
   const Layers layers = run(input);
-  if (!tasks) return torch::cat({layers.structure, layers.hidden, layers.plain}, 1);
+  if (!takes_tasks()) return torch::cat({layers.structure, layers.hidden, layers.plain}, 1);
   // A task far from those of training would take the Matérn kernel out of reach of all its rows, and with it what that
   // knows of architectures. So it sees statistics held to their range, and only the linear kernel sees them as they
   // are.
-  const Tensor statistics = input.task.narrow(1, tasks->width(), TaskEncoderImpl::statistics);
-  const Tensor identity = input.task.slice(1, tasks->width() + TaskEncoderImpl::statistics);
+  const Tensor statistics = statistics_in(input.task);
+  const Tensor identity = input.task.narrow(1, learned_width_ + image_statistics_, identity_width_);
   const Tensor bounded = statistics.clamp(statistics_range_[0], statistics_range_[1]);
   // No row shows how a task beyond those ranges orders architectures. In these, it fades to a task of their middle.
   const Tensor middle = statistics_range_.mean(0);
@@ -141,15 +153,16 @@ gp::FeatureBlocks NetworkImpl::blocks_of(std::size_t output, model::TaskEffect e
   gp::FeatureBlocks used;
   const auto add = [&](bool use, const char* name, std::int64_t size, Kind kind) {
     const gp::FeatureBlock block = gp::add_block(all, name, size, kind);
-    if (use) used.push_back(block);
+    if (use && size > 0) used.push_back(block);
   };
   const bool task = takes_task_[output];
   const bool interacts = task && effect == model::TaskEffect::interaction;
   add(!task, "hidden", hidden_width_, Kind::learned);
-  if (tasks) {
-    add(interacts, "bounded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
-    add(task, "task statistics", TaskEncoderImpl::statistics, Kind::vector);
-    add(task, "task identity", tasks->feature_width(), Kind::vector);
+  const std::int64_t statistics = image_statistics_ + task_features_;
+  if (takes_tasks()) {
+    add(interacts, "bounded task statistics", statistics, Kind::numeric);
+    add(task, "task statistics", statistics, Kind::vector);
+    add(task, "task identity", identity_width_, Kind::vector);
     add(interacts, "hidden with the task", hidden_width_, Kind::learned);
   }
   const auto before = static_cast<std::int64_t>(output);
@@ -157,14 +170,14 @@ gp::FeatureBlocks NetworkImpl::blocks_of(std::size_t output, model::TaskEffect e
   add(!task || interacts, "plain", 1, Kind::learned);
   if (task && !interacts) {
     add(false, "later outputs", std::ssize(takes_task_) - before - 1, Kind::learned);
-    add(true, "faded task statistics", TaskEncoderImpl::statistics, Kind::numeric);
+    add(true, "faded task statistics", statistics, Kind::numeric);
     add(true, "hidden of the task alone", hidden_width_, Kind::learned);
   }
   return used;
 }
 
 std::int64_t NetworkImpl::task_width() const {
-  return tasks ? tasks->width() + TaskEncoderImpl::statistics + tasks->feature_width() : 1;
+  return takes_tasks() ? learned_width_ + image_statistics_ + identity_width_ + task_features_ : 1;
 }
 
 }  // namespace archcast::neural

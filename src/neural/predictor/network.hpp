@@ -48,10 +48,12 @@ class NetworkImpl : public torch::nn::Module {
   /// The blocks that bear on an output, counted from the end of the structure features. Unless the task only sets the
   /// `level`, the last is its plain prediction.
   gp::FeatureBlocks blocks_of(std::size_t output, model::TaskEffect effect) const;
+  /// Whether any output takes a task, by its images, its task features or both.
+  bool takes_tasks() const { return !join_task_.is_empty(); }
   /// The width of a task's code, or 1 if there are no tasks.
   std::int64_t task_width() const;
 
-  TaskEncoder tasks{nullptr};
+  TaskEncoder tasks{nullptr};  ///< Null unless tasks have images.
 
  private:
   struct Layers {
@@ -59,11 +61,15 @@ class NetworkImpl : public torch::nn::Module {
   };
   Layers run(const NetworkInput& input);
   Tensor task_layer(const Tensor& joined);
+  /// From a task's code, the numbers that are not learned: the statistics of its images, and its task features.
+  Tensor statistics_in(const Tensor& task) const;
   /// What the graph encoder is told besides the nodes: the numbers, scaled to about ±1, and the noise.
   Tensor conditions(const Tensor& numbers, const Tensor& noise) const;
 
   std::vector<bool> takes_task_;
   int hidden_width_;
+  // The widths of the parts of a task's code, in their order. The first three are 0 without images.
+  std::int64_t learned_width_ = 0, image_statistics_ = 0, identity_width_ = 0, task_features_ = 0;
   bool reads_outline_ = false;        ///< The encoder reads the network's graph, and not the space's node matrix.
   std::int64_t skipped_columns_ = 0;  ///< The first structure features, which the hidden layers do not see.
   std::vector<space::NumberVariable> variables_;

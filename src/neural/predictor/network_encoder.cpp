@@ -64,7 +64,7 @@ gp::FeatureMatrix NetworkEncoder::features(std::span<const space::Architecture> 
     const torch::NoGradGuard no_grad;
     const auto rows = architectures.subspan(index * batch, std::min(batch, architectures.size() - (index * batch)));
     const Tensor codes = torch::zeros({std::ssize(rows), network_->task_width()});
-    for (std::size_t row = 0; row < rows.size() && !tasks.empty(); ++row)
+    for (std::size_t row = 0; row < rows.size() && !tasks.empty() && network_->takes_tasks(); ++row)
       std::ranges::copy(*tasks[(index * batch) + row], codes.data_ptr<float>() + (row * codes.size(1)));
 
     const NetworkInput input{GraphBatch::of(structure_, rows).to(device_), torch::zeros({std::ssize(rows)}, device_),

@@ -32,7 +32,7 @@ class NetworkEncoder final : public model::Encoder {
   }
 
   NetworkImpl& network() const { return *network_; }
-  /// [classes, code], for the classes that it was trained with. Undefined if it takes no task.
+  /// [classes, code], for the classes that it was trained with. Undefined if tasks have no images.
   const Tensor& class_codes() const { return class_codes_; }
 
  private:

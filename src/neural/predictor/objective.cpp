@@ -35,7 +35,8 @@ PredictorObjective::PredictorObjective(const model::Examples& examples,
     : options_(options.objective),
       settings_{.model = options.model,
                 .feature_width = class_features ? class_features->extractor.width : 0,
-                .noise = examples.space->shape().raw_features ? options_.noise : 0},
+                .noise = examples.space->shape().raw_features ? options_.noise : 0,
+                .task_features = static_cast<int>(examples.task_features.columns.size())},
       device_(device),
       choices_(choice_bias(*examples.space).to(device)),
       train_(upload(examples, examples.train, structure)),
@@ -45,8 +46,15 @@ PredictorObjective::PredictorObjective(const model::Examples& examples,
   network_ = Network(structure, settings_);
   network_->to(device);
   if (class_features) tasks_.emplace(network_->tasks, *class_features, examples.tasks, examples.train_tasks, device);
+  std::vector<Tensor> statistics;
+  if (tasks_) statistics.push_back(tasks_->statistics());
+  if (settings_.task_features > 0) {
+    std::vector<Tensor> rows;
+    for (const model::TaskCode& description : examples.descriptions) rows.push_back(to_tensor(description));
+    descriptions_ = statistics.emplace_back(torch::stack(rows).to(device));
+  }
   network_->fit_scaling(train_.graphs(spaced_examples(train_.nodes)),
-                        tasks_ ? tasks_->statistics().slice(0, 0, examples.train_tasks) : Tensor());
+                        statistics.empty() ? Tensor() : torch::cat(statistics, 1).slice(0, 0, examples.train_tasks));
 }
 
 PredictorObjective::Resident PredictorObjective::upload(const model::Examples& examples,
@@ -106,6 +114,10 @@ Tensor PredictorObjective::loss_on(const Resident& data, const Tensor& indices) 
     nodes = soften(centred(nodes) + (input.noise.view({-1, 1, 1}) * torch::randn_like(nodes)), input.noise, choices_);
   }
   if (tasks_) input.task = tasks_->sample(take(data.tasks), options_.samples);
+  if (descriptions_.defined()) {
+    const Tensor described = descriptions_.index_select(0, take(data.tasks));
+    input.task = tasks_ ? torch::cat({input.task, described}, 1) : described;
+  }
 
   const Tensor predicted = network_(input);
   const Tensor targets = take(data.targets);

@@ -14,7 +14,7 @@ namespace archcast::neural {
 /// Trains a new network's plain outputs on warped labels, skipping those that an example lacks.
 class PredictorObjective final : public Objective {
  public:
-  /// `class_features` is needed if an output takes a task.
+  /// `class_features` is needed if tasks have images.
   PredictorObjective(const model::Examples& examples, const std::optional<data::ClassFeatures>& class_features,
                      const model::StructureFeatures& structure, const model::PredictorTraining& options,
                      torch::Device device, std::uint64_t seed);
@@ -26,7 +26,7 @@ class PredictorObjective final : public Objective {
 
   const model::EncoderSettings& settings() const { return settings_; }
   const NetworkImpl& network() const { return *network_; }
-  /// The code of each class from all its images. Undefined if no output takes a task.
+  /// The code of each class from all its images. Undefined if tasks have none.
   Tensor class_codes();
 
  private:
@@ -49,7 +49,8 @@ class PredictorObjective final : public Objective {
   Resident train_;
   Resident valid_;
   Network network_{nullptr};
-  std::optional<TaskBatches> tasks_;
+  std::optional<TaskBatches> tasks_;  ///< Their images, if they have any.
+  Tensor descriptions_;               ///< [tasks, task features]. Undefined if there are none.
 };
 
 }  // namespace archcast::neural

@@ -6,16 +6,11 @@
 #include "neural/stored_tensors.hpp"
 
 namespace archcast::neural {
-namespace {
-
-/// The Matérn 3/2 kernel between the rows of a and b, which are already divided by their length scales.
 Tensor matern_between(const Tensor& a, const Tensor& b) {
   const Tensor squares = torch::addmm(a.square().sum(1, true) + b.square().sum(1), a, b.t(), 3, -6);
   const Tensor distance = squares.clamp_min(1e-12).sqrt();
   return (1 + distance) * (-distance).exp();
 }
-
-}  // namespace
 
 TorchForest::TorchForest(const gp::Forest& forest)
     : depth_(forest.depth()), roots_(register_buffer("roots", torch::arange(forest.trees).unsqueeze(0))) {
@@ -114,16 +109,13 @@ Tensor TorchProcess::forward(const Tensor& features) const {
                       ordinary);
 }
 
-TorchTransfer::TorchTransfer(const model::TransferRegressor& regressor, const model::StructureFeatures& structure)
-    : scale_(regressor.parts().scaling.scale),
-      ceiling_(regressor.parts().scaling.ceiling),
-      structure_(register_module("structure", Structure(structure, true))),
-      process_(register_module("head", std::make_shared<TorchProcess>(regressor.parts().model))) {
+TorchSourceScaling::TorchSourceScaling(const gp::SourceScaling& scaling)
+    : scale_(scaling.scale), ceiling_(scaling.ceiling) {
   if (scale_ == gp::TransferScale::rank)
-    knots_ = register_buffer("knots", from_stored(gp::store_matrix(regressor.parts().scaling.knots)));
+    knots_ = register_buffer("knots", from_stored(gp::store_matrix(scaling.knots)));
 }
 
-Tensor TorchTransfer::forward(const Tensor& sources, const Tensor& nodes, const Tensor& numbers) {
+Tensor TorchSourceScaling::forward(const Tensor& sources) const {
   Tensor scaled = sources;
   if (scale_ == gp::TransferScale::log) scaled = sources.clamp_min(1e-9).log();
   if (scale_ == gp::TransferScale::error) scaled = -(ceiling_ - sources).clamp_min(1e-9).log();
@@ -132,7 +124,16 @@ Tensor TorchTransfer::forward(const Tensor& sources, const Tensor& nodes, const 
     const Tensor passed = (sources.unsqueeze(1) - knots_.slice(0, 0, -1)) / knots_.diff(1, 0);
     scaled = passed.clamp(0, 1).sum(1) + passed.select(1, 0).clamp_max(0) + (passed.select(1, -1) - 1).clamp_min(0);
   }
-  return process_->forward(torch::cat({scaled, structure_(nodes, numbers).to(torch::kFloat64)}, 1));
+  return scaled;
+}
+
+TorchTransfer::TorchTransfer(const model::TransferRegressor& regressor, const model::StructureFeatures& structure)
+    : scaling_(register_module("scaling", std::make_shared<TorchSourceScaling>(regressor.parts().scaling))),
+      structure_(register_module("structure", Structure(structure, true))),
+      process_(register_module("head", std::make_shared<TorchProcess>(regressor.parts().model))) {}
+
+Tensor TorchTransfer::forward(const Tensor& sources, const Tensor& nodes, const Tensor& numbers) {
+  return process_->forward(torch::cat({scaling_->forward(sources), structure_(nodes, numbers).to(torch::kFloat64)}, 1));
 }
 
 }  // namespace archcast::neural

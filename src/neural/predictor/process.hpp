@@ -16,6 +16,9 @@ namespace field {
 enum Field : std::uint8_t { value, low, high };
 }  // namespace field
 
+/// The Matérn 3/2 kernel between the rows of a and b, which are already divided by their length scales.
+Tensor matern_between(const Tensor& a, const Tensor& b);
+
 /// The LibTorch twin of Forest.
 class TorchForest : public torch::nn::Module {
  public:
@@ -53,6 +56,19 @@ class TorchProcess : public torch::nn::Module {
   std::vector<Tensor> factor_;  ///< In blocks of columns, each without the rows of zeros at its foot.
 };
 
+/// The LibTorch twin of SourceScaling.
+class TorchSourceScaling : public torch::nn::Module {
+ public:
+  explicit TorchSourceScaling(const gp::SourceScaling& scaling);
+  /// [batch, sources] -> the same shape
+  Tensor forward(const Tensor& sources) const;
+
+ private:
+  gp::TransferScale scale_;
+  double ceiling_;
+  Tensor knots_;  ///< [knots, sources]. Undefined unless the scale is that of ranks.
+};
+
 /// The LibTorch twin of TransferRegressor.
 class TorchTransfer : public torch::nn::Module {
  public:
@@ -62,9 +78,7 @@ class TorchTransfer : public torch::nn::Module {
   Tensor forward(const Tensor& sources, const Tensor& nodes, const Tensor& numbers);
 
  private:
-  gp::TransferScale scale_;
-  double ceiling_;
-  Tensor knots_;  ///< [knots, sources]. Undefined unless the scale is that of ranks.
+  std::shared_ptr<TorchSourceScaling> scaling_;
   Structure structure_;
   std::shared_ptr<TorchProcess> process_;
 };

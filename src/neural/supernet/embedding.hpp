@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/files.hpp"
@@ -14,6 +15,14 @@ struct EmbeddingOptions {
   int per_class = 0;  ///< If not 0, a seeded choice of so many images from each class.
   std::uint64_t seed = 0;
 };
+
+/// The `size` that an extractor's features were embedded at. Nothing if they were made in another way.
+inline std::optional<int> embedded_size(const data::Extractor& extractor) {
+  const Strings parts = words(extractor.preprocessing);
+  const auto before = position(parts, "of");  // As in "centre crop of 224".
+  const auto size = before && *before + 1 < parts.size() ? parse_integer(parts[*before + 1]) : std::nullopt;
+  return size >= 32 && size <= 1024 ? std::optional(static_cast<int>(size.value())) : std::nullopt;
+}
 
 struct Embedding {
   data::ClassFeatures features;

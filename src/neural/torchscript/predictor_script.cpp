@@ -7,36 +7,17 @@
 #include "neural/nodes.hpp"
 #include "neural/predictor/network.hpp"
 #include "neural/predictor/network_encoder.hpp"
+#include "neural/predictor/new_task.hpp"
 #include "neural/predictor/process.hpp"
 #include "neural/torchscript/encode_script.hpp"
 #include "neural/torchscript/input_script.hpp"
 #include "neural/torchscript/layer_script.hpp"
 #include "neural/torchscript/script.hpp"
 #include "neural/torchscript/support_script.hpp"
+#include "neural/torchscript/task_script.hpp"
 
 namespace archcast::neural {
 namespace {
-
-constexpr const char* task_source = R"(
-def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optional[Tensor]:
-    if task is not None:
-        if task.dim() != 3 or task.size(0) < 2 or task.size(1) < 1 or task.size(2) != self.feature_width:
-            raise AssertionError("task must be [2 classes or more, samples, " + str(self.feature_width) + "]")
-        return self.network.encode_task(self.network.encode_classes(task.to(self.adjacency.dtype)))
-    if task_name is None and not self.has_only_one_task:
-        return None
-    name = self.tasks[0] if task_name is None else task_name
-    if name not in self.tasks:
-        raise AssertionError("unknown task " + name + "; pass its features as task, or see the attribute tasks")
-    return self.network.encode_task(self.class_codes[self.task_classes[self.tasks.index(name)]])
-)";
-
-constexpr const char* no_task_source = R"(
-def task_code(self, task: Optional[Tensor], task_name: Optional[str]) -> Optional[Tensor]:
-    if task is not None:
-        raise AssertionError("this predictor was trained without task features")
-    return None
-)";
 
 /// $NUMBERS stands for the name of the argument that gives the numeric variables.
 constexpr const char* forward_source = R"(
@@ -45,7 +26,7 @@ def _put(self, result: Dict[str, Tensor], label: str, values: Tensor) -> None:
         result[label + ending] = values[:, column].to(self.adjacency.dtype)
 
 def run_head(self, index: int, features: Tensor, nodes: Tensor, numbers: Tensor) -> Tensor:
-    return self._run(index, [features for held in self.held_resolutions], nodes, numbers)
+    return self._run(index, [features for held in self.held_resolutions], nodes, numbers, self.typical_code)
 
 def _head_for(self, label: str, context: Optional[str]) -> int:
     heads: List[int] = []
@@ -63,13 +44,13 @@ def _head_for(self, label: str, context: Optional[str]) -> int:
 
 def forward(self, nodes: Tensor, adjacency: Tensor, $NUMBERS: Optional[Tensor] = None, task: Optional[Tensor] = None,
             hardware: Optional[str] = None, task_name: Optional[str] = None,
-            known: Optional[Tensor] = None) -> Dict[str, Tensor]:
+            known: Optional[Tensor] = None, task_features: Optional[Tensor] = None) -> Dict[str, Tensor]:
     nodes, adjacency, numbers = self._inputs(nodes, adjacency, $NUMBERS, known)
     batch = nodes.size(0)
     adapted = False
     if task is None and task_name is not None:
         adapted = task_name in self.head_contexts
-    code: Optional[Tensor] = None if adapted else self.task_code(task, task_name)
+    code: Optional[Tensor] = None if adapted else self.task_code(task, task_name, task_features)
     codes = self.typical_code.expand([batch, -1])
     if code is not None:
         codes = code.expand([batch, -1])
@@ -78,17 +59,20 @@ def forward(self, nodes: Tensor, adjacency: Tensor, $NUMBERS: Optional[Tensor] =
     features = [self.features(nodes, adjacency, self._held_at(numbers, held), codes) for held in self.held_resolutions]
     quantities = self.quantities(nodes, numbers, codes)
     result: Dict[str, Tensor] = {}
-    for label, per, shared in zip(self.labels, self.label_needs, self.shared_heads):
+    for label, per, shared, described in zip(self.labels, self.label_needs, self.shared_heads, self.described_heads):
         named = per == "task" or (per == "features" and adapted)
-        head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
+        head = described
+        if code is None or described < 0:
+            head = self._head_for(label, hardware if per == "hardware" else (task_name if named else None))
         if per == "features" and not adapted and code is None:
             head = -1
         if head < 0:
             head = shared
         if head >= 0:
-            values = self.mark(head, self._run(head, features, nodes, numbers), quantities)
+            values = self.mark(head, self._run(head, features, nodes, numbers, codes), quantities)
             self._put(result, label, values)
-            result[label + "_outside"] = (values[:, 3] > 0) | (self._layers_outside(head, features, nodes, numbers) > 1e-6)
+            unseen_layers = self._layers_outside(head, features, nodes, numbers, codes)
+            result[label + "_outside"] = (values[:, 3] > 0) | (unseen_layers > 1e-6)
     if len(result) == 0:
         raise AssertionError("say what to predict for, with task, task_name or hardware: " + ", ".join(self.head_contexts))
     return result
@@ -103,7 +87,7 @@ def _not_exported(self) -> Tensor:
     raise AssertionError("TorchScript cannot hold hardware that was adapted from layers; use model.safetensors for it")
 )";
 
-constexpr const char* head_arguments = "features: List[Tensor], nodes: Tensor, numbers: Tensor";
+constexpr const char* head_arguments = "features: List[Tensor], nodes: Tensor, numbers: Tensor, codes: Tensor";
 
 class PredictorScript {
  public:
@@ -149,16 +133,20 @@ class PredictorScript {
     Strings labels;
     Strings needs;
     std::vector<std::int64_t> shared_heads;
+    std::vector<std::int64_t> described_heads;
+    const auto head_if_current = [&](const model::Output* output) {
+      return output == nullptr || output->source_only ? -1 : static_cast<std::int64_t>(head_of(output->regressor));
+    };
     for (const data::LabelSpec& label : predictor_.labels) {
       labels.push_back(label.name);
-      const model::Output* shared = predictor_.shared_output(label.name);
-      shared_heads.push_back(
-          shared == nullptr || shared->source_only ? -1 : static_cast<std::int64_t>(head_of(shared->regressor)));
+      shared_heads.push_back(head_if_current(predictor_.shared_output(label.name)));
+      described_heads.push_back(head_if_current(predictor_.described_output(label.name)));
       needs.push_back(predictor_.outputs_of(label.name).front()->any_task ? "features" : data::noun_of(label.per));
     }
     set_strings(module_, "labels", labels);
     set_strings(module_, "label_needs", needs);
     set_attribute(module_, "shared_heads", shared_heads);
+    set_attribute(module_, "described_heads", described_heads);
     set_strings(module_, "head_labels", head_labels);
     set_strings(module_, "head_contexts", head_contexts);
   }
@@ -171,6 +159,8 @@ class PredictorScript {
   /// Traces `features(nodes, adjacency, numbers, codes)`.
   void trace_features(torch::jit::Module& traced, std::int64_t task_width,
                       const std::function<Tensor(const NetworkInput&)>& features) {
+    // Task features are in the code even if no network reads them.
+    task_width = std::max(task_width, std::ssize(predictor_.task_features.columns));
     example_codes_ = torch::zeros({2, task_width});
     const Tensors inputs{example_.nodes, example_.adjacency, example_numbers_, example_codes_};
     const auto run = [&](const Tensors& arguments) {
@@ -189,7 +179,7 @@ class PredictorScript {
     trace_features(traced, 1,
                    [&](const NetworkInput& input) { return structure(input.graphs.nodes, input.graphs.numbers); });
     module_.register_module("network", traced);
-    module_.define(no_task_source);
+    define_tasks(module_, predictor_, {});
   }
 
   void define_network() {
@@ -204,24 +194,7 @@ class PredictorScript {
                    [&](const Tensors& codes) { return network.tasks->encode_task(codes.front()); });
     }
     module_.register_module("network", traced);
-    network.tasks ? define_tasks(encoder.class_codes()) : module_.define(no_task_source);
-  }
-
-  void define_tasks(const Tensor& class_codes) {
-    Strings names;
-    c10::List<c10::List<std::int64_t>> members;
-    for (const auto& [name, classes] : predictor_.catalog.tasks) {
-      names.push_back(name);
-      members.push_back(c10::List<std::int64_t>(std::vector<std::int64_t>(classes.begin(), classes.end())));
-    }
-    set_strings(module_, "tasks", names);
-    const bool has_shared = std::ranges::count(heads_, model::Origin::shared, &model::Output::origin) > 0;
-    module_.register_attribute("has_only_one_task", c10::BoolType::get(), names.size() == 1 && !has_shared);
-    set_strings(module_, "classes", predictor_.catalog.classes);
-    module_.register_attribute("task_classes", c10::ListType::create(c10::ListType::ofInts()), members);
-    module_.register_attribute("feature_width", c10::IntType::get(), predictor_.extractor.width);
-    module_.register_buffer("class_codes", class_codes);
-    module_.define(task_source);
+    define_tasks(module_, predictor_, encoder.class_codes());
   }
 
   std::size_t head_of(const model::RegressorPtr& regressor) const {
@@ -242,9 +215,10 @@ class PredictorScript {
     module_.register_buffer("typical_code", typical);
   }
 
-  static std::string call_head(std::size_t head) { return fmt::format("self._head{}(features, nodes, numbers)", head); }
+  static std::string call_head(std::size_t head) {
+    return fmt::format("self._head{}(features, nodes, numbers, codes)", head);
+  }
 
-  /// Adds the head's module, and returns the expression that runs it.
   std::string add_trained_head(const std::string& name, const model::Regressor& regressor) {
     if (const auto* layers = dynamic_cast<const model::LayerRegressor*>(&regressor))
       return fmt::format("self.layers.architectures(nodes, numbers, {})", layers->index());
@@ -284,11 +258,34 @@ class PredictorScript {
         });
     module_.register_module(name, traced);
 
-    Strings sources;
-    for (const model::RegressorPtr& source : regressor.parts().sources)
-      sources.push_back(call_head(head_of(source)) + "[:, 0]");
-    return fmt::format("self.{}.forward(torch.stack([{}], 1), nodes, self._held_at(numbers, {}))", name,
-                       join(sources, ", "), held_resolution(regressor.parts().constants));
+    return fmt::format("self.{}.forward({}, nodes, self._held_at(numbers, {}))", name,
+                       call_sources(regressor.parts().sources), held_resolution(regressor.parts().constants));
+  }
+
+  std::string add_new_task_head(const std::string& name, const model::NewTaskRegressor& regressor) {
+    TorchNewTask mix(regressor.parts());
+    torch::jit::Module traced = script_module("NewTaskHead", mix);
+    trace_method(traced, "forward",
+                 {torch::ones({2, std::ssize(regressor.parts().sources)}, torch::kFloat64), example_codes_},
+                 [&](const Tensors& arguments) { return mix.forward(arguments[0], arguments[1]); });
+    module_.register_module(name, traced);
+    return fmt::format("self.{}.forward({}, codes)", name, call_sources(regressor.parts().sources));
+  }
+
+  /// An expression for their predictions, [batch, sources].
+  std::string call_sources(const std::vector<model::RegressorPtr>& sources) const {
+    Strings calls;
+    for (const model::RegressorPtr& source : sources) calls.push_back(call_head(head_of(source)) + "[:, 0]");
+    return fmt::format("torch.stack([{}], 1)", join(calls, ", "));
+  }
+
+  /// Adds the head's module, and returns the expression that runs it.
+  std::string add_head(const std::string& name, const model::Regressor& regressor) {
+    if (const auto* transfer = dynamic_cast<const model::TransferRegressor*>(&regressor))
+      return add_adapted_head(name, *transfer);
+    if (const auto* of_new_task = dynamic_cast<const model::NewTaskRegressor*>(&regressor))
+      return add_new_task_head(name, *of_new_task);
+    return add_trained_head(name, regressor);
   }
 
   /// TorchScript has no recursion, so each head has a method, which later heads may call.
@@ -297,11 +294,8 @@ class PredictorScript {
     std::map<std::size_t, std::string> calls;
     for (std::size_t head = 0; head < heads_.size(); ++head) {
       const std::string name = fmt::format("head{}", head);
-      const model::Regressor& regressor = *heads_[head]->regressor;
-      const auto* transfer = dynamic_cast<const model::TransferRegressor*>(&regressor);
-      module_.define(
-          fmt::format("def _{}(self, {}) -> Tensor:\n    return {}\n", name, head_arguments,
-                      transfer == nullptr ? add_trained_head(name, regressor) : add_adapted_head(name, *transfer)));
+      module_.define(fmt::format("def _{}(self, {}) -> Tensor:\n    return {}\n", name, head_arguments,
+                                 add_head(name, *heads_[head]->regressor)));
       calls[head] = call_head(head);
     }
     module_.register_attribute("held_resolutions", c10::ListType::ofInts(), c10::List<std::int64_t>(held_resolutions_));

@@ -20,6 +20,7 @@ def fit(
     step: str | None = None,
     network: Network | None = None,
     tasks: PathLike | Sequence[PathLike] | None = None,
+    task_features: Sequence[str] | None = None,
     score: bool = False,
     test: float | None = None,
     config: PathLike = "",
@@ -39,7 +40,8 @@ def fit(
     step: The column of steps, if the rows are learning curves. The model then says where a training will end.
     network: Makes the network of a point, which it gets as a dict: an ONNX model, its path, or a PyTorch module with
         its example inputs. The model learns from those graphs, and keeps the function.
-    tasks: Files of task features, which make it a meta-predictor. This needs the full build.
+    tasks: Files of the tasks' image features, which make it a meta-predictor. This needs the full build.
+    task_features: Columns that describe each row's task by numbers. The model then predicts for a new task from those.
     score: Also trains a score model for `search`. This needs the full build.
     test: The share or count of rows to hold out for `evaluate`. By default none is, unless there is a column `split`.
     config: A YAML config to start from, in place of those defaults.
@@ -58,6 +60,7 @@ def fit(
         "data.features": features,
         "data.step": step,
         "data.tasks": tasks,
+        "data.task_features": None if task_features is None else as_names(task_features),
         "data.columns": read.columns or None,
         "data.scale": read.scale or None,
         "data.ignore": read.ignored or None,

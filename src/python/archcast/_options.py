@@ -14,6 +14,8 @@ from archcast._tables import Data, PathLike, TableConverter, as_json, as_path
 
 Space: TypeAlias = PathLike | Mapping[str, Any]
 Limits: TypeAlias = Mapping[str, float | str]
+# A name, a folder of images, a feature file, or the task features.
+Task: TypeAlias = PathLike | Mapping[str, float]
 
 
 class Sampling(Compute, total=False):
@@ -125,7 +127,7 @@ class Goal(Compute, total=False):
     at_least: Limits
     resolution: int | Iterable[int]
     candidates: Data  # Rows to pick from, in place of the whole space.
-    task: PathLike
+    task: Task
     hardware: str
     network: Network | None  # It gives a space of columns its graphs, and with them costs and a latency.
     explore: bool  # Results may lie outside what the models have seen.
@@ -153,7 +155,9 @@ def split_goal(options: Goal, tables: TableConverter) -> tuple[_core.Aim, Runner
     return aim, Runner(**rest)
 
 
-def make_context(task: PathLike, hardware: str) -> _core.Context:
+def make_context(task: Task, hardware: str) -> _core.Context:
+    if isinstance(task, Mapping):
+        task = ",".join(f"{name}={value}" for name, value in task.items())
     return _core.Context(as_path(task), hardware)
 
 
