@@ -53,7 +53,7 @@ data::Frame tabulate(const search::Problem& problem, const Candidates& results, 
 FinishedSearch search_and_verify(const Runs& runs, const SearchRequest& request) {
   const std::vector<model::Predictor> predictors = predictors_of(runs, request.space, request.runner);
   search::SearchOptions wanted = request.search;
-  static_cast<search::Aim&>(wanted) = request.aim.resolve(predictors);
+  static_cast<search::Aim&>(wanted) = request.aim.resolve(predictors, request.runner);
   const RuntimeChoice& runtime = request.runtime;
   if ((runtime.name == "command") == runtime.command.empty())
     fail("{} command and {} go together", option_name("verify"), option_name("command"));
@@ -61,6 +61,8 @@ FinishedSearch search_and_verify(const Runs& runs, const SearchRequest& request)
   wanted.candidates = listed.architectures;
 
   FinishedSearch done{wanted, run_search(predictors, wanted, request.runner)};
+  done.task_change = measure_task_change(done.found, wanted, request.runner);
+  if (done.task_change) request.runner.note("{}", done.task_change->describe());
   if (!runtime.name.empty()) {
     done.verified = verify_search(predictors, wanted, done.found, runtime, request.runner);
     if (done.verified->results.size() < done.found.best.size())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/search/goals.hpp"
+#include "api/search/task_change.hpp"
 #include "api/search/verification.hpp"
 
 namespace archcast::api {
@@ -21,6 +22,7 @@ struct FinishedSearch {
   search::SearchResult found;
   std::optional<Verification> verified;
   data::Frame table;  ///< A row for each result.
+  std::optional<TaskChange> task_change;
 
   /// The best first.
   Candidates results() const;

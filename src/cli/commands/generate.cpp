@@ -2,6 +2,7 @@
 
 #include "api/backend.hpp"
 #include "api/run/folder.hpp"
+#include "api/search/searching.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/run_arguments.hpp"
 #include "core/error.hpp"
@@ -13,7 +14,8 @@ namespace archcast::cli {
 namespace {
 
 struct GenerateOptions {
-  Path run;
+  Paths runs;
+  std::string task;
   int count = 0;
   Path out;
   model::SamplerOptions sampler;
@@ -51,18 +53,58 @@ Outcome describe_samples(const model::ScoreModel& model, std::span<const space::
   return outcome;
 }
 
+/// The goal of sampling for a task: the first label that depends on it.
+search::Objective goal_for_task(const api::Runs& runs, const std::string& task) {
+  for (const api::Run* run : runs) {
+    for (const data::LabelSpec& label : run->predictor.labels) {
+      if (label.per != data::Per::task) continue;
+      if (!label.likely_direction())
+        fail("nothing says whether more or less {} is better; use `search --method diffusion`", label.name);
+      return {label.name, label.likely_direction().value()};
+    }
+  }
+  fail("{} {}: no run predicts a label that depends on the task; name such a run too", option_name("task"), task);
+}
+
+/// Guides the samples toward the task's label, and writes the best distinct ones with their predictions.
+Outcome generate_for_task(const GenerateOptions& options, const api::Runs& runs) {
+  api::SearchRequest request{
+      .aim = {.objectives = {goal_for_task(runs, options.task)}, .context = {options.task}, .seed = options.seed},
+      .out = options.out,
+      .runner = options.runner};
+  request.search.method = search::SearchMethod::diffusion;
+  request.search.diffusion.sampler = options.sampler;
+  request.search.count = options.count;
+  const Stopwatch clock;
+  const api::FinishedSearch done = api::search_and_verify(runs, request);
+  write_table(options.out, done.table);
+  return {fmt::format("{} on {}: the best of {}\nWrote {} to {}\n",
+                      api::describe_aim(*runs.front()->predictor.space, done.options, {}), excerpt(options.task),
+                      count_of(done.found.archive.candidates().size(), "distinct sample"),
+                      count_of(done.table.rows(), "architecture"), output_name(options.out)),
+          {{"out", options.out.string()},
+           {"rows", done.table.rows()},
+           {"seconds", clock.seconds()},
+           {"task_change", done.task_change ? done.task_change->to_json() : Json()}}};
+}
+
 /// Reports on the first `count` samples as they come. Invalid ones are replaced by further samples in the output.
 Outcome generate(const GenerateOptions& options) {
-  check_not_input(options.out, options.run);
-  const model::Predictor predictor = api::load_predictor(options.run, options.runner);
-  const model::ScoreModel& model = require_score_model(predictor, options.run);
+  for (const Path& run : options.runs) check_not_input(options.out, run);
+  if (options.task.empty() && options.runs.size() > 1)
+    fail("without {}, only a score model is used, so name one run", option_name("task"));
+  const LoadedRuns loaded(options.runs, api::Run::load_model, options.runner);
+  if (!options.task.empty()) return generate_for_task(options, loaded.runs());
+
+  const Path& run = options.runs.front();
+  const model::Predictor& predictor = loaded.runs().front()->predictor;
+  const model::ScoreModel& model = require_score_model(predictor, run);
   const neural::Backend& backend = api::require_backend("a score model");
   const Stopwatch clock;
   const auto [valid, valid_at_first] =
       backend.generate(model, options.count, options.sampler, options.seed, options.runner);
   const double seconds = clock.seconds();
-  if (valid.empty())
-    fail("{}: none of its samples is a valid architecture; train it for more steps", options.run.string());
+  if (valid.empty()) fail("{}: none of its samples is a valid architecture; train it for more steps", run.string());
   if (valid.size() < options.count)
     options.runner.warn("only {} samples are valid; train the score model for more steps", valid.size());
 
@@ -80,7 +122,9 @@ void add_generate(CLI::App& app) {
   const Command command(app, "generate", "Sample architectures from a score model",
                         "generate runs/score -n 1000 -o samples.csv", generate);
   GenerateOptions& options = command.options();
-  command.need("RUN", options.run, "A run folder that has a score model, or its score.pt");
+  command.need("RUN", options.runs,
+               "A run folder that has a score model, or its score.pt; with --task, a predictor's too");
+  command.take("--task", options.task, "Guide the samples toward the best for this task, named as for `predict`");
   command.take_count("-n", options.count, "How many to write")->required();
   command.need_output(table_output(), "The CSV file to write");
   command.take_sampler(options.sampler);

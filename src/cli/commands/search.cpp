@@ -55,7 +55,8 @@ Outcome search_runs(const SearchArguments& options) {
            {"rows", results.size()},
            {"method", method_name},
            {"looked_at", archive.candidates().size()},
-           {"timed", verified.timed}}};
+           {"timed", verified.timed},
+           {"task_change", done.task_change ? done.task_change->to_json() : Json()}}};
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ std::string describe_contexts(const search::Problem& problem, const data::Contex
     if (quantity.exact) continue;
     const data::Per per = quantity.predictor->find_label(quantity.name)->per;
     const std::string& name = quantity.output.any_task ? chosen.name(per) : quantity.output.context;
-    if (quantity.output.origin == model::Origin::shared) {
+    if (quantity.output.origin == model::Origin::shared && !quantity.output.any_task) {
       sentences.push_back(quantity.name + " is the ranking that all tasks share.");
     } else if (!name.empty()) {
       sentences.push_back(fmt::format(R"({} is for the {} "{}".)", quantity.name, data::noun_of(per), name));
@@ -140,6 +140,7 @@ std::string render_search_page(const api::FinishedSearch& done, const std::strin
   }
   if (const std::string contexts = describe_contexts(problem, done.options.context); !contexts.empty())
     page.paragraph(contexts);
+  if (done.task_change) page.paragraph("Beside a search for no task, " + done.task_change->describe() + ".");
   page.paragraph(effort + ". " +
                  (done.verified ? describe_verification(*done.verified)
                                 : "Labels are predictions: measure a result before you rely on it."));
