@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "eval/task_dependence.hpp"
 #include "model/predictor.hpp"
 
 namespace archcast::eval {
@@ -50,6 +51,7 @@ struct LabelEffects {
   std::vector<VariableEffects> variables;  ///< The most important first.
   Strings constants;                       ///< The variables that never vary in what the model has seen.
   std::vector<RowEffects> rows;
+  TaskDependence by_task;  ///< It is of the whole label, so only its first context has it.
 };
 
 /// `task` is empty unless the output serves any task. Of each of `rows`, only its position and architecture are given.

@@ -67,6 +67,27 @@ Grid extremes_grid(const eval::LabelEffects& label, std::size_t count) {
   return grid;
 }
 
+std::string tasks_headline(const eval::TaskDependence& by_task) {
+  if (by_task.share < 0.005) return fmt::format("It orders architectures alike on all {} tasks.", by_task.tasks);
+  return fmt::format(
+      "Over {} tasks, {:.0f}% of how the architectures' ranks vary depends on the task. These choices have most part "
+      "in "
+      "that.",
+      by_task.tasks, 100 * by_task.share);
+}
+
+Grid tasks_grid(const eval::TaskDependence& by_task, std::size_t count) {
+  Grid grid{{"variable", "share that depends on the task", "best at"}};
+  for (const eval::VariableByTask& variable : by_task.variables | std::views::take(count)) {
+    Strings best;
+    for (const auto& [choice, tasks] : variable.best | std::views::take(3))
+      best.push_back(
+          fmt::format("{} on {}", choice, tasks.size() == 1 ? excerpt(tasks.front()) : count_of(tasks.size(), "task")));
+    grid.push_back({variable.name, fmt::format("{:.1f}%", 100 * variable.share), join(best, ", ")});
+  }
+  return grid;
+}
+
 Grid parts_grid(const eval::LabelEffects& label, const eval::RowEffects& row, std::size_t count) {
   Grid grid{{"variable", "choice", "effect (90% interval)"}};
   for (const eval::Effect& part : row.parts | std::views::take(count))
@@ -127,6 +148,9 @@ std::string summarise(const std::vector<eval::LabelEffects>& labels) {
     if (label.rows.empty()) text += render_text(extremes_grid(label, most_lines));
     for (const eval::RowEffects& row : label.rows | std::views::take(most_rows_printed))
       text += fmt::format("\n  {}\n{}", row_headline(label, row), render_text(parts_grid(label, row, most_lines)));
+    if (!label.by_task.variables.empty())
+      text += '\n' + render_text(Findings{{"", tasks_headline(label.by_task)}}) +
+              render_text(tasks_grid(label.by_task, most_lines));
     text += '\n';
   }
   return text;
@@ -155,6 +179,10 @@ std::string render_html(const std::string& run, const space::Space& space,
       add_row_effects(page, space, label, row);
     if (!label.rows.empty()) page.subheading("All choices");
     add_choice_effects(page, label);
+    if (label.by_task.variables.empty()) continue;
+    page.subheading("What depends on the task");
+    page.paragraph(tasks_headline(label.by_task));
+    page.table(tasks_grid(label.by_task, label.by_task.variables.size()));
   }
   return page.html();
 }

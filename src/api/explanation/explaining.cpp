@@ -6,6 +6,7 @@
 
 #include "api/run/reading.hpp"
 #include "data/label_table.hpp"
+#include "eval/task_dependence.hpp"
 #include "model/routing.hpp"
 
 namespace archcast::api {
@@ -111,7 +112,7 @@ Explanation explain(const Run& given, const ExplainRequest& request) {
   }
   if (labels.empty()) fail("{}: it predicts nothing for architectures", run.name.string());
 
-  const data::Context chosen = request.context.resolve();
+  const data::Context chosen = request.context.resolve(predictor, runner);
   model::check_chosen_context(predictor, chosen);
   const data::Frame table = request.table.empty() ? data::Frame() : read_rows_to_explain(run, request);
   const auto subjects = table.empty() ? std::vector<data::Subject>() : subjects_for(predictor, table);
@@ -126,11 +127,14 @@ Explanation explain(const Run& given, const ExplainRequest& request) {
                   option_name(data::noun_of(label.per)));
       groups.resize(most_explained_contexts);
     }
+    const std::size_t first = explanation.labels.size();
     Progress progress(runner, "explaining " + label.name, groups.size());
     for (ExplainedContext& group : groups) {
       explain_context(predictor, router, label, std::move(group), request, explanation);
       progress.advance();
     }
+    if (first < explanation.labels.size())
+      explanation.labels[first].by_task = eval::find_task_dependence(predictor, label, request.seed, runner);
   }
   for (const eval::LabelEffects& label : explanation.labels) {
     for (const std::string& warning : label.warnings) runner.warn("{}", warning);

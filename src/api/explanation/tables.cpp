@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "api/explanation/explaining.hpp"
 
@@ -32,13 +33,20 @@ data::Frame table_of_parts(const std::vector<eval::LabelEffects>& labels) {
 
 data::Frame table_of_choices(const std::vector<eval::LabelEffects>& labels) {
   data::Frame table({"label", "context", "unit", "variable", "share", "choice", "effect", "effect_lo", "effect_hi"});
+  std::map<std::pair<std::string, std::string>, Value> by_task;  // By label and variable.
+  Cells task_shares;
   for (const eval::LabelEffects& label : labels) {
+    for (const eval::VariableByTask& variable : label.by_task.variables)
+      by_task[{label.label, variable.name}] = variable.share;
     for (const eval::VariableEffects& variable : label.variables) {
-      for (const auto& [name, choice, value, low, high] : variable.choices)
+      for (const auto& [name, choice, value, low, high] : variable.choices) {
         table.add_row({label.label, label.context, label.in_percent ? "percent" : "label", name, variable.share, choice,
                        value, low, high});
+        task_shares.push_back(by_task[{label.label, name}]);
+      }
     }
   }
+  if (!std::ranges::all_of(task_shares, &Value::blank)) table.set_column("task_share", std::move(task_shares));
   return table;
 }
 

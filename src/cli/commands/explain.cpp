@@ -35,6 +35,10 @@ Json describe_label_effects(const eval::LabelEffects& label) {
   for (const auto& [name, place, share, choices] : label.variables)
     result["variables"].push_back(
         {{"name", name}, {"for_each", place}, {"share", share}, {"choices", describe_effects(choices)}});
+  for (const auto& [name, share, best] : label.by_task.variables) {
+    Json& entry = result["by_task"].emplace_back(Json{{"name", name}, {"share", share}});
+    for (const auto& [choice, tasks] : best) entry["best"].push_back({{"choice", choice}, {"tasks", tasks}});
+  }
   for (const eval::RowEffects& row : label.rows)
     result["rows"]
         .emplace_back(describe_prediction(row.estimate))
