@@ -94,6 +94,8 @@ class Manual(Case):
         for name in ("mine.csv", "candidates.csv", "archs.csv"):
             self.write(name, rows)
         self.write("tasks.csv", [row | {"task": "abc"[at % 3]} for at, row in enumerate(rows)])
+        described = [{"task": "abc"[at], "instances": 10 ** (3 + at), "classes": 2 + 8 * at} for at in range(3)]
+        self.write("described.csv", [row | described[at % 3] for at, row in enumerate(rows)])
         self.write("new_task.csv", rows[:5])
         self.write("accuracies.csv", [row | {"classes": " ".join(random.sample(CLASSES, 4))} for row in rows])
         self.write(
