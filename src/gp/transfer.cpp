@@ -8,6 +8,7 @@
 
 #include "gp/collapse.hpp"
 #include "gp/ridge.hpp"
+#include "gp/robust_regression.hpp"
 #include "gp/warp_family.hpp"
 
 namespace archcast::gp {
@@ -89,6 +90,7 @@ ScaledFit fit_on_likeliest_scale(const TransferPrior& prior, const data::LabelSp
 }
 
 /// The same for any number of rows. Some of them weigh the draws, and the process is then conditioned on the others.
+/// Its left-out predictions are from before that, so they understate it by more the more rows there are.
 ScaledFit fit_and_condition(const TransferPrior& prior, const data::LabelSpec& label, const TransferInputs& rows,
                             const Vector& labels, const Runner& runner) {
   if (labels.size() <= Mixture::most_rows) return fit_on_likeliest_scale(prior, label, rows, as_values(labels), runner);
@@ -159,20 +161,19 @@ ScaledFit fit_at_mode(const TransferPrior& prior, const data::LabelSpec& label, 
 bool mode_is_better(const LabelFit& mode, const LabelFit& averaged, const data::LabelSpec& label,
                     const std::vector<double>& labels) {
   const Warp ranks = WarpFamily::ranks(label, labels);
-  std::vector<double> gains;
+  std::vector<double> of_mode;
+  std::vector<double> of_average;
   for (std::size_t at = 0; at < mode.validated_rows.size(); ++at) {
     const std::size_t row = mode.validated_rows[at];
     if (std::isnan(averaged.left_out.mean[row])) continue;
     const auto error_of = [&](double predicted) {
-      return std::abs(ranks.to_learned_scale(predicted) - ranks.to_learned_scale(labels[row]));
+      return ranks.to_learned_scale(predicted) - ranks.to_learned_scale(labels[row]);
     };
-    gains.push_back(error_of(averaged.model.warp.to_label_units(averaged.left_out.mean[row])) -
-                    error_of(mode.validated[at]));
+    of_mode.push_back(error_of(mode.validated[at]));
+    of_average.push_back(error_of(averaged.model.warp.to_label_units(averaged.left_out.mean[row])));
   }
-  if (gains.size() < 2) return false;
-  const double freedom = gains.size() - 1.0;
-  return mean(gains) >
-         quantile(boost::math::students_t(freedom), 0.99) * std::sqrt(variance_of(as_vector(gains)) / freedom);
+  return of_mode.size() > 1 && clearly_smaller(as_vector(of_mode), as_vector(of_average),
+                                               quantile(boost::math::students_t(of_mode.size() - 1.0), 0.99));
 }
 
 }  // namespace

@@ -25,15 +25,16 @@ struct ContextPrior {
   double least_correlation;  ///< With its lead, for the others.
   double shared_lead;        ///< The chance that its lead is the shared effect.
   double pull;               ///< The share of the shared effect in the other leads.
-  /// Whether the sources' own terms are only what sets them apart from their mean.
-  bool centres_sources;
+  /// Whether the sources are a fair sample of such contexts. What sets them apart from their mean then shows how, and
+  /// how far, a new one deviates.
+  bool sampled_by_sources;
   std::array<double, parts> usual_parts;  ///< In proportion to their variances.
 };
 
 // All of these were chosen on hardware and rows that no reported figure has. Devices come in kinds, within which they
 // are nearly the same, and time is linear in a few costs. Tasks differ by degrees, and their labels are noisy.
 constexpr ContextPrior hardware_prior{0.5, 0.15, 0, 0.2, 0, false, {1, 4, 1, 1}};
-constexpr ContextPrior task_prior{0.05, 0.05, 0.4, 0.5, 0.35, true, {1, 1, 2, 3}};
+constexpr ContextPrior task_prior{0.05, 0.05, 0.4, 0.65, 0.35, true, {1, 1, 2, 3}};
 /// For a context that follows its lead loosely: the deviations of the logs of its shares.
 constexpr double unevenness_of_parts = 1.3;
 constexpr double unevenness_of_sources = 1.8;
@@ -42,6 +43,9 @@ constexpr double unevenness_of_blocks = 3;
 constexpr LogNormal close_source{-6, 3};
 constexpr LogNormal close_structure{-8, 2.5};
 constexpr LogNormal close_noise{-6, 3};
+/// For a context that deviates as the sources do: its deviation's variance over theirs, and its noise over its lead's.
+constexpr LogNormal usual_spread{-0.2, 0.8};
+constexpr LogNormal usual_label_noise{-0.5, 1};
 constexpr double level_variance = 4;
 
 const ContextPrior& context_prior(const data::LabelSpec& label) {
@@ -122,6 +126,9 @@ TransferDesign::TransferDesign(const TransferPrior& prior, SourceScaling scaling
   mixing_ = Matrix::Identity(basis_.size(), basis_.size() + sources_ + 1);
   mixing_.topLeftCorner(sources_, sources_) = of_sources.leftCols(sources_);
   mixing_.topRightCorner(sources_, sources_ + 1) = of_sources.rightCols(sources_ + 1);
+  const Vector mean = standardised.leftCols(sources_).rowwise().mean();
+  spread_of_sources_ =
+      (standardised.leftCols(sources_).colwise() - mean).squaredNorm() / sources_ / std::max(mean.squaredNorm(), 1e-9);
   shared_deviation_ = quantile(as_values(deviations.head(sources_)), 0.5);
   if (resolution_group_) take_out_resolution(standardised);
 }
@@ -133,7 +140,7 @@ Matrix TransferDesign::mix_sources(const Matrix& sources) const {
   };
   Matrix result(sources_, (2 * sources_) + 1);
   const Matrix alone = Matrix::Identity(sources_, sources_);
-  result.leftCols(sources_) = expected.centres_sources ? at_unit_variance(alone.array() - (1.0 / sources_)) : alone;
+  result.leftCols(sources_) = expected.sampled_by_sources ? at_unit_variance(alone.array() - (1.0 / sources_)) : alone;
   const Vector shared = at_unit_variance(prior_.source_weights());
   for (Eigen::Index source = 0; source < sources_; ++source)
     result.col(sources_ + source) =
@@ -198,10 +205,11 @@ void TransferDesign::draw_close(Draw& draw, Rng& rng) const {
 }
 
 /// What the lead leaves is shared at random among the other sources, the structure, the kernel and the noise.
-void TransferDesign::draw_loose(Draw& draw, double correlation, Rng& rng) const {
+void TransferDesign::draw_loose(Draw& draw, double correlation, Rng& rng, std::optional<double> noise_share) const {
   Vector left =
       draw_shares(parts, unevenness_of_parts, rng).cwiseProduct(as_vector(context_prior(prior_.label).usual_parts));
   if (sources_ == 1) left[of_sources] = 0;
+  if (noise_share) left[of_noise] = left.head(of_noise).sum() * *noise_share / (1 - *noise_share);
   left *= (1 - (correlation * correlation)) / left.sum();
   const Eigen::Index blocks = kernel_group() - sources_;
   draw.variances.head(sources_) = left[of_sources] * draw_shares(sources_, unevenness_of_sources, rng);
@@ -214,19 +222,30 @@ void TransferDesign::draw_loose(Draw& draw, double correlation, Rng& rng) const 
   draw.slope_deviation = correlation == 0 ? 0.4 : 0.15;
 }
 
+void TransferDesign::draw_like_sources(Draw& draw, Rng& rng) const {
+  const double deviation = 1e-3 + (spread_of_sources_ * usual_spread.draw(rng));
+  const double noise = usual_label_noise.draw(rng);
+  draw_loose(draw, 1 / std::sqrt(1 + deviation + noise), rng, noise / (deviation + noise));
+}
+
 Mixture::Priors TransferDesign::draw_priors(Eigen::Index draws, double same_unit, std::size_t rows) const {
   const ContextPrior& expected = context_prior(prior_.label);
   const Eigen::Index groups = lead_group(sources_) + 1;
   Mixture::Priors priors{group_of_, Matrix(groups, draws), Vector(draws), Indices(draws), Vector(draws)};
+  // The general prior counts as two contrasts between sources.
+  const double say_of_sources = expected.sampled_by_sources ? (sources_ - 1.0) / (sources_ + 1.0) : 0;
   Rng rng(prior_.seed);
   for (Eigen::Index at = 0; at < draws; ++at) {
     Draw draw{Vector::Constant(groups, 1e-9)};
     const double kind = rng.uniform();
     if (kind < expected.close) {
       draw_close(draw, rng);
+    } else if (kind > 1 - expected.unlike) {
+      draw_loose(draw, 0, rng);
+    } else if (rng.uniform() < say_of_sources) {
+      draw_like_sources(draw, rng);
     } else {
-      const double correlation = std::lerp(expected.least_correlation, 0.99, std::pow(rng.uniform(), 0.7));
-      draw_loose(draw, kind > 1 - expected.unlike ? 0 : correlation, rng);
+      draw_loose(draw, std::lerp(expected.least_correlation, 0.99, std::pow(rng.uniform(), 0.7)), rng);
     }
     const bool shared = rng.uniform() < expected.shared_lead;
     const Eigen::Index lead = shared ? sources_ : at % sources_;

@@ -66,7 +66,9 @@ class TransferDesign {
   void set_kernel(const TransferInputs& anchors, const Vector& relevances);
   void take_out_resolution(const Matrix& standardised);
   void draw_close(Draw& draw, Rng& rng) const;
-  void draw_loose(Draw& draw, double correlation, Rng& rng) const;
+  /// `noise_share` is that of what the lead leaves. By default it is drawn too.
+  void draw_loose(Draw& draw, double correlation, Rng& rng, std::optional<double> noise_share = {}) const;
+  void draw_like_sources(Draw& draw, Rng& rng) const;
 
   // The groups are each source, each block of structure features, the kernel, the level and each lead.
   Eigen::Index kernel_group() const { return sources_ + std::ssize(prior_.structure_blocks); }
@@ -80,7 +82,8 @@ class TransferDesign {
   Indices group_of_;  ///< For each function.
   Matrix mixing_;     ///< [functions of the basis, functions]: how each function is made of those of the basis.
   std::optional<Eigen::Index> resolution_group_;
-  double shared_deviation_ = 1;  ///< That of the shared effect, in the units of the rescaled sources.
+  double spread_of_sources_ = 0;  ///< Their variance around their mean, over that mean's.
+  double shared_deviation_ = 1;   ///< That of the shared effect, in the units of the rescaled sources.
 };
 
 }  // namespace archcast::gp
