@@ -73,9 +73,16 @@ TaskLikeness TaskLikeness::fit(const Matrix& descriptions, const Matrix& respons
   };
   constexpr int most_steps = 50;
   constexpr double least_gain = 0.002;  // In nats.
-  const Kriging best(descriptions,
-                     minimise(with_gradient, Vector::Zero(2 + descriptions.cols()), most_steps, scale * least_gain));
-  return {descriptions, best.scales, best.base, best.variance * best.precision};
+  const Vector mode = minimise(with_gradient, Vector::Zero(2 + descriptions.cols()), most_steps, scale * least_gain);
+  const Kriging best(descriptions, mode);
+
+  // The mode overstates the evidence by what its hyperparameters were free to fit: about half a nat for each of three.
+  constexpr double optimism = 1.5;
+  const double if_meaningless =
+      directions * ((contrasts * std::log(products.trace())) + std::log(descriptions.rows())) / 2;
+  const double trust = 1 / (1 + std::exp(std::min(30.0, (loss_at(mode) / scale) + optimism - if_meaningless)));
+  return {descriptions, best.scales, (trust * best.base).array() + ((1 - trust) / descriptions.rows()),
+          trust * best.variance * best.precision, trust};
 }
 
 TaskLikeness TaskLikeness::fixed(const Vector& weights) { return {.base = weights}; }
@@ -91,7 +98,11 @@ Vector TaskLikeness::weights(const Vector& description) const {
 Vector TaskLikeness::weights_without(Eigen::Index task) const {
   Vector others = scales.size() == 0 ? base : Vector(-slopes.col(task));
   others[task] = 0;
-  return others.sum() > 0 ? Vector(others / others.sum()) : base;
+  const double share = others.sum() > 0 ? trust : 0;
+  if (share > 0) others /= others.sum();
+  others = (share * others).array() + ((1 - share) / (others.size() - 1));
+  others[task] = 0;
+  return others;
 }
 
 void TaskLikeness::save(const std::string& name, io::TensorMap& tensors) const {
