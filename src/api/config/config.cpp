@@ -91,7 +91,13 @@ void read_features(io::Settings& settings, RunConfig& config) {
     taken.push_back(data::column_key(name));
   };
   // As a task feature, `classes` counts a task's classes. Otherwise it lists them.
-  for (std::string& name : config.task_features) claim("data.task_features", name = data::column_key(name));
+  for (std::string& name : config.task_features) {
+    claim("data.task_features", name = data::column_key(name));
+    if (std::ranges::count(config.read.variables, name, data::column_key) > 0 ||
+        std::ranges::count(config.read.ignored, name, data::column_key) > 0)
+      settings.reject("data.task_features",
+                      "has " + excerpt(name) + ", so take that out of space.variables and data.ignore");
+  }
   taken.emplace_back("classes");
   for (const std::string& name : config.read.variables) claim("space.variables", name);
   for (std::string& name : config.features) claim("data.features", name = data::column_key(name));

@@ -75,12 +75,13 @@ void draft_labels_of_architectures(ConfigDraft& draft) {
   for (const std::string& name : others) draft.labels[name] = Json::object();
 }
 
-Json describe_result(const data::Frame& table, const io::ColumnRole& result) {
+Json describe_result(const data::Frame& table, const io::ColumnRole& result, bool describes_tasks) {
+  const bool has_tasks = describes_tasks || table.find("task");
   Json label = Json::object();
   if (result.direction) label["better"] = *result.direction;
   if (data::default_label(data::column_key(result.name)).per == data::Per::none &&
-      (table.find("task") || table.find("hardware")))
-    label["per"] = table.find("task") ? data::Per::task : data::Per::hardware;
+      (has_tasks || table.find("hardware")))
+    label["per"] = has_tasks ? data::Per::task : data::Per::hardware;
   return label;
 }
 
@@ -90,9 +91,12 @@ ConfigDraft draft_columns(data::Frame table, const DraftOptions& options) {
   std::map<std::string, Strings> left_out;
   for (const io::ColumnRole& one : io::guess_roles(table, {options.labels, options.variables})) {
     if (one.role == io::Role::variable) variables.push_back(one);
-    if (one.role == io::Role::result) draft.labels[data::column_key(one.name)] = describe_result(table, one);
+    if (one.role == io::Role::result)
+      draft.labels[data::column_key(one.name)] = describe_result(table, one, !options.task_features.empty());
     if (one.role == io::Role::side_result) draft.further_labels.push_back(data::column_key(one.name));
-    if (one.role == io::Role::record && data::column_key(table.headers()[one.column]) != data::column_key(options.step))
+    const std::string key = data::column_key(table.headers()[one.column]);
+    if (one.role == io::Role::record && key != data::column_key(options.step) &&
+        std::ranges::count(options.task_features, key, data::column_key) == 0)
       left_out[one.reason].push_back(excerpt(table.headers()[one.column]));
   }
   for (const auto& [reason, headers] : left_out)
@@ -122,6 +126,7 @@ ConfigDraft draft_columns(data::Frame table, const DraftOptions& options) {
 
 ConfigDraft draft_config(const io::Input& input, DraftOptions options, const Runner& runner) {
   if (!options.step.empty()) options.read.ignored.push_back(options.step);
+  std::ranges::copy(options.task_features, std::back_inserter(options.read.ignored));
   if (auto table = io::read_table_of_variables(input, options.read, runner))
     return draft_columns(std::move(*table), options);
   ConfigDraft draft{io::read_sources({input}, options.read)};

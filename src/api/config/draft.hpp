@@ -14,6 +14,7 @@ struct DraftOptions {
   // The columns whose roles the caller knows.
   Strings labels;
   Strings variables;
+  Strings task_features;
   std::string step;  ///< In a table of curves.
 };
 

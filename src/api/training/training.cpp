@@ -49,12 +49,11 @@ Json usual_settings(const FitRequest& request) {
   given.read("data.encoding", options.read.encoding);
   given.read("data.step", options.step);
   given.read("data.input_shape", options.read.inputs.shapes);
-  // Features are neither variables nor labels.
-  for (const char* key : {"data.features", "data.task_features"}) {
-    Strings features;
-    given.read(key, features);
-    std::ranges::copy(features, std::back_inserter(options.read.ignored));
-  }
+  given.read("data.task_features", options.task_features);
+  // Known features are neither variables nor labels.
+  Strings features;
+  given.read("data.features", features);
+  std::ranges::copy(features, std::back_inserter(options.read.ignored));
 
   // Training reads the table again, and gives the warnings.
   const ConfigDraft draft = draft_config(request.table, options, {});

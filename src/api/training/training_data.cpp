@@ -40,6 +40,24 @@ void warn_of_mixed_hardware(const data::Dataset& dataset, const Runner& runner) 
   }
 }
 
+/// With no column `task`, a variable whose text follows the tasks' descriptions is their name. A search would otherwise
+/// pick the easiest task.
+void refuse_variable_that_names_tasks(const data::Frame& table, const data::Dataset& dataset) {
+  if (dataset.task_features.empty() || table.find("task")) return;
+  for (const space::ColumnVariable& variable : dataset.space->columns()) {
+    const data::Frame::Column column = data::find_variable(table, variable.name);
+    std::map<std::string, std::set<std::string>> tasks_by_text;
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      if (table.cell(row, column).blank() || table.cell(row, column).number()) continue;
+      tasks_by_text[table.text(row, column)].insert(dataset.subjects[row].context.task);
+    }
+    const auto is_of_one_task = [](const auto& entry) { return entry.second.size() == 1; };
+    if (tasks_by_text.size() > 1 && std::ranges::all_of(tasks_by_text, is_of_one_task))
+      fail("{}: each value of {} is of one task, so it names the tasks and is no variable. Call that column \"task\"",
+           table.name(), excerpt(variable.name));
+  }
+}
+
 /// Beside a profile, the table need not have every label that the config names.
 data::Dataset parse_labels(data::Frame& table, const RunConfig& config, const space::SpacePtr& space,
                            const Runner& runner) {
@@ -65,6 +83,7 @@ data::Dataset parse_labels(data::Frame& table, const RunConfig& config, const sp
   dataset.task_features = config.task_features;
   for (const std::string& name : config.task_features) table.require(name);
   data::read_descriptions(table, config.task_features, dataset.subjects);
+  refuse_variable_that_names_tasks(table, dataset);
   data::check_conditions(table, dataset, runner);
   warn_of_mixed_hardware(dataset, runner);
   data::check_stated_costs(table, dataset.subjects, *space, runner);

@@ -57,8 +57,11 @@ Outcome init_config(const InitOptions& options) {
     text += fmt::format("{}{}\ndata:\n  table: {}\n{}", space_section(draft.space),
                         has_files ? "" : "models: [predictor] # add score, to generate and to search by diffusion\n",
                         path, labels_section(draft));
-    if (database.labels.find("classes") || database.labels.find("task"))
+    if (!options.task_features.empty()) {
+      text += fmt::format("  task_features: {}\n", io::format_yaml(options.task_features));
+    } else if (database.labels.find("classes") || database.labels.find("task")) {
       text += "  tasks: # features from `data embed`, to predict for tasks that have no rows\n";
+    }
   }
   const io::ReadOptions& read = options.read;
   if (!read.inputs.shapes.empty()) text += fmt::format("  input_shape: {}\n", io::format_yaml(read.inputs.shapes));
@@ -87,6 +90,9 @@ void add_init(CLI::App& app) {
       ->type_name("HEADER")
       ->delimiter(',');
   command.take("--variables", options.variables, "Columns that were set before each trial, whatever they look like")
+      ->type_name("HEADER")
+      ->delimiter(',');
+  command.take("--task-features", options.task_features, "Columns that describe each row's task by numbers")
       ->type_name("HEADER")
       ->delimiter(',');
   command.take("--step", options.step, "The column of steps, in a table of learning curves")->type_name("HEADER");
