@@ -1,5 +1,6 @@
 #include "data/descriptions.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -7,6 +8,24 @@
 #include "core/error.hpp"
 
 namespace archcast::data {
+namespace {
+
+/// Throws a UserError if a part of `text` that would become the task's name looks like a slip in its description.
+void refuse_slip(const std::string& text, const std::string& part, const Strings& names) {
+  if (names.empty()) return;
+  const std::string place = fmt::format("{} {}", option_name("task"), excerpt(text));
+  if (text.find('=') != std::string::npos && parse_number(part) && !text.starts_with(part))
+    fail("{}: a comma ends a number, so write none within one", place);
+  const std::size_t equals = part.find('=');
+  if (equals == std::string::npos) return;
+  const std::string key = column_key(part.substr(0, equals));
+  if (const std::string guess = did_you_mean(key, names); !guess.empty())
+    fail("{}: there is no task feature {}{}", place, excerpt(key), guess);
+  if (std::ranges::any_of(names, [&](const std::string& name) { return key.ends_with('_' + name); }))
+    fail("{}: put a comma between the name and each task feature", place);
+}
+
+}  // namespace
 
 std::string spell_description(const Description& description) {
   Strings parts;
@@ -50,11 +69,14 @@ Context parse_task(const std::string& text, const Strings& names) {
     const std::size_t equals = part.find('=');
     const std::string name = column_key(part.substr(0, equals));
     if (equals == std::string_view::npos || !position(names, name)) {
+      refuse_slip(text, std::string(part), names);
       rest.emplace_back(part);
       continue;
     }
     const auto value = parse_number(trim(part.substr(equals + 1)));
-    if (!value || !std::isfinite(*value)) fail("{} {}: {} needs a number", option_name("task"), excerpt(text), name);
+    if (!value)
+      fail("{} {}: {} needs a number, and then a comma before any other part", option_name("task"), excerpt(text),
+           name);
     if (!context.description.emplace(name, *value).second)
       fail("{} {}: it gives {} twice", option_name("task"), excerpt(text), name);
   }
