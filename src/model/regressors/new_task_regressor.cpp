@@ -48,6 +48,16 @@ data::Estimates NewTaskRegressor::predict(Batch& batch) const {
   return estimates;
 }
 
+gp::Matrix NewTaskRegressor::scaled_posterior_covariance(Batch& batch) const {
+  const gp::Matrix scaled = parts_.scaled(TransferRegressor::predict_sources(parts_.sources, {}, batch));
+  gp::Matrix orders(scaled.rows(), scaled.cols());
+  for (Eigen::Index task = 0; task < orders.cols(); ++task)
+    orders.col(task) = parts_.mix(scaled, gp::Vector::Unit(orders.cols(), task), parts_.level.base);
+  const double deviation = std::max(parts_.reach / gp::ErrorDistribution::normal, 1e-12);
+  const gp::Matrix apart = (orders.colwise() - orders.rowwise().mean()) / deviation;
+  return gp::gram(apart, batch.runner().threads) / std::max<double>(1, apart.cols() - 1.0);
+}
+
 Json NewTaskRegressor::save(const RegressorWriter& writer) const {
   writer.tensors[writer.prefix + "source_knots"] = gp::store_matrix(parts_.ranks.knots);
   parts_.order.save(writer.prefix + "order", writer.tensors);

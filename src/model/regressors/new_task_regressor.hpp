@@ -34,6 +34,8 @@ class NewTaskRegressor final : public Regressor {
 
   /// If it knows descriptions, the batch must have a task's for each row.
   data::Estimates predict(Batch& batch) const override;
+  /// That of the known tasks' orders. It leaves out the error of the level, which all rows share.
+  gp::Matrix scaled_posterior_covariance(Batch& batch) const override;
   Json save(const RegressorWriter& writer) const override;
   static RegressorPtr load(const Json& settings, RegressorReader& reader);
 
