@@ -25,6 +25,10 @@ class Adapter {
       check_is_new(dataset_.place(observations.front().row), label, context);
       auto [output, added] = transfer.fit(dataset_, context, observations);
       add(std::move(output), std::move(added));
+      TaskFeatures& features = result.predictor.task_features;
+      const data::Description& description = dataset_.subjects[observations.front().row].context.description;
+      if (label.per == data::Per::task && !features.empty() && description.size() == features.columns.size())
+        features.tasks[context] = description;
       progress.advance();
     }
   }

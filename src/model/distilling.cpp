@@ -129,6 +129,7 @@ Predictor imitate_outputs(const Predictor& teacher, const space::SpacePtr& space
                                            keeps_graphs && teacher.features.structure->of_graphs());
   student.usual_numbers = teacher.usual_numbers;
   student.seen_numbers = teacher.seen_numbers;
+  student.task_features = teacher.task_features;
   Progress progress(runner, "distilling", teacher.outputs.size());
   for (const Output& output : teacher.outputs) {
     if (wanted(output) && output.regressor->takes(Input::architectures))

@@ -25,7 +25,7 @@ constexpr std::size_t fewest_timings = 5;
 
 /// Why the predictor cannot do without its network. Empty if it can.
 std::string_view need_for_network(const Examples& examples, const PredictorTraining& options) {
-  if (std::ranges::any_of(examples.outputs, &Output::any_task)) return "learning from task features";
+  if (std::ranges::any_of(examples.outputs, &Output::any_task)) return "a network that reads tasks";
   if (options.objective.noise > 0) return "learning from noised nodes";
   return options.model.head == HeadKind::plain ? "a plain head" : "";
 }
@@ -102,7 +102,7 @@ bool network_reads_tasks(const data::Dataset& dataset, const FitOptions& options
 
 /// For each label of several named tasks, the tasks that build on their shared effect. The others get a process of
 /// their own, since only that can use the network: all if the options ask for it, and else those with the rows to show
-/// a gain. Described tasks are held out whole, so none of them has such rows.
+/// a gain. With task features all do, since validation may hold out whole tasks.
 TasksByLabel tasks_to_share(const data::Dataset& dataset, const Indices& labels, const FitOptions& options) {
   if (network_reads_tasks(dataset, options)) return {};
   TasksByLabel sharing;

@@ -22,10 +22,11 @@ class KnownTasks {
     constexpr std::size_t most_rows = 2000;
     const std::vector<const Output*> sources = transfer_sources(predictor, label);
     std::vector<space::Architecture> architectures;
-    descriptions.resize(std::ssize(sources), std::ssize(predictor.task_features.columns));
+    descriptions_.resize(std::ssize(sources), std::ssize(predictor.task_features.columns));
     for (const Output* source : sources) {
       const std::vector<data::Observation>& own = tasks.at(source->context);
-      descriptions.row(std::ssize(rows_)) = as_description(predictor.task_features.code({.task = source->context}));
+      codes.push_back(predictor.task_features.code({.task = source->context}));
+      descriptions_.row(std::ssize(rows_)) = as_description(codes.back());
       common_.sources.push_back(source->regressor);
       counts_.push_back(own.size());
       Indices& rows = rows_.emplace_back();
@@ -52,11 +53,11 @@ class KnownTasks {
     // By rank, a task in another unit counts only as the highest or the lowest.
     const Eigen::RowVectorXd level_ranks =
         medians().unaryExpr([&](double median) { return static_cast<double>((medians().array() < median).count()); });
-    return with_interval(gp::TaskLikeness::fit(descriptions, common_.ranks.apply(predicted_)),
-                         gp::TaskLikeness::fit(descriptions, level_ranks));
+    return with_interval(gp::TaskLikeness::fit(descriptions_, common_.ranks.apply(predicted_)),
+                         gp::TaskLikeness::fit(descriptions_, level_ranks));
   }
 
-  gp::Matrix descriptions;  ///< [tasks, numbers]
+  std::vector<TaskCode> codes;
   std::vector<double> labels;
 
  private:
@@ -95,6 +96,7 @@ class KnownTasks {
   NewTaskRegressor::Parts common_;
   std::vector<Indices> rows_;  ///< For each task, its positions among the labels.
   Indices counts_;             ///< For each task, how many rows it has in all.
+  gp::Matrix descriptions_;    ///< [tasks, numbers]
   gp::Matrix predicted_;       ///< [labels, tasks]
 };
 
@@ -109,10 +111,8 @@ void add_new_task_outputs(Predictor& predictor, const data::Dataset& dataset, co
   predictor.outputs.push_back(output);
   if (predictor.task_features.empty()) return;
 
-  std::vector<TaskCode> codes;
-  for (const auto& task : tasks) codes.push_back(predictor.task_features.code({.task = task.first}));
   Support with_tasks = support;
-  add_description_ranges(with_tasks, known.labels, predictor.task_features, codes);
+  add_description_ranges(with_tasks, known.labels, predictor.task_features, known.codes);
   output.any_task = true;
   output.regressor = known.described();
   output.support = std::make_shared<Support>(std::move(with_tasks));

@@ -123,6 +123,7 @@ bool Router::has_conditions(const data::LabelSpec& label, const std::string& nam
 }
 
 std::string Router::known_contexts(const data::LabelSpec& label, Input input) const {
+  const bool takes_descriptions = predictor_.described_output(label.name) != nullptr;
   Strings names;
   for (const Output* output : predictor_.outputs_of(label.name, input)) {
     if (output->any_task && predictor_.extractor.width > 0)
@@ -130,11 +131,11 @@ std::string Router::known_contexts(const data::LabelSpec& label, Input input) co
     if (output->any_task) return "the name of a task, or a description such as " + predictor_.task_features.example();
     const auto& described = predictor_.task_features.tasks;
     if (const auto own = described.find(output->context);
-        own != described.end() && data::spell_description(own->second) == own->first)
+        takes_descriptions && own != described.end() && data::spell_description(own->second) == own->first)
       continue;
     names.push_back(output->context.empty() ? "one with no name" : output->context);
   }
-  if (predictor_.described_output(label.name) == nullptr) return listing(names);
+  if (!takes_descriptions) return listing(names);
   return fmt::format("{}a description such as {}", names.empty() ? "" : listing(names) + "; or ",
                      predictor_.task_features.example());
 }

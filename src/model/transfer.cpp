@@ -40,6 +40,9 @@ std::vector<const Output*> transfer_sources(const Predictor& predictor, const da
   std::erase_if(sources, [](const Output* source) { return source->context == pooled_context; });
   // Each source costs a prediction, and there may be hundreds of tasks.
   constexpr std::size_t most_tasks = 64;
+  // Names may follow the descriptions, so their order must not decide among tasks with as many rows.
+  if (sources.size() > most_tasks)
+    std::ranges::stable_sort(sources, {}, [](const Output* source) { return fingerprint(source->context); });
   std::ranges::stable_sort(sources, std::greater(), &Output::rows);
   sources.resize(std::min(sources.size(), most_tasks));
   return sources;
@@ -80,7 +83,9 @@ TaskCode Transfer::code_for(const data::Context& context) const {
   if (const Output* shared = predictor_.shared_output(label_.name))
     return dynamic_cast<const TransferRegressor&>(*shared->regressor).parts().task;
 
-  // An older model has no typical task, so one of those that it knows stands in.
+  // An older model has no typical task, and nor has one that learned from one task. So one that it knows stands in.
+  if (!predictor_.task_features.empty())
+    return router.task_code({.task = predictor_.task_features.tasks.begin()->first});
   const auto& tasks = predictor_.catalog.tasks;
   return predictor_.features.encoder->encode_task(tasks.empty() ? data::Members{0, 1} : tasks.begin()->second, runner_);
 }
