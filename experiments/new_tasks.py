@@ -57,7 +57,7 @@ def lcbench() -> Family:
 
 
 def quicktune() -> Family:
-    """The label is that of epoch 50. For development it is that of the first epoch, in the rows that never got there."""
+    """The label is that of epoch 50. For development it is that of epoch 1, in the rows that never got to 50."""
     configs = pd.read_csv(data("quicktune/configs.csv"), index_col=["task", "config"], keep_default_na=False)
     settings = configs.drop(columns=["source_id", "epochs"])
     settings = settings.loc[:, settings.nunique() > 1]

@@ -24,7 +24,7 @@ Command<DataOptions> add_reader(CLI::App& data, const char* name, const char* pu
 }
 
 void add_embed(CLI::App& data) {
-  const Command command(data, "embed", "Turn class folders of images into task features",
+  const Command command(data, "embed", "Turn class folders of images into the image features of tasks",
                         "data embed photos -o photos.h5", embed_data);
   EmbedOptions& options = command.options();
   command.need("FOLDER", options.folder, "A folder with a folder of PNG or JPEG images for each class");

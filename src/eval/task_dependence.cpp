@@ -87,7 +87,7 @@ TaskDependence find_task_dependence(const model::Predictor& predictor, const dat
   for (Eigen::Index task = 0; task < weights.cols(); ++task)
     weights.col(task) = regression.fit(gp::as_values(ranked.col(task))).weights;
 
-  TaskDependence result{tasks.size(), variance_between_tasks(ranked)};
+  TaskDependence result{tasks.size(), label.likely_direction().has_value(), variance_between_tasks(ranked)};
   for (const TraitDesign::Variable& variable : design.variables()) {
     const gp::Matrix own = weights.middleRows(variable.first_column, variable.levels());
     VariableByTask& entry = result.variables.emplace_back(

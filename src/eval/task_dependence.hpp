@@ -26,6 +26,7 @@ struct VariableByTask {
 
 struct TaskDependence {
   std::size_t tasks = 0;
+  bool has_direction = false;  ///< Otherwise "best" stands for the highest label.
   double share = 0;  ///< Of the variance of a task's ranks: that around the mean of all tasks', interactions included.
   std::vector<VariableByTask> variables;  ///< The largest share first.
 };

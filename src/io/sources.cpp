@@ -228,7 +228,7 @@ data::ClassFeatures read_task_features(const Paths& sources) {
     files.emplace_back(task_name_of(path), std::move(*one.features));
   });
   if (files.empty())
-    fail("{}: it has no task features; make some with `archcast data embed`", sources.front().string());
+    fail("{}: it has no image features; make some with `archcast data embed`", sources.front().string());
   return data::join_features(files);
 }
 

@@ -162,8 +162,12 @@ std::string on_weakest_group(const eval::Evaluation& evaluation) {
 std::string on_trust(const eval::Evaluation& evaluation, const model::Predictor& predictor) {
   const eval::Comparison& overall = evaluation.overall;
   const Strings ranges = evaluation.rows.kind == "labels" ? ranges_seen(predictor, evaluation.rows.label) : Strings();
-  std::string text = fmt::format("Trust it for rows like those that it learned from{}. Others are marked as outside",
-                                 ranges.empty() ? "" : ", with " + listing(ranges, "and"));
+  const bool has_several = !ranges.empty() && predictor.outputs_of(evaluation.rows.label).size() > 1;
+  std::string text =
+      fmt::format("Trust it for rows like those that it learned from{}. {} are marked as outside",
+                  ranges.empty() ? "" : ", with " + listing(ranges, "and"),
+                  has_several ? fmt::format("Each {} may have seen more, and rows beyond that", evaluation.rows.context)
+                              : "Others");
   text += overall.outside == 0 ? "." : fmt::format(", like {} of these.", overall.outside);
 
   if (overall.rows < eval::fewest_rows_for_coverage) return text + " The rows are too few to check its intervals.";

@@ -69,15 +69,12 @@ Grid extremes_grid(const eval::LabelEffects& label, std::size_t count) {
 
 std::string tasks_headline(const eval::TaskDependence& by_task) {
   if (by_task.share < 0.005) return fmt::format("It orders architectures alike on all {} tasks.", by_task.tasks);
-  return fmt::format(
-      "Over {} tasks, {:.0f}% of how the architectures' ranks vary depends on the task. These choices have most part "
-      "in "
-      "that.",
-      by_task.tasks, 100 * by_task.share);
+  return fmt::format("Over {} tasks, {:.0f}% of the variation in the architectures' ranks depends on the task.",
+                     by_task.tasks, 100 * by_task.share);
 }
 
 Grid tasks_grid(const eval::TaskDependence& by_task, std::size_t count) {
-  Grid grid{{"variable", "share that depends on the task", "best at"}};
+  Grid grid{{"variable", "share that depends on the task", by_task.has_direction ? "best at" : "highest at"}};
   for (const eval::VariableByTask& variable : by_task.variables | std::views::take(count)) {
     Strings best;
     for (const auto& [choice, tasks] : variable.best | std::views::take(3))

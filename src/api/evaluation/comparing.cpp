@@ -171,8 +171,9 @@ std::vector<LabelComparison> compare_runs(const Run& first, const Run& second, c
          second.name.string(), second.predictor.space->name());
 
   const Runner& runner = request.runner;
-  const eval::EvaluateOptions how{.rows = eval::EvaluatedRows::test,
-                                  .chosen = request.context.resolve(first.predictor, runner)};
+  const eval::EvaluateOptions how{
+      .rows = eval::EvaluatedRows::test,
+      .chosen = request.context.resolve(std::array{first.predictor, second.predictor}, runner)};
   const std::array<Contender, 2> both{{{first, first.dataset(runner)}, {second, second.dataset(runner)}}};
   data::Dataset for_first = in_space_of(first, rows_to_compare(both[0], both[1], request));
   leave_out_learned(both[0], how.chosen, for_first, runner);

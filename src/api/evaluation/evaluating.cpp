@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "data/descriptions.hpp"
 #include "eval/evaluate.hpp"
 #include "model/accidents.hpp"
 #include "model/routing.hpp"
@@ -42,7 +43,9 @@ void add_scores(data::Frame& table, const eval::Evaluation& evaluation, const st
 
 /// Takes accuracies to the unit of the outputs that predict them, if one has fractions and the other percentages.
 data::Dataset in_units_of(const model::Predictor& predictor, data::Dataset dataset, const EvaluationRequest& options) {
-  const data::Context chosen = options.context.resolve(predictor, options.runner);
+  // Names are enough to find the outputs, so no images are read.
+  data::Context chosen = data::parse_task(options.context.task, predictor.task_features.names());
+  chosen.hardware = options.context.hardware;
   model::Router router(predictor, options.runner);
   for (std::size_t index = 0; index < dataset.labels.size(); ++index) {
     const data::LabelSpec& label = dataset.labels[index];

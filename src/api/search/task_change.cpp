@@ -76,6 +76,8 @@ std::optional<TaskChange> measure_task_change(const search::SearchResult& found,
   for (const search::Goal& goal : problem.goals) {
     const search::Quantity& own = problem.quantities[goal.quantity];
     const std::optional<search::Quantity> shared = without_task(own);
+    if (!shared && own.output.any_task && !options.context.task_name().empty())
+      runner.note("this run has no ranking for no task, so it cannot say how far the task changed the results");
     if (!shared) continue;
     // What a search has looked at crowds around its results, and so is no fair sample.
     constexpr std::size_t sample_size = 500;

@@ -238,7 +238,7 @@ Outcome export_data(const DataOptions& options) {
   for (const auto& [name, table] : data::database_tables) {
     if (!(database.*table).empty()) present.emplace_back(name);
   }
-  if (present.empty()) fail("{}: it has only task features, and no table to export", options.sources.front().string());
+  if (present.empty()) fail("{}: it has only image features, and no table to export", options.sources.front().string());
   const std::string name = options.table.empty() ? present.front() : options.table;
   if (!position(present, name))
     fail("--table {}: {} has only {}", name, options.sources.front().string(), listing(present, "and"));

@@ -140,7 +140,7 @@ std::string render_search_page(const api::FinishedSearch& done, const std::strin
   }
   if (const std::string contexts = describe_contexts(problem, done.options.context); !contexts.empty())
     page.paragraph(contexts);
-  if (done.task_change) page.paragraph("Beside a search for no task, " + done.task_change->describe() + ".");
+  if (done.task_change) page.paragraph("Note that " + done.task_change->describe() + ".");
   page.paragraph(effort + ". " +
                  (done.verified ? describe_verification(*done.verified)
                                 : "Labels are predictions: measure a result before you rely on it."));

@@ -14,8 +14,8 @@ from archcast._tables import Data, PathLike, TableConverter, as_json, as_path
 
 Space: TypeAlias = PathLike | Mapping[str, Any]
 Limits: TypeAlias = Mapping[str, float | str]
-# A name, a folder of images, a feature file, or the task features.
-Task: TypeAlias = PathLike | Mapping[str, float]
+# A name, a folder of images, a feature file, or the task features. Among those, the key "task" may give the name.
+Task: TypeAlias = PathLike | Mapping[str, float | str]
 
 
 class Sampling(Compute, total=False):
@@ -157,7 +157,7 @@ def split_goal(options: Goal, tables: TableConverter) -> tuple[_core.Aim, Runner
 
 def make_context(task: Task, hardware: str) -> _core.Context:
     if isinstance(task, Mapping):
-        task = ",".join(f"{name}={value}" for name, value in task.items())
+        task = ",".join(str(value) if name == "task" else f"{name}={value}" for name, value in task.items())
     return _core.Context(as_path(task), hardware)
 
 
