@@ -107,7 +107,10 @@ class Commands(DescribedCase):
         self.assertIn("the task changed 3 of 3 results", (self.folder / "best.html").read_text())
         self.assertIsNone(self.json(*search)["task_change"])
 
-        first, *others = self.json("explain", "run")["labels"][0]["by_task"]
+        explained = self.json("explain", "run")["labels"][0]
+        width = next(variable for variable in explained["variables"] if variable["name"] == "width")
+        self.assertGreater(width["choices"][-1]["lo"], 0)  # Every task gains from width, whatever its level.
+        first, *others = explained["by_task"]
         self.assertEqual(first["name"], "depth")
         self.assertGreater(first["share"], 10 * max(other["share"] for other in others))
         best = {task: int(entry["choice"]) for entry in first["best"] for task in entry["tasks"]}
@@ -128,6 +131,8 @@ class Commands(DescribedCase):
         self.assertGreater(tau(self.scores("--task", "birds", run="adapted"), self.fresh, LARGE), 0.8)
         for flags in ([], ["--task", "t3"], ["--task", spelled(SMALL)]):
             self.assertEqual(self.predict(self.fresh, *flags, run="adapted"), self.predict(self.fresh, *flags))
+        self.archcast("adapt", "adapted", "new.csv", "--task", "birds", "--update", "--out", "updated")
+        self.assertEqual(self.scores("--task", "birds", run="updated"), self.scores("--task", "birds", run="adapted"))
 
     def test_a_study_starts_from_the_description(self):
         self.train("accuracy", *SETTINGS, "split.test=0")
@@ -138,7 +143,8 @@ class Commands(DescribedCase):
             self.assertIn(self.read("p.csv")[0]["depth"], depths)
 
     def test_whole_tasks_are_held_out_and_predicted_from_their_descriptions(self):
-        self.train("accuracy", *SETTINGS)
+        self.archcast("init", "tasks.csv", "--task-features", "instances,classes")
+        self.archcast("train", "config.yaml", "--out", "run")
         rows = self.read("run/split.csv")
         held_out = {row["task"] for row in rows if row["split"] == "test"}
         self.assertTrue(held_out)
@@ -168,6 +174,9 @@ class Commands(DescribedCase):
         for task, message in {
             "instances=300": "its classes is not given",
             "instances=many,classes=2": "instances needs a number",
+            "instance=300,classes=2": 'did you mean "instances"',
+            "birds instances=300,classes=2": "put a comma between",
+            "instances=5,000,classes=2": "a comma ends a number",
             "t1,instances=5,classes=7": 'knows the task "t1" with instances 187, and not 5',
             "birds": "or a description such as classes=2,instances=100",
         }.items():
@@ -215,6 +224,9 @@ class Package(DescribedCase):
         self.assertGreater(tau(model.predict(self.fresh, task=LARGE)["score_pred"], self.fresh, LARGE), 0.85)
         effects = model.explain().groupby("variable")["task_share"].first()
         self.assertEqual(effects.idxmax(), "depth")
+        named = pd.DataFrame(self.known).rename(columns={"task": "dataset"})
+        with self.assertRaisesRegex(ValueError, '"dataset" is of one task'):
+            archcast.fit(named, labels="score", task_features=["instances", "classes"], verbose=False)
 
     def test_shuffled_descriptions_leave_the_shared_ranking(self):
         rows = pd.DataFrame(known_rows(30, 20))

@@ -72,6 +72,17 @@ class OnDevice:
         self.check_predictions(*task)
         self.check_guidance("run", "--maximize", "accuracy", "--limit", "macs=30M", *task)
 
+    def test_a_network_that_reads_task_features(self):
+        nets = [ofa_dict() for _ in range(120)]
+        rows = [
+            {"arch": ofa_string(net), "images": 2 ** (at % 6), "accuracy": 50 + sum(net["d"]) + at % 6}
+            for at, net in enumerate(nets)
+        ]
+        self.write("tasks.csv", rows)
+        settings = ["data.table=tasks.csv", "data.task_features=[images]", "model.network=always"]
+        self.check_training("accuracy", "train", *settings)
+        self.check_predictions("--task", "images=5")
+
     def test_the_layer_model_and_its_guidance(self):
         self.check_training("layers", "layers.train", *LATENCY)
         self.check_predictions()
