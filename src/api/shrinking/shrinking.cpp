@@ -10,6 +10,7 @@
 #include "api/shrinking/sample_sets.hpp"
 #include "api/training/training.hpp"
 #include "data/conditions.hpp"
+#include "data/serial.hpp"
 #include "io/csv.hpp"
 #include "model/operators/fitting.hpp"
 #include "model/regressors/cost_regressor.hpp"
