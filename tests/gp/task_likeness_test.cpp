@@ -37,9 +37,17 @@ TEST(TaskLikeness, HasEvenWeightsIfTheNumbersMeanNothing) {
 
 TEST(TaskLikeness, PredictsAKnownTaskFromTheOthersAlone) {
   const TurningTasks tasks;
-  const gp::Vector weights = gp::TaskLikeness::fit(tasks.descriptions, tasks.responses).weights_without(3);
-  EXPECT_EQ(weights[3], 0);
-  EXPECT_LT(gp::variance_of((tasks.responses * weights) - tasks.response_at(tasks.descriptions(3, 0))), 0.03);
+  const auto likeness = gp::TaskLikeness::fit(tasks.descriptions, tasks.responses);
+  double of_likeness = 0;
+  double of_mean = 0;
+  for (Eigen::Index task = 0; task < tasks.responses.cols(); ++task) {
+    const gp::Vector weights = likeness.weights_without(task);
+    EXPECT_EQ(weights[task], 0);
+    const gp::Vector truth = tasks.response_at(tasks.descriptions(task, 0));
+    of_likeness += gp::variance_of((tasks.responses * weights) - truth);
+    of_mean += gp::variance_of(tasks.responses.rowwise().mean() - truth);
+  }
+  EXPECT_LT(of_likeness, 0.2 * of_mean);
 }
 
 }  // namespace
