@@ -96,16 +96,19 @@ class Fold:
         )
 
     def trees(self, new: pd.DataFrame) -> dict[str, pd.Series]:
-        """Both learn each task's ranks from the variables and the logs of its description."""
+        """They learn each task's ranks from the variables, and the logs of its description."""
         ranks = self.known.groupby("task")["score"].transform(lambda own: rankdata(own) / len(own))
-        regressors = {
-            "XGBoost with descriptions": XGBRegressor(n_estimators=400, learning_rate=0.05, subsample=0.8),
-            "Extra trees with descriptions": ExtraTreesRegressor(200, min_samples_leaf=3, max_features=0.6),
+        boosted = XGBRegressor(n_estimators=400, learning_rate=0.05, subsample=0.8, random_state=self.seed)
+        extra = ExtraTreesRegressor(200, min_samples_leaf=3, max_features=0.6, random_state=self.seed)
+        variables = self.matrix.iloc[:, : -self.family.descriptions.shape[1]]
+        baselines = {
+            "XGBoost with descriptions": (boosted, self.matrix),
+            "XGBoost without them": (boosted, variables),
+            "Extra trees with descriptions": (extra, self.matrix),
         }
-        inputs, queries = self.matrix.loc[self.known.index], self.matrix.loc[new.index]
         return {
-            name: pd.Series(one.set_params(random_state=self.seed).fit(inputs, ranks).predict(queries), new.index)
-            for name, one in regressors.items()
+            name: pd.Series(trees.fit(inputs.loc[self.known.index], ranks).predict(inputs.loc[new.index]), new.index)
+            for name, (trees, inputs) in baselines.items()
         }
 
     def without_labels(self, task: str, judged: pd.DataFrame) -> dict[str, float]:
