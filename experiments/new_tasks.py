@@ -71,6 +71,10 @@ def quicktune() -> Family:
     return Family(space_of(settings), rows[rows.groupby("task")["task"].transform("size") > 2 * LABELS], tasks)
 
 
+def description_of(task: str, descriptions: pd.DataFrame) -> Row:
+    return {name: descriptions[name][task] for name in descriptions.columns}
+
+
 def tau(predicted: object, rows: pd.DataFrame) -> float:
     return float(np.nan_to_num(kendalltau(predicted, rows["score"]).statistic))
 
@@ -90,7 +94,7 @@ class Fold:
         )
 
     def fit(self, descriptions: pd.DataFrame) -> archcast.Model:
-        rows, features = self.known.join(descriptions, on="task"), list(descriptions)
+        rows, features = self.known.join(descriptions, on="task"), list(descriptions.columns)
         return archcast.fit(
             rows, space=self.family.space, labels=LABEL, task_features=features, seed=self.seed, verbose=False
         )
@@ -113,8 +117,8 @@ class Fold:
 
     def without_labels(self, task: str, judged: pd.DataFrame) -> dict[str, float]:
         queries = judged[list(self.family.space)]
-        described = self.model.predict(queries, task=self.family.descriptions.loc[task].to_dict())
-        misled = self.misled.predict(queries, task=self.shuffled.loc[task].to_dict())
+        described = self.model.predict(queries, task=description_of(task, self.family.descriptions))
+        misled = self.misled.predict(queries, task=description_of(task, self.shuffled))
         return {
             "The shared ranking": tau(self.model.predict(queries)["score_pred"], judged),
             "From the description": tau(described["score_pred"], judged),
@@ -127,7 +131,7 @@ class Fold:
     def with_labels(
         self, task: str, labelled: pd.DataFrame, judged: pd.DataFrame, described: bool
     ) -> tuple[float, float]:
-        description = self.family.descriptions.loc[task].to_dict() if described else {}
+        description = description_of(task, self.family.descriptions) if described else {}
         adapted = self.model.adapt(labelled.assign(task="new", **description), seed=self.seed, verbose=False)
         answers = adapted.predict(judged[list(self.family.space)], task="new")
         return tau(answers["score_pred"], judged), judged["score"].between(
