@@ -57,7 +57,7 @@ TaskLikeness TaskLikeness::fit(const Matrix& descriptions, const Matrix& respons
   // The negative log posterior, with the variance of the own parts at its best. Scaled so, its curvature is about 1.
   const double scale = 1 / (1 + (directions * contrasts / 8));
   const auto loss_at = [&](const Vector& parameters) -> double {
-    constexpr double most_deviations = 6;
+    constexpr double most_deviations = 6;  // A line search may try steps so long that the covariance would overflow.
     if (!(parameters.cwiseAbs().maxCoeff() < most_deviations)) return INFINITY;
     const Kriging kriging(descriptions, parameters);
     const double squares = std::max(kriging.precision.cwiseProduct(products).sum(), 1e-9);
@@ -65,14 +65,14 @@ TaskLikeness TaskLikeness::fit(const Matrix& descriptions, const Matrix& respons
            ((directions * ((contrasts * std::log(squares)) + kriging.log_determinant)) + parameters.squaredNorm()) / 2;
   };
   const auto with_gradient = [&](const Vector& parameters) {
-    constexpr double step = 1e-5;
+    constexpr double step = 1e-5;  // Of a forward difference: far above rounding, and far below any length scale.
     Loss loss{loss_at(parameters), parameters};
     for (Eigen::Index at = 0; at < parameters.size() && std::isfinite(loss.value); ++at)
       loss.gradient[at] = (loss_at(parameters + (step * Vector::Unit(parameters.size(), at))) - loss.value) / step;
     return loss;
   };
   constexpr int most_steps = 50;
-  constexpr double least_gain = 0.002;  // In nats.
+  constexpr double least_gain = 0.002;  // In nats. With so few tasks, steps are cheap enough to go on this far.
   const Vector mode = minimise(with_gradient, Vector::Zero(2 + descriptions.cols()), most_steps, scale * least_gain);
   const Kriging best(descriptions, mode);
 

@@ -35,7 +35,8 @@ struct ContextPrior {
 // are nearly the same, and time is linear in a few costs. Tasks differ by degrees, and their labels are noisy.
 constexpr ContextPrior hardware_prior{0.5, 0.15, 0, 0.2, 0, false, {1, 4, 1, 1}};
 constexpr ContextPrior task_prior{0.05, 0.05, 0.4, 0.65, 0.35, true, {1, 1, 2, 3}};
-/// For a context that follows its lead loosely: the deviations of the logs of its shares.
+/// For a context that follows its lead loosely: the deviations of the logs of its shares. They were chosen on
+/// the same rows. A few sources, and fewer blocks, usually account for most of a deviation.
 constexpr double unevenness_of_parts = 1.3;
 constexpr double unevenness_of_sources = 1.8;
 constexpr double unevenness_of_blocks = 3;
@@ -55,7 +56,8 @@ const ContextPrior& context_prior(const data::LabelSpec& label) {
 /// For each column of `structure`, its share of what a ridge regression explains of the `effects`. What sets the known
 /// contexts apart is likely to set a new one apart too.
 Vector relevances_for(const Matrix& structure, const Matrix& effects) {
-  constexpr double penalty = 0.01;
+  constexpr double penalty =
+      0.01;  // Of a block's variance. Effects have no noise, so it only settles collinear columns.
   constexpr double even_share = 0.1;  // It leaves some to what no source depends on.
   Matrix products = column_products(structure) / structure.rows();
   const Eigen::ArrayXd variances = products.diagonal();
