@@ -56,8 +56,8 @@ const ContextPrior& context_prior(const data::LabelSpec& label) {
 /// For each column of `structure`, its share of what a ridge regression explains of the `effects`. What sets the known
 /// contexts apart is likely to set a new one apart too.
 Vector relevances_for(const Matrix& structure, const Matrix& effects) {
-  constexpr double penalty =
-      0.01;  // Of a block's variance. Effects have no noise, so it only settles collinear columns.
+  // In units of a block's variance. The effects have no noise, so it only has to settle collinear columns.
+  constexpr double penalty = 0.01;
   constexpr double even_share = 0.1;  // It leaves some to what no source depends on.
   Matrix products = column_products(structure) / structure.rows();
   const Eigen::ArrayXd variances = products.diagonal();
